@@ -1,0 +1,1 @@
+"""Search for point sets that prove a kernel invalid: propose, refine, confirm, shrink, prove."""

@@ -1,0 +1,1 @@
+"""Grade a class: intake, isolation, scoring, feedback and export."""

@@ -1,0 +1,1 @@
+"""The mathematics of the lecture: the reference implementation."""

@@ -1,0 +1,1 @@
+"""Strategies, error bounds, the seven claims and the checks on any kernel."""

@@ -1,0 +1,83 @@
+"""Drive Hypothesis: seeded, silent, and with nothing left in the user's folder."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
+from hypothesis.strategies import SearchStrategy
+
+T = TypeVar("T")
+Finding = TypeVar("Finding")
+
+SHRINK_ATTEMPTS = 600  # a count, not a time, so that a seed gives the same report on a busy machine
+
+
+class _Found(Exception):
+    """Tells Hypothesis to shrink."""
+
+
+class _Enough(BaseException):
+    """Passes through Hypothesis, and so ends the run."""
+
+
+def falsify(
+    strategy: SearchStrategy[T],
+    check: Callable[[T], Finding | None],
+    *,
+    examples: int,
+    seed: int,
+    shrink_attempts: int = SHRINK_ATTEMPTS,
+) -> Finding | None:
+    """What `check` returns for the smallest example found on which it returns anything."""
+    findings: list[Finding] = []
+    attempts = 0
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        hypothesis.settings.get_profile("default"),  # not whichever profile the user's tests have loaded
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=[Phase.generate, Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def holds(example: T) -> None:
+        nonlocal attempts
+        attempts += bool(findings)
+        if attempts > shrink_attempts:
+            raise _Enough
+        if (finding := check(example)) is not None:
+            findings.append(finding)
+            raise _Found
+
+    # Code with state makes Hypothesis report flakiness; the failure that was seen still stands.
+    with _scratch_storage(), contextlib.suppress(_Found, _Enough, hypothesis.errors.Flaky):
+        holds()
+    return findings[-1] if findings else None
+
+
+def sample(strategy: SearchStrategy[T], *, examples: int, seed: int) -> list[T]:
+    """The examples that `falsify` tries, with this seed, for as long as none fails."""
+    drawn: list[T] = []
+    falsify(strategy, drawn.append, examples=examples, seed=seed)
+    return drawn
+
+
+@contextlib.contextmanager
+def _scratch_storage() -> Iterator[None]:
+    """Hypothesis writes `.hypothesis/` into the working folder even without a database."""
+    home = storage_directory(intent_to_write=False).home_directory
+    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+        set_hypothesis_home_dir(scratch)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(home)

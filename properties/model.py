@@ -1,0 +1,83 @@
+"""How a property is declared, and how one case of it is judged.
+
+A property turns a case into an experiment: the calls to make, and a judge of their results. The calls never
+depend on earlier results, so they can run in another process while the expected values stay in this one.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from hypothesis.strategies import SearchStrategy
+
+from mercer.properties.calls import Call, Functions, Outcome, perform
+
+Case = Mapping[str, Any]  # plain data: arrays, numbers, strings, and lists of these
+
+
+class Mismatch(Exception):
+    """Raised by a judge. `call` is the position of the call to blame."""
+
+    def __init__(
+        self, message: str, *, expected: Any = None, actual: Any = None, kind: str = "wrong_value", call: int = 0
+    ) -> None:
+        super().__init__(message)
+        self.expected, self.actual, self.kind, self.call = expected, actual, kind, call
+
+
+@dataclass(frozen=True)
+class Experiment:
+    calls: tuple[Call, ...]
+    judge: Callable[..., None]  # takes one finite float64 array for each call; raises Mismatch
+
+
+@dataclass(frozen=True)
+class Property:
+    name: str  # unique, such as "rbf_kernel.values" or "claim6.primal_equals_dual"
+    group: str  # what earns points: a function's name for a contract, or "claim 6"
+    statement: str
+    needs: tuple[str, ...]
+    strategy: SearchStrategy[Case]
+    design: Callable[..., Experiment]  # takes a case as keywords
+    corners: Callable[[], Sequence[Case]] = tuple  # cases that run before the generated ones, on every seed
+    share: float = 1.0  # of the quick profile's examples
+    existential: bool = False  # holds when some case passes, not when all do
+
+
+@dataclass(frozen=True)
+class Failure:
+    property: str
+    kind: str  # a calls.Fault, "not_finite", "wrong_shape", "wrong_value", "history", or a runner's own word
+    message: str  # follows the function's name: "returned NaN"
+    function: str
+    calls: tuple[Call, ...] = ()
+    expected: Any = None
+    actual: Any = None
+
+
+def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]) -> Failure | None:
+    """Judge the outcomes of an experiment's calls."""
+    try:
+        values = [_usable(outcome, position) for position, outcome in enumerate(outcomes)]
+        with np.errstate(all="ignore"):  # a wrong answer may overflow the judge's own arithmetic
+            experiment.judge(*values)
+    except Mismatch as found:
+        function = experiment.calls[found.call].function
+        return Failure(prop.name, found.kind, str(found), function, experiment.calls, found.expected, found.actual)
+    return None
+
+
+def try_case(prop: Property, functions: Functions, case: Case) -> Failure | None:
+    """Run and judge one case in this process."""
+    experiment = prop.design(**case)
+    return evaluate(prop, experiment, perform(functions, experiment.calls))
+
+
+def _usable(outcome: Outcome, position: int) -> Any:
+    if outcome.value is None:
+        raise Mismatch(outcome.detail, kind=outcome.fault or "not_numbers", call=position)
+    if not np.isfinite(outcome.value).all():
+        what = "NaN" if np.isnan(outcome.value).any() else "infinity"
+        raise Mismatch(f"returned {what}", actual=outcome.value, kind="not_finite", call=position)
+    return outcome.value
