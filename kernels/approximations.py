@@ -1,0 +1,41 @@
+"""Feature maps that stand in for the n × n matrix."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mercer.kernels import arguments
+from mercer.kernels.arguments import Array
+from mercer.kernels.errors import InputError
+
+
+def random_fourier_features(X: ArrayLike, sigma: float, n_features: int, seed: int) -> Array:
+    """φ(x) = √(2/D)·cos(Wᵀx + b), with W normal over σ and b uniform on [0, 2π). Shape (n, D).
+
+    φ(x)ᵀφ(z) is an unbiased estimate of the RBF kernel. One seed gives one map, for any points.
+    """
+    X, sigma = arguments.points("X", X), arguments.length_scale("sigma", sigma)
+    n_features = arguments.integer("n_features", n_features, 1)
+    arguments.fits_in_memory("n_features", max(X.shape), n_features)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be an integer of at least 0, not {seed!r}")
+    rng = np.random.default_rng(seed)
+    features = X @ rng.normal(0, 1 / sigma, (X.shape[1], n_features))
+    features += rng.uniform(0, 2 * np.pi, n_features)
+    np.cos(features, out=features)
+    features *= math.sqrt(2 / n_features)
+    return features
+
+
+def nystrom_features(C: ArrayLike, W: ArrayLike) -> Array:
+    """Φ = C·W^(−1/2), so that ΦΦᵀ = CW⁺Cᵀ, from C = k(X, landmarks) and W = k(landmarks, landmarks). Shape (n, m)."""
+    C, W = arguments.matrix("C", C), arguments.square("W", W)
+    arguments.same_length("C", C.shape[1], "W", len(W), "columns")
+    values, vectors = np.linalg.eigh((W + W.T) / 2)
+    if values[0] < -1e-8 * np.abs(values).max():
+        raise InputError(f"W must be positive semidefinite, but has the eigenvalue {values[0]:g}")
+    # Eigenvalues at the level of rounding are zeros; inverting them would amplify noise.
+    kept = values > 8 * len(W) * np.finfo(float).eps * values[-1]
+    features: Array = C @ (vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T)
+    return features

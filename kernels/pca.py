@@ -1,0 +1,54 @@
+"""Principal components. Data is used as given: centre it first for the statistical kind."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mercer.kernels import arguments
+from mercer.kernels.arguments import Array
+
+RESOLVED = 1e-5  # XᵀX keeps eleven digits of an eigenvalue that is this share of the largest
+
+
+def pca_fit(X: ArrayLike, n_components: int) -> Array:
+    """D (d, l) with orthonormal columns that minimises ‖X − XDDᵀ‖, strongest direction first."""
+    X = arguments.points("X", X)
+    count = arguments.integer("n_components", n_components, 1, min(X.shape))
+    is_tall = len(X) >= X.shape[1]
+    values, vectors = top_eigenpairs(X.T @ X if is_tall else X @ X.T, count)
+    if values[-1] <= max(RESOLVED * values[0], arguments.SMALLEST):  # squaring has cost the weak directions' digits
+        return np.asarray(np.linalg.svd(X, full_matrices=False)[2][:count].T, dtype=np.float64)
+    return vectors if is_tall else np.asarray(np.linalg.qr(X.T @ vectors)[0], dtype=np.float64)
+
+
+def pca_encode(X: ArrayLike, D: ArrayLike) -> Array:
+    """The codes XD: c = Dᵀx for each row."""
+    X, D = arguments.points("X", X), arguments.matrix("D", D)
+    arguments.same_length("X", X.shape[1], "D", len(D), "coordinates (columns of X, rows of D)")
+    return X @ D
+
+
+def pca_decode(C: ArrayLike, D: ArrayLike) -> Array:
+    """The reconstructions CDᵀ."""
+    C, D = arguments.points("C", C), arguments.matrix("D", D)
+    arguments.same_length("C", C.shape[1], "D", D.shape[1], "columns")
+    return C @ D.T
+
+
+def kernel_pca(K: ArrayLike, n_components: int) -> Array:
+    """The codes V√Λ (n, l) from the top eigenpairs of K. With K = XXᵀ they are PCA's codes XD."""
+    K = arguments.square("K", K)
+    values, vectors = top_eigenpairs((K + K.T) / 2, arguments.integer("n_components", n_components, 1, len(K)))
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+def top_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
+    """Largest first."""
+    n = len(symmetric)
+    if 8 * count < n > 128:  # skipping the other eigenvectors pays only here
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(symmetric, subset_by_index=(n - count, n - 1), check_finite=False)
+        if len(values) == count:  # LAPACK may return fewer when the cut falls inside a tie
+            return values[::-1], vectors[:, ::-1].copy()
+    values, vectors = np.linalg.eigh(symmetric)
+    return values[::-1][:count], vectors[:, ::-1][:, :count].copy()
