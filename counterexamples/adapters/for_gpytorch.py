@@ -1,0 +1,92 @@
+"""GPyTorch's kernels, run on a float64 copy: `.double()` on the user's own object would change it."""
+
+import copy
+import inspect
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters, Points
+from mercer.kernels.errors import InputError
+
+torch = import_module("torch")
+
+
+def constructor_names(cls: type) -> set[str]:
+    """`RBFKernel(lengthscale=2)` ignores its argument, so only these go to the constructor."""
+    return {name for base in cls.__mro__ for name in inspect.signature(base.__init__).parameters}  # type: ignore[misc]
+
+
+def configured(kernel: Any, parameters: Parameters) -> Any:
+    values = {name: torch.as_tensor(value, dtype=torch.float64) for name, value in parameters.items()}
+    return copy.deepcopy(kernel).cpu().double().initialize(**values)
+
+
+def fixed_dim(kernel: Any) -> int | None:
+    """One length scale for each axis fixes the dimension, unless the kernel picks its own columns."""
+    while kernel.active_dims is None and type(kernel).__name__ == "ScaleKernel":
+        kernel = kernel.base_kernel
+    return kernel.ard_num_dims if kernel.active_dims is None else None
+
+
+def wrap(kernel: Any) -> Kernel:
+    name = type(kernel).__name__
+    if len(kernel.batch_shape):
+        raise InputError(f"{name} is a batch of shape {tuple(kernel.batch_shape)}; give one member, such as kernel[0]")
+
+    def call(*sets: Points, **options: bool) -> Any:
+        with torch.no_grad():
+            return kernel(*map(_tensor, sets), **options).to_dense().numpy()
+
+    def matrix(X: Points, Z: Points) -> Any:
+        if (outputs := kernel.num_outputs_per_input(_tensor(X), _tensor(Z))) != 1:
+            raise InputError(f"{name} has {outputs} outputs for each point; Mercer takes kernels with one")
+        return call(X, Z)
+
+    return Kernel(
+        name,
+        "GPyTorch",
+        matrix,
+        "kernel.double()(torch.tensor(X), torch.tensor(Z)).to_dense().detach().numpy()",
+        gram=call,
+        diag=lambda X: call(X, diag=True),
+        gradient=_gradient(kernel),
+    )
+
+
+def _gradient(kernel: Any) -> Gradient | None:
+    """Autograd is worth checking: kernels may bring their own backward pass, and a root at zero gives NaN."""
+    free = {name: tensor for name, tensor in kernel.named_parameters() if tensor.requires_grad}
+    if not free:
+        return None
+
+    def value(X: Points, theta: Points) -> Any:
+        moved = copy.deepcopy(kernel)
+        tensors = [tensor for tensor in moved.parameters() if tensor.requires_grad]
+        torch.nn.utils.vector_to_parameters(torch.tensor(theta), tensors)
+        return moved(_tensor(X)).to_dense().detach().numpy()
+
+    def slope(X: Points) -> Any:
+        with torch.enable_grad():
+            entries = kernel(_tensor(X)).to_dense().flatten()
+            slopes = [
+                torch.autograd.grad(entry, list(free.values()), retain_graph=True, materialize_grads=True)
+                for entry in entries
+            ]
+        return np.array([_flat(parts) for parts in slopes]).reshape(len(X), len(X), -1)
+
+    names = tuple(
+        name + (f"[{index}]" if tensor.numel() > 1 else "")
+        for name, tensor in free.items()
+        for index in range(tensor.numel())
+    )
+    return Gradient(names, tuple(_flat(free.values())), value, slope)
+
+
+def _flat(tensors: Any) -> Any:
+    return np.concatenate([tensor.detach().numpy().ravel() for tensor in tensors])
+
+
+def _tensor(X: Points) -> Any:
+    return torch.from_numpy(np.ascontiguousarray(X))  # shares memory, so a change to an argument is seen
