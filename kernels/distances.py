@@ -94,10 +94,10 @@ def _centred_products(X: Array, Z: Array, centre: Array | None) -> tuple[Array, 
         return X @ Z.T, _squared_norms(X), _squared_norms(Z)
     out, x_norms, z_norms = np.empty((len(X), len(Z))), np.empty(len(X)), np.empty(len(Z))
     panel = out.size // (6 * X.shape[1])
-    for rows in row_blocks(*X.shape, at_least=panel):
+    for rows in row_blocks(len(X), X.shape[1], at_least=panel):
         A = X[rows] - centre
         x_norms[rows] = _squared_norms(A)
-        for columns in row_blocks(*Z.shape, at_least=panel):
+        for columns in row_blocks(len(Z), Z.shape[1], at_least=panel):
             if X is Z and columns.start < rows.start:
                 out[rows, columns] = out[columns, rows].T
                 continue

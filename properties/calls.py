@@ -30,6 +30,7 @@ class Call:
     args: tuple[Any, ...]
     refill: bool = False  # reuse the previous call's array objects, overwritten with these values
     pairwise: bool = False  # call on each pair of rows of the first two arguments
+    names: tuple[str, ...] = ()  # of the arguments, for reports
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ A property turns a case into an experiment: the calls to make, and a judge of th
 depend on earlier results, so they can run in another process while the expected values stay in this one.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,7 @@ class Property:
     corners: Callable[[], Sequence[Case]] = tuple  # cases that run before the generated ones, on every seed
     share: float = 1.0  # of the quick profile's examples
     existential: bool = False  # holds when some case passes, not when all do
+    simpler: Callable[[Case], Iterable[Case]] = lambda case: ()  # smaller cases to try after a failure
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ class Failure:
     calls: tuple[Call, ...] = ()
     expected: Any = None
     actual: Any = None
+    call: int = 0  # the position in `calls` of the one to blame
+
+
+def call(function: str, **arguments: Any) -> Call:
+    """A positional call, written with its arguments' names."""
+    return Call(function, tuple(arguments.values()), names=tuple(arguments))
 
 
 def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]) -> Failure | None:
@@ -63,8 +70,9 @@ def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]
         with np.errstate(all="ignore"):  # a wrong answer may overflow the judge's own arithmetic
             experiment.judge(*values)
     except Mismatch as found:
-        function = experiment.calls[found.call].function
-        return Failure(prop.name, found.kind, str(found), function, experiment.calls, found.expected, found.actual)
+        calls = experiment.calls
+        function = calls[found.call].function if calls else "the reference"
+        return Failure(prop.name, found.kind, str(found), function, calls, found.expected, found.actual, found.call)
     return None
 
 

@@ -1,0 +1,99 @@
+"""Error bounds, and the comparisons that use them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mercer.kernels.arguments import Array
+from mercer.properties.model import Mismatch
+
+EPS = float(np.finfo(np.float64).eps)
+UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy
+
+
+def rounding(terms: int) -> float:
+    """The relative error allowed to a sum or a factorisation of this many terms.
+
+    The textbook bound is terms·ε/2. Four more terms pay for the scalar operations around the sum, and the
+    factor 32 for methods that centre first, square a root or factorise, and for the oracle's own rounding.
+    """
+    return 16 * (terms + 4) * EPS
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A value, and the interval that a right float64 method's answer lies in."""
+
+    value: Any
+    low: Any
+    high: Any
+
+    @classmethod
+    def within(cls, value: Any, tolerance: Any) -> "Expected":
+        return cls(value, value - tolerance - UNDERFLOW, value + tolerance + UNDERFLOW)
+
+    @property
+    def error(self) -> Any:
+        """The largest error of each entry."""
+        return np.maximum(self.high - self.value, self.value - self.low)
+
+    @property
+    def error_norm(self) -> float:
+        """The most that the errors can move an eigenvalue or singular value (Weyl), with the solver's own."""
+        return norm(self.error) + rounding(len(self.value)) * norm(self.value) + UNDERFLOW**0.5
+
+    def admits(self, actual: Array) -> bool:
+        return actual.shape == np.shape(self.value) and bool(((self.low <= actual) & (actual <= self.high)).all())
+
+    def require(self, actual: Array, call: int = 0, what: str = "returned") -> None:
+        if self.admits(actual):
+            return
+        require_shape(actual, np.shape(self.value), call, expected=self.value)
+        excess = np.nan_to_num(np.maximum(self.low - actual, actual - self.high), nan=np.inf)
+        worst = np.unravel_index(np.argmax(excess), actual.shape)
+        place = f" at [{', '.join(map(str, worst))}]" if actual.size > 1 else ""
+        got, wanted = float(actual[worst]), float(np.asarray(self.value)[worst])
+        allowed = float(np.broadcast_to(self.error, actual.shape)[worst])
+        allowance = f"at most {allowed:.0e}" if allowed > 2 * UNDERFLOW else "none of it"
+        digits = 6 if abs(got - wanted) > 1e-4 * abs(wanted) else 16
+        message = (
+            f"{what} {got:.{digits}g}{place}, not {wanted:.{digits}g}"
+            f" (off by {abs(got - wanted):.1e}; rounding explains {allowance})"
+        )
+        raise Mismatch(message, expected=self.value, actual=actual, call=call)
+
+
+def require_shape(actual: Array, shape: tuple[int | None, ...], call: int = 0, expected: Any = None) -> None:
+    """None in `shape` stands for any length."""
+    if actual.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, actual.shape, strict=True)):
+        wanted = str(shape).replace("None", "any") if shape else "a single number"
+        message = f"returned shape {actual.shape}, not {wanted}"
+        raise Mismatch(message, expected=expected, actual=actual, kind="wrong_shape", call=call)
+
+
+def require_close(what: str, actual: Any, expected: Any, tolerance: Any, call: int = 0) -> None:
+    Expected.within(expected, tolerance).require(np.asarray(actual), call, f"makes {what}")
+
+
+def require_at_most(what: str, actual: Any, limit: Any, call: int = 0) -> None:
+    actual, limit = np.broadcast_arrays(actual, limit)
+    if not (actual <= limit + UNDERFLOW).all():
+        worst = np.argmax(np.nan_to_num(actual - limit, nan=np.inf))
+        message = f"makes {what} {actual.flat[worst]:.10g}, which should be at most {limit.flat[worst]:.10g}"
+        raise Mismatch(message, call=call)
+
+
+def norm(values: Any) -> float:
+    """The Euclidean or Frobenius norm."""
+    return float(np.sqrt(np.vdot(values, values)))
+
+
+def row_norms(A: Array) -> Array:
+    lengths: Array = np.sqrt((A * A).sum(axis=1))
+    return lengths
+
+
+def eigenvalues(K: Array) -> Array:
+    """Of the symmetric part, rising."""
+    return np.asarray(np.linalg.eigvalsh(K / 2 + K.T / 2), dtype=np.float64)
