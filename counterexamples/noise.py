@@ -1,0 +1,125 @@
+"""Measure the error in a kernel's values near given points, with no reference to compare them with.
+
+The points slide towards a target in equal steps. That moves and contracts the set, so the true value of each entry
+changes smoothly, or with a single kink or jump, while rounding is drawn afresh at every step. Fourth differences
+remove the smooth part. What is left is noise if it zigzags along most of the path.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from mercer.counterexamples.domains import Array, Domain, Kernel
+from mercer.counterexamples.probe import KernelFault, Probe
+
+EPS = float(np.finfo(float).eps)
+_STEPS = np.arange(16) / 15  # 12 fourth differences, of which one jump spoils four
+_GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit normal noise
+_RIPPLE = 3e-4  # a zigzag below this share of its entry is noise even if continuous, as from an interpolated table
+_REACH = 100  # an entry up to this many times the set's own largest counts in full
+_SAMPLED = 10  # points followed along the path
+
+_Path = Callable[[Array], tuple[Array, Array]]
+
+
+def measure_noise(kernel: Kernel, points: Array, domain: Domain) -> float:
+    """The absolute error of one entry of k(points, points): about two standard deviations, for the noisiest entry.
+
+    The kernel is called only inside the domain, and the answer is the same every time.
+    Raises `KernelFault` if the kernel fails at the points themselves.
+    """
+    probe = Probe(kernel, domain)
+    with np.errstate(all="ignore"):
+        return noise_near(probe, points, probe(points))
+
+
+def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None = None, enough: float = 0.0) -> float:
+    """As `measure_noise`, minding the points of greatest weight. Noise under `enough` need not be told from none."""
+    size = float(np.abs(gram).max())
+    rng = np.random.default_rng(0)
+    order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
+    chosen = order[:_SAMPLED]
+    rows = points[chosen]
+    noise = max(EPS * size, _twitch(probe, points, gram))
+    if len(chosen) < len(points):
+        # Some code takes a faster, rougher route for large sets. A gross difference is not rounding.
+        with suppress(KernelFault):
+            change = float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max())
+            noise = max(noise, change * (change < 1e-2 * size))
+
+    columns = np.vstack([rows, _companions(probe.domain, rows, rng)])
+    far = max(probe.domain.sample(rng, 4), key=lambda target: float(np.abs(target - rows[0]).sum()))
+    # Going far redraws the rounding of the coordinates; staying near meets trouble that is local to the set.
+    for target in (far, columns[len(rows) + 1]):
+        path = partial(_slide, probe.domain, rows, columns, target)
+        noise = _noise_along(probe, path, size, noise, max(enough, 64 * EPS * size))
+    return noise
+
+
+def _twitch(probe: Probe, points: Array, gram: Array) -> float:
+    """How far the matrix moves when the coordinates change in their last bits. Ties and zeros are kept."""
+    change = 0.0
+    for ulps in (3, 14) if len(points) < 100 else (5,):
+        with suppress(KernelFault):
+            change = max(change, float(np.abs(probe(probe.domain.project(points * (1 + ulps * EPS))) - gram).max()))
+    return change
+
+
+def _companions(domain: Domain, rows: Array, rng: np.random.Generator) -> Array:
+    """Points around the first row, from inside the set to well beyond it.
+
+    A tight cluster may span a single step of a kernel that rounds its output; its companions span many.
+    """
+    widths = np.where(domain.widths > 0, domain.widths, 1.0)
+    gaps = np.abs((rows - rows[0]) / widths).max(axis=1)
+    gaps = gaps[gaps > 0] if gaps.any() else np.array([1e-3])
+    distances = np.geomspace(min(gaps.min(), 0.1) / 2, min(32 * gaps.max(), 1.0), 8)
+    return domain.project(rows[0] + distances[:, None] * widths * rng.uniform(-1, 1, (8, domain.dim)))
+
+
+def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Array) -> tuple[Array, Array]:
+    moved = domain.project(columns + times[:, None, None] * (target - columns))
+    return moved[:, : len(rows)], moved
+
+
+def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
+    """Shorten the path until the kernel's own curvature can hide no noise that matters."""
+    span = 0.25
+    while span > 1e-13:
+        try:
+            values = np.array([probe(rows, columns) for rows, columns in zip(*path(span * _STEPS), strict=True)])
+            fourth = np.diff(values, 4, axis=0)
+            magnitude = np.abs(values).max(axis=0)
+            rough = np.sort(np.abs(fourth), axis=0)[len(fourth) // 2] / _GAIN
+            zigzag = (np.sign(fourth[1:]) * np.sign(fourth[:-1]) < 0).mean(axis=0) > 0.5
+            level = rough * np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
+            faint = rough <= _RIPPLE * magnitude
+            noise = max(noise, float((level * (zigzag & faint)).max()))
+            suspects = level * (zigzag & ~faint)
+            i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
+            if suspects[i, j] > max(noise, enough) and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
+                noise = float(suspects[i, j])
+        except KernelFault:
+            span /= 16
+            continue
+        if level.max() <= max(enough, 4 * noise):
+            break
+        span /= 4 if level.max() < 1e-2 * size else 8
+    return noise
+
+
+def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
+    """Tell rounding from a fast wave: zoom in on the entry's sharpest step, and see whether it stays a step."""
+    times = span * _STEPS
+    while times[-1] - times[0] > 1e-12 * span:
+        steps = np.diff(values)
+        steps = np.abs(steps - np.median(steps))
+        at = int(steps.argmax())
+        if steps[at] < rough / 20:
+            return False
+        times = np.linspace(times[at], times[at + 1], 9)
+        rows, columns = path(times)
+        values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]]))
+    return True
