@@ -1,0 +1,100 @@
+"""A point set with its Gram matrix, and how badly that fails to be semidefinite."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mercer.counterexamples.domains import Array
+from mercer.counterexamples.probe import Probe
+
+FAINT = 1e-11  # a scaled eigenvalue above −FAINT is the eigensolver's own rounding, or as good as
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    points: Array
+    gram: Array
+    chosen_weights: Array | None = None  # in place of the lowest eigenvector
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.abs(self.gram).max())
+
+    @cached_property
+    def scales(self) -> Array:
+        """√k(x, x), kept within 100 of each other so that a scaled violation also shows in the plain matrix."""
+        return np.sqrt(np.maximum(np.abs(np.diagonal(self.gram)), max(1e-4 * self.size, 1e-300)))
+
+    @cached_property
+    def scaled(self) -> Array:
+        """The symmetric part with a unit diagonal, so that points with small values count as much as the rest."""
+        half = self.gram / (2 * self.scales) / self.scales[:, None]
+        return np.asarray(half + half.T)
+
+    @cached_property
+    def lowest(self) -> float:
+        return float(np.linalg.eigvalsh(self.scaled)[0])
+
+    @cached_property
+    def negative(self) -> bool:
+        if len(self) < 20 or "lowest" in vars(self):
+            return self.lowest < -FAINT
+        try:  # several times faster than an eigenvalue
+            np.linalg.cholesky(self.scaled + FAINT * len(self) * np.eye(len(self)))
+        except np.linalg.LinAlgError:
+            return True
+        return False
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self.scaled)
+        return values, vectors
+
+    @cached_property
+    def weights(self) -> Array:
+        """v, with its largest entry 1 unless chosen."""
+        if self.chosen_weights is not None:
+            return self.chosen_weights
+        weights = self.spectrum[1][:, 0] / self.scales
+        return np.asarray(weights / weights[np.abs(weights).argmax()])
+
+    @cached_property
+    def value(self) -> float:
+        """vᵀKv."""
+        return float(self.weights @ self.gram @ self.weights)
+
+    @property
+    def depth(self) -> float:
+        """If the kernel is valid, some entry of the matrix is wrong by at least this: |vᵀEv| ≤ max|E| (Σ|vᵢ|)²."""
+        return -self.value / float(np.abs(self.weights).sum()) ** 2
+
+    @property
+    def strength(self) -> float:
+        """The same as a share of the entries' size, between 0 and 1 for a violation."""
+        return -self.value / float(np.abs(self.weights) @ np.maximum(self.scales, self._row_sizes)) ** 2
+
+    @cached_property
+    def _row_sizes(self) -> Array:
+        return np.asarray(np.abs(self.gram).max(axis=1) / max(self.size, 1e-300) ** 0.5)
+
+    @cached_property
+    def asymmetry(self) -> float:
+        return float(np.abs(self.gram - self.gram.T).max())
+
+    def subset(self, chosen: "np.ndarray") -> "Candidate":
+        """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
+        return Candidate(self.points[chosen], self.gram[chosen][:, chosen])
+
+
+def examine(probe: Probe, points: Array) -> Candidate:
+    probe.budget.spend(algebra_work(len(points)))
+    return Candidate(points, probe(points))
+
+
+def algebra_work(size: int) -> float:
+    """Nominal seconds for the eigenvalues of a matrix."""
+    return 5e-5 + 2e-8 * size**2 + 5e-11 * size**3

@@ -1,0 +1,53 @@
+"""Decide whether a negative eigenvalue is the mathematics or only the arithmetic."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.noise import EPS, noise_near
+from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.proof import Proof, prove
+
+MARGIN = 8  # times the measured noise, which is itself about two standard deviations
+
+# Smooth error, as from a series cut short or a quadrature rule, looks like mathematics and cannot be measured.
+# So a violation must also exceed what such methods are usually asked for: about √eps, SciPy's default.
+NUMERICAL_FLOOR = 1.5e-8
+PROVED_FLOOR = 1e-9
+# A kernel with many true steps or ripples reads as noisy. A proof settles that, for a violation too gross to be meant.
+_GROSS = 1e-3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    candidate: Candidate
+    confirmed: bool
+    noise: float = 0.0
+    proof: Proof = Proof()
+
+
+def shows_in_floats(candidate: Candidate) -> bool:
+    """Is the violation above the floor, and large enough for any eigensolver to see in the plain matrix?"""
+    rounding = 4 * EPS * float(np.abs(candidate.gram).sum(axis=1).max())
+    return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * (candidate.weights @ candidate.weights)
+
+
+def confirm(probe: Probe, candidate: Candidate) -> Verdict:
+    if not shows_in_floats(candidate):
+        return Verdict(candidate, confirmed=False)
+    tolerable = candidate.depth / MARGIN
+    noise = noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2)
+    if noise >= tolerable and candidate.strength < _GROSS:
+        return Verdict(candidate, confirmed=False, noise=noise)
+    proof = prove(probe, candidate)
+    numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
+    return Verdict(candidate, proof.holds or numerical, noise, proof)
+
+
+def is_asymmetric(probe: Probe, pair: Candidate) -> bool:
+    """Do k(x, z) and k(z, x) differ by more than their noise?"""
+    tolerable = pair.asymmetry / (2 * MARGIN)
+    if pair.asymmetry <= MARGIN * NUMERICAL_FLOOR * pair.size:
+        return False
+    return noise_near(probe, pair.points, pair.gram, enough=tolerable / 2) < tolerable
