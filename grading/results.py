@@ -1,0 +1,86 @@
+"""What grading finds out. Terminal text, tables and pages are views of these."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mercer.grading.salvage.loader import Problem
+
+Status = Literal[
+    "passed",
+    "failed",  # a wrong result, or an exception
+    "missing",  # not defined, or still as in the starter file
+    "broken",  # its definition did not compile or run
+    "timed_out",
+    "crashed",
+    "over_limit",  # memory, threads or files
+    "blocked",  # a claim whose functions could not all be run
+    "not_graded",  # no verdict, so no score
+]
+
+
+@dataclass(frozen=True)
+class Example:
+    """The smallest failing input, as text."""
+
+    statement: str  # the property that it breaks
+    arguments: tuple[tuple[str, str], ...]
+    expected: str
+    actual: str
+    snippet: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one function or one claim."""
+
+    status: Status
+    message: str = ""
+    hint: str = ""
+    example: Example | None = None
+    failed_cases: int = 0
+
+
+@dataclass(frozen=True)
+class Marking:
+    """All that follows from a submission's files alone, and so can be reused while they are unchanged."""
+
+    verdicts: dict[str, Verdict]
+    problems: tuple[Problem, ...] = ()
+    files: tuple[str, ...] = ()  # those that were loaded
+
+
+@dataclass(frozen=True)
+class Row:
+    """A student's line in the tables. It is all that stays in memory, so it holds no examples."""
+
+    id: str
+    name: str
+    system: str
+    system_id: str
+    late: bool
+    score: float | None  # None: could not be graded
+    statuses: tuple[Status, ...]  # in the order of the assignment's items
+    notes: tuple[str, ...]  # for the instructor
+    page: str  # relative to the results folder
+
+
+@dataclass(frozen=True)
+class Mistake:
+    item: str
+    description: str
+    students: int
+
+
+@dataclass(frozen=True)
+class ClassReport:
+    rows: tuple[Row, ...]
+    mistakes: tuple[Mistake, ...]  # the commonest first
+    protections: dict[str, bool]
+    seed: int
+    layout: str
+    ignored: tuple[str, ...]
+    reused: int  # submissions whose earlier marking still stood
+
+    @property
+    def scores(self) -> list[float]:
+        return [row.score for row in self.rows if row.score is not None]

@@ -1,0 +1,67 @@
+"""Tell the statements that the graded functions may depend on from the demonstrations around them."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+from types import CodeType
+
+from mercer.grading.salvage.statements import Statement
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+def find_demos(statements: Sequence[Statement], wanted: Collection[str] | None) -> list[Statement]:
+    """The statements that change no name which the `wanted` functions read (None: which anything reads).
+
+    This errs towards "needed". A demo still runs, but gets less time.
+    """
+    if all(isinstance(each.node, _DEFINITIONS + _IMPORTS) for each in statements):
+        return []
+    reads = [set(_names_read(each.code)) for each in statements]
+    changes = _changes(statements, reads)
+    needed = set().union(*changes) if wanted is None else set(wanted)
+    remaining = set(range(len(statements)))
+    while reached := {index for index in remaining if changes[index] & needed}:
+        needed.update(*(reads[index] for index in reached))
+        remaining -= reached
+    return [statements[i] for i in sorted(remaining) if not isinstance(statements[i].node, _DEFINITIONS + _IMPORTS)]
+
+
+def names_bound(node: ast.AST) -> set[str]:
+    """The module-level names that a statement assigns."""
+    if isinstance(node, _DEFINITIONS):
+        return {node.name}
+    if isinstance(node, ast.alias):
+        return {node.asname or node.name.partition(".")[0]}
+    if isinstance(node, ast.Name):
+        return set() if isinstance(node.ctx, ast.Load) else {node.id}
+    return set().union(*map(names_bound, ast.iter_child_nodes(node)))
+
+
+def _changes(statements: Sequence[Statement], reads: Sequence[set[str]]) -> list[set[str]]:
+    """For each statement, the names that it binds or modifies, itself or through a function that it calls."""
+    nodes = [each.node for each in statements]
+    modules = set().union(*(names_bound(node) for node in nodes if isinstance(node, _IMPORTS)))
+    effects = {node.name: set(_names_modified(node)) for node in nodes if isinstance(node, _DEFINITIONS)}
+    changes = [names_bound(node) for node in nodes]
+    for node, read, changed in zip(nodes, reads, changes, strict=True):
+        if not isinstance(node, _DEFINITIONS):
+            changed |= set(_names_modified(node)).union(*(effects.get(name, ()) for name in read)) - modules
+    return changes
+
+
+def _names_modified(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Global):
+            yield from node.names
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):  # any method may modify
+            yield node.value.id
+        elif isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            yield from (name.id for name in ast.walk(node.value) if isinstance(name, ast.Name))
+
+
+def _names_read(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_read(constant)

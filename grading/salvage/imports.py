@@ -1,0 +1,94 @@
+"""The `import` statement as a submission sees it: its own modules first, then what the assignment allows."""
+
+import builtins
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mercer.grading.salvage import inert
+
+_NEVER_SHADOWED = frozenset({"math", "numpy", "scipy", *sys.builtin_module_names})
+
+
+class Importer:
+    """Stands in for `__import__` in the submission's own modules alone, so the rest of the process is unaffected."""
+
+    def __init__(
+        self, folders: Sequence[Path], allowed: Collection[str] | None, run: Callable[[Path, ModuleType], None]
+    ) -> None:
+        self._folders, self._allowed, self._run = folders, allowed, run
+        self._modules: dict[Path, ModuleType] = {}
+        self._own_folder = cache(self._find_own_folder)  # an import inside a function runs on every call
+
+    def __call__(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: object = None,
+        fromlist: Sequence[str] | None = None,
+        level: int = 0,
+    ) -> object:
+        if fromlist == []:  # a compiled library importing for itself; a statement passes None or a tuple
+            return builtins.__import__(name)
+        parts, importing = name.split(".") if name else [], (globals or {}).get("__file__", "")
+        if folder := Path(importing).parents[level - 1] if level else self._own_folder(parts[0], importing):
+            return self._import_own(folder, parts, fromlist or ())
+        if parts[0] in inert.PACKAGES:
+            return inert.Inert()
+        for full_name in [f"{name}.{item}" for item in fromlist] if fromlist else [name]:
+            self._check_allowed(full_name)
+        return builtins.__import__(name, None, None, fromlist or ())
+
+    def module(self, path: Path) -> ModuleType:
+        """Load one of the submission's files or packages, once."""
+        if path not in self._modules:
+            module = self._modules[path] = ModuleType(f"_mercer_submission_{path.stem}")
+            if (source := path / "__init__.py" if path.is_dir() else path).is_file():
+                self._run(source, module)
+        return self._modules[path]
+
+    def _find_own_folder(self, name: str, importing: str) -> Path | None:
+        if name in _NEVER_SHADOWED:
+            return None
+        for folder in [*Path(importing).parents[:1], *self._folders]:
+            if (path := _source(folder, name)) and str(path) != importing:
+                return None if path.is_dir() and name in sys.stdlib_module_names else folder
+        return None
+
+    def _import_own(self, folder: Path, parts: Sequence[str], fromlist: Sequence[str]) -> ModuleType:
+        chain: list[ModuleType] = []
+        for part in parts:
+            if (path := _source(folder, part)) is None:
+                raise ModuleNotFoundError(f"No module named {'.'.join(parts)!r}")
+            chain.append(self.module(path))
+            if len(chain) > 1:
+                vars(chain[-2]).setdefault(part, chain[-1])
+            folder /= part
+        if not fromlist:
+            return chain[0]
+        module = chain[-1] if chain else self.module(folder)
+        for item in fromlist:
+            if not hasattr(module, item) and (path := _source(folder, item)):
+                setattr(module, item, self.module(path))
+        return module
+
+    def _check_allowed(self, name: str) -> None:
+        package = name.partition(".")[0]
+        if package == "mercer":
+            raise ImportError("a submission may not import mercer, which holds the reference")
+        if self._allowed is None or package == "numpy" or package in sys.stdlib_module_names:
+            return
+        if not any(f"{name}.".startswith(f"{allowed}.") for allowed in self._allowed):
+            choices = ", ".join(sorted({"numpy", *self._allowed}))
+            raise ImportError(f"this assignment does not allow {name}, only the standard library and {choices}")
+
+
+def _source(folder: Path, name: str) -> Path | None:
+    if (folder / f"{name}.py").is_file():
+        return folder / f"{name}.py"
+    if (folder / name).is_dir() and any((folder / name).rglob("*.py")):
+        return folder / name
+    return None

@@ -1,0 +1,91 @@
+"""The confined process: load one submission, then make the calls that the grader asks for."""
+
+import contextlib
+import json
+import mmap
+import os
+import random
+import struct
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from mercer.grading.salvage.loader import Request, load
+from mercer.grading.sandbox import wire
+from mercer.grading.sandbox.confinement import Confinement, probe
+from mercer.properties.calls import Call, Functions, Outcome, perform, quiet
+
+Inputs = Mapping[str, Sequence[Sequence[Call]]]  # for each function or claim, the calls of each of its cases
+
+PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
+
+
+def main(confinement: Confinement, channel: int, inputs: Inputs, progress: mmap.mmap) -> NoReturn:
+    try:
+        requests = Connection(channel)
+        try:
+            confinement.enter(channel)
+            job, *arguments = requests.recv()
+            held = probe(*arguments) if job == "probe" else {}
+        except Exception as error:
+            _send(channel, json.dumps({"error": str(error)}).encode())
+            raise
+        _send(channel, json.dumps({"held": held}).encode())  # sent before any student's code runs, so it is trusted
+        if job == "load":
+            functions = _load(channel, progress, *arguments)
+            while True:
+                asked = requests.recv()  # a function's or claim's name, or further cases to try
+                _send(channel, _answer(functions, inputs[asked] if isinstance(asked, str) else asked, progress))
+    finally:
+        os._exit(1)
+
+
+def _load(channel: int, progress: mmap.mmap, files: Sequence[str], request: Request) -> Functions:
+    folder = Path.cwd()
+    paths = [folder / file for file in files]
+    sys.path.append(str(paths[0].parent))
+    os.chdir(paths[0].parent)
+    _seed()
+    loaded = load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key))
+    origins = {name: path.name for name, path in loaded.origins.items()}
+    _send(channel, json.dumps({"origins": origins, "problems": list(map(asdict, loaded.problems))}).encode())
+    return loaded.functions
+
+
+def _answer(functions: Functions, cases: Sequence[Sequence[Call]], progress: mmap.mmap) -> bytes:
+    _seed()
+    outcomes: list[Outcome] = []
+    room = wire.MAX_MESSAGE_BYTES - wire.MAX_HEADER_BYTES
+    with quiet():
+        for position, calls in enumerate(cases):
+            PROGRESS.pack_into(progress, 0, position)
+            results = _perform(functions, calls)
+            room -= sum(each.value.nbytes for each in results if each.value is not None)
+            if room < 0:
+                results = [Outcome(fault="not_numbers", detail="returned far too many numbers")] * len(calls)
+            outcomes += results
+    return wire.encode(outcomes)
+
+
+def _perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
+    with contextlib.suppress(KeyboardInterrupt):  # no keyboard reaches here, so the code raised it itself
+        return perform(functions, calls)
+    return [Outcome(fault="raised", detail="raised KeyboardInterrupt")] * len(calls)
+
+
+def _seed() -> None:
+    """So that a method with a random start gets the same mark on a regrade."""
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 - students use the legacy generator
+
+
+def _send(channel: int, message: bytes) -> None:
+    for part in (wire.LENGTH.pack(len(message)), message):
+        remaining = memoryview(part)
+        while remaining:
+            remaining = remaining[os.write(channel, remaining) :]

@@ -1,0 +1,218 @@
+"""The grader's side of the sandbox: start the warm process, and talk to its children without trusting them."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import site
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import send_handle
+from pathlib import Path
+
+from mercer.grading.sandbox import wire
+from mercer.grading.sandbox.child import Inputs
+from mercer.grading.sandbox.confinement import Policy
+from mercer.grading.sandbox.watchdog import TICK_SECONDS, SandboxError, Stopped, Watchdog
+
+# The warm process is not confined, so it imports from this list alone, never a name that a student wrote.
+_PRELOADABLE = (
+    *("scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.spatial", "scipy.special", "scipy.stats"),
+    *("sklearn.datasets", "sklearn.decomposition", "sklearn.kernel_ridge", "sklearn.linear_model", "sklearn.metrics"),
+    *("sklearn.model_selection", "sklearn.preprocessing", "sklearn.svm", "pandas"),
+)
+_START_SECONDS = 10.0
+
+
+def worth_preloading(source: str) -> list[str]:
+    """The slow imports that this source may make: paid for once, and never out of a student's time."""
+    words = set(re.findall(r"\w+", source))
+    return [name for name in _PRELOADABLE if words.issuperset(name.split("."))]
+
+
+class Sandbox:
+    """One warm process and its scratch folder. It runs one child at a time."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._home = Path(tempfile.mkdtemp(prefix="mercer-")).resolve()
+        self._scratch = self._home / "scratch"
+        self._scratch.mkdir(mode=0o700)
+        if policy.user is not None:
+            self._home.chmod(0o711)
+            os.chown(self._scratch, policy.user, policy.user)
+        self._control, theirs = Pipe()
+        with theirs, (self._home / "log").open("wb") as log:
+            self._server = subprocess.Popen(
+                [sys.executable, "-m", "mercer.grading.sandbox.server", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+                cwd=self._home,  # on its import path, so never the scratch folder
+                env=_environment(),
+                start_new_session=True,
+            )
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self._control.fileno())) as control:
+            control.shutdown(socket.SHUT_RDWR)  # reaches the warm process even while workers hold copies
+        self._control.close()
+        self._server.wait()
+        _remove(self._home)
+
+    def prepare(self, inputs: Inputs) -> None:
+        """Hand over the inputs, once, before any child is started."""
+        with self._own_faults():
+            self._control.send((self._policy, self._scratch, inputs))
+
+    def probe(self, secrets: Sequence[Path]) -> dict[str, bool]:
+        """Which protections hold. `secrets` are files that must be unreadable."""
+        outside = self._home / "outside"
+        outside.mkdir()
+        (outside / "public").touch()
+        for path in (outside, outside / "public"):
+            path.chmod(0o777)
+        with self.child({}, ("probe", self._policy, list(secrets), outside)) as child:
+            _remove(outside)
+            return child.held
+
+    @contextlib.contextmanager
+    def child(self, files: Mapping[str, bytes], job: object, preload: Sequence[str] = ()) -> Iterator["Child"]:
+        """A confined process, in a scratch folder that holds `files` and nothing else."""
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, self._own_faults():
+                self._fill_scratch(files)
+                self._control.send(preload)
+                send_handle(self._control, theirs.fileno(), self._server.pid)
+                pid = self._control.recv()
+            stopped = None
+            try:
+                yield Child(ours, Watchdog(pid, self._scratch), job)
+            except Stopped as error:
+                stopped = error
+            finally:
+                with self._own_faults():
+                    self._control.send("end")
+                    status, position = self._control.recv()
+            if stopped is not None:
+                stopped = Stopped("crashed", _ending(status)) if isinstance(stopped, _Gone) else stopped
+                stopped.position = position
+                raise stopped
+
+    def _fill_scratch(self, files: Mapping[str, bytes]) -> None:
+        for leftover in self._scratch.iterdir():
+            _remove(leftover)
+        for name, data in files.items():
+            (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._scratch / name).write_bytes(data)
+        if self._policy.user is not None:
+            for path in self._scratch.rglob("*"):
+                os.chown(path, self._policy.user, self._policy.user)
+
+    @contextlib.contextmanager
+    def _own_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, OSError) as error:
+            log = self._home / "log"
+            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
+            raise SandboxError(f"the sandbox failed: {last_words or error or 'its process ended'}") from error
+
+
+class _Gone(Stopped):
+    """The child closed its channel."""
+
+
+class Child:
+    def __init__(self, channel: socket.socket, watchdog: Watchdog, job: object) -> None:
+        self._channel, self._watchdog = channel, watchdog
+        try:
+            greeting = json.loads(self.ask(job, _START_SECONDS))
+        except Stopped:
+            raise SandboxError("the sandbox failed to start a process") from None
+        if "error" in greeting:
+            raise SandboxError(f"the sandbox could not be set up: {greeting['error']}")
+        self.held: dict[str, bool] = greeting["held"]
+
+    def ask(self, request: object, seconds: float) -> bytearray:
+        self._channel.settimeout(None)
+        with contextlib.suppress(ConnectionError), Connection(os.dup(self._channel.fileno())) as requests:
+            requests.send(request)
+        return self.listen(seconds)
+
+    def listen(self, seconds: float) -> bytearray:
+        """The next message, provided that it takes the child at most `seconds`."""
+        self._channel.settimeout(TICK_SECONDS)
+        self._watchdog.allow(seconds)
+        (length,) = wire.LENGTH.unpack(self._read(wire.LENGTH.size))
+        if length > wire.MAX_MESSAGE_BYTES:
+            raise garbled()
+        return self._read(length)
+
+    def _read(self, length: int) -> bytearray:
+        message = bytearray(length)
+        remaining = memoryview(message)
+        while remaining:
+            try:
+                count = self._channel.recv_into(remaining)
+            except TimeoutError:
+                self._watchdog.check()
+                continue
+            except ConnectionError:
+                count = 0
+            if not count:
+                raise _Gone("crashed", "")
+            if remaining := remaining[count:]:
+                self._watchdog.check()
+        return message
+
+
+def garbled() -> Stopped:
+    return Stopped("crashed", "wrote over the grader's own messages")
+
+
+def _ending(status: int) -> str:
+    if status >= 0:
+        return f"ended the Python process, with exit status {status}"
+    return f"crashed the Python process ({signal.strsignal(-status)})"
+
+
+def _environment() -> dict[str, str]:
+    """Only what Python needs to find its libraries, so that no secret is ever in the warm process's memory."""
+    kept = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ}
+    extra_path = [str(Path(entry).resolve()) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    one_thread = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    return {
+        **kept,
+        **dict.fromkeys(one_thread, "1"),
+        "PATH": os.defpath,
+        "PYTHONPATH": os.pathsep.join(extra_path),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "Agg",
+        "JOBLIB_MULTIPROCESSING": "0",
+        "MALLOC_ARENA_MAX": "1",  # each further arena would take 64 MB of the memory limit
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),  # reuse freed arrays' pages: fresh ones cost more than the sums
+        "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    }
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):  # nested more deeply than Python can follow
+        subprocess.run(["rm", "-rf", "--", path], check=False, capture_output=True)
+        if path.exists():
+            raise OSError(f"{path} could not be removed") from None

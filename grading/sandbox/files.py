@@ -1,0 +1,77 @@
+"""Landlock rules: read Python and its libraries, write the scratch folder, and nothing else."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+import numpy as np
+
+_SYSTEM = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/etc/ld.so.cache"),
+    *("/etc/localtime", "/dev/urandom", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+)
+
+
+def import_folders() -> set[Path]:
+    """Where Python and its packages are installed. Other entries of `sys.path` may be the instructor's projects."""
+    folders = [
+        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        *(entry for entry in sys.path if entry.endswith(("-packages", "lib-dynload"))),
+    ]
+    return {Path(folder).resolve() for folder in folders} | {Path(np.__file__).resolve().parents[1]}
+
+
+def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], None]:
+    """Build the rules once. The result applies them to the calling process; without Landlock it does nothing."""
+    try:
+        import py_landlock as landlock
+        from py_landlock import abi, prctl
+    except ImportError:
+        return lambda: None
+    try:
+        version = landlock.get_abi_version()
+        everything = abi.get_supported_fs(version)
+        scopes = abi.get_supported_scope(version)
+        ruleset = landlock.create_ruleset(landlock.RulesetAttr(everything, abi.get_supported_net(version), scopes))
+    except (landlock.LandlockError, OSError):
+        return lambda: None
+
+    def allow(path: Path, access: int) -> None:
+        descriptor = os.open(path, os.O_PATH)
+        landlock.add_rule(ruleset, landlock.PathBeneathAttr(access & everything, descriptor))
+        os.close(descriptor)
+
+    may = landlock.AccessFs
+    importable = {folder for folder in import_folders() if folder.is_dir()}
+    roots = importable | {Path(path).resolve() for path in (*_SYSTEM, f"{sys.base_prefix}/lib", f"{sys.prefix}/lib")}
+    hidden = {path.resolve() for path in private} | {folder / "mercer" for folder in importable}
+    for root in roots:
+        for path in _around(root, hidden - importable):
+            allow(path, may.READ_FILE | may.READ_DIR if path.is_dir() else may.READ_FILE)
+    for folder in importable:
+        allow(folder, may.READ_DIR)  # `import` lists the folder; this shows names beneath it, never contents
+    allow(Path(os.devnull), may.READ_FILE | may.WRITE_FILE | may.TRUNCATE)
+    reading, writing = may.READ_FILE | may.READ_DIR, may.WRITE_FILE | may.TRUNCATE | may.REFER
+    allow(scratch, reading | writing | may.MAKE_REG | may.MAKE_DIR | may.REMOVE_FILE | may.REMOVE_DIR)
+
+    def apply() -> None:
+        prctl.set_no_new_privs()
+        landlock.restrict_self(ruleset, None)
+
+    return apply
+
+
+def _around(path: Path, hidden: Collection[Path]) -> Iterator[Path]:
+    """Cover all of `path` but the hidden parts. Landlock can only grant, so their neighbours are named one by one."""
+    if path in hidden or path.is_symlink() or not os.access(path, os.R_OK):
+        return
+    if any(each.is_relative_to(path) for each in hidden):
+        for child in path.iterdir():
+            yield from _around(child, hidden)
+    else:
+        yield path

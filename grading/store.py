@@ -1,0 +1,87 @@
+"""The results folder. Each file appears whole or not at all, so an interrupted run leaves only finished work."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from pydantic import TypeAdapter, ValidationError
+
+from mercer.grading.intake.members import STATE_FOLDER
+from mercer.grading.results import Marking
+from mercer.kernels.errors import InputError
+
+_OUTPUTS = ("results.json", "grades.csv", "gradebook.csv", "index.html", "cases.json", "feedback")
+_MARKING = TypeAdapter(Marking)
+
+
+@contextlib.contextmanager
+def writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write beside `path`, then take its place. Text that cannot be encoded is spelled out."""
+    partial = path.with_name(f".{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def page_names(ids: Sequence[str]) -> list[str]:
+    """A path inside the results folder for each student, distinct even where file names ignore case."""
+    slugs = [re.sub(r"[^\w@-]+", "_", each)[:50] for each in ids]
+    counts = Counter(slug.casefold() for slug in slugs)
+    return [
+        f"feedback/{slug}.html"
+        if slug == each and slug and counts[slug.casefold()] == 1
+        else f"feedback/{slug}.{hashlib.sha256(each.encode(errors='replace')).hexdigest()[:10]}.html"
+        for each, slug in zip(ids, slugs, strict=True)
+    ]
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.state = folder / STATE_FOLDER
+        self.lock_file = self.state / "lock"
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator["Store"]:
+        """Create the folder, and keep other runs out of it."""
+        if not self.state.is_dir() and (clash := [name for name in _OUTPUTS if (self.folder / name).exists()]):
+            raise InputError(f"{self.folder} holds a {clash[0]} that Mercer did not write: choose another --out")
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # grades are nobody else's business
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        (self.folder / "feedback").mkdir(exist_ok=True)
+        with self.lock_file.open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"another run is grading into {self.folder}") from None
+            yield self
+
+    def recall(self, key: str) -> Marking | None:
+        try:
+            return _MARKING.validate_json((self.state / f"{key}.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def remember(self, key: str, marking: Marking) -> None:
+        with writing(self.state / f"{key}.json") as file:
+            file.write(_MARKING.dump_json(marking).decode())
+
+    def remove_stale(self, pages: Collection[str]) -> None:
+        """Drop what an earlier run wrote and this one has not, lest it be taken for current."""
+        listing = self.state / "pages"
+        earlier = listing.read_text(encoding="utf-8").split("\n") if listing.exists() else []
+        for page in set(earlier).difference(pages, [""]):
+            (self.folder / "feedback" / Path(page).name).unlink(missing_ok=True)
+        for partial in self.folder.rglob(".*.partial"):
+            partial.unlink()
+        with writing(listing) as file:
+            file.write("\n".join(pages))
