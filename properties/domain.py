@@ -36,7 +36,9 @@ def in_domain(case: Mapping[str, Any]) -> bool:
     return (
         all(1 <= length <= (MAX_DIM if axis in "dl" else MAX_ROWS) for axis, length in lengths.items())
         and all(low <= case[name] <= high for name, (low, high) in ranges.items() if name in case)
-        and all(np.abs(case[name]).max() <= (MAX_ENTRY if name == "K" else MAX_COORDINATE) for name in AXES & case.keys())
+        and all(
+            np.abs(case[name]).max() <= (MAX_ENTRY if name == "K" else MAX_COORDINATE) for name in AXES & case.keys()
+        )
         and case.get("n_components", lengths.get("l", 1)) <= min(lengths["n"], lengths.get("d", 1))
         and ("D" not in case or _is_orthonormal(case["D"]))
         and ("K" not in case or len(case) == 1 or _suits_learning(case["K"], case.get("lr", 0)))
@@ -44,7 +46,9 @@ def in_domain(case: Mapping[str, Any]) -> bool:
 
 
 def axis_lengths(case: Mapping[str, Any]) -> dict[str, int]:
-    return {axis: size for name in AXES if name in case for axis, size in zip(AXES[name], case[name].shape, strict=True)}
+    return {
+        axis: size for name in AXES if name in case for axis, size in zip(AXES[name], case[name].shape, strict=True)
+    }
 
 
 def _is_orthonormal(D: Any) -> bool:

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from mercer import kernels
 from mercer.kernels.errors import InputError
-from mercer.properties.calls import describe, quiet
+from mercer.properties.calls import Functions, describe, quiet
 
 
 def load_file(path: Path) -> ModuleType:
@@ -29,3 +30,8 @@ def load_file(path: Path) -> ModuleType:
     finally:
         sys.dont_write_bytecode = before
     return module
+
+
+def load_functions(path: Path | None) -> Functions:
+    """What the file defines; with no file, the reference."""
+    return vars(kernels if path is None else load_file(path))

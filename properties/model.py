@@ -42,7 +42,7 @@ class Property:
     design: Callable[..., Experiment]  # takes a case as keywords
     corners: Callable[[], Sequence[Case]] = tuple  # cases that run before the generated ones, on every seed
     share: float = 1.0  # of the quick profile's examples
-    existential: bool = False  # holds when some case passes, not when all do
+    witness: Callable[[int], Case | None] | None = None  # of an existential property: from a seed, the one case to pass
     simpler: Callable[[Case], Iterable[Case]] = lambda case: ()  # smaller cases to try after a failure
 
 

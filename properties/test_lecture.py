@@ -1,0 +1,21 @@
+"""The lecture's contracts and claims as pytest tests: `pytest properties [--impl FILE] [--profile thorough]`."""
+
+import pytest
+
+from mercer.properties.catalogue import everything
+from mercer.properties.model import Property
+from mercer.properties.running import Implementation, run_property
+from mercer.properties.signatures import OPTIONAL
+from mercer.properties.wording import explain
+
+
+@pytest.mark.parametrize("prop", everything(OPTIONAL), ids=lambda prop: prop.name)
+def test_lecture(prop: Property, implementation: Implementation, pytestconfig: pytest.Config) -> None:
+    file = pytestconfig.getoption("impl")
+    if file and prop.group in OPTIONAL and not pytestconfig.getoption("optional"):
+        pytest.skip("an optional function; --optional checks it")
+    verdict = run_property(prop, implementation, pytestconfig.getoption("profile"), pytestconfig.getoption("seed"))
+    if verdict.missing:
+        pytest.fail(f"not implemented: {', '.join(verdict.missing)}", pytrace=False)
+    if verdict.failure:
+        pytest.fail(f"{prop.statement}\n{explain(verdict.failure, file or 'mercer.kernels')}", pytrace=False)
