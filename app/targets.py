@@ -3,7 +3,7 @@
 import ast
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -16,10 +16,11 @@ from mercer.kernels.errors import InputError
 @dataclass(frozen=True)
 class Target:
     kernel: object
-    setup: str  # Python source that binds the name `kernel`, to head a snippet
+    setup: str  # Python source that binds the kernel to a variable, to head a snippet
+    parameters: Mapping[str, Any]  # still to be applied: a formula has already taken its own
 
 
-def load_target(text: str) -> Target:
+def load_target(text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel") -> Target:
     """Load `file.py:name`, `module:name` or a formula."""
     place, _, name = text.rpartition(":")
     if text.endswith(".py"):
@@ -27,16 +28,17 @@ def load_target(text: str) -> Target:
     if not place:
         from mercer.counterexamples.formula import parse_formula
 
-        setup = f"from mercer.counterexamples.formula import parse_formula\nkernel = parse_formula({text!r})"
-        return Target(parse_formula(text), setup)
+        arguments = f"{text!r}, {dict(parameters)!r}" if parameters else repr(text)
+        setup = f"from mercer.counterexamples.formula import parse_formula\n{variable} = parse_formula({arguments})"
+        return Target(parse_formula(text, parameters), setup, {})
     first, dot, rest = name.partition(".")
     if place.endswith(".py"):
-        module, setup = _file(place), f"import runpy\nkernel = runpy.run_path({place!r})[{first!r}]{dot}{rest}"
+        module, setup = _file(place), f"import runpy\n{variable} = runpy.run_path({place!r})[{first!r}]{dot}{rest}"
     else:
         module = _module(place)
-        setup = f"from {place} import {first}" + (f"\nkernel = {name}" if rest else " as kernel")
+        setup = f"from {place} import {first}" + (f"\n{variable} = {name}" if rest else f" as {variable}")
     try:
-        return Target(functools.reduce(getattr, name.split("."), module), setup)
+        return Target(functools.reduce(getattr, name.split("."), module), setup, parameters or {})
     except AttributeError:
         raise InputError(f"{place} has no {name!r}{_choices(module)}") from None
 

@@ -5,6 +5,7 @@ A library is recognised by the modules of the object's classes, so none is impor
 
 import dataclasses
 import inspect
+import re
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +13,7 @@ from mercer.counterexamples.adapters import functions
 from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters, Points, as_keywords
 from mercer.kernels.errors import InputError
 
-__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim"]
+__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label"]
 
 STYLES = ("auto", "matrix", "pairwise")
 
@@ -47,6 +48,12 @@ def fixed_dim(kernel: object, parameters: Parameters | None = None) -> int | Non
     built, parameters, _ = _build(kernel, dict(parameters or {}))
     library = _library(type(built))
     return library.fixed_dim(_configured(library, built, parameters)) if library else None
+
+
+def label(kernel: object) -> str:
+    """A name that is the same in every process, as pytest-xdist needs. The kernel is not called."""
+    is_sklearn = hasattr(kernel, "clone_with_theta") and not inspect.isclass(kernel)
+    return re.sub(r" at 0x\w+", "", repr(kernel) if is_sklearn else functions.name_of(kernel))
 
 
 def _library(cls: type) -> Any:

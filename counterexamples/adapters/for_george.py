@@ -18,10 +18,10 @@ def fixed_dim(kernel: Any) -> int | None:
 
 
 def wrap(kernel: Any) -> Kernel:
-    def value(X: Points, theta: Points) -> Any:
+    def at(theta: Points) -> Any:
         moved = copy.deepcopy(kernel)
         moved.set_parameter_vector(theta)
-        return moved.get_value(X)
+        return moved.get_value
 
     names = tuple(kernel.get_parameter_names())
     return Kernel(
@@ -31,5 +31,5 @@ def wrap(kernel: Any) -> Kernel:
         "kernel.get_value(X, Z)",
         gram=kernel.get_value,
         diag=lambda X: kernel.get_value(X, diag=True),
-        gradient=Gradient(names, tuple(kernel.get_parameter_vector()), value, kernel.get_gradient) if names else None,
+        gradient=Gradient(names, tuple(kernel.get_parameter_vector()), at, kernel.get_gradient) if names else None,
     )

@@ -34,20 +34,17 @@ def wrap(kernel: Any) -> Kernel:
     name = type(kernel).__name__
     if len(kernel.batch_shape):
         raise InputError(f"{name} is a batch of shape {tuple(kernel.batch_shape)}; give one member, such as kernel[0]")
+    if kernel.num_outputs_per_input(torch.zeros(1, 1), torch.zeros(1, 1)) != 1:
+        raise InputError(f"{name} has several outputs for each point; Mercer takes kernels with one")
 
     def call(*sets: Points, **options: bool) -> Any:
         with torch.no_grad():
             return kernel(*map(_tensor, sets), **options).to_dense().numpy()
 
-    def matrix(X: Points, Z: Points) -> Any:
-        if (outputs := kernel.num_outputs_per_input(_tensor(X), _tensor(Z))) != 1:
-            raise InputError(f"{name} has {outputs} outputs for each point; Mercer takes kernels with one")
-        return call(X, Z)
-
     return Kernel(
         name,
         "GPyTorch",
-        matrix,
+        call,
         "kernel.double()(torch.tensor(X), torch.tensor(Z)).to_dense().detach().numpy()",
         gram=call,
         diag=lambda X: call(X, diag=True),
@@ -61,11 +58,11 @@ def _gradient(kernel: Any) -> Gradient | None:
     if not free:
         return None
 
-    def value(X: Points, theta: Points) -> Any:
+    def at(theta: Points) -> Any:
         moved = copy.deepcopy(kernel)
         tensors = [tensor for tensor in moved.parameters() if tensor.requires_grad]
         torch.nn.utils.vector_to_parameters(torch.tensor(theta), tensors)
-        return moved(_tensor(X)).to_dense().detach().numpy()
+        return lambda X: moved(_tensor(X)).to_dense().detach().numpy()
 
     def slope(X: Points) -> Any:
         with torch.enable_grad():
@@ -81,7 +78,7 @@ def _gradient(kernel: Any) -> Gradient | None:
         for name, tensor in free.items()
         for index in range(tensor.numel())
     )
-    return Gradient(names, tuple(_flat(free.values())), value, slope)
+    return Gradient(names, tuple(_flat(free.values())), at, slope)
 
 
 def _flat(tensors: Any) -> Any:

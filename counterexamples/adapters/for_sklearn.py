@@ -30,7 +30,7 @@ def wrap(kernel: Any) -> Kernel:
     gradient = Gradient(
         names,
         theta,
-        value=lambda X, at: kernel.clone_with_theta(at)(X),
+        at=kernel.clone_with_theta,
         slope=lambda X: kernel(X, eval_gradient=True)[1],
     )
     return Kernel(

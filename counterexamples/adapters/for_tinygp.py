@@ -39,9 +39,10 @@ def wrap(kernel: Any) -> Kernel:
         return call
 
     def at(theta: Any, X: Any) -> Any:
+        """θ is the logarithm of a factor on each parameter, so that a step suits a parameter of any size."""
         moved = list(leaves)
         for index, part in zip(free, jax.numpy.split(theta, np.cumsum(sizes)[:-1]), strict=True):
-            moved[index] = part.reshape(np.shape(leaves[index]))
+            moved[index] = leaves[index] * jax.numpy.exp(part).reshape(np.shape(leaves[index]))
         return _evaluate(tree.unflatten(moved), X, X)
 
     paths, tree = jax.tree_util.tree_flatten_with_path(kernel)
@@ -49,11 +50,11 @@ def wrap(kernel: Any) -> Kernel:
     free = [index for index, leaf in enumerate(leaves) if np.asarray(leaf).dtype.kind == "f"]
     sizes = [np.size(leaves[index]) for index in free]
     names = tuple(
-        jax.tree_util.keystr(paths[index][0]).lstrip(".") + (f"[{entry}]" if size > 1 else "")
+        "log " + jax.tree_util.keystr(paths[index][0]).lstrip(".") + (f"[{entry}]" if size > 1 else "")
         for index, size in zip(free, sizes, strict=True)
         for entry in range(size)
     )
-    theta = tuple(float(entry) for index in free for entry in np.ravel(leaves[index]))
+    theta = (0.0,) * len(names)
     value = compiled(lambda X, theta: at(theta, X), 2)
     slope = compiled(lambda X: jax.jacfwd(at)(jax.numpy.array(theta), X), 2)
     return Kernel(
@@ -62,7 +63,7 @@ def wrap(kernel: Any) -> Kernel:
         compiled(functools.partial(_evaluate, kernel), 2),
         "np.asarray(kernel(X, Z))",
         diag=compiled(functools.partial(_evaluate, kernel), 1),
-        gradient=Gradient(names, theta, lambda X, theta: value(X, theta=theta), slope) if names else None,
+        gradient=Gradient(names, theta, lambda theta: functools.partial(value, theta=theta), slope) if names else None,
     )
 
 

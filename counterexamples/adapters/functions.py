@@ -49,6 +49,12 @@ def is_factory(function: Any, parameters: Parameters) -> bool:
     )
 
 
+def parameters_named_by(function: Any, parameters: Parameters) -> Parameters:
+    """Those of a kernel's parameters that a companion, such as its reference, takes by name."""
+    names = {argument.name for argument in _arguments(function)}
+    return {name: value for name, value in parameters.items() if name in names}
+
+
 def name_of(function: Any) -> str:
     if isinstance(function, functools.partial):
         return f"{name_of(function.func)}({', '.join(as_keywords(function.keywords))})"

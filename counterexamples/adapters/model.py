@@ -1,9 +1,10 @@
 """A kernel in the one form that the search and the checks use."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Points = NDArray[Any]
@@ -16,8 +17,15 @@ class Gradient:
 
     names: tuple[str, ...]
     theta: tuple[float, ...]
-    value: Callable[[Points, NDArray[Any]], Any]  # K(X) at the given θ: (n, n)
+    at: Callable[[NDArray[Any]], Callable[[Points], Any]]  # θ -> the function X -> K(X)
     slope: Callable[[Points], Any]  # the kernel's own gradient at `theta`: (n, n, len(theta))
+    _moved: dict[tuple[int, float], Callable[[Points], Any]] = field(default_factory=dict, repr=False, compare=False)
+
+    def moved(self, index: int, step: float) -> Callable[[Points], Any]:
+        """X -> K(X), with one parameter moved by `step`. Libraries are slow to build a kernel, so it is kept."""
+        if (index, step) not in self._moved:
+            self._moved[index, step] = self.at(np.array(self.theta) + step * (np.arange(len(self.theta)) == index))
+        return self._moved[index, step]
 
 
 @dataclass(frozen=True)

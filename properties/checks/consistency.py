@@ -1,0 +1,149 @@
+"""An entry is a symmetric function of its two points, and of nothing else."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
+
+from mercer.counterexamples.domains import Array
+from mercer.properties.checks import points
+from mercer.properties.checks.contract import CALLABLE
+from mercer.properties.checks.model import Check, Example, Fault
+from mercer.properties.checks.rounding import Equation, require
+from mercer.properties.checks.subject import Subject
+
+# Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
+_LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
+_LARGEST_SQUARE = 1100
+_MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
+
+
+def _symmetry(k: Subject, X: Array, Z: Array) -> None:
+    require(k, Equation("asymmetric", "k(X, Z)", "k(Z, X).T", lambda X, Z: (k(X, Z), k(Z, X).T)), X=X, Z=Z)
+
+
+def _order(k: Subject, X: Array, Z: Array) -> None:
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X[::-1], Z[::-1])[::-1, ::-1], k(X, Z)
+
+    try:
+        require(k, Equation("order", "k(X[::-1], Z[::-1])[::-1, ::-1]", "k(X, Z)", sides), X=X, Z=Z)
+    except Fault:
+        # A mirrored triangle depends on the order too, but asymmetry is the better name for it.
+        _symmetry(k, X, Z)
+        _symmetry(k, X[::-1], Z[::-1])
+        raise
+
+
+def _batch(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X, Z)[:n, :m], k(X[:n], Z[:m])
+
+    n, m = min(n, len(X)), min(m, len(Z))
+    require(k, Equation("batch", f"k(X, Z)[:{n}, :{m}]", f"k(X[:{n}], Z[:{m}])", sides), X=X, Z=Z)
+
+
+def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+    """The large sets repeat the rows of small ones, so that every entry has a known value at little cost."""
+    i, j = np.arange(n) % len(X), np.arange(m) % len(Z)
+    prelude = (f"i, j = np.arange({n}) % len(X), np.arange({m}) % len(Z)",)
+
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        expected = k(X, Z)[i][:, j]
+        try:
+            return k(X[i], Z[j]), expected
+        except Fault as fault:
+            message = f"the same rows work in a small set, but {fault.message}"
+            raise Fault("size", message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
+
+    try:
+        require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, prelude=prelude), X=X, Z=Z)
+    except Fault as fault:
+        where = f"with {n} × {m} rows, " * (fault.kind == "size")
+        raise dataclasses.replace(fault, message=where + fault.message) from None
+
+
+def largest_square(subject: Subject) -> int:
+    """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
+    affordable = 300 if subject.brief else min(max(subject.rows_within(0.15), 300), _LARGEST_SQUARE)
+    return min(affordable, math.isqrt(int(_MOST_NUMBERS / subject.box.dim)))
+
+
+def varied(subject: Subject) -> Iterator[Example]:
+    return points.varied_pairs(subject.box, subject.block)
+
+
+def _parts(subject: Subject) -> Iterator[Example]:
+    for example in varied(subject):
+        n, m = len(example["X"]), len(example["Z"])
+        for rows, columns in ((1, 1), (n // 2 + 1, m // 2 + 1), (n, max(m - 1, 1)), (max(n - 1, 1), m)):
+            yield {**example, "n": rows, "m": columns}
+
+
+def _long_sets(subject: Subject) -> SearchStrategy[Example]:
+    return points.including(points.pairs(subject.box), n=st.integers(1, 600), m=st.integers(1, 6))
+
+
+def _large_sets(subject: Subject) -> Iterator[Example]:
+    box, side = subject.box, largest_square(subject)
+
+    def rows(count: int) -> Array:
+        """Some close together, for a short length scale. A prime count never lines up with a block."""
+        ordinary = points.spread(box, count, 13)
+        return np.vstack([ordinary[:3], points.ladder(box, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
+
+    few = rows(31)
+    for length in _LENGTHS[-1:] if subject.brief else _LENGTHS:
+        yield {"X": few, "Z": few[:3], "n": length, "m": 3}
+        yield {"X": few[:3], "Z": few, "n": 3, "m": length}
+    yield {"X": few, "Z": few[::-1], "n": min(side, 300), "m": min(side, 300)}
+    if side > 300:
+        many = rows(241)  # enough different rows to show a low-rank approximation
+        yield {"X": many, "Z": many[::-1], "n": side, "m": side}
+
+
+def _by_construction(subject: Subject) -> str:
+    return "a pairwise function sees one pair at a time" * (subject.kernel.style == "pairwise function")
+
+
+_STEADY = (*CALLABLE, "stable")
+ORDER = Check(
+    "order",
+    "reordering the rows reorders the entries",
+    _order,
+    lambda subject: points.pairs(subject.box),
+    varied,
+    _STEADY,
+    _by_construction,
+)
+BATCH = Check(
+    "batch",
+    "an entry does not depend on the other rows",
+    _batch,
+    lambda subject: points.including(points.pairs(subject.box), n=st.integers(1, 4), m=st.integers(1, 4)),
+    _parts,
+    (*_STEADY, "order", "symmetric"),
+    _by_construction,
+)
+SYMMETRIC = Check(
+    "symmetric",
+    "k(X, Z) = k(Z, X)ᵀ, on different and rectangular sets",
+    _symmetry,
+    lambda subject: points.pairs(subject.box),
+    varied,
+    (*_STEADY, "order", "batch"),
+)
+ENTRYWISE = (*_STEADY, "order", "batch", "symmetric")
+SIZE = Check(
+    "size",
+    "an entry does not depend on the size of the sets",
+    _size,
+    _long_sets,
+    _large_sets,
+    ENTRYWISE,
+    _by_construction,
+    scope=lambda subject: f"up to {_LENGTHS[-1]} × 3 and {largest_square(subject)} × {largest_square(subject)} rows",
+)

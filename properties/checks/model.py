@@ -1,0 +1,118 @@
+"""How a check is declared, and what it reports."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from hypothesis.strategies import SearchStrategy
+
+from mercer.counterexamples.domains import Box
+from mercer.counterexamples.result import Result as SearchResult
+
+if TYPE_CHECKING:
+    from mercer.properties.checks.subject import Subject
+
+Example = Mapping[str, Any]  # point sets as arrays, sizes as ints, and choices as anything else
+Status = Literal["passed", "failed", "blocked", "not applicable"]
+
+# These faults can turn up in any check, and are reported under the one that states them.
+HOMES = {
+    "raised": "shape",
+    "not_numbers": "shape",
+    "wrong_shape": "shape",
+    "changed_argument": "arguments",
+    "aliased": "arguments",
+    "overwritten": "repeatable",
+    "not_repeatable": "repeatable",
+    "not_finite": "finite",
+    "asymmetric": "symmetric",
+}
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """Raised by a judge. The keys of `values` are Python expressions in `inputs` and the kernel `k`."""
+
+    kind: str
+    message: str
+    inputs: Mapping[str, Any]
+    values: Mapping[str, Any]  # None where the expression gave no value
+    prelude: tuple[str, ...] = ()  # statements that the expressions need
+    counterexample: SearchResult | None = None
+
+
+class Unsuited(Exception):
+    """Raised by a judge for an example that says nothing either way. The message says why."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    statement: str
+    judge: Callable[..., None]  # takes the subject, and an example as keywords
+    strategy: Callable[["Subject"], SearchStrategy[Example]]
+    corners: Callable[["Subject"], Iterable[Example]]  # tried after the generated examples, on every seed
+    needs: tuple[str, ...] = ()  # if one of these fails, this check would only repeat the news
+    obstacle: Callable[["Subject"], str] = lambda subject: ""  # why it does not apply to this kernel
+    search: Callable[["Subject", int], str] | None = None  # runs first, given the seed; returns what it tried
+    scope: Callable[["Subject"], str] = lambda subject: ""  # what a pass covered
+    request: str = ""  # the setting that turns it on, if it is off by default
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """The smallest failure found. `script` prints `values` again, wherever `kernel` names the kernel."""
+
+    check: str
+    kind: str
+    message: str
+    inputs: Mapping[str, Any] = field(repr=False)
+    values: Mapping[str, Any] = field(repr=False)
+    script: str = field(repr=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    counterexample: SearchResult | None = field(default=None, repr=False)
+
+    @property
+    def points(self) -> Any:
+        """The first point set; for `semidefinite`, the counterexample."""
+        return self.inputs["X"]
+
+    def __str__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
+        return f"{self.check}: {self.message}" + (f" (with {values})" if values else "")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A blocked check could not finish because of another's failure. It has not passed."""
+
+    check: str
+    statement: str
+    status: Status
+    note: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    kernel: str
+    style: str
+    box: Box
+    seed: int
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Did every check that applies run and find nothing? That is evidence, not proof."""
+        return all(verdict.status in ("passed", "not applicable") for verdict in self.verdicts)
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [verdict.failure for verdict in self.verdicts if verdict.failure]
+
+    def __bool__(self) -> bool:
+        """So that `assert check_kernel(...)` cannot pass by accident."""
+        return self.passed
+
+    def __getitem__(self, check: str) -> Verdict:
+        return {verdict.check: verdict for verdict in self.verdicts}[check]

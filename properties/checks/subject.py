@@ -1,0 +1,128 @@
+"""The kernel under test, with every call on it examined."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim
+from mercer.counterexamples.adapters.functions import parameters_named_by
+from mercer.counterexamples.domains import Array, Box
+from mercer.counterexamples.probe import call_work
+from mercer.kernels.errors import InputError
+from mercer.properties.calls import Call, Outcome, perform
+from mercer.properties.checks.model import Fault
+from mercer.properties.checks.points import spread
+from mercer.properties.checks.settings import Settings
+
+DEFAULT_DIM = 2
+_SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
+
+
+class Subject:
+    """A kernel with one choice of its parameters, on a box. `brief` leaves out the costliest inputs."""
+
+    def __init__(self, kernel: object, settings: Settings, parameters: Mapping[str, Any], brief: bool = False) -> None:
+        self.settings, self.parameters, self.brief = settings, parameters, brief
+        dim = settings.dim
+        if dim is None and np.size(settings.low) == np.size(settings.high) == 1:
+            dim = fixed_dim(kernel, parameters) or DEFAULT_DIM
+        self.box = Box.of(dim, settings.low, settings.high)
+        self.kernel = adapt(kernel, spread(self.box, 9), style=settings.style, parameters=parameters)
+        self.work = 0.0  # nominal seconds spent in the kernel
+        self.single = False  # has a result come back as float32?
+        self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
+        self._kept: list[object] = []
+
+    def __call__(self, X: Array, Z: Array) -> Array:
+        """k(X, Z), on two separate arrays."""
+        return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z.view()}, (len(X), len(Z)))
+
+    def call(
+        self, function: Callable[..., Any], source: str, inputs: Mapping[str, Array], *shapes: tuple[int, ...]
+    ) -> Array:
+        """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
+        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()))])
+        value = outcome.value
+        if value is None:
+            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, {source: None})
+        if shapes and value.shape not in shapes:
+            raise Fault("wrong_shape", f"{source} has shape {value.shape}, not {shapes[0]}", inputs, {source: value})
+        if not np.isfinite(value).all():
+            index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
+            what = "NaN" if np.isnan(value[index]) else "infinite"
+            raise Fault("not_finite", f"{source} is not finite: entry {list(index)} is {what}", inputs, {source: value})
+        return value
+
+    def perform(self, function: Callable[..., Any], calls: list[Call]) -> list[Outcome]:
+        refusals: list[InputError] = []
+        aliased: list[bool] = []
+
+        def watched(*sets: Array) -> Any:
+            if sets[0].size + sets[-1].size < 1000:
+                self._kept.append(sets)  # no id is then reused, so a cache keyed by id fails only where that is tested
+            try:
+                result = function(*sets)
+            except InputError as error:
+                refusals.append(error)
+                raise
+            if isinstance(result, np.ndarray):
+                self.single |= result.dtype == np.float32 and sets[0].dtype == np.float64
+                aliased.extend(np.may_share_memory(result, X) for X in sets)
+            return result
+
+        self.work += sum(call_work(len(call.args[0]) * len(call.args[-1]), self.box.dim) for call in calls)
+        outcomes = perform({"k": watched}, calls)
+        if refusals:
+            raise refusals[0]
+        if any(aliased) and outcomes[0].value is not None:
+            inputs = dict(zip("XZ", calls[0].args, strict=False))
+            source = "k(X, Z)" if function is self.kernel.matrix else "the result"
+            message = f"{source} shares memory with an argument, so a later change to one changes the other"
+            shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if len(inputs) == 2 else {}
+            raise Fault("aliased", message, inputs, shown)
+        return outcomes
+
+    @cached_property
+    def typical(self) -> float:
+        """The size of the kernel's larger values on the box."""
+        X = spread(self.box, 12)
+        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (X, X.copy()))])
+        values = np.zeros(1) if outcome.value is None else outcome.value
+        return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+    @cached_property
+    def entry_cost(self) -> float:
+        """Seconds for one entry. A nominal figure, the same everywhere, unless the kernel is plainly slower."""
+        nominal = call_work(2**20, self.box.dim) / 2**20
+        if self.box.dim > 300:
+            return 4 * nominal
+        took = []
+        for rows in (4, 4, 40, 40):
+            X, started = spread(self.box, rows), time.perf_counter()
+            self.perform(self.kernel.matrix, [Call("k", (X, X.copy()))])
+            took.append(time.perf_counter() - started)
+        measured = (min(took[2:]) - min(took[:2])) / 40**2
+        return max(nominal, _SLOW * 4.0 ** math.ceil(math.log(measured / _SLOW, 4))) if measured > _SLOW else nominal
+
+    def rows_within(self, seconds: float) -> int:
+        """The side of the square matrix that takes about this long."""
+        return math.isqrt(int(seconds / self.entry_cost))
+
+    @cached_property
+    def block(self) -> int:
+        """How many rows a routine call gets."""
+        return min(max(self.rows_within(0.004), 16), 64 if self.brief else 200)
+
+    @cached_property
+    def reference(self) -> Kernel:
+        """The reference, given those of the kernel's parameters that it names."""
+        reference, points = self.settings.reference, spread(self.box, 9)
+        parameters = parameters_named_by(reference, self.parameters)
+        try:
+            return adapt(reference, points, parameters=parameters)
+        except InputError:
+            return adapt(reference, points, style=self.settings.style, parameters=parameters)
