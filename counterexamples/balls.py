@@ -4,34 +4,55 @@ python-flint's `arb` does the arithmetic, but it turns into a float when asked, 
 false. `Ball` refuses both, and records the refusal, in case the kernel catches the exception and carries on.
 """
 
+import math
 import operator
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
 from flint import arb, fmpq
+from numpy.typing import NDArray
 
 # A float in the code, such as 1/3 or np.sqrt(5), stands for a number that it only approximates. Give it 16 ulps.
 CONSTANT_SLACK = 2.0**-48
+_UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 
 class Unprovable(Exception):
     """The computation left ball arithmetic. The message says how."""
 
 
-class _Refusals(threading.local):
-    reason = ""
+class _Watch(threading.local):
+    refusal = ""
+    deadline = math.inf
+    when_late = ""
 
 
-refusals = _Refusals()
+_watch = _Watch()
 
 
 def refuse(reason: str) -> NoReturn:
-    refusals.reason = refusals.reason or reason
+    _watch.refusal = _watch.refusal or reason
     raise Unprovable(reason)
+
+
+@contextmanager
+def watched(deadline: float, when_late: str) -> Iterator[None]:
+    """Raise `Unprovable` if the block fails, runs late, or meets a refusal, even one that it catches."""
+    _watch.refusal, _watch.deadline, _watch.when_late = "", deadline, when_late
+    try:
+        yield
+    except (Exception, SystemExit):
+        refuse(_watch.refusal or "the kernel calls code that works only on floats")
+    finally:
+        _watch.deadline = math.inf
+    if _watch.refusal:
+        refuse(_watch.refusal)
 
 
 def enclose(value: Any) -> arb:
@@ -47,11 +68,13 @@ def enclose(value: Any) -> arb:
         return arb(int(value))
     if isinstance(value, Fraction):
         return arb(fmpq(value.numerator, value.denominator))
-    refuse(f"it computes with a {type(value).__name__}")
+    refuse(f"the kernel computes with a {type(value).__name__}")
 
 
 def _power(base: arb, exponent: arb) -> arb:
     if exponent.is_integer():
+        if exponent == 2:
+            return base * base
         result = base ** exponent.unique_fmpz()
         return result if result.is_finite() or not exponent > 0 else arb(0, base.abs_upper() ** exponent)
     if exponent > 0 and base.contains(0):
@@ -61,7 +84,7 @@ def _power(base: arb, exponent: arb) -> arb:
 
 def _modulo(value: arb, modulus: arb) -> arb:
     turns = (value / modulus).floor()
-    return value - turns * modulus if turns.is_exact() else refuse("it branches on a comparison that is too close")
+    return value - turns * modulus if turns.is_exact() else refuse(_UNDECIDED)
 
 
 def _arccos(value: arb) -> arb:
@@ -94,7 +117,7 @@ def _comparison(holds: Callable[[arb, arb], bool], fails: Callable[[arb, arb], b
         other = enclose(other)
         if holds(self.arb, other):
             return True
-        return False if fails(self.arb, other) else refuse("it branches on a comparison that is too close")
+        return False if fails(self.arb, other) else refuse(_UNDECIDED)
 
     return method
 
@@ -133,8 +156,8 @@ class Ball:
     maximum, minimum, arctan2 = _binary(arb.max), _binary(arb.min), _binary(arb.atan2)
     hypot = _binary(lambda a, b: _power(a * a + b * b, arb(0.5)))
 
-    __float__ = __complex__ = _refusal("it converts its input to floats")
-    __int__ = __round__ = __floor__ = __ceil__ = __trunc__ = __floordiv__ = rint = _refusal("it rounds")
+    __float__ = __complex__ = _refusal("the kernel converts its input to floats")
+    __int__ = __round__ = __floor__ = __ceil__ = __trunc__ = __floordiv__ = rint = _refusal("the kernel rounds")
 
     def __bool__(self) -> bool:
         return bool(self != 0)
@@ -158,9 +181,11 @@ _UFUNCS: dict[str, Any] = {
 
 
 class BallArray(np.ndarray):
-    """An array of balls in which constants become balls too. Code that strips the subclass is as sound, but does less."""
+    """An array of balls in which constants become balls too. Code that strips the subclass is just as sound."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if time.perf_counter() > _watch.deadline:
+            refuse(_watch.when_late)
         inputs = tuple(map(_lifted, inputs))
         if "out" in options:
             options["out"] = tuple(np.asarray(array) for array in options["out"])
@@ -184,5 +209,5 @@ def _marked(value: Any) -> Any:
     return value.view(BallArray) if isinstance(value, np.ndarray) and value.dtype == object else value
 
 
-def exact_balls(values: "np.ndarray") -> BallArray:
+def exact_balls(values: NDArray[np.float64]) -> BallArray:
     return np.array([Ball(arb(float(value))) for value in values.flat]).reshape(values.shape).view(BallArray)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+Cost = tuple[float, float]  # work, seconds
+
 
 class Exhausted(BaseException):
     """The budget ran out. Not an `Exception`, so that a kernel's own handlers let it through."""
@@ -23,8 +25,11 @@ class Budget:
     def elapsed(self) -> float:
         return time.perf_counter() - self.started
 
-    def affords(self, work: float, seconds: float = 0.0) -> bool:
-        return self.work + work <= self.work_limit and time.perf_counter() + seconds <= self.deadline
+    def affords(self, work: float, seconds: float = 0.0, *, share: float = 1.0) -> bool:
+        """Does a step fit in this share of what is left? With no forecast in `seconds`, go by the pace so far."""
+        now = time.perf_counter()
+        seconds = seconds or work * min((now - self.started) / max(self.work, 1e-3), 4)
+        return work <= share * (self.work_limit - self.work) and seconds <= share * (self.deadline - now)
 
     def spend(self, work: float, seconds: float = 0.0) -> None:
         """Call before a step, with its expected cost."""
@@ -33,11 +38,11 @@ class Budget:
         self.work += work
 
     @contextmanager
-    def portion(self, share: float, *, work: float = math.inf) -> Iterator[None]:
-        """Give a block this share of what is left, and at most `work`. If that runs out, go on after the block."""
+    def portion(self, share: float, *, work: float = math.inf, spare: Cost = (0.0, 0.0)) -> Iterator[None]:
+        """Give a block this share of what is left after `spare`, and at most `work`. If that runs out, go on after it."""
         before, now = (self.deadline, self.work_limit), time.perf_counter()
-        self.deadline = now + share * (self.deadline - now)
-        self.work_limit = self.work + min(work, share * (self.work_limit - self.work))
+        self.deadline = now + share * (self.deadline - now - spare[1])
+        self.work_limit = self.work + min(work, share * (self.work_limit - self.work - spare[0]))
         try:
             yield
         except Exhausted:

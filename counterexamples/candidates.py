@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mercer.counterexamples.domains import Array
 from mercer.counterexamples.probe import Probe
@@ -85,7 +86,7 @@ class Candidate:
     def asymmetry(self) -> float:
         return float(np.abs(self.gram - self.gram.T).max())
 
-    def subset(self, chosen: "np.ndarray") -> "Candidate":
+    def subset(self, chosen: NDArray[np.intp]) -> "Candidate":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
         return Candidate(self.points[chosen], self.gram[chosen][:, chosen])
 

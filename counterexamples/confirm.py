@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.guards import guard_error
 from mercer.counterexamples.noise import EPS, noise_near
 from mercer.counterexamples.probe import Probe
-from mercer.counterexamples.proof import Proof, prove
+from mercer.counterexamples.proof import NO_PROOF, Proof, prove
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
 
@@ -17,6 +18,7 @@ NUMERICAL_FLOOR = 1.5e-8
 PROVED_FLOOR = 1e-9
 # A kernel with many true steps or ripples reads as noisy. A proof settles that, for a violation too gross to be meant.
 _GROSS = 1e-3
+_GARBLED = 1e-2  # noise above this share of the values is too wild to be measured
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Verdict:
     candidate: Candidate
     confirmed: bool
     noise: float = 0.0
-    proof: Proof = Proof()
+    proof: Proof = NO_PROOF
 
 
 def shows_in_floats(candidate: Candidate) -> bool:
@@ -33,14 +35,17 @@ def shows_in_floats(candidate: Candidate) -> bool:
     return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * (candidate.weights @ candidate.weights)
 
 
-def confirm(probe: Probe, candidate: Candidate) -> Verdict:
+def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0) -> Verdict:
+    """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
         return Verdict(candidate, confirmed=False)
-    tolerable = candidate.depth / MARGIN
+    tolerable = min(candidate.depth / MARGIN, _GARBLED * candidate.size)
+    if (guard := guard_error(probe, candidate)) > candidate.depth / 2:  # a bound, so it needs less margin
+        return Verdict(candidate, confirmed=False, noise=guard)
     noise = noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2)
     if noise >= tolerable and candidate.strength < _GROSS:
         return Verdict(candidate, confirmed=False, noise=noise)
-    proof = prove(probe, candidate)
+    proof = prove(probe, candidate, proof_share)
     numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
     return Verdict(candidate, proof.holds or numerical, noise, proof)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, Verdict, confirm, is_asymmetric, shows_in_floats
-from mercer.counterexamples.domains import Rows
+from mercer.counterexamples.domains import Array, Rows
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.proposals import IN_DATA, IN_SPACE, Proposals, Proposer
 from mercer.counterexamples.refine import descend
@@ -28,10 +28,10 @@ class _Queue:
 class Hunt:
     """Turns follow counted work, never the clock, so a seed gives the same candidates on any machine."""
 
-    def __init__(self, probe: Probe, seed: int, max_points: int) -> None:
-        self.probe = probe
+    def __init__(self, probe: Probe, seed: int, max_points: int, proof_share: float) -> None:
+        self.probe, self._proof_share = probe, proof_share
         families = IN_DATA if isinstance(probe.domain, Rows) else IN_SPACE
-        landmarks: list[np.ndarray] = []
+        landmarks: list[Array] = []
         *proposers, self.spare = (
             Proposer(probe, np.random.default_rng([seed, stream]), max_points, landmarks)
             for stream in range(len(families) + 1)
@@ -111,7 +111,7 @@ class Hunt:
             known = alarm.candidate
             if candidate.depth < explained * known.depth and candidate.strength < explained * known.strength:
                 return False
-        verdict = confirm(self.probe, candidate)
+        verdict = confirm(self.probe, candidate, self._proof_share)
         if verdict.confirmed:
             self.verdict = verdict
         elif alarm is None or candidate.strength > alarm.candidate.strength:

@@ -19,6 +19,7 @@ _STEPS = np.arange(16) / 15  # 12 fourth differences, of which one jump spoils f
 _GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit normal noise
 _RIPPLE = 3e-4  # a zigzag below this share of its entry is noise even if continuous, as from an interpolated table
 _REACH = 100  # an entry up to this many times the set's own largest counts in full
+_UNMEASURED = 1e-3  # the noise assumed, as a share of the values, if the kernel fails all around the points
 _SAMPLED = 10  # points followed along the path
 
 _Path = Callable[[Array], tuple[Array, Array]]
@@ -43,11 +44,9 @@ def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None =
     chosen = order[:_SAMPLED]
     rows = points[chosen]
     noise = max(EPS * size, _twitch(probe, points, gram))
-    if len(chosen) < len(points):
-        # Some code takes a faster, rougher route for large sets. A gross difference is not rounding.
+    if len(chosen) < len(points):  # some code takes a faster, rougher route for large sets
         with suppress(KernelFault):
-            change = float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max())
-            noise = max(noise, change * (change < 1e-2 * size))
+            noise = max(noise, float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max()))
 
     columns = np.vstack([rows, _companions(probe.domain, rows, rng)])
     far = max(probe.domain.sample(rng, 4), key=lambda target: float(np.abs(target - rows[0]).sum()))
@@ -86,28 +85,48 @@ def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Ar
 
 def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
     """Shorten the path until the kernel's own curvature can hide no noise that matters."""
-    span = 0.25
+    span, measured = 0.25, False
     while span > 1e-13:
         try:
-            values = np.array([probe(rows, columns) for rows, columns in zip(*path(span * _STEPS), strict=True)])
-            fourth = np.diff(values, 4, axis=0)
-            magnitude = np.abs(values).max(axis=0)
-            rough = np.sort(np.abs(fourth), axis=0)[len(fourth) // 2] / _GAIN
-            zigzag = (np.sign(fourth[1:]) * np.sign(fourth[:-1]) < 0).mean(axis=0) > 0.5
-            level = rough * np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
-            faint = rough <= _RIPPLE * magnitude
-            noise = max(noise, float((level * (zigzag & faint)).max()))
-            suspects = level * (zigzag & ~faint)
-            i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
-            if suspects[i, j] > max(noise, enough) and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
-                noise = float(suspects[i, j])
+            found, hidden = _noise_over(probe, path, span, size, max(noise, enough))
         except KernelFault:
             span /= 16
             continue
-        if level.max() <= max(enough, 4 * noise):
+        noise, measured = max(noise, found), True
+        if hidden <= max(enough, 4 * noise):
             break
-        span /= 4 if level.max() < 1e-2 * size else 8
-    return noise
+        span /= 4 if hidden < 1e-2 * size else 8
+    return noise if measured else max(noise, _UNMEASURED * size)
+
+
+def _noise_over(probe: Probe, path: _Path, span: float, size: float, known: float) -> tuple[float, float]:
+    """The noise seen on this much of the path, and the most that could be hidden."""
+    values = np.array([probe(*sets, finite=False) for sets in zip(*path(span * _STEPS), strict=True)])
+    if not (finite := np.isfinite(values)).all():  # the root of a slightly negative square: fill in, and keep the rest
+        values = np.where(finite, values, np.nan)
+        values = np.where(finite, values, np.nan_to_num(np.fmax.reduce(values, axis=0)))
+    fourth = np.diff(values, 4, axis=0)
+    magnitude = np.abs(values).max(axis=0)
+    rough = np.sort(np.abs(fourth), axis=0)[len(fourth) // 2] / _GAIN
+    zigzag = (np.sign(fourth[1:]) * np.sign(fourth[:-1]) < 0).mean(axis=0) > 0.5
+    level = rough * np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
+    faint = rough <= _RIPPLE * magnitude
+    noise, suspects = float((level * (zigzag & faint)).max()), level * (zigzag & ~faint)
+    i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
+    if suspects[i, j] > max(noise, known) and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
+        noise = float(suspects[i, j])
+    return max(noise, _coarse_rounding(values)), float(level.max())
+
+
+def _coarse_rounding(values: Array) -> float:
+    """Half the step, if all values lie on an even scale of many steps, each too wide to zigzag along a path."""
+    if np.count_nonzero(values[1] != values[0]) > values[0].size / 2:
+        return 0.0
+    steps = np.diff(np.unique(values))
+    if len(steps) < 6:
+        return 0.0
+    multiples = steps / steps.min()
+    return float(steps.min() / 2) if np.abs(multiples - np.rint(multiples)).max() < 1e-3 else 0.0
 
 
 def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
@@ -121,5 +140,5 @@ def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, value
             return False
         times = np.linspace(times[at], times[at + 1], 9)
         rows, columns = path(times)
-        values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]]))
+        values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]], finite=False))
     return True

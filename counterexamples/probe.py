@@ -37,7 +37,7 @@ class Probe:
         """Is there room for this many Gram matrices of `size` points?"""
         return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * self.seconds_for(size**2))
 
-    def __call__(self, X: Array, Z: Array | None = None) -> Array:
+    def __call__(self, X: Array, Z: Array | None = None, *, finite: bool = True) -> Array:
         """k(X, Z), or k(X, X). The kernel gets copies, in case it writes to them."""
         shape = len(X), len(X if Z is None else Z)
         entries = shape[0] * shape[1]
@@ -52,7 +52,11 @@ class Probe:
         took, order = time.perf_counter() - started, entries.bit_length() // 2
         if took < self._quickest.get(order, (math.inf,))[0]:
             self._quickest[order] = took, entries
-        return _matrix(answer, shape, X)
+        matrix = _matrix(answer, shape, X)
+        if finite and not np.isfinite(matrix).all():
+            i, j = np.argwhere(~np.isfinite(matrix))[0]
+            raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", X)
+        return matrix
 
 
 def _matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
@@ -66,7 +70,4 @@ def _matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
         raise KernelFault(Outcome.WRONG_SHAPE, detail, points) from None
     if matrix.shape != shape:
         raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}", points)
-    if not np.isfinite(matrix).all():
-        i, j = np.argwhere(~np.isfinite(matrix))[0]
-        raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", points)
     return matrix

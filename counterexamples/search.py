@@ -17,6 +17,7 @@ from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR
 from mercer.counterexamples.domains import Domain, Kernel
 from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.proof import OUT_OF_TIME
 from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.rounding import rounded
 from mercer.counterexamples.shrink import Shrinker
@@ -53,10 +54,11 @@ def search_in_turn(
     for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    hunts = [Hunt(Probe(kernel, domain, budget), seed, max_points) for kernel, domain in problems]
+    proof_share = 0.1 if shrink else 1.0  # a long proof can wait for the smaller set
+    hunts = [Hunt(Probe(kernel, domain, budget), seed, max_points, proof_share) for kernel, domain in problems]
     interrupted = False
     try:
-        with _quiet_and_single_threaded():
+        with quiet_numerics():
             with suppress(Exhausted):
                 _take_turns(hunts, budget, shrink, progress)
             if shrink:
@@ -80,7 +82,7 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def _quiet_and_single_threaded() -> Iterator[None]:
+def quiet_numerics() -> Iterator[None]:
     """BLAS threads cost more than they save on matrices of this size, and far more on a busy machine."""
     with np.errstate(all="ignore"), warnings.catch_warnings(), _blas().limit(limits=1):
         warnings.simplefilter("ignore")
@@ -92,7 +94,8 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
 
     def until_found(rivals: list[Hunt]) -> None:
         while (active := [hunt for hunt in rivals if not hunt.over]) and not any(hunt.verdict for hunt in rivals):
-            hunt = min(active, key=lambda hunt: hunt.work + 0.002 * hunts.index(hunt))
+            # The last domain gets most: what fails in few dimensions usually fails in more, and sooner.
+            hunt = min(active, key=lambda hunt: hunt.work / (len(active) if hunt is active[-1] else 1))
             hunt.step()
             tried = sum(hunt.candidates for hunt in hunts)
             progress(f"searching: {tried:,} point sets, of up to {max(hunt.largest for hunt in hunts):,} points")
@@ -101,18 +104,16 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
     earlier = hunts
     while (first := next((at for at, hunt in enumerate(earlier) if hunt.verdict), 0)) > 0:
         earlier = hunts[:first]
-        with budget.portion(0.5 if shrink else 1.0, work=0.1 * first + 4 * budget.work):
+        with budget.portion(0.5 if shrink else 1.0, work=0.1 + 6 * budget.work):
             until_found(earlier)
 
 
 def _most_telling(hunts: list[Hunt]) -> Hunt:
-    """A counterexample, else a fault, else noise. A dimension in which the kernel never ran is one it is not meant for."""
-    ran = [hunt for hunt in hunts if hunt.candidates] or hunts
-    return min(ran, key=lambda hunt: (hunt.verdict is None, hunt.fault is None and not hunt.verdict, _is_clean(hunt)))
-
-
-def _is_clean(hunt: Hunt) -> bool:
-    return not (hunt.verdict or hunt.fault or hunt.false_alarm)
+    """The first with a counterexample, or else with a fault, or else with noise."""
+    for finding in ("verdict", "fault", "false_alarm"):
+        if telling := [hunt for hunt in hunts if getattr(hunt, finding) is not None]:
+            return telling[0]
+    return hunts[-1]
 
 
 def _simplify(hunt: Hunt, progress: Progress) -> None:
@@ -126,14 +127,17 @@ def _simplify(hunt: Hunt, progress: Progress) -> None:
     floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
     noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
     shrinker = Shrinker(hunt.spare, first.candidate, 2 * floor, 2 * MARGIN * noise, progress)
+    provable = first.proof.cost[0] > 0 and budget.affords(*first.proof.cost, share=0.8)
     try:
-        with budget.portion(0.8):
+        with budget.portion(0.85, spare=first.proof.cost if provable else (0.0, 0.0)):
             shrinker.run()
     finally:  # on Ctrl-C too
-        forms = shrinker.found[1:]
-        with budget.portion(0.4):
-            forms.extend(rounded(probe, shrinker.best, shrinker.holds))
+        forms = shrinker.found[first.proof.obstacle != OUT_OF_TIME :]
+        with budget.portion(0.1 if provable and len(shrinker.best) > 24 else 0.5):
+            for form in rounded(probe, shrinker.best, shrinker.holds):
+                forms.append(form)  # one at a time, since the budget may end the loop
         with budget.portion(1.0):
+            progress(f"proving a counterexample: {len(shrinker.best)} points")
             for form in reversed(forms):
                 verdict = confirm(probe, form)
                 if verdict.confirmed and verdict.proof.holds >= first.proof.holds:

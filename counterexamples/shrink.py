@@ -7,7 +7,7 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.confirm import shows_in_floats
-from mercer.counterexamples.domains import Rows
+from mercer.counterexamples.domains import Array, Rows
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.proposals import Proposer, low_diagonal
 from mercer.counterexamples.refine import descend
@@ -120,7 +120,7 @@ def _promise(candidate: Candidate) -> float:
     return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) + 1.5)
 
 
-def _worth(candidate: Candidate) -> "np.ndarray":
+def _worth(candidate: Candidate) -> Array:
     """How far the lowest eigenvalue would rise without each point, to first order in the secular equation."""
     values, vectors = candidate.spectrum
     gaps = np.maximum(values[1:] - values[0], 1e-14)

@@ -3,33 +3,20 @@
 import contextlib
 import fcntl
 import hashlib
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 from pydantic import TypeAdapter, ValidationError
 
 from mercer.grading.intake.members import STATE_FOLDER
 from mercer.grading.results import Marking
+from mercer.grading.writing import writing
 from mercer.kernels.errors import InputError
 
 _OUTPUTS = ("results.json", "grades.csv", "gradebook.csv", "index.html", "cases.json", "feedback")
 _MARKING = TypeAdapter(Marking)
-
-
-@contextlib.contextmanager
-def writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Write beside `path`, then take its place. Text that cannot be encoded is spelled out."""
-    partial = path.with_name(f".{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def page_names(ids: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ The grader's sandbox runs this module, so it imports nothing else of Mercer's.
 
 import contextlib
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -83,7 +84,7 @@ def describe(error: BaseException) -> str:
         is_library = package == "mercer" or file.startswith(("<frozen", _STANDARD_LIBRARY)) or "-packages" in file
         if not is_library:
             where = f" ({Path(file).name}, line {line})"
-    return traceback.format_exception_only(error)[0].strip()[:500] + where
+    return re.sub(r"^[\w.<>]+\.", "", traceback.format_exception_only(error)[0].strip()[:500]) + where
 
 
 _STANDARD_LIBRARY = str(Path(traceback.__file__ or sys.base_prefix).parent)
@@ -102,7 +103,8 @@ def _attempt(function: Callable[..., object], call: Call, passed: list[Any]) -> 
         return None, Outcome(fault="raised", detail=f"raised {describe(error)}")
     for position, (now, before) in enumerate(zip(passed, call.args, strict=True), start=1):
         if isinstance(before, np.ndarray) and (now.shape != before.shape or now.tobytes() != before.tobytes()):
-            return None, Outcome(fault="changed_argument", detail=f"changed argument {position} in place")
+            name = call.names[position - 1] if call.names else position
+            return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
     return result, _as_numbers(result, call)
 
 

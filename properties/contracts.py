@@ -34,7 +34,7 @@ def contract(
     values = Property(
         name=f"{function}.values",
         group=function,
-        statement=f"It returns {formula}, finite and in the right shape, and leaves its arguments unchanged.",
+        statement=f"It returns {formula}; finite, in the right shape, and with its arguments unchanged.",
         needs=(function,),
         strategy=given,
         design=design or by_oracle(function, getattr(oracles, function)),
@@ -88,7 +88,9 @@ class Spectrum:
         Q = self.basis(D)
         error = norm(self.X - self.X @ Q @ Q.T) ** 2
         if not Expected.within(np.float64(self.least_error), self.tolerance).admits(np.asarray(error)):
-            message = f"leaves the squared error {error:.10g}, but the best D leaves {self.least_error:.10g}"
+            message = (
+                f"leaves the squared error {error:.6g}, which is {error - self.least_error:.2g} above the best D's"
+            )
             raise Mismatch(message, expected=self.directions[: self.count].T, actual=D)
 
 

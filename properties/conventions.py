@@ -65,6 +65,19 @@ class Conventions:
         is_turned = self.points == "columns" and function in _RETURNS_POINTS
         return np.transpose(result) if is_turned and result is not None else result
 
+    def arguments_in_lecture(self, function: str, call: Call) -> dict[str, Any]:
+        """Undo the translation of a call."""
+        arguments = dict(zip(SIGNATURES[function].parameters, call.args, strict=True))
+        if self._turns(function):
+            turned = {id(value): value.T for name, value in arguments.items() if name in _POINT_ARGUMENTS}
+            arguments = {name: turned.get(id(value), value) for name, value in arguments.items()}
+        if "sigma" in arguments and self.bandwidth == "gamma":
+            gamma = arguments["sigma"]
+            arguments["sigma"] = 1 / gamma if function == "laplacian_kernel" else (2 * gamma) ** -0.5
+        if "lam" in arguments and self.penalty == "n_lambda":
+            arguments["lam"] *= len(arguments["K"])
+        return arguments
+
     def _experiment(self, prop: Property, case: dict[str, Any]) -> Experiment:
         if self.pca_centred and "pca_fit" in prop.needs:
             # A covariance needs two points.
@@ -87,11 +100,10 @@ class Conventions:
 
     def _call(self, call: Call) -> Call:
         pairwise = self._is_pairwise(call.function)
-        turns = self.points == "columns" and not pairwise and call.function != "nystrom_features"
         turned: dict[int, Array] = {}
         arguments = []
         for name, value in zip(call.names, call.args, strict=True):
-            if name in _POINT_ARGUMENTS and turns:
+            if name in _POINT_ARGUMENTS and self._turns(call.function):
                 value = turned.setdefault(id(value), value.T.copy())
             elif name == "sigma" and self.bandwidth == "gamma":
                 value = 1 / value if call.function == "laplacian_kernel" else 0.5 / value**2
@@ -100,6 +112,9 @@ class Conventions:
             arguments.append(value)
         names = tuple(map(self._parameter, call.names))
         return replace(call, function=self.name(call.function), args=tuple(arguments), pairwise=pairwise, names=names)
+
+    def _turns(self, function: str) -> bool:
+        return self.points == "columns" and not self._is_pairwise(function) and function != "nystrom_features"
 
     def _is_pairwise(self, function: str) -> bool:
         return self.kernels == "pairwise" and SIGNATURES[function].parameters[:2] == ("X", "Z")

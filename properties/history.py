@@ -56,6 +56,7 @@ def _variations(case: Case) -> Iterator[Case]:
         elif id(value) in arrays:
             # Reversed, an array keeps its shape, its sum and its norm.
             turned = np.flip(arrays.pop(id(value)), (0, 1) if AXES.get(name) == "nn" else 0).copy()
-            yield {key: turned if other is value else other for key, other in case.items()}
+            if not np.array_equal(turned, value):
+                yield {key: turned if other is value else other for key, other in case.items()}
     halves = {id(value): value / 2 for name, value in case.items() if isinstance(value, np.ndarray) and name != "D"}
     yield {name: halves.get(id(value), value) for name, value in case.items()}

@@ -29,6 +29,8 @@ def load_file(path: Path) -> ModuleType:
         raise InputError(f"{path} could not be imported: {describe(error)}") from None
     finally:
         sys.dont_write_bytecode = before
+        # Hypothesis draws on the literals of every module listed there, so the file would change its own cases.
+        sys.modules.pop(module.__name__, None)
     return module
 
 

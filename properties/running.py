@@ -11,7 +11,7 @@ from mercer.properties.model import Case, Failure, Property, evaluate
 
 Status = Literal["passed", "failed", "not_implemented", "not_run"]
 
-REDUCE_ATTEMPTS = 500
+REDUCE_ATTEMPTS = 1500
 RELOAD_ATTEMPTS = 60  # each of these imports the file again
 
 
@@ -34,15 +34,16 @@ class Verdict:
 class Implementation:
     """Functions that can be loaded afresh, which tells a wrong value from one left over from earlier calls."""
 
-    def __init__(self, load: Callable[[], Functions], watch: Callable[[tuple[Call, ...]], object] = len) -> None:
-        self._load, self._watch = load, watch
+    def __init__(self, load: Callable[[], Functions]) -> None:
+        self._load = load
+        self.watch: Callable[[tuple[Call, ...]], object] = lambda calls: None  # told of calls before they are made
         self.functions = load()
 
     def attempt(self, prop: Property, case: Case, *, afresh: bool = False) -> Failure | None:
         if afresh:
             self.functions = self._load()
         experiment = prop.design(**case)
-        self._watch(experiment.calls)
+        self.watch(experiment.calls)
         return evaluate(prop, experiment, perform(self.functions, experiment.calls))
 
 
@@ -74,7 +75,7 @@ def run_property(prop: Property, implementation: Implementation, profile: Profil
 
 def _smallest(prop: Property, implementation: Implementation, case: Case, failure: Failure) -> Failure:
     """The simplest failure that a fresh process would see too."""
-    reduced, _ = _reduce(prop, case, failure, lambda case: implementation.attempt(prop, case), REDUCE_ATTEMPTS)
+    reduced, _ = reduce_failure(prop, case, failure, lambda case: implementation.attempt(prop, case), REDUCE_ATTEMPTS)
 
     def afresh(case: Case) -> Failure | None:
         return implementation.attempt(prop, case, afresh=True)
@@ -82,12 +83,12 @@ def _smallest(prop: Property, implementation: Implementation, case: Case, failur
     if confirmed := afresh(reduced):
         return confirmed
     if confirmed := afresh(case):
-        return _reduce(prop, case, confirmed, afresh, RELOAD_ATTEMPTS)[1]
+        return reduce_failure(prop, case, confirmed, afresh, RELOAD_ATTEMPTS)[1]
     message = f"{failure.message}, though only after earlier calls: made first, this one is right"
     return replace(failure, kind="history", message=message)
 
 
-def _reduce(
+def reduce_failure(
     prop: Property, case: Case, failure: Failure, attempt: Callable[[Case], Failure | None], attempts: int
 ) -> tuple[Case, Failure]:
     candidates = iter(prop.simpler(case))

@@ -1,6 +1,10 @@
 """Printing that keeps users' text as text."""
 
+from collections.abc import Collection
+
+from rich import box
 from rich.console import Console
+from rich.table import Column, Table
 
 
 def plain(text: str) -> str:
@@ -11,3 +15,9 @@ def plain(text: str) -> str:
 def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup, and leaves long lines whole so that snippets can be pasted."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def table(*headings: str, right: Collection[str] = ()) -> Table:
+    """An empty table, with the columns named in `right` aligned as numbers."""
+    columns = (Column(heading, justify="right" if heading in right else "left") for heading in headings)
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

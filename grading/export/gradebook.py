@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mercer.grading.export.tables import as_text
 from mercer.grading.results import Row
-from mercer.grading.store import writing
+from mercer.grading.writing import writing
 from mercer.kernels.errors import InputError
 
 MAX_BYTES = 64 << 20

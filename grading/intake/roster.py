@@ -21,6 +21,7 @@ _HOUSEKEEPING = re.compile(
 
 @dataclass(frozen=True)
 class Roster:
+    source: Path
     submissions: tuple[Submission, ...]
     layout: str
     ignored: tuple[str, ...] = ()  # files that are nobody's submission
@@ -32,7 +33,7 @@ def read_roster(path: Path, wanted: Collection[str], layout: str = "auto", skip:
         raise InputError(f"there is no layout {layout!r}; choose from {', '.join(LAYOUTS)}")
     members = _list(path, {each.resolve() for each in skip})
     if layout == "one":
-        return Roster((Submission(_stem(list_file(path.resolve())), tuple(map(Upload, members))),), layout)
+        return Roster(path, (Submission(_stem(list_file(path.resolve())), tuple(map(Upload, members))),), layout)
     systems = [system for system in SYSTEMS if layout in (system, "auto")]
     members = _unwrapped(members, wanted)
     system, submissions, rest = _recognised(members, systems, insist=layout in SYSTEMS)
@@ -40,7 +41,7 @@ def read_roster(path: Path, wanted: Collection[str], layout: str = "auto", skip:
     submissions += _plain([each for each in rest if len(each.path.parts) > 1 or not _is_housekeeping(each)])
     if not submissions:
         raise InputError(f"{path} holds no submissions")
-    return Roster(_with_unique_ids(submissions), system, tuple(str(each.path) for each in ignored))
+    return Roster(path, _with_unique_ids(submissions), system, tuple(str(each.path) for each in ignored))
 
 
 def _list(path: Path, skip: Collection[Path]) -> list[Member]:

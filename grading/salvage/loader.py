@@ -99,21 +99,21 @@ class _Loader:
         data = path.read_bytes()
         cells = read_cells(path.name, data)
         self._cells |= {cell.label: cell for cell in cells}
-        sys.modules[module.__name__] = module  # dataclasses look their module up
         name = "__main__" if is_notebook(data) else module.__name__
         vars(module).update(__name__=name, __file__=str(path), __builtins__=self._builtins)
         compiled = compile_cells(cells)
         statements = [each for each in compiled if isinstance(each, Statement)]
         demos = set(map(id, find_demos(statements, self._request.wanted if path in self._files else None)))
-        for position, each in enumerate(compiled):
-            key = zlib.crc32(f"{position} {path.parent.name} {path.name}".encode(errors="replace"))
-            if isinstance(each, Broken):
-                self._record(each.cell, each.line, each.message, each.names)
-            elif key in self._request.fatal:
-                self._record(each.cell, each.line, f"This statement {self._request.fatal[key]}", _names(each))
-            else:
-                self._announce(key)
-                self._run_timed(each, module, is_demo=id(each) in demos)
+        with _registered(module):
+            for position, each in enumerate(compiled):
+                key = zlib.crc32(f"{position} {path}".encode(errors="replace"))
+                if isinstance(each, Broken):
+                    self._record(each.cell, each.line, each.message, each.names)
+                elif key in self._request.fatal:
+                    self._record(each.cell, each.line, f"This statement {self._request.fatal[key]}", _names(each))
+                else:
+                    self._announce(key)
+                    self._run_timed(each, module, is_demo=id(each) in demos)
 
     def _run_timed(self, statement: Statement, module: ModuleType, *, is_demo: bool) -> None:
         started = time.process_time()
@@ -152,6 +152,18 @@ class _Loader:
 
 def _names(statement: Statement) -> tuple[str, ...]:
     return tuple(sorted(names_bound(statement.node)))
+
+
+@contextlib.contextmanager
+def _registered(module: ModuleType) -> Iterator[None]:
+    """A dataclass looks its module up as it is defined. Left there, the module's literals would reach Hypothesis."""
+    name, is_new = module.__name__, module.__name__ not in sys.modules
+    sys.modules.setdefault(name, module)
+    try:
+        yield
+    finally:
+        if is_new:
+            sys.modules.pop(name, None)
 
 
 def _no_keyboard(prompt: object = "") -> NoReturn:

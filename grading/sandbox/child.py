@@ -7,7 +7,7 @@ import os
 import random
 import struct
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,12 +20,10 @@ from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.confinement import Confinement, probe
 from mercer.properties.calls import Call, Functions, Outcome, perform, quiet
 
-Inputs = Mapping[str, Sequence[Sequence[Call]]]  # for each function or claim, the calls of each of its cases
-
 PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
 
 
-def main(confinement: Confinement, channel: int, inputs: Inputs, progress: mmap.mmap) -> NoReturn:
+def main(confinement: Confinement, channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
     try:
         requests = Connection(channel)
         try:

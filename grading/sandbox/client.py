@@ -17,9 +17,10 @@ from multiprocessing.reduction import send_handle
 from pathlib import Path
 
 from mercer.grading.sandbox import wire
-from mercer.grading.sandbox.child import Inputs
 from mercer.grading.sandbox.confinement import Policy
-from mercer.grading.sandbox.watchdog import TICK_SECONDS, SandboxError, Stopped, Watchdog
+from mercer.grading.sandbox.stops import CannotGrade, Garbled, SandboxError, Stopped
+from mercer.grading.sandbox.watchdog import TICK_SECONDS, Watchdog
+from mercer.grading.sandbox.wire import Inputs
 
 # The warm process is not confined, so it imports from this list alone, never a name that a student wrote.
 _PRELOADABLE = (
@@ -111,8 +112,11 @@ class Sandbox:
         for leftover in self._scratch.iterdir():
             _remove(leftover)
         for name, data in files.items():
-            (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._scratch / name).write_bytes(data)
+            try:
+                (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._scratch / name).write_bytes(data)
+            except (OSError, RecursionError):
+                raise CannotGrade(f"{name} could not be copied into the sandbox") from None
         if self._policy.user is not None:
             for path in self._scratch.rglob("*"):
                 os.chown(path, self._policy.user, self._policy.user)
@@ -154,7 +158,7 @@ class Child:
         self._watchdog.allow(seconds)
         (length,) = wire.LENGTH.unpack(self._read(wire.LENGTH.size))
         if length > wire.MAX_MESSAGE_BYTES:
-            raise garbled()
+            raise Garbled
         return self._read(length)
 
     def _read(self, length: int) -> bytearray:
@@ -173,10 +177,6 @@ class Child:
             if remaining := remaining[count:]:
                 self._watchdog.check()
         return message
-
-
-def garbled() -> Stopped:
-    return Stopped("crashed", "wrote over the grader's own messages")
 
 
 def _ending(status: int) -> str:

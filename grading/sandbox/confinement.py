@@ -20,6 +20,7 @@ from mercer.grading.sandbox.syscalls import prepare_filter
 
 MAX_FILE_BYTES = 64 << 20
 MAX_OPEN_FILES = 64
+PROTECTIONS = ("private files", "other files", "writes", "network", "processes", "memory")
 
 
 @dataclass(frozen=True)

@@ -7,24 +7,13 @@ from pathlib import Path
 
 import psutil
 
+from mercer.grading.sandbox.stops import CannotGrade, Stopped
+
 TICK_SECONDS = 0.05
 MAX_THREADS = 64
 MAX_SCRATCH_BYTES = 256 << 20
 MAX_SCRATCH_FILES = 5000
 STARVED = 200  # times the CPU limit on the wall clock: the machine is at fault, not the student
-
-
-class Stopped(Exception):
-    """The child broke a limit or died. The message follows a function's name: "ran out of time"."""
-
-    def __init__(self, status: str, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-        self.position = 0  # of the statement or case that was running
-
-
-class SandboxError(Exception):
-    """The grader's own fault, which must never cost a student points."""
 
 
 class Watchdog:
@@ -51,7 +40,7 @@ class Watchdog:
         if not self._scratch_is_small():
             raise Stopped("over_limit", "wrote too many files, or too much to them")
         if now - self._started > STARVED * max(self._seconds, 1):
-            raise SandboxError("the machine was too busy to run the submission")
+            raise CannotGrade("the machine was too busy to run the submission")
 
     def _check_process(self, process: psutil.Process) -> None:
         with process.oneshot():

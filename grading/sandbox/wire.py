@@ -3,21 +3,20 @@
 import json
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 import numpy as np
 
-from mercer.properties.calls import Fault, Outcome
+from mercer.grading.sandbox.stops import Garbled
+from mercer.properties.calls import Call, Fault, Outcome
+
+Inputs = Mapping[str, Sequence[Sequence[Call]]]  # what goes in: for each function or claim, each case's calls
 
 LENGTH = struct.Struct("<Q")  # precedes each message
 MAX_MESSAGE_BYTES = 64 << 20  # the right answers to all of one function's cases take a few megabytes
 MAX_HEADER_BYTES = 4 << 20
 MAX_DETAIL = 700
-
-
-class Garbled(Exception):
-    """The message is not one that Mercer's own code sent."""
 
 
 def encode(outcomes: Sequence[Outcome]) -> bytes:

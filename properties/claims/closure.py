@@ -20,7 +20,7 @@ from mercer.properties.declaring import Group, cases
 from mercer.properties.model import Experiment, call
 from mercer.properties.signatures import SIGNATURES
 
-claim = Group("claim 4", "Valid kernels are closed under sum, product and scaling")
+claim = Group("claim 4", "Sums, products and scalings stay valid")
 
 Expression = list[Any]
 

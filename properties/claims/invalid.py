@@ -7,6 +7,10 @@ from functools import partial
 import numpy as np
 from hypothesis import strategies as st
 
+from mercer.counterexamples.domains import Box
+from mercer.counterexamples.formula import parse_formula
+from mercer.counterexamples.result import Result
+from mercer.counterexamples.search import search
 from mercer.kernels.arguments import Array
 from mercer.properties import oracles
 from mercer.properties import strategies as ms
@@ -27,6 +31,10 @@ class InvalidKernel:
     leaf: Expression
     sign: float
     witness: Array
+
+    def search(self) -> Result:
+        """A counterexample on the line, proved for the formula itself."""
+        return search(parse_formula(self.formula), Box.of(1, -3, 3), work=2.0)
 
     def judging(self, X: Array, judge: Callable[[Array], None]) -> Experiment:
         gram, _ = gram_call(self.leaf, X)

@@ -1,0 +1,76 @@
+"""A class's grades in the terminal."""
+
+import contextlib
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from mercer.grading.assignment import Assignment
+from mercer.grading.export.tables import number
+from mercer.grading.results import ClassReport
+from mercer.views.terminal import console, plain
+
+_LISTED_STUDENTS = 12
+_LISTED_NOTES = 20
+_LISTED_MISTAKES = 5
+
+
+@contextlib.contextmanager
+def progress(total: int) -> Iterator[Callable[[], None]]:
+    """A bar with no thread of its own, since the workers are forked while it shows."""
+    screen = console(stderr=True)
+    columns = ("Grading", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    try:
+        with Progress(
+            *columns, console=screen, auto_refresh=False, transient=True, disable=not screen.is_terminal
+        ) as bar:
+            task = bar.add_task("", total=total)
+            yield lambda: bar.update(task, advance=1, refresh=True)
+    except KeyboardInterrupt:
+        screen.print("Interrupted. Run the same command again to resume.")
+        raise
+
+
+def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
+    rows, scores, maximum = report.rows, report.scores, number(assignment.max_score)
+    source = "" if report.layout in ("plain", "one") else f" from {report.layout.title()}"
+    unchanged = f" ({report.reused} unchanged)" if report.reused else ""
+    lines = [
+        f"Graded {len(scores)} of {len(rows)} submissions{source}{unchanged}, by {assignment.path or 'the lecture'}."
+    ]
+    if assignment.path is None and Path("assignment.toml").exists():
+        lines.append("assignment.toml was not used: to grade by it, pass --assignment assignment.toml")
+    if len(rows) <= _LISTED_STUDENTS:
+        width = max(len(row.id) for row in rows)
+        marks = ["could not grade" if row.score is None else f"{number(row.score):>4} / {maximum}" for row in rows]
+        lines += [f"  {row.id:{width}}  {mark}{'  late' * row.late}" for row, mark in zip(rows, marks, strict=True)]
+    if len(scores) > 1:
+        lines.append(
+            f"Mean {statistics.fmean(scores):.1f}, median {number(statistics.median(scores))}, out of {maximum}."
+        )
+    mistakes = [f"{each.students} × {each.item}: {each.description}" for each in report.mistakes[:_LISTED_MISTAKES]]
+    lines += _section("Commonest mistakes", mistakes)
+    lines += _section("Could not grade", [f"{row.id}: {'; '.join(row.notes)}" for row in rows if row.score is None])
+    noted = [f"{row.id}: {'; '.join(row.notes)}" for row in rows if row.notes and row.score is not None]
+    lines += _section("Worth a look", noted)
+    lines += _section("Not taken for submissions", report.ignored)
+    lacking = ", ".join(name for name, held in report.protections.items() if not held)
+    lines += ["", f"Run as trusted code, with no protection for: {lacking}." if lacking else "Every protection held."]
+    lines.append(f"Open {out / 'index.html'}. Beside it are grades.csv, results.json and feedback/.")
+    _print(lines)
+
+
+def show_gradebook(path: Path, left_out: Sequence[str], report: ClassReport) -> None:
+    lines = [f"Filled in {len(report.rows) - len(left_out)} grades in {path}."]
+    _print(lines + _section("Left as they were in the sheet", left_out, limit=len(left_out)))
+
+
+def _section(heading: str, entries: Sequence[str], limit: int = _LISTED_NOTES) -> list[str]:
+    more = [f"… and {len(entries) - limit} more, in index.html"] if len(entries) > limit else []
+    return ["", f"{heading}:", *(f"  {entry}" for entry in [*entries[:limit], *more])] if entries else []
+
+
+def _print(lines: Sequence[str]) -> None:
+    console().print("\n".join(plain(line.replace("\n", "\\n")) for line in lines))  # a name cannot forge a line

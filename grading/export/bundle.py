@@ -1,0 +1,92 @@
+"""Build Gradescope's autograder zip. It carries Mercer itself, the assignment and the cases."""
+
+import importlib.metadata
+import importlib.util
+import io
+import stat
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mercer.grading.assignment import Assignment
+from mercer.grading.parallel import available_cores
+from mercer.grading.starter import assignment_text
+from mercer.grading.suite import prepare_suite
+from mercer.kernels.errors import InputError
+
+# Gradescope's defaults: ten minutes on half a core, and 768 MB, of which Mercer and its libraries take up to 200.
+CPU_SECONDS = 300
+MEMORY_MB = 568
+
+_PACKAGES = ("mercer", "mercer.counterexamples", "mercer.grading", "mercer.kernels", "mercer.properties")
+_SCRIPTS = ("setup.sh", "run_autograder")
+
+
+def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = ()) -> bytes:
+    """`packages` are further requirements for pip, for students to import."""
+    assignment.require_solutions()
+    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+        cases = Path(scratch, "cases.json")
+        prepare_suite(assignment, seed, cases, available_cores())
+        files = {
+            **{name: Path(__file__).with_name("templates").joinpath(name).read_bytes() for name in _SCRIPTS},
+            "requirements.txt": "\n".join([*_requirements(assignment), *packages, ""]).encode(),
+            "cases.json": cases.read_bytes(),
+            **dict(_course_files(assignment)),
+            **dict(_own_files()),
+        }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the mode counts
+            entry.external_attr = (stat.S_IFREG | (0o755 if name in _SCRIPTS else 0o644)) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
+    """The settings to raise on Gradescope, where a run that passes a limit scores zero."""
+    if (worst := assignment.seconds * (len(assignment.items) + 2)) > CPU_SECONDS:
+        yield f"A slow submission may take {worst:g} s of CPU: give the autograder more time or a whole core."
+    if assignment.memory_mb > MEMORY_MB:
+        yield f"A submission may take {assignment.memory_mb} MB: give the autograder 200 MB more than that."
+
+
+def _requirements(assignment: Assignment) -> Iterator[str]:
+    yield from (line for line in importlib.metadata.requires("mercer") or () if "extra ==" not in line)
+    allowed = {name.partition(".")[0] for name in assignment.allowed_imports or ()} - set(sys.stdlib_module_names)
+    distributions = importlib.metadata.packages_distributions() if allowed else {}
+    for package in sorted(allowed):
+        if package not in distributions:
+            raise InputError(f"the assignment allows {package}, which is not installed here: install it first")
+        yield from distributions[package]
+
+
+def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
+    """The assignment file, the files that it names, and the neighbours that those imported."""
+    if assignment.path is None:
+        yield "course/assignment.toml", assignment_text().encode()
+        return
+    yield "course/assignment.toml", assignment.path.read_bytes()
+    folder = assignment.path.absolute().parent.resolve()
+    for source in assignment.sources:
+        if not source.is_relative_to(folder):
+            raise InputError(f"{source} must be in or beneath the folder of {assignment.path}, to go into the zip")
+        yield f"course/{source.relative_to(folder).as_posix()}", source.read_bytes()
+
+
+def _own_files() -> Iterator[tuple[str, bytes]]:
+    for package in _PACKAGES:
+        spec = importlib.util.find_spec(package)
+        folder = Path(spec.origin if spec and spec.origin else "").parent
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                yield f"lib/{package.replace('.', '/')}/{path.relative_to(folder).as_posix()}", path.read_bytes()
+    version = importlib.metadata.version("mercer")
+    yield (
+        f"lib/mercer-{version}.dist-info/METADATA",
+        f"Metadata-Version: 2.1\nName: mercer\nVersion: {version}\n".encode(),
+    )

@@ -1,0 +1,16 @@
+"""What `mercer init` writes: an assignment file to edit, and the file that students start from."""
+
+from mercer.grading.assignment import Assignment
+from mercer.grading.export.pages import templates
+from mercer.properties.catalogue import TITLES
+from mercer.properties.signatures import OPTIONAL, REQUIRED
+
+
+def assignment_text() -> str:
+    """The lecture as it stands, with every key shown."""
+    return templates().get_template("assignment.toml").render(required=REQUIRED, optional=OPTIONAL, claims=TITLES)
+
+
+def starter_text(assignment: Assignment) -> str:
+    """A stub for each function, under the assignment's names and conventions."""
+    return templates().get_template("starter.py.txt").render(assignment=assignment)

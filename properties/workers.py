@@ -1,0 +1,91 @@
+"""Worker processes that may hang or die without taking the run along.
+
+The standard pools cannot end one task, and they take a worker's `os._exit(0)` for the end of the whole pool.
+"""
+
+import multiprocessing
+import sys
+import time
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from typing import Any
+
+
+@dataclass(frozen=True)
+class CutShort:
+    """In place of a task's result. With no exit status, its time ran out."""
+
+    status: int | None
+
+
+class _Worker:
+    def __init__(self, start: Callable[[], Callable[[int], object]]) -> None:
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(start, theirs))
+        self.process.start()
+        theirs.close()
+
+    def assign(self, task: int, seconds: float) -> None:
+        self.task, self.deadline = task, time.monotonic() + seconds
+        self.pipe.send(task)
+
+    def answer(self) -> object:
+        try:
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            self.process.join(1)
+            return CutShort(self.process.exitcode or 0)
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+def run_tasks(
+    start: Callable[[], Callable[[int], object]], tasks: Iterable[int], workers: int, seconds: float
+) -> Generator[tuple[int, Any], None, None]:
+    """Each task with its result, as they finish. A worker calls `start` once, for the function that runs tasks.
+
+    `tasks` is read only when a worker is free, so it can depend on the results so far.
+    """
+    pending, everyone = iter(tasks), []
+    idle: list[_Worker] = []
+    busy: list[_Worker] = []
+    try:
+        while True:
+            while len(busy) < workers and (task := next(pending, None)) is not None:
+                if not idle:
+                    everyone.append(fresh := _Worker(start))
+                    idle.append(fresh)
+                busy.append(idle.pop())
+                busy[-1].assign(task, seconds)
+            if not busy:
+                return
+            worker = min(busy, key=lambda worker: worker.deadline)
+            ready = wait([worker.pipe for worker in busy], max(worker.deadline - time.monotonic(), 0))
+            worker = next((other for other in busy if other.pipe in ready), worker)
+            result = worker.answer() if ready else CutShort(None)
+            busy.remove(worker)
+            if isinstance(result, BaseException):
+                raise result
+            if isinstance(result, CutShort):
+                worker.end()
+            else:
+                idle.append(worker)
+            yield worker.task, result
+    finally:
+        for worker in everyone:
+            worker.end()
+
+
+def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
+    try:
+        run = start()
+        while True:
+            pipe.send(run(pipe.recv()))
+    except (EOFError, KeyboardInterrupt):
+        pass
+    except Exception as error:
+        pipe.send(error)
