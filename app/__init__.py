@@ -1,18 +1,19 @@
 """Mercer: a verification suite for kernel methods."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-# Loaded on first use, so that `mercer --help` does not wait for NumPy.
-_HOMES = {
-    "InputError": "mercer.kernels.errors",
-    "assert_valid_kernel": "mercer.checking",
-    "check_kernel": "mercer.checking",
-    "find_counterexample": "mercer.finding",
-    "parametrize_with_checks": "mercer.checking",
-}
+__all__ = ["InputError", "assert_valid_kernel", "check_kernel", "find_counterexample", "parametrize_with_checks"]
 
+if TYPE_CHECKING:
+    from mercer.checking import assert_valid_kernel, check_kernel, parametrize_with_checks
+    from mercer.finding import find_counterexample
+    from mercer.kernels.errors import InputError
+else:
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mercer' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> object:
+        """Load a name on first use, so that `mercer --help` does not wait for NumPy."""
+        if name not in __all__:
+            raise AttributeError(f"module 'mercer' has no attribute {name!r}")
+        homes = {"InputError": "mercer.kernels.errors", "find_counterexample": "mercer.finding"}
+        return getattr(import_module(homes.get(name, "mercer.checking")), name)

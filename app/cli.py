@@ -1,12 +1,17 @@
 """The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from mercer import commands
+from mercer.commands.check import check
+from mercer.commands.demo import demo
+from mercer.commands.find import find
+from mercer.commands.grade import grade
+from mercer.commands.gradescope import gradescope
+from mercer.commands.init import init
+from mercer.commands.recheck import recheck
+from mercer.commands.verify import verify
 
 app = typer.Typer(
     help="Verify kernel methods: property tests, proved counterexamples and fair grading.",
@@ -15,9 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
 )
-app.callback()(lambda: None)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"mercer.commands.{module.name}"), module.name))
+for command in (verify, find, recheck, check, grade, init, gradescope, demo):
+    app.command()(command)
 
 
 def main() -> None:

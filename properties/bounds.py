@@ -1,5 +1,6 @@
 """Error bounds, and the comparisons that use them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +42,7 @@ class Expected:
     @property
     def error_norm(self) -> float:
         """The most that the errors can move an eigenvalue or singular value (Weyl), with the solver's own."""
-        return norm(self.error) + rounding(len(self.value)) * norm(self.value) + UNDERFLOW**0.5
+        return norm(self.error) + rounding(len(self.value)) * norm(self.value) + math.sqrt(UNDERFLOW)
 
     def admits(self, actual: Array) -> bool:
         return actual.shape == np.shape(self.value) and bool(((self.low <= actual) & (actual <= self.high)).all())

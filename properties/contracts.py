@@ -5,7 +5,6 @@ Every call is also required to return finite numbers and to leave its arguments 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -100,9 +99,9 @@ def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experimen
 
 
 @st.composite
-def scaled_pairs(draw: DrawFn, parameter: str, **sizes: Any) -> Case:
+def scaled_pairs(draw: DrawFn, parameter: str) -> Case:
     scale = draw(ms.length_scales)
-    X, Z = draw(ms.point_pairs(length_scale=scale, **sizes))
+    X, Z = draw(ms.point_pairs(length_scale=scale))
     return {"X": X, "Z": Z, parameter: scale}
 
 

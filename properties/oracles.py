@@ -108,7 +108,8 @@ def _inner_products(X: Array, Z: Array) -> Array:
 
 def _mean_squares(X: Array, Z: Array) -> Array:
     """(‖x‖² + ‖z‖²)/2, which bounds Σ|xᵢzᵢ| and the terms of the polarisation identity."""
-    return np.add.outer((X * X).sum(axis=1), (Z * Z).sum(axis=1)) / 2
+    sums: Array = np.add.outer((X * X).sum(axis=1), (Z * Z).sum(axis=1))
+    return sums / 2
 
 
 def _decay(exponent: Array, least: Array, most: Array) -> Expected:

@@ -189,7 +189,8 @@ def data_matrices(draw: DrawFn, n: Size = ROWS, dim: Size = DIMS) -> Array:
         return draw(point_sets(rows, columns))
     rank = min(rows, columns)
     left, right = draw(orthonormal_matrices(rows, rank)), draw(orthonormal_matrices(columns, rank))
-    return (left * draw(spectra(rank))) @ right.T * draw(st.sampled_from((1.0, 99.0, 1e-4, 1e-9)))
+    X: Array = (left * draw(spectra(rank))) @ right.T
+    return X * draw(st.sampled_from((1.0, 99.0, 1e-4, 1e-9)))
 
 
 def _rescaled(K: Array) -> SearchStrategy[Array]:

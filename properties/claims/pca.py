@@ -19,7 +19,7 @@ _PLAIN = {"X": _X, "D": np.array([[0.6, 0], [0.8, 0], [0, 1]])}
 
 def _code_error(X: Array, D: Array) -> Array:
     """For each row, a bound on the norm of the error in its code, its reconstruction or its residual."""
-    return 4 * D.shape[1] * rounding(len(D)) * row_norms(X)
+    return row_norms(X) * (4.0 * len(D.T) * rounding(len(D)))
 
 
 @claim.states(

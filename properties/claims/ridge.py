@@ -78,7 +78,7 @@ def dof_falls(K: Array, penalties: list[float]) -> Experiment:
 
 @claim.states("They go from rank K to 0.", "effective_dof", known_spectra(), corners=[_SPECTRUM])
 def dof_limits(V: Array, values: Array) -> Experiment:
-    # With eigenvalues from 0.01 to 0.1, each term is within 1e-4 of 1 at one end of λ and within 1e-3 of 0 at the other.
+    # With eigenvalues from 0.01 to 0.1, each term is within 1e-4 of 1 at the least λ, and below 1e-3 at the largest.
     K, rank = gram(V, values / 100), len(values)
 
     def judge(at_least: Array, at_most: Array) -> None:
