@@ -60,9 +60,11 @@ def _plain_pairs() -> Iterator[tuple[Array, Array]]:
         X, Z = np.split(rough(n + m, d) * (1.5 / np.sqrt(d)), [n])
         yield X, Z
     yield (X := rough(64, 16) / 2), X
+    yield X[:, :3].copy(), X[:, 3:6].copy()
     X = rough(5, 3)[[0, 1, 2, 0, 3, 4]] * [[1], [1], [0], [1], [1], [1]]  # a repeated and a zero row
     yield from ((X, X), (X, X.copy()), (X, X[::-1].copy()), (X, X[:3].copy()), (X, -X), (X, X * [1, 0, 1]))
     yield from ((X, X + gap) for gap in (1e-3, 5e-9))
+    yield X, X + np.eye(6)[:, [3]] * [0, 0.5, 0]  # equal but for one inner entry
     for scale in (*_SCALES, 1e-160):
         X, Z = np.split(scale * rough(5, 2), [2])
         yield X, Z
@@ -77,6 +79,7 @@ def _far_pairs() -> Iterator[tuple[Array, Array]]:
     yield (X := np.array([[0.1, 0.2, 0.3], [0.7, 0.6, 0.9], [1.1, 2.2, 3.3], [10.1, 0.3, 7.7]])), X
     yield (X := MAX_COORDINATE * rough(6, 11)), X
     yield (X := 99 + rough(6, 2) / 100), X + 1e-9
+    yield (X := 99 * rough(3) + 1e-9 * rough(8, 3)), X  # 28 nearly coincident pairs: some will round below zero
 
 
 def taylor_cases() -> Iterator[Case]:
@@ -109,7 +112,7 @@ def _targets(n: int) -> Array:
 
 def _target_edges() -> Iterator[Array]:
     y = rough(3)
-    yield from (scale * y for scale in (0, 1e-5, 1e-9, 1e-15, MAX_COORDINATE))
+    yield from (scale * y for scale in (0, 1e-5, 1e-9, 1e-15, 1e-100, MAX_COORDINATE))
     yield from (np.ones(3), np.array([0.0, 1, 0]), np.array([1.0, -1, 1]), -np.abs(y))
 
 
@@ -117,7 +120,7 @@ def square_cases() -> Iterator[Case]:
     general = [np.array([[1.0, 4], [0, 2]]), np.array([[1.0, 2], [2, -1]]), rough(3, 3), np.array([[-2.0]])]
     general += [-np.eye(2), np.array([[0.0, 1], [-1, 0]]), np.diag([2.0, -1, 0.5]), np.diag([1, -1e-11])]
     general += [rough(n, n) for n in (5, 17, 33, 64)]
-    general += [scale * rough(3, 3) for scale in (1e-15, 1e-11, 1e-7, 1e-3, MAX_ENTRY)]
+    general += [scale * rough(3, 3) for scale in (1e-40, 1e-15, 1e-11, 1e-7, 1e-3, MAX_ENTRY)]
     general += [rough(3, 3) + rough(3, 3).T + gap * np.tri(3) for gap in (1e-5, 1e-9, 1e-11)]
     yield from ({"K": K} for K in (*general, *_grams()))
 
@@ -140,6 +143,7 @@ def lms_cases() -> Iterator[Case]:
     for n_steps, lr in ((0, 0.25), (1, 0.25), (33, 0.94), (101, 1e-3), (500, 0.25), (4, 1e-9)):
         yield {"K": K, "y": np.array([1.0, -2]), "lr": lr, "n_steps": n_steps}
     yield {"K": np.eye(2), "y": np.array([1.0, -2]), "lr": 0.5, "n_steps": 60}  # converges, so early stops show
+    yield {"K": np.diag([1, 1e-3]), "y": np.array([1.0, -2]), "lr": 1.9, "n_steps": 500}  # invertible, yet far from it
     yield {"K": np.zeros((1, 1)), "y": np.array([MAX_COORDINATE]), "lr": 1e6, "n_steps": 20}
     yield from ({"K": np.eye(3) + 0.5, "y": y, "lr": 0.25, "n_steps": 3} for y in _target_edges())
 
@@ -157,7 +161,7 @@ def pca_cases() -> Iterator[Case]:
     for gap in (0, 0.3, 0.03, 3e-3, 3e-4, 3e-5, 1e-6):  # iterations that stop early fail at a gap of 1/steps
         yield {"X": np.diag([1, 1 - gap, 0.5]) @ turn, "n_components": 1}
     yield from ({"X": np.diag([1, weak, weak / 9]) @ turn, "n_components": 2} for weak in (1e-2, 1e-4, 1e-5))
-    yield from ({"X": scale * rough(5, 3), "n_components": 2} for scale in _SCALES)
+    yield from ({"X": scale * rough(5, 3), "n_components": 2} for scale in (*_SCALES, 1e-40))
     for rows in ([[2, 0], [2, 0], [2, 0], [0, 3]], [[1, 0], [0, 2]], [[0, 1, -1], [0, -2, 2]], [[9, 1], [9, -1]]):
         yield {"X": np.array(rows, dtype=np.float64), "n_components": 1}
 
@@ -168,5 +172,6 @@ def projection_cases() -> Iterator[tuple[Array, Array]]:
     yield from ((X, turn), (X[:2], turn[:, :1].copy()), (X, np.eye(2)), (X[:2], -turn), (X, np.eye(2)[:, 1:].copy()))
     for n, count, d in (*_SHAPES, (64, 16, 16), (12, 11, 12)):
         yield rough(n, d), np.linalg.qr(rough(d, min(count, n, d)))[0]
-    yield from ((scale * rough(4, 3), np.linalg.qr(rough(3, 2))[0]) for scale in (*_SCALES, 0))
+    yield from ((scale * rough(4, 3), np.linalg.qr(rough(3, 2))[0]) for scale in (*_SCALES, 1e-100, 0))
+    yield MAX_COORDINATE * np.array([[1.0, 1], [-1, 1]]), turn  # the results leave the box
     yield rough(2, 2)[[0, 1, 0]], turn

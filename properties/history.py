@@ -15,8 +15,8 @@ from mercer.properties.model import Case, Experiment, Mismatch, Property
 def repeated(values: Property) -> Property:
     """The property `values`, over a run of calls that a cache or a leftover total would get wrong.
 
-    A cache goes wrong when something outside its key changes. So each argument changes in turn, inside the
-    same array objects, and the first call comes again at the end.
+    A cache goes wrong when something outside its key changes. So each argument changes in turn, slightly and then
+    much, inside the same array objects, and the first call comes again at the end.
     """
 
     def design(**case: Any) -> Experiment:
@@ -42,12 +42,15 @@ def repeated(values: Property) -> Property:
         statement="The result does not depend on earlier calls.",
         design=design,
         corners=lambda: tuple(islice(values.corners(), 3)),
-        share=0.1,
+        share=0.06,
     )
 
 
 def _variations(case: Case) -> Iterator[Case]:
     arrays = {id(value): value for value in case.values() if isinstance(value, np.ndarray)}
+    for value in {id(value): value for value in case.values() if not isinstance(value, int)}.values():
+        nudged = value * (1 - 2.0**-20)  # by less than rounded keys and `allclose` notice
+        yield {name: nudged if other is value else other for name, other in case.items()}
     for name, value in case.items():
         if isinstance(value, float):
             yield {**case, name: value / 2 if value > 0.02 or name == "lr" else value + 0.25}

@@ -80,8 +80,9 @@ def kernel_lms(K: Array, y: Array, lr: float, n_steps: int) -> Expected:
 def fit_kernel_ridge(K: Array, y: Array, lam: float) -> Expected:
     values, vectors = np.linalg.eigh(K)
     shifted = values + lam
-    # An explicit inverse errs by κ·ε·‖(K + λI)⁻¹‖ in any direction, not only along α.
-    tolerance = rounding(len(K)) * (shifted[-1] / shifted[0]) * norm(y) / shifted[0]
+    # An explicit inverse errs by κ·ε·‖(K + λI)⁻¹‖ in any direction, not only along α. Woodbury's form,
+    # (y − Kα)/λ, has 1/λ in place of that norm, which is larger.
+    tolerance = rounding(len(K)) * (shifted[-1] / shifted[0]) * norm(y) / min(lam, shifted[0])
     return Expected.within(vectors @ (y @ vectors / shifted), tolerance)
 
 
