@@ -4,8 +4,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from mercer.kernels.errors import InputError
-
 Target = Annotated[
     str,
     typer.Argument(
@@ -31,6 +29,8 @@ Parameters = Annotated[
 
 def parse_bound(text: str, option: str) -> float | list[float]:
     """The value of --low or --high."""
+    from mercer.kernels.errors import InputError  # not above: it loads NumPy, which --help can do without
+
     try:
         values = [float(part) for part in text.replace("−", "-").split(",")]
     except ValueError:

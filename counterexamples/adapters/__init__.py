@@ -1,4 +1,4 @@
-"""Turn a kernel as it comes (a function, a class or a library's object) into a matrix function k(X, Z).
+"""Turn a kernel as it comes (a function, a formula, a class or a library's object) into a matrix function k(X, Z).
 
 A library is recognised by the modules of the object's classes, so none is imported unless the user already has.
 """
@@ -11,9 +11,10 @@ from typing import Any
 
 from mercer.counterexamples.adapters import functions
 from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters, Points, as_keywords
+from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.kernels.errors import InputError
 
-__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label"]
+__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label", "parameters_named_by"]
 
 STYLES = ("auto", "matrix", "pairwise")
 
@@ -50,8 +51,15 @@ def fixed_dim(kernel: object, parameters: Parameters | None = None) -> int | Non
     return library.fixed_dim(_configured(library, built, parameters)) if library else None
 
 
+def parameters_named_by(companion: object, parameters: Parameters) -> Parameters:
+    """Those of a kernel's parameters that a companion, such as its reference, takes by name."""
+    return parameters if isinstance(companion, str | Formula) else functions.accepted(companion, parameters)
+
+
 def label(kernel: object) -> str:
     """A name that is the same in every process, as pytest-xdist needs. The kernel is not called."""
+    if isinstance(kernel, str):
+        return kernel
     is_sklearn = hasattr(kernel, "clone_with_theta") and not inspect.isclass(kernel)
     return re.sub(r" at 0x\w+", "", repr(kernel) if is_sklearn else functions.name_of(kernel))
 
@@ -65,7 +73,16 @@ def _library(cls: type) -> Any:
 
 
 def _build(kernel: Any, parameters: Parameters) -> tuple[Any, Parameters, str]:
-    """Call a class or a factory. Returns the kernel, the parameters still to apply, and the call as source."""
+    """Read a formula, or call a class or a factory.
+
+    Returns the kernel, the parameters still to apply, and the call as source.
+    """
+    if isinstance(kernel, Formula) and {**kernel.parameters, **parameters} == kernel.parameters:
+        return kernel, {}, "kernel"
+    if isinstance(kernel, str | Formula):
+        text, known = (kernel, {}) if isinstance(kernel, str) else (kernel.text, kernel.parameters)
+        formula = parse_formula(text, {**known, **parameters})
+        return formula, {}, f"parse_formula({text!r}, {dict(formula.parameters)!r})"
     if _library(type(kernel)) or not (inspect.isclass(kernel) or functions.is_factory(kernel, parameters)):
         return kernel, parameters, "kernel"
     library = _library(kernel) if inspect.isclass(kernel) else None

@@ -49,10 +49,12 @@ def is_factory(function: Any, parameters: Parameters) -> bool:
     )
 
 
-def parameters_named_by(function: Any, parameters: Parameters) -> Parameters:
-    """Those of a kernel's parameters that a companion, such as its reference, takes by name."""
-    names = {argument.name for argument in _arguments(function)}
-    return {name: value for name, value in parameters.items() if name in names}
+def accepted(function: Any, parameters: Parameters) -> Parameters:
+    """The parameters that the function has a place for. A library's object has its own."""
+    arguments = _arguments(function)
+    if inspect.isfunction(function) and any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+        return parameters
+    return {name: value for name, value in parameters.items() if name in [argument.name for argument in arguments]}
 
 
 def name_of(function: Any) -> str:
@@ -63,8 +65,12 @@ def name_of(function: Any) -> str:
 
 def _each_pair(function: Callable[..., Any], X: Points, Z: Points) -> Any:
     rows = list(Z)
-    values = np.array([[function(x, z) for z in rows] for x in X])
-    return values.reshape(len(X), len(Z)) if values.size == len(X) * len(Z) else values
+    entries = [function(x, z) for x in X for z in rows]
+    try:
+        values = np.array(entries)
+    except ValueError:  # on a line, max(0, 1 - abs(x - z)) is now a number and now an array of one
+        values = np.array([np.squeeze(entry) for entry in entries])
+    return values.reshape(len(X), len(Z), *values.shape[1:] * (values.size != len(entries)))
 
 
 def _style(function: Callable[..., Any], name: str, points: Points) -> str:
@@ -84,7 +90,9 @@ def _style(function: Callable[..., Any], name: str, points: Points) -> str:
     gives_matrices = np.size(on_sets) == n * m or np.shape(on_square) == (n, n)  # type: ignore[arg-type]
     if not gives_matrices and not capitals:
         return "pairwise"
-    if gives_matrices and (capitals or on_pair.ndim == 2 or _same_either_way(function, X, Z, on_sets)):
+    if gives_matrices and (
+        capitals or (on_pair.ndim == 2 and np.ndim(on_square) == 2) or _same_either_way(function, X, Z, on_sets)
+    ):
         return "matrix"
     on_sets_it = "raises" if on_sets is None else f"returns shape {on_sets.shape}"
     conflict = "which disagrees" if gives_matrices else "though its arguments are named as matrices"

@@ -5,12 +5,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from hypothesis import strategies as st
-from hypothesis.strategies import SearchStrategy
 
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
-from mercer.properties.checks.contract import CALLABLE
+from mercer.properties.checks.contract import CALLABLE, varied
 from mercer.properties.checks.model import Check, Example, Fault
 from mercer.properties.checks.rounding import Equation, require
 from mercer.properties.checks.subject import Subject
@@ -18,6 +16,7 @@ from mercer.properties.checks.subject import Subject
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
 _LARGEST_SQUARE = 1100
+_PATIENCE = 6.0  # seconds for one large call of a slow kernel
 _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 
@@ -68,23 +67,28 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
 
 def largest_square(subject: Subject) -> int:
     """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
-    affordable = 300 if subject.brief else min(max(subject.rows_within(0.15), 300), _LARGEST_SQUARE)
+    least = min(max(subject.rows_within(_PATIENCE), 16), 300)
+    affordable = least if subject.brief else min(max(subject.rows_within(0.15), least), _LARGEST_SQUARE)
     return min(affordable, math.isqrt(int(_MOST_NUMBERS / subject.box.dim)))
 
 
-def varied(subject: Subject) -> Iterator[Example]:
-    return points.varied_pairs(subject.box, subject.block)
+def _lengths(subject: Subject) -> tuple[int, ...]:
+    """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
+    longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
+    if subject.brief or longest < sum(_LENGTHS):
+        return (min(longest, _LENGTHS[-1]),)
+    return _LENGTHS
 
 
-def _parts(subject: Subject) -> Iterator[Example]:
-    for example in varied(subject):
-        n, m = len(example["X"]), len(example["Z"])
-        for rows, columns in ((1, 1), (n // 2 + 1, m // 2 + 1), (n, max(m - 1, 1)), (max(n - 1, 1), m)):
-            yield {**example, "n": rows, "m": columns}
+def _parts(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    n, m = len(X), len(Z)
+    for rows, columns in dict.fromkeys([(1, 1), (n // 2 + 1, m // 2 + 1), (n, max(m - 1, 1)), (max(n - 1, 1), m)]):
+        yield {"X": X, "Z": Z, "n": rows, "m": columns}
 
 
-def _long_sets(subject: Subject) -> SearchStrategy[Example]:
-    return points.including(points.pairs(subject.box), n=st.integers(1, 600), m=st.integers(1, 6))
+def _lengthened(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    """Sizes between the fixed ones."""
+    yield {"X": X, "Z": Z, "n": min(23, subject.block) * len(X) * len(Z), "m": len(Z)}
 
 
 def _large_sets(subject: Subject) -> Iterator[Example]:
@@ -96,7 +100,7 @@ def _large_sets(subject: Subject) -> Iterator[Example]:
         return np.vstack([ordinary[:3], points.ladder(box, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
 
     few = rows(31)
-    for length in _LENGTHS[-1:] if subject.brief else _LENGTHS:
+    for length in _lengths(subject):
         yield {"X": few, "Z": few[:3], "n": length, "m": 3}
         yield {"X": few[:3], "Z": few, "n": 3, "m": length}
     yield {"X": few, "Z": few[::-1], "n": min(side, 300), "m": min(side, 300)}
@@ -105,45 +109,40 @@ def _large_sets(subject: Subject) -> Iterator[Example]:
         yield {"X": many, "Z": many[::-1], "n": side, "m": side}
 
 
-def _by_construction(subject: Subject) -> str:
+def by_construction(subject: Subject) -> str:
     return "a pairwise function sees one pair at a time" * (subject.kernel.style == "pairwise function")
 
 
 _STEADY = (*CALLABLE, "stable")
 ORDER = Check(
-    "order",
-    "reordering the rows reorders the entries",
-    _order,
-    lambda subject: points.pairs(subject.box),
-    varied,
-    _STEADY,
-    _by_construction,
+    "order", "reordering the rows reorders the entries", _order, varied, needs=_STEADY, obstacle=by_construction
 )
 BATCH = Check(
     "batch",
     "an entry does not depend on the other rows",
     _batch,
-    lambda subject: points.including(points.pairs(subject.box), n=st.integers(1, 4), m=st.integers(1, 4)),
+    lambda subject: (part for example in varied(subject) for part in _parts(subject, **example)),
     _parts,
-    (*_STEADY, "order", "symmetric"),
-    _by_construction,
+    needs=(*_STEADY, "order", "symmetric"),
+    obstacle=by_construction,
 )
 SYMMETRIC = Check(
     "symmetric",
     "k(X, Z) = k(Z, X)ᵀ, on different and rectangular sets",
     _symmetry,
-    lambda subject: points.pairs(subject.box),
     varied,
-    (*_STEADY, "order", "batch"),
+    needs=(*_STEADY, "order", "batch"),
 )
 ENTRYWISE = (*_STEADY, "order", "batch", "symmetric")
 SIZE = Check(
     "size",
     "an entry does not depend on the size of the sets",
     _size,
-    _long_sets,
     _large_sets,
-    ENTRYWISE,
-    _by_construction,
-    scope=lambda subject: f"up to {_LENGTHS[-1]} × 3 and {largest_square(subject)} × {largest_square(subject)} rows",
+    _lengthened,
+    needs=ENTRYWISE,
+    obstacle=by_construction,
+    scope=lambda subject: "up to {} × 3 and {side} × {side} rows".format(
+        _lengths(subject)[-1], side=largest_square(subject)
+    ),
 )

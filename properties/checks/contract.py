@@ -12,6 +12,10 @@ from mercer.properties.checks.rounding import OTHER_CODE, SAME_CODE, mismatch
 from mercer.properties.checks.subject import Subject
 
 
+def varied(subject: Subject) -> Iterator[Example]:
+    return points.varied_pairs(subject.box, subject.block)
+
+
 def _call(subject: Subject, X: Array, Z: Array) -> None:
     """`Subject` examines every call, so these three checks differ only in where they look."""
     subject(X, Z)
@@ -21,11 +25,7 @@ def _shapes(subject: Subject) -> Iterator[Example]:
     X, Z = points.spread(subject.box, 8, 6), points.spread(subject.box, 8, 7)
     rows = sorted({1, 2, 3, min(subject.box.dim, 8)})  # as many rows as axes hides a missing transpose, or shows one
     yield from ({"X": X[:n], "Z": Z[:m]} for n in rows for m in rows)
-    yield from _varied(subject)
-
-
-def _varied(subject: Subject) -> Iterator[Example]:
-    return points.varied_pairs(subject.box, subject.block)
+    yield from varied(subject)
 
 
 def _hazards(subject: Subject) -> Iterator[Example]:
@@ -78,7 +78,7 @@ def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) 
 
 
 def _repeats(subject: Subject) -> Iterator[Example]:
-    yield from _varied(subject)
+    yield from varied(subject)
     X = points.spread(subject.box, 3)
     yield {"X": X, "Z": X, "times": 5 if subject.brief else 150}
 
@@ -87,22 +87,19 @@ SHAPE = Check(
     "shape",
     "k(X, Z) returns an n × m matrix, for a single row too",
     _call,
-    lambda subject: points.pairs(subject.box),
     _shapes,
 )
 ARGUMENTS = Check(
     "arguments",
     "X and Z are left unchanged, and the result shares no memory with them",
     _call,
-    lambda subject: points.pairs(subject.box),
-    _varied,
+    varied,
     needs=("shape",),
 )
 REPEATABLE = Check(
     "repeatable",
     "the same call gives the same answer, whatever came before",
     _repeat,
-    lambda subject: points.pairs(subject.box),
     _repeats,
     needs=("shape", "arguments"),
 )
@@ -111,7 +108,6 @@ FINITE = Check(
     "finite",
     "entries are finite: on repeated and nearly repeated rows, at the origin, at the edges",
     _call,
-    lambda subject: points.pairs(subject.box),
     _hazards,
     needs=CALLABLE,
 )

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-from hypothesis import strategies as st
 
 from mercer.counterexamples.domains import Array, Box
 from mercer.properties.checks import points
-from mercer.properties.checks.consistency import ENTRYWISE, varied
+from mercer.properties.checks.consistency import ENTRYWISE
+from mercer.properties.checks.contract import varied
 from mercer.properties.checks.model import Check, Example, Fault, Unsuited
 from mercer.properties.checks.rounding import EPS_SINGLE, WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
 from mercer.properties.checks.subject import Subject
@@ -93,17 +93,17 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=f"with float32 inputs, {fault.message}", inputs=inputs) from None
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
-    return ({**example, "dtype": dtype} for example in varied(subject) for dtype in chosen(subject))
+def _in_each_dtype(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    return ({"X": X, "Z": Z, "dtype": dtype} for dtype in chosen(subject))
 
 
 DTYPES = Check(
     "dtypes",
     "integer and float32 inputs agree with float64, where they are accepted",
     _judge,
-    lambda subject: points.including(points.pairs(subject.box), dtype=st.sampled_from(chosen(subject))),
-    _corners,
-    ENTRYWISE,
-    lambda subject: "" if chosen(subject) else "no other dtype suits this box",
+    lambda subject: (typed for example in varied(subject) for typed in _in_each_dtype(subject, **example)),
+    _in_each_dtype,
+    needs=(*ENTRYWISE, "finite"),
+    obstacle=lambda subject: "" if chosen(subject) else "no other dtype suits this box",
     scope=lambda subject: ", ".join(chosen(subject)),
 )

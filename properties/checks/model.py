@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from hypothesis.strategies import SearchStrategy
+import numpy as np
 
-from mercer.counterexamples.domains import Box
+from mercer.counterexamples.domains import Array, Box
 from mercer.counterexamples.result import Result as SearchResult
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ HOMES = {
     "overwritten": "repeatable",
     "not_repeatable": "repeatable",
     "not_finite": "finite",
+    "order": "order",
     "asymmetric": "symmetric",
 }
 
@@ -45,16 +46,29 @@ class Unsuited(Exception):
     """Raised by a judge for an example that says nothing either way. The message says why."""
 
 
+def as_drawn(subject: "Subject", X: Array, Z: Array) -> Iterable[Example]:
+    return [{"X": X, "Z": Z}]
+
+
+def as_one_set(subject: "Subject", X: Array, Z: Array) -> Iterable[Example]:
+    return [{"X": X if Z is X else np.vstack([X, Z])}]
+
+
 @dataclass(frozen=True)
 class Check:
+    """A property of a kernel on any two point sets.
+
+    Hypothesis takes far longer to draw a pair of sets than a kernel takes to run, so all checks share the draws.
+    """
+
     name: str
     statement: str
     judge: Callable[..., None]  # takes the subject, and an example as keywords
-    strategy: Callable[["Subject"], SearchStrategy[Example]]
     corners: Callable[["Subject"], Iterable[Example]]  # tried after the generated examples, on every seed
+    examples: Callable[["Subject", Array, Array], Iterable[Example]] = as_drawn  # made from one drawn pair
     needs: tuple[str, ...] = ()  # if one of these fails, this check would only repeat the news
     obstacle: Callable[["Subject"], str] = lambda subject: ""  # why it does not apply to this kernel
-    search: Callable[["Subject", int], str] | None = None  # runs first, given the seed; returns what it tried
+    search: Callable[["Subject"], str] | None = None  # runs first, and returns what it tried
     scope: Callable[["Subject"], str] = lambda subject: ""  # what a pass covered
     request: str = ""  # the setting that turns it on, if it is off by default
 

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
-from hypothesis.strategies import SearchStrategy
 
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
-from mercer.properties.checks.consistency import ENTRYWISE, largest_square
-from mercer.properties.checks.model import Check, Example, Fault, Unsuited
+from mercer.properties.checks.consistency import ENTRYWISE, by_construction, largest_square
+from mercer.properties.checks.model import Check, Example, Fault, Unsuited, as_one_set
 from mercer.properties.checks.rounding import OTHER_CODE, Equation, require
 from mercer.properties.checks.subject import Subject
 
@@ -96,7 +94,8 @@ def _gradient(k: Subject, X: Array, which: tuple[int, ...]) -> None:
         step = _STEPS[2] * scale
         prelude = (
             f"gradient = adapted.gradient.slope(X)[..., {index}]",
-            f"difference = (adapted.gradient.moved({index}, {step})(X) - adapted.gradient.moved({index}, 0)(X)) / {step}",
+            f"before, after = (adapted.gradient.moved({index}, step)(X) for step in (0, {step}))",
+            f"difference = (after - before) / {step}",
         )
         try:
             require(k, Equation("gradient", "gradient", "difference", sides, 1e-5, rough=True, prelude=prelude), X=X)
@@ -111,10 +110,6 @@ def _free(subject: Subject) -> list[int]:
     return [int(index) for index in np.flatnonzero(np.isfinite(theta))]
 
 
-def _sets(subject: Subject) -> SearchStrategy[Example]:
-    return st.fixed_dictionaries({"X": points.sets(subject.box)})
-
-
 def _varied_sets(subject: Subject) -> Iterator[Example]:
     return points.varied_sets(subject.box, subject.block)
 
@@ -124,9 +119,10 @@ def _gram_corners(subject: Subject) -> Iterator[Example]:
     yield {"X": points.spread(subject.box, 31, 14), "n": largest_square(subject)}
 
 
-def _gradient_examples(subject: Subject) -> SearchStrategy[Example]:
-    which = st.tuples(st.sampled_from(_free(subject)))
-    return st.fixed_dictionaries({"X": points.sets(subject.box, st.integers(1, 3)), "which": which})
+def _gradient_examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    """Gradients are costly, so each example gets few points and one parameter."""
+    free = _free(subject)
+    yield {"X": np.vstack([X[:2], Z[:1]]), "which": (free[(5 * len(X) + len(Z)) % len(free)],)}
 
 
 def _gradient_corners(subject: Subject) -> Iterator[Example]:
@@ -140,26 +136,26 @@ GRAM = Check(
     "gram",
     "k(X), or k(X, X) on one array, is the usual matrix plus any white noise",
     _gram,
-    _sets,
     _gram_corners,
-    (*ENTRYWISE, "size"),
-    lambda subject: "a pairwise function sees one pair at a time" * (subject.kernel.style == "pairwise function"),
+    as_one_set,
+    needs=(*ENTRYWISE, "size"),
+    obstacle=by_construction,
 )
 DIAG = Check(
     "diag",
     "diag(X) is the diagonal of the Gram matrix",
     _diag,
-    _sets,
     _varied_sets,
-    (*ENTRYWISE, "gram"),
-    lambda subject: "" if subject.kernel.diag else "the kernel has no diag",
+    as_one_set,
+    needs=(*ENTRYWISE, "gram"),
+    obstacle=lambda subject: "" if subject.kernel.diag else "the kernel has no diag",
 )
 GRADIENT = Check(
     "gradient",
     "parameter gradients agree with finite differences",
     _gradient,
-    _gradient_examples,
     _gradient_corners,
-    (*ENTRYWISE, "gram"),
-    lambda subject: "" if _free(subject) else "the kernel offers no gradient",
+    _gradient_examples,
+    needs=(*ENTRYWISE, "gram"),
+    obstacle=lambda subject: "" if _free(subject) else "the kernel offers no gradient",
 )

@@ -11,14 +11,13 @@ from mercer.properties.checks.settings import Settings
 from mercer.properties.checks.subject import Subject
 from mercer.properties.engine import falsify, sample
 
-_DRAWS_PER_EXAMPLE = 2
 _SHRINKS = 30
 _SEVERITY = ("not applicable", "passed", "blocked")
 
 
 def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Check]) -> tuple[Subject, Run]:
     """The simplest draw gets the whole run, and every other draw a brief one."""
-    strategy, draws = settings.drawn_parameters, _DRAWS_PER_EXAMPLE * settings.examples
+    strategy, draws = settings.drawn_parameters, settings.examples
     assert strategy is not None
     drawn = sample(strategy, examples=draws, seed=settings.seed)
     if not all(isinstance(values, Mapping) for values in drawn):
@@ -28,7 +27,7 @@ def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Che
 
     def run_with(values: Mapping[str, Any]) -> Run:
         if repr(values) not in runs:
-            runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks, generate=False)
+            runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks)
         return runs[repr(values)]
 
     found = {name: finding for values in reversed(drawn) for name, finding in run_with(values).findings.items()}

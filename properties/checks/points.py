@@ -1,5 +1,6 @@
 """Inputs: Hypothesis strategies on a box, and fixed sets for the faults that random draws meet too seldom."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,26 +9,25 @@ from hypothesis.strategies import SearchStrategy
 
 from mercer.counterexamples.domains import Array, Box
 from mercer.properties.checks.model import Example
-from mercer.properties.strategies import point_pairs, point_sets
+from mercer.properties.engine import sample
+from mercer.properties.strategies import point_pairs
 
 EPS = float(np.finfo(np.float64).eps)
 _ROWS = st.integers(1, 5)
 _DRAWN_AXES = 32  # further axes repeat these, since Hypothesis limits the size of an example
 
 
-def sets(box: Box, rows: int | SearchStrategy[int] = _ROWS) -> SearchStrategy[Array]:
-    low, high = box.low[:_DRAWN_AXES], box.high[:_DRAWN_AXES]
-    return point_sets(rows, len(low), low, high).map(lambda X: _widened(box, X))
-
-
-def pairs(box: Box) -> SearchStrategy[Example]:
+def pairs(box: Box) -> SearchStrategy[tuple[Array, Array]]:
+    """The lecture's strategy for X and Z, on this box."""
     low, high = box.low[:_DRAWN_AXES], box.high[:_DRAWN_AXES]
     drawn = point_pairs(_ROWS, _ROWS, len(low), low, high)
-    return drawn.map(lambda pair: {"X": _widened(box, pair[0]), "Z": _widened(box, pair[1])})
+    return drawn.map(lambda pair: (_widened(box, pair[0]), _widened(box, pair[1])))
 
 
-def including(examples: SearchStrategy[Example], **others: SearchStrategy[object]) -> SearchStrategy[Example]:
-    return st.builds(lambda example, **more: {**example, **more}, examples, **others)
+@functools.lru_cache(maxsize=8)
+def drawn_pairs(low: tuple[float, ...], high: tuple[float, ...], count: int, seed: int) -> list[tuple[Array, Array]]:
+    """Kept, since a project's kernels and their parameters mostly share one box."""
+    return sample(pairs(Box.of(None, low, high)), examples=count, seed=seed)
 
 
 def spread(box: Box, count: int, draw: int = 0) -> Array:
@@ -92,12 +92,14 @@ def varied_pairs(box: Box, block: int) -> Iterator[Example]:
     rungs = ladder(box, X[0], 1e-9)
     rungs = rungs[:: -(-len(rungs) // count)]
     special = landmarks(box)[:count]
-    yield {"X": X, "Z": Z[: count - 8]}
+    yield {"X": X, "Z": Z[: count - count // 7]}
     yield {"X": X[:7], "Z": Z}
     yield {"X": X[:8], "Z": Z[:8]}
     yield {"X": X[:8], "Z": X[:8]}
     yield {"X": rungs, "Z": toward(box, rungs[::-1], rungs[-1], 0.4)}
     yield {"X": special, "Z": np.vstack([special[1:], special[:3]])}
+    if 1 < box.dim <= count:  # code that tells rows from columns by the shape is lost here
+        yield {"X": X[: box.dim], "Z": Z[: box.dim]}
     yield {"X": X[[0, 1, 0, 2, 1]], "Z": X[[1, 1, 3, 0]]}
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.adapters.functions import parameters_named_by
+from mercer.counterexamples.adapters import parameters_named_by
 from mercer.counterexamples.adapters.model import as_keywords
 from mercer.counterexamples.domains import Array
 from mercer.kernels.errors import InputError
 from mercer.properties.checks import points
-from mercer.properties.checks.consistency import ENTRYWISE, varied
+from mercer.properties.checks.consistency import ENTRYWISE
+from mercer.properties.checks.contract import varied
 from mercer.properties.checks.model import Check, Example, Fault, Unsuited
 from mercer.properties.checks.rounding import OTHER_CODE, Equation, require
 from mercer.properties.checks.subject import Subject
@@ -91,26 +92,24 @@ REFERENCE = Check(
     "reference",
     "k(X, Z) agrees with the reference kernel",
     _reference,
-    lambda subject: points.pairs(subject.box),
     _everywhere,
-    ENTRYWISE,
+    needs=ENTRYWISE,
     request="reference",
 )
 FEATURES = Check(
     "features",
     "k(X, Z) = φ(X) φ(Z)ᵀ for the given feature map",
     _features,
-    lambda subject: points.pairs(subject.box),
     _everywhere,
-    ENTRYWISE,
+    needs=ENTRYWISE,
     request="features",
 )
 STATIONARY = Check(
     "stationary",
     "shifting both sets alike changes nothing",
     _stationary,
-    lambda subject: points.including(points.pairs(subject.box), to=points.sets(subject.box, 1)),
     _shifts,
-    ENTRYWISE,
+    lambda subject, X, Z: [{"X": X, "Z": Z, "to": points.spread(subject.box, 1, 5 * len(X) + len(Z))}],
+    needs=ENTRYWISE,
     request="stationary",
 )

@@ -27,5 +27,8 @@ def script(subject: Subject, fault: Fault) -> str:
     if not any(re.search(r"\bk\(", statement) for statement in statements):
         definitions.pop()
     imports += ["import torch"] * any("torch." in line for line in definitions + statements)
+    imports += ["from mercer.counterexamples.formula import parse_formula"] * any(
+        "parse_formula(" in line for line in definitions + statements
+    )
     inputs = [f"{name} = {literal(value)}" for name, value in fault.inputs.items()]
     return "\n".join([*imports, *inputs, *definitions, *statements])

@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from mercer.counterexamples.budget import Exhausted
 from mercer.counterexamples.candidates import Candidate
@@ -16,28 +15,42 @@ from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import result_of, search
 from mercer.properties.checks import points
 from mercer.properties.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
-from mercer.properties.checks.model import Check, Fault, Unsuited
+from mercer.properties.checks.model import Check, Fault, Unsuited, as_one_set
 from mercer.properties.checks.rounding import WORST_DOUBLE
 from mercer.properties.checks.subject import Subject
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
-_PATIENCE = 1.5  # by default a slow kernel's search ends after this many times WORK, in processor time
+_SHRINKING = 0.5  # further work, once there is something to shrink and prove
 
 
-def _search(subject: Subject, seed: int) -> str:
-    work = (subject.settings.budget or WORK) * (_BRIEF if subject.brief else 1)
-    deadline = math.inf if subject.settings.budget else time.thread_time() + _PATIENCE * work
+def _hunt(subject: Subject, work: float, *, shrink: bool) -> Result:
+    """By default, a slow kernel ends the search when it has used twice the work in seconds of its own."""
+    allowance = math.inf if subject.settings.budget else (4 if shrink else 2) * work
 
     def kernel(X: Any, Z: Any) -> Any:
-        if time.thread_time() > deadline and X.dtype != object:  # a proof in balls has its own limit
+        nonlocal allowance
+        if X.dtype == object:  # a proof in balls, which has its own limit
+            return subject.kernel.matrix(X, Z.copy())
+        if allowance < 0:
             raise Exhausted
-        return subject.kernel.matrix(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
+        started = time.thread_time()
+        K = subject.kernel.matrix(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
+        allowance -= time.thread_time() - started
+        return K
 
-    largest = min(max(subject.rows_within(work / 10), 24), largest_square(subject))
-    result = search(kernel, subject.box, work=work, seed=seed, max_points=largest)
+    largest = min(max(subject.rows_within((subject.settings.budget or WORK) / 10), 24), largest_square(subject))
+    result = search(kernel, subject.box, work=work, seed=subject.settings.seed, shrink=shrink, max_points=largest)
     if result.effort.interrupted:
         raise KeyboardInterrupt
+    return result
+
+
+def _search(subject: Subject) -> str:
+    work = (subject.settings.budget or WORK) * (_BRIEF if subject.brief else 1)
+    result = _hunt(subject, work, shrink=False)
+    if result.faulty and (smaller := _hunt(subject, work + _SHRINKING, shrink=True)).outcome is result.outcome:
+        result = smaller
     if result.found:
         raise _fault(result)
     if result.faulty:  # another check's fault, which those checks put in their own words
@@ -78,8 +91,8 @@ SEMIDEFINITE = Check(
     "semidefinite",
     "no Gram matrix has a negative eigenvalue",
     _judge,
-    lambda subject: st.fixed_dictionaries({"X": points.sets(subject.box, st.integers(1, 8))}),
     lambda subject: points.varied_sets(subject.box, min(subject.block, 24)),
-    ENTRYWISE,
+    as_one_set,
+    needs=(*ENTRYWISE, "size"),
     search=_search,
 )

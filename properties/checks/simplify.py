@@ -1,58 +1,68 @@
 """Shrink a failing example. Hypothesis shrinks only what it generated, and the fixed sets are large."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from mercer.counterexamples.domains import Array, Box
 from mercer.properties.checks.model import Example
 
+_EXTRA_DIGITS = (-1, 0, 1, 2, 3, 5, 8)  # beyond the leading digit of the box's width
+_ROUNDED_SINGLY = 12  # rows
 
-def simplest(example: Example, fails: Callable[[Example], bool], box: Box) -> Example:
+
+class Simplifier:
     """Fewer rows, smaller sizes, then rounder coordinates. `fails` ends the search by always saying no."""
-    sets = [name for name, value in example.items() if isinstance(value, np.ndarray)]
 
-    def accept(changes: Example) -> bool:
-        nonlocal example
-        is_new = any(not np.array_equal(value, example[name]) for name, value in changes.items())
-        if better := is_new and fails({**example, **changes}):
-            example = {**example, **changes}
+    def __init__(self, example: Example, fails: Callable[[Example], bool], box: Box) -> None:
+        self.example, self._fails, self._box = example, fails, box
+        self._sets = [name for name, value in example.items() if isinstance(value, np.ndarray)]
+        self._sizes = [name for name, value in example.items() if isinstance(value, int)]
+
+    def run(self) -> None:
+        for _ in range(2):
+            if len(self._sets) > 1 and self._rows(self._sets[0]) == self._rows(self._sets[1]):
+                self._drop_rows(*self._sets[:2])  # some faults need the sets square, or equal
+            for name in self._sets:
+                self._drop_rows(name)
+            for name in self._sizes:
+                self._lower(name)
+        for extra in _EXTRA_DIGITS:  # a finer rounding leaves alone what a coarser one has done
+            self._round(extra - math.floor(math.log10(self._box.widths.max())))
+
+    def _rows(self, name: str) -> int:
+        return len(self.example[name])
+
+    def _accept(self, changes: Example) -> bool:
+        is_new = any(not np.array_equal(value, self.example[name]) for name, value in changes.items())
+        if better := is_new and self._fails({**self.example, **changes}):
+            self.example = {**self.example, **changes}
         return better
 
-    def drop_rows(names: list[str]) -> None:
-        chunk = len(example[names[0]])
+    def _drop_rows(self, *names: str) -> None:
+        chunk = self._rows(names[0])
         while chunk > 1:
             chunk, start = math.ceil(chunk / 2), 0
-            while start < len(example[names[0]]) > chunk:
-                if not accept({name: np.delete(example[name], slice(start, start + chunk), axis=0) for name in names}):
+            while max(start, chunk) < self._rows(names[0]):
+                dropped = slice(start, start + chunk)
+                if not self._accept({name: np.delete(self.example[name], dropped, axis=0) for name in names}):
                     start += chunk
 
-    def lower(name: str) -> None:
+    def _lower(self, name: str) -> None:
         passing = 0
-        while example[name] - passing > 1:
-            size = (passing + example[name]) // 2 if passing else 1
-            passing = passing if accept({name: size}) else size
+        while self.example[name] - passing > 1:
+            size = (passing + self.example[name]) // 2 if passing else 1
+            passing = passing if self._accept({name: size}) else size
 
-    for _ in range(2):
-        if len(sets) > 1 and len(example[sets[0]]) == len(example[sets[1]]):
-            drop_rows(sets[:2])  # some faults need the sets square, or equal
-        for name in sets:
-            drop_rows([name])
-        for name in [name for name, value in example.items() if isinstance(value, int)]:
-            lower(name)
-    for rounded in _roundings(box):
-        if accept({name: rounded(example[name]) for name in sets}):
-            continue
-        for name, row in [(name, row) for name in sets for row in range(len(example[name]))][:12]:
-            X = example[name].copy()
+    def _round(self, digits: int) -> None:
+        def rounded(X: Array) -> Array:
+            return self._box.project(np.round(X, digits)) + 0.0
+
+        if self._accept({name: rounded(self.example[name]) for name in self._sets}):
+            return
+        rows = [(name, row) for name in self._sets for row in range(self._rows(name))]
+        for name, row in rows[:_ROUNDED_SINGLY]:
+            X = self.example[name].copy()
             X[row] = rounded(X[row])
-            accept({name: X})
-    return example
-
-
-def _roundings(box: Box) -> Iterator[Callable[[Array], Array]]:
-    """Coarsest first. A later one leaves alone what an earlier one has rounded."""
-    first = -math.floor(math.log10(box.widths.max()))
-    for digits in (first - 1, first, first + 1, first + 2, first + 3, first + 5, first + 8):
-        yield lambda X, digits=digits: box.project(np.round(X, digits)) + 0.0  # type: ignore[misc]
+            self._accept({name: X})

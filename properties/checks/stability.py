@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from hypothesis.strategies import SearchStrategy
 
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
@@ -114,26 +113,22 @@ def _approach(subject: Subject, X: Array) -> None:
         )
 
 
-def _in_company(subject: Subject, example: Example) -> Example:
+def _in_company(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Ordinary rows alongside, or a width taken from a tight batch would look like instability."""
-    others = points.spread(subject.box, max(len(example["X"]), len(example["Z"])) + 2, 11)
-    return {name: np.vstack([rows, others]) for name, rows in example.items()}
-
-
-def _examples(subject: Subject) -> SearchStrategy[Example]:
-    return points.pairs(subject.box).map(lambda example: _in_company(subject, example))
+    others = points.spread(subject.box, max(len(X), len(Z)) + 2, 11)
+    yield {"X": np.vstack([X, others]), "Z": np.vstack([Z, others])}
 
 
 def _corners(subject: Subject) -> Iterator[Example]:
     box, count = subject.box, min(subject.block, 64) // 2
     special, ordinary = points.landmarks(box)[:count], points.spread(box, count, 12)
-    yield _in_company(subject, {"X": ordinary, "Z": ordinary})
-    yield _in_company(subject, {"X": special, "Z": special})
+    yield from _in_company(subject, ordinary, ordinary)
+    yield from _in_company(subject, special, special)
     for point in (ordinary[1], *special[1:3])[: 1 if subject.brief else 3]:
         rungs = points.ladder(box, point, _APART)
-        yield _in_company(subject, {"X": np.vstack([point, rungs[-3:]]), "Z": rungs})
+        yield from _in_company(subject, np.vstack([point, rungs[-3:]]), rungs)
 
 
 STABLE = Check(
-    "stable", "rounding leaves a fair share of the digits on this box", _judge, _examples, _corners, CALLABLE
+    "stable", "rounding leaves a fair share of the digits on this box", _judge, _corners, _in_company, needs=CALLABLE
 )

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim
-from mercer.counterexamples.adapters.functions import parameters_named_by
+from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, parameters_named_by
 from mercer.counterexamples.domains import Array, Box
 from mercer.counterexamples.probe import call_work
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Call, Outcome, perform
 from mercer.properties.checks.model import Fault
-from mercer.properties.checks.points import spread
+from mercer.properties.checks.points import drawn_pairs, spread
 from mercer.properties.checks.settings import Settings
 
 DEFAULT_DIM = 2
+_BRIEF_EXAMPLES = 3
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
 
 
@@ -85,6 +85,12 @@ class Subject:
             shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if len(inputs) == 2 else {}
             raise Fault("aliased", message, inputs, shown)
         return outcomes
+
+    @cached_property
+    def drawn(self) -> list[tuple[Array, Array]]:
+        """The pairs of sets that Hypothesis generated."""
+        pairs = drawn_pairs(tuple(self.box.low), tuple(self.box.high), self.settings.examples, self.settings.seed)
+        return [(X.copy(), Z.copy()) for X, Z in pairs[: _BRIEF_EXAMPLES if self.brief else None]]
 
     @cached_property
     def typical(self) -> float:
