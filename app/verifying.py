@@ -8,7 +8,7 @@ from typing import NoReturn
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Functions
 from mercer.properties.cases import Profile
-from mercer.properties.catalogue import everything
+from mercer.properties.catalogue import EXTRAS, everything
 from mercer.properties.loading import load_functions
 from mercer.properties.model import Property
 from mercer.properties.signatures import OPTIONAL
@@ -21,7 +21,7 @@ class BrokenDefinition(Exception):
 
 def plan(file: Path | None, assignment: Path | None, profile: Profile, seed: int | None, optional: bool) -> Job:
     if assignment is None and (file is None or file.suffix.lower() != ".ipynb"):
-        properties = partial(everything, tuple(OPTIONAL) if optional or file is None else ())
+        properties = partial(everything, EXTRAS if file is None else tuple(OPTIONAL) if optional else ())
         return Job(properties, partial(load_functions, file), str(file or "mercer.kernels"), profile, seed or 0)
     if file is None:
         raise InputError("--assignment needs the FILE to check")

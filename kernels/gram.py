@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from mercer.kernels import arguments, distances
 from mercer.kernels.arguments import Array
+from mercer.kernels.blocks import for_each_block
 
 
 def sq_dists(X: ArrayLike, Z: ArrayLike) -> Array:
@@ -22,7 +23,8 @@ def poly_kernel(X: ArrayLike, Z: ArrayLike, degree: int, c: float) -> Array:
     """(xᵀz + c)^degree."""
     degree, c = arguments.integer("degree", degree, 1), arguments.real("c", c, 0)
     K = linear_kernel(X, Z)
-    for rows in distances.row_blocks(*K.shape):
+
+    def raise_to_power(rows: slice) -> None:
         block = K[rows]
         block += c
         base = block.copy()
@@ -30,6 +32,8 @@ def poly_kernel(X: ArrayLike, Z: ArrayLike, degree: int, c: float) -> Array:
             block *= block
             if bit == "1":
                 block *= base
+
+    for_each_block(raise_to_power, *K.shape)
     return K
 
 
@@ -37,11 +41,14 @@ def tanh_kernel(X: ArrayLike, Z: ArrayLike, a: float, c: float) -> Array:
     """tanh(a·xᵀz + c). Not a valid kernel."""
     a, c = arguments.positive("a", a), arguments.real("c", c)
     K = linear_kernel(X, Z)
-    for rows in distances.row_blocks(*K.shape):
+
+    def squash(rows: slice) -> None:
         block = K[rows]
         block *= a
         block += c
         np.tanh(block, out=block)
+
+    for_each_block(squash, *K.shape)
     return K
 
 
@@ -62,11 +69,14 @@ def box_kernel(X: ArrayLike, Z: ArrayLike, r: float) -> Array:
     limit = arguments.length_scale("r", r) ** 2
     X, Z = arguments.point_pair(X, Z)
     K = sq_dists(X, Z)
-    for rows in distances.row_blocks(*K.shape):
+
+    def compare(rows: slice) -> None:
         block = K[rows]
         # Near-ties are settled by one method, so that a pair gets one answer in a set of any size.
         distances.recompute(block, X[rows], Z, np.abs(block - limit) <= 1e-9 * limit)
         block[...] = block < limit
+
+    for_each_block(compare, *K.shape)
     return K
 
 

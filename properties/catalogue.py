@@ -7,13 +7,15 @@ from mercer.properties.claims import CLAIMS
 from mercer.properties.contracts import CONTRACTS
 from mercer.properties.conventions import Conventions
 from mercer.properties.model import Property
+from mercer.properties.reference import REFERENCE
 
 TITLES = {claim.name: claim.title for claim in CLAIMS}
+EXTRAS = tuple(group.name for group in (*APPROXIMATIONS, REFERENCE))  # all run on the reference
 
 
 def everything(optional: Collection[str] = ()) -> tuple[Property, ...]:
-    """The contracts, those of the named optional functions, and the claims."""
-    groups = (*CONTRACTS, *(group for group in APPROXIMATIONS if group.name in optional), *CLAIMS)
+    """The contracts, the named extras, and the claims."""
+    groups = (*CONTRACTS, *(group for group in (*APPROXIMATIONS, REFERENCE) if group.name in optional), *CLAIMS)
     return tuple(prop for group in groups for prop in group.properties)
 
 

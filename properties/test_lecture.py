@@ -2,18 +2,18 @@
 
 import pytest
 
-from mercer.properties.catalogue import everything
+from mercer.properties.catalogue import EXTRAS, everything
 from mercer.properties.model import Property
 from mercer.properties.running import Implementation, run_property
 from mercer.properties.signatures import OPTIONAL
 from mercer.properties.wording import explain
 
 
-@pytest.mark.parametrize("prop", everything(OPTIONAL), ids=lambda prop: prop.name)
+@pytest.mark.parametrize("prop", everything(EXTRAS), ids=lambda prop: prop.name)
 def test_lecture(prop: Property, implementation: Implementation, pytestconfig: pytest.Config) -> None:
     file = pytestconfig.getoption("impl")
-    if file and prop.group in OPTIONAL and not pytestconfig.getoption("optional"):
-        pytest.skip("an optional function; --optional checks it")
+    if file and prop.group in EXTRAS and not (prop.group in OPTIONAL and pytestconfig.getoption("optional")):
+        pytest.skip("not required of a student's file; --optional adds the optional functions")
     verdict = run_property(prop, implementation, pytestconfig.getoption("profile"), pytestconfig.getoption("seed"))
     if verdict.missing:
         pytest.fail(f"not implemented: {', '.join(verdict.missing)}", pytrace=False)
