@@ -18,12 +18,13 @@ def fixed_dim(kernel: Any) -> int | None:
 
 
 def wrap(kernel: Any) -> Kernel:
-    def at(theta: Points) -> Any:
-        moved = copy.deepcopy(kernel)
-        moved.set_parameter_vector(theta)
-        return moved.get_value
+    def moved(theta: Points) -> Any:
+        other = copy.deepcopy(kernel)
+        other.set_parameter_vector(theta)
+        return other
 
-    names = tuple(kernel.get_parameter_names())
+    names, theta = tuple(kernel.get_parameter_names()), tuple(kernel.get_parameter_vector())
+    gradient = Gradient(names, theta, lambda theta: moved(theta).get_value, lambda theta: moved(theta).get_gradient)
     return Kernel(
         type(kernel).__name__,
         "george",
@@ -31,5 +32,5 @@ def wrap(kernel: Any) -> Kernel:
         "kernel.get_value(X, Z)",
         gram=kernel.get_value,
         diag=lambda X: kernel.get_value(X, diag=True),
-        gradient=Gradient(names, tuple(kernel.get_parameter_vector()), at, kernel.get_gradient) if names else None,
+        gradient=gradient if names else None,
     )

@@ -1,6 +1,7 @@
 """GPyTorch's kernels, run on a float64 copy: `.double()` on the user's own object would change it."""
 
 import copy
+import functools
 import inspect
 from importlib import import_module
 from typing import Any
@@ -36,11 +37,7 @@ def wrap(kernel: Any) -> Kernel:
         raise InputError(f"{name} is a batch of shape {tuple(kernel.batch_shape)}; give one member, such as kernel[0]")
     if kernel.num_outputs_per_input(torch.zeros(1, 1), torch.zeros(1, 1)) != 1:
         raise InputError(f"{name} has several outputs for each point; Mercer takes kernels with one")
-
-    def call(*sets: Points, **options: bool) -> Any:
-        with torch.no_grad():
-            return kernel(*map(_tensor, sets), **options).to_dense().numpy()
-
+    call = functools.partial(_dense, kernel)
     return Kernel(
         name,
         "GPyTorch",
@@ -54,31 +51,43 @@ def wrap(kernel: Any) -> Kernel:
 
 def _gradient(kernel: Any) -> Gradient | None:
     """Autograd is worth checking: kernels may bring their own backward pass, and a root at zero gives NaN."""
-    free = {name: tensor for name, tensor in kernel.named_parameters() if tensor.requires_grad}
+    free = _free(kernel)
     if not free:
         return None
 
-    def at(theta: Points) -> Any:
-        moved = copy.deepcopy(kernel)
-        tensors = [tensor for tensor in moved.parameters() if tensor.requires_grad]
-        torch.nn.utils.vector_to_parameters(torch.tensor(theta), tensors)
-        return lambda X: moved(_tensor(X)).to_dense().detach().numpy()
-
-    def slope(X: Points) -> Any:
-        with torch.enable_grad():
-            entries = kernel(_tensor(X)).to_dense().flatten()
-            slopes = [
-                torch.autograd.grad(entry, list(free.values()), retain_graph=True, materialize_grads=True)
-                for entry in entries
-            ]
-        return np.array([_flat(parts) for parts in slopes]).reshape(len(X), len(X), -1)
+    def moved(theta: Points) -> Any:
+        other = copy.deepcopy(kernel)
+        torch.nn.utils.vector_to_parameters(torch.tensor(theta), _free(other).values())
+        return other
 
     names = tuple(
         name + (f"[{index}]" if tensor.numel() > 1 else "")
         for name, tensor in free.items()
         for index in range(tensor.numel())
     )
-    return Gradient(names, tuple(_flat(free.values())), at, slope)
+    return Gradient(
+        names,
+        tuple(_flat(free.values())),
+        lambda theta: functools.partial(_dense, moved(theta)),
+        lambda theta: functools.partial(_slope, moved(theta)),
+    )
+
+
+def _free(kernel: Any) -> dict[str, Any]:
+    return {name: tensor for name, tensor in kernel.named_parameters() if tensor.requires_grad}
+
+
+def _dense(kernel: Any, *sets: Points, **options: bool) -> Any:
+    with torch.no_grad():
+        return kernel(*map(_tensor, sets), **options).to_dense().detach().numpy()
+
+
+def _slope(kernel: Any, X: Points) -> Any:
+    tensors = list(_free(kernel).values())
+    with torch.enable_grad():
+        entries = kernel(_tensor(X)).to_dense().flatten()
+        slopes = [torch.autograd.grad(entry, tensors, retain_graph=True, materialize_grads=True) for entry in entries]
+    return np.array([_flat(parts) for parts in slopes]).reshape(len(X), len(X), -1)
 
 
 def _flat(tensors: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters
+from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters, Points
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -19,6 +19,10 @@ def fixed_dim(kernel: Any) -> int | None:
 
 
 def wrap(kernel: Any) -> Kernel:
+    def slope_at(theta: Points) -> Any:
+        moved = kernel.clone_with_theta(theta)
+        return lambda X: moved(X, eval_gradient=True)[1]
+
     names = tuple(
         f"log {parameter.name}" + (f"[{index}]" if parameter.n_elements > 1 else "")
         for parameter in kernel.hyperparameters
@@ -31,7 +35,8 @@ def wrap(kernel: Any) -> Kernel:
         names,
         theta,
         at=kernel.clone_with_theta,
-        slope=lambda X: kernel(X, eval_gradient=True)[1],
+        slope_at=slope_at,
+        beside=lambda X: kernel(X, eval_gradient=True)[0],
     )
     return Kernel(
         repr(kernel), "scikit-learn", kernel, "kernel(X, Z)", kernel, kernel.diag, gradient if names else None

@@ -54,16 +54,21 @@ def wrap(kernel: Any) -> Kernel:
         for index, size in zip(free, sizes, strict=True)
         for entry in range(size)
     )
-    theta = (0.0,) * len(names)
     value = compiled(lambda X, theta: at(theta, X), 2)
-    slope = compiled(lambda X: jax.jacfwd(at)(jax.numpy.array(theta), X), 2)
+    slope = compiled(lambda X, theta: jax.jacfwd(at)(theta, X), 2)
+    gradient = Gradient(
+        names,
+        (0.0,) * len(names),
+        lambda theta: functools.partial(value, theta=theta),
+        lambda theta: functools.partial(slope, theta=theta),
+    )
     return Kernel(
         type(kernel).__name__,
         "tinygp",
         compiled(functools.partial(_evaluate, kernel), 2),
         "np.asarray(kernel(X, Z))",
         diag=compiled(functools.partial(_evaluate, kernel), 1),
-        gradient=Gradient(names, theta, lambda theta: functools.partial(value, theta=theta), slope) if names else None,
+        gradient=gradient if names else None,
     )
 
 

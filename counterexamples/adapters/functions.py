@@ -29,6 +29,9 @@ def wrap(function: Any, points: Points, style: str, parameters: Parameters) -> K
     if (_style(bound, name, points) if style == "auto" else style) == "pairwise":
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
         return Kernel(shown, "pairwise function", functools.partial(_each_pair, bound), source)
+    if hasattr(_result(bound, points[:2], points[:3]), "toarray"):  # compact support is often kept sparse
+        matrix, source = (lambda X, Z: bound(X, Z).toarray()), f"kernel({', '.join(['X', 'Z', *keywords])}).toarray()"
+        return Kernel(shown, "matrix function", matrix, source)
     diag = getattr(function, "diag", None)
     return Kernel(
         shown,
@@ -119,9 +122,15 @@ def _same_either_way(function: Callable[..., Any], X: Points, Z: Points, on_sets
 
 
 def _probe(function: Callable[..., Any], first: Points, second: Points) -> Points | None:
+    result = _result(lambda A, B: np.asarray(function(A, B)), first, second)
+    return result if isinstance(result, np.ndarray) else None
+
+
+def _result(function: Callable[..., Any], first: Points, second: Points) -> object:
+    """What the function returns, or None if it raises."""
     with contextlib.suppress(Exception), warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
-        return np.asarray(function(first.copy(), second.copy()))
+        return function(first.copy(), second.copy())
     return None
 
 

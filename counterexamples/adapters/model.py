@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,19 @@ class Gradient:
     names: tuple[str, ...]
     theta: tuple[float, ...]
     at: Callable[[NDArray[Any]], Callable[[Points], Any]]  # θ -> the function X -> K(X)
-    slope: Callable[[Points], Any]  # the kernel's own gradient at `theta`: (n, n, len(theta))
+    slope_at: Callable[[NDArray[Any]], Callable[[Points], Any]]  # θ -> X -> its own gradient, (n, n, len(θ))
+    beside: Callable[[Points], Any] | None = None  # K(X) as it is returned along with the gradient
     _moved: dict[tuple[int, float], Callable[[Points], Any]] = field(default_factory=dict, repr=False, compare=False)
+
+    @cached_property
+    def slope(self) -> Callable[[Points], Any]:
+        return self.slope_at(np.array(self.theta))
+
+    @cached_property
+    def shifted(self) -> "Gradient":
+        """The same at other parameters, all unequal: defaults of 1 hide a missing factor or a swap."""
+        shifts = 0.1 + 0.2 * (0.618 * np.arange(1, len(self.theta) + 1) % 1)
+        return Gradient(self.names, tuple(self.theta - shifts), self.at, self.slope_at)
 
     def moved(self, index: int, step: float) -> Callable[[Points], Any]:
         """X -> K(X), with one parameter moved by `step`. Libraries are slow to build a kernel, so it is kept."""

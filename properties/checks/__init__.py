@@ -8,7 +8,16 @@ from threadpoolctl import threadpool_limits
 
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import quiet
-from mercer.properties.checks import consistency, contract, dtypes, offered, requested, semidefinite, stability
+from mercer.properties.checks import (
+    consistency,
+    contract,
+    dtypes,
+    gradients,
+    offered,
+    requested,
+    semidefinite,
+    stability,
+)
 from mercer.properties.checks.model import Check, Failure, Report, Verdict
 from mercer.properties.checks.parameters import run_over_parameters
 from mercer.properties.checks.runner import Run, run
@@ -32,7 +41,7 @@ CHECKS = (
     dtypes.DTYPES,
     offered.GRAM,
     offered.DIAG,
-    offered.GRADIENT,
+    gradients.GRADIENT,
     requested.REFERENCE,
     requested.FEATURES,
     requested.STATIONARY,

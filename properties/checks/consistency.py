@@ -1,5 +1,6 @@
 """An entry is a symmetric function of its two points, and of nothing else."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ import numpy as np
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
 from mercer.properties.checks.contract import CALLABLE, varied
-from mercer.properties.checks.model import Check, Example, Fault
+from mercer.properties.checks.model import Check, Example, Fault, Unsuited
 from mercer.properties.checks.rounding import Equation, require
 from mercer.properties.checks.subject import Subject
 
@@ -24,17 +25,23 @@ def _symmetry(k: Subject, X: Array, Z: Array) -> None:
     require(k, Equation("asymmetric", "k(X, Z)", "k(Z, X).T", lambda X, Z: (k(X, Z), k(Z, X).T)), X=X, Z=Z)
 
 
-def _order(k: Subject, X: Array, Z: Array) -> None:
+def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         return k(X[::-1], Z[::-1])[::-1, ::-1], k(X, Z)
 
     try:
-        require(k, Equation("order", "k(X[::-1], Z[::-1])[::-1, ::-1]", "k(X, Z)", sides), X=X, Z=Z)
+        require(k, Equation("order", "k(X[::-1], Z[::-1])[::-1, ::-1]", "k(X, Z)", sides, rough=rough), X=X, Z=Z)
     except Fault:
         # A mirrored triangle depends on the order too, but asymmetry is the better name for it.
         _symmetry(k, X, Z)
         _symmetry(k, X[::-1], Z[::-1])
         raise
+
+
+def rule_out_order(k: Subject, X: Array, Z: Array) -> None:
+    """Code that sorts its rows also answers to their last bits, and should be told what is really wrong."""
+    with contextlib.suppress(Unsuited):
+        _order(k, X, Z, rough=True)
 
 
 def _batch(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
@@ -75,7 +82,7 @@ def largest_square(subject: Subject) -> int:
 def _lengths(subject: Subject) -> tuple[int, ...]:
     """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
     longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
-    if subject.brief or longest < sum(_LENGTHS):
+    if subject.brief or subject.slow:
         return (min(longest, _LENGTHS[-1]),)
     return _LENGTHS
 

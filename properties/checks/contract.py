@@ -49,13 +49,14 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
     subject(X, Z)
     Z, target = Z.copy(), points.spread(subject.box, 2, 9)
     A, B = points.toward(subject.box, X, target[0], 0.5), points.toward(subject.box, Z, target[1], 0.25)
-    calls = [Call("k", (X, Z)), Call("k", (A, B), refill=True), Call("k", (A, B)), *[Call("k", (X, Z))] * times]
+    evict = Call("k", (np.vstack([X, target]), np.vstack([Z, target])))  # from a cache of the last call
+    calls = [Call("k", (X, Z)), Call("k", (A, B), refill=True), evict, Call("k", (A, B)), *[Call("k", (X, Z))] * times]
     outcomes, inputs = subject.perform(subject.kernel.matrix, calls), {"X": X, "Z": Z, "A": A, "B": B}
     if any(outcome.fault == "overwritten" for outcome in outcomes):
         message = "k(X, Z) returned an array that a later call overwrote"
         prelude = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
-    values = [outcome.value for outcome in outcomes]
+    values = [outcome.value for call, outcome in zip(calls, outcomes, strict=True) if call is not evict]
     if any(value is None or value.shape != (len(X), len(Z)) or not np.isfinite(value).all() for value in values):
         subject(A, B)
         raise Fault("not_repeatable", "k(X, Z) failed, though the same call had just worked", {"X": X, "Z": Z}, {})
@@ -65,8 +66,8 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
             prelude = ("first = k(X, Z)", "k(A, B)", "again = k(X, Z)")
             raise mismatch("not_repeatable", inputs, {"again": again, "first": first}, prelude)
     if _differs(subject, A, B, fresh, refilled):
-        prelude = ("k(X, Z)", "X[:], Z[:] = A, B")
-        raise mismatch("stale", inputs, {"k(X, Z)": refilled, "k(A, B)": fresh}, prelude)
+        prelude = ("fresh = k(A, B)", "k(np.vstack([X, X]), np.vstack([Z, Z]))", "k(X, Z)", "X[:], Z[:] = A, B")
+        raise mismatch("stale", inputs, {"k(X, Z)": refilled, "fresh": fresh}, prelude)
 
 
 def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) -> bool:

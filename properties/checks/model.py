@@ -25,6 +25,7 @@ HOMES = {
     "overwritten": "repeatable",
     "not_repeatable": "repeatable",
     "not_finite": "finite",
+    "unstable": "stable",
     "order": "order",
     "asymmetric": "symmetric",
 }

@@ -1,7 +1,9 @@
 """Run the checks over parameters drawn from a Hypothesis strategy, and shrink the values that fail."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 from mercer.kernels.errors import InputError
@@ -11,35 +13,52 @@ from mercer.properties.checks.settings import Settings
 from mercer.properties.checks.subject import Subject
 from mercer.properties.engine import falsify, sample
 
-_SHRINKS = 30
+_POOL = 10  # draws for each one that is run, from which the extremes are taken
+_SHRINKS = 25
 _SEVERITY = ("not applicable", "passed", "blocked")
+
+Values = Mapping[str, Any]
 
 
 def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Check]) -> tuple[Subject, Run]:
-    """The simplest draw gets the whole run, and every other draw a brief one."""
-    strategy, draws = settings.drawn_parameters, settings.examples
+    """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
+    strategy, draws = settings.drawn_parameters, _POOL * settings.examples
     assert strategy is not None
-    drawn = sample(strategy, examples=draws, seed=settings.seed)
-    if not all(isinstance(values, Mapping) for values in drawn):
+    pool = sample(strategy, examples=draws, seed=settings.seed)
+    if not all(isinstance(values, Mapping) for values in pool):
         raise InputError("a strategy for the parameters must draw dictionaries from names to values")
-    first = Subject(kernel, settings, drawn[0])
-    runs = {repr(drawn[0]): run(first, checks)}
+    first = Subject(kernel, settings, pool[0])
+    runs = {repr(pool[0]): run(first, checks)}
 
-    def run_with(values: Mapping[str, Any]) -> Run:
+    def run_with(values: Values) -> Run:
         if repr(values) not in runs:
             runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks)
         return runs[repr(values)]
 
-    found = {name: finding for values in reversed(drawn) for name, finding in run_with(values).findings.items()}
-    verdicts = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
-
     def smallest(name: str) -> Finding:
-        def finding(values: Mapping[str, Any]) -> Finding | None:
-            return run_with(values).findings.get(name)
+        """Hypothesis goes through the pool again, as far as a draw that is known to fail, and shrinks that."""
+        shrinking = False
+
+        def finding(values: Values) -> Finding | None:
+            nonlocal shrinking
+            failed = run_with(values).findings.get(name) if shrinking or repr(values) in runs else None
+            shrinking |= failed is not None
+            return failed
 
         return falsify(strategy, finding, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
 
+    found: dict[str, Finding] = {}
+    for values in [*pool[: settings.examples], *_extremes(pool)]:
+        found = run_with(values).findings | found
+    verdicts = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
     return first, Run(verdicts, {name: smallest(name) for name in found})
+
+
+def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
+    """The draws with the least and the greatest value of each number. Faults gather at the ends of a range."""
+    for name in pool[0]:
+        if numeric := [values for values in pool if isinstance(values.get(name), Real)]:
+            yield from (pick(numeric, key=itemgetter(name)) for pick in (min, max))
 
 
 def _weakest(name: str, runs: Sequence[Run]) -> Verdict:

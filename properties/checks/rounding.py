@@ -35,6 +35,7 @@ _MEANINGS = {
     "diag": "diag disagrees with the matrix",
     "gram": "one set gives another matrix than two equal sets",
     "gradient": "the gradient disagrees with finite differences",
+    "beside": "the matrix returned with the gradient is not the one returned without it",
     "reference": "the kernel disagrees with the reference",
     "features": "the kernel disagrees with the feature map",
     "not_stationary": "not stationary",

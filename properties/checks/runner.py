@@ -122,7 +122,8 @@ class _Trial:
         try:
             self.note = check.search(subject) if check.search else check.scope(subject)
         except Fault as fault:
-            self._record(Finding(check, subject, fault))
+            # The search shrinks its own findings. Any other fault that it meets is shrunk like a check's.
+            self._record(Finding(check, subject, fault, None if fault.counterexample else {"X": fault.inputs["X"]}))
         generated = ((example, True) for pair in subject.drawn for example in check.examples(subject, *pair))
         for example, is_generated in chain(generated, ((example, False) for example in check.corners(subject))):
             if check.name in self.findings:

@@ -6,29 +6,35 @@ from mercer.properties.checks.model import Fault
 from mercer.properties.checks.subject import Subject
 from mercer.properties.snippets import literal
 
+_IMPORTS = {
+    "np.": "import numpy as np",
+    "torch.": "import torch",
+    "adapt(": "from mercer.counterexamples.adapters import adapt",
+    "parse_formula(": "from mercer.counterexamples.formula import parse_formula",
+}
+
 
 def script(subject: Subject, fault: Fault) -> str:
     """It expects `kernel`, and any `reference` or `features`, to be defined as they were given."""
-    kernel, parameters = subject.kernel, dict(subject.parameters)
     statements = [*fault.prelude, *(f"print({expression})" for expression in fault.values)]
-    # Each library has its own way to set a parameter on an object, and the adapter knows it.
-    through_adapter = bool(parameters) and not kernel.style.endswith("function")
-    imports, definitions = ["import numpy as np"], []
-    if through_adapter or any("adapted." in statement for statement in statements):
-        imports.append("from mercer.counterexamples.adapters import adapt")
-        options = f", parameters={parameters!r}" * bool(parameters) + ', style="matrix"' * (
-            kernel.style == "matrix function"
-        )
-        definitions.append(f"adapted = adapt(kernel, X{options})")
-    if through_adapter or kernel.source == "kernel(X, Z)":
-        definitions.append(f"k = {'adapted.matrix' if through_adapter else 'kernel'}")
-    else:
-        definitions.append(f"k = lambda X, Z: {kernel.source}")
-    if not any(re.search(r"\bk\(", statement) for statement in statements):
-        definitions.pop()
-    imports += ["import torch"] * any("torch." in line for line in definitions + statements)
-    imports += ["from mercer.counterexamples.formula import parse_formula"] * any(
-        "parse_formula(" in line for line in definitions + statements
-    )
     inputs = [f"{name} = {literal(value)}" for name, value in fault.inputs.items()]
-    return "\n".join([*imports, *inputs, *definitions, *statements])
+    body = "\n".join([*inputs, *_definitions(subject, "\n".join(statements)), *statements])
+    return "\n".join([*(line for use, line in _IMPORTS.items() if use in body), body])
+
+
+def _definitions(subject: Subject, statements: str) -> list[str]:
+    """The names that the statements use, in the user's own terms wherever those are simple."""
+    kernel, parameters = subject.kernel, dict(subject.parameters)
+    is_function = kernel.style.endswith("function")
+    meanings = {"k": "adapted.matrix", "gram": "adapted.gram", "diag": "adapted.diag", "gradient": "adapted.gradient"}
+    if is_function or not parameters:  # each library has its own way to set a parameter, and the adapter knows it
+        meanings["k"] = f"lambda X, Z: {kernel.source}"
+        if kernel.source == "kernel(X, Z)":
+            meanings |= {"k": "kernel", "gram": "kernel", "diag": "kernel.diag"}
+    lines = [
+        f"{name} = {meaning}" for name, meaning in meanings.items() if re.search(rf"(?<![\w.]){name}[(.]", statements)
+    ]
+    if any("adapted." in line for line in lines):
+        options = [f"parameters={parameters!r}"] * bool(parameters) + ['style="matrix"'] * is_function
+        lines.insert(0, f"adapted = adapt({', '.join(['kernel', 'X', *options])})")
+    return lines

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,33 +11,35 @@ from mercer.counterexamples.budget import Exhausted
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm import confirm
 from mercer.counterexamples.domains import Array
-from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import result_of, search
 from mercer.properties.checks import points
 from mercer.properties.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.properties.checks.model import Check, Fault, Unsuited, as_one_set
-from mercer.properties.checks.rounding import WORST_DOUBLE
+from mercer.properties.checks.rounding import WORST_DOUBLE, WORST_SINGLE
 from mercer.properties.checks.subject import Subject
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
 _SHRINKING = 0.5  # further work, once there is something to shrink and prove
+_LEEWAY = 4  # a cheap kernel on a slow machine takes up to this many times its nominal time
+
+_KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
 
 
 def _hunt(subject: Subject, work: float, *, shrink: bool) -> Result:
-    """By default, a slow kernel ends the search when it has used twice the work in seconds of its own."""
-    allowance = math.inf if subject.settings.budget else (4 if shrink else 2) * work
+    """Unless the user has set a budget, a slow kernel's search ends once it has overrun by as much again."""
+    allowance = math.inf if subject.settings.budget else work
 
     def kernel(X: Any, Z: Any) -> Any:
         nonlocal allowance
-        if X.dtype == object:  # a proof in balls, which has its own limit
-            return subject.kernel.matrix(X, Z.copy())
-        if allowance < 0:
+        if allowance < 0 and X.dtype != object:  # a proof in balls has its own limit
             raise Exhausted
         started = time.thread_time()
         K = subject.kernel.matrix(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
-        allowance -= time.thread_time() - started
+        if X.dtype != object:
+            allowance -= time.thread_time() - started - _LEEWAY * call_work(len(X) * len(Z), X.shape[1])
         return K
 
     largest = min(max(subject.rows_within((subject.settings.budget or WORK) / 10), 24), largest_square(subject))
@@ -49,30 +52,43 @@ def _hunt(subject: Subject, work: float, *, shrink: bool) -> Result:
 def _search(subject: Subject) -> str:
     work = (subject.settings.budget or WORK) * (_BRIEF if subject.brief else 1)
     result = _hunt(subject, work, shrink=False)
-    if result.faulty and (smaller := _hunt(subject, work + _SHRINKING, shrink=True)).outcome is result.outcome:
-        result = smaller
-    if result.found:
-        raise _fault(result)
-    if result.faulty:  # another check's fault, which those checks put in their own words
-        SYMMETRIC.judge(subject, result.points, result.points)
-        kinds = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
-        message = f"{result.detail} near these points"
-        raise Fault(kinds.get(result.outcome, "wrong_shape"), message, {"X": result.points}, {"k(X, X.copy())": None})
+    if result.found:  # the same seed finds it again, now with room to shrink it however late it came
+        smaller = _hunt(subject, work + _SHRINKING, shrink=True)
+        raise _fault(smaller if smaller.found else result)
+    if result.faulty:
+        kind = _KINDS.get(result.outcome, "wrong_shape")
+        raise Fault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
+    if result.outcome is Outcome.NOISE:
+        _bound_noise(subject, result)
     tried = f"no counterexample in {result.effort.candidates:,} sets of up to {result.effort.largest} points"
     return tried + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
 
 
 def _judge(subject: Subject, X: Array) -> None:
     """Finds plain failures at special points, such as the origin. Faint ones are the search's job."""
+    SYMMETRIC.judge(subject, X, X)
     candidate = Candidate(X, subject(X, X))
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
     try:
-        verdict = confirm(Probe(subject.kernel.matrix, subject.box), candidate)
+        verdict = confirm(Probe(lambda X, Z: subject.kernel.matrix(X, Z.copy()), subject.box), candidate)
     except KernelFault as fault:
         raise Unsuited(fault.detail) from None
-    if verdict.confirmed:
-        raise _fault(result_of(verdict, subject.box))
+    result = result_of(verdict, subject.box)
+    if result.found:
+        raise _fault(result)
+    _bound_noise(subject, result)
+
+
+def _bound_noise(subject: Subject, result: Result) -> None:
+    """Noise is an excuse only while it is small. Were the formula valid, some entry must be off by −vᵀKv / ‖v‖₁²."""
+    error = -result.value / np.abs(result.weights).sum() ** 2
+    if error > WORST_SINGLE * max(float(np.abs(result.gram).max()), subject.typical):
+        message = (
+            f"unstable code: vᵀKv = {result.value:.4g}, so some entry is off by {error:.2g} or more; "
+            "the values are too noisy to tell whether the formula is at fault too"
+        )
+        raise replace(_fault(result), kind="unstable", message=message, counterexample=None)
 
 
 def _fault(result: Result) -> Fault:

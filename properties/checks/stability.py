@@ -12,6 +12,7 @@ import numpy as np
 
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
+from mercer.properties.checks.consistency import by_construction, rule_out_order
 from mercer.properties.checks.contract import CALLABLE
 from mercer.properties.checks.model import Check, Example, Fault
 from mercer.properties.checks.points import EPS
@@ -20,6 +21,7 @@ from mercer.properties.checks.subject import Subject
 
 _NUDGES = 4
 _ULPS = 8
+_SINGLE_ULPS = EPS_SINGLE / EPS  # one of float32's
 _APART = 1e-9  # of a coordinate: nudges then never make two points equal, which a kernel may rightly notice
 _PLATEAU = 8  # rungs of a ladder, which span nearly three decades
 
@@ -32,7 +34,7 @@ class _Scatter:
     values: Array
 
     @classmethod
-    def of(cls, subject: Subject, X: Array, Z: Array, ulps: float = _ULPS) -> "_Scatter":
+    def of(cls, subject: Subject, X: Array, Z: Array, ulps: float) -> "_Scatter":
         rng, step = np.random.default_rng(0), ulps * EPS * points.magnitude(subject.box)
 
         def nudged(A: Array) -> Array:
@@ -47,34 +49,40 @@ class _Scatter:
 
 
 def _judge(subject: Subject, X: Array, Z: Array) -> None:
-    for eps in (EPS, EPS_SINGLE):
-        scatter, excess = _excess(subject, X, Z, eps, 0)
+    # A float32 kernel that scales its input before the cast ignores float64's last bits, so its own are moved too.
+    for eps, ulps in [(EPS, _ULPS), (EPS_SINGLE, _ULPS), *[(EPS_SINGLE, _SINGLE_ULPS)] * subject.single]:
+        scatter, excess = _excess(subject, X, Z, eps, ulps, 0)
         if excess.max() > 1:
             # A true jump in the kernel can lie between two nudges, but not at a second place too.
-            excess = np.minimum(excess, _excess(subject, X, Z, eps, 1)[1])
+            excess = np.minimum(excess, _excess(subject, X, Z, eps, ulps, 1)[1])
         if excess.max() > 1:
+            rule_out_order(subject, X, Z)
             raise _fault(subject, scatter, np.unravel_index(excess.argmax(), excess.shape), eps)
     _approach(subject, points.generic(subject.box, X[:1]))
 
 
-def _excess(subject: Subject, X: Array, Z: Array, eps: float, draw: int) -> tuple[_Scatter, Array]:
+def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw: int) -> tuple[_Scatter, Array]:
     """Each entry's error, over the most that code of this precision may have."""
     box = subject.box
     X, Z = points.generic(box, X, draw), points.generic(box, Z, draw)
-    Z = points.toward(box, Z, points.spread(box, 1, 10), points.share_for(box, _APART, 1e-3))
+    apart = points.share_for(box, max(_APART, 100 * eps), 1e-3) * np.e**draw
+    Z = points.toward(box, Z, points.spread(box, 1, 10), apart)
     if eps == EPS_SINGLE:
         # Halfway between two float32 numbers, the last bits of a float64 decide which way a cast rounds.
         single = np.clip(X, -1e38, 1e38).astype(np.float32)
         X = box.project(single + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single))
-    scatter = _Scatter.of(subject, X, Z)
+    scatter = _Scatter.of(subject, X, Z, ulps)
     size = max(float(np.abs(scatter.values).max()), subject.typical, 1e-300)
     # Two thirds of the digits may go. Where points nearly coincide, a root doubles the loss, so three quarters may.
     if scatter.range.max() <= eps ** (1 / 3) * size:
         return scatter, np.zeros_like(scatter.range)
     selves = np.add.outer(np.diag(subject(X, X)), np.diag(subject(Z, Z))) / 2
     limit = np.where(np.abs(scatter.values[0] - selves) < 0.01 * size, eps ** (1 / 4), eps ** (1 / 3)) * size
-    # A steep kernel moves a thousand times as far for a thousand times the nudge. Rounding does not.
-    is_rounding = scatter.range > _Scatter.of(subject, X, Z, 1000 * _ULPS).range / 16
+    # A steep kernel moves in proportion to the nudge. Rounding grows no further, and ignores a much smaller one.
+    if ulps == _ULPS:
+        is_rounding = scatter.range > _Scatter.of(subject, X, Z, 1000 * ulps).range / 16
+    else:
+        is_rounding = _Scatter.of(subject, X, Z, ulps / 100).range == 0
     return scatter, is_rounding * scatter.range / limit
 
 
@@ -115,7 +123,8 @@ def _approach(subject: Subject, X: Array) -> None:
 
 def _in_company(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Ordinary rows alongside, or a width taken from a tight batch would look like instability."""
-    others = points.spread(subject.box, max(len(X), len(Z)) + 2, 11)
+    count = 0 if by_construction(subject) else max(len(X), len(Z)) + 2
+    others = points.spread(subject.box, count, 11)
     yield {"X": np.vstack([X, others]), "Z": np.vstack([Z, others])}
 
 

@@ -1,9 +1,9 @@
 """The kernel under test, with every call on it examined."""
 
 import math
-import time
+import timeit
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from mercer.counterexamples.probe import call_work
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Call, Outcome, perform
 from mercer.properties.checks.model import Fault
-from mercer.properties.checks.points import drawn_pairs, spread
+from mercer.properties.checks.points import drawn_pairs, ladder, spread
 from mercer.properties.checks.settings import Settings
 
 DEFAULT_DIM = 2
@@ -33,7 +33,7 @@ class Subject:
         self.box = Box.of(dim, settings.low, settings.high)
         self.kernel = adapt(kernel, spread(self.box, 9), style=settings.style, parameters=parameters)
         self.work = 0.0  # nominal seconds spent in the kernel
-        self.single = False  # has a result come back as float32?
+        self._gave_single = False  # has a result come back as float32?
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
         self._kept: list[object] = []
 
@@ -42,7 +42,12 @@ class Subject:
         return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z.view()}, (len(X), len(Z)))
 
     def call(
-        self, function: Callable[..., Any], source: str, inputs: Mapping[str, Array], *shapes: tuple[int, ...]
+        self,
+        function: Callable[..., Any],
+        source: str,
+        inputs: Mapping[str, Array],
+        *shapes: tuple[int, ...],
+        finite: bool = True,
     ) -> Array:
         """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
         (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()))])
@@ -51,7 +56,7 @@ class Subject:
             raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, {source: None})
         if shapes and value.shape not in shapes:
             raise Fault("wrong_shape", f"{source} has shape {value.shape}, not {shapes[0]}", inputs, {source: value})
-        if not np.isfinite(value).all():
+        if finite and not np.isfinite(value).all():
             index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
             what = "NaN" if np.isnan(value[index]) else "infinite"
             raise Fault("not_finite", f"{source} is not finite: entry {list(index)} is {what}", inputs, {source: value})
@@ -70,7 +75,7 @@ class Subject:
                 refusals.append(error)
                 raise
             if isinstance(result, np.ndarray):
-                self.single |= result.dtype == np.float32 and sets[0].dtype == np.float64
+                self._gave_single |= result.dtype == np.float32 and sets[0].dtype == np.float64
                 aliased.extend(np.may_share_memory(result, X) for X in sets)
             return result
 
@@ -93,26 +98,44 @@ class Subject:
         return [(X.copy(), Z.copy()) for X, Z in pairs[: _BRIEF_EXAMPLES if self.brief else None]]
 
     @cached_property
+    def _ordinary_values(self) -> Array:
+        """Finite entries for points in general position, some of them close together."""
+        X = spread(self.box, 12)
+        Z = np.vstack([X, ladder(self.box, X[0], 1e-9, 7.3)])
+        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (X, Z))])
+        return np.zeros(0) if outcome.value is None else outcome.value[np.isfinite(outcome.value)]
+
+    @cached_property
     def typical(self) -> float:
         """The size of the kernel's larger values on the box."""
-        X = spread(self.box, 12)
-        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (X, X.copy()))])
-        values = np.zeros(1) if outcome.value is None else outcome.value
-        return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+        return float(np.abs(self._ordinary_values).max(initial=0))
+
+    @cached_property
+    def _fits_single(self) -> bool:
+        """Do the values use most of float32's 24 bits, and no more? Counts and halves use fewer."""
+        mantissas = np.frexp(self._ordinary_values)[0]
+        return bool((mantissas * 2**16 % 1).any() and not (mantissas * 2**24 % 1).any())
+
+    @property
+    def single(self) -> bool:
+        """Has the kernel shown that it works in float32?"""
+        return self._fits_single or self._gave_single
 
     @cached_property
     def entry_cost(self) -> float:
         """Seconds for one entry. A nominal figure, the same everywhere, unless the kernel is plainly slower."""
         nominal = call_work(2**20, self.box.dim) / 2**20
-        if self.box.dim > 300:
-            return 4 * nominal
         took = []
-        for rows in (4, 4, 40, 40):
-            X, started = spread(self.box, rows), time.perf_counter()
-            self.perform(self.kernel.matrix, [Call("k", (X, X.copy()))])
-            took.append(time.perf_counter() - started)
-        measured = (min(took[2:]) - min(took[:2])) / 40**2
-        return max(nominal, _SLOW * 4.0 ** math.ceil(math.log(measured / _SLOW, 4))) if measured > _SLOW else nominal
+        for rows in (8, 24):  # the least of several times, since a busy machine only ever adds to them
+            X = spread(self.box, rows)
+            call = partial(self.perform, self.kernel.matrix, [Call("k", (X, X.copy()))])
+            took.append(min(timeit.repeat(call, repeat=3, number=1)))
+        measured = (took[1] - took[0]) / (24**2 - 8**2)
+        return max(nominal, _SLOW * 2.0 ** math.ceil(math.log2(measured / _SLOW))) if measured > _SLOW else nominal
+
+    @property
+    def slow(self) -> bool:
+        return self.entry_cost > _SLOW
 
     def rows_within(self, seconds: float) -> int:
         """The side of the square matrix that takes about this long."""
