@@ -59,8 +59,8 @@ def multiples(draw: DrawFn, *shape: int) -> Array:
         values = np.array([draw(_MULTIPLES) for _ in range(size)], dtype=np.float64)
     else:
         values = (np.frombuffer(draw(st.binary(min_size=size, max_size=size)), np.uint8) + 10.0) % 21 - 10
-    if is_rough:
-        values = values * 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 2
+    if is_rough:  # zeros stay zeros, or shrinking would settle on rough ones
+        values *= 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 20
     return values.reshape(shape)
 
 
