@@ -26,13 +26,13 @@ from mercer.grading.writing import writing
 from mercer.kernels.errors import InputError
 
 
-def run(root: Path) -> bool:
+def run(root: Path, visibility: str) -> bool:
     """Whether the submission under `root` got a score."""
     started = time.monotonic()
     (root / "results").mkdir(exist_ok=True)
     _lock_up(root)
     try:
-        results = _grade(root)
+        results = _grade(root) | {"visibility": visibility}
     except (InputError, CannotGrade, OSError) as error:  # no score at all, which is not a zero
         results = {"output": visible(f"Could not grade: {error}")}
         print(results["output"], file=sys.stderr)
@@ -87,4 +87,4 @@ def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]
 
 
 if __name__ == "__main__":
-    sys.exit(0 if run(Path(sys.argv[1])) else 2)
+    sys.exit(0 if run(Path(sys.argv[1]), sys.argv[2]) else 2)

@@ -21,13 +21,14 @@ from mercer.grading.intake.roster import Roster
 from mercer.grading.isolation import Isolation, open_sandboxes
 from mercer.grading.judging import Judge
 from mercer.grading.marking import Marker
-from mercer.grading.parallel import available_cores, spread
+from mercer.grading.parallel import spread, worker_count
 from mercer.grading.results import ClassReport, Marking, Mistake, Row, Verdict
 from mercer.grading.sandbox.client import Sandbox
 from mercer.grading.sandbox.stops import CannotGrade
 from mercer.grading.store import Store, page_names
 from mercer.grading.suite import Suite, prepare_suite
 from mercer.kernels.errors import InputError
+from mercer.properties.calls import describe
 
 _WITHOUT_HINT = {
     "failed": "A wrong result or an error, with no single likely cause",
@@ -60,7 +61,7 @@ def grade_class(
     """Write the grades and the feedback into `out`. `progress` is called as each student is finished."""
     _require_gradable(assignment)
     seed = assignment.seed if seed is None else seed
-    cores = jobs or available_cores()
+    cores = worker_count(jobs)
     workers = min(cores, len(roster.submissions))
     pages = page_names([submission.id for submission in roster.submissions])
     rows: dict[int, tuple[Row, str | None]] = {}
@@ -91,19 +92,25 @@ def grade_class(
             layout=roster.layout,
             ignored=roster.ignored,
             reused=reused,
+            dropped=store.students_not_in(pages),
         )
         write_results(out / "results.json", assignment, report, _markings(store, assignment, ordered))
         write_grades(out / "grades.csv", assignment, report)
         write_overview(out / "index.html", assignment, report)
-        store.remove_stale(pages)
+        store.replace_listing({row.page: row.id for row in report.rows})
     return report
 
 
 def _require_gradable(assignment: Assignment) -> None:
     assignment.require_solutions()
     for package in {name.partition(".")[0] for name in assignment.allowed_imports or ()}:
-        if package not in sys.modules and importlib.util.find_spec(package) is None:
+        if not _is_installed(package):
             raise InputError(f"the assignment allows {package}, which is not installed here: install it first")
+
+
+def _is_installed(package: str) -> bool:
+    """Looking a top-level name up runs none of its code."""
+    return package in sys.modules or importlib.util.find_spec(package) is not None
 
 
 def _markings(store: Store, assignment: Assignment, rows: Sequence[tuple[Row, str | None]]) -> Iterator[Marking]:
@@ -136,6 +143,11 @@ class _Desk:
             marking = earlier or Marker(self._suite, self._judge, self._sandbox, contents).mark()
         except (InputError, CannotGrade) as error:
             return _Graded(self._write_page(submission, page, _ungraded(assignment), [str(error)]), None)
+        except OSError:  # the machine's fault, which ends the run
+            raise
+        except Exception as error:  # a fault of Mercer's own, or a hostile answer: it must not cost the others
+            reason = f"Mercer failed on this submission: {describe(error)}"
+            return _Graded(self._write_page(submission, page, _ungraded(assignment), [reason]), None)
         if earlier is None:
             self._store.remember(key, marking)
         notes = [*contents.notes, *_remarks(marking, contents, self._classmates)]
@@ -147,7 +159,8 @@ class _Desk:
 
     def _key(self, contents: Contents) -> str:
         files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.files.items()}
-        facts = [self._suite.fingerprint, self._protections, contents.entries, files]
+        installed = sorted(filter(_is_installed, contents.imports))  # so that installing a package regrades its users
+        facts = [self._suite.fingerprint, self._protections, contents.entries, files, installed]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _write_page(self, submission: Submission, page: str, marking: Marking, notes: Sequence[str]) -> Row:
@@ -173,7 +186,7 @@ def _remarks(marking: Marking, contents: Contents, classmates: Collection[str]) 
         return
     if all(verdict.status in ("missing", "blocked") for verdict in marking.verdicts.values()):
         yield "none of the assignment's functions is written: is it the right file?"
-    messages = [each.message for each in (*marking.problems, *marking.verdicts.values())]
+    messages = [each.message for each in marking.problems] + [each.message for each in marking.verdicts.values()]
     for module in sorted(contents.imports):
         if any(f"No module named '{module}'" in message for message in messages):
             if module in classmates:

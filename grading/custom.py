@@ -43,11 +43,10 @@ def read_custom(name: str, table: CustomTable, folder: Path) -> Custom:
 
     inputs, parameters = _strategy(find(table.inputs), table.inputs)
     is_withheld = not (folder / _split(table.solution)[0]).exists()
-    if is_withheld:
-        contract = solution_contract(name, lambda *arguments: None, inputs)
-    else:
-        contract = solution_contract(name, find(table.solution), inputs, table.tolerance and find(table.tolerance))
-    stated = tuple(stated_property(contract, find(reference)) for reference in table.properties)
+    solution = None if is_withheld else find(table.solution)
+    tolerance = find(table.tolerance) if table.tolerance and solution else None
+    contract = solution_contract(name, solution or (lambda *arguments: None), inputs, tolerance)
+    stated = tuple(stated_property(contract, find(reference), solution) for reference in table.properties)
     properties = stated if is_withheld else (contract, *stated)
     if len({prop.name for prop in properties}) < len(properties):
         raise InputError(f"the properties of {name} need distinct names, and none may be called values")

@@ -11,12 +11,12 @@ from mercer.grading.assignment import Item
 from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Finding, Judge, split
 from mercer.grading.results import Marking, Verdict
-from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem
+from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, OUT_OF_TIME, Problem
 from mercer.grading.sandbox.client import Child, Sandbox, worth_preloading
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
 from mercer.grading.suite import Step, Suite
 from mercer.properties.model import Case, Failure, evaluate
-from mercer.properties.running import _reduce
+from mercer.properties.running import reduce_failure
 
 MAX_LOST_LOADS = 12
 MAX_REPORT_BYTES = 1 << 20
@@ -29,6 +29,7 @@ SHRINK_SECONDS = 1.0
 class _LoadReport:
     origins: dict[str, str]
     problems: tuple[Problem, ...]
+    slow: tuple[int, ...] = ()
 
 
 _LOAD_REPORT = TypeAdapter(_LoadReport)
@@ -85,11 +86,14 @@ class Marker:
         with self._sandbox.child(self._contents.files, job, self._preload) as child:
             report = _read_report(child.listen(self._request.seconds + 2))  # the loader's own timer comes first
             self._report = self._report or report
+            # A new process need not wait for those statements again.
+            fatal = {**self._request.fatal, **dict.fromkeys(report.slow[:1], OUT_OF_TIME)}
+            self._request = replace(self._request, fatal=fatal)
             yield child
 
     def _leave_out_statement(self, stop: Stopped) -> None:
         fatal = self._request.fatal
-        if stop.position in fatal or len(fatal) == MAX_LOST_LOADS:
+        if stop.position in fatal or len(fatal) >= MAX_LOST_LOADS:
             raise CannotGrade(f"its top-level code {stop}, however often it was tried")
         self._request = replace(self._request, fatal={**fatal, stop.position: str(stop)}, run_demos=not fatal)
 
@@ -144,9 +148,9 @@ class Marker:
         if (failure := attempt(case, self._request.seconds)) is None:
             doubtful.append(item)
             doubtful += [claim for claim in self._suite.assignment.claims if self._rests_on(claim, item)]
-        elif finding.status == "failed" and not finding.step.experiment.calls[-1].refill:
+        elif finding.status == "failed" and not finding.step.is_stateful:
             if finding.step.size > READABLE:
-                case, failure = _reduce(prop, case, failure, attempt, SHRINK_ATTEMPTS)
+                case, failure = reduce_failure(prop, case, failure, attempt, SHRINK_ATTEMPTS)
             self._findings[item.name] = replace(finding, failure=failure)
         return finding.status != "over_limit"
 
@@ -155,6 +159,7 @@ class Marker:
 
     def _verdict(self, item: Item, report: _LoadReport) -> Verdict:
         if finding := self._findings.get(item.name):
+            finding = finding.blaming(self._findings)
             return finding.verdict(report.origins.get(finding.failure.function, self._suite.assignment.file))
         return self._unrun.get(item.name, Verdict("passed"))
 

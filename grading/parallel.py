@@ -1,21 +1,23 @@
-"""Spread work over forked processes, which inherit properties and experiments that cannot be pickled."""
+"""Spread work over forked workers, which inherit properties and experiments that cannot be pickled."""
 
-import itertools
+import contextlib
 import multiprocessing
 import os
-import signal
+import sys
 import threading
 from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from mercer.properties.workers import CutShort, run_tasks
 
 T = TypeVar("T")
 
-_task: Callable[[int], Any]  # set in each worker
+_NO_DEADLINE = 1e6  # seconds; the sandbox keeps its own limits, in CPU time
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def worker_count(wanted: int | None = None) -> int:
+    """One for each core by default. Only Linux forks safely."""
+    return (wanted or len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
 
 
 def spread(
@@ -25,36 +27,23 @@ def spread(
     if workers == 1:
         yield from enumerate(map(start(0), range(count)))
         return
-    context = multiprocessing.get_context("fork")
-    numbers = context.SimpleQueue()
-    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(start, numbers))
+    numbers = multiprocessing.get_context("fork").SimpleQueue()
     for number in range(workers):
         numbers.put(number)
-    indices = iter(range(count))
-    try:
-        running = {pool.submit(_run, index) for index in itertools.islice(indices, 2 * workers)}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            running |= {pool.submit(_run, index) for index in itertools.islice(indices, len(done))}
-            yield from (future.result() for future in done)
-    except BaseException:  # do not wait out a student's endless loop: the workers end once their sandboxes close
-        pool.shutdown(wait=False, cancel_futures=True)
-        raise
-    pool.shutdown()
 
+    def start_worker() -> Callable[[int], T]:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        return start(numbers.get())
 
-def _start_worker(start: Callable[[int], Callable[[int], Any]], numbers: "multiprocessing.SimpleQueue[int]") -> None:
-    global _task
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _task = start(numbers.get())
+    with contextlib.closing(run_tasks(start_worker, range(count), workers, _NO_DEADLINE)) as results:
+        for index, result in results:
+            if isinstance(result, CutShort):
+                raise OSError(f"a worker process ended with status {result.status}: run the command again to resume")
+            yield index, result
 
 
 def _exit_with_parent() -> None:
+    """A worker that outlived a killed run would keep the results folder locked."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _run(index: int) -> tuple[int, Any]:
-    return index, _task(index)

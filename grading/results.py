@@ -80,6 +80,7 @@ class ClassReport:
     layout: str
     ignored: tuple[str, ...]
     reused: int  # submissions whose earlier marking still stood
+    dropped: tuple[str, ...] = ()  # students whom the last run into this folder had, and this one has not
 
     @property
     def scores(self) -> list[float]:

@@ -37,8 +37,8 @@ class ConventionsTable(_Table):
 
 
 class LimitsTable(_Table):
-    seconds: float = Field(10.0, gt=0, le=3600)
-    memory_mb: int = Field(512, ge=64, le=1 << 20)
+    seconds: float = Field(default=10.0, gt=0, le=3600)
+    memory_mb: int = Field(default=512, ge=64, le=1 << 20)
 
 
 class CustomTable(_Table):
@@ -53,8 +53,8 @@ class CustomTable(_Table):
 class AssignmentFile(_Table):
     version: Literal[1] = 1
     title: str = "Kernel methods"
-    file: str = Field("kernels.py", pattern=r"^\w[\w.-]*\.py$")
-    seed: int = Field(0, ge=0)
+    file: str = Field(default="kernels.py", pattern=r"^\w[\w.-]*\.py$")
+    seed: int = Field(default=0, ge=0)
     allowed_imports: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]] | None = None
     functions: dict[str, Points] | None = None
     claims: dict[str, Points] | None = None

@@ -3,19 +3,19 @@
 import contextlib
 import fcntl
 import hashlib
+import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from mercer.grading.intake.members import STATE_FOLDER
+from mercer.grading.intake.members import OUTPUTS, STATE_FOLDER
 from mercer.grading.results import Marking
 from mercer.grading.writing import writing
 from mercer.kernels.errors import InputError
 
-_OUTPUTS = ("results.json", "grades.csv", "gradebook.csv", "index.html", "cases.json", "feedback")
 _MARKING = TypeAdapter(Marking)
 
 
@@ -40,7 +40,7 @@ class Store:
     @contextlib.contextmanager
     def opened(self) -> Iterator["Store"]:
         """Create the folder, and keep other runs out of it."""
-        if not self.state.is_dir() and (clash := [name for name in _OUTPUTS if (self.folder / name).exists()]):
+        if not self.state.is_dir() and (clash := [name for name in OUTPUTS if (self.folder / name).exists()]):
             raise InputError(f"{self.folder} holds a {clash[0]} that Mercer did not write: choose another --out")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # grades are nobody else's business
         self.state.mkdir(mode=0o700, exist_ok=True)
@@ -62,13 +62,23 @@ class Store:
         with writing(self.state / f"{key}.json") as file:
             file.write(_MARKING.dump_json(marking).decode())
 
-    def remove_stale(self, pages: Collection[str]) -> None:
-        """Drop what an earlier run wrote and this one has not, lest it be taken for current."""
-        listing = self.state / "pages"
-        earlier = listing.read_text(encoding="utf-8").split("\n") if listing.exists() else []
-        for page in set(earlier).difference(pages, [""]):
+    def students_not_in(self, pages: Collection[str]) -> tuple[str, ...]:
+        """Those of the last finished run."""
+        current = set(pages)
+        return tuple(student for page, student in self._listed().items() if page not in current)
+
+    def replace_listing(self, students: Mapping[str, str]) -> None:
+        """Drop what an earlier run wrote and this one has not, lest it be taken for current. Markings stay."""
+        for page in self._listed().keys() - students.keys():
             (self.folder / "feedback" / Path(page).name).unlink(missing_ok=True)
-        for partial in self.folder.rglob(".*.partial"):
-            partial.unlink()
-        with writing(listing) as file:
-            file.write("\n".join(pages))
+        for folder in (self.folder, self.folder / "feedback", self.state):
+            for partial in folder.glob(".*.partial"):
+                partial.unlink()
+        with writing(self.state / "students.json") as file:
+            json.dump(students, file)
+
+    def _listed(self) -> dict[str, str]:
+        try:
+            return dict(json.loads((self.state / "students.json").read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return {}

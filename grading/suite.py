@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,11 @@ class Step:
     def size(self) -> tuple[int, int]:
         return size(self.case)
 
+    @property
+    def is_stateful(self) -> bool:
+        """Whether it tests a run of calls for something kept from one to the next."""
+        return self.experiment.calls[-1].refill
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -68,7 +74,7 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     except (TypeError, KeyError) as error:
         raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
     rules = (assignment.conventions, assignment.request, assignment.memory_mb, [prop.name for prop in properties])
-    libraries = (version("numpy"), version("scipy"))
+    libraries = (sys.version, version("numpy"), version("scipy"))
     return Suite(assignment, steps, _digest(path.read_bytes(), repr((rules, libraries)).encode(), *_own_source()))
 
 
@@ -85,8 +91,10 @@ def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _draw(prop: Property, seed: int) -> str:
+    """As JSON, the smallest first. Hypothesis draws some cases twice."""
     try:
-        return json.dumps([encode(case) for case in sorted(cases_for(prop, seed), key=size)], default=_plain_number)
+        texts = (json.dumps(encode(case), default=_plain_number) for case in sorted(cases_for(prop, seed), key=size))
+        return f"[{','.join(dict.fromkeys(texts))}]"
     except Exception as error:  # an instructor's strategy
         raise InputError(f"the cases of {prop.name} could not be drawn: {describe(error)}") from None
 

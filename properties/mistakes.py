@@ -1,11 +1,12 @@
 """Well-known mistakes, each as the wrong function that it leads to.
 
-A model takes the lecture's arguments. Where it can, it returns an oracle's interval for changed arguments.
+A model takes the lecture's arguments. Where it can, it returns an oracle's interval for changed arguments;
+otherwise an array, or for pca_fit the Spectrum whose optimum it finds.
 """
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,7 @@ from mercer.properties import oracles as right
 from mercer.properties.bounds import Expected
 from mercer.properties.contracts import Spectrum
 
-
-@dataclass(frozen=True)
-class Mistake:
-    hint: str
-    model: Callable[..., Any]  # an array, an Expected, or for pca_fit the Spectrum whose optimum it returns
+Models = Mapping[str, Callable[..., Any]]  # by hint
 
 
 def _gaps(X: Any, Z: Any) -> Any:
@@ -68,9 +65,18 @@ def _shifted(K: Any, lam: float) -> Any:
     return K + lam * np.eye(len(K))
 
 
+def _svd(X: Any) -> Any:
+    return np.linalg.svd(X)[1:]
+
+
 def _least_first(X: Any, count: int) -> Spectrum:
     spectrum = Spectrum(X, count, centred=False)
     return Spectrum(np.sqrt(spectrum.values[0] - spectrum.values[:-1])[:, None] * spectrum.directions, count, False)
+
+
+def _guarded(hint: str, model: Callable[..., Any]) -> Models:
+    """One model for each of the small constants that are added against a division by zero."""
+    return {hint.format(f"1e-{power}"): partial(model, 10.0**-power) for power in range(3, 13)}
 
 
 _L1 = "You use the L1 norm, a sum of absolute differences. The distance here is Euclidean."
@@ -78,7 +84,7 @@ _N_LAMBDA = "You add nλ to the diagonal, not λ."
 _LAMBDA_EVERYWHERE = "You add λ to every entry of K. It belongs on the diagonal only."
 _CENTRED = "You subtract the mean first. Here X is used as given."
 
-_MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
+MISTAKES: Mapping[str, Models] = {
     "sq_dists": {
         "You return distances, not their squares.": _distance,
         "The cross term xᵀz lacks its factor 2.": lambda X, Z: _norm(X, Z) ** 2 + X @ Z.T,
@@ -120,6 +126,10 @@ _MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
         "You normalise like a density. The kernel is 1 at x = z.": lambda X, Z, s: _mapped(
             right.rbf_kernel(X, Z, s), lambda K: K / (s * math.sqrt(2 * math.pi))
         ),
+        **_guarded(
+            "You add {} to 2σ², which changes the result.",
+            lambda guard, X, Z, s: right.rbf_kernel(X, Z, (s * s + guard / 2) ** 0.5),
+        ),
     },
     "laplacian_kernel": {
         _L1: lambda X, Z, s: np.exp(-_norm(X, Z, 1) / s),
@@ -128,6 +138,10 @@ _MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
         "You divide by σ², not σ.": lambda X, Z, s: right.laplacian_kernel(X, Z, s * s),
         "You divide by 2σ², as in the RBF kernel, not by σ.": lambda X, Z, s: right.laplacian_kernel(X, Z, 2 * s * s),
         "You multiply by σ. The distance should be divided by it.": lambda X, Z, s: right.laplacian_kernel(X, Z, 1 / s),
+        **_guarded(
+            "You add {} under the root, which changes the result.",
+            lambda guard, X, Z, s: _mapped(right.sq_dists(X, Z), lambda d: np.exp(-np.sqrt(d.clip(0) + guard) / s)),
+        ),
     },
     "tanh_kernel": {
         "You subtract c. It should be added.": lambda X, Z, a, c: right.tanh_kernel(X, Z, a, -c),
@@ -218,6 +232,10 @@ _MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
         ),
         "You subtract the mean of y first.": lambda K, y, lam: right.fit_kernel_ridge(K, y - y.mean(), lam),
         "You treat K as a matrix of features.": lambda K, y, lam: np.linalg.solve(_shifted(K @ K, lam), K @ y),
+        **_guarded(
+            "You add a further {} to λ, which changes the result.",
+            lambda guard, K, y, lam: right.fit_kernel_ridge(K, y, lam + guard),
+        ),
     },
     "effective_dof": {
         _N_LAMBDA: lambda K, lam: right.effective_dof(K, len(K) * lam),
@@ -238,9 +256,10 @@ _MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
         "You remove repeated rows, but each repeat counts.": lambda X, count: Spectrum(
             np.unique(X, axis=0), count, False
         ),
-        "You take columns of the SVD's Vᵀ. The directions are its rows.": lambda X, count: np.linalg.svd(X)[2][
-            :, :count
-        ],
+        "You take columns of the SVD's Vᵀ. The directions are its rows.": lambda X, count: _svd(X)[1][:, :count],
+        "You scale each direction by its singular value. They should have length 1.": lambda X, count: (
+            _svd(X)[1][:count].T * _svd(X)[0][:count]
+        ),
     },
     "pca_encode": {
         _CENTRED: lambda X, D: (X - X.mean(axis=0)) @ D,
@@ -254,4 +273,17 @@ _MODELS: Mapping[str, Mapping[str, Callable[..., Any]]] = {
     },
 }
 
-MISTAKES = {function: [Mistake(*entry) for entry in models.items()] for function, models in _MODELS.items()}
+# For courses whose third argument is γ, and those that solve with K + nλI. The arguments are still σ and the shift.
+MISTAKES_IN_GAMMA: Mapping[str, Models] = {
+    "rbf_kernel": {
+        "You treat γ as the width σ. It is the rate.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s**2),
+        "You halve γ. It needs no factor.": lambda X, Z, s: right.rbf_kernel(X, Z, s * 2**0.5),
+        "You divide by γ. It should multiply.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s),
+    },
+    "laplacian_kernel": {"You divide by γ. It should multiply.": lambda X, Z, s: right.laplacian_kernel(X, Z, 1 / s)},
+}
+_WITHOUT_N = "You add λ to the diagonal, not nλ."
+MISTAKES_IN_N_LAMBDA: Mapping[str, Models] = {
+    "fit_kernel_ridge": {_WITHOUT_N: lambda K, y, lam: right.fit_kernel_ridge(K, y, lam / len(K))},
+    "effective_dof": {_WITHOUT_N: lambda K, lam: right.effective_dof(K, lam / len(K))},
+}

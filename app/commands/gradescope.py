@@ -1,7 +1,7 @@
 """`mercer gradescope`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,10 @@ def gradescope(
     install: Annotated[
         list[str] | None, typer.Option(help="A further package for students to import, as pip names it. Repeatable.")
     ] = None,
+    visibility: Annotated[
+        Literal["visible", "after_due_date", "after_published", "hidden"],
+        typer.Option(help="When students see their marks and feedback."),
+    ] = "visible",
 ) -> None:
     """Build the autograder zip for Gradescope."""
     from mercer.grading.assignment import load_assignment
@@ -24,7 +28,7 @@ def gradescope(
     if out.suffix != ".zip":
         raise InputError(f"--out names the zip to write, so it must end in .zip, unlike {out}")
     rules = load_assignment(assignment)
-    data = build_zip(rules, rules.seed if seed is None else seed, install or ())
+    data = build_zip(rules, rules.seed if seed is None else seed, install or (), visibility)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(data)
     lines = [

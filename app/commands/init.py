@@ -8,16 +8,14 @@ import typer
 
 def init(
     folder: Annotated[Path, typer.Argument(help="Where the two files go.")] = Path(),
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace the starter file, never the assignment file.")
-    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the starter file, unless it holds any work.")] = False,
 ) -> None:
     """Write an assignment file and a starter file for students.
 
     If the folder already has an assignment.toml, the starter file follows its names and conventions.
     """
     from mercer.grading.assignment import load_assignment
-    from mercer.grading.starter import assignment_text, starter_text
+    from mercer.grading.starter import assignment_text, holds_work, starter_text
     from mercer.kernels.errors import InputError
     from mercer.views.terminal import console, plain
 
@@ -32,5 +30,7 @@ def init(
         raise InputError(f"the starter file would replace {starter}, which {path} relies on: change `file`")
     if starter.exists() and not force:
         raise InputError(f"{starter} already exists: pass --force to replace it with a starter file")
+    if starter.exists() and holds_work(starter.read_bytes()):
+        raise InputError(f"{starter} holds more than empty functions, so it is never replaced: move it away first")
     starter.write_text(starter_text(assignment), encoding="utf-8")
     console().print(plain(f"Wrote {starter}, with {len(assignment.functions)} functions for students to fill in."))

@@ -56,6 +56,10 @@ def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
     noted = [f"{row.id}: {'; '.join(row.notes)}" for row in rows if row.notes and row.score is not None]
     lines += _section("Worth a look", noted)
     lines += _section("Not taken for submissions", report.ignored)
+    dropped = [", ".join(report.dropped[:_LISTED_NOTES]) + ", …" * (len(report.dropped) > _LISTED_NOTES)]
+    if report.dropped:
+        dropped.append("Grade them into this folder again to bring them back; their marks are kept.")
+        lines += _section(f"No longer listed, since PATH does not hold them ({len(report.dropped)})", dropped)
     lacking = ", ".join(name for name, held in report.protections.items() if not held)
     lines += ["", f"Run as trusted code, with no protection for: {lacking}." if lacking else "Every protection held."]
     lines.append(f"Open {out / 'index.html'}. Beside it are grades.csv, results.json and feedback/.")

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mercer.grading.assignment import Assignment
-from mercer.grading.parallel import available_cores
+from mercer.grading.export.pages import templates
+from mercer.grading.parallel import worker_count
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import prepare_suite
 from mercer.kernels.errors import InputError
@@ -24,14 +25,14 @@ _PACKAGES = ("mercer", "mercer.counterexamples", "mercer.grading", "mercer.kerne
 _SCRIPTS = ("setup.sh", "run_autograder")
 
 
-def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = ()) -> bytes:
+def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
     """`packages` are further requirements for pip, for students to import."""
     assignment.require_solutions()
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
         cases = Path(scratch, "cases.json")
-        prepare_suite(assignment, seed, cases, available_cores())
+        prepare_suite(assignment, seed, cases, worker_count())
         files = {
-            **{name: Path(__file__).with_name("templates").joinpath(name).read_bytes() for name in _SCRIPTS},
+            **{name: templates().get_template(name).render(visibility=visibility).encode() for name in _SCRIPTS},
             "requirements.txt": "\n".join([*_requirements(assignment), *packages, ""]).encode(),
             "cases.json": cases.read_bytes(),
             **dict(_course_files(assignment)),

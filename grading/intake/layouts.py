@@ -46,6 +46,8 @@ def canvas(members: Sequence[Member]) -> Found:
     students, rest = _group(members, _CANVAS, "user")
     submissions = []
     for user, files in students.items():
+        if len({found["name"] for found, _ in files}) > 1:
+            return [], list(members)  # plain names, such as alice_2024_1_hw.py and bob_2024_2_hw.py
         uploads: list[Upload] = []
         for found, member in sorted(files, key=lambda pair: -int(pair[0]["upload"] or 0)):
             order = int(found["upload"] or 0)
@@ -80,9 +82,9 @@ def blackboard(members: Sequence[Member]) -> Found:
         chosen = max(with_code or attempts)
         latest = [(found["file"], member) for found, member in files if found["time"] == chosen]
         uploads = tuple(Upload(_renamed(member, file)) for file, member in latest if file)
-        name = next((_name_on_receipt(member) for file, member in latest if not file), "")
+        name, login = next((_on_receipt(member) for file, member in latest if not file), ("", ""))
         notes = (f"{len(attempts)} attempts; graded the last that holds code, of {chosen}",) * (len(attempts) > 1)
-        user = owner.removeprefix(prefix)
+        user = login if owner.endswith(f"_{login}") else owner.removeprefix(prefix)
         submissions.append(Submission(user, uploads, name, "blackboard", user, notes=notes))
     return submissions, rest
 
@@ -145,12 +147,13 @@ def _assignment_prefix(owners: Sequence[str]) -> str:
     return prefix
 
 
-def _name_on_receipt(receipt: Member) -> str:
+def _on_receipt(receipt: Member) -> tuple[str, str]:
+    """Its first line reads "Name: Full Name (login)", in any language."""
     try:
-        found = re.match(r"\S+: (.*) \(", receipt.read()[:500].decode("utf-8-sig", errors="replace"))
+        found = re.match(r"\S+: (.*) \((.+)\)", receipt.read()[:500].decode("utf-8-sig", errors="replace"))
     except InputError:  # the grade does not depend on it
-        return ""
-    return found[1] if found else ""
+        found = None
+    return (found[1], found[2]) if found else ("", "")
 
 
 def _submitters(metadata: Member) -> Iterator[tuple[str, list[dict[str, object]]]]:

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from mercer.kernels.errors import InputError
@@ -18,8 +19,23 @@ from mercer.kernels.errors import InputError
 MB = 1 << 20
 MAX_FILE_BYTES = 64 * MB
 STATE_FOLDER = ".mercer"  # marks a results folder
+OUTPUTS = ("results.json", "grades.csv", "gradebook.csv", "index.html", "cases.json", "feedback")
 
-_CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|site-packages|node_modules|.*~")
+# A lone dot stands for a missing first name, and so may begin a student's folder.
+_CLUTTER = re.compile(r"\.(?![ ,]).*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|site-packages|node_modules|.*~")
+_ENVIRONMENT = (
+    "pyvenv.cfg",
+    "CACHEDIR.TAG",
+    "bin",
+    "etc",
+    "include",
+    "Include",
+    "lib",
+    "Lib",
+    "lib64",
+    "Scripts",
+    "share",
+)
 _UTF8_NAME = 0x800
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
 
@@ -69,15 +85,25 @@ def list_file(path: Path) -> Member:
 
 def list_folder(folder: Path, skip: Collection[Path], inside: str = "") -> Iterator[Member]:
     """Everything beneath `folder`, but for clutter, virtual environments, earlier results and the `skip` paths."""
-    for path in sorted(folder.iterdir()):
-        if _CLUTTER.fullmatch(path.name) or path in skip:
+    for path in _own_entries(folder):
+        if path in skip:
             continue
         name, details = f"{inside}{path.name}", path.lstat()
         if not stat.S_ISDIR(details.st_mode) or not os.access(path, os.R_OK | os.X_OK):
             yield Member(_tidy(name), path, size=details.st_size, is_special=not stat.S_ISREG(details.st_mode))
-        elif not ((path / STATE_FOLDER).exists() or (path / "pyvenv.cfg").exists()):
+        elif _own_entries(path) or not _generated(path):
             yield Member(_tidy(name), path, is_folder=True)
             yield from list_folder(path, skip, f"{name}/")
+
+
+def _own_entries(folder: Path) -> list[Path]:
+    generated = _generated(folder)
+    return [path for path in sorted(folder.iterdir()) if not (_CLUTTER.fullmatch(path.name) or path.name in generated)]
+
+
+def _generated(folder: Path) -> tuple[str, ...]:
+    """What a tool has put there. A student's own work may lie beside it."""
+    return OUTPUTS * (folder / STATE_FOLDER).exists() + _ENVIRONMENT * (folder / "pyvenv.cfg").exists()
 
 
 def list_archive(source: Path | bytes, name: str, limit: ArchiveLimit) -> list[Member]:
@@ -93,14 +119,18 @@ def list_archive(source: Path | bytes, name: str, limit: ArchiveLimit) -> list[M
         largest = max(entries, key=lambda info: info.file_size).filename
         raise InputError(f"{name} is refused: it unpacks to more than {limit.size // MB:,} MB (largest: {largest})")
     members = []
+    folders: set[PurePosixPath] = set()
     for index, info in enumerate(entries):
         text = _entry_name(info)
         path = _tidy(text)
         if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:/", text):
             raise InputError(f"{name} is refused: its entry {text} would escape the folder")
-        if path.parts and not any(_CLUTTER.fullmatch(part) for part in path.parts):
+        if (own := tuple(takewhile(lambda part: not _CLUTTER.fullmatch(part), path.parts))) != path.parts:
+            folders.add(PurePosixPath(*own))  # a zip need not list folders, and a student's may hold only clutter
+        elif own:
             is_link = stat.S_ISLNK(info.external_attr >> 16)
             members.append(Member(path, source, index, info.file_size, text.endswith("/"), is_link))
+    members += [Member(folder, source, -1, is_folder=True) for folder in sorted(folders) if folder.parts]
     return members
 
 

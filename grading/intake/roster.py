@@ -37,6 +37,8 @@ def read_roster(path: Path, wanted: Collection[str], layout: str = "auto", skip:
     systems = [system for system in SYSTEMS if layout in (system, "auto")]
     members = _unwrapped(members, wanted)
     system, submissions, rest = _recognised(members, systems, insist=layout in SYSTEMS)
+    if layout == "auto" and system == "canvas":
+        _require_one_answer_each(path, submissions, wanted)
     ignored = [each for each in rest if len(each.path.parts) == 1 and _is_housekeeping(each)]
     submissions += _plain([each for each in rest if len(each.path.parts) > 1 or not _is_housekeeping(each)])
     if not submissions:
@@ -68,6 +70,19 @@ def _recognised(
     if insist:
         raise InputError(f"no file is named as in a download from {systems[0].title()}")
     return "plain", [], list(members)
+
+
+def _require_one_answer_each(path: Path, submissions: Sequence[Submission], wanted: Collection[str]) -> None:
+    """Plain names such as hw_3_1001_alice.py fit Canvas's pattern, and would merge a class into one student."""
+    latest = [[upload.member for upload in each.uploads if not upload.superseded] for each in submissions]
+    usual = 1 if len(submissions) == 1 else 2  # a script and a notebook
+    several = (members for members in latest if len(members) > usual)
+    crowded = [members for members in several if sum(bool(functions_in(each, wanted)) for each in members) > usual]
+    if 2 * sum(_holds_rival_answers(members, wanted) for members in crowded) > len(submissions):
+        raise InputError(
+            f"the names in {path} look like Canvas's, but then most students have several answers. Pass --layout "
+            "canvas if it is Canvas's download, or --layout plain if each file is one student"
+        )
 
 
 def _unwrapped(members: list[Member], wanted: Collection[str]) -> list[Member]:

@@ -11,6 +11,7 @@ from typing import Any
 from mercer.grading.salvage import inert
 
 _NEVER_SHADOWED = frozenset({"math", "numpy", "scipy", *sys.builtin_module_names})
+_PLAIN_STANDARD_LIBRARY = sys.stdlib_module_names - {"importlib", "runpy", "pkgutil"}  # these import by name
 
 
 class Importer:
@@ -40,7 +41,7 @@ class Importer:
             return inert.Inert()
         for full_name in [f"{name}.{item}" for item in fromlist] if fromlist else [name]:
             self._check_allowed(full_name)
-        return builtins.__import__(name, None, None, fromlist or ())
+        return self._guarded(builtins.__import__(name, None, None, fromlist or ()))
 
     def module(self, path: Path) -> ModuleType:
         """Load one of the submission's files or packages, once."""
@@ -76,14 +77,36 @@ class Importer:
         return module
 
     def _check_allowed(self, name: str) -> None:
-        package = name.partition(".")[0]
-        if package == "mercer":
+        if name.partition(".")[0] == "mercer":
             raise ImportError("a submission may not import mercer, which holds the reference")
-        if self._allowed is None or package == "numpy" or package in sys.stdlib_module_names:
-            return
-        if not any(f"{name}.".startswith(f"{allowed}.") for allowed in self._allowed):
-            choices = ", ".join(sorted({"numpy", *self._allowed}))
+        if not (self._is_allowed(name) or self._holds_allowed(name)):
+            choices = ", ".join(sorted({"numpy", *(self._allowed or ())}))
             raise ImportError(f"this assignment does not allow {name}, only the standard library and {choices}")
+
+    def _is_allowed(self, name: str) -> bool:
+        package = name.partition(".")[0]
+        if self._allowed is None or package == "numpy" or package in _PLAIN_STANDARD_LIBRARY:
+            return True
+        return any(f"{name}.".startswith(f"{allowed}.") for allowed in self._allowed)
+
+    def _holds_allowed(self, name: str) -> bool:
+        return any(allowed.startswith(f"{name}.") for allowed in self._allowed or ())
+
+    def _guarded(self, found: object) -> object:
+        """With only scipy.linalg allowed, `import scipy` gives a module that leads nowhere else."""
+        if not isinstance(found, ModuleType) or self._is_allowed(found.__name__):
+            return found
+        package = found
+
+        def attribute(name: str) -> object:
+            if name.startswith("__"):
+                return getattr(package, name)
+            self._check_allowed(f"{package.__name__}.{name}")
+            return self._guarded(getattr(package, name))
+
+        view = ModuleType(package.__name__)
+        vars(view)["__getattr__"] = attribute
+        return view
 
 
 def _source(folder: Path, name: str) -> Path | None:

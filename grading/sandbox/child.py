@@ -4,12 +4,12 @@ import contextlib
 import json
 import mmap
 import os
+import pickle
 import random
 import struct
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,10 +25,10 @@ PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
 
 def main(confinement: Confinement, channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
     try:
-        requests = Connection(channel)
+        requests = os.fdopen(channel, "rb")
         try:
             confinement.enter(channel)
-            job, *arguments = requests.recv()
+            job, *arguments = pickle.load(requests)
             held = probe(*arguments) if job == "probe" else {}
         except Exception as error:
             _send(channel, json.dumps({"error": str(error)}).encode())
@@ -37,7 +37,7 @@ def main(confinement: Confinement, channel: int, inputs: wire.Inputs, progress: 
         if job == "load":
             functions = _load(channel, progress, *arguments)
             while True:
-                asked = requests.recv()  # a function's or claim's name, or further cases to try
+                asked = pickle.load(requests)  # a function's or claim's name, or further cases to try
                 _send(channel, _answer(functions, inputs[asked] if isinstance(asked, str) else asked, progress))
     finally:
         os._exit(1)
@@ -51,7 +51,8 @@ def _load(channel: int, progress: mmap.mmap, files: Sequence[str], request: Requ
     _seed()
     loaded = load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key))
     origins = {name: path.name for name, path in loaded.origins.items()}
-    _send(channel, json.dumps({"origins": origins, "problems": list(map(asdict, loaded.problems))}).encode())
+    report = {"origins": origins, "problems": list(map(asdict, loaded.problems)), "slow": loaded.slow}
+    _send(channel, json.dumps(report).encode())
     return loaded.functions
 
 
@@ -80,6 +81,7 @@ def _seed() -> None:
     """So that a method with a random start gets the same mark on a regrade."""
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002 - students use the legacy generator
+    vars(np.random.bit_generator)["randbits"] = random.getrandbits  # where `default_rng()` finds its entropy
 
 
 def _send(channel: int, message: bytes) -> None:

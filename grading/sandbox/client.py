@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _PRELOADABLE = (
     *("sklearn.model_selection", "sklearn.preprocessing", "sklearn.svm", "pandas"),
 )
 _START_SECONDS = 10.0
+_SEND_SECONDS = 60.0  # only a request that overfills the socket's buffer waits at all
 
 
 def worth_preloading(source: str) -> list[str]:
@@ -147,9 +149,13 @@ class Child:
         self.held: dict[str, bool] = greeting["held"]
 
     def ask(self, request: object, seconds: float) -> bytearray:
-        self._channel.settimeout(None)
-        with contextlib.suppress(ConnectionError), Connection(os.dup(self._channel.fileno())) as requests:
-            requests.send(request)
+        self._channel.settimeout(_SEND_SECONDS)
+        try:
+            self._channel.sendall(pickle.dumps(request))
+        except TimeoutError:  # it answers without reading
+            raise Garbled from None
+        except ConnectionError:
+            pass  # listening finds out how it ended
         return self.listen(seconds)
 
     def listen(self, seconds: float) -> bytearray:

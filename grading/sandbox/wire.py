@@ -1,4 +1,4 @@
-"""What comes back from the sandbox: a line of JSON, then raw float64 values. Never a pickle."""
+"""The sandbox's messages. What comes back is a line of JSON, then raw float64 values: never a pickle."""
 
 import json
 import math
