@@ -23,7 +23,7 @@ Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
 MAX_ENTRIES = 1 << 22  # far above the largest right answer; stops a runaway result from being copied
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Call:
     """`function(*args)`. An array that stands twice in `args` is passed as one object."""
 
@@ -34,7 +34,7 @@ class Call:
     names: tuple[str, ...] = ()  # of the arguments, for reports
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """What a call returned, as float64, or the fault that it showed."""
 
@@ -87,6 +87,7 @@ def describe(error: BaseException) -> str:
     return re.sub(r"^[\w.<>]+\.", "", traceback.format_exception_only(error)[0].strip()[:500]) + where
 
 
+_FLOAT = np.dtype(np.float64)
 _STANDARD_LIBRARY = str(Path(traceback.__file__ or sys.base_prefix).parent)
 
 
@@ -109,6 +110,8 @@ def _attempt(function: Callable[..., object], call: Call, passed: list[Any]) -> 
 
 
 def _as_numbers(result: object, call: Call) -> Outcome:
+    if type(result) is np.ndarray and result.dtype == _FLOAT and result.size <= MAX_ENTRIES:  # nearly always
+        return Outcome(result.copy())
     try:
         array = np.asarray(result)
         if array.size > MAX_ENTRIES:

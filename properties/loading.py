@@ -9,10 +9,14 @@ from mercer.kernels.errors import InputError
 from mercer.properties.calls import Functions, describe, quiet
 
 
-def load_file(path: Path) -> ModuleType:
-    """Run the file afresh, as a module that can import its neighbours, and leave no `__pycache__` beside it."""
+def require_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a Python file" if path.is_dir() else f"{path} does not exist")
+
+
+def load_file(path: Path) -> ModuleType:
+    """Run the file afresh, as a module that can import its neighbours, and leave no `__pycache__` beside it."""
+    require_file(path)
     # A private name, since users call their files kernels.py or even random.py.
     module = ModuleType(f"_mercer_user_{path.stem}")
     module.__file__ = str(path.resolve())

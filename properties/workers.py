@@ -4,7 +4,9 @@ The standard pools cannot end one task, and they take a worker's `os._exit(0)` f
 """
 
 import multiprocessing
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -81,6 +83,7 @@ def run_tasks(
 
 
 def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         run = start()
         while True:
@@ -89,3 +92,10 @@ def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
         pass
     except Exception as error:
         pipe.send(error)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot end its workers, and one of them may be in an endless loop."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
