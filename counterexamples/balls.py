@@ -4,22 +4,26 @@ python-flint's `arb` does the arithmetic, but it turns into a float when asked, 
 false. `Ball` refuses both, and records the refusal, in case the kernel catches the exception and carries on.
 """
 
+import gc
 import math
 import operator
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 from numpy.typing import NDArray
 
 # A float in the code, such as 1/3 or np.sqrt(5), stands for a number that it only approximates. Give it 16 ulps.
 CONSTANT_SLACK = 2.0**-48
+LARGEST_GUARD = 1e-5
+OUT_OF_TIME = "the budget left no time for ball arithmetic"
 _UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 
@@ -27,13 +31,18 @@ class Unprovable(Exception):
     """The computation left ball arithmetic. The message says how."""
 
 
-class _Watch(threading.local):
-    refusal = ""
-    deadline = math.inf
-    when_late = ""
+@dataclass
+class Watch:
+    """What is known about the evaluation under way."""
+
+    deadline: float = math.inf
+    guard_scale: float = 1.0
+    refusal: str = ""
+    guard: float = 0.0  # the largest that the code has used
 
 
-_watch = _Watch()
+_watch = Watch()  # not local to a thread, since a kernel may start its own
+_one_at_a_time = threading.RLock()
 
 
 def refuse(reason: str) -> NoReturn:
@@ -42,17 +51,30 @@ def refuse(reason: str) -> NoReturn:
 
 
 @contextmanager
-def watched(deadline: float, when_late: str) -> Iterator[None]:
+def watched(watch: Watch, bits: int) -> Iterator[None]:
     """Raise `Unprovable` if the block fails, runs late, or meets a refusal, even one that it catches."""
-    _watch.refusal, _watch.deadline, _watch.when_late = "", deadline, when_late
-    try:
-        yield
-    except (Exception, SystemExit):
-        refuse(_watch.refusal or "the kernel calls code that works only on floats")
-    finally:
-        _watch.deadline = math.inf
-    if _watch.refusal:
-        refuse(_watch.refusal)
+    global _watch
+    with _one_at_a_time, ctx.workprec(bits):
+        _watch, collecting = watch, gc.isenabled()
+        gc.disable()  # balls form no cycles, and looking for some would take a fifth of the time
+        try:
+            yield
+        except (Exception, SystemExit):
+            raise Unprovable(watch.refusal or "the kernel calls code that works only on floats") from None
+        finally:
+            _watch = Watch()
+            if collecting:
+                gc.enable()
+    if watch.refusal:
+        raise Unprovable(watch.refusal)
+
+
+def _as_guard(value: Any) -> Any:
+    """Note a tiny float that is added or used as a floor, as in `norm + 1e-8`, and scale it if asked to."""
+    if not isinstance(value, float | np.floating) or not 0 < value <= LARGEST_GUARD:
+        return value
+    _watch.guard = max(_watch.guard, float(value))
+    return float(value) * _watch.guard_scale
 
 
 def enclose(value: Any) -> arb:
@@ -134,7 +156,10 @@ class Ball:
     def __init__(self, value: arb) -> None:
         self.arb = value
 
-    __add__ = __radd__ = _binary(operator.add)
+    def __add__(self, other: Any) -> Any:
+        return Ball(self.arb + other.arb) if type(other) is Ball else self._plus(_as_guard(other))
+
+    __radd__, _plus = __add__, _binary(operator.add)
     __mul__ = __rmul__ = _binary(operator.mul)
     __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, reflected=True)
     __truediv__, __rtruediv__ = _binary(operator.truediv), _binary(operator.truediv, reflected=True)
@@ -185,7 +210,11 @@ class BallArray(np.ndarray):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if time.perf_counter() > _watch.deadline:
-            refuse(_watch.when_late)
+            refuse(OUT_OF_TIME)
+        if ufunc is np.power and method == "__call__" and type(inputs[1]) is int and inputs[1] == 2:
+            ufunc, inputs = np.square, inputs[:1]  # the commonest power, and several times faster so
+        if ufunc.__name__ in ("add", "maximum", "clip"):
+            inputs = tuple(map(_as_guard, inputs))
         inputs = tuple(map(_lifted, inputs))
         if "out" in options:
             options["out"] = tuple(np.asarray(array) for array in options["out"])

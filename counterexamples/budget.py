@@ -37,9 +37,12 @@ class Budget:
             raise Exhausted
         self.work += work
 
+    def end_within(self, seconds: float) -> None:
+        self.deadline = min(self.deadline, time.perf_counter() + seconds)
+
     @contextmanager
     def portion(self, share: float, *, work: float = math.inf, spare: Cost = (0.0, 0.0)) -> Iterator[None]:
-        """Give a block this share of what is left after `spare`, and at most `work`. If that runs out, go on after it."""
+        """Give a block this share of what is left after `spare`, and at most `work`. Running out ends only it."""
         before, now = (self.deadline, self.work_limit), time.perf_counter()
         self.deadline = now + share * (self.deadline - now - spare[1])
         self.work_limit = self.work + min(work, share * (self.work_limit - self.work - spare[0]))

@@ -35,19 +35,28 @@ def shows_in_floats(candidate: Candidate) -> bool:
     return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * (candidate.weights @ candidate.weights)
 
 
-def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0) -> Verdict:
+def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Verdict:
     """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
         return Verdict(candidate, confirmed=False)
-    tolerable = min(candidate.depth / MARGIN, _GARBLED * candidate.size)
+    tolerable = min(candidate.depth / margin, _GARBLED * candidate.size)
+    # Ball arithmetic would take a random draw or a guard for part of the formula, so no proof outweighs these two.
+    if (drift := _drift(probe, candidate)) > candidate.depth / margin:
+        return Verdict(candidate, confirmed=False, noise=drift)
     if (guard := guard_error(probe, candidate)) > candidate.depth / 2:  # a bound, so it needs less margin
         return Verdict(candidate, confirmed=False, noise=guard)
-    noise = noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2)
+    noise = max(drift, noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2))
     if noise >= tolerable and candidate.strength < _GROSS:
         return Verdict(candidate, confirmed=False, noise=noise)
     proof = prove(probe, candidate, proof_share)
     numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
     return Verdict(candidate, proof.holds or numerical, noise, proof)
+
+
+def _drift(probe: Probe, candidate: Candidate) -> float:
+    """How far the matrix moves when it is computed again, with the points in reverse order."""
+    again = probe(candidate.points[::-1])[::-1, ::-1]
+    return float(np.abs((again + again.T) - (candidate.gram + candidate.gram.T)).max() / 2)
 
 
 def is_asymmetric(probe: Probe, pair: Candidate) -> bool:

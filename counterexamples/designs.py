@@ -21,6 +21,11 @@ def lattices_in(dim: int) -> list[str]:
     return list(_LATTICES)[:dim]
 
 
+def basis(kind: str, dim: int) -> Array:
+    """Lower triangular, with a row for each vector."""
+    return np.asarray(np.linalg.cholesky(_LATTICES[kind](dim)), dtype=float)
+
+
 def lattice(kind: str, dim: int, count: int, *, hollow: bool = False) -> Array:
     """The `count` lattice points nearest to one of them or, if `hollow`, to the middle of a cell."""
     return _lattice(kind, dim, max(64, 1 << (count - 1).bit_length()), hollow)[:count]
@@ -29,13 +34,13 @@ def lattice(kind: str, dim: int, count: int, *, hollow: bool = False) -> Array:
 @lru_cache(maxsize=256)
 def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
     # With a triangular basis each further coefficient fixes one more coordinate, so far points can be dropped early.
-    basis = np.linalg.cholesky(_LATTICES[kind](dim))
+    vectors = basis(kind, dim)
     # The slight offset orders points that are equally far in the same way on every machine.
-    points = -(0.5 * hollow + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ basis
+    points = -(0.5 * hollow + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ vectors
     reach = int(count ** (1 / dim) * 0.7) + 1
     for axis in reversed(range(dim)):
-        steps = np.rint(-points[:, axis] / basis[axis, axis])[:, None] + np.arange(-reach, reach + 1)
-        points = (points[:, None, :] + steps[:, :, None] * basis[axis]).reshape(-1, dim)
+        steps = np.rint(-points[:, axis] / vectors[axis, axis])[:, None] + np.arange(-reach, reach + 1)
+        points = (points[:, None, :] + steps[:, :, None] * vectors[axis]).reshape(-1, dim)
         points = points[np.argsort((points[:, axis:] ** 2).sum(axis=1).round(9), kind="stable")[: 2 * count]]
     points = points[:count] - (0 if hollow else points[0])
     points.flags.writeable = False

@@ -73,6 +73,11 @@ class Box:
         """The nearest points of the domain."""
         return np.minimum(np.maximum(points, self.low), self.high)
 
+    def shifted_inside(self, points: Array) -> Array:
+        """The whole set moved, so that it lies in the box if it fits there."""
+        below, above = self.low - points.min(axis=0), points.max(axis=0) - self.high
+        return np.asarray(points + np.maximum(below, 0) - np.maximum(above, 0))
+
     def __str__(self) -> str:
         sides = [f"[{low:.12g}, {high:.12g}]" for low, high in zip(self.low, self.high, strict=True)]
         if len(set(sides)) == 1:

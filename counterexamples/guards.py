@@ -8,12 +8,14 @@ far below the kernel's own length.
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.domains import Array
 from mercer.counterexamples.noise import EPS
 from mercer.counterexamples.probe import KernelFault, Probe
 
 _LADDER = 4.0 ** np.arange(-20, 1)  # fractions of the way to a far point
 _SUDDEN = 1000  # growth from one rung to the next; a smooth kernel's is 16
 _SLIGHT = 1e-2
+_DUPLICATE = 1e-6  # of the kernel's length
 _EQUALITY = 1e-8  # a step at this fraction of the domain is a test for equal points, even if nothing else follows
 
 
@@ -30,6 +32,23 @@ def guard_error(probe: Probe, candidate: Candidate) -> float:
         return 0.0
     lengths = np.sqrt(np.abs(np.diagonal(gram)))
     drop = np.nan_to_num(np.abs(np.sign(gram[0, 0]) - gram[0] / lengths / lengths[0]))[1:]  # of the correlation
+    return max(
+        _onset_error(candidate, anchor, points, fractions, drop),
+        _near_duplicate_error(probe, candidate, np.abs(points - anchor).max(axis=1), drop),
+    )
+
+
+def _near_duplicate_error(probe: Probe, candidate: Candidate, distances: Array, drop: Array) -> float:
+    """What changes if points far closer than the kernel's length are made equal: `r[r == 0] = 1e-8` shows only so."""
+    change = np.abs(drop - drop[:1])
+    if len(candidate) > 100 or change.max(initial=0) < _SLIGHT:
+        return 0.0
+    points, length = candidate.points, distances[(change > change.max() / 2).argmax()]
+    merged = points[(np.abs(points[:, None] - points).max(axis=2) <= _DUPLICATE * length).argmax(axis=1)]
+    return 0.0 if np.array_equal(merged, points) else float(np.abs(probe(merged) - candidate.gram).max())
+
+
+def _onset_error(candidate: Candidate, anchor: Array, points: Array, fractions: Array, drop: Array) -> float:
     onsets = np.flatnonzero(drop[1:-1] > _SUDDEN * np.maximum(np.maximum.accumulate(drop)[:-2], 4 * EPS)) + 1
     if not len(onsets):
         return 0.0

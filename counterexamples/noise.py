@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from mercer.counterexamples.domains import Array, Domain, Kernel
+from mercer.counterexamples.domains import Array, Domain
 from mercer.counterexamples.probe import KernelFault, Probe
 
 EPS = float(np.finfo(float).eps)
@@ -25,19 +25,11 @@ _SAMPLED = 10  # points followed along the path
 _Path = Callable[[Array], tuple[Array, Array]]
 
 
-def measure_noise(kernel: Kernel, points: Array, domain: Domain) -> float:
-    """The absolute error of one entry of k(points, points): about two standard deviations, for the noisiest entry.
-
-    The kernel is called only inside the domain, and the answer is the same every time.
-    Raises `KernelFault` if the kernel fails at the points themselves.
-    """
-    probe = Probe(kernel, domain)
-    with np.errstate(all="ignore"):
-        return noise_near(probe, points, probe(points))
-
-
 def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None = None, enough: float = 0.0) -> float:
-    """As `measure_noise`, minding the points of greatest weight. Noise under `enough` need not be told from none."""
+    """The absolute error of one entry of `gram`: about two standard deviations, for the noisiest entry.
+
+    It minds the points of greatest weight, and stays inside the domain. Noise under `enough` may pass for none.
+    """
     size = float(np.abs(gram).max())
     rng = np.random.default_rng(0)
     order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
@@ -84,38 +76,58 @@ def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Ar
 
 
 def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
-    """Shorten the path until the kernel's own curvature can hide no noise that matters."""
-    span, measured = 0.25, False
+    """Shorten the path until the kernel's own curvature can hide no noise that matters.
+
+    Where the values grow along the path, their rounding usually grows too, so it is scaled down. But values that are
+    tiny by cancellation, as a posterior variance at a training point is, keep the rounding of the terms. So the path
+    is also shortened until they stop growing, and the last noise seen in the set's own entries counts in full.
+    """
+    span, nearest, measured = 0.25, 0.0, False
     while span > 1e-13:
         try:
-            found, hidden = _noise_over(probe, path, span, size, max(noise, enough))
+            values = _values_along(probe, *path(span * _STEPS))
         except KernelFault:
             span /= 16
             continue
-        noise, measured = max(noise, found), True
-        if hidden <= max(enough, 4 * noise):
+        magnitude = np.abs(values).max(axis=0)
+        discount = np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
+        rough, noisy = _roughness(probe, path, span, values, discount, max(noise, enough))
+        noise, measured = max(noise, float((noisy * discount).max()), _coarse_rounding(values)), True
+        own = np.s_[:, : len(magnitude)]
+        nearest = float(noisy[own].max()) or nearest
+        hidden = float((rough * discount).max())
+        if hidden <= max(enough, 4 * noise) and (discount[own].min() == 1 or 0 < nearest <= enough):
             break
-        span /= 4 if hidden < 1e-2 * size else 8
-    return noise if measured else max(noise, _UNMEASURED * size)
+        span /= 4 if enough < hidden < 1e-2 * size else 8
+    return max(noise, nearest) if measured else max(noise, _UNMEASURED * size)
 
 
-def _noise_over(probe: Probe, path: _Path, span: float, size: float, known: float) -> tuple[float, float]:
-    """The noise seen on this much of the path, and the most that could be hidden."""
-    values = np.array([probe(*sets, finite=False) for sets in zip(*path(span * _STEPS), strict=True)])
+def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
+    """k(rows[t], columns[t]) for each step t."""
+    if probe.affords(rows.shape[1], calls=200):
+        values = np.array([probe(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
+    else:  # one large call, for a kernel whose every call is dear
+        whole = probe(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)
+        values = np.einsum("titj->tij", whole.reshape(*rows.shape[:2], *columns.shape[:2]))
     if not (finite := np.isfinite(values)).all():  # the root of a slightly negative square: fill in, and keep the rest
         values = np.where(finite, values, np.nan)
         values = np.where(finite, values, np.nan_to_num(np.fmax.reduce(values, axis=0)))
+    return np.asarray(values)
+
+
+def _roughness(
+    probe: Probe, path: _Path, span: float, values: Array, discount: Array, known: float
+) -> tuple[Array, Array]:
+    """For each entry, how rough it is, and how much of that is noise."""
     fourth = np.diff(values, 4, axis=0)
-    magnitude = np.abs(values).max(axis=0)
     rough = np.sort(np.abs(fourth), axis=0)[len(fourth) // 2] / _GAIN
     zigzag = (np.sign(fourth[1:]) * np.sign(fourth[:-1]) < 0).mean(axis=0) > 0.5
-    level = rough * np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
-    faint = rough <= _RIPPLE * magnitude
-    noise, suspects = float((level * (zigzag & faint)).max()), level * (zigzag & ~faint)
+    faint = rough <= _RIPPLE * np.abs(values).max(axis=0)
+    noisy, suspects = rough * (zigzag & faint), rough * discount * (zigzag & ~faint)
     i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
-    if suspects[i, j] > max(noise, known) and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
-        noise = float(suspects[i, j])
-    return max(noise, _coarse_rounding(values)), float(level.max())
+    if suspects[i, j] > known and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
+        noisy[i, j] = rough[i, j]
+    return rough, noisy
 
 
 def _coarse_rounding(values: Array) -> float:

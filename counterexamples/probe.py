@@ -31,7 +31,14 @@ class Probe:
 
     def seconds_for(self, entries: int) -> float:
         """A forecast from the calls so far, so that a slow kernel is not given a set that outlasts the budget."""
-        return min((took * max(1, entries / size) for took, size in self._quickest.values()), default=0.0)
+        if not self._quickest:
+            return 0.0
+        (overhead, few), (took, many) = self._quickest[min(self._quickest)], self._quickest[max(self._quickest)]
+        if many < 4 * few:
+            return took * max(1, entries / many)
+        # A call's fixed cost does not grow, and the slowest size may have met a pause or a compilation.
+        slopes = [(took - overhead) / size for took, size in self._quickest.values() if size >= max(many / 16, 4 * few)]
+        return overhead + entries * max(min(slopes), 0.0)
 
     def affords(self, size: int, calls: int = 1) -> bool:
         """Is there room for this many Gram matrices of `size` points?"""
@@ -41,7 +48,7 @@ class Probe:
         """k(X, Z), or k(X, X). The kernel gets copies, in case it writes to them."""
         shape = len(X), len(X if Z is None else Z)
         entries = shape[0] * shape[1]
-        self.budget.spend(call_work(entries, X.shape[1]), self.seconds_for(entries) if entries > 1000 else 0.0)
+        self.budget.spend(call_work(entries, X.shape[1]), self.seconds_for(entries) if entries > 2000 else 0.0)
         started, left = time.perf_counter(), X.copy()
         try:
             answer = self.kernel(left, left if Z is None else Z.copy())

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -12,15 +13,12 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mercer.counterexamples.budget import Budget, Exhausted
-from mercer.counterexamples.candidates import examine
-from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Verdict, confirm
+from mercer.counterexamples.confirm import Verdict
 from mercer.counterexamples.domains import Domain, Kernel
 from mercer.counterexamples.hunt import Hunt
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.counterexamples.proof import OUT_OF_TIME
+from mercer.counterexamples.probe import Probe
 from mercer.counterexamples.result import Effort, Outcome, Result
-from mercer.counterexamples.rounding import rounded
-from mercer.counterexamples.shrink import Shrinker
+from mercer.counterexamples.simplify import simplify
 from mercer.kernels.errors import InputError
 
 MAX_POINTS = 2000
@@ -35,10 +33,15 @@ def search(
     work: float = math.inf,
     seed: int = 0,
     shrink: bool = True,
+    shrink_work: float | None = None,
     max_points: int = MAX_POINTS,
 ) -> Result:
-    """Search one domain, within a limit on the clock, on counted work (see `Budget`), or both."""
-    return search_in_turn([(kernel, domain)], Budget(seconds, work), seed=seed, shrink=shrink, max_points=max_points)
+    """Search one domain, within a limit on the clock, on counted work (see `Budget`), or both.
+
+    Shrinking and proof get what is left of `work` or, if it is given, `shrink_work`.
+    """
+    problems, budget = [(kernel, domain)], Budget(seconds, work)
+    return search_in_turn(problems, budget, seed=seed, shrink=shrink, shrink_work=shrink_work, max_points=max_points)
 
 
 def search_in_turn(
@@ -47,6 +50,7 @@ def search_in_turn(
     *,
     seed: int = 0,
     shrink: bool = True,
+    shrink_work: float | None = None,
     max_points: int = MAX_POINTS,
     progress: Progress = lambda _: None,
 ) -> Result:
@@ -54,15 +58,18 @@ def search_in_turn(
     for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    proof_share = 0.1 if shrink else 1.0  # a long proof can wait for the smaller set
-    hunts = [Hunt(Probe(kernel, domain, budget), seed, max_points, proof_share) for kernel, domain in problems]
+    proof_share = 0.05 if shrink else 0.25  # of the budget; a long proof can wait for the smaller set
+    helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
+    hunts = [Hunt(Probe(kernel, domain, budget), helper, seed, max_points, proof_share) for kernel, domain in problems]
     interrupted = False
     try:
-        with quiet_numerics():
+        with quiet_numerics(), helper:
             with suppress(Exhausted):
                 _take_turns(hunts, budget, shrink, progress)
             if shrink:
-                _simplify(_most_telling(hunts), progress)
+                if shrink_work is not None:
+                    budget.work_limit = budget.work + shrink_work
+                simplify(_most_telling(hunts), progress)
     except KeyboardInterrupt:
         interrupted = True
     effort = Effort(
@@ -114,52 +121,6 @@ def _most_telling(hunts: list[Hunt]) -> Hunt:
         if telling := [hunt for hunt in hunts if getattr(hunt, finding) is not None]:
             return telling[0]
     return hunts[-1]
-
-
-def _simplify(hunt: Hunt, progress: Progress) -> None:
-    """Improve `hunt.verdict` in place, so that an interruption leaves the best that has been confirmed."""
-    probe, budget, first = hunt.probe, hunt.probe.budget, hunt.verdict
-    if first is None:
-        if hunt.fault is not None and hunt.fault.outcome is not Outcome.ASYMMETRIC:
-            with budget.portion(1.0):
-                _narrow_fault(hunt, hunt.fault)
-        return
-    floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
-    noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
-    shrinker = Shrinker(hunt.spare, first.candidate, 2 * floor, 2 * MARGIN * noise, progress)
-    provable = first.proof.cost[0] > 0 and budget.affords(*first.proof.cost, share=0.8)
-    try:
-        with budget.portion(0.85, spare=first.proof.cost if provable else (0.0, 0.0)):
-            shrinker.run()
-    finally:  # on Ctrl-C too
-        forms = shrinker.found[first.proof.obstacle != OUT_OF_TIME :]
-        with budget.portion(0.1 if provable and len(shrinker.best) > 24 else 0.5):
-            for form in rounded(probe, shrinker.best, shrinker.holds):
-                forms.append(form)  # one at a time, since the budget may end the loop
-        with budget.portion(1.0):
-            progress(f"proving a counterexample: {len(shrinker.best)} points")
-            for form in reversed(forms):
-                verdict = confirm(probe, form)
-                if verdict.confirmed and verdict.proof.holds >= first.proof.holds:
-                    hunt.verdict = verdict
-                    break
-
-
-def _narrow_fault(hunt: Hunt, fault: KernelFault) -> None:
-    """Drop points for as long as the kernel fails in the same way."""
-    points, at, width = fault.points, 0, max(1, len(fault.points) // 2)
-    least = 2 if fault.outcome is Outcome.WRONG_SHAPE else 1
-    while width and len(points) > least:
-        try:
-            examine(hunt.probe, np.delete(points, slice(at, at + min(width, len(points) - least)), axis=0))
-            at += width
-        except KernelFault as smaller:
-            if smaller.outcome is fault.outcome:
-                hunt.fault, points = smaller, smaller.points
-            else:
-                at += width
-        if at >= len(points):
-            at, width = 0, width // 2
 
 
 def _result(hunt: Hunt) -> Result:

@@ -2,31 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm import shows_in_floats
-from mercer.counterexamples.domains import Array, Rows
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.counterexamples.proposals import Proposer, low_diagonal
+from mercer.counterexamples.domains import Rows
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.proposals import Proposer, low_diagonal, tuned_lattices
+from mercer.counterexamples.pruning import pruned, without
 from mercer.counterexamples.refine import descend
 
-
-def trim(probe: Probe, candidate: Candidate) -> Candidate:
-    """Drop the points that add little. Cheap, and it makes the noise and the proof cheaper too."""
-    order = np.argsort(-np.abs(candidate.weights * candidate.scales), kind="stable")
-    for count in (1, 2, 3, 4, 6, 9, 14, 24, 48):
-        if count > 0.7 * len(candidate):
-            break
-        if (part := candidate.subset(order[:count])).strength > max(candidate.strength / 2, 0):
-            with suppress(KernelFault):
-                return max(examine(probe, part.points), candidate, key=lambda c: c.strength * (1 + (c is not candidate)))
-    return candidate
+_FRESH_STARTS = 48  # in a row that find nothing smaller
+_MANY = 40  # points from which a fresh start is too dear to be a guess
 
 
 class Shrinker:
-    """`found` lists ever smaller sets. It is kept up to date, since the budget or Ctrl-C can end the work at any time."""
+    """`found` lists ever smaller sets. It is kept up to date, since the budget or Ctrl-C can end the work."""
 
     def __init__(
         self,
@@ -36,8 +29,8 @@ class Shrinker:
         least_depth: float,
         progress: Callable[[str], None],
     ) -> None:
-        self.proposer, self.probe, self.progress = proposer, proposer.probe, progress
-        self.least_strength, self.least_depth = least_strength, least_depth
+        self._proposer, self._probe, self._progress = proposer, proposer.probe, progress
+        self._least_strength, self._least_depth = least_strength, least_depth
         self.found = [start]
 
     @property
@@ -45,83 +38,72 @@ class Shrinker:
         return self.found[-1]
 
     def holds(self, candidate: Candidate) -> bool:
-        clear = candidate.strength > self.least_strength and candidate.depth > self.least_depth
+        least_depth = self._least_depth * min(1.0, candidate.size / self.found[0].size)  # smaller values err less
+        clear = candidate.strength > self._least_strength and candidate.depth > least_depth
         return clear and shows_in_floats(candidate)
 
     def run(self) -> None:
-        self.reduce(self.best)
-        if not isinstance(self.probe.domain, Rows):
-            self.restart()
-            # The deeper the violation, the rounder the numbers can be.
-            if self.holds(deeper := descend(self.probe, self.best, 30)) and deeper.strength > self.best.strength:
-                self.found.append(deeper)
+        self._reduce(self.best)
+        if isinstance(self._probe.domain, Rows):
+            return
+        # Dropping points cannot change a set's kind of shape, so also try fresh, smaller sets.
+        self._try_single_points()
+        if len(self.best) > _MANY:
+            self._try_lattices()
+        self._try_small_sets()
+        # The deeper the violation, the rounder the numbers can be.
+        if self.holds(deeper := descend(self._probe, self.best, 30)) and deeper.strength > self.best.strength:
+            self.found.append(deeper)
 
-    def reduce(self, current: Candidate) -> None:
-        share = 0.3
-        while len(current) > 1:
-            if len(current) < len(self.best):
-                self.found.append(current)
-            self.progress(f"shrinking a counterexample: {len(self.best)} points")
-            count = max(1, int(share * len(current)))
-            smaller = next((c for c in self.without(current, count) if self.holds(c)), None)
-            if smaller is not None:
-                current = smaller
-            elif count > 1:
-                share /= 2
-            else:
-                return
-        if len(self.best) > 1:
-            self.found.append(current)
-
-    def without(self, current: Candidate, count: int) -> Iterator[Candidate]:
-        """Sets with `count` fewer points, the cheapest and likeliest first."""
-        goal = max(30 * self.least_strength, 1e-4)
+    def _reduce(self, current: object) -> None:
         with suppress(KernelFault):
-            yield (plain := self.dropped(current, count))
-            deeper = descend(self.probe, current, 20, stride=0.03)
-            yield descend(self.probe, plain if deeper is current else self.dropped(deeper, count), 40, goal=goal)
-            for skip in range(1, min(len(current), 4) if count == 1 else 0):
-                yield descend(self.probe, self.dropped(deeper, 1, skip), 40, goal=goal)
+            while isinstance(current, Candidate) and self.holds(current):
+                self._keep(current)
+                smaller = pruned(self._probe, current, self.holds, finest=len(current) // 50 + 1)
+                if smaller is not current and self.holds(smaller := examine(self._probe, smaller.points)):
+                    self._keep(current := smaller)
+                current = next(filter(self.holds, self._moved_and_smaller(current)), None)
 
-    def dropped(self, current: Candidate, count: int, skip: int = 0) -> Candidate:
-        """Drop a few at a time, since the loss of one point changes what its neighbours are worth."""
-        target = len(current) - count
-        while len(current) > target:
-            self.probe.budget.spend(2 * algebra_work(len(current)))
-            order = np.argsort(_worth(current), kind="stable")
-            batch = min(max(1, count // 4), len(current) - target)
-            current = current.subset(np.sort(np.delete(order, slice(skip, skip + batch))))
-        return examine(self.probe, current.points)
+    def _keep(self, candidate: Candidate) -> None:
+        if len(candidate) < len(self.best):
+            self.found.append(candidate)
+        self._progress(f"shrinking a counterexample: {len(self.best)} points")
 
-    def restart(self) -> None:
-        """Dropping points cannot change a set's kind of shape, so also try fresh, smaller sets."""
-        proposer, rng = self.proposer, self.proposer.rng
-        if len(self.best) > 1:
-            for proposal, _ in zip(low_diagonal(proposer), range(18), strict=False):
-                if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
-                    self.reduce_from(proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
-        failures = 0
-        while (size := len(self.best)) > 2 and failures < (4 if size == 3 else 60):
+    def _moved_and_smaller(self, current: Candidate) -> Iterator[Candidate]:
+        """Smaller sets, the cheapest and likeliest first."""
+        if len(current) == 1:
+            return
+        probe, goal = self._probe, max(30 * self._least_strength, 1e-4)
+        deeper = descend(probe, current, 8 if len(current) > _MANY else 20, stride=0.03)
+        for count in {len(current) // 12 + 1: None, len(current) // 40 + 1: None, 1: None}:
+            for skip in range(min(len(current), 4) if count == 1 and len(current) <= _MANY else 1):
+                yield (smaller := examine(probe, without(probe, deeper, count, skip).points))
+                yield descend(probe, smaller, 40, goal=goal, stride=0.03 if len(current) > _MANY else 0.1)
+
+    def _try_single_points(self) -> None:
+        for proposal in islice(low_diagonal(self._proposer), 18 * (len(self.best) > 1)):
+            if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
+                self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
+
+    def _try_lattices(self) -> None:
+        self._proposer.max_points = min(self._proposer.max_points, 2 * len(self.best))
+        for proposal in tuned_lattices(self._proposer):
+            if isinstance(proposal, Candidate) and len(proposal) <= 2 * len(self.best):
+                self._reduce(proposal)
+
+    def _try_small_sets(self) -> None:
+        proposer, rng, failures = self._proposer, self._proposer.rng, 0
+        while (size := len(self.best)) > 2 and failures < (4 if size == 3 else _FRESH_STARTS):
             site = proposer.site(int(rng.choice([2, 3, 4, 6, 10])), rotated=failures % 3 == 2)
-            count = size - 1 if failures % 2 or size == 3 else int(rng.integers(size // 2 + 1, min(2 * size, size + 30)))
+            most = min(2 * size, size + 30, 100)
+            count = min(size - 1, most) if failures % 2 or size == 3 else int(rng.integers(most // 3 + 1, most))
             starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
             if usable := [start for start in starts if isinstance(start, Candidate)]:
-                self.reduce_from(descend(self.probe, max(usable, key=_promise), 40, goal=1e-3))
+                self._reduce(descend(self._probe, max(usable, key=_promise), 40, goal=1e-3))
             failures = failures + 1 if len(self.best) == size else 0
-
-    def reduce_from(self, start: object) -> None:
-        if isinstance(start, Candidate) and self.holds(start):
-            self.reduce(start)
 
 
 def _promise(candidate: Candidate) -> float:
     """A violation is best. Failing that, an eigenvalue that is small, but not merely because points nearly coincide."""
     lowest = candidate.lowest
     return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) + 1.5)
-
-
-def _worth(candidate: Candidate) -> Array:
-    """How far the lowest eigenvalue would rise without each point, to first order in the secular equation."""
-    values, vectors = candidate.spectrum
-    gaps = np.maximum(values[1:] - values[0], 1e-14)
-    return np.asarray(vectors[:, 0] ** 2 / ((vectors[:, 1:] ** 2 / gaps).sum(axis=1) + 1e-300))

@@ -13,6 +13,7 @@ from mercer.counterexamples.probe import KernelFault, Probe
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _RUNGS = np.arange(9) / 8
+_MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Site:
     def dim(self) -> int:
         return len(self.frame)
 
+    def first(self, dim: int) -> "Site":
+        """The slice along the first few directions."""
+        return Site(self.domain, self.centre, self.frame[:dim])
+
     def widest(self, shape: Array) -> float:
         """The spacing at which the shape spans the domain."""
         extent = np.ptp(shape @ self.frame, axis=0)
@@ -34,7 +39,7 @@ class Site:
         """The shape, moved into the domain whole if it fits there, and else without the points that stick out."""
         points = self.centre + spacing * shape @ self.frame
         if isinstance(box := self.domain, Box):
-            points += np.maximum(box.low - points.min(axis=0), 0) - np.maximum(points.max(axis=0) - box.high, 0)
+            points = box.shifted_inside(points)
             inside = (np.abs(box.project(points) - points) <= 1e-9 * box.widths).all(axis=1)
             points = points[inside] if inside.sum() > 2 else points
         return self.domain.project(points)
@@ -61,16 +66,34 @@ def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
     return point
 
 
-def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, *, rotated: bool) -> Site:
-    """A site with `dim` directions: along some of the axes, or `rotated` at random."""
-    domain = probe.domain
+def axis_odds(probe: Probe) -> Array:
+    """How much each axis deserves to be in a slice. Axes that the kernel treats alike share their odds.
+
+    So one odd axis among hundreds is tried about as often as all the rest.
+    """
+    box, free = probe.domain, np.flatnonzero(probe.domain.widths)
+    odds = (box.widths > 0) * 1.0
+    if isinstance(box, Box) and 4 < len(free) <= _MOST_COMPARED:
+        with suppress(KernelFault):
+            centre, moves = box.low + 0.47 * box.widths, np.diag(box.widths)[free]
+            values = np.vstack([probe(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
+            signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), 6).T
+            _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
+            odds[free] = 1 / sizes[group.ravel()]
+    return np.asarray(odds / odds.sum())
+
+
+def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds: Array | None) -> Site:
+    """A site with `dim` directions: along axes drawn with these `odds` or, with none, rotated at random."""
+    domain, rotated = probe.domain, odds is None
+    probe.budget.spend(3e-4)
     if isinstance(domain, Sphere):
         frame = np.linalg.qr(np.column_stack([centre, rng.standard_normal((domain.dim, dim))]))[0].T[1:]
     elif rotated:
         frame = np.linalg.qr(rng.standard_normal((domain.dim, dim)))[0].T * domain.widths / domain.widths.max()
     else:
         frame = np.zeros((dim, domain.dim))
-        frame[np.arange(dim), rng.permutation(np.flatnonzero(domain.widths))[:dim]] = 1
+        frame[np.arange(dim), rng.choice(domain.dim, dim, replace=False, p=odds)] = 1
     with suppress(KernelFault):  # the candidates themselves will show the fault
         frame = frame * _lengths(probe, centre, frame)[:, None]
         for _ in range(2 if rotated and dim > 1 else 0):
@@ -108,14 +131,18 @@ def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
         if refinements_left:
             steps = before[:, None] + (after - before)[:, None] * _RUNGS
             values = along(steps)
-    return np.where(changes, (before + after) / 2, reach / 2)
+    short, past = (np.abs(values - start)[each, rung] for rung in (at - 1, at))
+    crossing = np.clip(np.nan_to_num((half - short) / (past - short)), 0, 1)
+    return np.where(changes, before + crossing * (after - before), reach / 2)
 
 
 def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:
     """Make the directions orthonormal in the kernel's own metric. Also returns how skewed they were."""
     first, second = np.triu_indices(len(frame), 1)
     directions = np.vstack([frame, frame[first] + frame[second], frame[first] - frame[second]])
-    own, sums, differences = np.split(_lengths(probe, centre, directions) ** -2.0, [len(frame), len(frame) + len(first)])
+    own, sums, differences = np.split(
+        _lengths(probe, centre, directions) ** -2.0, [len(frame), len(frame) + len(first)]
+    )
     metric = np.diag(own)
     metric[first, second] = metric[second, first] = (sums - differences) / 4
     values, vectors = np.linalg.eigh(metric)

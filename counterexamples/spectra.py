@@ -1,0 +1,84 @@
+"""Forecast which lattice, at which spacing, refutes a kernel that depends only on distance.
+
+Some kernels fail only on hundreds of points, within a few per cent of one spacing. Trying costs n² entries each time.
+But for weights that form a wave under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
+vectors δ, with W the window's autocorrelation (Bochner's theorem). One line of kernel values then gives every
+spacing h, wave ω and size. A wrong forecast only wastes a try.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from mercer.counterexamples import designs
+from mercer.counterexamples.domains import Array
+from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.sites import Site
+
+_COUNTS = np.geomspace(16, 2000, 18).astype(int)
+_SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
+_TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
+
+
+@dataclass(frozen=True, order=True)
+class Forecast:
+    count: int
+    dim: int
+    kind: str
+    spacing: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The kernel's values along the first direction of a site."""
+
+    distances: Array
+    values: Array
+
+    @classmethod
+    def at(cls, probe: Probe, site: Site) -> "Profile":
+        line, steps = site.first(1), np.linspace(0, 1, 512)[:, None] ** 2
+        length = min(0.999 * line.widest(steps), 40)
+        points = line.place(steps, length)
+        return cls(length * steps[: len(points), 0], probe(points[:1], points)[0])
+
+    def forecasts(self, kind: str, dim: int) -> list[Forecast]:
+        """Lattices of this kind on which the kernel should fail."""
+        radii, waves, unseen = _shells(kind, dim)
+        values = np.interp(np.outer(_SPACINGS, radii), self.distances, self.values)
+        ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+        reaches = (_COUNTS * np.linalg.det(designs.basis(kind, dim)) / ball) ** (1 / dim)
+        # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is a zero of Bessel's J.
+        wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
+        found = []
+        for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
+            terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
+            lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ unseen
+            lowest[1.6 * reach * _SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
+            if lowest.min() < -1e-6 * abs(self.values[0]):
+                found.append(Forecast(int(count), dim, kind, float(_SPACINGS[lowest.argmin()])))
+        return [found[-1 - step] for step in _TRIES if step < len(found)]
+
+
+@cache
+def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
+    """The lengths of the lattice's vectors; Σ cos(ω·δ) for each length and wave; a penalty for what lies beyond."""
+    points = designs.lattice(kind, dim, 256 if dim <= 2 else 1024 if dim == 3 else 2048)
+    lengths = np.sqrt((points * points).sum(axis=1).round(6))
+    points = points[lengths < lengths.max() - 0.05]  # whole shells only
+    radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
+    phases = points @ np.linalg.inv(designs.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
+    waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
+    return radii, waves, sizes * (radii >= 0.9 * radii[-1])
+
+
+def _waves(dim: int) -> Array:
+    """Turns for each step along the basis. The least eigenvalue usually lies at a wave of high symmetry."""
+    turns = [*itertools.combinations_with_replacement((0, 1 / 2), dim), np.arange(1, dim + 1) / (dim + 1)]
+    turns += itertools.combinations_with_replacement((-1 / 3, 0, 1 / 3), dim)
+    turns += itertools.combinations_with_replacement((-1 / 4, 0, 1 / 4, 1 / 2), dim) if dim <= 4 else ()
+    turns += [np.full(dim, step / (4 * dim + 4)) for step in range(1, 2 * dim + 2)]
+    return np.array([*turns, *np.outer(np.arange(1, 12) / 24, np.eye(dim)[0])])
