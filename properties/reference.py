@@ -75,3 +75,20 @@ def accurate_distances(centres: Array, rows: int, spread: float, offset: float, 
     # An entry that is not computed again has lost at most nine bits of a sum of d terms, in each of three places.
     tolerance = 3 * 2**9 * (dim + 2) * np.finfo(float).eps / 2 * exact
     return Experiment((), lambda: require_close("a squared distance", actual, exact, tolerance))
+
+
+@REFERENCE.states(
+    "pca_fit finds weak directions whose eigenvalues XᵀX would lose to rounding.",
+    "",
+    cases(U=ms.orthonormal_matrices(5, 3), V=ms.orthonormal_matrices(4, 3), weak=ms.magnitudes(1e-10, 0.5)),
+    corners=[
+        {"U": np.linalg.qr(rough(n, 3))[0], "V": np.linalg.qr(rough(d, 3))[0], "weak": weak}
+        for n, d in ((5, 4), (3, 6))
+        for weak in (0.5, 1e-2, 1e-4, 1e-7)
+    ],
+)
+def weak_directions(U: Array, V: Array, weak: float) -> Experiment:
+    D, wanted = kernels.pca_fit(U * [1, weak, weak / 10] @ V.T, 2), V[:, :2]
+    # A singular vector turns by the rounding over its gap. Squaring is allowed only while it costs under five digits.
+    tolerance = rounding(len(U) + len(V)) * (1 / weak + min(1 / weak**2, 1e5))
+    return Experiment((), lambda: require_close("DDᵀ", D @ D.T, wanted @ wanted.T, tolerance))

@@ -91,7 +91,7 @@ def _counterexamples(report: Report) -> Iterator[str]:
     if lines := [(kernel, witness["X"]) for kernel, witness in found if witness]:
         yield "Counterexamples for claim 5, on the line:"
         for kernel, X in lines:
-            yield f"  {kernel.formula}: Hypothesis found x = {shown(X.ravel())}"
+            yield f"  {kernel.title}: Hypothesis found x = {shown(X.ravel())}"
             if (result := kernel.search()).proved:
                 points, weights = shown(result.points.ravel()), shown(result.weights)
                 yield f"    proved: vᵀKv = {result.value:.4g} at x = {points} with v = {weights}"

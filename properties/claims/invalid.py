@@ -27,6 +27,7 @@ MARGIN = 0.01  # far above the rounding of any right method on these points
 @dataclass(frozen=True)
 class InvalidKernel:
     name: str
+    title: str
     formula: str  # as `mercer find` takes it
     leaf: Expression
     sign: float
@@ -47,9 +48,11 @@ class InvalidKernel:
 
 
 INVALID_KERNELS = (
-    TANH := InvalidKernel("tanh", "tanh(dot(x, z) - 1)", ["tanh_kernel", 1.0, -1.0], 1, np.zeros((1, 1))),
-    InvalidKernel("box", "r < 1", ["box_kernel", 1.0], 1, np.array([[0], [0.75], [1.5]])),
-    InvalidKernel("negative_distance", "-r**2", ["sq_dists"], -1, np.array([[0.0], [1]])),
+    TANH := InvalidKernel(
+        "tanh", "tanh(xᵀz − 1)", "tanh(dot(x, z) - 1)", ["tanh_kernel", 1.0, -1.0], 1, np.zeros((1, 1))
+    ),
+    InvalidKernel("box", "the box kernel", "r < 1", ["box_kernel", 1.0], 1, np.array([[0], [0.75], [1.5]])),
+    InvalidKernel("negative_distance", "−‖x − z‖²", "-r**2", ["sq_dists"], -1, np.array([[0.0], [1]])),
 )
 
 # Multiples of 3/4 are never at distance 1, where right box kernels may disagree.
@@ -86,25 +89,25 @@ def _not_concave(kernel: InvalidKernel, others: Array) -> Experiment:
 for _kernel in INVALID_KERNELS:
     _states = partial(claim.states, needs=_kernel.leaf[0])
     _states(
-        f"Some point set gives {_kernel.formula} a vector v with vᵀKv < 0.",
+        f"Some point set gives {_kernel.title} a vector v with vᵀKv < 0.",
         given=cases(X=_LINES),
         existential=True,
         name=f"{_kernel.name}_has_counterexample",
     )(partial(_negative, _kernel))
     _states(
-        f"Some point set gives {_kernel.formula} no negative eigenvalue, so finding none proves nothing.",
+        f"Some point set gives {_kernel.title} no negative eigenvalue, so finding none proves nothing.",
         given=cases(X=_LINES),
         existential=True,
         name=f"{_kernel.name}_can_look_valid",
     )(partial(_not_negative, _kernel))
     _states(
-        f"One counterexample to {_kernel.formula} is enough: no further points repair it.",
+        f"One counterexample to {_kernel.title} is enough: no further points repair it.",
         given=cases(others=_OTHERS),
         share=0.1,
         name=f"{_kernel.name}_stays_invalid",
     )(partial(_stays_negative, _kernel))
     _states(
-        f"With {_kernel.formula}, the SVM dual is not concave along v.",
+        f"With {_kernel.title}, the SVM dual is not concave along v.",
         given=cases(others=_OTHERS),
         share=0.1,
         name=f"{_kernel.name}_dual_not_concave",

@@ -28,12 +28,14 @@ USES = {
     "reference.make_sine": "make_sine",
     "reference.conveniences": "poly2_features",
     "reference.accurate_distances": "sq_dists",
+    "reference.weak_directions": "pca_fit",
 }
 SPECIAL = {
     "pca_fit": weakest_directions,
     "claim1.one_inner_product": lambda X, Z, degree, c: (X @ Z.T / X.shape[1] + c) ** degree,
     "claim7.needs_orthonormality": lambda X, D: X @ np.linalg.pinv(D).T,
     "reference.make_sine": lambda *arguments: np.sort(REAL["make_sine"](*arguments)),
+    "reference.weak_directions": lambda X, count: np.linalg.eigh(X.T @ X)[1][:, -count:],
     "reference.conveniences": lambda X, c=2.0: REAL["poly2_features"](X, c),
     "reference.accurate_distances": lambda X, Z: (X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T,
 }
