@@ -11,7 +11,7 @@ from mercer.grading.assignment import Item
 from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Finding, Judge, split
 from mercer.grading.results import Marking, Verdict
-from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, OUT_OF_TIME, Problem
+from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem
 from mercer.grading.sandbox.client import Child, Sandbox, worth_preloading
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
 from mercer.grading.suite import Step, Suite
@@ -29,7 +29,6 @@ SHRINK_SECONDS = 1.0
 class _LoadReport:
     origins: dict[str, str]
     problems: tuple[Problem, ...]
-    slow: tuple[int, ...] = ()
 
 
 _LOAD_REPORT = TypeAdapter(_LoadReport)
@@ -86,9 +85,6 @@ class Marker:
         with self._sandbox.child(self._contents.files, job, self._preload) as child:
             report = _read_report(child.listen(self._request.seconds + 2))  # the loader's own timer comes first
             self._report = self._report or report
-            # A new process need not wait for those statements again.
-            fatal = {**self._request.fatal, **dict.fromkeys(report.slow[:1], OUT_OF_TIME)}
-            self._request = replace(self._request, fatal=fatal)
             yield child
 
     def _leave_out_statement(self, stop: Stopped) -> None:

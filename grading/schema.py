@@ -83,6 +83,8 @@ def read_file(path: Path) -> AssignmentFile:
 
 
 def unknown(key: str, known: Collection[str], place: str) -> str:
+    if place and key in AssignmentFile.model_fields:
+        return f"{key} belongs at the top of the file, above [{place}]"
     close = difflib.get_close_matches(key.lower(), list(known), n=1)
     advice = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(known)}."
     return f"unknown key {key!r}{place and f' in [{place}]'}. {advice}"
@@ -94,6 +96,6 @@ def _explain(error: Mapping[str, Any]) -> str:
         return unknown(key, (_TABLES[place[0]] if place else AssignmentFile).model_fields, ".".join(place))
     if error["type"] == "missing":
         return f"[{'.'.join(place)}] needs the key {key}"
-    if place and key in AssignmentFile.model_fields:
-        return f"{key} belongs at the top of the file, above [{place[0]}]"
+    if place and key in AssignmentFile.model_fields:  # such as a title among the points
+        return unknown(key, (), place[0])
     return f"{'.'.join([*place, key])} = {error['input']!r}: {error['msg'].removeprefix('Value error, ')}"

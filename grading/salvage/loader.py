@@ -24,7 +24,6 @@ DEMO_SECONDS = 0.1  # of CPU, for a statement that no graded function depends on
 ALL_DEMOS_SECONDS = 0.3  # for all such statements together; the rest are left out
 MAX_PROBLEMS = 50
 MAX_TEXT = 300
-OUT_OF_TIME = "ran out of time"
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,6 @@ class Loaded:
     functions: dict[str, Callable[..., object]]
     origins: dict[str, Path]  # the file in which each function was found
     problems: tuple[Problem, ...]
-    slow: tuple[int, ...]  # the keys of the statements that used up the time for loading
 
 
 def load(
@@ -72,7 +70,7 @@ def load(
                 origins |= dict.fromkeys(found, path)
     # Where there are too many to show, those that cost a function come first.
     problems = sorted(loader.problems, key=lambda problem: set(problem.names).isdisjoint(request.wanted))
-    return Loaded(functions, origins, tuple(problems[:MAX_PROBLEMS]), tuple(loader.slow))
+    return Loaded(functions, origins, tuple(problems[:MAX_PROBLEMS]))
 
 
 class _Loader:
@@ -82,7 +80,6 @@ class _Loader:
         self._needed_seconds = request.seconds
         self._cells: dict[str, Cell] = {}
         self.problems: list[Problem] = []
-        self.slow: list[int] = []
         self.importer = Importer([files[0].parent, folder], request.allowed_imports, self._run_file)
         self._builtins = vars(builtins) | {
             "__import__": self.importer,
@@ -113,8 +110,8 @@ class _Loader:
                     self._announce(key)
                     if id(each) in demos:
                         self._run_demo(each, module)
-                    elif not self._run_needed(each, module):
-                        self.slow.append(key)
+                    else:
+                        self._run_needed(each, module)
                     self._keep_own_functions(each, vars(module), own)
 
     def _keep_own_functions(self, statement: Statement, namespace: dict[str, object], own: dict[str, object]) -> None:
@@ -129,11 +126,10 @@ class _Loader:
             else:
                 own.pop(name, None)
 
-    def _run_needed(self, statement: Statement, module: ModuleType) -> bool:
+    def _run_needed(self, statement: Statement, module: ModuleType) -> None:
         started = time.process_time()
-        ended = self._run(statement, module, max(self._needed_seconds, DEMO_SECONDS), f"This statement {OUT_OF_TIME}")
+        self._run(statement, module, max(self._needed_seconds, DEMO_SECONDS), "This statement ran out of time")
         self._needed_seconds -= time.process_time() - started
-        return ended
 
     def _run_demo(self, statement: Statement, module: ModuleType) -> None:
         started = time.process_time()

@@ -51,7 +51,7 @@ def _load(channel: int, progress: mmap.mmap, files: Sequence[str], request: Requ
     _seed()
     loaded = load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key))
     origins = {name: path.name for name, path in loaded.origins.items()}
-    report = {"origins": origins, "problems": list(map(asdict, loaded.problems)), "slow": loaded.slow}
+    report = {"origins": origins, "problems": list(map(asdict, loaded.problems))}
     _send(channel, json.dumps(report).encode())
     return loaded.functions
 

@@ -53,7 +53,7 @@ class Sandbox:
         self._control, theirs = Pipe()
         with theirs, (self._home / "log").open("wb") as log:
             self._server = subprocess.Popen(
-                [sys.executable, "-m", "mercer.grading.sandbox.server", str(theirs.fileno())],
+                [sys.executable, "-m", "mercer.grading.sandbox.server", str(theirs.fileno()), self._home],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
@@ -214,7 +214,7 @@ def _environment() -> dict[str, str]:
 
 def _remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
-        path.unlink()
+        path.unlink(missing_ok=True)
         return
     try:
         shutil.rmtree(path)

@@ -8,6 +8,7 @@ import gc
 import importlib
 import mmap
 import os
+import shutil
 import signal
 import sys
 from multiprocessing.connection import Connection
@@ -59,4 +60,5 @@ def _warm_up() -> None:
 if __name__ == "__main__":
     with contextlib.suppress(EOFError, ConnectionError):  # the grader has finished, or has died
         serve(Connection(int(sys.argv[1])))
+    shutil.rmtree(sys.argv[2], ignore_errors=True)  # its own folder: a killed grader would leave a student's files
     os._exit(0)  # tearing SciPy down takes longer than grading a submission

@@ -1,0 +1,94 @@
+"""Filling in the sheet that the instructor exported."""
+
+import csv
+import io
+
+import pytest
+
+from mercer.grading.export.gradebook import read_gradebook
+from mercer.grading.results import Row
+from mercer.kernels.errors import InputError
+
+CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz (11),Homework 3 (12),Current Score
+,,,,,,Manual Posting,
+    Points Possible,,,,,5.00,40.00,(read only)
+"One, Student",101,007,one@example.org,A,4.00,,80
+"Två, Student",102,008,two@example.org,A,EX,12.00,
+"Three, Student",103,009,three@example.org,A,,30.00,
+"""
+MOODLE = """Identifier,Full name,Email address,Status,Grade,Maximum grade,Grade can be changed,Last modified (grade)
+Participant 71,Student One,one@example.org,Submitted,,100.00,Yes,-
+Participant 72,Student Two,two@example.org,No submission,,100.00,Yes,-
+"""
+GERMAN = """ID;Vollständiger Name;E-Mail-Adresse;Status;Bewertung;Bestwertung;Bewertung kann geändert werden
+Teilnehmer/in71;Student One;one@example.org;Abgegeben;;10,00;Ja
+Teilnehmer/in72;Student Two;two@example.org;Abgegeben;;10,00;Ja
+"""
+
+
+def student(name, score, system="", system_id=""):
+    return Row(name, "", system, system_id, False, score, (), (), "")
+
+
+def fill(folder, sheet, rows, column=None, title="Homework 3"):
+    """The cells that changed, by line and column, and the reasons for leaving students out."""
+    (folder / "sheet.csv").write_bytes(sheet.encode() if isinstance(sheet, str) else sheet)
+    book = read_gradebook(folder / "sheet.csv", column, title)
+    left_out = book.fill(rows, 20, folder / "filled.csv")
+    filled = csv.reader(io.StringIO((folder / "filled.csv").read_text("utf-8-sig")), delimiter=book.delimiter)
+    pairs = enumerate(zip(book.cells, filled, strict=True))
+    return {(n, i): new for n, lines in pairs for i, (old, new) in enumerate(zip(*lines)) if old != new}, left_out  # noqa: B905
+
+
+def resaved(text, delimiter):
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=delimiter).writerows(csv.reader(io.StringIO(text)))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [CANVAS, "\ufeff" + CANVAS, resaved(CANVAS, ";"), resaved(CANVAS, "\t"), f"Autumn term\n\n{CANVAS}\n,,,,,,,\n"],
+    ids=["as exported", "BOM", "semicolons", "tabs", "title and empty rows"],
+)
+def test_canvas_gets_scaled_scores_and_nothing_else_changes(sheet, tmp_path):
+    rows = [student("a", 15, "canvas", "101"), student("b", 0, "canvas", "102"), student("c", None, "canvas", "103")]
+    changed, left_out = fill(tmp_path, sheet, [*rows, student("d", 1, "canvas", "104")])
+    assert changed == {(3, 6): "30.00", (4, 6): "0.00"}
+    assert left_out == ["c could not be graded", "d is not in the sheet"]
+
+
+def test_plain_files_match_a_login_or_a_student_number(tmp_path):
+    changed, _ = fill(tmp_path, CANVAS, [student("One", 20), student("008", 10)], column="quiz")
+    assert changed == {(3, 5): "5.00", (4, 5): "2.50"}
+
+
+def test_a_doubtful_match_is_left_empty(tmp_path):
+    changed, left_out = fill(
+        tmp_path, CANVAS, [student("one", 20), student("007", 5), student("x", 1, "moodle", "102")]
+    )
+    assert not changed
+    assert len(left_out) == 3
+
+
+@pytest.mark.parametrize(("sheet", "grade"), [(MOODLE, "75.00"), (GERMAN, "7,50")])
+def test_moodle_is_filled_in_any_language(sheet, grade, tmp_path):
+    assert fill(tmp_path, sheet, [student("a", 15, "moodle", "72")]) == ({(2, 4): grade}, [])
+
+
+@pytest.mark.parametrize(
+    ("sheet", "column", "cause"),
+    [
+        (CANVAS.replace("Homework 3", "Other"), None, r"--column. Its assignments: Quiz \(11\); Other \(12\)"),
+        (CANVAS, "Final", "--column"),
+        (CANVAS.encode("cp1252"), None, "save it as CSV UTF-8"),
+        (CANVAS.replace("40.00", "0.00"), None, "out of 0"),
+        (CANVAS.replace("40.00", '"1,000"'), None, "write it as 100.00"),
+        (MOODLE, "Marks", "has no column Marks"),
+        ("name,score\none,1\n", None, "neither a Canvas gradebook"),
+        ("", None, "neither a Canvas gradebook"),
+    ],
+)
+def test_a_sheet_that_cannot_be_filled_names_the_cause(sheet, column, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        fill(tmp_path, sheet, [], column)
