@@ -5,12 +5,12 @@ from pathlib import Path
 from mercer.grading.salvage.cells import Unreadable
 from mercer.grading.salvage.loader import Loaded, Request, load
 from mercer.kernels.errors import InputError
+from mercer.properties.loading import require_file
 
 
 def load_submission(path: Path, request: Request) -> Loaded:
     """Run the script or notebook afresh, with no isolation. It may import its neighbours."""
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not a Python file" if path.is_dir() else f"{path} does not exist")
+    require_file(path)
     try:
         return load(path.resolve().parent, [path.resolve()], request)
     except Unreadable as error:

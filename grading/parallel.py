@@ -4,7 +4,6 @@ import contextlib
 import multiprocessing
 import os
 import sys
-import threading
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
@@ -31,19 +30,9 @@ def spread(
     for number in range(workers):
         numbers.put(number)
 
-    def start_worker() -> Callable[[int], T]:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-        return start(numbers.get())
-
-    with contextlib.closing(run_tasks(start_worker, range(count), workers, _NO_DEADLINE)) as results:
+    results = run_tasks(lambda: start(numbers.get()), range(count), workers, _NO_DEADLINE)
+    with contextlib.closing(results):
         for index, result in results:
             if isinstance(result, CutShort):
                 raise OSError(f"a worker process ended with status {result.status}: run the command again to resume")
             yield index, result
-
-
-def _exit_with_parent() -> None:
-    """A worker that outlived a killed run would keep the results folder locked."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
