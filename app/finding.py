@@ -1,7 +1,7 @@
 """`mercer.find_counterexample`, and the result that it returns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim
+from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, label
 from mercer.counterexamples.budget import Budget
 from mercer.counterexamples.certificate import Certificate
-from mercer.counterexamples.domains import Box, Domain, Rows, Sphere
+from mercer.counterexamples.domains import Box, Domain, Sphere
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.result import Result
@@ -99,6 +99,7 @@ def find_counterexample(
     *,
     sphere: float | None = None,
     data: ArrayLike | str | PathLike[str] | None = None,
+    columns: Sequence[str | int] = (),
     parameters: Mapping[str, Any] | None = None,
     style: str = "auto",
     work: float | None = None,
@@ -108,16 +109,22 @@ def find_counterexample(
 
     `kernel` is a function k(X, Z) or k(x, z), a library's kernel object, or a formula such as "max(0, 1 - r)".
     The points lie in the box from `low` to `high` (−3 to 3 by default), on the `sphere` of that radius, or among the
-    rows of `data`, an array or a file. With no `dim`, dimensions 1 to 10 are tried and the lowest that fails is given.
+    rows of `data`, an array or a file, of which `columns` chooses some by name or by position from 1.
+    With no `dim`, dimensions 1 to 10 are tried and the lowest that fails is given.
 
     `budget` is in seconds, 5 by default, and covers the whole call. `work` is a limit on counted work, in nominal
     seconds; given alone, it makes the result the same on a busy machine. Ctrl-C returns the best so far.
     `progress` is called often, with a line that says what is going on.
     """
     limits = Budget(_limit("budget", 5.0 if budget is None and work is None else budget), _limit("work", work))
-    kernel, parameters = with_parameters(kernel, parameters)
-    domains = _domains(fixed_dim(kernel, parameters) if dim is None else dim, low, high, sphere, data)
-    problems = _adapted(kernel, domains, style, parameters)
+    kernel, parameters = _with_parameters(kernel, parameters)
+    dim = fixed_dim(kernel, parameters) if dim is None else dim
+    if (low is not None or high is not None) + (sphere is not None) + (data is not None) > 1:
+        raise InputError("give one domain: a box (low and high), a sphere, or data")
+    if len(columns) and data is None:
+        raise InputError("columns are chosen from data, but no data is given")
+    domains = _spaces(dim, low, high, sphere) if data is None else [_rows(dim, data, list(columns))]
+    problems = _adapted(kernel, domains, style, parameters, limits)
     result = search_in_turn(
         [(adapted.matrix, domain) for adapted, domain in problems],
         limits,
@@ -130,23 +137,30 @@ def find_counterexample(
 
 
 def recheck_certificate(
-    certificate: Certificate, kernel: object = None, parameters: Mapping[str, Any] | None = None, style: str = "auto"
+    certificate: Certificate,
+    kernel: object = None,
+    parameters: Mapping[str, Any] | None = None,
+    style: str = "auto",
+    budget: float = 60.0,
 ) -> Finding:
-    """Verify a certificate against `kernel` or, with none, against the formula in it."""
-    if kernel is None:
-        if not certificate.is_formula:
-            raise InputError(
-                f"the certificate is about code ({certificate.kernel}), and nothing that a certificate names is run "
-                "unless you name it too: mercer recheck CERTIFICATE TARGET"
-                + "".join(f" --param {name}={value!r}" for name, value in certificate.parameters.items())
-            )
-        kernel, parameters = certificate.kernel, {**certificate.parameters, **(parameters or {})}
-    kernel, parameters = with_parameters(kernel, parameters)
-    [(adapted, _)] = _adapted(kernel, [certificate.domain()], style, parameters)
-    return Finding(**vars(certificate.verify(adapted.matrix)), subject=Subject.of(kernel, adapted, parameters))
+    """Verify a certificate against `kernel` or, with none, against the formula in it.
+
+    The certificate's parameters apply, under any given here, to a formula or to code of the name that it records.
+    """
+    limits = Budget(_limit("budget", budget))
+    if kernel is None and not certificate.is_formula:
+        raise InputError(
+            f"the certificate is about code ({certificate.kernel}), and nothing that a certificate names is run "
+            "unless you name it too: mercer recheck CERTIFICATE TARGET"
+        )
+    kernel = certificate.kernel if kernel is None else kernel
+    is_same = certificate.is_formula if isinstance(kernel, str) else certificate.kernel.startswith(f"{label(kernel)}(")
+    kernel, parameters = _with_parameters(kernel, {**(certificate.parameters if is_same else {}), **(parameters or {})})
+    [(adapted, _)] = _adapted(kernel, [certificate.domain()], style, parameters, limits)
+    return Finding(**vars(certificate.verify(adapted.matrix, limits)), subject=Subject.of(kernel, adapted, parameters))
 
 
-def with_parameters(kernel: object, parameters: Mapping[str, Any] | None) -> tuple[object, dict[str, Any]]:
+def _with_parameters(kernel: object, parameters: Mapping[str, Any] | None) -> tuple[object, dict[str, Any]]:
     """A formula takes its parameters as it is read; any other kernel keeps them for later."""
     return (parse_formula(kernel, parameters), {}) if isinstance(kernel, str) else (kernel, dict(parameters or {}))
 
@@ -157,33 +171,37 @@ def _limit(name: str, value: float | None) -> float:
     return math.inf if value is None else float(value)
 
 
-def _domains(dim: int | None, low: Any, high: Any, radius: float | None, data: Any) -> list[Domain]:
-    if (low is not None or high is not None) + (radius is not None) + (data is not None) > 1:
-        raise InputError("give one domain: a box (low and high), a sphere, or data")
-    if data is not None:
-        from mercer.counterexamples.tables import read_points
+def _rows(dim: int | None, data: Any, columns: Sequence[str | int]) -> Domain:
+    from mercer.counterexamples.tables import read_points, rows_of
 
-        rows = read_points(Path(data)) if isinstance(data, str | PathLike) else Rows.of(data)
-        if dim not in (None, rows.dim):
-            raise InputError(f"the dimension is {dim}, but the data has {rows.dim} columns")
-        return [rows]
+    rows = read_points(Path(data), columns) if isinstance(data, str | PathLike) else rows_of(data, columns)
+    if dim not in (None, rows.dim):
+        raise InputError(f"the dimension is {dim}, but the data has {rows.dim} columns")
+    return rows
+
+
+def _spaces(dim: int | None, low: Any, high: Any, radius: float | None) -> list[Domain]:
     if radius is not None:
         return [Sphere(each, radius) for each in (RISING_DIMS[1:] if dim is None else [dim])]
     box = Box.of(dim, low := -3 if low is None else low, high := 3 if high is None else high)
     return [box] if dim is not None or np.ndim(low) or np.ndim(high) else [Box.of(d, low, high) for d in RISING_DIMS]
 
 
-def _adapted(kernel: object, domains: list[Domain], style: str, parameters: Any) -> list[tuple[Kernel, Domain]]:
+def _adapted(
+    kernel: object, domains: list[Domain], style: str, parameters: Any, budget: Budget
+) -> list[tuple[Kernel, Domain]]:
     """The kernel, adapted to each domain. Of several dimensions, those that it cannot be called in are left out."""
 
     def adapted_to(domain: Domain) -> Kernel:
         return adapt(kernel, domain.sample(np.random.default_rng(0), 9), style=style, parameters=parameters)
 
-    usable = []
+    usable: list[tuple[Kernel, Domain]] = []
     for domain in domains if len(domains) > 1 else ():
         with suppress(InputError, KernelFault), quiet_numerics():
             adapted = adapted_to(domain)
             # More points than dimensions, so that no shape fits by coincidence.
             Probe(adapted.matrix, domain)(domain.sample(np.random.default_rng(0), domain.dim + 1), finite=False)
             usable.append((adapted, domain))
+        if usable and not budget.affords(0, budget.elapsed, share=0.25):
+            break  # a slow kernel's time is better spent on searching the dimensions so far
     return usable or [(adapted_to(domains[0]), domains[0])]

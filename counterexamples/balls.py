@@ -94,10 +94,10 @@ def enclose(value: Any) -> arb:
 
 
 def _power(base: arb, exponent: arb) -> arb:
-    if exponent.is_integer():
+    if exponent.is_integer() and (whole := exponent.unique_fmpz()) is not None:
         if exponent == 2:
             return base * base
-        result = base ** exponent.unique_fmpz()
+        result = base**whole
         return result if result.is_finite() or not exponent > 0 else arb(0, base.abs_upper() ** exponent)
     if exponent > 0 and base.contains(0):
         return base if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)

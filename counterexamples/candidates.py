@@ -108,6 +108,10 @@ class Candidate:
     def asymmetry(self) -> float:
         return float(np.abs(self.gram - self.gram.T).max())
 
+    @property
+    def most_asymmetric(self) -> tuple[int, int]:
+        return divmod(int(np.abs(self.gram - self.gram.T).argmax()), len(self))
+
     def subset(self, chosen: NDArray[np.intp]) -> "Candidate":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
         return Candidate(self.points[chosen], self.gram[chosen][:, chosen])

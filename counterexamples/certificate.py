@@ -1,12 +1,13 @@
 """A counterexample as a JSON file, and its verification from scratch. A certificate is data: nothing in it is run."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from mercer.counterexamples.budget import Budget, Exhausted
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm import confirm
 from mercer.counterexamples.domains import Box, Domain, Kernel, Rows, Sphere
@@ -42,7 +43,7 @@ class Certificate:
         return cls("mercer-certificate", 1, kernel, is_formula, *evidence, **claims)
 
     def write(self, path: Path) -> None:
-        entries = (f"  {json.dumps(key)}: {json.dumps(value, default=repr)}" for key, value in asdict(self).items())
+        entries = (f'  "{key}": {json.dumps(value, default=_as_data)}' for key, value in vars(self).items())
         path.write_text("{\n" + ",\n".join(entries) + "\n}\n", encoding="utf-8")
 
     @classmethod
@@ -81,18 +82,24 @@ class Certificate:
                 return box
         raise InputError("its points do not lie in a stated box or sphere")
 
-    def verify(self, kernel: Kernel) -> Result:
+    def verify(self, kernel: Kernel, budget: Budget) -> Result:
         """Evaluate the kernel afresh, measure its noise, and try for a proof."""
         domain, points, weights = self.domain(), np.array(self.points, float), np.array(self.weights, float)
-        probe = Probe(kernel, domain)
-        with quiet_numerics():
-            try:
+        probe = Probe(kernel, domain, budget)
+        try:
+            with quiet_numerics():
                 candidate = Candidate(points, probe(points), weights)
-            except KernelFault as fault:
-                return Result(fault.outcome, domain, points, detail=fault.detail)
-            if candidate.value >= 0:
-                return Result(Outcome.NONE_FOUND, domain, points, weights, candidate.gram, candidate.value)
-            return result_of(confirm(probe, candidate), domain)
+                if candidate.value >= 0:
+                    return Result(Outcome.NONE_FOUND, domain, points, weights, candidate.gram, candidate.value)
+                return result_of(confirm(probe, candidate), domain)
+        except KernelFault as fault:
+            return Result(fault.outcome, domain, fault.points, detail=fault.detail)
+        except Exhausted:
+            raise InputError(f"the budget is too short to verify {len(points):,} points; raise --budget") from None
+
+
+def _as_data(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 
 def bounds_of(domain: Domain) -> dict[str, Any]:

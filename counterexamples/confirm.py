@@ -32,7 +32,9 @@ class Verdict:
 def shows_in_floats(candidate: Candidate) -> bool:
     """Is the violation above the floor, and large enough for any eigensolver to see in the plain matrix?"""
     rounding = 4 * EPS * float(np.abs(candidate.gram).sum(axis=1).max())
-    return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * (candidate.weights @ candidate.weights)
+    return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * float(
+        candidate.weights @ candidate.weights
+    )
 
 
 def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Verdict:

@@ -48,7 +48,7 @@ def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
 
 
 def cloud(rng: np.random.Generator, dim: int, count: int) -> Array:
-    return rng.standard_normal((count, dim)) * count ** (1 / dim) / 3
+    return rng.normal(0, count ** (1 / dim) / 3, (count, dim))
 
 
 def nested(rng: np.random.Generator, dim: int, count: int) -> Array:

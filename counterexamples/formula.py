@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, reduce
+from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
@@ -83,6 +84,7 @@ _VARIABLES: dict[str, _Term] = {
     "r": lambda pairs: pairs.r,
     "pi": lambda pairs: pairs.constant(math.pi),
 }
+_MEANT = {"y": "the two points are x and z", "e": "write exp(…)", "inf": "for the max norm, write max(abs(x - z))"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -137,7 +139,7 @@ def parse_formula(text: str, parameters: Mapping[str, float] | None = None) -> F
     for name, value in parameters.items():
         if name in _VARIABLES or name in FUNCTIONS:
             raise InputError(f"a parameter cannot be called {name}, which has a meaning in formulas")
-        if not isinstance(value, int | float) or not abs(value) < 1e308:
+        if not isinstance(value, Real) or not abs(value) < 1e308:
             raise InputError(f"parameter {name} must be a finite number, not {value!r}")
     text = " ".join(text.replace("−", "-").split())
     return Formula(text, parameters, _Reader(text, parameters).read())
@@ -156,7 +158,9 @@ class _Reader:
                 tree = ast.parse(self.source, mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             column = (getattr(error, "offset", 0) or len(self.source) + 1) - 1
-            self.refuse(column, f"cannot read the formula: {getattr(error, 'msg', 'it is nested too deeply')}")
+            problem = getattr(error, "msg", "it is nested too deeply").partition(". Perhaps")[0]
+            advice = "write abs(…) or norm(…)" if set("|‖") & set(self.text) else "write products as 2*r or dot(x, z)"
+            self.refuse(column, f"cannot read the formula ({problem}){f'; {advice}' * ('invalid' in problem)}")
         return self.term(tree.body, 0)
 
     def refuse(self, where: ast.expr | int, problem: str) -> NoReturn:
@@ -167,6 +171,8 @@ class _Reader:
     def unknown(self, node: ast.Name, kind: str, known: Mapping[str, object]) -> NoReturn:
         close = difflib.get_close_matches(node.id.lower(), known, n=1, cutoff=0.7)
         advice = f"did you mean {close[0]}?" if close else f"the {kind}s are {', '.join(sorted(known))}"
+        if kind == "name" and not close:
+            advice = _MEANT.get(node.id, f"{advice}. Give a parameter its value with --param {node.id}=VALUE")
         self.refuse(node, f"unknown {kind} {node.id!r}; {advice}")
 
     def term(self, node: ast.expr, depth: int) -> _Term:
@@ -203,7 +209,7 @@ class _Reader:
                 return function, arguments
             case ast.Call(func=ast.Attribute(attr=name)) if name in FUNCTIONS:
                 self.refuse(node, f"write {name}(…) with nothing before it")
-        self.refuse(node, "a formula may hold only numbers, names, x[0], + - * / ^, a comparison and function calls")
+        return self.refuse(node, "a formula holds only numbers, names, x[0], + - * / ^, a comparison and calls")
 
     def number(self, node: ast.expr, value: float) -> _Term:
         digits = str(value if isinstance(value, int) else ast.get_source_segment(self.source, node)).replace("_", "")

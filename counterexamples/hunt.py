@@ -1,5 +1,6 @@
 """The search in one domain: share the work among the families, and judge what they propose."""
 
+import math
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,8 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, Verdict, confirm, is_asymmetric, shows_in_floats
 from mercer.counterexamples.domains import Array, Rows
-from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.faults import roundings, simpler_faults
+from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
 from mercer.counterexamples.proposals import IN_DATA, IN_SPACE, Proposals, Proposer
 from mercer.counterexamples.pruning import trim
 from mercer.counterexamples.refine import descend
@@ -46,6 +48,7 @@ class Hunt:
     def __init__(self, probe: Probe, helper: Executor, seed: int, max_points: int, proof_share: float) -> None:
         self.probe, self._helper, self._proof_share = probe, helper, proof_share
         families = IN_DATA if isinstance(probe.domain, Rows) else IN_SPACE
+        max_points = min(max_points, math.isqrt(MOST_NUMBERS // probe.domain.dim))
         landmarks: list[Array] = []
         *proposers, self.spare = (
             Proposer(probe, np.random.default_rng([seed, stream]), max_points, landmarks)
@@ -95,7 +98,7 @@ class Hunt:
         queue.due += (self.probe.budget.work - before) / queue.share
         if isinstance(proposal, KernelFault):
             self.faults += 1
-            self.fault = self.fault or proposal
+            self._note_fault(proposal)
         elif proposal is not None:
             self.largest = max(self.largest, len(proposal))
             self.families[queue.name] = None
@@ -105,6 +108,13 @@ class Hunt:
                 self._judge_pending()
                 due = self.work + self.probe.budget.work - before + algebra_work(len(proposal))
                 self._pending = _Pending(proposal, self._helper.submit(proposal.screen), due)
+
+    def _note_fault(self, fault: KernelFault) -> None:
+        if self.fault is None:
+            self.fault = fault
+            with self.probe.budget.portion(0.5):
+                for simpler in simpler_faults(self.probe, fault):
+                    self.fault = simpler
 
     def _judge_pending(self) -> None:
         pending, self._pending = self._pending, None
@@ -168,13 +178,12 @@ class Hunt:
         return candidate.depth < reach * known.depth and candidate.strength < reach * known.strength
 
     def _judge_asymmetry(self, candidate: Candidate) -> None:
-        i, j = np.unravel_index(np.abs(candidate.gram - candidate.gram.T).argmax(), candidate.gram.shape)
-        pair = examine(self.probe, candidate.points[[i, j]])
-        if pair.asymmetry > candidate.asymmetry / 2:
-            candidate, i, j = pair, np.intp(0), np.intp(1)
+        pair = candidate.points[sorted(candidate.most_asymmetric)]
+        smaller = (examine(self.probe, points) for points in (*roundings(self.probe.domain, pair), pair))
+        candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
         if is_asymmetric(self.probe, candidate):
-            there, back = candidate.gram[i, j], candidate.gram[j, i]
-            detail = f"K[{i}, {j}] = {there:.12g}, but K[{j}, {i}] = {back:.12g}"
+            i, j = candidate.most_asymmetric
+            detail = f"K[{i}, {j}] = {candidate.gram[i, j]:.12g}, but K[{j}, {i}] = {candidate.gram[j, i]:.12g}"
             self.fault = KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
         else:
             self._excused_asymmetry = candidate.asymmetry

@@ -66,8 +66,8 @@ def _companions(domain: Domain, rows: Array, rng: np.random.Generator) -> Array:
     widths = np.where(domain.widths > 0, domain.widths, 1.0)
     gaps = np.abs((rows - rows[0]) / widths).max(axis=1)
     gaps = gaps[gaps > 0] if gaps.any() else np.array([1e-3])
-    distances = np.geomspace(min(gaps.min(), 0.1) / 2, min(32 * gaps.max(), 1.0), 8)
-    return domain.project(rows[0] + distances[:, None] * widths * rng.uniform(-1, 1, (8, domain.dim)))
+    distances = np.append(np.geomspace(min(gaps.min(), 0.1) / 2, min(32 * gaps.max(), 1.0), 8), (0.01, 0.1))
+    return domain.project(rows[0] + distances[:, None] * widths * rng.uniform(-1, 1, (len(distances), domain.dim)))
 
 
 def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Array) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ def poses(domain: Box | Sphere, points: Array) -> Iterator[Array]:
 
 def _turned(points: Array) -> Array:
     """Rotated about the origin so that each point uses one more axis than the one before."""
-    triangle = np.linalg.qr(points[points.any(axis=1)].T, mode="r")
+    triangle = np.linalg.qr(points[points.any(axis=1)].T)[1]
     turned = np.zeros_like(points)
     turned[points.any(axis=1), : len(triangle)] = triangle.T * np.where(np.diagonal(triangle) < 0, -1, 1)
     return turned

@@ -10,6 +10,8 @@ from mercer.counterexamples.domains import Array, Domain, Kernel
 from mercer.counterexamples.result import Outcome
 from mercer.kernels.errors import InputError
 
+MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB
+
 
 class KernelFault(Exception):
     """The kernel gave no usable matrix for these points."""

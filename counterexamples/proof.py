@@ -74,7 +74,7 @@ def _owed_to_guards(probe: Probe, candidate: Candidate, deadline: float, bits: i
     If the values blow up as the guard vanishes, as in 1 / (r³ + 1e-9), it is no guard but the kernel's length scale.
     """
     gram = _gram(probe, candidate.points, Watch(deadline, _VANISHING), bits)
-    bounded = all(abs(entry) < 1e9 * candidate.size for entry in gram.flat)
+    bounded = all(abs(entry) < 1e9 * candidate.size for entry in gram.ravel().tolist())
     return bounded and not _form(gram, candidate.weights, bits) < candidate.value / 1000
 
 

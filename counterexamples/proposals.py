@@ -54,7 +54,14 @@ class Proposer:
         return axis_odds(self.probe)
 
     def small_set(self, site: Site, count: int) -> Array:
-        """A random shape, mostly at the kernel's own length, but also as wide as the domain or at any scale."""
+        """A random shape; now and then with its mirror image, since opposite points are special to many kernels."""
+        if count < 4 or self.rng.random() > (0.3 if isinstance(site.domain, Sphere) else 0.06):
+            return self._shape(site, count)
+        half = self._shape(site, count // 2)
+        return np.vstack([half, site.domain.project(-half)])
+
+    def _shape(self, site: Site, count: int) -> Array:
+        """Mostly at the kernel's own length, but also as wide as the domain or at any scale."""
         rng = self.rng
         design = (designs.grid, designs.grid, designs.star, designs.shells, designs.cloud, designs.nested)
         dim = site.dim if rng.random() < 0.6 else int(rng.integers(1, site.dim + 1))
@@ -149,7 +156,7 @@ def lattices(proposer: Proposer) -> Proposals:
             yield proposer.attempt(points)
 
 
-def tuned_lattices(proposer: Proposer) -> Proposals:
+def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
     """The lattices on which the kernel's profile says that it should fail, smallest first."""
     most = min(free_dim(proposer.probe.domain), 8)
     for rotated in (False, True):
@@ -168,7 +175,7 @@ def tuned_lattices(proposer: Proposer) -> Proposals:
             waiting.sort(reverse=True)
             while waiting and (waiting[-1].count <= _AT_ONCE or dim == dims[-1]):
                 forecast = waiting.pop()
-                shape = designs.lattice(forecast.kind, forecast.dim, forecast.count)
+                shape = designs.lattice(forecast.kind, forecast.dim, forecast.count, hollow=hollow)
                 yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
 
 

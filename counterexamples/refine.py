@@ -6,7 +6,7 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.domains import Array, Rows
-from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
 
 _MOST_DIRECTIONS = 12
 
@@ -21,7 +21,7 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
         return start
     directions = _directions(probe, start.points)
     gap = _typical_gap(start.points, directions)
-    strides, last = np.full((len(start), len(directions)), stride * gap), 0.0
+    strides, last = np.full((len(start), len(directions)), stride * gap), np.zeros((1, 1))
     best = current = start
     stalled = 0
     with suppress(KernelFault):
@@ -34,7 +34,7 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
             agreement = signs * last
             strides *= np.where(agreement > 0, 1.25, np.where(agreement < 0, 0.5, 1))
             np.minimum(strides, gap, out=strides)
-            last = signs * (agreement >= 0)  # type: ignore[assignment]
+            last = signs * (agreement >= 0)
             probe.budget.spend(algebra_work(len(start)))
             current = examine(probe, probe.domain.project(current.points - (last * strides) @ directions))
             gain = best.spectrum[0][0] - current.spectrum[0][0]
@@ -73,7 +73,8 @@ def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Arra
     count = len(at)
     shifts = np.concatenate([directions, -directions]) * step
     moved = probe.domain.project((at.points + shifts[:, None, :]).reshape(-1, probe.domain.dim))
-    ahead, behind = probe(moved, at.points).reshape(2, len(directions), count, count)
+    parts = np.array_split(moved, 1 + moved.size * count // (MOST_NUMBERS // 16))
+    ahead, behind = np.vstack([probe(part, at.points) for part in parts]).reshape(2, len(directions), count, count)
     change, weights = ahead - behind, at.weights
     own = np.diagonal(change, axis1=1, axis2=2) * (np.diagonal(at.gram) > 0.999 * at.scales**2)
     return np.asarray((weights * (change @ weights) - at.spectrum[0][0] * weights**2 * own).T)

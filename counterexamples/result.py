@@ -45,6 +45,7 @@ class Result:
     value: float = 0.0  # vᵀKv
     noise: float = 0.0  # the measured error of one entry of `gram`
     proved: bool = False
+    refuted: bool = False  # ball arithmetic showed that the formula itself does not fail on these points
     enclosure: str = ""  # if proved, a ball that holds the exact vᵀKv
     detail: str = ""  # how the kernel failed, or why there is no proof
     seed: int = 0

@@ -22,6 +22,7 @@ from mercer.counterexamples.simplify import simplify
 from mercer.kernels.errors import InputError
 
 MAX_POINTS = 2000
+_AFTER_A_FAULT = 0.4  # work; a kernel that fails at one odd point may still be invalid, which says more
 Progress = Callable[[str], None]
 
 
@@ -66,10 +67,10 @@ def search_in_turn(
         with quiet_numerics(), helper:
             with suppress(Exhausted):
                 _take_turns(hunts, budget, shrink, progress)
-            if shrink:
+            if shrink and (verdict := (hunt := _most_telling(hunts)).verdict):
                 if shrink_work is not None:
                     budget.work_limit = budget.work + shrink_work
-                simplify(_most_telling(hunts), progress)
+                simplify(hunt, verdict, progress)
     except KeyboardInterrupt:
         interrupted = True
     effort = Effort(
@@ -100,10 +101,15 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
     """Share the work among the domains. Once one fails, those before it get part of what is left."""
 
     def until_found(rivals: list[Hunt]) -> None:
+        last_call = math.inf
         while (active := [hunt for hunt in rivals if not hunt.over]) and not any(hunt.verdict for hunt in rivals):
             # The last domain gets most: what fails in few dimensions usually fails in more, and sooner.
             hunt = min(active, key=lambda hunt: hunt.work / (len(active) if hunt is active[-1] else 1))
             hunt.step()
+            if hunt.fault is not None:
+                last_call = min(last_call, budget.work + _AFTER_A_FAULT)
+            if budget.work > last_call:
+                return
             tried = sum(hunt.candidates for hunt in hunts)
             progress(f"searching: {tried:,} point sets, of up to {max(hunt.largest for hunt in hunts):,} points")
 
@@ -134,4 +140,4 @@ def result_of(verdict: Verdict, domain: Domain) -> Result:
     found, proof = verdict.candidate, verdict.proof
     outcome = Outcome.INVALID if verdict.confirmed else Outcome.NOISE
     measured = found.points, found.weights, found.gram, found.value, verdict.noise
-    return Result(outcome, domain, *measured, proved=proof.holds, enclosure=proof.enclosure, detail=proof.obstacle)
+    return Result(outcome, domain, *measured, proof.holds, proof.refutes, proof.enclosure, proof.obstacle)

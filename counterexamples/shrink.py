@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -43,13 +44,17 @@ class Shrinker:
         return clear and shows_in_floats(candidate)
 
     def run(self) -> None:
-        self._reduce(self.best)
         if isinstance(self._probe.domain, Rows):
+            self._reduce(self.best)
             return
-        # Dropping points cannot change a set's kind of shape, so also try fresh, smaller sets.
-        self._try_single_points()
+        # Dropping points cannot change a set's kind of shape, so also try fresh sets.
         if len(self.best) > _MANY:
-            self._try_lattices()
+            self._prune(self.best)
+            for fresh_start, share in ((self._try_lattices, 0.4), (self._try_small_sets, 0.1)):
+                with self._probe.budget.portion(share, work=4 * share):
+                    fresh_start()
+        self._reduce(self.best)
+        self._try_single_points()
         self._try_small_sets()
         # The deeper the violation, the rounder the numbers can be.
         if self.holds(deeper := descend(self._probe, self.best, 30)) and deeper.strength > self.best.strength:
@@ -58,11 +63,15 @@ class Shrinker:
     def _reduce(self, current: object) -> None:
         with suppress(KernelFault):
             while isinstance(current, Candidate) and self.holds(current):
-                self._keep(current)
-                smaller = pruned(self._probe, current, self.holds, finest=len(current) // 50 + 1)
-                if smaller is not current and self.holds(smaller := examine(self._probe, smaller.points)):
-                    self._keep(current := smaller)
-                current = next(filter(self.holds, self._moved_and_smaller(current)), None)
+                current = next(filter(self.holds, self._moved_and_smaller(self._prune(current))), None)
+
+    def _prune(self, current: Candidate) -> Candidate:
+        self._keep(current)
+        smaller = pruned(self._probe, current, self.holds, finest=len(current) // 100 + 1)
+        with suppress(KernelFault):
+            if smaller is not current and self.holds(smaller := examine(self._probe, smaller.points)):
+                self._keep(current := smaller)
+        return current
 
     def _keep(self, candidate: Candidate) -> None:
         if len(candidate) < len(self.best):
@@ -86,10 +95,11 @@ class Shrinker:
                 self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
 
     def _try_lattices(self) -> None:
-        self._proposer.max_points = min(self._proposer.max_points, 2 * len(self.best))
-        for proposal in tuned_lattices(self._proposer):
-            if isinstance(proposal, Candidate) and len(proposal) <= 2 * len(self.best):
-                self._reduce(proposal)
+        for hollow in (True, False):
+            proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
+            for proposal in islice(filter(None, tuned_lattices(proposer, hollow=hollow)), 8):
+                if isinstance(proposal, Candidate) and proposal.negative and self.holds(proposal):
+                    self._prune(proposal)
 
     def _try_small_sets(self) -> None:
         proposer, rng, failures = self._proposer, self._proposer.rng, 0

@@ -1,4 +1,4 @@
-"""Make what a hunt has found as small and plain as the budget allows.
+"""Make a hunt's counterexample as small and plain as the budget allows.
 
 The hunt is improved in place, so that an interruption leaves the best that has been confirmed.
 """
@@ -6,29 +6,18 @@ The hunt is improved in place, so that an interruption leaves the best that has 
 from collections.abc import Callable
 from contextlib import suppress
 
-import numpy as np
-
 from mercer.counterexamples.balls import OUT_OF_TIME
-from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Verdict, confirm
 from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.rounding import plainer_forms
 from mercer.counterexamples.shrink import Shrinker
 
 _GRACE = 1.0  # seconds after Ctrl-C in which to confirm the smallest set so far
 
 
-def simplify(hunt: Hunt, progress: Callable[[str], None]) -> None:
-    if hunt.verdict is not None:
-        _simplify_counterexample(hunt, hunt.verdict, progress)
-    elif hunt.fault is not None and hunt.fault.outcome is not Outcome.ASYMMETRIC:
-        with hunt.probe.budget.portion(1.0):
-            _narrow_fault(hunt, hunt.fault)
-
-
-def _simplify_counterexample(hunt: Hunt, first: Verdict, progress: Callable[[str], None]) -> None:
+def simplify(hunt: Hunt, first: Verdict, progress: Callable[[str], None]) -> None:
     budget = hunt.probe.budget
     floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
     noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
@@ -54,7 +43,7 @@ def _adopt_best(hunt: Hunt, first: Verdict, forms: list[Candidate]) -> None:
     if first.proof.obstacle != OUT_OF_TIME:
         forms = forms[1:]  # `first` itself, about which there is no more to learn
     with hunt.probe.budget.portion(1.0):
-        for form in sorted(reversed(forms), key=len):
+        for form in sorted(forms, key=lambda form: -len(form))[::-1]:
             with suppress(KernelFault):
                 verdict = confirm(hunt.probe, form)
                 if verdict.confirmed and verdict.proof.holds >= first.proof.holds:
@@ -62,20 +51,3 @@ def _adopt_best(hunt: Hunt, first: Verdict, forms: list[Candidate]) -> None:
                     return
                 if form is first.candidate and verdict.proof.refutes:
                     hunt.verdict, hunt.false_alarm = None, verdict
-
-
-def _narrow_fault(hunt: Hunt, fault: KernelFault) -> None:
-    """Drop points for as long as the kernel fails in the same way."""
-    points, at, width = fault.points, 0, max(1, len(fault.points) // 2)
-    least = 2 if fault.outcome is Outcome.WRONG_SHAPE else 1
-    while width and len(points) > least:
-        try:
-            examine(hunt.probe, np.delete(points, slice(at, at + min(width, len(points) - least)), axis=0))
-            at += width
-        except KernelFault as smaller:
-            if smaller.outcome is fault.outcome:
-                hunt.fault, points = smaller, smaller.points
-            else:
-                at += width
-        if at >= len(points):
-            at, width = 0, width // 2

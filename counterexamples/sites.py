@@ -63,7 +63,7 @@ def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
         return domain.project(np.zeros(domain.dim))
     if choice < 0.5:
         return domain.project(point + domain.widths * rng.integers(-1, 2, domain.dim))
-    return point
+    return np.asarray(point)
 
 
 def axis_odds(probe: Probe) -> Array:

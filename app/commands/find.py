@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from mercer import options
-from mercer.kernels.errors import InputError
 
 _LOW, _HIGH = "-3", "3"
 Budget = Annotated[float, typer.Option("--budget", metavar="SECONDS", help="The time for the whole search.")]
 Radius = Annotated[float | None, typer.Option("--sphere", metavar="RADIUS", help="Search a sphere, not a box.")]
 Data = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="Search the rows of a CSV or .npy file.")]
+Columns = Annotated[
+    str, typer.Option("--columns", metavar="A,B", help="The columns of --data to use: names, or positions from 1.")
+]
 Shrink = Annotated[bool, typer.Option("--shrink/--no-shrink", help="Look for fewer points and rounder numbers.")]
 Save = Annotated[Path | None, typer.Option("--save", metavar="FILE.json", help="Save a certificate for recheck.")]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")]
-Test = Annotated[Path | None, typer.Option("--test", metavar="FILE.py", help="Write the regression test to a new file.")]
+Test = Annotated[Path | None, typer.Option("--test", metavar="FILE.py", help="Write a regression test to a new file.")]
 
 
 def find(
@@ -26,6 +28,7 @@ def find(
     high: options.High = _HIGH,
     sphere: Radius = None,
     data: Data = None,
+    columns: Columns = "",
     budget: Budget = 5.0,
     shrink: Shrink = True,
     parameters: options.Parameters = None,
@@ -39,7 +42,8 @@ def find(
     """Search for points that prove a kernel invalid.
 
     With no --dim, dimensions 1 to 10 are tried, and the lowest that fails is reported.
-    Write a formula that starts with a minus sign in brackets: "(-r^2)".
+    A formula uses the points x and z and their distance r, as in "tanh(dot(x, z) - 1)" or "max(0, 1 - r)".
+    The exit status is 1 if the kernel is at fault, and 0 if nothing was found, which proves nothing.
     """
     from mercer.finding import find_counterexample
     from mercer.targets import load_target, parse_parameters
@@ -48,26 +52,24 @@ def find(
     _check_output("--save", save, ".json")
     _check_output("--plot", plot, ".png", ".svg", ".pdf")
     _check_output("--test", test, ".py")
-    if test is not None and test.exists():
-        raise InputError(f"--test: {test} already exists, and source files are never overwritten")
-    loaded = load_target(target) if ":" in target or target.endswith(".py") else None
+    loaded = load_target(target, parse_parameters(parameters))
     with progress_line() as progress:
         finding = find_counterexample(
-            target if loaded is None else loaded.kernel,
+            loaded.kernel,
             dim,
-            None if low == _LOW else options.parse_bound(low, "--low"),
+            None if low.strip() == _LOW else options.parse_bound(low, "--low"),
             None if high == _HIGH else options.parse_bound(high, "--high"),
             budget,
             seed,
             shrink,
             sphere=sphere,
             data=data,
-            parameters=parse_parameters(parameters),
+            columns=[name.strip() for name in columns.split(",") if name.strip()],
+            parameters=loaded.parameters,
             style=style,
             progress=progress,
         )
-    if loaded is not None and finding.subject.formula is None:
-        finding = replace(finding, subject=replace(finding.subject, setup=loaded.setup))
+    finding = replace(finding, subject=replace(finding.subject, setup=loaded.setup))
     show_finding(finding, as_json=as_json, with_test=test is None)
     if finding.found and save is not None:
         finding.save(save)
@@ -83,6 +85,10 @@ def find(
 
 def _check_output(option: str, path: Path | None, *suffixes: str) -> None:
     """Before the search, so that its result is not lost to a slip in a name."""
+    from mercer.kernels.errors import InputError
+
+    if path is not None and path.suffix == ".py" and path.exists():
+        raise InputError(f"{option}: {path} already exists, and source files are never overwritten")
     if path is not None and (path.suffix.lower() not in suffixes or path.is_dir()):
         raise InputError(f"{option} takes a file ending in {' or '.join(suffixes)}, not {path}")
     if path is not None and not path.parent.is_dir():

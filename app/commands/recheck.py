@@ -11,6 +11,7 @@ File = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from m
 Target = Annotated[
     str | None, typer.Argument(metavar="[TARGET]", help="The kernel, unless the certificate holds its formula.")
 ]
+Budget = Annotated[float, typer.Option("--budget", metavar="SECONDS", help="The time allowed, mostly for the proof.")]
 
 
 def recheck(
@@ -18,6 +19,7 @@ def recheck(
     target: Target = None,
     parameters: options.Parameters = None,
     style: options.Style = "auto",
+    budget: Budget = 60.0,
     as_json: options.Json = False,
 ) -> None:
     """Verify a saved counterexample again.
@@ -30,9 +32,9 @@ def recheck(
     from mercer.views.finding_terminal import progress_line, show_finding
 
     certificate = Certificate.read(file)
-    is_code = target is not None and (":" in target or target.endswith(".py"))
     with progress_line():
-        kernel = load_target(target).kernel if target and is_code else target
-        finding = recheck_certificate(certificate, kernel, parse_parameters(parameters), style)
+        # A formula stays text, since its parameters may be in the certificate.
+        kernel = load_target(target).kernel if target and (":" in target or target.endswith(".py")) else target
+        finding = recheck_certificate(certificate, kernel, parse_parameters(parameters), style, budget)
     show_finding(finding, as_json=as_json, with_test=False)
     raise typer.Exit(int(finding.faulty))

@@ -29,4 +29,4 @@ _PAGE = Template(
 
 def as_html(finding: "Finding") -> str:
     parts = {"headline": headline(finding), "tables": tables(finding), "paragraphs": explanation(finding)}
-    return _PAGE.render(faulty=finding.faulty, **parts)
+    return str(_PAGE.render(faulty=finding.faulty, **parts))

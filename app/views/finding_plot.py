@@ -1,5 +1,6 @@
 """A counterexample as a picture: the points by the sign of their weight, the Gram matrix, and its spectrum."""
 
+import io
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -19,10 +20,17 @@ if TYPE_CHECKING:
 _BLUE, _RED, _GREY = "#2166ac", "#c0392b", "#8a94a0"
 
 
+class _Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain `Figure` only once pyplot has been loaded."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
+
+
 def draw(finding: "Finding") -> Figure:
     if not finding.found:
         raise InputError(f"there is no counterexample to draw: the outcome is {finding.outcome.value!r}")
-    figure = Figure(figsize=(10.5, 3.9), dpi=100, layout="constrained")
+    figure = _Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
     points, gram, spectrum = figure.subplots(1, 3)
     figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
     _draw_points(points, finding)

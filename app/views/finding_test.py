@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR
 from mercer.counterexamples.formula import Formula
+from mercer.counterexamples.result import Outcome
 from mercer.kernels.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def regression_test(finding: "Finding") -> str:
     if subject.formula is not None:
         head, gram = f"\n\n{_as_function(subject.formula, finding.dim)}", "[[kernel(x, z) for z in Z] for x in X]"
     else:
-        head, gram = f"{subject.setup or '# Import or define your kernel here, under the name `kernel`.'}", subject.source
+        head, gram = subject.setup or "# Import or define your kernel here, under the name `kernel`.", subject.source
     rows = "".join(f"        {point},\n" for point in finding.points.tolist())
     points = f"{finding.points.tolist()}" if finding.points.size <= 8 else f"[\n{rows}    ]"
     body = [f"X = Z = np.array({points})", f"K = np.asarray({gram}, dtype=float)"]
@@ -30,11 +30,9 @@ def regression_test(finding: "Finding") -> str:
         # Half-way between zero and the violation, so that a mended kernel passes despite its rounding.
         body += [f"v = np.array({weights})", f"assert v @ K @ v > {finding.value / 2:.2g}  # was {finding.value:.6g}"]
     else:
-        body += [
-            "assert K.shape == (len(X), len(Z))",
-            "assert np.isfinite(K).all()",
-            f"assert np.abs(K - K.T).max() <= {np.finfo(np.float32).eps:.1g} * np.abs(K).max()",
-        ]
+        body += ["assert K.shape == (len(X), len(Z))", "assert np.isfinite(K).all()"]
+    if finding.outcome is Outcome.ASYMMETRIC:
+        body.append(f"assert np.abs(K - K.T).max() <= {MARGIN * NUMERICAL_FLOOR:.2g} * np.abs(K).max()")
     name = "test_kernel_is_positive_semidefinite" if finding.found else "test_kernel_gives_a_gram_matrix"
     return f"import numpy as np\n{head}\n\n\ndef {name}():\n" + "".join(f"    {line}\n" for line in body)
 
@@ -66,9 +64,10 @@ class _ToNumpy(ast.NodeTransformer):
         return ast.BinOp(ast.Constant(1.0), ast.Mult(), node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name, arguments = ast.unparse(node.func), [self.visit(argument) for argument in node.args]
+        name = ast.unparse(node.func)
+        arguments: list[ast.expr] = [self.visit(argument) for argument in node.args]
         if name in ("max", "min") and len(arguments) > 1:
-            return reduce(lambda a, b: _expression(f"np.{name}imum", a, b), arguments)  # type: ignore[no-any-return]
+            return reduce(lambda a, b: _expression(f"np.{name}imum", a, b), arguments)
         if name in ("arccos", "arcsin"):
             arguments = [_expression("np.clip", *arguments, _expression("-1"), _expression("1"))]
         if name == "norm":

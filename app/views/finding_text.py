@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mercer.counterexamples.confirm import MARGIN
 from mercer.counterexamples.domains import Array, Rows
 from mercer.counterexamples.result import Outcome
+from mercer.views.terminal import plain
 
 if TYPE_CHECKING:
     from mercer.finding import Finding
 
-MOST_ROWS = 16
-_MOST_GRAM = 8
+_MOST_ROWS = 16
+_MOST_GRAM = 10
 _MOST_COORDINATES = 8
 Table = list[list[str]]
 
@@ -38,13 +40,13 @@ def tables(finding: "Finding") -> dict[str, Table]:
     count = len(finding.points)
     if not finding.faulty or not count:
         return {}
-    shown = range(min(count, MOST_ROWS))
-    columns = {"i": [str(i) for i in shown], "point": [_point(point) for point in finding.points[:MOST_ROWS]]}
+    shown = range(min(count, _MOST_ROWS))
+    columns = {"i": [str(i) for i in shown], "point": [_point(point) for point in finding.points[:_MOST_ROWS]]}
     if isinstance(finding.domain, Rows):
-        columns["data row (from 0)"] = list(map(str, finding.domain.positions(finding.points[:MOST_ROWS])))
+        columns["data row (from 0)"] = list(map(str, finding.domain.positions(finding.points[:_MOST_ROWS])))
     if finding.found:
-        columns["weight v"] = [_number(weight) for weight in finding.weights[:MOST_ROWS]]
-    caption = f"{count} point{'s' * (count > 1)}" + (f" (the first {MOST_ROWS})" if count > MOST_ROWS else "")
+        columns["weight v"] = [_number(weight) for weight in finding.weights[:_MOST_ROWS]]
+    caption = f"{count} point{'s' * (count > 1)}" + (f" (the first {_MOST_ROWS})" if count > _MOST_ROWS else "")
     result = {caption: [list(columns), *map(list, zip(*columns.values(), strict=True))]}
     if finding.found and count <= _MOST_GRAM:
         # Enough digits that the printed matrix is itself a counterexample.
@@ -65,14 +67,15 @@ def _point(point: Array) -> str:
         return f"({', '.join(map(_number, point))})"
     axes = np.flatnonzero(point)
     if len(axes) <= _MOST_COORDINATES:
-        return ", ".join([*(f"x[{axis}] = {_number(point[axis])}" for axis in axes), "rest 0" if len(axes) else "all 0"])
+        named = [f"x[{axis}] = {_number(point[axis])}" for axis in axes]
+        return ", ".join([*named, "rest 0"]) if named else "all 0"
     return f"({', '.join(map(_number, point[:4]))}, … {len(point) - 4} more)"
 
 
 def explanation(finding: "Finding") -> list[str]:
     """Paragraphs."""
     if finding.found:
-        lines = [f"vᵀKv = {finding.value:.6g}, and a kernel has vᵀKv ≥ 0 for all points and weights."]
+        lines = [f"vᵀKv = {finding.value:.6g} < 0. {_why(finding.gram)}"]
         if finding.proved:
             lines.append(f"Proved in ball arithmetic: the formula's exact vᵀKv lies in {finding.enclosure}.")
         else:
@@ -80,7 +83,8 @@ def explanation(finding: "Finding") -> list[str]:
     elif finding.faulty:
         lines = [f"{finding.detail[:1].upper()}{finding.detail[1:]}."]
     elif finding.outcome is Outcome.NOISE:
-        lines = [f"Negative eigenvalues appeared, but none clear of the code's own error. {_against_noise(finding)}"]
+        cause = f"For the worst, {finding.detail}." if finding.refuted else _against_noise(finding)
+        lines = [f"Negative eigenvalues appeared, but none clear of the code's own error. {cause}"]
     elif len(finding.weights):
         lines = [f"On the certificate's points vᵀKv = {finding.value:.6g}, which is not negative."]
     else:
@@ -88,10 +92,22 @@ def explanation(finding: "Finding") -> list[str]:
     return lines + _effort(finding)
 
 
+def _why(gram: Array) -> str:
+    """The plainest reason why no feature map gives this matrix."""
+    if len(gram) == 1:
+        return "Here k(x, x) is negative, but for a kernel it is a squared length, ‖φ(x)‖²."
+    if len(gram) == 2 and np.diagonal(gram).min() >= 0:
+        return "Here k(x, z)² > k(x, x) k(z, z), which no inner product allows (Cauchy–Schwarz)."
+    return "For a kernel it is a squared length, ‖Σ vᵢ φ(xᵢ)‖², so no feature map φ gives this matrix."
+
+
 def _against_noise(finding: "Finding") -> str:
     depth = -finding.value / np.abs(finding.weights).sum() ** 2
     subject = "this" if finding.found else "the worst"
-    return f"To explain {subject}, entries must err by {depth:.1e}; the noise measured there is {finding.noise:.1e}."
+    need = f"To explain {subject}, entries must err by {depth:.1e}; the noise measured there is {finding.noise:.1e}."
+    if finding.found or MARGIN * finding.noise >= depth:
+        return need
+    return f"{need} That is too faint, or too like the noise met elsewhere, to count without a proof."
 
 
 def _effort(finding: "Finding") -> list[str]:
@@ -117,8 +133,6 @@ def _dims(dims: list[int]) -> str:
 
 
 def as_text(finding: "Finding") -> str:
-    from mercer.views.terminal import plain
-
     blocks = [headline(finding), *(f"{caption}\n{_aligned(table)}" for caption, table in tables(finding).items())]
     return plain("\n\n".join([*blocks, "\n".join(textwrap.fill(line, 100) for line in explanation(finding))]))
 
