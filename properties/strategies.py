@@ -17,17 +17,20 @@ from mercer.properties.domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROW
 
 Size = int | SearchStrategy[int]
 
-_MULTIPLES = st.integers(-10, 10)
-_DRAWN_SINGLY = 24  # larger arrays are drawn as bytes, which is quicker but shrinks less well
+_MULTIPLES = np.resize(sorted(np.arange(10.0, -11, -1), key=abs), 256)  # for each byte: 0, 1, −1, 2, −2, …
 _FLAG = st.booleans()
 
 
 def sizes(largest: int, smallest: int = 1) -> SearchStrategy[int]:
     """Mostly small, since small cases are quick and readable, but reaching `largest`."""
-    small, medium = min(smallest + 3, largest), min(smallest + 8, largest)
-    caps = st.sampled_from([small] * 5 + [medium] * 4 + [largest])
-    ranges = {cap: st.integers(smallest, cap) for cap in (small, medium, largest)}
-    return caps.flatmap(ranges.__getitem__)
+    spread = largest - smallest
+
+    def size(kind: str, step: int) -> int:
+        return smallest + {"any": step, "small": step % 4, "medium": step % 9, "large": min(2 * step, spread)}[kind]
+
+    # Every kind shrinks to "any", which keeps the step. Draws by `integers` would be copied onto each other.
+    kinds = st.sampled_from(["any"] * 2 + ["small"] * 9 + ["medium"] * 8 + ["large"])
+    return st.builds(size, kinds, st.sampled_from(range(spread + 1)))
 
 
 def magnitudes(low: float, high: float) -> SearchStrategy[float]:
@@ -55,10 +58,9 @@ def multiples(draw: DrawFn, *shape: int) -> Array:
     """An array of whole numbers from −10 to 10, or of numbers near them that use the whole mantissa."""
     size = math.prod(shape)
     is_rough = draw(_FLAG)
-    if size <= _DRAWN_SINGLY:
-        values = np.array([draw(_MULTIPLES) for _ in range(size)], dtype=np.float64)
-    else:
-        values = (np.frombuffer(draw(st.binary(min_size=size, max_size=size)), np.uint8) + 10.0) % 21 - 10
+    # One draw that stays valid when the shape shrinks. Read backwards, since shrinking moves what matters to the end.
+    drawn = draw(st.binary(min_size=size, max_size=max(size, MAX_ROWS**2)))
+    values: Array = _MULTIPLES[np.frombuffer(drawn[::-1], np.uint8, size)]
     if is_rough:  # zeros stay zeros, or shrinking would settle on rough ones
         values *= 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 20
     return values.reshape(shape)
@@ -81,7 +83,7 @@ def point_sets(
     lows, highs = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
     widest = (highs - lows) / 20
     steps = [length_scale / divisor for divisor in (1, 8, 10, 4, 32, 100, 1e4, 1e9)]
-    choice = draw(st.integers(0, len(steps) + 1))
+    choice = draw(st.sampled_from(range(len(steps) + 2)))
     origin = np.clip(0.0, lows, highs)
     if choice >= len(steps):
         X = (lows + highs) / 2 + draw(multiples(rows, columns)) * widest
@@ -90,7 +92,7 @@ def point_sets(
         X = anchor + draw(multiples(rows, columns)) / (1 / np.minimum(steps[choice], np.maximum(widest, 1e-300)))
         X = np.where(highs < X, 2 * highs - X, np.where(lows > X, 2 * lows - X, X))
     for _ in range(draw(st.sampled_from((0, 0, 1, 3)))):
-        target, source = draw(st.integers(0, rows - 1)), draw(st.integers(0, rows - 1))
+        target, source = divmod(draw(st.sampled_from(range(rows * rows))), rows)
         gap = draw(st.sampled_from((0.0, None, 1e-4, 1e-8, 1e-15)))
         X[target] = origin if gap is None else X[source] * (1 - gap)
     return np.asarray(np.clip(X, lows, highs) + 0.0)

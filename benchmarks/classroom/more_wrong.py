@@ -353,13 +353,6 @@ def gram_min_eig__array_of_one(K):
     return np.linalg.eigvalsh((K + K.T) / 2)[:1]
 
 
-def gram_min_eig__lanczos(K):
-    """A sparse solver that refuses a single row."""
-    from scipy.sparse.linalg import eigsh
-
-    return eigsh((K + K.T) / 2, k=1, which="SA", v0=np.ones(len(K)))[0][0]
-
-
 def kernel_lms__stops_at_1e10(K, y, lr, n_steps):
     """Stops once the residual is below 1e-10."""
     beta = np.zeros(len(y))
