@@ -20,6 +20,7 @@ from mercer.counterexamples.sites import Site
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
 _SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
+_INTERPOLATION = 1e-4  # about the relative error of a value read between two of the profile's
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
 
 
@@ -47,7 +48,7 @@ class Profile:
 
     def forecasts(self, kind: str, dim: int) -> list[Forecast]:
         """Lattices of this kind on which the kernel should fail."""
-        radii, waves, unseen = _shells(kind, dim)
+        radii, waves, doubt = _shells(kind, dim)
         values = np.interp(np.outer(_SPACINGS, radii), self.distances, self.values)
         ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
         reaches = (_COUNTS * np.linalg.det(designs.basis(kind, dim)) / ball) ** (1 / dim)
@@ -56,23 +57,26 @@ class Profile:
         found = []
         for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
             terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
-            lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ unseen
+            lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ doubt
             lowest[1.6 * reach * _SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
-            if lowest.min() < -1e-6 * abs(self.values[0]):
+            if lowest.min() < 0:
                 found.append(Forecast(int(count), dim, kind, float(_SPACINGS[lowest.argmin()])))
         return [found[-1 - step] for step in _TRIES if step < len(found)]
 
 
 @cache
 def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
-    """The lengths of the lattice's vectors; Σ cos(ω·δ) for each length and wave; a penalty for what lies beyond."""
+    """The lengths of the lattice's vectors; Σ cos(ω·δ) for each length and wave; how far to doubt each length's term.
+
+    The outermost are doubted in full, to stand for all that lie beyond.
+    """
     points = designs.lattice(kind, dim, 256 if dim <= 2 else 1024 if dim == 3 else 2048)
     lengths = np.sqrt((points * points).sum(axis=1).round(6))
     points = points[lengths < lengths.max() - 0.05]  # whole shells only
     radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
     phases = points @ np.linalg.inv(designs.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
     waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
-    return radii, waves, sizes * (radii >= 0.9 * radii[-1])
+    return radii, waves, sizes * np.where(radii >= 0.9 * radii[-1], 1, _INTERPOLATION)
 
 
 def _waves(dim: int) -> Array:
