@@ -50,8 +50,8 @@ def check_kernel(
     """Run every check that applies to `kernel` on the box [low, high]^dim. The kernel is left unchanged.
 
     Args:
-        kernel: k(X, Z) on sets of rows, k(x, z) on single points, a scikit-learn, GPyTorch, tinygp or george
-            kernel, or a class or function that makes one from `parameters`.
+        kernel: k(X, Z) on sets of rows, k(x, z) on single points, a formula, a scikit-learn, GPyTorch, tinygp or
+            george kernel, or a class or function that makes one from `parameters`.
         dim: Defaults to the length of the bounds, or else to the kernel's own dimension, or else to 2.
         low, high: One number, or one for each axis.
         reference: Another kernel, which this one must equal.
@@ -85,8 +85,8 @@ def assert_valid_kernel(kernel: object, *, expected_failures: Reasons | None = N
     failed = {failure.check for failure in report.failures}
     if failed - expected.keys() or not (report.passed or failed):
         raise AssertionError(str(report))
-    for name in expected.keys() - failed:
-        raise AssertionError(f"{name} was expected to fail ({expected[name]}), but did not\n\n{report}")
+    if mended := [f"{name} ({reason})" for name, reason in expected.items() if name not in failed]:
+        raise AssertionError(f"expected to fail, but did not: {', '.join(mended)}\n\n{report}")
 
 
 def parametrize_with_checks(

@@ -58,6 +58,8 @@ def parse_parameters(texts: Sequence[str] | None) -> dict[str, Any]:
             if not value.isidentifier():
                 raise InputError(f"--param {name}: {value!r} is not a number, a list or a word") from None
             parameters[name] = value
+        if isinstance(parameters[name], tuple) and not value.startswith("("):  # a decimal comma, or a list?
+            raise InputError(f"--param {name}: write {name}={value.replace(',', '.', 1)} or {name}=[{value}]")
     return parameters
 
 

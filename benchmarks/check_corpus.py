@@ -1,15 +1,10 @@
-"""Faulty kernels, each with the one check that should report it, and sound ones that are easy to accuse.
+"""What the faulty and the sound kernels for `check_kernel` are built from. They are synthetic and model-labelled."""
 
-The kernels are synthetic and model-labelled. Some keep state, so each call of `faulty` makes them afresh.
-"""
-
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import special
 from scipy.spatial.distance import cdist
 
 Matrix = Callable[[Any, Any], Any]
@@ -63,72 +58,13 @@ def switched(large: Callable[[int, int], bool], other: Matrix) -> Matrix:
     return lambda X, Z: (other if large(len(X), len(Z)) else rbf)(X, Z)
 
 
-def mirrored(X: Any, Z: Any) -> Any:
-    K = rbf(X, Z)
-    return np.triu(K) + np.triu(K, 1).T if len(X) == len(Z) else K
-
-
-def scaled_in_place(X: Any, Z: Any) -> Any:
-    X *= 0.5
-    return rbf(X, Z / 2)
-
-
-def centred_and_restored(X: Any, Z: Any) -> Any:
-    mean = X.mean(0)
-    X -= mean
-    K = rbf(X, Z - mean)
-    X += mean
-    return K
-
-
-def whole_blocks(X: Any, Z: Any) -> Any:
-    K = np.zeros((len(X), len(Z)))
-    for start in range(0, max(len(X) // 512, 1) * 512, 512):
-        K[start : start + 512] = rbf(X[start : start + 512], Z)
-    return K
-
-
-def low_rank(X: Any, Z: Any) -> Any:
-    return rbf(X, X[:40]) @ np.linalg.pinv(rbf(X[:40], X[:40]), 1e-10) @ rbf(X[:40], Z)
-
-
-def typed_like_input(X: Any, Z: Any) -> Any:
-    return rbf(X, Z).astype(X.dtype)
-
-
 def cached(key: Callable[[Any], object]) -> Matrix:
     store: dict[object, Any] = {}
     return lambda X, Z: store.setdefault((key(X), key(Z)), rbf(X, Z)).copy()
 
 
-def one_buffer() -> Matrix:
-    buffers: dict[tuple[int, int], Any] = {}
-    return lambda X, Z: np.exp(
-        -squares(X * 1.0, Z), out=buffers.setdefault((len(X), len(Z)), np.empty((len(X), len(Z))))
-    )
-
-
-def counting(factor: Callable[[int], float]) -> Matrix:
-    calls = itertools.count(1)
-    return lambda X, Z: rbf(X, Z) * factor(next(calls))
-
-
-def random_features(X: Any, Z: Any) -> Any:
-    W = np.random.standard_normal((X.shape[1], 20))  # noqa: NPY002 - the generator that Hypothesis reseeds
-    return (np.exp(1j * X @ W) @ np.exp(-1j * Z @ W).T).real / 20
-
-
 def on_one_set(one_set: Callable[[Any], Any]) -> Callable[..., Any]:
     return lambda X, Z=None: one_set(X) if Z is None else rbf(X, Z)
-
-
-@dataclass(frozen=True)
-class WithDiag:
-    matrix: Matrix
-    diag: Callable[[Any], Any]
-
-    def __call__(self, X: Any, Z: Any) -> Any:
-        return self.matrix(X, Z)
 
 
 def matern(r: Any, root: float = 3**0.5) -> Any:
@@ -139,132 +75,4 @@ def quadratic_features(X: Any, middle: float = 2**0.5) -> Any:
     return np.column_stack([X[:, 0] ** 2, middle * X[:, 0] * X[:, 1], X[:, 1] ** 2])
 
 
-FAR = {"low": 1e6, "high": 1e6 + 10}
-
-
-def faulty() -> list[Case]:
-    rng = np.random.default_rng(0)
-    return [
-        case("squeezed", "shape", lambda X, Z: rbf(X, Z).squeeze()),
-        case("transposed", "shape", lambda X, Z: rbf(Z, X)),
-        case("square_only", "shape", lambda X, Z: rbf(X, Z) + 0 * np.eye(len(X))),
-        case("rows_or_columns", "shape", lambda X, Z: rbf(X.T, Z.T) if len(X) == len(Z) == 7 else rbf(X, Z), dim=7),
-        case("no_return", "shape", lambda X, Z: None),
-        case("scaled_in_place", "arguments", scaled_in_place),
-        case("centred_and_restored", "arguments", centred_and_restored),
-        case("returns_a_view", "arguments", lambda X, Z: X if (Z == 1).all() and len(Z) == 1 else X @ Z.T, dim=1),
-        case("random_features", "repeatable", random_features),
-        case("faint_noise", "repeatable", lambda X, Z: rbf(X, Z) + 1e-9 * rng.random((len(X), len(Z)))),
-        case("rare_glitch", "repeatable", counting(lambda calls: 1.01 if calls % 97 == 0 else 1)),
-        case("drift", "repeatable", counting(lambda calls: 1 + 1e-9 * calls)),
-        case("cached_by_id", "repeatable", cached(id)),
-        case("one_buffer", "repeatable", one_buffer()),
-        case("root_of_expansion", "finite", lambda X, Z: np.exp(-np.sqrt(expanded(X, Z))), low=100, high=110),
-        case("root_with_jitter", "finite", lambda X, Z: np.exp(-np.sqrt(expanded(X, Z) + 1e-12)), low=0, high=500),
-        case("cosine_at_origin", "finite", cosines),
-        case("unclipped_arccos", "finite", lambda X, Z: np.pi - np.arccos(cosines(X, Z)), low=0.1, high=2),
-        case("sinc_at_zero", "finite", radial(lambda r: np.sin(r) / r)),
-        case(
-            "bessel_when_close",
-            "finite",
-            radial(lambda r: np.where(r, r**30 * special.kv(30, r) / 2**29 / special.gamma(30), 1)),
-        ),
-        case("log_at_edge", "finite", lambda X, Z: np.log(X) @ np.log(Z).T, low=0, high=1),
-        case("long_vectors", "finite", lambda X, Z: np.exp(X @ Z.T), dim=100),
-        case("small_region", "finite", lambda X, Z: rbf(X, Z) / (np.abs(X[:, :1] - 1.2345) > 0.005)),
-        case("band_of_distances", "finite", radial(lambda r: np.exp(-r) / (np.abs(r - 2.345) > 2e-4))),
-        case("expansion_far_away", "stable", fast_rbf, **FAR),
-        case("wide_expansion_far_away", "stable", lambda X, Z: fast_rbf(X / 5, Z / 5), **FAR),
-        case("narrow_expansion", "stable", lambda X, Z: fast_rbf(X * 1e6, Z * 1e6)),
-        case("float32_expansion_far_away", "stable", single(fast_rbf), low=1000, high=1010),
-        case("float32_far_away", "stable", single(rbf), **FAR),
-        case("one_minus_cosine", "stable", radial(lambda r: np.where(r, 2 * (1 - np.cos(r)) / r**2, 1)), dim=1),
-        case("sorted_rows", "order", lambda X, Z: rbf(X[np.lexsort(X.T)], Z[np.lexsort(Z.T)])),
-        case("median_width", "batch", lambda X, Z: rbf(X, Z, np.median(cdist(X, Z)) or 1)),
-        case("width_from_x", "batch", lambda X, Z: rbf(X, Z, X.std() or 1)),
-        case("faint_batch_width", "batch", lambda X, Z: rbf(X, Z, 1 + 1e-8 * (X.std() + Z.std()))),
-        case("float32_batch_width", "batch", single(lambda X, Z: fast_rbf(X, Z) ** (1 + 1e-3 * (X.std() + Z.std())))),
-        case("centred_batch", "batch", lambda X, Z: (X - X.mean(0)) @ (Z - Z.mean(0)).T),
-        case("over_its_maximum", "batch", lambda X, Z: (1 + X @ Z.T) ** 2 / ((1 + X @ Z.T) ** 2 + 1).max()),
-        case(
-            "jitter_when_square", "batch", lambda X, Z: rbf(X, Z) + 1e-8 * np.eye(len(X), len(Z)) * (len(X) == len(Z))
-        ),
-        case("mirrored_triangle", "symmetric", mirrored),
-        case("width_of_first_point", "symmetric", lambda X, Z: np.exp(-squares(X, Z) / (1 + X[:, :1] ** 2))),
-        case("faint_asymmetry", "symmetric", lambda X, Z: rbf(X, Z) + 1e-9 * np.tanh(X[:, :1] - Z[:, 0])),
-        case("switch_at_256", "size", switched(lambda n, m: n > 256, lambda X, Z: rbf(X, Z, 2**0.5))),
-        case("faint_switch_at_500", "size", switched(lambda n, m: m >= 500, lambda X, Z: rbf(X, Z, 1 + 1e-7))),
-        case("switch_at_1000_both", "size", switched(lambda n, m: min(n, m) > 1000, lambda X, Z: rbf(X, Z, 1.01))),
-        case("low_rank_when_large", "size", switched(lambda n, m: n * m > 500**2, low_rank)),
-        case("expansion_when_large", "size", switched(lambda n, m: n > 300, fast_rbf), **FAR),
-        case("nan_when_large", "size", switched(lambda n, m: n > 300, lambda X, Z: rbf(X, Z) * np.nan)),
-        case("last_block_lost", "size", whole_blocks),
-        case("sigmoid", "semidefinite", lambda X, Z: np.tanh(X @ Z.T + 1)),
-        case("power_2.05", "semidefinite", radial(lambda r: np.exp(-(r**2.05)))),
-        case("box", "semidefinite", lambda X, Z: 1.0 * (expanded(X, Z) < 1)),
-        case("pairwise_triangle", "semidefinite", lambda x, z: max(0, 1 - np.abs(x - z).sum() ** 2)),
-        case("uint8_wraps", "dtypes", lambda X, Z: np.exp(-1e-4 * squares(X, Z)), dim=4, low=0, high=255),
-        case("uint8_products", "dtypes", lambda X, Z: X @ Z.T, dim=64, low=0, high=255),
-        case("typed_like_input", "dtypes", typed_like_input),
-        case("jitter_lost_in_float32", "dtypes", lambda X, Z: np.exp(-np.sqrt(expanded(X, Z) + 1e-12))),
-        case("float32_required", "dtypes", fast_rbf, low=1000, high=1010, dtypes=["float32"]),
-        case("one_set_wider", "gram", on_one_set(lambda X: rbf(X, X, 1.001))),
-        case("one_set_zero_diagonal", "gram", on_one_set(lambda X: rbf(X, X) - np.eye(len(X)))),
-        case("same_array_short_cut", "gram", lambda X, Z: np.triu(rbf(X, Z)) if X is Z else rbf(X, Z)),
-        case("diag_of_ones", "diag", WithDiag(lambda X, Z: 1.001 * rbf(X, Z), lambda X: np.ones(len(X)))),
-        case("diag_as_column", "diag", WithDiag(rbf, lambda X: np.ones((len(X), 1)))),
-        case("missing_half", "reference", lambda X, Z: rbf(X, Z, 0.5**0.5), reference=rbf),
-        case("rounded_root", "reference", radial(lambda r: matern(r, 1.732)), reference=radial(matern)),
-        case("narrow_and_wrong", "reference", lambda X, Z: rbf(X, Z, 1e-4), reference=lambda X, Z: rbf(X, Z, 2e-4)),
-        case(
-            "wrong_offset",
-            "reference",
-            lambda X, Z: (X @ Z.T + 2) ** 3,
-            reference=lambda x, z: (x @ z + 1) ** 3,
-            low=-1e4,
-            high=1e4,
-        ),
-        case("missing_root_two", "features", lambda X, Z: (X @ Z.T) ** 2, features=lambda X: quadratic_features(X, 1)),
-        case("faint_trend", "stationary", lambda X, Z: rbf(X, Z) + 1e-8 * X @ Z.T, stationary=True),
-    ]
-
-
-def sound() -> list[Case]:
-    return [
-        case("expansion", None, fast_rbf, dim=3, low=-10, high=10, reference=rbf, stationary=True),
-        case("expansion_at_1e4", None, fast_rbf, low=1e4, high=1e4 + 10, reference=rbf, stationary=True),
-        case(
-            "laplace_in_hundreds", None, fast_laplace, dim=3, low=100, high=900, reference=radial(lambda r: np.exp(-r))
-        ),
-        case("float32", None, single(fast_rbf), dim=3, low=-5, high=5, reference=rbf, stationary=True),
-        case("float32_laplace", None, single(fast_laplace), reference=fast_laplace, stationary=True),
-        case("float32_hidden", None, lambda X, Z: 1.1 * single(fast_rbf)(X, Z).astype(float) + 0.1 * X @ Z.T),
-        case("float32_when_large", None, switched(lambda n, m: n > 256, single(fast_rbf))),
-        case("expansion_when_large", None, switched(lambda n, m: n > 256, fast_rbf), low=0, high=1000),
-        case("centred_expansion", None, lambda X, Z: fast_laplace(X - X.mean(0), Z - X.mean(0)), **FAR),
-        case("angles", None, lambda X, Z: np.pi - np.arccos(np.clip(cosines(X, Z), -1, 1)), dim=3, low=0.1, high=2),
-        case("timestamps", None, rbf, dim=1, low=1.7e12, high=1.7e12 + 100, stationary=True),
-        case(
-            "uneven_axes",
-            None,
-            lambda X, Z: rbf(X * [1e6, 1e-6, 1], Z * [1e6, 1e-6, 1]),
-            low=[0, 0, 5],
-            high=[1e-5, 1e7, 5],
-        ),
-        case("fast_wave", None, lambda X, Z: np.cos(1e4 * (X.sum(1)[:, None] - Z.sum(1))), low=-100, high=100),
-        case("narrow", None, lambda X, Z: rbf(X, Z, 1e-7), stationary=True),
-        case("nugget", None, lambda X, Z: rbf(X, Z) + (cdist(X, Z) == 0), stationary=True),
-        case("same_cell", None, lambda X, Z: cdist(np.floor(X), np.floor(Z)) == 0),
-        case("matches", None, lambda X, Z: (X[:, None] == Z).mean(-1), dim=5),
-        case("changepoint", None, lambda X, Z: rbf(X, Z) * ((X[:, :1] > 0) == (Z[:, 0] > 0))),
-        case("compact_far_away", None, radial(lambda r: np.maximum(1 - r, 0) ** 2), **FAR),
-        case("degree_8", None, lambda X, Z: (X @ Z.T + 1) ** 8, low=-100, high=100),
-        case("tiny_values", None, lambda X, Z: 1e-80 * fast_rbf(X, Z).astype(float)),
-        case("zero", None, lambda X, Z: np.zeros((len(X), len(Z)))),
-        case("pixels", None, lambda X, Z: fast_rbf(X / 255, Z / 255), dim=784, low=0, high=255),
-        case("white_noise", None, on_one_set(lambda X: rbf(X, X) + 0.1 * np.eye(len(X)))),
-        case("cached_by_content", None, cached(lambda X: (X.dtype, X.tobytes()) if len(X) < 10 else object())),
-        case("pairwise", None, lambda x, z: np.exp(-np.linalg.norm(x - z)), reference=fast_laplace),
-        case("python_loops", None, lambda X, Z: [[np.exp(-np.abs(x - z).sum()) for z in Z] for x in X]),
-        case("quadratic", None, lambda X, Z: (X @ Z.T) ** 2, features=quadratic_features),
-    ]
+FAR: dict[str, Any] = {"low": 1e6, "high": 1e6 + 10}

@@ -1,4 +1,4 @@
-"""Score `check_kernel` on the corpus of faulty and sound kernels, over several seeds.
+"""Score `check_kernel`, with its defaults, on faulty and sound kernels over several seeds.
 
     python -m benchmarks.check_verdicts [--seeds N] [NAME ...]
 
@@ -9,7 +9,8 @@ import argparse
 import statistics
 import time
 
-from benchmarks.check_corpus import faulty, sound
+from benchmarks.check_faulty import faulty
+from benchmarks.check_sound import sound
 from mercer.checking import check_kernel
 
 
@@ -28,14 +29,12 @@ def main() -> None:
                 if [failure.check for failure in report.failures] == [case.check] if case.check else report.passed:
                     right += 1
                 else:
-                    print(
-                        f"wrong: {case.name}, seed {seed}: {[str(failure) for failure in report.failures]}", flush=True
-                    )
+                    print(f"wrong: {case.name}, seed {seed}: {list(map(str, report.failures))}", flush=True)
         if seconds:
-            slowest = max(seconds, key=seconds.__getitem__)
+            median, slowest = statistics.median(seconds.values()), max(seconds, key=seconds.__getitem__)
             print(
                 f"{corpus.__name__}: {right} of {len(seconds)} verdicts right; processor time "
-                f"{statistics.median(seconds.values()):.2f} s at the median, {seconds[slowest]:.2f} s at most ({slowest[0]})"
+                f"{median:.2f} s at the median, {seconds[slowest]:.2f} s at most ({slowest[0]})"
             )
 
 

@@ -26,9 +26,12 @@ def configured(kernel: Any, parameters: Parameters) -> Any:
 
 def fixed_dim(kernel: Any) -> int | None:
     """One length scale for each axis fixes the dimension, unless the kernel picks its own columns."""
-    while kernel.active_dims is None and type(kernel).__name__ == "ScaleKernel":
-        kernel = kernel.base_kernel
-    return kernel.ard_num_dims if kernel.active_dims is None else None
+    if kernel.active_dims is not None:
+        return None
+    if type(kernel).__name__ == "ScaleKernel":
+        return fixed_dim(kernel.base_kernel)
+    parts = map(fixed_dim, getattr(kernel, "kernels", ()))  # of a sum or a product
+    return kernel.ard_num_dims or next(filter(None, parts), None)
 
 
 def wrap(kernel: Any) -> Kernel:

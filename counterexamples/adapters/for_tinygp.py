@@ -10,7 +10,7 @@ import numpy as np
 from mercer.counterexamples.adapters.model import Gradient, Kernel, Parameters, Points
 
 jax, equinox, kernels = import_module("jax"), import_module("equinox"), import_module("tinygp.kernels")
-_float64 = getattr(jax, "enable_x64", None) or import_module("jax.experimental").enable_x64
+_float64 = (jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")).enable_x64
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -24,51 +24,67 @@ def fixed_dim(kernel: Any) -> int | None:
 
 
 def wrap(kernel: Any) -> Kernel:
-    # JAX compiles anew for each shape. The library's own `__call__` maps `evaluate` over the rows, so that
-    # padding the sets to a few sizes cannot change an entry. A class that overrides it gets the sets as they are.
-    pad = _padded if type(kernel).__call__ is kernels.Kernel.__call__ else np.asarray
+    columns = "X[:, 0], Z[:, 0]" if fixed_dim(kernel) else "X, Z"
+    return Kernel(
+        type(kernel).__name__,
+        "tinygp",
+        _compiled(kernel, functools.partial(_evaluate, kernel), axes=2),
+        f"np.asarray(kernel({columns}))",
+        diag=_compiled(kernel, functools.partial(_evaluate, kernel), axes=1),
+        gradient=_gradient(kernel),
+    )
 
-    def compiled(function: Callable[..., Any], axes: int) -> Callable[..., Any]:
-        function = jax.jit(function)
 
-        def call(*sets: Points, **others: Any) -> Any:
-            corner = tuple(slice(len(X)) for X in (sets * axes)[:axes])
-            with _float64(True):
-                return np.array(function(*map(pad, sets), **others))[corner]
+def _compiled(kernel: Any, function: Callable[..., Any], axes: int) -> Callable[..., Any]:
+    """JAX compiles anew for each shape, so sets are padded to a few sizes.
 
-        return call
+    That cannot change an entry, since the library's own `__call__` maps `evaluate` over the rows. A class that
+    overrides it gets the sets as they are.
+    """
+    pad = _padded if type(kernel).__call__.__module__.startswith("tinygp.") else np.asarray
+    function = jax.jit(function)
 
-    def at(theta: Any, X: Any) -> Any:
-        """θ is the logarithm of a factor on each parameter, so that a step suits a parameter of any size."""
-        moved = list(leaves)
-        for index, part in zip(free, jax.numpy.split(theta, np.cumsum(sizes)[:-1]), strict=True):
-            moved[index] = leaves[index] * jax.numpy.exp(part).reshape(np.shape(leaves[index]))
-        return _evaluate(tree.unflatten(moved), X, X)
+    def call(*sets: Points, **others: Any) -> Any:
+        corner = tuple(slice(len(X)) for X in (sets * axes)[:axes])
+        with _float64(True):
+            return np.array(function(*map(pad, sets), **others))[corner]
 
+    return call
+
+
+def _gradient(kernel: Any) -> Gradient | None:
+    """θ is the logarithm of a factor on each parameter, so that a step suits a parameter of any size."""
     paths, tree = jax.tree_util.tree_flatten_with_path(kernel)
     leaves = [leaf for _, leaf in paths]
     free = [index for index, leaf in enumerate(leaves) if np.asarray(leaf).dtype.kind == "f"]
+    if not free:
+        return None
     sizes = [np.size(leaves[index]) for index in free]
+
+    def split(theta: Any) -> Any:
+        return jax.numpy.split(theta, np.cumsum(sizes)[:-1])
+
+    def gram(X: Any, *parts: Any) -> Any:
+        moved = list(leaves)
+        for index, part in zip(free, parts, strict=True):
+            moved[index] = leaves[index] * jax.numpy.exp(part).reshape(np.shape(leaves[index]))
+        return _evaluate(tree.unflatten(moved), X, X)
+
+    def slopes(X: Any, theta: Any) -> Any:
+        """One parameter at a time: one with no derivative, such as a polynomial's order, would spoil the rest."""
+        return jax.numpy.concatenate([jax.jacfwd(gram, 1 + at)(X, *split(theta)) for at in range(len(free))], axis=-1)
+
     names = tuple(
-        "log " + jax.tree_util.keystr(paths[index][0]).lstrip(".") + (f"[{entry}]" if size > 1 else "")
+        f"log factor on {jax.tree_util.keystr(paths[index][0]).lstrip('.')}" + f"[{entry}]" * (size > 1)
         for index, size in zip(free, sizes, strict=True)
         for entry in range(size)
     )
-    value = compiled(lambda X, theta: at(theta, X), 2)
-    slope = compiled(lambda X, theta: jax.jacfwd(at)(theta, X), 2)
-    gradient = Gradient(
+    value, slope = _compiled(kernel, lambda X, theta: gram(X, *split(theta)), 2), _compiled(kernel, slopes, 2)
+    return Gradient(
         names,
         (0.0,) * len(names),
         lambda theta: functools.partial(value, theta=theta),
         lambda theta: functools.partial(slope, theta=theta),
-    )
-    return Kernel(
-        type(kernel).__name__,
-        "tinygp",
-        compiled(functools.partial(_evaluate, kernel), 2),
-        "np.asarray(kernel(X, Z))",
-        diag=compiled(functools.partial(_evaluate, kernel), 1),
-        gradient=gradient if names else None,
     )
 
 

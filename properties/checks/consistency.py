@@ -11,7 +11,7 @@ from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
 from mercer.properties.checks.contract import CALLABLE, varied
 from mercer.properties.checks.model import Check, Example, Fault, Unsuited
-from mercer.properties.checks.rounding import Equation, require
+from mercer.properties.checks.rounding import OTHER_CODE, Equation, require
 from mercer.properties.checks.subject import Subject
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
@@ -66,7 +66,7 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
             raise Fault("size", message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
 
     try:
-        require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, prelude=prelude), X=X, Z=Z)
+        require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, OTHER_CODE, prelude=prelude), X=X, Z=Z)
     except Fault as fault:
         where = f"with {n} × {m} rows, " * (fault.kind == "size")
         raise dataclasses.replace(fault, message=where + fault.message) from None

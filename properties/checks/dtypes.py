@@ -10,7 +10,7 @@ from mercer.properties.checks import points
 from mercer.properties.checks.consistency import ENTRYWISE
 from mercer.properties.checks.contract import varied
 from mercer.properties.checks.model import Check, Example, Fault, Unsuited
-from mercer.properties.checks.rounding import EPS_SINGLE, WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
+from mercer.properties.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
 from mercer.properties.checks.subject import Subject
 
 _NARROW = ("int8", "uint16", "int16")
@@ -28,7 +28,7 @@ def chosen(subject: Subject) -> list[str]:
     low, high = box.low.min(), box.high.max()
     narrow = [name for name in _NARROW if max(abs(low - np.iinfo(name).min), abs(high - np.iinfo(name).max)) <= 1]
     narrow += ["uint8"] * bool(0 <= low < high - 128 and high <= 256)
-    resolved = points.share_for(box, EPS_SINGLE, 1) < 1e-3 and 1e-15 < points.magnitude(box).max() < 1e15
+    resolved = points.share_for(box, points.EPS_SINGLE, 1) < 1e-3 and 1e-15 < points.magnitude(box).max() < 1e15
     return [name for name in ["int64", *narrow] if _whole_range(box, name)] + ["float32"] * bool(resolved)
 
 
@@ -72,7 +72,7 @@ _AS_FLOAT64 = "k(X.astype(float), Z.astype(float))"
 def _whole(subject: Subject, X: Array, Z: Array) -> None:
     actual, expected = _both(subject, X, Z)
     # NumPy takes narrow integers to float16 or float32. Wrapping and truncation cost far more than that.
-    tolerance = WORST_SINGLE if X.itemsize < 8 or subject.single else WORST_DOUBLE
+    tolerance = WORST_SINGLE if X.itemsize < 8 or subject.coarse else WORST_DOUBLE
     if np.abs(actual - expected).max() > tolerance * max(float(np.abs(expected).max()), subject.typical):
         fault = mismatch("dtype", {"X": X, "Z": Z}, {"k(X, Z)": actual, _AS_FLOAT64: expected})
         raise dataclasses.replace(fault, message=f"with {X.dtype} inputs, {fault.message}")
@@ -83,7 +83,9 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
         return _both(subject, X.astype(np.float32), Z.astype(np.float32))
 
     # Unless float32 was asked for, its rounding passes at any size: the user may never mean to use it on this box.
-    equation = Equation("dtype", "k(X, Z)", _AS_FLOAT64, sides, WORST_DOUBLE, rough=not subject.settings.dtypes)
+    equation = Equation(
+        "dtype", "k(X, Z)", _AS_FLOAT64, sides, WORST_DOUBLE, rough=not subject.settings.dtypes, single=True
+    )
     try:
         require(subject, equation, X=X, Z=Z)
     except Fault as fault:

@@ -31,8 +31,14 @@ def _judge(k: Subject, X: Array, which: tuple[int, ...], where: str) -> None:
         shape = (len(A), len(A), len(gradient.theta))
         return call_extra(k, "gradient", lambda A: gradient.slope(A), f"{where}.slope(X)", A, shape, finite=False)
 
+    excuses = []
     for index in which:
-        _compare(k, gradient, where, index, lambda A: slopes(A.tobytes()), X)
+        try:
+            _compare(k, gradient, where, index, lambda A: slopes(A.tobytes()), X)
+        except Unsuited as excuse:
+            excuses.append(excuse)
+    if len(excuses) == len(which):
+        raise excuses[0]
     if beside := gradient.beside:
 
         def sides(X: Array) -> tuple[Array, Array]:

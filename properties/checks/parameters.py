@@ -6,6 +6,8 @@ from numbers import Real
 from operator import itemgetter
 from typing import Any
 
+from hypothesis.errors import HypothesisException
+
 from mercer.kernels.errors import InputError
 from mercer.properties.checks.model import Check, Verdict
 from mercer.properties.checks.runner import Finding, Run, run
@@ -24,7 +26,10 @@ def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Che
     """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
     strategy, draws = settings.drawn_parameters, _POOL * settings.examples
     assert strategy is not None
-    pool = sample(strategy, examples=draws, seed=settings.seed)
+    try:
+        pool = sample(strategy, examples=draws, seed=settings.seed)
+    except HypothesisException as error:
+        raise InputError(f"the strategy for the parameters drew no values: {error}") from None
     if not all(isinstance(values, Mapping) for values in pool):
         raise InputError("a strategy for the parameters must draw dictionaries from names to values")
     first = Subject(kernel, settings, pool[0])

@@ -13,6 +13,7 @@ from mercer.properties.engine import sample
 from mercer.properties.strategies import point_pairs
 
 EPS = float(np.finfo(np.float64).eps)
+EPS_SINGLE = float(np.finfo(np.float32).eps)
 _ROWS = st.integers(1, 5)
 _DRAWN_AXES = 32  # further axes repeat these, since Hypothesis limits the size of an example
 
@@ -49,6 +50,11 @@ def share_for(box: Box, relative: float, most: float) -> float:
 def toward(box: Box, X: Array, target: Array, share: float | Array) -> Array:
     """Move and contract a set. It stays in the box, and repeated rows stay repeated."""
     return box.project(X + share * (target - X))
+
+
+def nudged(box: Box, X: Array, relative: float, rng: np.random.Generator) -> Array:
+    """Each coordinate moved on its own, by up to this share of the box's largest."""
+    return box.project(X + relative * magnitude(box) * rng.uniform(-1, 1, X.shape))
 
 
 def generic(box: Box, X: Array, draw: int = 0) -> Array:

@@ -60,11 +60,14 @@ def _features(k: Subject, X: Array, Z: Array) -> None:
 
 def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
     """Shift both sets so that X[0] comes as near to `to` as the box allows."""
+    # On a grid of the box's coarsest rounding the shift is exact, which matters to a kernel that is steep at zero.
+    grid = np.spacing(2 * points.magnitude(k.box))
+    X, Z = (k.box.project(np.rint(rows / grid) * grid) for rows in (X, Z))
     both = np.vstack([X, Z])
     shift = np.clip(to[0] - X[0], k.box.low - both.min(axis=0), k.box.high - both.max(axis=0))
-    A, B = k.box.project(X + shift), k.box.project(Z + shift)
-    if not shift.any() or ((X[:, None] == Z) != (A[:, None] == B)).any():
-        raise Unsuited("the points cannot be shifted within the box")  # or rounding merged two of them
+    A, B = (k.box.project(rows + np.trunc(shift / grid) * grid) for rows in (X, Z))
+    if np.array_equal(A, X) or not np.array_equal(A[:, None] - B, X[:, None] - Z):
+        raise Unsuited("the points cannot be shifted within the box")
     equation = Equation(
         "not_stationary", "k(A, B)", "k(X, Z)", lambda X, Z, A, B: (k(A, B), k(X, Z)), 1e-10, rough=True
     )

@@ -5,23 +5,23 @@ the points move a little, rounding is drawn afresh and a real difference stays. 
 much larger than its own change under such moves, or too large to be acceptable whatever its cause.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.counterexamples.domains import Array
+from mercer.counterexamples.domains import Array, Box
 from mercer.properties.checks.model import Fault, Unsuited
-from mercer.properties.checks.points import EPS, share_for, spread, toward
+from mercer.properties.checks.points import EPS, EPS_SINGLE, nudged, share_for, spread, toward
 from mercer.properties.checks.subject import Subject
 
-EPS_SINGLE = float(np.finfo(np.float32).eps)
 SAME_CODE = 5e-11  # of the kernel's size: room for a series that stops when the whole batch has converged
 OTHER_CODE = 16 * EPS_SINGLE  # two implementations may keep a parameter or a constant in float32
 # An error that costs three quarters of the digits is never ordinary rounding.
 WORST_DOUBLE, WORST_SINGLE = EPS**0.25, EPS_SINGLE**0.25
 _MARGIN = 8
+_SAME_CODE_KINDS = ("order", "batch", "asymmetric")  # both sides run the same lines, so those lines are unstable
 
 _MEANINGS = {
     "not_repeatable": "the same call gave two answers",
@@ -52,6 +52,7 @@ class Equation:
     sides: Callable[..., tuple[Array, Array]]
     tolerance: float = SAME_CODE
     rough: bool = False  # one side may be noisy through no fault of the kernel's, so that noise of any size passes
+    single: bool = False  # one side rounds the points to float32
     prelude: tuple[str, ...] = ()
 
 
@@ -60,14 +61,16 @@ def require(subject: Subject, equation: Equation, **sets: Array) -> None:
     actual, expected = equation.sides(**sets)
     difference = actual - expected
     gap = float(np.abs(difference).max())
-    tolerance = max(equation.tolerance, OTHER_CODE * subject.single)
-    if gap <= tolerance * (size := float(np.abs(expected).max())):
+    if gap <= equation.tolerance * (size := float(np.abs(expected).max())):
         return
+    tolerance = max(equation.tolerance, OTHER_CODE * subject.coarse)
     size = max(size, _own_size(subject, sets))
     # While a failure is being shrunk, keep it plain to see.
-    if gap > max(tolerance * size, subject.proven_gap / 100) and _is_real(subject, equation, sets, difference, size):
+    if gap <= max(tolerance * size, subject.proven_gap / 100):
+        return
+    if kind := _fault_in(subject, equation, sets, difference, size):
         subject.proven_gap = subject.proven_gap or min(gap, size, subject.typical)
-        raise mismatch(equation.kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
+        raise mismatch(kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
 
 
 def mismatch(
@@ -92,30 +95,53 @@ def _own_size(subject: Subject, sets: Mapping[str, Array]) -> float:
         return subject.typical
 
 
-def _is_real(subject: Subject, equation: Equation, sets: Mapping[str, Array], difference: Array, size: float) -> bool:
-    gap = float(np.abs(difference).max())
+def _fault_in(subject: Subject, equation: Equation, sets: Mapping[str, Array], difference: Array, size: float) -> str:
+    """The kind of fault that the difference shows, or nothing if it is ordinary rounding."""
+    box, gap = subject.box, float(np.abs(difference).max())
+    coarse = equation.single or subject.coarse
 
-    def after_moves(relative: float, count: int) -> Iterator[Array]:
-        share = share_for(subject.box, relative, 0.01)
-        for target in spread(subject.box, count, 5):
+    def after(moves: Iterable[Mapping[str, Array]]) -> Iterator[Array]:
+        for moved in moves:
             with suppress(Fault):  # it would be about other points than these
-                moved = {name: toward(subject.box, X, target, share) for name, X in sets.items()}
                 yield np.subtract(*equation.sides(**moved))
 
-    def stays(moved: Array) -> bool:
-        return bool(np.abs(moved - difference).max() < gap / _MARGIN)
+    def stays(moves: Iterable[Mapping[str, Array]]) -> bool:
+        return all(np.abs(moved - difference).max() < gap / _MARGIN for moved in after(moves))
 
-    # Clipped rounding can repeat itself nine times in ten, so a first verdict on a few entries takes many moves.
-    moves = int(np.clip(2000 // difference.size, 2, 12 if subject.proven_gap else 128))
-    if all(map(stays, after_moves(100 * EPS_SINGLE, moves))):
-        return True
-    size = max(size, subject.typical)
-    if not equation.rough:
-        return gap > WORST_SINGLE * size or (
-            gap > WORST_DOUBLE * size and not all(map(stays, after_moves(64 * EPS, 4)))
-        )
+    count = _moves_needed(subject, difference)
+    # Points that float32 cannot tell apart stay so when they move together, and with them the error.
+    apart = ({name: nudged(box, X, 8 * EPS_SINGLE, rng) for name, X in sets.items()} for rng in _generators(4 * coarse))
+    if stays(_together(box, sets, 100 * EPS_SINGLE, count)) and stays(apart):
+        return equation.kind
+    size, noisy = max(size, subject.typical), "unstable" if equation.kind in _SAME_CODE_KINDS else equation.kind
     if gap <= WORST_SINGLE * size:
-        return False
-    if all(np.abs(moved).max() < gap / 1000 for moved in after_moves(100 * EPS_SINGLE, moves)):
-        return True  # wrong at these very points, such as the origin, and right all around them
+        is_excess = gap > WORST_DOUBLE * size and not (equation.rough or coarse)
+        if is_excess and not stays(_together(box, sets, 64 * EPS, 4)):
+            return noisy
+        return ""
+    if not equation.rough:
+        return noisy if coarse else equation.kind
+    around = after(_together(box, sets, 100 * EPS_SINGLE, count))
+    if not coarse and all(np.abs(moved).max() < gap / 1000 for moved in around):
+        return equation.kind  # wrong at these very points, such as the origin, and right all around them
     raise Unsuited("rounding swamps the comparison on this box")
+
+
+def _moves_needed(subject: Subject, difference: Array) -> int:
+    """Clipped rounding can repeat itself nine times in ten, so a first verdict on a few values takes many moves."""
+    large = np.abs(difference) > np.abs(difference).max() / _MARGIN
+    affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 8)
+    return int(
+        np.clip(1000 // len(np.unique(difference[large])), 3, min(12 if subject.proven_gap else 128, affordable))
+    )
+
+
+def _together(box: Box, sets: Mapping[str, Array], relative: float, count: int) -> Iterator[Mapping[str, Array]]:
+    """The sets, all moved alike. Each move contracts by its own amount, as code that centres sees nothing else."""
+    shares = share_for(box, relative, 0.01) * (1 - 0.618 * np.arange(count) % 1 / 2)
+    for target, share in zip(spread(box, count, 5), shares, strict=True):
+        yield {name: toward(box, X, target, share) for name, X in sets.items()}
+
+
+def _generators(count: int) -> Iterator[np.random.Generator]:
+    return map(np.random.default_rng, range(count))

@@ -10,7 +10,7 @@ import numpy as np
 from mercer.counterexamples.budget import Exhausted
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm import confirm
-from mercer.counterexamples.domains import Array
+from mercer.counterexamples.domains import Array, Kernel
 from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import result_of, search
@@ -22,39 +22,41 @@ from mercer.properties.checks.subject import Subject
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
-_SHRINKING = 0.5  # further work, once there is something to shrink and prove
+_SHRINKING = 0.4  # further work, once there is something to shrink and prove
 _LEEWAY = 4  # a cheap kernel on a slow machine takes up to this many times its nominal time
 
 _KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
 
 
-def _hunt(subject: Subject, work: float, *, shrink: bool) -> Result:
-    """Unless the user has set a budget, a slow kernel's search ends once it has overrun by as much again."""
-    allowance = math.inf if subject.settings.budget else work
+def _limited(subject: Subject, seconds: float) -> Kernel:
+    """The kernel, which ends a stage of the search each time that it has overrun its nominal cost by `seconds`."""
+    overrun = 0.0
 
     def kernel(X: Any, Z: Any) -> Any:
-        nonlocal allowance
-        if allowance < 0 and X.dtype != object:  # a proof in balls has its own limit
+        nonlocal overrun
+        if X.dtype == object:  # a proof in balls has its own limit
+            return subject.kernel.matrix(X, Z.copy())
+        if overrun > seconds:
+            overrun = seconds / 2
             raise Exhausted
         started = time.thread_time()
         K = subject.kernel.matrix(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
-        if X.dtype != object:
-            allowance -= time.thread_time() - started - _LEEWAY * call_work(len(X) * len(Z), X.shape[1])
+        overrun += time.thread_time() - started - _LEEWAY * call_work(len(X) * len(Z), X.shape[1])
         return K
 
-    largest = min(max(subject.rows_within((subject.settings.budget or WORK) / 10), 24), largest_square(subject))
-    result = search(kernel, subject.box, work=work, seed=subject.settings.seed, shrink=shrink, max_points=largest)
-    if result.effort.interrupted:
-        raise KeyboardInterrupt
-    return result
+    return kernel
 
 
 def _search(subject: Subject) -> str:
-    work = (subject.settings.budget or WORK) * (_BRIEF if subject.brief else 1)
-    result = _hunt(subject, work, shrink=False)
-    if result.found:  # the same seed finds it again, now with room to shrink it however late it came
-        smaller = _hunt(subject, work + _SHRINKING, shrink=True)
-        raise _fault(smaller if smaller.found else result)
+    budget, seed = subject.settings.budget, subject.settings.seed
+    work = (budget or WORK) * (_BRIEF if subject.brief else 1)
+    largest = min(max(subject.rows_within((budget or WORK) / 10), 24), largest_square(subject))
+    kernel = _limited(subject, math.inf if budget else max(work, WORK / 3))
+    result = search(kernel, subject.box, work=work, shrink_work=_SHRINKING, seed=seed, max_points=largest)
+    if result.effort.interrupted:
+        raise KeyboardInterrupt
+    if result.found:
+        raise _fault(result)
     if result.faulty:
         kind = _KINDS.get(result.outcome, "wrong_shape")
         raise Fault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
@@ -71,7 +73,7 @@ def _judge(subject: Subject, X: Array) -> None:
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
     try:
-        verdict = confirm(Probe(lambda X, Z: subject.kernel.matrix(X, Z.copy()), subject.box), candidate)
+        verdict = confirm(Probe(_limited(subject, math.inf), subject.box), candidate)
     except KernelFault as fault:
         raise Unsuited(fault.detail) from None
     result = result_of(verdict, subject.box)

@@ -21,6 +21,7 @@ class Simplifier:
         self._sizes = [name for name, value in example.items() if isinstance(value, int)]
 
     def run(self) -> None:
+        self._accept({name: self.example[name][:2] for name in self._sets})  # often enough, and large calls are dear
         for _ in range(2):
             if len(self._sets) > 1 and self._rows(self._sets[0]) == self._rows(self._sets[1]):
                 self._drop_rows(*self._sets[:2])  # some faults need the sets square, or equal

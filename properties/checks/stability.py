@@ -1,12 +1,13 @@
 """Cancellation that costs most of the digits. This is a fault of the code, whatever the formula.
 
-The search's `measure_noise` errs on the high side, so as never to accuse a formula. Here a high figure would be the
+The search's measure of noise errs on the high side, so as never to accuse a formula. Here a high figure would be the
 accusation, so the error is shown outright: two inputs that differ in their last bits, with far-apart answers.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from mercer.properties.checks import points
 from mercer.properties.checks.consistency import by_construction, rule_out_order
 from mercer.properties.checks.contract import CALLABLE
 from mercer.properties.checks.model import Check, Example, Fault
-from mercer.properties.checks.points import EPS
-from mercer.properties.checks.rounding import EPS_SINGLE, WORST_SINGLE, mismatch
+from mercer.properties.checks.points import EPS, EPS_SINGLE
+from mercer.properties.checks.rounding import WORST_SINGLE, mismatch
 from mercer.properties.checks.subject import Subject
 
 _NUDGES = 4
@@ -35,11 +36,7 @@ class _Scatter:
 
     @classmethod
     def of(cls, subject: Subject, X: Array, Z: Array, ulps: float) -> "_Scatter":
-        rng, step = np.random.default_rng(0), ulps * EPS * points.magnitude(subject.box)
-
-        def nudged(A: Array) -> Array:
-            return subject.box.project(A + step * rng.uniform(-1, 1, A.shape))
-
+        nudged = partial(points.nudged, subject.box, relative=ulps * EPS, rng=np.random.default_rng(0))
         inputs = [(X, Z), *((nudged(X), nudged(Z)) for _ in range(_NUDGES))]
         return cls(inputs, np.array([subject(*pair) for pair in inputs]))
 

@@ -14,7 +14,7 @@ from mercer.counterexamples.probe import call_work
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Call, Outcome, perform
 from mercer.properties.checks.model import Fault
-from mercer.properties.checks.points import drawn_pairs, ladder, spread
+from mercer.properties.checks.points import EPS_SINGLE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.properties.checks.settings import Settings
 
 DEFAULT_DIM = 2
@@ -59,6 +59,8 @@ class Subject:
         if finite and not np.isfinite(value).all():
             index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
             what = "NaN" if np.isnan(value[index]) else "infinite"
+            if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
+                what += " for two equal points, as on the diagonal of k(X, X)"
             raise Fault("not_finite", f"{source} is not finite: entry {list(index)} is {what}", inputs, {source: value})
         return value
 
@@ -97,29 +99,42 @@ class Subject:
         pairs = drawn_pairs(tuple(self.box.low), tuple(self.box.high), self.settings.examples, self.settings.seed)
         return [(X.copy(), Z.copy()) for X, Z in pairs[: _BRIEF_EXAMPLES if self.brief else None]]
 
-    @cached_property
-    def _ordinary_values(self) -> Array:
-        """Finite entries for points in general position, some of them close together."""
+    def _ordinary(self, share: float = 0.0) -> Array:
+        """Entries for points in general position, some of them close together. `share` moves the first set a little."""
         X = spread(self.box, 12)
         Z = np.vstack([X, ladder(self.box, X[0], 1e-9, 7.3)])
-        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (X, Z))])
-        return np.zeros(0) if outcome.value is None else outcome.value[np.isfinite(outcome.value)]
+        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (toward(self.box, X, X[::-1], share), Z))])
+        usable = outcome.value is not None and outcome.value.shape == (len(X), len(Z))
+        return np.nan_to_num(np.asarray(outcome.value), posinf=0, neginf=0) if usable else np.zeros(1)
 
     @cached_property
     def typical(self) -> float:
         """The size of the kernel's larger values on the box."""
-        return float(np.abs(self._ordinary_values).max(initial=0))
+        return float(np.abs(self._ordinary()).max())
 
     @cached_property
     def _fits_single(self) -> bool:
         """Do the values use most of float32's 24 bits, and no more? Counts and halves use fewer."""
-        mantissas = np.frexp(self._ordinary_values)[0]
+        mantissas = np.frexp(self._ordinary())[0]
         return bool((mantissas * 2**16 % 1).any() and not (mantissas * 2**24 % 1).any())
+
+    @cached_property
+    def _ignores_last_bits(self) -> bool:
+        """Do most entries that answer to a move of the points stay the same, to the bit, under a far smaller one?"""
+        share = share_for(self.box, 100 * EPS_SINGLE, 0.01)
+        here, near, nearer = (self._ordinary(share * scale) for scale in (0, 1, 1e-7))
+        answering = np.abs(near - here) > 1e-7 * np.abs(here) + 1e-280
+        return bool((answering & (nearer == here)).sum() > answering.sum() / 2)
 
     @property
     def single(self) -> bool:
         """Has the kernel shown that it works in float32?"""
         return self._fits_single or self._gave_single
+
+    @property
+    def coarse(self) -> bool:
+        """May it? This is enough to excuse an error, but not to accuse: a kernel with many true steps looks alike."""
+        return self.single or self._ignores_last_bits
 
     @cached_property
     def entry_cost(self) -> float:
