@@ -41,6 +41,7 @@ class Fault(Exception):
     values: Mapping[str, Any]  # None where the expression gave no value
     prelude: tuple[str, ...] = ()  # statements that the expressions need
     counterexample: SearchResult | None = None
+    entry: tuple[int, ...] = ()  # where in the matrix it shows most
 
 
 class Unsuited(Exception):

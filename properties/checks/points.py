@@ -2,8 +2,10 @@
 
 import functools
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from hypothesis import currently_in_test_context
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
@@ -28,7 +30,11 @@ def pairs(box: Box) -> SearchStrategy[tuple[Array, Array]]:
 @functools.lru_cache(maxsize=8)
 def drawn_pairs(low: tuple[float, ...], high: tuple[float, ...], count: int, seed: int) -> list[tuple[Array, Array]]:
     """Kept, since a project's kernels and their parameters mostly share one box."""
-    return sample(pairs(Box.of(None, low, high)), examples=count, seed=seed)
+    draw = functools.partial(sample, pairs(Box.of(None, low, high)), examples=count, seed=seed)
+    if not currently_in_test_context():
+        return draw()
+    with ThreadPoolExecutor(1) as thread:  # inside a user's own property, Hypothesis refuses to start another
+        return thread.submit(draw).result()
 
 
 def spread(box: Box, count: int, draw: int = 0) -> Array:

@@ -83,7 +83,7 @@ def mismatch(
     digits = next((digits + 1 for digits in range(3, 16) if f"{got:.{digits}g}" != f"{wanted:.{digits}g}"), 17)
     entry = f" at {list(index)}" if actual.size > 1 else ""
     message = f"{_MEANINGS[kind]}: {left} is {got:.{digits}g}{entry}, but {right} is {wanted:.{digits}g}"
-    return Fault(kind, message, inputs, values, prelude)
+    return Fault(kind, message, inputs, values, prelude, entry=index)
 
 
 def _own_size(subject: Subject, sets: Mapping[str, Array]) -> float:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from hypothesis import currently_in_test_context
+
 from mercer.properties.checks import points
 from mercer.properties.checks.model import HOMES, Check, Example, Failure, Fault, Status, Unsuited, Verdict
 from mercer.properties.checks.scripts import script
@@ -39,7 +41,7 @@ class Finding:
             def fails(example: Example) -> bool:
                 return subject.work < limit and self._fails(example)
 
-            if self.generated:
+            if self.generated and not currently_in_test_context():
                 falsify(
                     points.pairs(subject.box),
                     lambda pair: any(map(fails, self.check.examples(subject, *pair))) or None,
@@ -47,7 +49,7 @@ class Finding:
                     seed=settings.seed,
                     shrink_attempts=_HYPOTHESIS_SHRINKS,
                 )
-            Simplifier(self.example, fails, subject.box).run()
+            Simplifier(self.example, fails, subject.box).run(self.fault.entry)
         fault = self.fault
         return Failure(
             check=self.home,

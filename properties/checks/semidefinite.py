@@ -20,7 +20,7 @@ from mercer.properties.checks.model import Check, Fault, Unsuited, as_one_set
 from mercer.properties.checks.rounding import WORST_DOUBLE, WORST_SINGLE
 from mercer.properties.checks.subject import Subject
 
-WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
+WORK = 0.4  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
 _SHRINKING = 0.4  # further work, once there is something to shrink and prove
 _LEEWAY = 4  # a cheap kernel on a slow machine takes up to this many times its nominal time

@@ -20,8 +20,10 @@ class Simplifier:
         self._sets = [name for name, value in example.items() if isinstance(value, np.ndarray)]
         self._sizes = [name for name, value in example.items() if isinstance(value, int)]
 
-    def run(self) -> None:
-        self._accept({name: self.example[name][:2] for name in self._sets})  # often enough, and large calls are dear
+    def run(self, entry: tuple[int, ...]) -> None:
+        """`entry` is where the fault shows. Its two points alone are often enough, and large calls are dear."""
+        rows = zip(self._sets, entry, strict=False)
+        self._accept({name: self.example[name][[row % self._rows(name)]] for name, row in rows})
         for _ in range(2):
             if len(self._sets) > 1 and self._rows(self._sets[0]) == self._rows(self._sets[1]):
                 self._drop_rows(*self._sets[:2])  # some faults need the sets square, or equal

@@ -61,7 +61,8 @@ class Subject:
             what = "NaN" if np.isnan(value[index]) else "infinite"
             if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
                 what += " for two equal points, as on the diagonal of k(X, X)"
-            raise Fault("not_finite", f"{source} is not finite: entry {list(index)} is {what}", inputs, {source: value})
+            message = f"{source} is not finite: entry {list(index)} is {what}"
+            raise Fault("not_finite", message, inputs, {source: value}, entry=index)
         return value
 
     def perform(self, function: Callable[..., Any], calls: list[Call]) -> list[Outcome]:

@@ -1,7 +1,6 @@
 """Each check fails on wrong kernels of its kind, alone, and passes right ones. Each failure's script shows it again."""
 
-import contextlib
-import io
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -30,14 +29,16 @@ def test_a_fault_is_reported_once_small_and_reproducible(name):
     assert not report.passed
     assert [failure.check for failure in report.failures] == [case.check]
     (failure,) = report.failures
-    assert len(failure.points) <= (64 if case.check == "size" else 8)
+    assert len(failure.points) <= 8
     for points in (failure.inputs[name] for name in "XZ" if name in failure.inputs):
         assert np.allclose(report.box.project(points), points, rtol=1e-7, atol=0)
 
     printed, names = [], {"kernel": fresh(faulty, name).kernel, **case.options}
-    with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
-        with pytest.raises(Exception, match=".") if failure.kind == "raised" else contextlib.nullcontext():
-            exec(failure.script, names | {"print": printed.append})
+    with (
+        np.errstate(all="ignore"),
+        pytest.raises(ValueError, match="broadcast") if failure.kind == "raised" else nullcontext(),
+    ):
+        exec(failure.script, names | {"print": printed.append})
     if case.check != "repeatable":
         for shown, reported in zip(printed, failure.values.values(), strict=False):
             assert reported is None or np.allclose(shown, reported, rtol=1e-9, atol=0, equal_nan=True)
