@@ -83,7 +83,7 @@ def grade_class(
                     reused += graded.was_reused
                     progress()
         ordered = [rows[index] for index in range(len(pages))]
-        commonest = sorted(mistakes.items(), key=lambda pair: (-pair[1], pair[0]))
+        commonest = sorted(mistakes.items(), key=_teaching_order)
         report = ClassReport(
             rows=tuple(row for row, _ in ordered),
             mistakes=tuple(Mistake(item, description, count) for (item, description), count in commonest),
@@ -99,6 +99,12 @@ def grade_class(
         write_overview(out / "index.html", assignment, report)
         store.replace_listing({row.page: row.id for row in report.rows})
     return report
+
+
+def _teaching_order(counted: tuple[tuple[str, str], int]) -> tuple[object, ...]:
+    """The commonest first, but failures with no known cause last: they are many mistakes under one heading."""
+    (item, description), count = counted
+    return description == _WITHOUT_HINT["failed"], -count, item, description
 
 
 def _require_gradable(assignment: Assignment) -> None:
@@ -186,6 +192,8 @@ def _remarks(marking: Marking, contents: Contents, classmates: Collection[str]) 
         return
     if all(verdict.status in ("missing", "blocked") for verdict in marking.verdicts.values()):
         yield "none of the assignment's functions is written: is it the right file?"
+    elif misnamed := [name for name, each in marking.verdicts.items() if each.status == "missing" and each.hint]:
+        yield f"{', '.join(misnamed)} may be written under another name or in another place"
     messages = [each.message for each in marking.problems] + [each.message for each in marking.verdicts.values()]
     for module in sorted(contents.imports):
         if any(f"No module named '{module}'" in message for message in messages):

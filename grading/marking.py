@@ -1,6 +1,7 @@
 """Mark one submission: run each function's cases in the sandbox, and start afresh whenever the process is lost."""
 
 import contextlib
+import difflib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem
 from mercer.grading.sandbox.client import Child, Sandbox, worth_preloading
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
 from mercer.grading.suite import Step, Suite
+from mercer.properties.mistakes import MISTAKES
 from mercer.properties.model import Case, Failure, evaluate
 from mercer.properties.running import reduce_failure
 
@@ -42,17 +44,15 @@ class Marker:
         self._report: _LoadReport | None = None
         self._findings: dict[str, Finding] = {}
         self._unrun: dict[str, Verdict] = {}
+        self._unconfirmed: set[str] = set()
 
     def mark(self) -> Marking:
         items = self._suite.assignment.items
         self._each(items, self._run, self._record_stop)
         # One process served them all, so a failure may be the doing of an earlier function. Last first, then,
         # each must fail again in a new process; any that does not is run from the start with one to itself.
-        doubtful: list[Item] = []
-        self._each(
-            filter(self._needs_confirming, items[::-1]), lambda child, item: self._confirm(child, item, doubtful)
-        )
-        for item in [item for item in items if item in doubtful]:
+        self._each(filter(self._needs_confirming, self._suite.assignment.functions[::-1]), self._confirm)
+        for item in [item for item in items if self._is_doubtful(item)]:
             self._each([item], lambda child, item: self._run(child, item, stateful=True), self._record_stop)
         report = self._report or _LoadReport({}, ())
         return Marking(
@@ -115,7 +115,16 @@ class Marker:
             return None
         if causes := [problem for problem in self._report.problems if item.name in problem.names]:
             return Verdict("broken", f"{item.name} could not be defined. {causes[-1].message} ({causes[-1].where})")
-        return Verdict("missing", f"There is no function named {item.name} in {', '.join(self._contents.entries)}.")
+        message = f"There is no function named {item.name} in {', '.join(self._contents.entries)}."
+        return Verdict("missing", message, self._near_miss(item.name))
+
+    def _near_miss(self, name: str) -> str:
+        defined = self._contents.functions
+        if name in defined:
+            return "It is defined, but not at the top level of the file that was graded."
+        spellings = {each.lower(): each for each in sorted(defined.difference(self._request.wanted))}
+        close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.9)
+        return f"You define {spellings[close[0]]}. The name must match exactly." if close else ""
 
     def _record_stop(self, item: Item, stop: Stopped) -> None:
         steps = self._suite.steps[item.name]
@@ -125,16 +134,15 @@ class Marker:
             step, Failure(step.prop.name, stop.status, str(stop), calls[0].function, calls)
         )
 
-    def _needs_confirming(self, item: Item) -> bool:
-        finding = self._findings.get(item.name)
-        return finding is not None and finding.status not in ("missing", "timed_out")
+    def _needs_confirming(self, function: Item) -> bool:
+        """A known mistake that accounts for every call leaves no room for another function's doing."""
+        finding = self._findings.get(function.name)
+        if finding is None or finding.status in ("missing", "timed_out"):
+            return False
+        return finding.step.size > READABLE or finding.hint not in MISTAKES.get(function.lecture_name or "", ())
 
-    def _confirm(self, child: Child, item: Item, doubtful: list[Item]) -> bool:
+    def _confirm(self, child: Child, item: Item) -> bool:
         finding = self._findings[item.name]
-        if item.is_claim:
-            if all(name not in self._findings for name in item.needs):
-                doubtful.append(item)
-            return True
         prop, case = finding.step.prop, finding.step.case
 
         def attempt(case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
@@ -142,16 +150,20 @@ class Marker:
             return evaluate(prop, step.experiment, split(child.ask([step.experiment.calls], seconds), [step])[0])
 
         if (failure := attempt(case, self._request.seconds)) is None:
-            doubtful.append(item)
-            doubtful += [claim for claim in self._suite.assignment.claims if self._rests_on(claim, item)]
+            self._unconfirmed.add(item.name)
         elif finding.status == "failed" and not finding.step.is_stateful:
             if finding.step.size > READABLE:
                 case, failure = reduce_failure(prop, case, failure, attempt, SHRINK_ATTEMPTS)
             self._findings[item.name] = replace(finding, failure=failure)
         return finding.status != "over_limit"
 
-    def _rests_on(self, claim: Item, function: Item) -> bool:
-        return function.name in claim.needs and (claim.name in self._findings or claim.name in self._unrun)
+    def _is_doubtful(self, item: Item) -> bool:
+        """A claim's failure is beyond doubt only if a function that it needs has failed beyond doubt."""
+        if not item.is_claim:
+            return item.name in self._unconfirmed
+        if item.name in self._unrun:
+            return not self._unconfirmed.isdisjoint(item.needs)
+        return item.name in self._findings and (self._findings.keys() - self._unconfirmed).isdisjoint(item.needs)
 
     def _verdict(self, item: Item, report: _LoadReport) -> Verdict:
         if finding := self._findings.get(item.name):

@@ -54,6 +54,6 @@ def grade(
         report = grade_class(roster, out, rules, seed=seed, isolation=isolation, jobs=jobs, progress=advance)
     grades.show(report, rules, out)
     if sheet:
-        grades.show_gradebook(filled, sheet.fill(report.rows, rules.max_score, filled), report)
+        grades.show_gradebook(filled, sheet, sheet.fill(report.rows, rules.max_score, filled), report)
     if not report.scores:
         raise InputError("no submission could be graded")

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from mercer.grading.assignment import Assignment
+from mercer.grading.export.gradebook import Gradebook
 from mercer.grading.export.tables import number
 from mercer.grading.results import ClassReport
 from mercer.views.terminal import console, plain
@@ -66,8 +67,9 @@ def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
     _print(lines)
 
 
-def show_gradebook(path: Path, left_out: Sequence[str], report: ClassReport) -> None:
-    lines = [f"Filled in {len(report.rows) - len(left_out)} grades in {path}."]
+def show_gradebook(path: Path, sheet: Gradebook, left_out: Sequence[str], report: ClassReport) -> None:
+    scale = f", scaled to {sheet.maximum} points" if sheet.maximum else ""
+    lines = [f"Filled in {len(report.rows) - len(left_out)} grades under {sheet.heading} in {path}{scale}."]
     _print(lines + _section("Left as they were in the sheet", left_out, limit=len(left_out)))
 
 

@@ -1,6 +1,6 @@
 """Compose a class from right.py and wrong.py, grade it with `mercer grade`, and score the grader.
 
-    python -m benchmarks.classroom.measure [--students N] [--seed S] [--keep DIR]
+    python -m benchmarks.classroom.measure [--students N] [--seed S] [--harder] [--keep DIR]
 
 Each submission has all 16 functions, two of them wrong on average. The time is set beside that of
 example_tests.py, run by pytest once a submission, in CPU seconds.
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class Measurement:
     cpu_seconds: float  # these three for each submission
     wall_seconds: float
     pytest_seconds: float
+    peak_mb: float  # of the largest process
 
     def __str__(self) -> str:
         seconds = max(self.cpu_seconds, self.wall_seconds)
@@ -48,15 +50,17 @@ class Measurement:
             f"caught {len(self.faults - self.escaped)}/{len(self.faults)} faults, {len(self.hints)} with a hint, "
             f"{len(self.unfair)} right functions failed\n"
             f"{self.cpu_seconds:.3f} s of CPU and {self.wall_seconds:.3f} s on the clock a submission, against "
-            f"{self.pytest_seconds:.3f} s of CPU: {self.pytest_seconds / seconds:.1f}x pytest's rate"
+            f"{self.pytest_seconds:.3f} s of CPU: {self.pytest_seconds / seconds:.1f}x pytest's rate\n"
+            f"the largest process took {self.peak_mb:.0f} MB"
         )
 
 
-def compose(folder: Path, students: int) -> dict[str, dict[str, Answer]]:
+def compose(folder: Path, students: int, *, harder: bool = False) -> dict[str, dict[str, Answer]]:
     """Write the submissions into `folder`, and a solution beside it. Returns what each student answered."""
     right, rng = variants("right"), random.Random(0)
+    right |= variants("more_right") if harder else {}
     plans = [{name: Answer(*rng.choice(options), True) for name, options in right.items()} for _ in range(students)]
-    for name, options in variants("wrong").items():
+    for name, options in variants("more_wrong" if harder else "wrong").items():
         for turn, plan in enumerate(rng.sample(plans, min(max(len(options), students // 8), students))):
             plan[name] = Answer(*options[turn % len(options)], False)
     answers = {f"s{number:04}": plan for number, plan in enumerate(plans)}
@@ -79,9 +83,15 @@ def run_baseline(submission: Path) -> None:
     )
 
 
-def measure(work: Path, students: int, seed: int) -> Measurement:
+def run_baselines(folder: Path) -> None:
+    """For a whole class, on every core."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(run_baseline, folder.iterdir()))
+
+
+def measure(work: Path, students: int, seed: int, *, harder: bool = False) -> Measurement:
     folder, out = work / "class", work / "out"
-    truth = compose(folder, students)
+    truth = compose(folder, students, harder=harder)
     started, before = time.perf_counter(), _children_cpu()
     _run(["mercer", "grade", str(folder), "--out", str(out), "--seed", str(seed)])
     wall, after = time.perf_counter() - started, _children_cpu()
@@ -97,6 +107,7 @@ def measure(work: Path, students: int, seed: int) -> Measurement:
         cpu_seconds=(after - before) / students,
         wall_seconds=wall / students,
         pytest_seconds=(_children_cpu() - after) / BASELINE_SAMPLE,
+        peak_mb=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
     )
 
 
@@ -120,10 +131,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=200, help="at least 20, for every fault to appear")
     parser.add_argument("--seed", type=int, default=0, help="for the cases")
+    parser.add_argument("--harder", action="store_true", help="use more_right.py and more_wrong.py")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the class and its grades")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        print(measure(arguments.keep or Path(scratch), arguments.students, arguments.seed))
+        print(measure(arguments.keep or Path(scratch), arguments.students, arguments.seed, harder=arguments.harder))
 
 
 if __name__ == "__main__":

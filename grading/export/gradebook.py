@@ -32,6 +32,10 @@ class Gradebook:
     by_system_id: Mapping[str, Sequence[int]]  # the lines on which each ID stands
     by_login: Mapping[str, Sequence[int]]  # for submissions named after a login, an address or a student number
 
+    @property
+    def heading(self) -> str:
+        return self.cells[0][self.column]
+
     def fill(self, rows: Sequence[Row], max_score: float, path: Path) -> list[str]:
         """Write a copy with the scores on the sheet's own scale. Returns why any student's score is not in it."""
         cells = [list(line) for line in self.cells]
@@ -59,7 +63,7 @@ class Gradebook:
 
 
 def read_gradebook(path: Path, column: str | None, title: str) -> Gradebook:
-    """`column` names the grade's column; without it, a Canvas sheet needs a lone assignment or one called `title`."""
+    """`column` takes the grade; without it, Canvas needs an assignment called `title`, or a lone empty one."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB")
     data = path.read_bytes()
@@ -95,13 +99,16 @@ class _Sheet:
         titles = {i: found[1] for i, cell in enumerate(self._header) if (found := _CANVAS_ASSIGNMENT.fullmatch(cell))}
         wanted = _plain(name or title)
         columns = [i for i, cell in enumerate(self._header) if wanted in (cell, titles.get(i))]
-        if len(columns := columns or ([] if name else list(titles))) != 1:
-            choices = "; ".join(self._lines[0][i] for i in titles) or "none"
-            raise InputError(f"name the column of {self._path} to fill with --column. Its assignments: {choices}")
         names = self._values(self._header.index("student"))
         points = next((line for line, cell in names.items() if _plain(cell) == "points possible"), 0)
+        ids = {line: cell.removesuffix(".0") for line, cell in self._values(self._header.index("id")).items() if cell}
+        # A lone assignment of another name may be the wrong one, so its grades are never replaced unasked.
+        if not columns and not name and len(titles) == 1 and not any(map(self._values(*titles).get, ids)):
+            columns = list(titles)
+        if len(columns) != 1:
+            choices = "; ".join(self._lines[0][i] for i in titles) or "none"
+            raise InputError(f"name the column of {self._path} to fill with --column. Its assignments: {choices}")
         logins = [self._values(i) for i, cell in enumerate(self._header) if cell in _CANVAS_LOGINS]
-        ids = self._values(self._header.index("id"))
         return self._gradebook("canvas", columns[0], self._values(columns[0]).get(points, ""), ids, logins)
 
     def as_moodle(self, name: str | None) -> Gradebook:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from mercer.grading.intake.layouts import CODE_SUFFIX, SYSTEMS, Submission, Upload
 from mercer.grading.intake.members import MB, STUDENT_ARCHIVE, Member, list_archive
-from mercer.grading.salvage.cells import Unreadable, read_cells
+from mercer.grading.salvage.cells import Unreadable, is_notebook, read_cells
 from mercer.kernels.errors import InputError
 
 MAX_BYTES = 128 * MB
@@ -30,6 +30,11 @@ class Contents:
     @property
     def imports(self) -> set[str]:
         return set(_IMPORT.findall(self.source))
+
+    @property
+    def functions(self) -> set[str]:
+        """The name of every `def`, wherever it stands."""
+        return {function for function, _ in _DEFINITION.findall(self.source) if function}
 
 
 @dataclass(frozen=True)
@@ -119,6 +124,8 @@ def _as_candidate(
     """A file with another ending counts only if it defines the functions and no `.py` or notebook does."""
     if CODE_SUFFIX.search(path):
         text = _text(PurePosixPath(path).name, data)
+        if path.lower().endswith(".ipynb") and not is_notebook(data) and not _DEFINITION.search(text):
+            raise InputError(f"{path} is neither a notebook nor a script: it may be a failed download")
         yield _Candidate(path, upload, text, _defined(text, wanted))
     elif desperate and PurePosixPath(path).suffix.lower() not in (".html", ".md", ".tex"):
         with contextlib.suppress(InputError):

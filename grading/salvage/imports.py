@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mercer.grading.salvage import inert
+from mercer.grading.salvage.inert import stand_in
 
 _NEVER_SHADOWED = frozenset({"math", "numpy", "scipy", *sys.builtin_module_names})
 _PLAIN_STANDARD_LIBRARY = sys.stdlib_module_names - {"importlib", "runpy", "pkgutil"}  # these import by name
@@ -37,8 +37,8 @@ class Importer:
         parts, importing = name.split(".") if name else [], (globals or {}).get("__file__", "")
         if folder := Path(importing).parents[level - 1] if level else self._own_folder(parts[0], importing):
             return self._import_own(folder, parts, fromlist or ())
-        if parts[0] in inert.PACKAGES:
-            return inert.Inert()
+        if (inert := stand_in(parts[0])) is not None:
+            return inert
         for full_name in [f"{name}.{item}" for item in fromlist] if fromlist else [name]:
             self._check_allowed(full_name)
         return self._guarded(builtins.__import__(name, None, None, fromlist or ()))

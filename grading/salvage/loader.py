@@ -93,10 +93,10 @@ class _Loader:
         data = path.read_bytes()
         cells = read_cells(path.name, data)
         self._cells |= {cell.label: cell for cell in cells}
-        name = "__main__" if is_notebook(data) else module.__name__
-        vars(module).update(__name__=name, __file__=str(path), __builtins__=self._builtins)
         compiled = compile_cells(cells)
         statements = [each for each in compiled if isinstance(each, Statement)]
+        name = "__main__" if is_notebook(data) or self._hides_functions(statements) else module.__name__
+        vars(module).update(__name__=name, __file__=str(path), __builtins__=self._builtins)
         demos = set(map(id, find_demos(statements, self._request.wanted if path in self._files else None)))
         own: dict[str, object] = {}
         with registered(module):
@@ -113,6 +113,12 @@ class _Loader:
                     else:
                         self._run_needed(each, module)
                     self._keep_own_functions(each, vars(module), own)
+
+    def _hides_functions(self, statements: Sequence[Statement]) -> bool:
+        """Whether a graded function is defined only under an `if`, which may test for `__main__`."""
+        guarded = [names_bound(each.node) for each in statements if isinstance(each.node, ast.If)]
+        plain = (names_bound(each.node) for each in statements if guarded and not isinstance(each.node, ast.If))
+        return not set().union(*guarded).difference(*plain).isdisjoint(self._request.wanted)
 
     def _keep_own_functions(self, statement: Statement, namespace: dict[str, object], own: dict[str, object]) -> None:
         """A demo may reuse a graded name for a result, or import a library's function of that name to compare."""

@@ -17,6 +17,7 @@ _UNFINISHED = re.compile("never closed|unterminated triple|unexpected EOF")
 _DEFINITION = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=", re.MULTILINE)
 _CATCHES_EVERYTHING = re.compile(r"except\s*:|BaseException")
 _LINE_MAGICS = (
+    (re.compile(r"%pylab\b.*"), "from numpy import *; import numpy, numpy as np, matplotlib.pyplot as plt"),
     (re.compile(r"(\s*)%run\s+(?:-\w\s+)*(?:\./)?(\w+)(?:\.py)?\s*$"), r"\1from \2 import *"),
     (re.compile(r"(\s*(?:[\w, ]+=\s*)?)%time\s+(.+)"), r"\1\2"),
     (re.compile(r"(\s*)(?:(?:[\w, ]+=\s*)?(?:!|%+[a-zA-Z]).*|\?+[\w.]+\s*|[\w.]+\?+\s*)$"), r"\1pass"),

@@ -1,6 +1,5 @@
 """The confined process: load one submission, then make the calls that the grader asks for."""
 
-import contextlib
 import json
 import mmap
 import os
@@ -21,6 +20,7 @@ from mercer.grading.sandbox.confinement import Confinement, probe
 from mercer.properties.calls import Call, Functions, Outcome, perform, quiet
 
 PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
+_TOO_MUCH = Outcome(fault="not_numbers", detail="returned far too many numbers")
 
 
 def main(confinement: Confinement, channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
@@ -63,18 +63,14 @@ def _answer(functions: Functions, cases: Sequence[Sequence[Call]], progress: mma
     with quiet():
         for position, calls in enumerate(cases):
             PROGRESS.pack_into(progress, 0, position)
-            results = _perform(functions, calls)
-            room -= sum(each.value.nbytes for each in results if each.value is not None)
-            if room < 0:
-                results = [Outcome(fault="not_numbers", detail="returned far too many numbers")] * len(calls)
-            outcomes += results
+            try:
+                results = perform(functions, calls)
+            except KeyboardInterrupt:  # no keyboard reaches here, so the code raised it itself
+                results = [Outcome(fault="raised", detail="raised KeyboardInterrupt")] * len(calls)
+            for result in results:
+                room -= 0 if result.value is None else result.value.nbytes
+                outcomes.append(result if room >= 0 else _TOO_MUCH)
     return wire.encode(outcomes)
-
-
-def _perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
-    with contextlib.suppress(KeyboardInterrupt):  # no keyboard reaches here, so the code raised it itself
-        return perform(functions, calls)
-    return [Outcome(fault="raised", detail="raised KeyboardInterrupt")] * len(calls)
 
 
 def _seed() -> None:

@@ -37,7 +37,7 @@ def fill(folder, sheet, rows, column=None, title="Homework 3"):
     left_out = book.fill(rows, 20, folder / "filled.csv")
     filled = csv.reader(io.StringIO((folder / "filled.csv").read_text("utf-8-sig")), delimiter=book.delimiter)
     pairs = enumerate(zip(book.cells, filled, strict=True))
-    return {(n, i): new for n, lines in pairs for i, (old, new) in enumerate(zip(*lines)) if old != new}, left_out  # noqa: B905
+    return {(n, i): cell for n, (old, new) in pairs for i, cell in enumerate(new) if cell != old[i]}, left_out
 
 
 def resaved(text, delimiter):
@@ -61,6 +61,13 @@ def test_canvas_gets_scaled_scores_and_nothing_else_changes(sheet, tmp_path):
 def test_plain_files_match_a_login_or_a_student_number(tmp_path):
     changed, _ = fill(tmp_path, CANVAS, [student("One", 20), student("008", 10)], column="quiz")
     assert changed == {(3, 5): "5.00", (4, 5): "2.50"}
+
+
+def test_a_lone_assignment_of_another_name_is_filled_only_while_empty(tmp_path):
+    sheet, rows = "Student,ID,Section,Quiz (11)\nOne,101.0,A,\n", [student("a", 15, "canvas", "101")]
+    assert fill(tmp_path, sheet, rows) == ({(1, 3): "15.00"}, [])
+    with pytest.raises(InputError, match="--column"):
+        fill(tmp_path, sheet + "Two,102,A,4\n", rows)
 
 
 def test_a_doubtful_match_is_left_empty(tmp_path):

@@ -255,6 +255,7 @@ def test_a_link_is_never_followed(tmp_path):
         ("one.py", RIGHT.encode("utf-16"), "UTF-16"),
         ("one.ipynb", notebook(RIGHT)[:-30], "damaged notebook"),
         ("one.ipynb", '{"metadata": {}, "worksheets": []}', "format 4"),
+        ("one.ipynb", "<html>Sign in</html>", "failed download"),
         ("one.zip", b"PK not really", "cannot be read as a zip"),
         ("one.docx", b"PK\0\0\0\0", "no Python code in one.docx"),
     ],

@@ -1,6 +1,7 @@
 """A fault outside a function costs only what it really breaks. One class is graded, in the real sandbox."""
 
 import html
+import textwrap
 
 import pytest
 
@@ -55,6 +56,12 @@ HARMLESS = {
     "sleeps.py": (between("import time; time.sleep(1000)"), None),
     "plots.py": (between(PLOTS), None),
     "guarded.py": (between("if __name__ == '__main__':\n    while True: pass"), None),
+    "all_guarded.py": ("if __name__ == '__main__':\n" + textwrap.indent(RIGHT, "    "), None),
+    "bars.py": (
+        "from tqdm.auto import tqdm, trange\n" + linear_doing("X = [X[i] for i in tqdm(trange(len(X)))]"),
+        None,
+    ),
+    "pylab.ipynb": (notebook("%pylab inline", LINEAR, DECODE.replace("np.", ""), "plt.show()"), None),
     "strict.py": (between("import warnings; warnings.simplefilter('error'); np.seterr(all='raise')"), None),
     "keeps_stdout.py": ("from sys import stdout\nstdout.reconfigure()\n" + linear_doing("stdout.write('σ')"), None),
     "reuses_name.py": (between("linear_kernel = linear_kernel(np.eye(2), np.eye(2))"), "your own was kept"),
@@ -82,6 +89,7 @@ COSTLY = {
     "asks_inside.py": (linear_doing("input()"), "failed", "no keyboard to read while the code is being checked"),
     "exits_inside.py": (linear_doing("exit(0)"), "failed", "SystemExit: 0 (exits_inside.py, line 3)"),
     "absent.py": (NUMPY + DECODE, "missing", "There is no function named linear_kernel in absent.py"),
+    "misnamed.py": (RIGHT.replace("linear_kernel", "LinearKernel"), "missing", "There is no function named"),
     "stub.py": (linear_doing("raise NotImplementedError"), "missing", "not written yet"),
     "slow_constant.py": ("N = 0\nwhile True: M = N\ndel N\n" + linear_doing("M + N"), "failed", "'N' is not defined"),
 }
@@ -108,6 +116,13 @@ def test_a_broken_function_costs_itself_alone(graded):
         student = graded[1][name.partition(".")[0]]
         assert statuses(student) == (status, "passed"), name
         assert words in student["functions"]["linear_kernel"]["message"], name
+
+
+def test_a_misspelt_name_is_pointed_out_to_student_and_instructor(graded):
+    student = graded[1]["misnamed"]
+    assert student["functions"]["linear_kernel"]["hint"].startswith("You define LinearKernel.")
+    assert "another name" in student["notes"][0]
+    assert "hint" not in graded[1]["absent"]["functions"]["linear_kernel"]
 
 
 IMPORTS = {
