@@ -1,5 +1,6 @@
 """The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run."""
 
+import re
 import sys
 
 import typer
@@ -16,6 +17,7 @@ from mercer.commands.verify import verify
 app = typer.Typer(
     help="Verify kernel methods: property tests, proved counterexamples and fair grading.",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
@@ -24,9 +26,16 @@ for command in (verify, find, recheck, check, grade, init, gradescope, demo):
     app.command()(command)
 
 
+def _keeping_formulas(words: list[str]) -> list[str]:
+    """A formula such as -r**2 would be read as an option. A leading space, which formulas ignore, prevents that."""
+    if not words or words[0] not in ("find", "check", "recheck"):
+        return words
+    return [f" {word}" if re.match(r"-(?!-|[hp]$|p\w+=)", word) else word for word in words]
+
+
 def main() -> None:
     try:
-        app(prog_name="mercer")
+        app(_keeping_formulas(sys.argv[1:]), prog_name="mercer")
     except Exception as error:
         from mercer.kernels.errors import InputError
         from mercer.views.terminal import plain
