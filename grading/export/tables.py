@@ -37,7 +37,9 @@ def number(points: float | None) -> str:
 
 def write_grades(path: Path, assignment: Assignment, report: ClassReport) -> None:
     """One line for each student. Where there is no score the cells are empty, never 0."""
-    with writing(path) as file:
+    texts = (text for row in report.rows for text in (row.id, row.name, *row.notes))
+    # Without the mark, Excel reads other scripts' names as Latin letters.
+    with writing(path, "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig") as file:
         table = csv.writer(file)
         items = [item.name for item in assignment.items]
         table.writerow(["id", "name", "score", "max_score", "status", "late", *items, "notes", "feedback"])

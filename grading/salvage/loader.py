@@ -124,7 +124,7 @@ class _Loader:
         """A demo may reuse a graded name for a result, or import a library's function of that name to compare."""
         for name in self._request.wanted:
             value = namespace.get(name)
-            if isinstance(value, FunctionType) and value.__builtins__ is self._builtins:
+            if isinstance(value, FunctionType) and value.__globals__.get("__builtins__") is self._builtins:
                 own[name] = value
             elif name in own and (not callable(value) or isinstance(statement.node, ast.ImportFrom)):
                 namespace[name] = own[name]

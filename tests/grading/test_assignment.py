@@ -4,6 +4,8 @@ import inspect
 import json
 import runpy
 import shutil
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -80,6 +82,12 @@ def test_init_writes_the_lecture_and_then_follows_the_edited_file(tmp_path):
     write(tmp_path, {"kernels.py": WRONG})
     assert "never replaced" in str(init("--force"))
     assert (tmp_path / "kernels.py").read_text() == WRONG
+
+
+def test_verify_init_and_gradescope_import_nothing_that_only_unix_has():
+    modules = ", ".join(f"mercer.grading.{name}" for name in ("assignment", "local", "starter", "export.bundle"))
+    script = f"import sys; sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'resource', 'termios'])); import {modules}"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 LECTURE = (EXAMPLES / "class/student-01.py").read_text()

@@ -84,6 +84,7 @@ def test_could_not_grade_is_never_zero(run):
     with (out / "grades.csv").open(encoding="utf-8-sig") as file:
         row = list(csv.DictReader(file))[3]
     assert [row[key] for key in ("id", "score", "linear_kernel", "status")] == ["学生_4", "", "", "could not grade"]
+    assert (out / "grades.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     assert students[3]["score"] is None
     assert students[3]["functions"]["pca_decode"] == {"status": "not_graded", "points": None}
     assert "This is not a zero" in read(out / students[3]["feedback"]).text
