@@ -67,6 +67,16 @@ def star(rng: np.random.Generator, dim: int, count: int) -> Array:
     return np.vstack([np.zeros(dim), arms, rng.permutation(corners)])[:count]
 
 
+def directions(rng: np.random.Generator, dim: int, count: int) -> Array:
+    """Unit vectors in many dimensions: orthonormal bases and their opposites, which spread better than random ones.
+
+    They are cosine waves with random signs. No coordinate of such a vector is large, so it fits well in a box.
+    """
+    waves = np.cos(np.pi * np.outer(np.arange(dim) + 0.5, np.arange(dim) + 0.5) / dim) * (2 / dim) ** 0.5
+    bases = [rng.permutation(waves, axis=1) * rng.choice([-1, 1], dim) for _ in range(count // (2 * dim) + 1)]
+    return np.vstack([side * basis for basis in bases for side in (1, -1)])[:count]
+
+
 def shells(rng: np.random.Generator, dim: int, count: int) -> Array:
     """Concentric spheres with their centre."""
     layers = int(rng.integers(1, 4 if count < 40 else 6))

@@ -139,7 +139,7 @@ def parse_formula(text: str, parameters: Mapping[str, float] | None = None) -> F
     for name, value in parameters.items():
         if name in _VARIABLES or name in FUNCTIONS:
             raise InputError(f"a parameter cannot be called {name}, which has a meaning in formulas")
-        if not isinstance(value, Real) or not abs(value) < 1e308:
+        if not isinstance(value, Real) or not abs(np.asarray(value).item()) < 1e308:
             raise InputError(f"parameter {name} must be a finite number, not {value!r}")
     text = " ".join(text.replace("−", "-").split())
     return Formula(text, parameters, _Reader(text, parameters).read())

@@ -65,7 +65,8 @@ def _attempt(probe: Probe, candidate: Candidate, bits: int) -> Proof | None:
         return Proof(obstacle="the kernel gives other values on balls than on floats")
     if watch.guard and _owed_to_guards(probe, candidate, deadline, bits):
         return Proof(refutes=True, obstacle=f"vᵀKv is negative only because of the guard {watch.guard:g} in the code")
-    return Proof(holds=True, enclosure=value.str(12))
+    digits = value.str(12)
+    return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
 
 
 def _owed_to_guards(probe: Probe, candidate: Candidate, deadline: float, bits: int) -> bool:

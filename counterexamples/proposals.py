@@ -46,8 +46,7 @@ class Proposer:
         centre = middle(domain) if rng.random() < central else some_centre(domain, rng)
         if self.landmarks and central < 1 and rng.random() < 0.25:
             centre = self.landmarks[rng.integers(len(self.landmarks))]
-        dim = min(dim, free_dim(domain), _MOST_SLICE_DIMS)
-        return survey(self.probe, rng, centre, dim, None if rotated else self._odds)
+        return survey(self.probe, rng, centre, min(dim, free_dim(domain)), None if rotated else self._odds)
 
     @cached_property
     def _odds(self) -> Array:
@@ -179,6 +178,26 @@ def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
                 yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
 
 
+def tuned_spheres(proposer: Proposer) -> Proposals:
+    """Spheres around a centre in many dimensions, for kernels that are valid in any slice of a few."""
+    rng, dim = proposer.rng, min(free_dim(proposer.probe.domain), proposer.max_points, 256)
+    if dim <= 6:
+        return
+    site = proposer.site(dim, rotated=False, central=1.0)
+    try:
+        diagonal = Site(site.domain, site.centre, site.frame.sum(axis=0, keepdims=True) / dim**0.5)
+        profile = Profile.at(proposer.probe, diagonal)
+    except KernelFault:
+        return
+    for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
+        proposer.probe.budget.spend(1.5e-3)
+        # The best weights do better than equal ones, so fewer points are tried than the forecast asks for.
+        if radii := profile.sphere_radii(dim, count) or profile.sphere_radii(dim, 4 * count):
+            shape = designs.directions(rng, dim, count) * np.repeat(radii, (count // 2, count - count // 2))[:, None]
+            yield proposer.attempt(site.place(np.vstack([np.zeros(dim), shape]), 1.0))
+        yield None
+
+
 def subsets(proposer: Proposer) -> Proposals:
     """Random rows of the data, and rows with their nearest neighbours, in ever larger sets."""
     domain, rng = proposer.probe.domain, proposer.rng
@@ -213,6 +232,7 @@ IN_SPACE: tuple[Family, ...] = (
     ("the least k(x, x)", low_diagonal, 0.001, 0.7),
     ("lattices and spheres", lattices, 0.002, 3.0),
     ("tuned lattices", tuned_lattices, 0.002, 10.0),
+    ("tuned spheres", tuned_spheres, 0.003, 10.0),
     ("gradient descent", descents, 0.02, 1.0),
 )
 IN_DATA: tuple[Family, ...] = (

@@ -13,6 +13,7 @@ from mercer.counterexamples.probe import KernelFault, Probe
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _RUNGS = np.arange(9) / 8
+_MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
 _MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
 
 
@@ -96,7 +97,7 @@ def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds
         frame[np.arange(dim), rng.choice(domain.dim, dim, replace=False, p=odds)] = 1
     with suppress(KernelFault):  # the candidates themselves will show the fault
         frame = frame * _lengths(probe, centre, frame)[:, None]
-        for _ in range(2 if rotated and dim > 1 else 0):
+        for _ in range(2 if rotated and 1 < dim <= _MOST_SQUARED else 0):
             frame, skew = _squared_up(probe, centre, frame)
             if skew < 3:
                 break

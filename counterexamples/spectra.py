@@ -1,4 +1,4 @@
-"""Forecast which lattice, at which spacing, refutes a kernel that depends only on distance.
+"""Forecast which lattice or sphere, at which scale, refutes a kernel that depends only on distance.
 
 Some kernels fail only on hundreds of points, within a few per cent of one spacing. Trying costs n² entries each time.
 But for weights that form a wave under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
@@ -63,6 +63,29 @@ class Profile:
                 found.append(Forecast(int(count), dim, kind, float(_SPACINGS[lowest.argmin()])))
         return [found[-1 - step] for step in _TRIES if step < len(found)]
 
+    def sphere_radii(self, dim: int, count: int) -> tuple[float, float] | None:
+        """Two radii at which a centre and `count` random points on spheres around it should fail, if there are any.
+
+        With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
+        """
+        radii = np.append(0, np.geomspace(min(0.3, self.distances[-1] / 8), min(self.distances[-1] / 2, 8), 28))
+        cosines, shares = _cosines(dim)
+        squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
+        means = np.interp(np.sqrt(np.abs(squares)), self.distances, self.values) @ shares
+        trios = np.array([(0, *pair) for pair in itertools.combinations_with_replacement(range(1, len(radii)), 2)])
+        forms = means[trios[:, :, None], trios[:, None, :]]
+        forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
+        lowest = np.linalg.eigvalsh(forms)[:, 0]
+        _, inner, outer = radii[trios[lowest.argmin()]]
+        return (inner, outer) if lowest.min() < -_INTERPOLATION * abs(self.values[0]) / 10 else None
+
+
+def _cosines(dim: int) -> tuple[Array, Array]:
+    """Cosines between random directions, with the share of each."""
+    cosines = np.linspace(-1, 1, 25) * min(0.97, 4 / dim**0.5)
+    density = (1 - cosines**2) ** ((dim - 3) / 2)
+    return cosines, density / density.sum()
+
 
 @cache
 def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
@@ -76,7 +99,7 @@ def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
     radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
     phases = points @ np.linalg.inv(designs.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
     waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
-    return radii, waves, sizes * np.where(radii >= 0.9 * radii[-1], 1, _INTERPOLATION)
+    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, _INTERPOLATION * sizes)
 
 
 def _waves(dim: int) -> Array:

@@ -110,13 +110,14 @@ def _is_number(cell: str) -> bool:
 
 
 def _split_header(table: _Table) -> tuple[list[str], _Table]:
-    """A leading row is a heading if it has no numbers, or has words and is not as wide as the data."""
+    """A leading row is a heading if it has no numbers, or is a title: words first, and narrower than the data."""
     width = Counter(sum(map(bool, row)) for _, row in reversed(table)).most_common(1)[0][0] if table else 0
     header: list[str] = []
     for start, (_, row) in enumerate(table):
         numbers = [_is_number(cell) or bool(_MISSING.fullmatch(cell)) for cell in row if cell]
         numbered = row == ["", *map(str, range(len(row) - 1))] and len(row) == width
-        if any(numbers) and len(numbers) >= (1 if numbers[0] else width) and not numbered:
+        under_header = sum(map(bool, header)) >= max(width, 2)
+        if any(numbers) and (numbers[0] or len(numbers) >= width or under_header) and not numbered:
             return header, table[start:]
         header = row
     raise InputError("there is no row of numbers")

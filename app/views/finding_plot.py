@@ -65,10 +65,12 @@ def _draw_points(axes: Axes, finding: "Finding") -> None:
     if up_name == "weight v":
         axes.vlines(across, 0, up, _GREY, zorder=0)
         axes.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
-    elif len(weights) == 1 or 0.1 < np.ptp(across) / max(np.ptp(up), 1e-300) < 10:
-        axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.18)
-    axes.legend(loc="upper center", ncols=2, frameon=False, borderaxespad=0, borderpad=0, handletextpad=0)
+    if up_name != "weight v" and (len(weights) == 1 or 0.1 < np.ptp(across) / max(np.ptp(up), 1e-300) < 10):
+        reach = 0.65 * max(np.ptp(across), np.ptp(up)) or 1.0
+        limits = [(side.min() + side.max()) / 2 + reach * np.array([-1, 1]) for side in (across, up)]
+        axes.set(xlim=limits[0], ylim=limits[1], aspect="equal")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
     title = f"{len(weights)} point{'s' * (len(weights) > 1)}, vᵀKv = {finding.value:.3g}".replace("-", "−")
     axes.set(title=title, xlabel=across_name, ylabel=up_name)
 

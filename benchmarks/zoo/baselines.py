@@ -11,7 +11,7 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, given, seed, settings, target
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.optimize import differential_evolution
+from scipy.optimize import Bounds, differential_evolution
 
 from benchmarks.zoo.model import Case, Points
 
@@ -88,8 +88,12 @@ def evolution(case: Case, score: _Score, rng_seed: int) -> None:
     """SciPy's differential evolution on the coordinates of 12 points."""
     rng = np.random.default_rng(rng_seed)
     start = rng.uniform(case.low, case.high, (40, 12 * case.dim))
-    bounds = [(case.low, case.high)] * start.shape[1]
-    differential_evolution(lambda flat: score(flat.reshape(12, -1)), bounds, init=start, seed=rng, tol=0, polish=False)
+    bounds = Bounds(np.full(12 * case.dim, case.low), np.full(12 * case.dim, case.high))
+
+    def objective(flat: Points) -> float:
+        return score(flat.reshape(12, -1))
+
+    differential_evolution(objective, bounds, init=start, seed=rng, tol=0, polish=False)
 
 
 BASELINES = {"random": random_points, "hypothesis": hypothesis_target, "evolution": evolution}

@@ -1,6 +1,6 @@
 """Score `mercer.find_counterexample` on kernels of known validity, beside the baselines.
 
-    python -m benchmarks.zoo.measure [--cases zoo|later|as-written] [--budget SECONDS] [--baselines] [--shrink]
+    python -m benchmarks.zoo.measure [--cases NAME] [--budget SECONDS] [--baselines] [--shrink]
 
 Every counterexample is checked again here. A miss is charged the whole budget, and a find at least 5 ms.
 """
@@ -16,9 +16,10 @@ from benchmarks.zoo.baselines import BASELINES, Search, lowest
 from benchmarks.zoo.later import LATER
 from benchmarks.zoo.model import Case, Points
 from benchmarks.zoo.tuning import ZOO
+from benchmarks.zoo.wide import WIDE
 from mercer import find_counterexample
 
-CORPORA = {"zoo": ZOO, "later": LATER, "as-written": AS_WRITTEN}
+CORPORA = {"zoo": ZOO, "later": LATER, "wide": WIDE, "as-written": AS_WRITTEN}
 _QUICKEST = 0.005
 
 

@@ -15,7 +15,7 @@ Profile = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Case:
-    """On [low, high]^dim. The labels are a model's; each invalid one has been confirmed on a concrete input."""
+    """On [low, high]^dim. Model-labelled, from the known conditions for each family."""
 
     name: str
     kernel: Kernel

@@ -1,0 +1,165 @@
+"""`proved` is about the formula itself: never true by way of floats, an undecided branch or a random draw."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import special
+from scipy.spatial.distance import cdist
+
+from benchmarks.zoo.as_written import sampled
+from benchmarks.zoo.model import dist, expanded_sq, lengths, sq
+from mercer import find_counterexample
+from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm import confirm
+from mercer.counterexamples.domains import Box
+from mercer.counterexamples.formula import parse_formula
+from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.proof import prove
+
+
+def proof_of(kernel, points, weights=None):
+    points = np.array(points, float).reshape(len(points), -1)
+    probe = Probe(kernel, Box.of(points.shape[1], -1e9, 1e9))
+    return prove(probe, Candidate(points, probe(points), None if weights is None else np.array(weights, float)))
+
+
+def filled_in(X, Z):
+    K = np.zeros((len(X), len(Z)))
+    for i, j in np.ndindex(K.shape):
+        K[i, j] = np.tanh(X[i] @ Z[j] - 1)
+    return K
+
+
+def swallows_the_refusal(X, Z):
+    shift = 1
+    with suppress(Exception):
+        shift += 0 * float(X[0, 0])
+    return np.tanh(X @ Z.T - shift)
+
+
+def swallows_it_in_a_thread(X, Z):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(swallows_the_refusal, X, Z).result()
+
+
+def remembers_floats(X, Z, memory={}):  # noqa: B006
+    if X.dtype != object:
+        memory[len(X), len(Z)] = np.tanh(X @ Z.T - 1)
+    return memory.get((len(X), len(Z)))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda X, Z: np.tanh(np.asarray(X, dtype=float) @ Z.T - 1),
+        lambda X, Z: np.tanh(X.astype(np.float32) @ Z.T - 1),
+        lambda X, Z: np.tanh((X @ Z.T).astype(float).astype(object).astype(X.dtype) - 1),
+        lambda X, Z: np.tanh(X @ Z.T - 1).astype(float),
+        lambda X, Z: np.tanh(X @ Z.T - 1).round(9),
+        lambda X, Z: np.tanh(X.astype(str).astype(float) @ Z.T - 1),
+        lambda X, Z: np.vectorize(math.tanh)(X @ Z.T - 1),
+        lambda X, Z: special.erf(X @ Z.T - 1),
+        lambda X, Z: 1.0 * (cdist(X, Z) < 1),
+        lambda x, z: math.tanh(x @ z - 1),
+        filled_in,
+        swallows_the_refusal,
+        swallows_it_in_a_thread,
+        remembers_floats,
+    ],
+)
+def test_by_way_of_floats_is_numerical(kernel):
+    result = find_counterexample(kernel, 2, shrink=False, work=0.5)
+    assert (result.found, result.proved) == (True, False)
+    assert "numerical" in repr(result)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda X, Z: np.tanh(X @ Z.T - 1),
+        lambda X, Z: np.tanh(np.asarray(X) @ np.asarray(Z).T - 1),
+        lambda X, Z: np.tanh(np.einsum("ik,jk->ij", X, Z) - 1),
+        lambda X, Z: (sq(X, Z) < 1).astype(float),
+        lambda X, Z: np.where(dist(X, Z) < 1, 1 - dist(X, Z), 0),
+        lambda X, Z: np.exp(-(np.sqrt(expanded_sq(X, Z)) ** 3)),
+        lambda X, Z: np.exp(-(np.linalg.norm(X[:, None] - Z, 1, axis=-1) ** 2)),
+        lambda X, Z: 1 / (dist(X, Z) ** 3 + 1e-9),
+        lambda X, Z: np.abs(X @ Z.T) / (lengths(X, Z) + 1e-8),
+        lambda x, z: max(0, 1 - np.linalg.norm(x - z)),
+    ],
+)
+def test_plain_numpy_is_proved(kernel):
+    assert find_counterexample(kernel, 2, shrink=False, work=1).proved
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda X, Z: np.where(np.sqrt(X @ Z.T) ** 2 < X @ Z.T, 1.0, -1.0),  # equal, which balls cannot see
+        lambda X, Z: np.where(np.sqrt(X @ Z.T) ** 2 == X @ Z.T, -2.0, -1.0),
+        lambda X, Z: np.sign(np.exp(np.log(X @ Z.T)) - X @ Z.T) - 2,
+    ],
+)
+def test_an_undecided_branch_is_no_proof(kernel):
+    proof = proof_of(kernel, [[1, 1]], [1])
+    assert not proof.holds
+    assert "cannot decide" in proof.obstacle
+
+
+def test_code_that_treats_balls_differently_is_no_proof():
+    assert not proof_of(lambda X, Z: X @ Z.T * (-100 if X.dtype == object else -1), [1], [1]).holds
+
+
+def test_exact_arithmetic_overrules_misleading_floats():
+    def kernel(X, Z):
+        return np.exp(-expanded_sq(X, Z))
+
+    points = 1e8 + np.random.default_rng(0).uniform(0, 3, (12, 2))
+    assert np.linalg.eigvalsh(kernel(points, points))[0] < -0.1
+    assert proof_of(kernel, points).refutes
+
+
+def test_a_rounded_constant_proves_nothing():
+    def zero(X, Z):
+        return X @ Z.T * 0.3 - X @ Z.T * 0.1 * 3
+
+    assert zero(np.ones((1, 1)), np.ones((1, 1))) < 0
+    assert not proof_of(zero, [1], [1]).holds
+
+
+def test_a_guard_in_code_is_not_the_formula_but_one_in_a_formula_is():
+    points, weights = [1e-5, 1], [1, -1]
+    proof = proof_of(lambda X, Z: X @ Z.T / (lengths(X, Z) + 1e-8), points, weights)
+    assert proof.refutes
+    assert "guard 1e-08" in proof.obstacle
+    assert proof_of(parse_formula("dot(x, z) / (norm(x) * norm(z) + 1e-8)"), points, weights).holds
+
+
+def test_a_random_draw_is_never_proved():
+    probe, points = Probe(sampled(0.05, None), Box.of(1, -3, 3)), np.array([[0.0], [0.01]])
+    candidates = [Candidate(points, probe(points)) for _ in range(60)]
+    assert sum(candidate.value < 0 for candidate in candidates) > 10
+    assert not any(confirm(probe, candidate).confirmed for candidate in candidates)
+
+
+@pytest.mark.parametrize(
+    ("formula", "profile"),
+    [
+        ("r - 1", lambda r: r - 1),
+        ("exp(-r^2.1)", lambda r: mpmath.exp(-(r ** mpmath.mpf("2.1")))),
+        ("log1p(r) + arctan(r) + cosh(r / 3)", lambda r: mpmath.log1p(r) + mpmath.atan(r) + mpmath.cosh(r / 3)),
+        ("arcsin(1 / (1 + r)) - arccos(1 / (2 + r))", lambda r: mpmath.asin(1 / (1 + r)) - mpmath.acos(1 / (2 + r))),
+        ("sin(pi * r) + expm1(r) * tan(0.1)", lambda r: mpmath.sinpi(r) + mpmath.expm1(r) * mpmath.tan("0.1")),
+    ],
+)
+def test_the_enclosure_holds_the_value_at_fifty_digits(formula, profile):
+    result = find_counterexample(formula, 1, shrink=False, work=1)
+    with mpmath.workdps(50):
+        terms = [(mpmath.mpf(x), mpmath.mpf(v)) for x, v in zip(result.points[:, 0], result.weights, strict=True)]
+        exact = mpmath.fsum(v * w * profile(abs(x - z)) for x, v in terms for z, w in terms)
+        middle, radius = map(mpmath.mpf, result.enclosure.strip("[]").split(" +/- "))
+        assert abs(exact - middle) <= radius < -middle

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from mercer import InputError
+from mercer.counterexamples import tables
+from mercer.counterexamples.tables import read_points
+
+POINTS = [[0.5, 1200.25], [-1.25, 3.0], [7.0, 0.125]]
+
+
+def read(tmp_path, text, columns=(), encoding="utf-8"):
+    (path := tmp_path / "points.csv").write_bytes(text.encode(encoding))
+    return read_points(path, columns).data.tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,1200.25\n-1.25,3\n7,0.125",
+        "\ufeffa,b\r\n0.5,1200.25\r\n-1.25,3\r\n7,0.125\r\n",
+        "a;b\n0,5;1.200,25\n−1,25;3\n7;0,125\n",
+        "sep=;\na;b\n0,5;1 200,25\n-1,25;3\n7;0,125\n",
+        'a,b\n"0.5","1,200.25"\n-1.25,3\n7,1.25E-01\n',
+        "Survey of 2024,,\n,,\na,b,\n0.5,1200.25,\n,,\n-1.25,3,\n7,0.125,\n,,\n",
+        "a\tb\n0.5\t1200.25\n-1.25\t3\n7\t0.125\n",
+        "# written by savetxt\n0.5 1200.25\n-1.25   3\n7 0.125\n",
+        ",a,b\n0,0.5,1200.25\n1,-1.25,3\n2,7,0.125\n",
+        ",0,1\n0,0.5,1200.25\n1,-1.25,3\n2,7,0.125\n",
+        "kind,a,b\nfir,0.5,1200.25\noak,-1.25,3\nash,7,0.125\n",
+    ],
+)
+def test_as_spreadsheets_save_it(tmp_path, text):
+    assert read(tmp_path, text) == POINTS
+
+
+def test_a_header_in_a_windows_code_page(tmp_path):
+    assert read(tmp_path, "Höhe;Länge\n0,5;1200,25\n-1,25;3\n7;0,125\n", encoding="cp1252") == POINTS
+
+
+@pytest.mark.parametrize("columns", [["a", "b"], [4, 2], ["a", "2"]])
+def test_columns_by_name_or_position(tmp_path, columns):
+    assert read(tmp_path, "id,b,y,a\ns1,1200.25,,0.5\ns2,3,1,-1.25\ns3,0.125,0,7\n", columns) == POINTS
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a,b\n1,2\n3,\n", "line 3, column 2 is empty"),
+        ("a,b\n1,2\n3,five\n", "line 3, column 2 holds 'five'"),
+        ("a,b\n#DIV/0!,2\n3,4\n", "line 2, column 1 holds '#DIV/0!'"),
+        ("a\nn/a\n3\n", "line 2, column 1 holds 'n/a'"),
+        ("a,b\nnan,2\n3,4\n", "holds 'nan'"),
+        ("a,b\n1,2 kg\n3,4 kg\n", "holds '2 kg'"),
+        ("a;b\n1,234;5\n6;7\n", "decimals or thousands"),
+        ("a\n1,5\n2\n3,25\n4,5\n", "decimal commas"),
+        ("0,1\n0.5,0.25\n1.5,2.5\n", "column numbers"),
+        ("a,b\n", "no row of numbers"),
+        ("", "no row of numbers"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        read(tmp_path, text)
+
+
+def test_other_refusals(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(tmp_path, "1\t2\n", encoding="utf-16")
+    with pytest.raises(InputError, match="no column 'c'; choose from a, b"):
+        read(tmp_path, "a,b\n1,2\n", ["c"])
+    with pytest.raises(InputError, match="does not exist"):
+        read_points(tmp_path / "absent.csv")
+    monkeypatch.setitem(tables.MAX_MIB, "text", 0)
+    with pytest.raises(InputError, match="over the limit"):
+        read(tmp_path, "1,2\n")
+
+
+def test_npy(tmp_path):
+    np.save(path := tmp_path / "points.npy", np.array([[255, 1], [2, 3]], np.uint8))
+    assert read_points(path, [2, 1]).data.tolist() == [[1, 255], [3, 2]]
+    np.save(path, np.array([{}], dtype=object))
+    with pytest.raises(InputError, match=r"not a \.npy array of numbers"):
+        read_points(path)
