@@ -50,18 +50,18 @@ def _summary(report: Report) -> str:
 
 
 def _failure(failure: Failure, setup: str) -> Text:
-    lines = [_named(name, value) for name, value in failure.values.items() if value is not None]
+    lines = [_named(name, value, ".10g") for name, value in failure.values.items() if value is not None]
     if len(failure.script) <= _LONGEST_SCRIPT:
         lines += ["", "Reproduce with:", textwrap.indent(f"{setup}\n{failure.script}", "  ")]
     else:
         lines += ["", "The script that reproduces this is long; it is in the failure's `script`, and in --json."]
-    inputs = [_named(name, value) for name, value in failure.inputs.items()]
+    inputs = [_named(name, value, "") for name, value in failure.inputs.items()]
     body = textwrap.indent("\n".join([*inputs, *lines]), "  ")
     return Text.assemble((plain(str(failure)), "bold red"), "\n\n", plain(body))
 
 
-def _named(name: str, value: Any) -> str:
-    """Arrays in brief. The script has every digit."""
+def _named(name: str, value: Any, form: str) -> str:
+    """Long arrays are cut short. An empty `form` keeps every digit, since inputs may differ in the last alone."""
     prefix = f"{name} = "
     shown = np.array2string(
         np.asarray(value),
@@ -70,6 +70,6 @@ def _named(name: str, value: Any) -> str:
         prefix=prefix,
         threshold=64,
         edgeitems=2,
-        formatter={"float_kind": lambda number: f"{number:.10g}"},
+        formatter={"float_kind": lambda number: format(number, form).removesuffix(".0")},
     )
     return prefix + shown

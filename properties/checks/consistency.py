@@ -147,7 +147,7 @@ SIZE = Check(
     _size,
     _large_sets,
     _lengthened,
-    needs=ENTRYWISE,
+    needs=(*ENTRYWISE, "finite"),
     obstacle=by_construction,
     scope=lambda subject: "up to {} × 3 and {side} × {side} rows".format(
         _lengths(subject)[-1], side=largest_square(subject)

@@ -114,6 +114,6 @@ GRADIENT = Check(
     _judge,
     _corners,
     _examples,
-    needs=(*ENTRYWISE, "gram"),
+    needs=(*ENTRYWISE, "finite", "gram"),
     obstacle=lambda subject: "" if _free(subject) else "the kernel offers no gradient",
 )

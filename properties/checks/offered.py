@@ -83,7 +83,7 @@ GRAM = Check(
     _gram,
     _gram_corners,
     as_one_set,
-    needs=(*ENTRYWISE, "size"),
+    needs=(*ENTRYWISE, "finite", "size"),
     obstacle=by_construction,
 )
 DIAG = Check(
@@ -92,6 +92,6 @@ DIAG = Check(
     _diag,
     _varied_sets,
     as_one_set,
-    needs=(*ENTRYWISE, "gram"),
+    needs=(*ENTRYWISE, "finite", "gram"),
     obstacle=lambda subject: "" if subject.kernel.diag else "the kernel has no diag",
 )

@@ -50,10 +50,11 @@ class Subject:
         finite: bool = True,
     ) -> Array:
         """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
-        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()))])
+        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()), names=tuple(inputs))])
         value = outcome.value
         if value is None:
-            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, {source: None})
+            shown = dict.fromkeys([source, *inputs] if outcome.fault == "changed_argument" else [source])
+            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, shown)
         if shapes and value.shape not in shapes:
             raise Fault("wrong_shape", f"{source} has shape {value.shape}, not {shapes[0]}", inputs, {source: value})
         if finite and not np.isfinite(value).all():

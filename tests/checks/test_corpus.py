@@ -29,7 +29,7 @@ def test_a_fault_is_reported_once_small_and_reproducible(name):
     assert not report.passed
     assert [failure.check for failure in report.failures] == [case.check]
     (failure,) = report.failures
-    assert len(failure.points) <= 8
+    assert len(failure.points) <= (64 if case.check == "size" else 8)  # a low-rank method is exact on few rows
     for points in (failure.inputs[name] for name in "XZ" if name in failure.inputs):
         assert np.allclose(report.box.project(points), points, rtol=1e-7, atol=0)
 

@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks.check_corpus import rbf
 from mercer import InputError, assert_valid_kernel, parametrize_with_checks
+from mercer.properties.checks import CHECKS
 
 QUICK = {"budget": 0.03, "examples": 5}
 SIGMOID = "tanh(dot(x, z) - 1)"
@@ -124,3 +125,8 @@ def test_the_example_project_fails_once_its_kernel_is_spoiled(tmp_path):
     result = run_pytest(project, "test_cauchy.py")
     assert result.returncode == 1
     assert "the gradient disagrees with finite differences" in result.stdout
+
+
+def test_the_manual_shows_a_failure_of_every_check():
+    page = (Path(__file__).parents[2] / "docs/checks.md").read_text(encoding="utf-8")
+    assert re.findall(r"--only (\w+)\n…\n\1: ", page) == [check.name for check in CHECKS]
