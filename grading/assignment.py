@@ -1,5 +1,7 @@
 """An assignment: what earns points, by which properties, and under what rules."""
 
+import importlib.util
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from mercer.grading.custom import read_custom
 from mercer.grading.results import Status
+from mercer.grading.salvage.inert import stand_in
 from mercer.grading.salvage.loader import Request
 from mercer.grading.schema import AssignmentFile, read_file, unknown
 from mercer.kernels.errors import InputError
@@ -77,15 +80,28 @@ class Assignment:
         """How a submission is to be loaded."""
         return Request(tuple(item.name for item in self.functions), self.allowed_imports, self.seconds)
 
+    @property
+    def packages(self) -> list[str]:
+        """Those that it promises to students, and that must therefore be installed."""
+        allowed = {name.partition(".")[0] for name in self.allowed_imports or ()}
+        return sorted(name for name in allowed - sys.stdlib_module_names if stand_in(name) is None)
+
     def score(self, statuses: Sequence[Status]) -> float | None:
         """The total for these statuses, one for each item. None unless every item has a verdict."""
         earned = [item.earned(status) for item, status in zip(self.items, statuses, strict=True)]
         return None if None in earned else round(sum((points or 0.0) for points in earned), 6)
 
-    def require_solutions(self) -> None:
+    def require_gradable(self) -> None:
         """Grading needs the whole assignment, where a student's own check makes do with part."""
         if self.withheld:
             raise InputError(f"{self.path}: the file that holds the solution of {self.withheld[0]} does not exist")
+        if absent := [package for package in self.packages if not is_installed(package)]:
+            raise InputError(f"{self.path} allows {absent[0]}, which is not installed here: install it first")
+
+
+def is_installed(package: str) -> bool:
+    """Looking a top-level name up runs none of its code."""
+    return package in sys.modules or importlib.util.find_spec(package) is not None
 
 
 def load_assignment(path: Path | None = None) -> Assignment:

@@ -2,9 +2,7 @@
 
 import contextlib
 import hashlib
-import importlib.util
 import json
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from mercer.grading.assignment import Assignment
+from mercer.grading.assignment import Assignment, is_installed
 from mercer.grading.export.pages import write_feedback, write_overview
 from mercer.grading.export.tables import write_grades, write_results
 from mercer.grading.intake.contents import Contents, read_contents
@@ -59,7 +57,7 @@ def grade_class(
     progress: Callable[[], object] = lambda: None,
 ) -> ClassReport:
     """Write the grades and the feedback into `out`. `progress` is called as each student is finished."""
-    _require_gradable(assignment)
+    assignment.require_gradable()
     seed = assignment.seed if seed is None else seed
     cores = worker_count(jobs)
     workers = min(cores, len(roster.submissions))
@@ -105,18 +103,6 @@ def _teaching_order(counted: tuple[tuple[str, str], int]) -> tuple[object, ...]:
     """The commonest first, but failures with no known cause last: they are many mistakes under one heading."""
     (item, description), count = counted
     return description == _WITHOUT_HINT["failed"], -count, item, description
-
-
-def _require_gradable(assignment: Assignment) -> None:
-    assignment.require_solutions()
-    for package in {name.partition(".")[0] for name in assignment.allowed_imports or ()}:
-        if not _is_installed(package):
-            raise InputError(f"the assignment allows {package}, which is not installed here: install it first")
-
-
-def _is_installed(package: str) -> bool:
-    """Looking a top-level name up runs none of its code."""
-    return package in sys.modules or importlib.util.find_spec(package) is not None
 
 
 def _markings(store: Store, assignment: Assignment, rows: Sequence[tuple[Row, str | None]]) -> Iterator[Marking]:
@@ -165,7 +151,7 @@ class _Desk:
 
     def _key(self, contents: Contents) -> str:
         files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.files.items()}
-        installed = sorted(filter(_is_installed, contents.imports))  # so that installing a package regrades its users
+        installed = sorted(filter(is_installed, contents.imports))  # so that installing a package regrades its users
         facts = [self._suite.fingerprint, self._protections, contents.entries, files, installed]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 

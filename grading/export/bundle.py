@@ -4,7 +4,6 @@ import importlib.metadata
 import importlib.util
 import io
 import stat
-import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -27,7 +26,7 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 
 def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
     """`packages` are further requirements for pip, for students to import."""
-    assignment.require_solutions()
+    assignment.require_gradable()
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
         cases = Path(scratch, "cases.json")
         prepare_suite(assignment, seed, cases, worker_count())
@@ -58,12 +57,11 @@ def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
 
 def _requirements(assignment: Assignment) -> Iterator[str]:
     yield from (line for line in importlib.metadata.requires("mercer") or () if "extra ==" not in line)
-    allowed = {name.partition(".")[0] for name in assignment.allowed_imports or ()} - set(sys.stdlib_module_names)
-    distributions = importlib.metadata.packages_distributions() if allowed else {}
-    for package in sorted(allowed):
-        if package not in distributions:
-            raise InputError(f"the assignment allows {package}, which is not installed here: install it first")
-        yield from distributions[package]
+    # By their files, since `packages_distributions` misses most wheels on Python 3.10.
+    wanted = {*assignment.packages, *(f"{package}.py" for package in assignment.packages)}
+    for distribution in importlib.metadata.distributions() if wanted else ():
+        if any(file.parts[0] in wanted for file in distribution.files or ()):
+            yield distribution.name
 
 
 def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:

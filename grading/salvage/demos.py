@@ -42,12 +42,27 @@ def _changes(statements: Sequence[Statement], reads: Sequence[set[str]]) -> list
     """For each statement, the names that it binds or modifies, itself or through a function that it calls."""
     nodes = [each.node for each in statements]
     modules = set().union(*(names_bound(node) for node in nodes if isinstance(node, _IMPORTS)))
-    effects = {node.name: set(_names_modified(node)) for node in nodes if isinstance(node, _DEFINITIONS)}
+    definitions = {
+        node.name: (node, read) for node, read in zip(nodes, reads, strict=True) if isinstance(node, _DEFINITIONS)
+    }
+    effects = {name: set(_names_modified(node)) for name, (node, _) in definitions.items()}
     changes = [names_bound(node) for node in nodes]
     for node, read, changed in zip(nodes, reads, changes, strict=True):
         if not isinstance(node, _DEFINITIONS):
-            changed |= set(_names_modified(node)).union(*(effects.get(name, ()) for name in read)) - modules
+            called = read & definitions.keys()
+            while further := {name for each in called for name in definitions[each][1] & definitions.keys()} - called:
+                called |= further
+            passed = set(_names_passed(node)) - definitions.keys()
+            changed |= passed.union(_names_modified(node), *(effects[name] for name in called)) - modules
     return changes
+
+
+def _names_passed(tree: ast.AST) -> Iterator[str]:
+    """A function may fill the list or array that it is given."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            arguments = (*node.args, *(keyword.value for keyword in node.keywords))
+            yield from (argument.id for argument in arguments if isinstance(argument, ast.Name))
 
 
 def _names_modified(tree: ast.AST) -> Iterator[str]:

@@ -61,6 +61,12 @@ def test_a_fault_in_the_file_is_named(text, cause, tmp_path):
         load(tmp_path, text)
 
 
+def test_an_allowed_package_must_be_installed_unless_it_has_a_stand_in(tmp_path):
+    assert load(tmp_path, "allowed_imports = ['scipy.linalg', 'seaborn', 'json']").packages == ["scipy"]
+    with pytest.raises(InputError, match="allows absent, which is not installed"):
+        load(tmp_path, "allowed_imports = ['absent.part']").require_gradable()
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load(tmp_path, "\ufeff" + TWO_FUNCTIONS.replace("\n", "\r\n")).max_score == 3
 
@@ -154,4 +160,4 @@ def test_a_students_own_check_agrees_with_the_grade(tmp_path):
         assert report[part] == {name: entry["status"] for name, entry in students["book"][part].items()}
     assert "the grade also compares it with the course's solution" in report["notes"][0]
     with pytest.raises(InputError, match="the solution of cosine_kernel does not exist"):
-        load_assignment(course / "assignment.toml").require_solutions()
+        load_assignment(course / "assignment.toml").require_gradable()

@@ -28,7 +28,7 @@ HINTS = {
         "transposed": "result is transposed",
         "plus_one": "Every value is 1 too high",
         "rounded": "round the result to 6 decimals",
-        "cached_by_shape": "Each wrong result is the answer to an earlier call",
+        "cached_by_shape": "call",
         "symmetrised_when_square": "symmetrise the result whenever it is square",
     },
     "poly_kernel": {
@@ -46,6 +46,7 @@ HINTS = {
         "gamma_for_sigma": "multiply by σ",
         "distance_not_squared": "use the distance, not its square",
         "hidden_jitter": "only when X and Z are the same object",
+        "cached_by_id": "call",
         "padded_denominator": "add 1e-8 to 2σ²",
     },
     "laplacian_kernel": {
@@ -110,6 +111,7 @@ HINTS = {
         "centred_targets": "subtract the mean of y first",
         "shifts_argument": "write into an argument",
         "hidden_jitter": "add a further 1e-8 to λ",
+        "inverse_cached_without_lambda": "call",
         "null_space_dropped": "only when K is singular, or nearly",
     },
     "effective_dof": {
@@ -136,6 +138,7 @@ HINTS = {
     },
     "pca_decode": {
         "no_transpose": "multiply by D where its transpose is needed",
+        "shared_accumulator": "call",
         "first_component_only": "use only the first component",
         "transposed": "result is transposed",
         "squeezed": "result loses an axis whenever that axis has length 1",

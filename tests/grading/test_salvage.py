@@ -34,6 +34,15 @@ figure, (left, right) = plt.subplots(1, 2)
 left.plot(np.arange(3), label="k")
 plt.savefig("plot.png"); plt.show()"""
 
+SET_UP_LATE = """A, B = [], []
+def fill(table): table.append(1)
+def inner(): B.append(1)
+def outer(): inner()
+while True: pass
+fill(A)
+outer()
+"""
+
 # Both functions must pass. The page must show this text, or if None, no problem at all.
 HARMLESS = {
     "syntax_error.py": (between("print 'hello'"), "line 4</h4>\n<pre>print 'hello'</pre>\n<p>SyntaxError: Missing"),
@@ -68,6 +77,7 @@ HARMLESS = {
     "compares.py": (between("from numpy import outer as linear_kernel"), "your own was kept"),
     "redefines.py": ("def linear_kernel(X, Z): pass\n" + RIGHT, None),
     "constant.py": (between("ONE = sum(1 for _ in range(10**6)) / 1e6").replace("(C, D.T)", "(C, D.T) * ONE"), None),
+    "set_up_late.py": (SET_UP_LATE + linear_doing("A[0], B[0]"), "Stopped early"),
     "dataclass.py": (between("import dataclasses\n@dataclasses.dataclass\nclass P:\n    x: 'int'"), None),
     "random.py": ("import random\nrandom.seed(1)\n" + RIGHT, None),
     "exported.py": (between("get_ipython().run_line_magic('matplotlib', 'inline')\n!pip install x"), None),
