@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.guards import guard_error
+from mercer.counterexamples.guards import guard_error, normalising_error
 from mercer.counterexamples.noise import EPS, noise_near
 from mercer.counterexamples.probe import Probe
 from mercer.counterexamples.proof import NO_PROOF, Proof, prove
@@ -52,6 +52,8 @@ def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin
         return Verdict(candidate, confirmed=False, noise=noise)
     proof = prove(probe, candidate, proof_share)
     numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
+    if numerical and not proof.holds and (guard := normalising_error(probe, candidate)) > candidate.depth / 2:
+        return Verdict(candidate, confirmed=False, noise=guard)
     return Verdict(candidate, proof.holds or numerical, noise, proof)
 
 

@@ -20,6 +20,7 @@ _GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit nor
 _RIPPLE = 3e-4  # a zigzag below this share of its entry is noise even if continuous, as from an interpolated table
 _REACH = 100  # an entry up to this many times the set's own largest counts in full
 _UNMEASURED = 1e-3  # the noise assumed, as a share of the values, if the kernel fails all around the points
+_FLAT = 0.02  # a kernel that changes by less than this share has hardly begun to
 _SAMPLED = 10  # points followed along the path
 
 _Path = Callable[[Array], tuple[Array, Array]]
@@ -35,18 +36,45 @@ def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None =
     order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
     chosen = order[:_SAMPLED]
     rows = points[chosen]
-    noise = max(EPS * size, _twitch(probe, points, gram))
+    noise = max(probe.resolution * size, _twitch(probe, points, gram))
     if len(chosen) < len(points):  # some code takes a faster, rougher route for large sets
         with suppress(KernelFault):
             noise = max(noise, float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max()))
 
     columns = np.vstack([rows, _companions(probe.domain, rows, rng)])
-    far = max(probe.domain.sample(rng, 4), key=lambda target: float(np.abs(target - rows[0]).sum()))
+    if _too_narrow_for_float32(probe, points, gram):
+        return size
+    if np.ptp(gram) < _FLAT * size:
+        noise = max(noise, _staircase(probe, np.vstack([columns, far_from(probe.domain, rows[0])]), size))
     # Going far redraws the rounding of the coordinates; staying near meets trouble that is local to the set.
-    for target in (far, columns[len(rows) + 1]):
+    for target in (far_from(probe.domain, rows[0]), columns[len(rows) + 1]):
         path = partial(_slide, probe.domain, rows, columns, target)
         noise = _noise_along(probe, path, size, noise, max(enough, 64 * EPS * size))
     return noise
+
+
+def far_from(domain: Domain, point: Array) -> Array:
+    samples = domain.sample(np.random.default_rng(0), 4)
+    return np.asarray(samples[np.abs(samples - point).sum(axis=1).argmax()])
+
+
+def _staircase(probe: Probe, points: Array, size: float) -> float:
+    """In a domain far smaller than the kernel's length, rounded values are only a few levels, too few to zigzag."""
+    with suppress(KernelFault):
+        levels = np.unique(probe(points))
+        if np.ptp(levels) < _FLAT * size and len(levels) < len(points):
+            return float(np.diff(levels).max(initial=0))
+    return 0.0
+
+
+def _too_narrow_for_float32(probe: Probe, points: Array, gram: Array) -> bool:
+    """Does the kernel round its input to float32, in a domain with too few such numbers for any path to show noise?"""
+    single = points.astype(np.float32)
+    if (probe.domain.widths > 64 * np.spacing(np.abs(single)).max(axis=0)).any() or np.array_equal(single, points):
+        return False
+    with suppress(KernelFault):
+        return bool(np.array_equal(probe(probe.domain.project(single.astype(float))), gram))
+    return False
 
 
 def _twitch(probe: Probe, points: Array, gram: Array) -> float:

@@ -29,6 +29,7 @@ def call_work(entries: int, dim: int) -> float:
 class Probe:
     def __init__(self, kernel: Kernel, domain: Domain, budget: Budget | None = None) -> None:
         self.kernel, self.domain, self.budget = kernel, domain, budget or Budget()
+        self.resolution = float(np.finfo(float).eps)  # of the coarsest type that the kernel has answered in
         self._quickest: dict[int, tuple[float, int]] = {}  # by order of size: (seconds, entries) of the quickest call
 
     def seconds_for(self, entries: int) -> float:
@@ -62,6 +63,8 @@ class Probe:
         if took < self._quickest.get(order, (math.inf,))[0]:
             self._quickest[order] = took, entries
         matrix = _matrix(answer, shape, X)
+        if isinstance(answer, np.ndarray) and answer.dtype.kind == "f":
+            self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
         if finite and not np.isfinite(matrix).all():
             i, j = np.argwhere(~np.isfinite(matrix))[0]
             raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", X)

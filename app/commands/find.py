@@ -70,13 +70,15 @@ def find(
             progress=progress,
         )
     finding = replace(finding, subject=replace(finding.subject, setup=loaded.setup))
-    show_finding(finding, as_json=as_json, with_test=test is None)
-    if finding.found and save is not None:
-        finding.save(save)
-    if finding.found and plot is not None:
-        finding.plot(plot)
-    if finding.faulty and test is not None:
-        test.write_text(finding.regression_test(), encoding="utf-8")
+    try:  # first, so that a closed pipe cannot lose the files
+        if finding.found and save is not None:
+            finding.save(save)
+        if finding.found and plot is not None:
+            finding.plot(plot)
+        if finding.faulty and test is not None:
+            test.write_text(finding.regression_test(), encoding="utf-8")
+    finally:
+        show_finding(finding, as_json=as_json, with_test=test is None)
     if not finding.found and (save or plot):
         typer.echo("There is no counterexample, so no certificate or plot was written.", err=True)
     unfinished = finding.effort.interrupted or not finding.effort.candidates
