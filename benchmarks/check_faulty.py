@@ -247,6 +247,15 @@ def faulty() -> list[Case]:
             high=1e4,
         ),
         case("wrong_in_100_dimensions", "reference", lambda X, Z: rbf(X, Z, 1.1), dim=100, reference=rbf),
+        case(
+            "wrong_on_timestamps",
+            "reference",
+            lambda X, Z: rbf(X, Z, 1.1),
+            dim=1,
+            low=1.7e12,
+            high=1.7e12 + 100,
+            reference=rbf,
+        ),
         case("float32_and_wrong", "reference", single(lambda X, Z: fast_rbf(X, Z) ** 1.01), reference=rbf),
         case("missing_root_two", "features", lambda X, Z: (X @ Z.T) ** 2, features=lambda X: quadratic_features(X, 1)),
         case(

@@ -144,6 +144,8 @@ def sound() -> list[Case]:
         case("intersection", None, lambda X, Z: np.minimum(X[:, None], Z).sum(-1), dim=16, low=0, high=255),
         case("exponential", None, lambda X, Z: np.exp(X @ Z.T), dim=3, low=-10, high=10),
         case("cauchy", None, lambda X, Z: 1 / (X + Z.T), dim=1, low=1e-6, high=1),
+        case("squares_past_int64", None, lambda X, Z: np.exp(-squares(X, Z) / 1e19), low=0, high=1e10),
+        case("powers_past_float32", None, lambda X, Z: (X @ Z.T) ** 8 / 1e30 / 1e18, low=-1e3, high=1e3),
         case("tiny_box", None, lambda X, Z: rbf(X, Z, 1e-9), low=0, high=1e-8, stationary=True),
         case("huge_box", None, lambda X, Z: fast_rbf(X / 1e11, Z / 1e11), low=-1e12, high=1e12),
     ]

@@ -1,6 +1,6 @@
 """Score `check_kernel`, with its defaults, on faulty and sound kernels over several seeds.
 
-    python -m benchmarks.check_verdicts [--seeds N] [NAME ...]
+    python -m benchmarks.check_verdicts [--seeds N] [--corpus faulty|sound|zoo] [NAME ...]
 
 A verdict is right if exactly the labelled check fails, or if a sound kernel passes.
 """
@@ -9,27 +9,40 @@ import argparse
 import statistics
 import time
 
+from benchmarks.check_corpus import Case, case
 from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
+from benchmarks.zoo.tuning import ZOO
 from mercer.checking import check_kernel
+
+
+def zoo() -> list[Case]:
+    return [
+        case(one.name, None if one.valid else "semidefinite", one.kernel, dim=one.dim, low=one.low, high=one.high)
+        for one in ZOO
+    ]
+
+
+CORPORA = {corpus.__name__: corpus for corpus in (faulty, sound, zoo)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--corpus", choices=CORPORA, action="append", help="all of them by default")
     parser.add_argument("names", nargs="*", help="only these kernels")
     arguments = parser.parse_args()
-    for corpus in (faulty, sound):
+    for corpus in (CORPORA[name] for name in arguments.corpus or CORPORA):
         right, seconds = 0, {}
         for seed in range(arguments.seeds):
-            for case in [case for case in corpus() if case.name in (arguments.names or [case.name])]:
+            for one in [one for one in corpus() if one.name in (arguments.names or [one.name])]:
                 started = time.process_time()
-                report = check_kernel(case.kernel, seed=seed, **case.options)
-                seconds[case.name, seed] = time.process_time() - started
-                if [failure.check for failure in report.failures] == [case.check] if case.check else report.passed:
+                report = check_kernel(one.kernel, seed=seed, **one.options)
+                seconds[one.name, seed] = time.process_time() - started
+                if [failure.check for failure in report.failures] == [one.check] if one.check else report.passed:
                     right += 1
                 else:
-                    print(f"wrong: {case.name}, seed {seed}: {list(map(str, report.failures))}", flush=True)
+                    print(f"wrong: {one.name}, seed {seed}: {list(map(str, report.failures))}", flush=True)
         if seconds:
             median, slowest = statistics.median(seconds.values()), max(seconds, key=seconds.__getitem__)
             print(

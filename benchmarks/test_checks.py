@@ -60,14 +60,14 @@ def test_baseline_three_plain_hypothesis_tests(measure: Measure, dim: int) -> No
     measure(lambda: [holds(claim) for claim in claims], group=f"check_kernel, dim {dim}", rounds=2)
 
 
-@pytest.mark.parametrize("examples", [30, 300])
+@pytest.mark.parametrize("examples", [25, 250])
 def test_assert_valid_kernel(measure: Measure, examples: int) -> None:
     measure(afresh(assert_valid_kernel, rbf, examples=examples), group="assert_valid_kernel", rounds=2)
 
 
 def test_drawn_parameters(measure: Measure) -> None:
     run = afresh(check_kernel, rbf, parameters={"width": st.floats(0.1, 10)})
-    assert measure(run, group="check_kernel, 30 draws of a parameter", rounds=1).passed
+    assert measure(run, group="check_kernel, 25 draws of a parameter", rounds=1).passed
 
 
 @pytest.mark.parametrize("dim", ["2", "20"])

@@ -28,7 +28,7 @@ def check(
     only: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help="Run only this check. May be repeated.")
     ] = None,
-    examples: Annotated[int, typer.Option(metavar="N", help="Generated examples for each check.")] = 30,
+    examples: Annotated[int, typer.Option(metavar="N", help="Generated examples for each check.")] = 25,
     budget: Annotated[float | None, typer.Option(metavar="SECONDS", help="Work for the counterexample search.")] = None,
     seed: options.Seed = 0,
     json: options.Json = False,

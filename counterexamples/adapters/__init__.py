@@ -85,7 +85,7 @@ def _build(kernel: Any, parameters: Parameters) -> tuple[Any, Parameters, str]:
         return formula, {}, f"parse_formula({text!r}, {dict(formula.parameters)!r})"
     if _library(type(kernel)) or not (inspect.isclass(kernel) or functions.is_factory(kernel, parameters)):
         return kernel, parameters, "kernel"
-    library = _library(kernel) if inspect.isclass(kernel) else None
+    library: Any = _library(kernel) if inspect.isclass(kernel) else None
     # Some constructors swallow unknown keywords, so what they do not name is set afterwards.
     named = library.constructor_names(kernel) if hasattr(library, "constructor_names") else parameters
     given = {name: value for name, value in parameters.items() if name in named}

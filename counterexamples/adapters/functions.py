@@ -94,7 +94,9 @@ def _style(function: Callable[..., Any], name: str, points: Points) -> str:
     if not gives_matrices and not capitals:
         return "pairwise"
     if gives_matrices and (
-        capitals or (on_pair.ndim == 2 and np.ndim(on_square) == 2) or _same_either_way(function, X, Z, on_sets)
+        capitals
+        or (on_pair.ndim == 2 and getattr(on_square, "ndim", 0) == 2)
+        or _same_either_way(function, X, Z, on_sets)
     ):
         return "matrix"
     on_sets_it = "raises" if on_sets is None else f"returns shape {on_sets.shape}"

@@ -10,7 +10,7 @@ import numpy as np
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
 from mercer.properties.checks.contract import CALLABLE, varied
-from mercer.properties.checks.model import Check, Example, Fault, Unsuited
+from mercer.properties.checks.model import TAMPERING, Check, Example, Fault, Unsuited
 from mercer.properties.checks.rounding import OTHER_CODE, Equation, require
 from mercer.properties.checks.subject import Subject
 
@@ -63,18 +63,19 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
             return k(X[i], Z[j]), expected
         except Fault as fault:
             message = f"the same rows work in a small set, but {fault.message}"
-            raise Fault("size", message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
+            kind = fault.kind if fault.kind in TAMPERING else "size"
+            raise Fault(kind, message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
 
     try:
         require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, OTHER_CODE, prelude=prelude), X=X, Z=Z)
     except Fault as fault:
-        where = f"with {n} × {m} rows, " * (fault.kind == "size")
+        where = f"with {n} × {m} rows, " * (fault.prelude == prelude)
         raise dataclasses.replace(fault, message=where + fault.message) from None
 
 
 def largest_square(subject: Subject) -> int:
     """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
-    least = min(max(subject.rows_within(_PATIENCE), 16), 300)
+    least = min(max(subject.rows_within(_PATIENCE), 16), 260)
     affordable = least if subject.brief else min(max(subject.rows_within(0.15), least), _LARGEST_SQUARE)
     return min(affordable, math.isqrt(int(_MOST_NUMBERS / subject.box.dim)))
 

@@ -54,7 +54,7 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
     outcomes, inputs = subject.perform(subject.kernel.matrix, calls), {"X": X, "Z": Z, "A": A, "B": B}
     if any(outcome.fault == "overwritten" for outcome in outcomes):
         message = "k(X, Z) returned an array that a later call overwrote"
-        prelude = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
+        prelude: tuple[str, ...] = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
     values = [outcome.value for call, outcome in zip(calls, outcomes, strict=True) if call is not evict]
     if any(value is None or value.shape != (len(X), len(Z)) or not np.isfinite(value).all() for value in values):
@@ -81,7 +81,7 @@ def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) 
 def _repeats(subject: Subject) -> Iterator[Example]:
     yield from varied(subject)
     X = points.spread(subject.box, 3)
-    yield {"X": X, "Z": X, "times": 5 if subject.brief else 150}
+    yield {"X": X, "Z": X, "times": 5 if subject.brief else 100}
 
 
 SHAPE = Check(

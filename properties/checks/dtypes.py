@@ -9,11 +9,12 @@ from mercer.counterexamples.domains import Array, Box
 from mercer.properties.checks import points
 from mercer.properties.checks.consistency import ENTRYWISE
 from mercer.properties.checks.contract import varied
-from mercer.properties.checks.model import Check, Example, Fault, Unsuited
+from mercer.properties.checks.model import TAMPERING, Check, Example, Fault, Unsuited
 from mercer.properties.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
 from mercer.properties.checks.subject import Subject
 
 _NARROW = ("int8", "uint16", "int16")
+_SMALL = 7
 
 
 def chosen(subject: Subject) -> list[str]:
@@ -43,7 +44,11 @@ def _judge(subject: Subject, X: Array, Z: Array, dtype: str) -> None:
     if dtype == "float32":
         _single(subject, points.generic(subject.box, X), points.generic(subject.box, Z))
     elif bounds := _whole_range(subject.box, dtype):
-        _whole(subject, np.clip(np.rint(X), *bounds).astype(dtype), np.clip(np.rint(Z), *bounds).astype(dtype))
+        X, Z = (np.clip(np.rint(rows), *bounds) for rows in (X, Z))
+        if dtype == "int64" and not subject.settings.dtypes:  # small numbers show truncation, and do not overflow
+            least = np.clip(0, *bounds)
+            X, Z = (least + np.fmod(rows - least, _SMALL) for rows in (X, Z))
+        _whole(subject, X.astype(dtype), Z.astype(dtype))
     else:
         raise Unsuited(f"the box holds no {dtype} points")
 
@@ -61,9 +66,20 @@ def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
     except Fault as fault:
         if fault.kind == "raised" and not subject.settings.dtypes:
             raise Unsuited("it accepts float64 only") from None
-        if fault.kind in ("changed_argument", "aliased"):
+        if fault.kind in TAMPERING:
             raise
+        if X.dtype == np.float32 and not subject.settings.dtypes and _overflows(subject, X, Z):
+            raise Unsuited("it overflows float32 on this box") from None
         raise dataclasses.replace(fault, kind="dtype", message=f"with {X.dtype} inputs only, {fault.message}") from None
+
+
+def _overflows(subject: Subject, X: Array, Z: Array) -> bool:
+    with np.errstate(over="raise"):
+        try:
+            subject(X, Z)
+        except Fault as fault:
+            return fault.kind == "raised"
+    return False
 
 
 _AS_FLOAT64 = "k(X.astype(float), Z.astype(float))"

@@ -29,6 +29,7 @@ HOMES = {
     "order": "order",
     "asymmetric": "symmetric",
 }
+TAMPERING = ("changed_argument", "aliased")
 
 
 @dataclass(eq=False)
@@ -46,6 +47,10 @@ class Fault(Exception):
 
 class Unsuited(Exception):
     """Raised by a judge for an example that says nothing either way. The message says why."""
+
+
+class Swamped(Unsuited):
+    """The sides differ grossly, but so noisily that rounding may be the cause."""
 
 
 def as_drawn(subject: "Subject", X: Array, Z: Array) -> Iterable[Example]:

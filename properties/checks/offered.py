@@ -9,7 +9,7 @@ import numpy as np
 from mercer.counterexamples.domains import Array
 from mercer.properties.checks import points
 from mercer.properties.checks.consistency import ENTRYWISE, by_construction, largest_square
-from mercer.properties.checks.model import Check, Example, Fault, Unsuited, as_one_set
+from mercer.properties.checks.model import TAMPERING, Check, Example, Fault, Unsuited, as_one_set
 from mercer.properties.checks.rounding import OTHER_CODE, Equation, require
 from mercer.properties.checks.subject import Subject
 
@@ -29,7 +29,7 @@ def call_extra(
     except Fault as fault:
         if "raised NotImplementedError" in fault.message:
             raise Unsuited("not implemented") from None
-        if fault.kind in ("changed_argument", "aliased"):
+        if fault.kind in TAMPERING:
             raise
         raise dataclasses.replace(fault, kind=kind) from None
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mercer.counterexamples.domains import Array, Box
-from mercer.properties.checks.model import Fault, Unsuited
+from mercer.properties.checks.model import Fault, Swamped
 from mercer.properties.checks.points import EPS, EPS_SINGLE, nudged, share_for, spread, toward
 from mercer.properties.checks.subject import Subject
 
@@ -124,7 +124,7 @@ def _fault_in(subject: Subject, equation: Equation, sets: Mapping[str, Array], d
     around = after(_together(box, sets, 100 * EPS_SINGLE, count))
     if not coarse and all(np.abs(moved).max() < gap / 1000 for moved in around):
         return equation.kind  # wrong at these very points, such as the origin, and right all around them
-    raise Unsuited("rounding swamps the comparison on this box")
+    raise Swamped("rounding swamps the comparison on this box")
 
 
 def _moves_needed(subject: Subject, difference: Array) -> int:

@@ -8,7 +8,7 @@ from itertools import chain
 from hypothesis import currently_in_test_context
 
 from mercer.properties.checks import points
-from mercer.properties.checks.model import HOMES, Check, Example, Failure, Fault, Status, Unsuited, Verdict
+from mercer.properties.checks.model import HOMES, Check, Example, Failure, Fault, Status, Swamped, Unsuited, Verdict
 from mercer.properties.checks.scripts import script
 from mercer.properties.checks.simplify import Simplifier
 from mercer.properties.checks.subject import Subject
@@ -16,6 +16,7 @@ from mercer.properties.engine import falsify
 
 _HYPOTHESIS_SHRINKS = 40  # the simplifier finishes the job in far fewer calls
 _SHRINK_WORK = 0.4  # nominal seconds in the kernel
+_MOST_SWAMPED = 0.25
 
 
 @dataclass
@@ -115,7 +116,7 @@ class _Trial:
         self.check, self.subject = check, subject
         self.findings: dict[str, Finding] = {}
         self.unsuited: Counter[str] = Counter()
-        self.passes = 0
+        self.passes = self.swamped = 0
         self.note = ""
 
     def run(self) -> None:
@@ -137,7 +138,8 @@ class _Trial:
             return "failed", ""
         if self.findings:
             return "blocked", f"some inputs fail {next(iter(self.findings))}"
-        if not self.passes:
+        # The easy examples of a requested check, such as a point with itself, must not carry the rest.
+        if not self.passes or (self.check.request and self.swamped > _MOST_SWAMPED * self.passes):
             return "blocked" if self.check.request else "not applicable", self.unsuited.most_common(1)[0][0]
         return "passed", self.note
 
@@ -147,6 +149,7 @@ class _Trial:
             self.passes += 1
         elif isinstance(outcome, Unsuited):
             self.unsuited[str(outcome)] += 1
+            self.swamped += isinstance(outcome, Swamped)
         elif (finding := Finding(self.check, self.subject, outcome, example, generated)).home not in self.findings:
             # Judges are deterministic, so a fault that does not come back means that the kernel is not.
             if finding.home != "repeatable" and not isinstance(_attempt(self.check, self.subject, example), Fault):

@@ -23,7 +23,8 @@ from mercer.properties.checks.subject import Subject
 WORK = 0.4  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
 _SHRINKING = 0.4  # further work, once there is something to shrink and prove
-_LEEWAY = 4  # a cheap kernel on a slow machine takes up to this many times its nominal time
+_LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
+_OVERRUN = 0.25  # seconds beyond that, after which a slow kernel's search ends, unless the user has set a budget
 
 _KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
 
@@ -37,7 +38,7 @@ def _limited(subject: Subject, seconds: float) -> Kernel:
         if X.dtype == object:  # a proof in balls has its own limit
             return subject.kernel.matrix(X, Z.copy())
         if overrun > seconds:
-            overrun = seconds / 2
+            overrun = 0.0
             raise Exhausted
         started = time.thread_time()
         K = subject.kernel.matrix(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
@@ -51,7 +52,7 @@ def _search(subject: Subject) -> str:
     budget, seed = subject.settings.budget, subject.settings.seed
     work = (budget or WORK) * (_BRIEF if subject.brief else 1)
     largest = min(max(subject.rows_within((budget or WORK) / 10), 24), largest_square(subject))
-    kernel = _limited(subject, math.inf if budget else max(work, WORK / 3))
+    kernel = _limited(subject, math.inf if budget else _OVERRUN)
     result = search(kernel, subject.box, work=work, shrink_work=_SHRINKING, seed=seed, max_points=largest)
     if result.effort.interrupted:
         raise KeyboardInterrupt

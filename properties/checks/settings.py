@@ -29,7 +29,7 @@ class Settings:
     dtypes: Sequence[DTypeLike] | None = None
     tolerance: float | None = None
     checks: Sequence[str] | None = None
-    examples: int = 30
+    examples: int = 25
     budget: float | None = None
     seed: int = 0
 

@@ -67,7 +67,7 @@ def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw:
     if eps == EPS_SINGLE:
         # Halfway between two float32 numbers, the last bits of a float64 decide which way a cast rounds.
         single = np.clip(X, -1e38, 1e38).astype(np.float32)
-        X = box.project(single + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single))
+        X = box.project(single.astype(np.float64) + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single))
     scatter = _Scatter.of(subject, X, Z, ulps)
     size = max(float(np.abs(scatter.values).max()), subject.typical, 1e-300)
     # Two thirds of the digits may go. Where points nearly coincide, a root doubles the loss, so three quarters may.

@@ -14,7 +14,7 @@ from mercer.counterexamples.probe import call_work
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Call, Outcome, perform
 from mercer.properties.checks.model import Fault
-from mercer.properties.checks.points import EPS_SINGLE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.properties.checks.points import EPS, EPS_SINGLE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.properties.checks.settings import Settings
 
 DEFAULT_DIM = 2
@@ -124,6 +124,8 @@ class Subject:
     def _ignores_last_bits(self) -> bool:
         """Do most entries that answer to a move of the points stay the same, to the bit, under a far smaller one?"""
         share = share_for(self.box, 100 * EPS_SINGLE, 0.01)
+        if share * 1e-7 < share_for(self.box, 16 * EPS, 1.0):
+            return False  # so far from the origin, float64 ignores the smaller move too
         here, near, nearer = (self._ordinary(share * scale) for scale in (0, 1, 1e-7))
         answering = np.abs(near - here) > 1e-7 * np.abs(here) + 1e-280
         return bool((answering & (nearer == here)).sum() > answering.sum() / 2)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from benchmarks.check_corpus import quadratic_features, rbf, squares
+from benchmarks.check_corpus import fast_rbf, quadratic_features, rbf, squares
 from mercer import InputError, check_kernel
 
 
@@ -176,3 +176,8 @@ def test_ctrl_c_is_not_a_verdict():
 
     with pytest.raises(KeyboardInterrupt):
         check_kernel(kernel)
+
+
+def test_a_reference_too_noisy_to_compare_with_is_not_a_pass():
+    report = check_kernel(rbf, reference=fast_rbf, low=1e8, high=1e8 + 10, checks=["reference"])
+    assert (report.failures, report["reference"].status) == ([], "blocked")
