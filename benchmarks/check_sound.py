@@ -72,6 +72,10 @@ def centred_laplace(X: Any, Z: Any) -> Any:
     return np.exp(-np.sqrt(D))
 
 
+def guarded_cosines(X: Any, Z: Any) -> Any:
+    return np.clip(X @ Z.T / (np.outer(np.linalg.norm(X, axis=1), np.linalg.norm(Z, axis=1)) + 1e-8), -1, 1)
+
+
 def by_pdist(X: Any) -> Any:
     return squareform(np.exp(-pdist(X, "sqeuclidean") / 2)) + np.eye(len(X))
 
@@ -140,6 +144,7 @@ def sound() -> list[Case]:
         ),
         case("rounded_output", None, lambda X, Z: rbf(X, Z).round(8)),
         case("guarded_root", None, lambda X, Z: np.exp(-np.sqrt(squares(X, Z) + 1e-12)), reference="exp(-r)"),
+        case("guarded_angle", None, lambda X, Z: np.pi - np.arccos(guarded_cosines(X, Z))),
         case("rough", None, radial(lambda r: np.exp(-(r**0.1))), stationary=True),
         case("intersection", None, lambda X, Z: np.minimum(X[:, None], Z).sum(-1), dim=16, low=0, high=255),
         case("exponential", None, lambda X, Z: np.exp(X @ Z.T), dim=3, low=-10, high=10),
