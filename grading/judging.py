@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from mercer.grading.assignment import Item
 from mercer.grading.results import Example, Status, Verdict
 from mercer.grading.sandbox import wire
@@ -56,11 +58,20 @@ class Finding:
             return Verdict("missing", f"{message}: it, or a function that it calls, is not written yet")
         if sum(call.function == failure.function for call in failure.calls) > 1 and failure.kind not in _STOPS:
             message += f" (call {failure.call + 1} of {len(failure.calls)} in the snippet)"
-        digits = digits_to_differ(failure.expected, failure.actual)
-        expected, actual = ("" if each is None else shown(each, digits) for each in (failure.expected, failure.actual))
+        right = _right_value(self.step) if failure.expected is None else failure.expected
+        digits = digits_to_differ(right, failure.actual)
+        expected, actual = ("" if each is None else shown(each, digits) for each in (right, failure.actual))
         given = tuple(arguments(failure.calls[failure.call]))
         example = Example(self.step.prop.statement, given, expected, actual, reproduce(failure, file))
         return Verdict(self.status, message, self.hint, example, self.failed_cases)
+
+
+def _right_value(step: Step) -> Any:
+    """For a call that gave no numbers to judge: a judge that knows the value states it for an answer of no shape."""
+    if len(step.experiment.calls) != 1:
+        return None
+    failure = evaluate(step.prop, step.experiment, [Outcome(np.empty((0, 0, 0)))])
+    return failure and failure.expected
 
 
 @dataclass(frozen=True)

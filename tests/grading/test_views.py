@@ -77,6 +77,7 @@ def test_feedback_teaches_without_naming_classmates(run):
     for words in ("right only when X is Z", "smallest failing input", "Expected", "from kernels import linear_kernel"):
         assert words in text
     assert "学生" not in text
+    assert "Expected" in read(out / students[0]["feedback"]).text  # though it raised
 
 
 def test_could_not_grade_is_never_zero(run):
