@@ -10,9 +10,10 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.confirm import MARGIN, NUMERICAL_FLOOR, Verdict, confirm, is_asymmetric, shows_in_floats
 from mercer.counterexamples.domains import Array, Rows
+from mercer.counterexamples.families import IN_DATA, IN_SPACE
 from mercer.counterexamples.faults import roundings, simpler_faults
 from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
-from mercer.counterexamples.proposals import IN_DATA, IN_SPACE, Proposals, Proposer
+from mercer.counterexamples.proposals import Proposals, Proposer
 from mercer.counterexamples.pruning import trim
 from mercer.counterexamples.refine import descend
 from mercer.counterexamples.result import Outcome

@@ -1,7 +1,7 @@
 """Families of candidates. Each is a generator that starts cheaply, and yields after every set it tries."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,10 +13,8 @@ from mercer.counterexamples.domains import Array, Rows, Sphere
 from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.refine import descend
 from mercer.counterexamples.sites import Site, axis_odds, free_dim, middle, some_centre, survey
-from mercer.counterexamples.spectra import Forecast, Profile
 
 _MOST_SLICE_DIMS = 10
-_AT_ONCE = 500  # a larger lattice waits until every dimension has had its forecast
 _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however many are taken
 
 Proposal = Candidate | KernelFault | None
@@ -155,49 +153,6 @@ def lattices(proposer: Proposer) -> Proposals:
             yield proposer.attempt(points)
 
 
-def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
-    """The lattices on which the kernel's profile says that it should fail, smallest first."""
-    most = min(free_dim(proposer.probe.domain), 8)
-    for rotated in (False, True):
-        site = proposer.site(most, rotated=rotated, central=1.0)
-        try:
-            profile = Profile.at(proposer.probe, site)
-        except KernelFault:
-            return
-        waiting: list[Forecast] = []
-        dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, 5) - 0.1))
-        for dim in dims:
-            for kind in designs.lattices_in(dim):
-                proposer.probe.budget.spend(2e-3)
-                waiting += [each for each in profile.forecasts(kind, dim) if each.count <= proposer.max_points]
-            yield None
-            waiting.sort(reverse=True)
-            while waiting and (waiting[-1].count <= _AT_ONCE or dim == dims[-1]):
-                forecast = waiting.pop()
-                shape = designs.lattice(forecast.kind, forecast.dim, forecast.count, hollow=hollow)
-                yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
-
-
-def tuned_spheres(proposer: Proposer) -> Proposals:
-    """Spheres around a centre in many dimensions, for kernels that are valid in any slice of a few."""
-    rng, dim = proposer.rng, min(free_dim(proposer.probe.domain), proposer.max_points, 256)
-    if dim <= 6:
-        return
-    site = proposer.site(dim, rotated=False, central=1.0)
-    try:
-        diagonal = Site(site.domain, site.centre, site.frame.sum(axis=0, keepdims=True) / dim**0.5)
-        profile = Profile.at(proposer.probe, diagonal)
-    except KernelFault:
-        return
-    for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
-        proposer.probe.budget.spend(1.5e-3)
-        # The best weights do better than equal ones, so fewer points are tried than the forecast asks for.
-        if radii := profile.sphere_radii(dim, count) or profile.sphere_radii(dim, 4 * count):
-            shape = designs.directions(rng, dim, count) * np.repeat(radii, (count // 2, count - count // 2))[:, None]
-            yield proposer.attempt(site.place(np.vstack([np.zeros(dim), shape]), 1.0))
-        yield None
-
-
 def subsets(proposer: Proposer) -> Proposals:
     """Random rows of the data, and rows with their nearest neighbours, in ever larger sets."""
     domain, rng = proposer.probe.domain, proposer.rng
@@ -221,21 +176,3 @@ def every_row(proposer: Proposer) -> Proposals:
     count = min(32, proposer.max_points)
     for at in range(0, len(domain.data), count):
         yield proposer.attempt(domain.data[at : at + count])
-
-
-Family = tuple[str, Callable[[Proposer], Proposals], float, float]
-
-# (what to call it, the family, the work done before it starts, its share of the work from then on)
-IN_SPACE: tuple[Family, ...] = (
-    ("random points", scattered, 0.0, 0.3),
-    ("clusters at many scales", clusters, 0.0, 2.0),
-    ("the least k(x, x)", low_diagonal, 0.001, 0.7),
-    ("lattices and spheres", lattices, 0.002, 3.0),
-    ("tuned lattices", tuned_lattices, 0.002, 10.0),
-    ("tuned spheres", tuned_spheres, 0.003, 10.0),
-    ("gradient descent", descents, 0.02, 1.0),
-)
-IN_DATA: tuple[Family, ...] = (
-    ("random rows and neighbourhoods", subsets, 0.0, 3.0),
-    ("every row", every_row, 0.0, 1.0),
-)

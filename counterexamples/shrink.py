@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,9 +12,10 @@ from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm import shows_in_floats
 from mercer.counterexamples.domains import Rows
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.proposals import Proposer, low_diagonal, tuned_lattices
+from mercer.counterexamples.proposals import Proposer, low_diagonal
 from mercer.counterexamples.pruning import pruned, without
 from mercer.counterexamples.refine import descend
+from mercer.counterexamples.tuned import tuned_lattices, tuned_rods
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller
 _MANY = 40  # points from which a fresh start is too dear to be a guess
@@ -50,7 +52,7 @@ class Shrinker:
         # Dropping points cannot change a set's kind of shape, so also try fresh sets.
         if len(self.best) > _MANY:
             self._prune(self.best)
-            for fresh_start, share in ((self._try_lattices, 0.4), (self._try_small_sets, 0.1)):
+            for fresh_start, share in ((self._try_regular_sets, 0.4), (self._try_small_sets, 0.1)):
                 with self._probe.budget.portion(share, work=4 * share):
                     fresh_start()
         self._reduce(self.best)
@@ -94,10 +96,10 @@ class Shrinker:
             if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
                 self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
 
-    def _try_lattices(self) -> None:
-        for hollow in (True, False):
+    def _try_regular_sets(self) -> None:
+        for family in (tuned_rods, partial(tuned_lattices, hollow=True), tuned_lattices):
             proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
-            for proposal in islice(filter(None, tuned_lattices(proposer, hollow=hollow)), 8):
+            for proposal in islice(filter(None, family(proposer)), 8):
                 if isinstance(proposal, Candidate) and proposal.negative and self.holds(proposal):
                     self._prune(proposal)
 

@@ -20,7 +20,7 @@ from mercer.counterexamples.sites import Site
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
 _SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
-_INTERPOLATION = 1e-4  # about the relative error of a value read between two of the profile's
+_INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
 
 
@@ -41,7 +41,7 @@ class Profile:
 
     @classmethod
     def at(cls, probe: Probe, site: Site) -> "Profile":
-        line, steps = site.first(1), np.linspace(0, 1, 512)[:, None] ** 2
+        line, steps = site.first(1), np.linspace(0, 1, 2048)[:, None] ** 2
         length = min(0.999 * line.widest(steps), 40)
         points = line.place(steps, length)
         return cls(length * steps[: len(points), 0], probe(points[:1], points)[0])

@@ -13,7 +13,6 @@ from benchmarks.zoo.wide import WIDE
 from mercer import find_counterexample
 from mercer.counterexamples.result import Outcome
 
-BEYOND_REACH = {"wendland_c4_line_d4"}  # its smallest failing lattice has about 8,000 points
 QUICK_WIDE = [case for case in WIDE if case.name in ("bessel_30_d100", "askey_2_d50", "wendland_d100")]
 
 
@@ -25,9 +24,7 @@ def name(case):
     return case.name
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in ZOO + LATER + QUICK_WIDE if not case.valid and case.name not in BEYOND_REACH], ids=name
-)
+@pytest.mark.parametrize("case", [case for case in ZOO + LATER + QUICK_WIDE if not case.valid], ids=name)
 def test_refutes(case):
     result = search(case, work=2)
     assert result.found
