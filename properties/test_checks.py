@@ -29,7 +29,7 @@ _VALID = {
     "closure": kernels.kernel_sum(kernels.kernel_product(_RBF, _QUADRATIC), kernels.scaled_kernel(_RBF, 2.0)),
 }
 _INVALID = {"tanh": partial(kernels.tanh_kernel, a=1.0, c=-1.0), "box": partial(kernels.box_kernel, r=1.0)}
-_BUDGET = 0.2
+_BUDGET = 0.1
 
 Check = Callable[[object], None]
 

@@ -28,6 +28,14 @@ def _shapes(subject: Subject) -> Iterator[Example]:
     yield from varied(subject)
 
 
+def _short_cuts(subject: Subject) -> Iterator[Example]:
+    """Where a kernel equals its argument, and so might return it: against a unit vector, or the identity matrix."""
+    box, X = subject.box, points.spread(subject.box, 3, 6)
+    for special in (*points.landmarks(box)[:12, None], box.project(np.eye(min(box.dim, 16), box.dim))):
+        yield from ({"X": X, "Z": special}, {"X": special, "Z": X})
+    yield from varied(subject)
+
+
 def _hazards(subject: Subject) -> Iterator[Example]:
     box, block = subject.box, subject.block
     special, ordinary = points.landmarks(box), points.spread(box, block, 8)
@@ -94,7 +102,7 @@ ARGUMENTS = Check(
     "arguments",
     "X and Z are left unchanged, and the result shares no memory with them",
     _call,
-    varied,
+    _short_cuts,
     needs=("shape",),
 )
 REPEATABLE = Check(

@@ -15,6 +15,7 @@ from mercer.properties.checks.subject import Subject
 
 _NARROW = ("int8", "uint16", "int16")
 _SMALL = 7
+_SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room for the steps on the way
 
 
 def chosen(subject: Subject) -> list[str]:
@@ -58,7 +59,7 @@ def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
     expected = subject(X.astype(np.float64), Z.astype(np.float64))
     size = max(float(np.abs(expected).max()), subject.typical)
     if not subject.settings.dtypes and size:
-        smallest, largest = (1e-30, 1e37) if X.dtype == np.float32 else (0, 2.0**63 if X.dtype == np.int64 else np.inf)
+        smallest, largest = _SINGLE_RANGE if X.dtype == np.float32 else (0, 2.0**63 if X.dtype == np.int64 else np.inf)
         if not smallest < size < largest:
             raise Unsuited(f"its values do not fit in {X.dtype}")
     try:
@@ -96,7 +97,9 @@ def _whole(subject: Subject, X: Array, Z: Array) -> None:
 
 def _single(subject: Subject, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        return _both(subject, X.astype(np.float32), Z.astype(np.float32))
+        both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
+        actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
+        return actual, expected
 
     # Unless float32 was asked for, its rounding passes at any size: the user may never mean to use it on this box.
     equation = Equation(

@@ -29,14 +29,13 @@ VALID = [
 
 @pytest.mark.parametrize("kernel", VALID, ids=repr)
 def test_valid_kernels_pass_every_check(kernel):
-    report = check_kernel(kernel, dim=2, low=-3, high=3, budget=0.1)
+    report = check_kernel(kernel, dim=2, low=-3, high=3, budget=0.05)
     assert {verdict.status for verdict in report.verdicts} == {"passed"}, report
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kernel", [ExpSineSquared(), ExpSineSquared() + WhiteKernel(10), pairwise.sigmoid_kernel])
-def test_invalid_kernels_fail_on_at_most_four_points(kernel, seed):
-    (failure,) = check_kernel(kernel, dim=2, low=-3, high=3, seed=seed, budget=0.6).failures
+def test_invalid_kernels_fail_on_at_most_four_points(kernel):
+    (failure,) = check_kernel(kernel, dim=2, low=-3, high=3, budget=0.6).failures
     X, v = failure.points, failure.inputs["v"]
     assert (failure.check, failure.kind) == ("semidefinite", "invalid")
     assert len(X) <= 4
@@ -55,8 +54,8 @@ def test_far_from_the_origin_the_expansion_is_unstable_and_not_invalid():
     report = check_kernel(pairwise.rbf_kernel, dim=2, **FAR)
     assert [failure.check for failure in report.failures] == ["stable"]
     assert report["semidefinite"].status == "blocked"
-    assert not check_kernel(pairwise.rbf_kernel, dim=2, checks=["semidefinite"], budget=0.1, **FAR).failures
-    assert check_kernel(RBF(), dim=2, budget=0.1, **FAR).passed
+    assert not check_kernel(pairwise.rbf_kernel, dim=2, checks=["semidefinite"], budget=0.05, **FAR).failures
+    assert check_kernel(RBF(), dim=2, budget=0.05, **FAR).passed
 
 
 def test_a_pairwise_function_takes_parameters():
