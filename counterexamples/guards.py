@@ -17,6 +17,7 @@ from mercer.counterexamples.probe import KernelFault, Probe
 _LADDER = 4.0 ** np.arange(-20, 1)  # fractions of the way to a far point
 _SUDDEN = 1000  # growth from one rung to the next; a smooth kernel's is 16
 _SLIGHT = 1e-2
+_FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
 _DUPLICATE = 1e-6  # of the kernel's length
 _EQUALITY = 2e-8  # a step at this fraction of the domain is a test for equal points, even if nothing else follows
 
@@ -42,7 +43,8 @@ def guard_error(probe: Probe, candidate: Candidate) -> float:
         lengths = np.sqrt(np.abs(np.diagonal(gram)))
         drop = np.nan_to_num(np.abs(np.sign(gram[0, 0]) - gram[0] / lengths / lengths[0]))[1:]
         ladder = _Ladder(anchor, _LADDER[distinct], distances[distinct], drop)
-        return max(_onset_error(candidate, ladder), _near_duplicate_error(probe, candidate, ladder))
+        merging = _near_duplicate_error(probe, candidate, ladder)
+        return max(_onset_error(candidate, ladder), _recovery_error(candidate, ladder), merging)
     except KernelFault:
         return 0.0
 
@@ -64,13 +66,29 @@ def _onset_error(candidate: Candidate, ladder: _Ladder) -> float:
     return error * candidate.size if close and is_equality else 0.0
 
 
+def _recovery_error(candidate: Candidate, ladder: _Ladder) -> float:
+    """(1 − cos r) / r² is garbage at tiny distances and right again further out. No true kernel recovers for good."""
+    worst_before = np.maximum.accumulate(ladder.drop)[:-3]
+    next_three = np.max([ladder.drop[1:-2], ladder.drop[2:-1], ladder.drop[3:]], axis=0, initial=0)
+    recovered = np.flatnonzero(worst_before > 100 * np.maximum(next_three, EPS))
+    if not len(recovered) or len(candidate) > _FEW:
+        return 0.0
+    gaps = _gaps(candidate.points)
+    close = ((gaps > 0) & (gaps < ladder.distances[recovered[0] + 1])).any()
+    return float(worst_before[recovered[0]]) * candidate.size if close else 0.0
+
+
+def _gaps(points: Array) -> Array:
+    return np.asarray(np.abs(points[:, None] - points).max(axis=2))
+
+
 def _near_duplicate_error(probe: Probe, candidate: Candidate, ladder: _Ladder) -> float:
     """What changes if points far closer than the kernel's length are made equal: `r[r == 0] = 1e-8` shows only so."""
     change = np.abs(ladder.drop - ladder.drop[:1])
-    if len(candidate) > 100 or change.max(initial=0) < _SLIGHT:
+    if len(candidate) > _FEW or change.max(initial=0) < _SLIGHT:
         return 0.0
     points, length = candidate.points, ladder.distances[(change > change.max() / 2).argmax()]
-    merged = points[(np.abs(points[:, None] - points).max(axis=2) <= _DUPLICATE * length).argmax(axis=1)]
+    merged = points[(_gaps(points) <= _DUPLICATE * length).argmax(axis=1)]
     return 0.0 if np.array_equal(merged, points) else float(np.abs(probe(merged) - candidate.gram).max())
 
 

@@ -10,8 +10,8 @@ import pytest
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from benchmarks.zoo.as_written import sampled
-from benchmarks.zoo.model import dist, expanded_sq, lengths, sq
+from benchmarks.zoo.as_written import fejer, sampled
+from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm import confirm
@@ -137,6 +137,15 @@ def test_a_guard_in_code_is_not_the_formula_but_one_in_a_formula_is():
     assert proof.refutes
     assert "guard 1e-08" in proof.obstacle
     assert proof_of(parse_formula("dot(x, z) / (norm(x) * norm(z) + 1e-8)"), points, weights).holds
+
+
+@pytest.mark.parametrize("width", np.geomspace(2e-9, 1e-6, 6))
+def test_cancellation_at_tiny_distances_is_noise_with_no_proof_to_help(width):
+    probe, rng = Probe(in_type(fejer, float), Box.of(1, -20, 20)), np.random.default_rng(0)
+    candidates = [Candidate(X, probe(X)) for X in rng.uniform(-19, 19, (25, 1, 1)) + rng.normal(0, width, (25, 8, 1))]
+    candidates += [Candidate(X, probe(X)) for X in rng.normal(0, 1e-8, (10, 3, 1))]
+    assert any(candidate.negative for candidate in candidates)
+    assert not any(confirm(probe, candidate).confirmed for candidate in candidates)
 
 
 def test_a_random_draw_is_never_proved():
