@@ -110,7 +110,8 @@ def _fault_in(subject: Subject, equation: Equation, sets: Mapping[str, Array], d
 
     count = _moves_needed(subject, difference)
     # Points that float32 cannot tell apart stay so when they move together, and with them the error.
-    apart = ({name: nudged(box, X, 8 * EPS_SINGLE, rng) for name, X in sets.items()} for rng in _generators(4 * coarse))
+    rng = np.random.default_rng(0)
+    apart = [{name: nudged(box, X, 8 * EPS_SINGLE, rng) for name, X in sets.items()} for _ in range(4 * coarse)]
     if stays(_together(box, sets, 100 * EPS_SINGLE, count)) and stays(apart):
         return equation.kind
     size, noisy = max(size, subject.typical), "unstable" if equation.kind in _SAME_CODE_KINDS else equation.kind
@@ -131,9 +132,8 @@ def _moves_needed(subject: Subject, difference: Array) -> int:
     """Clipped rounding can repeat itself nine times in ten, so a first verdict on a few values takes many moves."""
     large = np.abs(difference) > np.abs(difference).max() / _MARGIN
     affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 8)
-    return int(
-        np.clip(1000 // len(np.unique(difference[large])), 3, min(12 if subject.proven_gap else 128, affordable))
-    )
+    most = min(12 if subject.proven_gap else 128, affordable)
+    return min(max(1000 // len(np.unique(difference[large])), 3), most)
 
 
 def _together(box: Box, sets: Mapping[str, Array], relative: float, count: int) -> Iterator[Mapping[str, Array]]:
@@ -141,7 +141,3 @@ def _together(box: Box, sets: Mapping[str, Array], relative: float, count: int) 
     shares = share_for(box, relative, 0.01) * (1 - 0.618 * np.arange(count) % 1 / 2)
     for target, share in zip(spread(box, count, 5), shares, strict=True):
         yield {name: toward(box, X, target, share) for name, X in sets.items()}
-
-
-def _generators(count: int) -> Iterator[np.random.Generator]:
-    return map(np.random.default_rng, range(count))

@@ -144,13 +144,17 @@ class Subject:
     def entry_cost(self) -> float:
         """Seconds for one entry. A nominal figure, the same everywhere, unless the kernel is plainly slower."""
         nominal = call_work(2**20, self.box.dim) / 2**20
-        took = []
-        for rows in (8, 24):  # the least of several times, since a busy machine only ever adds to them
-            X = spread(self.box, rows)
-            call = partial(self.perform, self.kernel.matrix, [Call("k", (X, X.copy()))])
-            took.append(min(timeit.repeat(call, repeat=3, number=1)))
-        measured = (took[1] - took[0]) / (24**2 - 8**2)
+        overhead = self._seconds(8)
+        measured = (self._seconds(24) - overhead) / (24**2 - 8**2)
+        if _SLOW < measured < 16 * _SLOW:  # jitter in a call's fixed cost could account for that much
+            measured = (self._seconds(64) - overhead) / (64**2 - 8**2)
         return max(nominal, _SLOW * 2.0 ** math.ceil(math.log2(measured / _SLOW))) if measured > _SLOW else nominal
+
+    def _seconds(self, rows: int) -> float:
+        """The least of several times for one call, since a busy machine only ever adds to them."""
+        X = spread(self.box, rows)
+        call = partial(self.perform, self.kernel.matrix, [Call("k", (X, X.copy()))])
+        return min(timeit.repeat(call, repeat=3, number=1))
 
     @property
     def slow(self) -> bool:
