@@ -1,5 +1,6 @@
 """The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run."""
 
+import io
 import re
 import sys
 
@@ -34,6 +35,9 @@ def _keeping_formulas(words: list[str]) -> list[str]:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe has no σ or λ by default
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(_keeping_formulas(sys.argv[1:]), prog_name="mercer")
     except Exception as error:

@@ -59,8 +59,8 @@ def _plain_pairs() -> Iterator[tuple[Array, Array]]:
     for n, m, d in _SHAPES:
         X, Z = np.split(rough(n + m, d) * (1.5 / np.sqrt(d)), [n])
         yield X, Z
-    yield (X := rough(64, 16) / 2), X
-    yield X[:, :3].copy(), X[:, 3:6].copy()
+    yield rough(128, 16)[:64] / 2, rough(128, 16)[64:] / 2
+    yield (X := rough(35, 2)), X
     X = rough(5, 3)[[0, 1, 2, 0, 3, 4]] * [[1], [1], [0], [1], [1], [1]]  # a repeated and a zero row
     yield from ((X, X), (X, X.copy()), (X, X[::-1].copy()), (X, X[:3].copy()), (X, -X), (X, X * [1, 0, 1]))
     yield from ((X, X + gap) for gap in (1e-3, 5e-9))

@@ -29,7 +29,7 @@ def sizes(largest: int, smallest: int = 1) -> SearchStrategy[int]:
         return smallest + {"any": step, "small": step % 4, "medium": step % 9, "large": min(2 * step, spread)}[kind]
 
     # Every kind shrinks to "any", which keeps the step. Draws by `integers` would be copied onto each other.
-    kinds = st.sampled_from(["any"] * 2 + ["small"] * 9 + ["medium"] * 8 + ["large"])
+    kinds = st.sampled_from(["any"] * 2 + ["small"] * 16 + ["medium"] * 13 + ["large"])
     return st.builds(size, kinds, st.sampled_from(range(spread + 1)))
 
 

@@ -108,7 +108,7 @@ for _function, _leaf in _LEAVES.items():
 
 
 @claim.states(
-    "So is every nested combination of them by sum, product and positive scaling.",
+    "Any nested sum, product or positive multiple of linear, polynomial, RBF and Laplace kernels is semidefinite.",
     " ".join(_LEAVES),
     cases(X=_POINTS, expression=expressions),
     corners=[{"X": _PLAIN["X"], "expression": ["sum", _NESTED, ["poly_kernel", 3, 1.0]]}],
@@ -144,7 +144,7 @@ def sum_concatenates(X: Array, c: float) -> Experiment:
     return _feature_rule("sum", X, c, lambda A, B: np.hstack([A, B]))
 
 
-@claim.states("A product takes their tensor product.", "linear_kernel poly_kernel", _FEW, corners=[_PLAIN])
+@claim.states("A product of kernels tensors their feature maps.", "linear_kernel poly_kernel", _FEW, corners=[_PLAIN])
 def product_is_tensor(X: Array, c: float) -> Experiment:
     return _feature_rule("product", X, c, lambda A, B: (A[:, :, None] * B[:, None, :]).reshape(len(A), -1))
 

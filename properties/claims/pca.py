@@ -75,7 +75,7 @@ def projection(D: Array) -> Experiment:
 
 
 @claim.states(
-    "Without orthonormality it fails: for some D, another code beats Dᵀx.",
+    "For some D that is not orthonormal, another code beats Dᵀx.",
     "",
     cases(X=ms.multiples(1, 2), D=ms.multiples(2, 1)),
     existential=True,
@@ -104,7 +104,7 @@ claim.states(
     "The best D spans the top eigenvectors of XᵀX.", "pca_fit", pca_inputs(), corners=[{"X": _X, "n_components": 2}]
 )(spans_top_eigenvectors)
 claim.states(
-    "For l = 1 it is the top eigenvector.",
+    "For l = 1 the best D is the top eigenvector of XᵀX.",
     "pca_fit",
     cases(X=ms.data_matrices(), n_components=st.just(1)),
     corners=[{"X": _X, "n_components": 1}],
@@ -113,7 +113,7 @@ claim.states(
 
 
 @claim.states(
-    "Its squared error is the sum of the remaining eigenvalues.",
+    "The best D's squared error is the sum of the remaining eigenvalues.",
     "pca_fit",
     pca_inputs(),
     corners=[{"X": _X, "n_components": 1}],

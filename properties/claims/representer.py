@@ -97,7 +97,7 @@ def converges(V: Array, values: Array, share: float, n_steps: int) -> Experiment
 
 
 @claim.states(
-    "For lr > 2/λmax they diverge geometrically, once y has a part along the top eigenvector.",
+    "For lr > 2/λmax the predictions diverge geometrically, once y has a part along the top eigenvector.",
     "",
     extended(known_spectra(), share=st.sampled_from((3.0, 2.5, 2.1, 2.01)), n_steps=st.integers(1, 200)),
 )

@@ -60,7 +60,7 @@ def dof_from_eigenvalues(V: Array, values: Array, lam: float) -> Experiment:
 
 
 @claim.states(
-    "They fall as λ grows.",
+    "The effective degrees of freedom fall as λ grows.",
     "effective_dof",
     cases(K=ms.gram_matrices(), penalties=_PENALTY_PAIRS),
     corners=[{"K": _K, "penalties": [0.5, 2.0]}],
@@ -76,7 +76,12 @@ def dof_falls(K: Array, penalties: list[float]) -> Experiment:
     return Experiment(tuple(call("effective_dof", K=K, lam=lam) for lam in penalties), judge)
 
 
-@claim.states("They go from rank K to 0.", "effective_dof", known_spectra(), corners=[_SPECTRUM])
+@claim.states(
+    "As λ grows, the effective degrees of freedom go from rank K to 0.",
+    "effective_dof",
+    known_spectra(),
+    corners=[_SPECTRUM],
+)
 def dof_limits(V: Array, values: Array) -> Experiment:
     # With eigenvalues from 0.01 to 0.1, each term is within 1e-4 of 1 at the least λ, and below 1e-3 at the largest.
     K, rank = gram(V, values / 100), len(values)

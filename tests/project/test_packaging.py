@@ -52,3 +52,8 @@ def test_it_judges_a_users_own_kernels_file(unpacked_wheel, tmp_path):
 def test_help_loads_no_heavy_library():
     program = "import sys, mercer.cli; print(*{'numpy', 'hypothesis', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
+
+
+def test_output_survives_a_pipe_without_greek_letters():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "σ" in subprocess.check_output([sys.executable, "-m", "mercer", "demo"], env=environment).decode()
