@@ -127,6 +127,8 @@ class Marker:
         return f"You define {spellings[close[0]]}. The name must match exactly." if close else ""
 
     def _record_stop(self, item: Item, stop: Stopped) -> None:
+        if stop.had_threads:  # an earlier function's may have used the time
+            self._unconfirmed.add(item.name)
         steps = self._suite.steps[item.name]
         step = steps[min(stop.position, len(steps) - 1)]
         calls = step.experiment.calls

@@ -4,9 +4,9 @@
 class Stopped(Exception):
     """The submission broke a limit or died. The message follows a function's name: "started 65 threads"."""
 
-    def __init__(self, status: str, message: str) -> None:
+    def __init__(self, status: str, message: str, *, had_threads: bool = False) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.had_threads = status, had_threads
         self.position = 0  # of the statement or case that was running
 
 

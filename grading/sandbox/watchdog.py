@@ -50,7 +50,7 @@ class Watchdog:
             self._used += max(cpu - self._cpu, TICK_SECONDS if is_idle else 0.0)
         self._cpu = cpu
         if self._used > self._seconds:
-            raise Stopped("timed_out", f"did not finish within its {self._seconds:g} s")
+            raise Stopped("timed_out", f"did not finish within its {self._seconds:g} s", had_threads=threads > 1)
         if threads > MAX_THREADS:
             raise Stopped("over_limit", f"started more than {MAX_THREADS} threads")
 

@@ -181,6 +181,14 @@ def test_a_function_that_spoils_the_process_does_not_cost_the_next_one(tmp_path)
     assert verdicts(tmp_path, [action])[action]["status"] == "passed"
 
 
+@needs_sandbox
+def test_a_thread_left_spinning_does_not_use_the_next_functions_time(tmp_path):
+    spins = once("threading.Thread(target=exec, args=['while True: time.sleep(0)', globals()]).start()")
+    waits = "while threading.active_count() > 1: pass\n    return np.dot(C, D.T)"  # as if starved by that thread
+    students = grade(tmp_path, {"one.py": spins.replace("return np.dot(C, D.T)", waits)}, LIMITED)[1]
+    assert statuses(students["one"])[1] == "passed"
+
+
 class Touches:
     def __init__(self, path):
         self.path = path
