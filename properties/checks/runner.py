@@ -1,7 +1,7 @@
 """Run checks on one kernel, so that each fault is reported once, under the check that states it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -37,12 +37,8 @@ class Finding:
         subject, settings = self.subject, self.subject.settings
         subject.proven_gap = 0.0
         if self.example is not None and self._fails(self.example):
-            limit = subject.work + _SHRINK_WORK
-
-            def fails(example: Example) -> bool:
-                return subject.work < limit and self._fails(example)
-
             if self.generated and not currently_in_test_context():
+                fails = self._fails_within(_SHRINK_WORK / 10)
                 falsify(
                     points.pairs(subject.box),
                     lambda pair: any(map(fails, self.check.examples(subject, *pair))) or None,
@@ -50,7 +46,7 @@ class Finding:
                     seed=settings.seed,
                     shrink_attempts=_HYPOTHESIS_SHRINKS,
                 )
-            Simplifier(self.example, fails, subject.box).run(self.fault.entry)
+            Simplifier(self.example, self._fails_within(_SHRINK_WORK), subject.box).run(self.fault.entry)
         fault = self.fault
         return Failure(
             check=self.home,
@@ -62,6 +58,10 @@ class Finding:
             parameters=subject.parameters,
             counterexample=fault.counterexample,
         )
+
+    def _fails_within(self, work: float) -> Callable[[Example], bool]:
+        limit = self.subject.work + work
+        return lambda example: self.subject.work < limit and self._fails(example)
 
     def _fails(self, example: Example) -> bool:
         """If the example shows the same kind of fault, it becomes the one to report."""
