@@ -25,6 +25,7 @@ class Verdict:
     failure: Failure | None = None
     witness: Case | None = None
     missing: tuple[str, ...] = ()  # the functions for want of which it did not run
+    hint: str = ""  # the likely mistake
 
     @classmethod
     def of(cls, prop: Property, status: Status) -> "Verdict":
@@ -37,11 +38,14 @@ class Implementation:
     def __init__(self, load: Callable[[], Functions]) -> None:
         self._load = load
         self.watch: Callable[[tuple[Call, ...]], object] = lambda calls: None  # told of calls before they are made
-        self.functions = load()
+        self.reload()
+
+    def reload(self) -> None:
+        self.functions = self._load()
 
     def attempt(self, prop: Property, case: Case, *, afresh: bool = False) -> Failure | None:
         if afresh:
-            self.functions = self._load()
+            self.reload()
         experiment = prop.design(**case)
         self.watch(experiment.calls)
         return evaluate(prop, experiment, perform(self.functions, experiment.calls))

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from threadpoolctl import threadpool_limits
 from mercer.kernels.errors import InputError
 from mercer.properties.calls import Call, Functions
 from mercer.properties.cases import Profile
+from mercer.properties.conventions import Conventions
+from mercer.properties.diagnosing import diagnose
 from mercer.properties.model import Failure, Property
 from mercer.properties.running import Implementation, Verdict, run_property
 from mercer.properties.workers import CutShort, run_tasks
@@ -39,6 +41,7 @@ class Job:
     seed: int = 0
     seconds: float | None = None  # for one property, in place of the profile's limit
     notes: tuple[str, ...] = ()  # what this run cannot check
+    conventions: Conventions = field(default_factory=Conventions)  # those that the properties are written in
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,10 @@ def _start_worker(job: Job, notes: Path) -> Callable[[int], Verdict]:
     def run(index: int) -> Verdict:
         with (notes / str(index)).open("wb", buffering=0) as note:
             implementation.watch = lambda calls: (note.seek(0), note.write(pickle.dumps(calls)))
-            return run_property(properties[index], implementation, job.profile, job.seed)
+            verdict = run_property(properties[index], implementation, job.profile, job.seed)
+            if not (verdict.failure and verdict.property.endswith(".values")):
+                return verdict
+            contract = [prop for prop in properties if prop.group == verdict.group]
+            return replace(verdict, hint=diagnose(contract, implementation, job.conventions, job.seed))
 
     return run

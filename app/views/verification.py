@@ -38,6 +38,8 @@ def show(report: Report) -> None:
     for verdict, failure, others in _failures(report):
         out.print(Text(plain(f"FAILED {verdict.property}"), "bold red"))
         out.print(plain(f"{verdict.statement}\n{explain(failure, report.target)}"))
+        if verdict.hint:
+            out.print(Text(plain(f"  Likely mistake: {verdict.hint}"), "yellow"))
         out.print(plain(f"  It also fails: {', '.join(others)}\n") if others else "")
     for note in report.notes:
         out.print(plain(note))
@@ -53,6 +55,7 @@ def as_json(report: Report) -> str:
             "status": verdict.status,
             "cases": verdict.cases,
             "missing": verdict.missing,
+            "hint": verdict.hint or None,
             "witness": verdict.witness and {name: _data(value) for name, value in verdict.witness.items()},
             "failure": verdict.failure and _failure_data(verdict.failure, report.target),
         }

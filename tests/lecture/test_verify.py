@@ -45,6 +45,7 @@ def test_a_failure_shows_the_smallest_input_and_the_rest_still_run(tmp_path):
     for part in ("FAILED rbf_kernel.values", "X = [[", "expected = [[0.606531]]", "actual = [[0.367879]]"):
         assert part in run.stdout
     assert "from kernels import rbf_kernel" in run.stdout
+    assert "Likely mistake: You divide by σ², not 2σ²." in run.stdout
     assert next(line for line in run.stdout.splitlines() if "linear_kernel" in line).split()[-1] == "passed"
 
 
