@@ -9,6 +9,7 @@ from mercer.counterexamples.proposals import (
     descents,
     every_row,
     lattices,
+    lines,
     low_diagonal,
     scattered,
     subsets,
@@ -21,6 +22,7 @@ Family = tuple[str, Callable[[Proposer], Proposals], float, float]
 IN_SPACE: tuple[Family, ...] = (
     ("random points", scattered, 0.0, 0.3),
     ("clusters at many scales", clusters, 0.0, 2.0),
+    ("dense lines", lines, 0.0005, 1.0),
     ("the least k(x, x)", low_diagonal, 0.001, 0.7),
     ("lattices and spheres", lattices, 0.002, 3.0),
     ("tuned lattices", tuned_lattices, 0.002, 10.0),

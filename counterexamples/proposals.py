@@ -95,6 +95,15 @@ def clusters(proposer: Proposer) -> Proposals:
             yield proposer.attempt(proposer.small_set(site, count))
 
 
+def lines(proposer: Proposer) -> Proposals:
+    """Densely filled lines. A smooth kernel is nearly singular on them, so that the faintest flaw shows."""
+    rng = proposer.rng
+    for turn in itertools.count():
+        site = proposer.site(1, rotated=turn % 4 == 3, central=0.6 if turn < 8 else 0.0)
+        shape = designs.lattice("cubic", 1, 28 if turn < 16 else int(rng.integers(16, 100)))
+        yield proposer.attempt(site.place(shape, min(rng.uniform(0.15, 0.35), site.widest(shape))))
+
+
 def low_diagonal(proposer: Proposer) -> Proposals:
     """Home in on the least k(x, x). It may be negative; if it only dips, something happens there worth a look."""
     domain, rng = proposer.probe.domain, proposer.rng

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from mercer.counterexamples.domains import Array, Rows
 from mercer.kernels.errors import InputError
 
 MAX_MIB = {".npy": 1024, "text": 64}  # a table takes some twenty times its size while it is read
+_HEAD = 200  # lines that show a long table's layout
 _Table = list[tuple[int, list[str]]]  # each row with its line number
 
 
@@ -75,9 +77,9 @@ def _from_text(path: Path, columns: Sequence[str | int]) -> Array:
     text = path.read_text(encoding="utf-8-sig", errors="replace")  # only titles can hold other characters
     if "\0" in text:
         raise InputError("this is not UTF-8 text; save it as CSV UTF-8, or as .npy")
-    header, table = _split_header(_cells(text.translate(_TYPESET)))
-    width = max(len(row) for _, row in table)
-    used = _positions(columns, (header + [""] * width)[:width]) if columns else _used_columns(table, header)
+    with suppress(InputError, ValueError, IndexError, csv.Error):
+        return _from_plain_text(text.split("\n"), columns)
+    table, used = _layout(text.translate(_TYPESET), columns)
     table = [(line, [row[column] if column < len(row) else "" for column in used]) for line, row in table]
     readings = [_numbers(table, point) for point in _NUMBERS]
     fitting = [reading for reading in readings if isinstance(reading, np.ndarray)]
@@ -90,7 +92,23 @@ def _from_text(path: Path, columns: Sequence[str | int]) -> Array:
     return fitting[0]
 
 
-def _cells(text: str) -> _Table:
+def _from_plain_text(lines: list[str], columns: Sequence[str | int]) -> Array:
+    """A long, full table of plain numbers, which NumPy reads ten times faster. Anything else raises."""
+    if len(lines) <= _HEAD:
+        raise ValueError("short enough to read with care")
+    table, used = _layout(head := "\n".join(lines[:_HEAD]), columns)
+    values = np.loadtxt(lines[table[0][0] - 1 :], delimiter=_delimiter(head).strip() or None, comments=None, ndmin=2)
+    return Rows.of(values[:, used]).data
+
+
+def _layout(text: str, columns: Sequence[str | int]) -> tuple[_Table, list[int]]:
+    """The rows of data, and the columns that hold coordinates."""
+    header, table = _split_header(_cells(text))
+    width = max(len(row) for _, row in table)
+    return table, _positions(columns, (header + [""] * width)[:width]) if columns else _used_columns(table, header)
+
+
+def _delimiter(text: str) -> str:
     lines = [line for line in re.sub(r'"[^"]*"', "x", text).splitlines() if line.strip()]
     sample = lines[-50:]
     delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), " ")
@@ -98,7 +116,11 @@ def _cells(text: str) -> _Table:
         counts = {line.count(",") for line in lines}
         if len(counts) > 1:
             raise InputError("this may be one column with decimal commas, or two columns; save it with decimal points")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return delimiter
+
+
+def _cells(text: str) -> _Table:
+    reader = csv.reader(io.StringIO(text), delimiter=_delimiter(text), skipinitialspace=True)
     table = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     return [
         (line, row) for line, row in table if any(row) and (not row[0].startswith("#") or _MISSING.fullmatch(row[0]))

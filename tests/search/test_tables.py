@@ -33,6 +33,17 @@ def test_as_spreadsheets_save_it(tmp_path, text):
     assert read(tmp_path, text) == POINTS
 
 
+@pytest.mark.parametrize(
+    ("header", "row"), [("", "{},{}"), ("Title\n\na;b\n", "{};{}"), (",a,b\n", "7,{},{}"), ("# a b\n", " {}  {}")]
+)
+def test_a_long_table(tmp_path, header, row):
+    text = header + "".join(row.format(*point) + "\r\n" for point in POINTS * 100)
+    assert read(tmp_path, text) == POINTS * 100
+    assert read(tmp_path, text + row.format("−1", 2)) == [*POINTS * 100, [-1, 2]]
+    with pytest.raises(InputError, match=f"line {301 + header.count(chr(10))}, .* holds 'nan'"):
+        read(tmp_path, text + row.format("nan", 2))
+
+
 def test_a_header_in_a_windows_code_page(tmp_path):
     assert read(tmp_path, "Höhe;Länge\n0,5;1200,25\n-1,25;3\n7;0,125\n", encoding="cp1252") == POINTS
 
