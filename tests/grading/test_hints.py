@@ -21,6 +21,7 @@ HINTS = {
         "zero_diagonal_when_square": "zero the diagonal whenever the result is square",
         "float32": "results have only float32's seven digits",
         "squeezed": "result loses an axis whenever that axis has length 1",
+        "last_block_dropped": "more than 32 points",
         "shifts_arguments": "write into an argument",
     },
     "linear_kernel": {
@@ -69,6 +70,8 @@ HINTS = {
         "not_strict": "count a distance of exactly r as inside",
         "r_not_squared": "compare the squared distance with r, not r²",
         "max_norm": "use the largest coordinate difference, not the distance",
+        "unclipped_root": "coincide",
+        "repeats_excluded": "coincide",
         "inverted": "mark the pairs outside the ball",
     },
     "poly2_features": {
@@ -102,6 +105,7 @@ HINTS = {
         "step_divided_by_n": "divide the step by n",
         "sequential_updates": "update the entries of β in turn",
         "first_step_forced": "take a step even when n_steps is 0",
+        "pinv_closed_form": "K is singular",
         "overwrites_y": "write into an argument",
     },
     "fit_kernel_ridge": {
@@ -126,6 +130,7 @@ HINTS = {
         "smallest_eigenvectors": "keep the directions of the smallest eigenvalues, not the largest",
         "rows_for_columns": "take columns of the SVD's Vᵀ",
         "scaled_by_singular_values": "scale each direction by its singular value",
+        "gram_divides_by_zero": "than the rank of X",
         "repeats_removed": "remove repeated rows",
         "squeezed": "only when one component is asked for",
     },
