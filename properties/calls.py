@@ -11,6 +11,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -63,8 +64,9 @@ def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
 @contextlib.contextmanager
 def quiet() -> Iterator[None]:
     """Drop the prints and warnings of the code under test: neither is a fault."""
+    # Never closed: code may keep `sys.stdout` when it is imported, and write to it later.
+    sink = os.fdopen(_null_device(), "w", encoding="utf-8", errors="ignore", closefd=False)
     with (
-        Path(os.devnull).open("w", encoding="utf-8") as sink,
         contextlib.redirect_stdout(sink),
         contextlib.redirect_stderr(sink),
         warnings.catch_warnings(),
@@ -72,6 +74,11 @@ def quiet() -> Iterator[None]:
     ):
         warnings.simplefilter("ignore")
         yield
+
+
+@cache
+def _null_device() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
 
 
 def describe(error: BaseException) -> str:

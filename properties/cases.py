@@ -42,13 +42,13 @@ def encode(case: Case) -> dict[str, Any]:
     for name, value in case.items():
         if isinstance(value, np.ndarray):
             first = first_names.setdefault(id(value), name)
-            encoded[name] = {"array": value.tolist()} if first == name else {"same_as": first}
+            encoded[name] = {"array": value.tolist(), "dtype": value.dtype.name} if first == name else {"same_as": first}
     return encoded
 
 
 def decode(encoded: dict[str, Any]) -> Case:
     case = {
-        name: np.array(value["array"]) if isinstance(value, dict) and "array" in value else value
+        name: np.array(value["array"], value["dtype"]) if isinstance(value, dict) and "array" in value else value
         for name, value in encoded.items()
     }
     return {name: case[value["same_as"]] if isinstance(value, dict) else value for name, value in case.items()}

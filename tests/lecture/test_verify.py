@@ -50,7 +50,8 @@ def test_a_failure_shows_the_smallest_input_and_the_rest_still_run(tmp_path):
 
 
 def test_a_missing_function_is_not_a_pass(tmp_path):
-    run = mercer_verify(tmp_path, LINEAR, "--json")
+    talkative = "import sys\ndef linear_kernel(X, Z, log=sys.stdout):\n    print(X, file=log)\n    return X @ Z.T"
+    run = mercer_verify(tmp_path, talkative, "--json")
     functions = json.loads(run.stdout)["functions"]
     assert (run.returncode, functions["linear_kernel"], functions["pca_fit"]) == (1, "passed", "not_implemented")
 
