@@ -14,6 +14,11 @@ from pytest_benchmark.fixture import BenchmarkFixture
 Command = Sequence[str | Path]
 ROWS = pytest.StashKey[list[tuple[str, str, float, float]]]()  # group, name, seconds, peak bytes
 
+# A child starts with its parent's size as its peak, so a small process must stand between pytest and the command.
+PEAK_OF = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
 
 @pytest.fixture
 def record(benchmark: BenchmarkFixture, request: pytest.FixtureRequest) -> Callable[[float], None]:
@@ -46,7 +51,7 @@ def measure(benchmark: BenchmarkFixture, record: Callable[[float], None]) -> Cal
 
 @pytest.fixture
 def measure_command(benchmark: BenchmarkFixture, record: Callable[[float], None]) -> Callable[..., None]:
-    """Peak memory is the resident size of the command's largest process."""
+    """Peak memory is the resident size of the command's largest process, in one more run."""
 
     def run(
         command: Command | Callable[[], Command],
@@ -56,22 +61,16 @@ def measure_command(benchmark: BenchmarkFixture, record: Callable[[float], None]
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        peaks = []
-
-        def whole_process() -> None:
+        def whole_process(*launcher: str) -> bytes:
             program, *arguments = command() if callable(command) else command
-            words = [Path(sys.executable).parent / program, *arguments]
-            with subprocess.Popen(
-                words, cwd=cwd, env={**os.environ, **(env or {})}, stdout=subprocess.DEVNULL
-            ) as child:
-                _, status, usage = os.wait4(child.pid, 0)
-                child.returncode = os.waitstatus_to_exitcode(status)
-            assert child.returncode in (0, 1), f"{words} could not run"
-            peaks.append(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+            words = [*launcher, Path(sys.executable).parent / program, *arguments]
+            done = subprocess.run(words, cwd=cwd, env={**os.environ, **(env or {})}, stdout=subprocess.PIPE)
+            assert done.returncode in (0, 1), f"{words} could not run"
+            return done.stdout
 
         benchmark.group = group
         benchmark.pedantic(whole_process, rounds=rounds)  # type: ignore[no-untyped-call]
-        record(max(peaks))
+        record(int(whole_process(sys.executable, "-c", PEAK_OF)) * (1 if sys.platform == "darwin" else 1024))
 
     return run
 

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from numbers import Integral
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mercer.counterexamples.budget import Budget, Exhausted
 from mercer.counterexamples.confirm import Verdict
@@ -19,6 +17,7 @@ from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.probe import Probe
 from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.simplify import simplify
+from mercer.kernels.blocks import blas
 from mercer.kernels.errors import InputError
 
 MAX_POINTS = 2000
@@ -84,15 +83,10 @@ def search_in_turn(
     return replace(_result(_most_telling(hunts)), seed=seed, effort=effort)
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
 @contextmanager
 def quiet_numerics() -> Iterator[None]:
     """BLAS threads cost more than they save on matrices of this size, and far more on a busy machine."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(), _blas().limit(limits=1):
+    with np.errstate(all="ignore"), warnings.catch_warnings(), blas().limit(limits=1):
         warnings.simplefilter("ignore")
         yield
 

@@ -30,12 +30,13 @@ def for_each_block(work: Callable[[slice], object], rows: int, columns: int) -> 
 
 def _thread_count() -> int:
     """As many as NumPy's matrix products use, so that one setting limits both."""
-    counts = (library["num_threads"] for library in _blas().info())
+    counts = (library["num_threads"] for library in blas().info())
     return min(max(counts, default=os.cpu_count() or 1), MAX_THREADS)
 
 
 @cache
-def _blas() -> Any:
+def blas() -> Any:
+    """The controller of NumPy's BLAS threads. Finding the libraries takes milliseconds, so it is done once."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
