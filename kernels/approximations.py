@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from mercer.kernels import arguments
 from mercer.kernels.arguments import Array
+from mercer.kernels.blocks import for_each_block
 from mercer.kernels.errors import InputError
 
 
@@ -21,10 +22,16 @@ def random_fourier_features(X: ArrayLike, sigma: float, n_features: int, seed: i
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be an integer of at least 0, not {seed!r}")
     rng = np.random.default_rng(seed)
-    features = X @ rng.normal(0, 1 / sigma, (X.shape[1], n_features))
-    features += rng.uniform(0, 2 * np.pi, n_features)
-    np.cos(features, out=features)
-    features *= math.sqrt(2 / n_features)
+    W, b = rng.normal(0, 1 / sigma, (X.shape[1], n_features)), rng.uniform(0, 2 * np.pi, n_features)
+    features = np.empty((len(X), n_features))
+
+    def fill(rows: slice) -> None:
+        block = np.matmul(X[rows], W, out=features[rows])
+        block += b
+        np.cos(block, out=block)
+        block *= math.sqrt(2 / n_features)
+
+    for_each_block(fill, *features.shape, at_least=min(X.shape[1], 256))
     return features
 
 

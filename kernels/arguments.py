@@ -29,13 +29,10 @@ def numbers(name: str, value: ArrayLike) -> Array:
         raise InputError(f"{name} has masked entries")
     if array.size == 0:
         raise InputError(f"{name} is empty: its shape is {array.shape}")
-    flat = array.ravel(order="K")
-    # One BLAS pass clears nearly every input.
-    if not np.vdot(flat, flat) <= LARGEST**2:
-        if not np.isfinite(flat).all():
+    if not -LARGEST <= array.min() <= array.max() <= LARGEST:
+        if not np.isfinite(array).all():
             raise InputError(f"{name} must be finite, but holds NaN or infinity")
-        if np.abs(flat).max() > LARGEST:
-            raise InputError(f"{name} holds a value above {LARGEST:g} in size")
+        raise InputError(f"{name} holds a value above {LARGEST:g} in size")
     return array
 
 

@@ -1,31 +1,41 @@
 """Work through a large matrix in runs of rows that stay in cache, on several cores."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 BLOCK_ENTRIES = 1 << 16  # 512 KiB
-THREADED_BLOCKS = 4  # fewer do not repay starting a thread
+THREADED_ENTRIES = 1 << 19  # fewer do not repay starting threads
 MAX_THREADS = 8  # more would only wait for the interpreter's lock
+
+_all_cores = threading.Lock()  # a nested or overlapping call starts no threads, and leaves BLAS's limit alone
 
 
 def runs(count: int, length: int) -> list[slice]:
     return [slice(start, min(start + length, count)) for start in range(0, count, length)]
 
 
-def for_each_block(work: Callable[[slice], object], rows: int, columns: int) -> None:
-    """Call `work` on each block of rows, in any order. NumPy frees the interpreter's lock while it computes."""
-    blocks = runs(rows, BLOCK_ENTRIES // columns + 1)
-    threads = _thread_count() if len(blocks) >= THREADED_BLOCKS else 1
+def for_each_block(work: Callable[[slice], object], rows: int, columns: int, at_least: int = 1) -> None:
+    """Call `work` on each block of rows of a matrix, in any order."""
+    for_each(work, runs(rows, max(BLOCK_ENTRIES // columns + 1, at_least)), rows * columns)
+
+
+def for_each(work: Callable[[T], object], parts: Iterable[T], entries: int) -> None:
+    """Threads serve, since NumPy frees the interpreter's lock."""
+    threads = _thread_count() if entries >= THREADED_ENTRIES and not _all_cores.locked() else 1
     if threads == 1:
-        for block in blocks:
-            work(block)
+        for part in parts:
+            work(part)
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, blocks))
+    # BLAS's own threads spin for a while after a product, and would take the cores from these.
+    with _all_cores, blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, parts))
 
 
 def _thread_count() -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mercer.kernels.arguments import Array
-from mercer.kernels.blocks import BLOCK_ENTRIES, for_each_block, runs
+from mercer.kernels.blocks import BLOCK_ENTRIES, for_each, for_each_block, runs
 
 Profile = Callable[[Array], object]  # maps a block of squared distances to kernel values, in place
 
@@ -28,12 +28,13 @@ def radial(X: Array, Z: Array, profile: Profile) -> Array:
     out = np.empty((len(X), len(Z))) if is_direct else _by_product(X, Z, _centre(Z))
 
     def finish(rows: slice) -> None:
-        columns = _needed(rows, X is Z)
+        columns = slice(rows.start if X is Z else 0, None)
         block = direct(X[rows], Z[columns]) if is_direct else np.ascontiguousarray(out[rows, columns])
-        profile(block)
         if X is Z:
             corner = block[:, : len(block)]
             np.copyto(corner, corner.T, where=np.tri(len(corner), k=-1, dtype=bool))
+        profile(block)
+        if X is Z:
             out[rows.stop :, rows] = block[:, len(block) :].T
         out[rows, columns] = block
 
@@ -59,26 +60,12 @@ def _suits_direct(X: Array, Z: Array) -> bool:
     return X.shape[1] <= DIRECT_DIM or len(X) * Z.size <= DIRECT_WORK or min(len(X), len(Z)) < 8
 
 
-def _needed(rows: slice, is_symmetric: bool) -> slice:
-    """The columns to compute for these rows."""
-    return slice(rows.start if is_symmetric else 0, None)
-
-
 def _by_product(X: Array, Z: Array, centre: Array | None) -> Array:
     """Squared distances; when X is Z, only on and above the diagonal."""
-    out, x_norms, z_norms = _centred_products(X, Z, centre)
-    cancelled = np.zeros(out.shape, dtype=bool)
-
-    def expand(rows: slice) -> None:
-        columns = _needed(rows, X is Z)
-        block = np.ascontiguousarray(out[rows, columns])
-        block *= -2.0
-        block += x_norms[rows, None]
-        block += z_norms[columns]
-        np.less(block, CANCELLED * x_norms[rows, None], out=cancelled[rows, columns])
-        out[rows, columns] = block
-
-    for_each_block(expand, *out.shape)
+    out, cancelled = np.empty((len(X), len(Z))), np.zeros((len(X), len(Z)), dtype=bool)
+    # A centred copy of Z takes at most a third of a large result's memory.
+    for panel in runs(len(Z), len(Z) if centre is None else max(out.size // 3, 4 * BLOCK_ENTRIES) // Z.shape[1] + 1):
+        _expand(X, Z, centre, panel, out, cancelled)
     if X is Z:
         np.fill_diagonal(out, 0)
         np.fill_diagonal(cancelled, False)
@@ -88,19 +75,41 @@ def _by_product(X: Array, Z: Array, centre: Array | None) -> Array:
     return out
 
 
+def _expand(X: Array, Z: Array, centre: Array | None, panel: slice, out: Array, cancelled: NDArray[np.bool_]) -> None:
+    """Fill in a panel of columns by the norm expansion, and mark the entries that cancel."""
+    B = Z[panel] if centre is None else Z[panel] - centre
+    z_norms = _squared_norms(B)
+
+    def expand(rows: slice) -> None:
+        A = X[rows] if centre is None else X[rows] - centre
+        x_norms, skipped = _squared_norms(A)[:, None], max(rows.start - panel.start, 0) if X is Z else 0
+        block = (-2 * A) @ B[skipped:].T
+        block += x_norms
+        block += z_norms[skipped:]
+        place = rows, slice(panel.start + skipped, panel.stop)
+        out[place], cancelled[place] = block, block < CANCELLED * x_norms
+
+    # In many dimensions a product is efficient only on tall blocks.
+    for_each_block(expand, panel.stop if X is Z else len(X), len(B), at_least=min(2 * X.shape[1], len(X) // 12))
+
+
 def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool_]) -> None:
     """Many cancelled pairs mean tight clusters: measure each large one again, about one of its own points."""
     last = len(Z) - 1 - cancelled[:, ::-1].argmax(axis=1)  # the last, since only the upper triangle may be marked
     leaders = np.where(cancelled[np.arange(len(X)), last], last, -1)
-    for leader in np.unique(leaders[leaders >= 0]):
-        members = np.flatnonzero(leaders == leader)
-        if len(members) < 8:
-            continue
-        for rows in np.array_split(members, 1 + 4 * len(members) // len(X)):  # in parts, to bound the memory
-            columns = np.flatnonzero(cancelled[rows].any(axis=0))
-            A, B = X[rows], Z[columns]
-            out[np.ix_(rows, columns)] = direct(A, B) if _suits_direct(A, B) else _by_product(A, B, Z[leader])
-            cancelled[rows] = False
+    clusters = (np.flatnonzero(leaders == leader) for leader in np.flatnonzero(np.bincount(leaders + 1)[1:] >= 8))
+
+    def measure(rows: NDArray[np.intp]) -> None:
+        A, centre, near = X[rows], Z[leaders[rows[0]]], np.flatnonzero(cancelled[rows].any(axis=0))
+        for run in runs(len(near), max(out.size // 16, BLOCK_ENTRIES) // X.shape[1] + 1):
+            B = Z[near[run]]
+            out[np.ix_(rows, near[run])] = direct(A, B) if _suits_direct(A, B) else _by_product(A, B, centre)
+        cancelled[rows] = False
+
+    # In parts, to bound the memory.
+    for_each(
+        measure, (part for rows in clusters for part in np.array_split(rows, 1 + 8 * len(rows) // len(X))), out.size
+    )
 
 
 def _centre(Z: Array) -> Array | None:
@@ -111,26 +120,6 @@ def _centre(Z: Array) -> Array | None:
     few = Z[:: len(Z) // 16 + 1]
     median: Array = np.sort(few, axis=0)[len(few) // 2]
     return median if median @ median > 8 * _squared_norms(few - median).min() else None
-
-
-def _centred_products(X: Array, Z: Array, centre: Array | None) -> tuple[Array, Array, Array]:
-    """Inner products and squared norms about the centre. When X is Z, tiles below the diagonal stay zero."""
-    out, x_norms, z_norms = np.zeros((len(X), len(Z))), np.empty(len(X)), np.empty(len(Z))
-    # Centred copies take under half of a large result's memory.
-    tile = max(out.shape) if centre is None else max(out.size // 6, 2 * BLOCK_ENTRIES) // X.shape[1] + 1
-    if X is Z:  # NumPy mirrors X @ X.T slowly, so only small tiles are left to it
-        tile = min(tile, max(len(X) // 6, 256))
-    for rows in runs(len(X), tile):
-        A = X[rows] if centre is None else X[rows] - centre
-        x_norms[rows] = _squared_norms(A)
-        for columns in runs(len(Z), tile):
-            if X is Z and columns.start < rows.start:
-                continue
-            B = A if X is Z and columns == rows else Z[columns] if centre is None else Z[columns] - centre
-            if rows.start == 0:
-                z_norms[columns] = _squared_norms(B)
-            np.matmul(A, B.T, out=out[rows, columns])
-    return out, x_norms, z_norms
 
 
 def _squared_norms(A: Array) -> Array:
