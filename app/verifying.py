@@ -33,7 +33,9 @@ def plan(file: Path | None, assignment: Path | None, profile: Profile, seed: int
     notes = tuple(f"{name}: the grade also compares it with the course's solution." for name in course.withheld)
     seed = course.seed if seed is None else seed
     load = partial(_load_as_graded, file, assignment)
-    return Job(partial(_properties_of, assignment), load, str(file), profile, seed, notes=notes, conventions=course.conventions)
+    return Job(
+        partial(_properties_of, assignment), load, str(file), profile, seed, notes=notes, conventions=course.conventions
+    )
 
 
 def _properties_of(assignment: Path | None) -> Sequence[Property]:

@@ -42,7 +42,9 @@ def encode(case: Case) -> dict[str, Any]:
     for name, value in case.items():
         if isinstance(value, np.ndarray):
             first = first_names.setdefault(id(value), name)
-            encoded[name] = {"array": value.tolist(), "dtype": value.dtype.name} if first == name else {"same_as": first}
+            encoded[name] = (
+                {"array": value.tolist(), "dtype": value.dtype.name} if first == name else {"same_as": first}
+            )
     return encoded
 
 

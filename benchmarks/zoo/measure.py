@@ -13,13 +13,14 @@ from dataclasses import dataclass, field
 
 from benchmarks.zoo.as_written import AS_WRITTEN
 from benchmarks.zoo.baselines import BASELINES, Search, lowest
+from benchmarks.zoo.held_out import HELD_OUT
 from benchmarks.zoo.later import LATER
 from benchmarks.zoo.model import Case, Points
 from benchmarks.zoo.tuning import ZOO
 from benchmarks.zoo.wide import WIDE
 from mercer import find_counterexample
 
-CORPORA = {"zoo": ZOO, "later": LATER, "wide": WIDE, "as-written": AS_WRITTEN}
+CORPORA = {"zoo": ZOO, "held-out": HELD_OUT, "later": LATER, "wide": WIDE, "as-written": AS_WRITTEN}
 _QUICKEST = 0.005
 
 
