@@ -30,8 +30,7 @@ def cases_for(prop: Property, seed: int) -> list[Case]:
 
 def size(case: Case) -> tuple[int, int]:
     """Orders cases from the easiest to read: by how many numbers they hold, then by the length of those."""
-    arrays = {id(value): value for value in case.values() if isinstance(value, np.ndarray)}
-    entries = sum(array.size for array in arrays.values())
+    entries = sum(value.size for value in case.values() if isinstance(value, np.ndarray))
     return entries, len(repr(encode(case))) if entries <= 64 else 0
 
 

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
@@ -36,6 +37,7 @@ def test_a_fault_is_reported_once_small_and_reproducible(name):
     printed, names = [], {"kernel": fresh(faulty, name).kernel, **case.options}
     with (
         np.errstate(all="ignore"),
+        threadpool_limits(1),  # as in the checks: more threads round an ill-conditioned kernel differently
         pytest.raises(ValueError, match="broadcast") if failure.kind == "raised" else nullcontext(),
     ):
         exec(failure.script, names | {"print": printed.append})
