@@ -38,7 +38,7 @@ def contract(
         strategy=given,
         design=design or by_oracle(function, getattr(oracles, function)),
         corners=cache(lambda: tuple(edges())),
-        share=0.6,
+        share=0.4,
         simpler=simpler_cases,
     )
     return Group(function, formula, [values, repeated(values)])

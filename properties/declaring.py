@@ -34,7 +34,7 @@ class Group:
         *,
         corners: Iterable[Case] = (),
         existential: bool = False,
-        share: float = 0.16,
+        share: float = 0.12,
         name: str = "",
     ) -> Callable[[Design], Design]:
         """Declare the decorated design as a property. `needs` names its functions, apart by spaces.
