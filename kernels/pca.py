@@ -37,18 +37,33 @@ def pca_decode(C: ArrayLike, D: ArrayLike) -> Array:
 def kernel_pca(K: ArrayLike, n_components: int) -> Array:
     """The codes V√Λ (n, l) from the top eigenpairs of K. With K = XXᵀ they are PCA's codes XD."""
     K = arguments.square("K", K)
-    values, vectors = top_eigenpairs((K + K.T) / 2, arguments.integer("n_components", n_components, 1, len(K)))
+    symmetric = K + K.T
+    symmetric /= 2
+    values, vectors = top_eigenpairs(symmetric, arguments.integer("n_components", n_components, 1, len(K)))
     return vectors * np.sqrt(np.maximum(values, 0))
 
 
 def top_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
     """Largest first."""
-    n = len(symmetric)
-    if 8 * count < n > 128:  # skipping the other eigenvectors pays only here
-        from scipy.linalg import eigh
-
-        values, vectors = eigh(symmetric, subset_by_index=(n - count, n - 1), check_finite=False)
-        if len(values) == count:  # LAPACK may return fewer when the cut falls inside a tie
-            return values[::-1], vectors[:, ::-1].copy()
-    values, vectors = np.linalg.eigh(symmetric)
+    pairs = _by_lanczos(symmetric, count) if len(symmetric) > 40 * max(count, 8) else None
+    values, vectors = pairs or np.linalg.eigh(symmetric)
     return values[::-1][:count], vectors[:, ::-1][:, :count].copy()
+
+
+def _by_lanczos(symmetric: Array, count: int) -> tuple[Array, Array] | None:
+    """None unless it converges quickly and a second run finds nothing as large: it can miss a repeated eigenvalue."""
+    from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+
+    n, rng = len(symmetric), np.random.default_rng(0)
+    scale = float(np.abs(symmetric.diagonal()).max()) or 1.0  # ARPACK's test of convergence is absolute for tiny values
+
+    def largest(how_many: int, tolerance: float, known: Array, their_values: Array) -> tuple[Array, Array]:
+        rest = LinearOperator((n, n), lambda v: symmetric @ v / scale - known @ (v @ known * their_values), dtype=float)
+        return eigsh(rest, how_many, which="LA", v0=rng.normal(size=n), maxiter=n // 50, tol=tolerance)
+
+    try:
+        values, vectors = largest(count, 0, np.empty((n, 0)), np.empty(0))
+        following = largest(1, 1e-4, vectors, values)[0][0]
+    except ArpackError:
+        return None
+    return (values * scale, vectors) if values[0] > max(1.001 * following, 1e-8) else None

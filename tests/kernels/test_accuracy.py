@@ -143,3 +143,17 @@ def test_peak_memory_stays_under_twice_the_result(d):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         assert peak < 2 * K.nbytes, name
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30])
+@pytest.mark.parametrize(
+    "top", [[9, 5, 3, 2], [9, 9, 9, 9, 1], [9, 5, 5, 5, 5, 5], [9, 5], [], [9, 5, 3, 2, -50], np.linspace(2, 1, 400)]
+)
+@pytest.mark.parametrize("turned", [False, True])
+def test_kernel_pca_of_a_large_matrix_keeps_repeated_eigenvalues(top, scale, turned):
+    V = np.linalg.qr(np.random.default_rng(0).normal(size=(400, len(top))))[0] if turned else np.eye(400, len(top))
+    K = scale * (V * top) @ V.T
+    Y, wanted = kernels.kernel_pca(K, 4), scale * np.pad(top, (0, 4))[:4]
+    # A symmetric eigensolver errs by about n·ε·‖K‖.
+    np.testing.assert_allclose(Y.T @ Y, np.diag(wanted), atol=400 * EPS * 50 * scale)
+    np.testing.assert_allclose(Y.T @ K @ Y, np.diag(wanted**2), atol=400 * EPS * (50 * scale) ** 2)
