@@ -1,7 +1,6 @@
 """What surrounds a submission's top-level code: a time limit, no keyboard, no screen, and no way out."""
 
 import contextlib
-import io
 import os
 import signal
 import sys
@@ -11,7 +10,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from mercer.grading.salvage.inert import Inert
 
@@ -20,11 +19,6 @@ _RETRY_SECONDS = 0.1
 
 class Interruption(BaseException):
     """A statement has used up its time."""
-
-
-class _Discard(io.BytesIO):
-    def write(self, data: Any) -> int:
-        return len(data)
 
 
 @contextlib.contextmanager
@@ -82,9 +76,7 @@ def contained(folder: Path) -> Iterator[None]:
     os.chdir(folder)
     time.sleep, os._exit, sys.dont_write_bytecode = Inert(), sys.exit, True  # type: ignore[assignment]
     try:
-        sink = io.TextIOWrapper(_Discard(), "utf-8")  # left open, for code that keeps hold of it, as a logger does
-        with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):
-            yield
+        yield
     finally:
         before, time.sleep, os._exit, sys.dont_write_bytecode = saved
         os.chdir(before)
