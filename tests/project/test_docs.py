@@ -36,8 +36,8 @@ def test_examples_run(page, tmp_path):
     for block in blocks(page, "console"):
         for line in re.findall(r"^\$ ((?:mercer|pytest)\b.*)", block.replace("\\\n", ""), flags=re.MULTILINE):
             result = run(["-m", *shlex.split(line, comments=True)], tmp_path)
-            if sys.platform != "linux" and line.startswith("mercer grade "):
-                pytest.skip("isolated grading needs Linux")
+            if "this system cannot isolate" in result.stderr:
+                pytest.skip("isolated grading needs Linux with Landlock")
             assert result.returncode in (0, 1), f"{line}\n{result.stdout}\n{result.stderr}"
     (script := tmp_path / "page_examples.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     # As a test module, so that the tests which a page shows run too. Status 5 means that it shows none.
