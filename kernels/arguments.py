@@ -1,7 +1,6 @@
 """Turn arguments into float64 arrays and numbers, or say which one is unusable."""
 
 import math
-import sys
 from numbers import Real
 
 import numpy as np
@@ -113,4 +112,7 @@ def _scalar(value: object) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     is_number = isinstance(value, float | Real) and not isinstance(value, bool)
-    return float(value) if is_number and abs(value) <= sys.float_info.max else math.nan  # type: ignore[arg-type]
+    try:
+        return float(value) if is_number else math.nan  # type: ignore[arg-type]
+    except OverflowError:  # a huge int
+        return math.nan

@@ -117,3 +117,8 @@ def test_combinations_refuse_what_would_not_be_a_kernel():
 
 def test_boolean_kernels_add_as_numbers():
     assert kernels.kernel_sum(np.equal, np.equal)([[1]], [[1]]) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float32_parameter_gives_no_warning():
+    assert kernels.poly_kernel([2], [3], 2, np.float32(1)) == 49
