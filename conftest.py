@@ -1,1 +1,1 @@
-pytest_plugins = ["mercer.properties.plugin"]
+pytest_plugins = ["mercer.properties.runners.plugin"]

@@ -14,7 +14,7 @@ from benchmarks.check_corpus import FAR, Case, case
 from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
 from benchmarks.zoo.tuning import ZOO
-from mercer.checking import check_kernel
+from mercer.api.checking import check_kernel
 
 
 def zoo() -> list[Case]:

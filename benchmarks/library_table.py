@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checking import check_kernel
-from mercer.properties.checks import Failure
-from mercer.properties.snippets import literal
+from mercer.api.checking import check_kernel
+from mercer.checks import Failure
+from mercer.properties.runners.snippets import literal
 
 PAGE = Path(__file__).parents[1] / "docs" / "libraries.md"
 _MOST_SHOWN = 24  # numbers in an input that is printed in full

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.check_corpus import fast_rbf, radial, rbf
-from mercer.checking import assert_valid_kernel, check_kernel
-from mercer.properties.checks.points import drawn_pairs
+from mercer.api.checking import assert_valid_kernel, check_kernel
+from mercer.checks.points import drawn_pairs
 
 Measure = Callable[..., Any]
 KERNELS = {

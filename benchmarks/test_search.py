@@ -8,9 +8,9 @@ from benchmarks.zoo.later import LATER
 from benchmarks.zoo.measure import Mercer, refutes
 from benchmarks.zoo.tuning import ZOO
 from mercer import find_counterexample
+from mercer.api.finding import recheck_certificate
 from mercer.counterexamples.certificate import Certificate
-from mercer.counterexamples.tables import read_points
-from mercer.finding import recheck_certificate
+from mercer.domains.tables import read_points
 
 BUDGET = 1.0  # a baseline that takes this long has found nothing
 CASES = {case.name: case for case in ZOO + LATER}

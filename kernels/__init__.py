@@ -3,21 +3,13 @@
 Points are rows. A one-dimensional array is n points on the line. Unusable arguments raise `InputError`.
 """
 
-from mercer.kernels.approximations import nystrom_features, random_fourier_features
-from mercer.kernels.combinations import kernel_product, kernel_sum, scaled_kernel
-from mercer.kernels.data import make_sine
-from mercer.kernels.features import monomial_count, monomial_features, poly2_features, rbf_taylor_features_1d
-from mercer.kernels.gram import (
-    box_kernel,
-    laplacian_kernel,
-    linear_kernel,
-    poly_kernel,
-    rbf_kernel,
-    sq_dists,
-    tanh_kernel,
-)
-from mercer.kernels.learning import effective_dof, fit_kernel_ridge, gram_min_eig, kernel_lms
-from mercer.kernels.pca import kernel_pca, pca_decode, pca_encode, pca_fit
+from .approximations import nystrom_features, random_fourier_features
+from .combinations import kernel_product, kernel_sum, scaled_kernel
+from .data import make_sine
+from .features import monomial_count, monomial_features, poly2_features, rbf_taylor_features_1d
+from .gram import box_kernel, laplacian_kernel, linear_kernel, poly_kernel, rbf_kernel, sq_dists, tanh_kernel
+from .learning import effective_dof, fit_kernel_ridge, gram_min_eig, kernel_lms
+from .pca import kernel_pca, pca_decode, pca_encode, pca_fit
 
 __all__ = [
     "box_kernel",

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
-from mercer.kernels.blocks import for_each_block
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
+
+from . import arguments
+from .arguments import Array
+from .blocks import for_each_block
 
 
 def random_fourier_features(X: ArrayLike, sigma: float, n_features: int, seed: int) -> Array:

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
 
 Array = NDArray[np.float64]
 

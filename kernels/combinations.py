@@ -7,9 +7,10 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
+
+from . import arguments
+from .arguments import Array
 
 Kernel = Callable[[ArrayLike, ArrayLike], Array]
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
+
+from . import arguments
+from .arguments import Array
 
 
 def make_sine(n: int, rng: np.random.Generator, noise_std: float) -> tuple[Array, Array]:

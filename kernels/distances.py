@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.kernels.arguments import Array
-from mercer.kernels.blocks import BLOCK_ENTRIES, for_each, for_each_block, runs
+from .arguments import Array
+from .blocks import BLOCK_ENTRIES, for_each, for_each_block, runs
 
 Profile = Callable[[Array], object]  # maps a block of squared distances to kernel values, in place
 

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
+
+from . import arguments
+from .arguments import Array
 
 
 def poly2_features(X: ArrayLike, c: float = 1.0) -> Array:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments, distances
-from mercer.kernels.arguments import Array
-from mercer.kernels.blocks import for_each_block
+from . import arguments, distances
+from .arguments import Array
+from .blocks import for_each_block
 
 
 def sq_dists(X: ArrayLike, Z: ArrayLike) -> Array:

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
-from mercer.kernels.errors import InputError
+from mercer.errors import InputError
+
+from . import arguments
+from .arguments import Array
 
 
 def gram_min_eig(K: ArrayLike) -> float:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mercer.kernels import arguments
-from mercer.kernels.arguments import Array
+from . import arguments
+from .arguments import Array
 
 RESOLVED = 1e-5  # XᵀX keeps eleven digits of an eigenvalue that is this share of the largest
 

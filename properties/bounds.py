@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mercer.kernels.arguments import Array
-from mercer.properties.model import Mismatch
+
+from .model import Mismatch
 
 EPS = float(np.finfo(np.float64).eps)
 UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from mercer.properties.approximations import APPROXIMATIONS
-from mercer.properties.claims import CLAIMS
-from mercer.properties.contracts import CONTRACTS
-from mercer.properties.conventions import Conventions
-from mercer.properties.model import Property
-from mercer.properties.reference import REFERENCE
+from .claims import CLAIMS
+from .contracts.approximations import APPROXIMATIONS
+from .contracts.functions import CONTRACTS
+from .contracts.reference import REFERENCE
+from .conventions import Conventions
+from .model import Property
 
 TITLES = {claim.name: claim.title for claim in CLAIMS}
 EXTRAS = tuple(group.name for group in (*APPROXIMATIONS, REFERENCE))  # all run on the reference

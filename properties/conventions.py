@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from mercer.kernels.arguments import Array
-from mercer.properties.calls import Call
-from mercer.properties.model import Experiment, Mismatch, Property
-from mercer.properties.signatures import SIGNATURES, Signature
+from mercer.runtime.calls import Call
+
+from .model import Experiment, Mismatch, Property
+from .signatures import SIGNATURES, Signature
 
 _POINT_ARGUMENTS = ("X", "Z", "C")
 _RETURNS_POINTS = ("poly2_features", "rbf_taylor_features_1d", "pca_encode", "pca_decode", "random_fourier_features")

@@ -10,8 +10,9 @@ from hypothesis.strategies import SearchStrategy
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties.engine import falsify
-from mercer.properties.model import Case, Experiment, Property, try_case
+from mercer.runtime.hypothesis_driver import falsify
+
+from .model import Case, Experiment, Property, try_case
 
 Design = Callable[..., Experiment]
 

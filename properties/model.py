@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from hypothesis.strategies import SearchStrategy
 
-from mercer.properties.calls import Call, Functions, Outcome, perform
+from mercer.runtime.calls import Call, Functions, Outcome, perform
 
 Case = Mapping[str, Any]  # plain data: arrays, numbers, strings, and lists of these
 

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from mercer.kernels.arguments import Array
-from mercer.properties.bounds import EPS, UNDERFLOW, Expected, norm, rounding, row_norms
+
+from .bounds import EPS, UNDERFLOW, Expected, norm, rounding, row_norms
 
 
 def sq_dists(X: Array, Z: Array) -> Expected:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from mercer.properties.calls import Call, Functions, perform, quiet
-from mercer.properties.cases import Profile, example_count
-from mercer.properties.engine import falsify
-from mercer.properties.model import Case, Failure, Property, evaluate
+from mercer.runtime.calls import Call, Functions, perform, quiet
+from mercer.runtime.hypothesis_driver import falsify
+
+from .model import Case, Failure, Property, evaluate
+from .runners.cases import Profile, example_count
 
 Status = Literal["passed", "failed", "not_implemented", "not_run"]
 

@@ -13,7 +13,8 @@ from hypothesis.strategies import DrawFn, SearchStrategy
 from numpy.typing import ArrayLike
 
 from mercer.kernels.arguments import Array
-from mercer.properties.domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROWS, MAX_STEP, RANGES, TANH_OFFSETS
+
+from .domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROWS, MAX_STEP, RANGES, TANH_OFFSETS
 
 Size = int | SearchStrategy[int]
 

@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from mercer import kernels
-from mercer.checking import parametrize_with_checks
+from mercer.api.checking import parametrize_with_checks
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,9 @@ import pytest
 
 from mercer.properties.catalogue import EXTRAS, everything
 from mercer.properties.model import Property
+from mercer.properties.runners.wording import explain
 from mercer.properties.running import Implementation, run_property
 from mercer.properties.signatures import OPTIONAL
-from mercer.properties.wording import explain
 
 
 @pytest.mark.parametrize("prop", everything(EXTRAS), ids=lambda prop: prop.name)

@@ -23,11 +23,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.mutation.probes import record_results
 from mercer import kernels
-from mercer.properties.calls import quiet
-from mercer.properties.cases import cases_for
 from mercer.properties.catalogue import EXTRAS, everything
 from mercer.properties.model import try_case
-from mercer.properties.workers import CutShort, run_tasks
+from mercer.properties.runners.cases import cases_for
+from mercer.runtime.calls import quiet
+from mercer.runtime.workers import CutShort, run_tasks
 
 # Each comes after those that it imports.
 MODULES = [

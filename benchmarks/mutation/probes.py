@@ -8,9 +8,9 @@ import numpy as np
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties.contracts import CONTRACTS
-from mercer.properties.engine import sample
+from mercer.properties.contracts.functions import CONTRACTS
 from mercer.properties.signatures import SIGNATURES
+from mercer.runtime.hypothesis_driver import sample
 
 CHANGED = 1e-9  # of the result's largest entry
 SEED = 12345  # not the seed that the properties run with

@@ -4,6 +4,6 @@ A claim's tolerances are the contracts' error bounds carried through its algebra
 their contracts always meet the claims.
 """
 
-from mercer.properties.claims import closure, features, invalid, pca, representer, ridge, truncation
+from . import closure, features, invalid, pca, representer, ridge, truncation
 
 CLAIMS = tuple(module.claim for module in (features, truncation, representer, closure, invalid, ridge, pca))

@@ -10,15 +10,16 @@ from hypothesis import strategies as st
 from mercer import kernels
 from mercer.kernels.arguments import Array
 from mercer.kernels.combinations import Kernel
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import Expected, eigenvalues, require_at_most, require_shape, rounding
-from mercer.properties.calls import Call
-from mercer.properties.contracts import quadratic_products
-from mercer.properties.corners import rough
-from mercer.properties.declaring import Group, cases
-from mercer.properties.model import Experiment, call
-from mercer.properties.signatures import SIGNATURES
+from mercer.runtime.calls import Call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import Expected, eigenvalues, require_at_most, require_shape, rounding
+from ..contracts.corners import rough
+from ..contracts.functions import quadratic_products
+from ..declaring import Group, cases
+from ..model import Experiment, call
+from ..signatures import SIGNATURES
 
 claim = Group("claim 4", "Sums, products and scalings stay valid")
 

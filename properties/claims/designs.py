@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn
 
 from mercer.kernels.arguments import Array
-from mercer.properties import strategies as ms
-from mercer.properties.model import Case
+
+from .. import strategies as ms
+from ..model import Case
 
 PLAIN_REGRESSION: Case = {
     "Phi": np.array([[1.0, 2, 0], [0, 1, -1]]),

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import require_close, require_shape, rounding
-from mercer.properties.contracts import quadratic_products
-from mercer.properties.declaring import Group, cases
-from mercer.properties.model import Experiment, call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import require_close, require_shape, rounding
+from ..contracts.functions import quadratic_products
+from ..declaring import Group, cases
+from ..model import Experiment, call
 
 claim = Group("claim 1", "A kernel is an inner product of features")
 

@@ -7,17 +7,18 @@ from functools import partial
 import numpy as np
 from hypothesis import strategies as st
 
-from mercer.counterexamples.domains import Box
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.result import Result
 from mercer.counterexamples.search import search
+from mercer.domains import Box
 from mercer.kernels.arguments import Array
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import eigenvalues, norm, require_at_most, require_shape
-from mercer.properties.claims.closure import Expression, gram_call
-from mercer.properties.declaring import Group, cases
-from mercer.properties.model import Experiment, call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import eigenvalues, norm, require_at_most, require_shape
+from ..declaring import Group, cases
+from ..model import Experiment, call
+from .closure import Expression, gram_call
 
 claim = Group("claim 5", "Invalid kernels have negative eigenvalues")
 

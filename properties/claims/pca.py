@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import norm, require_at_most, require_close, require_shape, rounding, row_norms
-from mercer.properties.contracts import Spectrum, pca_inputs, projection_inputs
-from mercer.properties.declaring import Group, cases, extended
-from mercer.properties.model import Experiment, call
+
+from .. import strategies as ms
+from ..bounds import norm, require_at_most, require_close, require_shape, rounding, row_norms
+from ..contracts.functions import Spectrum, pca_inputs, projection_inputs
+from ..declaring import Group, cases, extended
+from ..model import Experiment, call
 
 claim = Group("claim 7", "PCA finds the best linear code")
 

@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import norm, require_at_most, require_close, require_shape, rounding
-from mercer.properties.claims.designs import PLAIN_REGRESSION, gram, known_spectra, regressions
-from mercer.properties.declaring import Group, extended
-from mercer.properties.domain import MAX_STEP
-from mercer.properties.model import Experiment, call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import norm, require_at_most, require_close, require_shape, rounding
+from ..declaring import Group, extended
+from ..domain import MAX_STEP
+from ..model import Experiment, call
+from .designs import PLAIN_REGRESSION, gram, known_spectra, regressions
 
 claim = Group("claim 3", "Gradient descent obeys the representer theorem")
 

@@ -4,13 +4,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from mercer.kernels.arguments import Array
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import norm, require_at_most, require_close, require_shape, rounding
-from mercer.properties.claims.designs import PLAIN_REGRESSION, gram, known_spectra, regressions
-from mercer.properties.declaring import Group, cases, extended
-from mercer.properties.domain import RANGES
-from mercer.properties.model import Experiment, call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import norm, require_at_most, require_close, require_shape, rounding
+from ..declaring import Group, cases, extended
+from ..domain import RANGES
+from ..model import Experiment, call
+from .designs import PLAIN_REGRESSION, gram, known_spectra, regressions
 
 claim = Group("claim 6", "Primal ridge equals dual ridge")
 

@@ -6,12 +6,13 @@ import numpy as np
 from hypothesis import strategies as st
 
 from mercer.kernels.arguments import Array
-from mercer.properties import oracles
-from mercer.properties import strategies as ms
-from mercer.properties.bounds import require_at_most, require_close, require_shape, rounding, row_norms
-from mercer.properties.calls import Call
-from mercer.properties.declaring import Group, cases
-from mercer.properties.model import Experiment, call
+from mercer.runtime.calls import Call
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import require_at_most, require_close, require_shape, rounding, row_norms
+from ..declaring import Group, cases
+from ..model import Experiment, call
 
 claim = Group("claim 2", "The truncated RBF map converges")
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mercer.cli import main
+from mercer.cli.main import main
 
 KERNELS = """
 import numpy as np

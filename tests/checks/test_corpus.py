@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
 from mercer import check_kernel
-from mercer.properties.checks import CHECKS
+from mercer.checks import CHECKS
 
 QUICK = {"budget": 0.04, "examples": 8}  # benchmarks/check_verdicts.py runs the defaults
 

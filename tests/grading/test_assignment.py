@@ -10,9 +10,9 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from mercer.cli import app
+from mercer.cli.main import app
+from mercer.errors import InputError
 from mercer.grading.assignment import load_assignment
-from mercer.kernels.errors import InputError
 from mercer.properties.signatures import REQUIRED
 from tests.grading.course import (
     EXAMPLES,

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from mercer.kernels.errors import InputError
-from mercer.properties.custom import solution_contract, stated_property
+from mercer.errors import InputError
+from mercer.grading.custom_contracts import solution_contract, stated_property
 from mercer.properties.declaring import cases
-from mercer.properties.engine import sample
 from mercer.properties.model import try_case
 from mercer.properties.strategies import point_pairs
+from mercer.runtime.hypothesis_driver import sample
 
 
 def squares(X, Z):

@@ -5,9 +5,9 @@ import io
 
 import pytest
 
+from mercer.errors import InputError
 from mercer.grading.export.gradebook import read_gradebook
 from mercer.grading.results import Row
-from mercer.kernels.errors import InputError
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz (11),Homework 3 (12),Current Score
 ,,,,,,Manual Posting,

@@ -5,12 +5,12 @@ from functools import cache
 import pytest
 
 from benchmarks.classroom.corpus import define, sources
-from mercer.properties.calls import perform, quiet
-from mercer.properties.cases import cases_for
 from mercer.properties.catalogue import lecture
 from mercer.properties.conventions import Conventions
-from mercer.properties.hints import Trial, likely_mistake
+from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import evaluate
+from mercer.properties.runners.cases import cases_for
+from mercer.runtime.calls import perform, quiet
 
 # For each wrong function of the corpus, words that its hint must hold. Those not listed must get none.
 HINTS = {

@@ -8,10 +8,10 @@ import zipfile
 
 import pytest
 
+from mercer.errors import InputError
 from mercer.grading.intake import members
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.roster import read_roster
-from mercer.kernels.errors import InputError
 from tests.grading.course import (
     DECODE,
     LINEAR,

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from mercer import kernels
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.stops import Garbled
-from mercer.properties.calls import Outcome
+from mercer.runtime.calls import Outcome
 from tests.grading.course import (
     RIGHT,
     TWO_FUNCTIONS,

@@ -10,11 +10,11 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from mercer.cli import app
+from mercer.cli.main import app
+from mercer.errors import InputError
 from mercer.grading import classroom
 from mercer.grading.store import Store, page_names
-from mercer.grading.writing import writing
-from mercer.kernels.errors import InputError
+from mercer.writing import writing
 from tests.grading.course import (
     RIGHT,
     TWO_FUNCTIONS,

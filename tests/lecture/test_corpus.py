@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 
 from benchmarks.classroom import corpus
-from mercer.properties.calls import perform, quiet
-from mercer.properties.cases import cases_for
 from mercer.properties.catalogue import lecture
 from mercer.properties.model import evaluate, try_case
+from mercer.properties.runners.cases import cases_for
+from mercer.runtime.calls import perform, quiet
 
 RIGHT = corpus.sources("right", "more_right")
 WRONG = corpus.sources("wrong", "more_wrong")

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mercer import demonstrations
-from mercer.cli import app
+from mercer.cli.main import app
 
 
 def test_feature_maps():

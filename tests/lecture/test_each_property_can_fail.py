@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mercer import kernels
-from mercer.properties.cases import cases_for
 from mercer.properties.catalogue import EXTRAS, everything
 from mercer.properties.model import try_case
+from mercer.properties.runners.cases import cases_for
 
 REAL = dict(vars(kernels))
 PROPERTIES = everything(EXTRAS)

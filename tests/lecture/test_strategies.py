@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from mercer.properties import strategies as ms
-from mercer.properties.cases import cases_for, decode, encode
 from mercer.properties.catalogue import lecture
 from mercer.properties.domain import RANGES, in_domain
-from mercer.properties.engine import falsify, sample
+from mercer.properties.runners.cases import cases_for, decode, encode
+from mercer.runtime.hypothesis_driver import falsify, sample
 
 
 @pytest.mark.parametrize("prop", lecture(), ids=lambda prop: prop.name)

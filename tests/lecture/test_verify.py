@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks.classroom import corpus
+from mercer.api.verifying import plan
 from mercer.properties.catalogue import lecture
+from mercer.properties.runners.snippets import reproduce
+from mercer.properties.runners.verifying import verify
 from mercer.properties.running import Implementation, run_property
-from mercer.properties.snippets import reproduce
-from mercer.properties.verifying import verify
-from mercer.verifying import plan
 
 ROOT = Path(__file__).parents[2]
 SOURCES = corpus.sources("right", "wrong")

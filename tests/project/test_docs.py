@@ -13,7 +13,7 @@ import typer.main
 
 import mercer
 from mercer import kernels
-from mercer.cli import app
+from mercer.cli.main import app
 from mercer.properties.catalogue import EXTRAS, everything
 
 ROOT = Path(__file__).parents[2]

@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = {"app": "mercer"} | {
-    name: f"mercer/{name}" for name in ("counterexamples", "grading", "kernels", "properties")
-}
+FOLDERS = {"src/mercer": "mercer", "kernels": "mercer/kernels", "properties": "mercer/properties"}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +39,7 @@ def test_the_wheel_holds_every_file_and_no_bare_name(unpacked_wheel):
 
 def test_it_judges_a_users_own_kernels_file(unpacked_wheel, tmp_path):
     (tmp_path / "kernels.py").write_text("def linear_kernel(X, Z):\n    return X @ Z.T + 1\n")
-    program = f"import mercer.cli; assert mercer.__file__.startswith({str(unpacked_wheel)!r}); mercer.cli.main()"
+    program = f"from mercer.cli import main; assert main.__file__.startswith({str(unpacked_wheel)!r}); main.main()"
     command = [sys.executable, "-c", program, "verify", "kernels.py", "--json"]
     run = subprocess.run(
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(unpacked_wheel)}, capture_output=True
@@ -50,7 +48,7 @@ def test_it_judges_a_users_own_kernels_file(unpacked_wheel, tmp_path):
 
 
 def test_help_loads_no_heavy_library():
-    program = "import sys, mercer.cli; print(*{'numpy', 'hypothesis', 'rich'} & set(sys.modules))"
+    program = "import sys, mercer.cli.main; print(*{'numpy', 'hypothesis', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
 
 

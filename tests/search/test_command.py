@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from mercer.cli import main
+from mercer.cli.main import main
 from mercer.views import finding_terminal
 
 AMPLE = ("--budget", "600")  # for searches that end by themselves, so that no clock cuts them short

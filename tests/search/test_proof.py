@@ -14,11 +14,11 @@ from benchmarks.zoo.as_written import fejer, sampled
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm import confirm
-from mercer.counterexamples.domains import Box
+from mercer.counterexamples.confirm.confirmation import confirm
+from mercer.counterexamples.confirm.proof import prove
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.probe import Probe
-from mercer.counterexamples.proof import prove
+from mercer.domains import Box
 
 
 def proof_of(kernel, points, weights=None):

@@ -7,12 +7,12 @@ import pytest
 
 from benchmarks.zoo.model import dist, sq
 from mercer import InputError, find_counterexample
-from mercer.counterexamples import budget
-from mercer.counterexamples.domains import Box
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.probe import MOST_NUMBERS
 from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.search import search
+from mercer.domains import Box
+from mercer.runtime import budget
 
 
 def rbf(X, Z):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mercer import InputError
-from mercer.counterexamples import tables
-from mercer.counterexamples.tables import read_points
+from mercer.domains import tables
+from mercer.domains.tables import read_points
 
 POINTS = [[0.5, 1200.25], [-1.25, 3.0], [7.0, 0.125]]
 

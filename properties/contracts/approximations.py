@@ -1,0 +1,199 @@
+"""The optional functions: random Fourier features, Nyström and kernel PCA."""
+
+import math
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn
+
+from mercer import kernels
+from mercer.kernels.arguments import Array
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import eigenvalues, norm, require_at_most, require_close, require_shape, rounding
+from ..claims.designs import gram
+from ..declaring import Group, cases, extended
+from ..model import Case, Experiment, Mismatch, call
+from ..signatures import OPTIONAL
+from .corners import rough
+from .functions import Spectrum
+
+APPROXIMATIONS = fourier, nystrom, kernel_pca = tuple(Group(name, sign.returns) for name, sign in OPTIONAL.items())
+
+FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 400, a thorough one under 250,000
+
+_SEEDS = st.integers(0, 2**31)
+_SPREAD = cases(U=ms.point_sets(st.integers(1, 3), ms.sizes(4), -1, 1), sigma=ms.magnitudes(0.01, 50), seed=_SEEDS)
+_SPREAD_CORNERS = [
+    {"U": np.array([[0.0, 0], [0.5, 0.25], [-0.5, 1]]), "sigma": sigma, "seed": 0} for sigma in (2.0, 0.1)
+]
+
+
+def sampling_error(features: int) -> float:
+    """Bernstein's bound, which a mean over this many features passes with a chance below FALSE_FAILURE.
+
+    With random phases or with sine and cosine pairs, the mean has variance at most 1/D, and no term moves it by 4/D.
+    """
+    log_odds = math.log(2 / FALSE_FAILURE)
+    return math.sqrt(2 * log_odds / features) + 8 * log_odds / (3 * features)
+
+
+def _estimates(U: Array, sigma: float, draws: list[list[tuple[int, int]]]) -> Experiment:
+    """Each draw is a list of (n_features, seed), whose estimates are averaged."""
+    X = 2 * sigma * U
+    exact = oracles.rbf_kernel(X, X, sigma).value
+    runs = [run for draw in draws for run in draw]
+
+    def judge(*maps: Array) -> None:
+        for position, (phi, (count, _)) in enumerate(zip(maps, runs, strict=True)):
+            require_shape(phi, (len(X), count), position)
+        start = 0
+        for draw in draws:
+            estimate = np.mean([phi @ phi.T for phi in maps[start : start + len(draw)]], axis=0)
+            total = sum(count for count, _ in draw)
+            require_at_most(f"the error over {total} features", np.abs(estimate - exact), sampling_error(total), start)
+            start += len(draw)
+
+    calls = (call(fourier.name, X=X, sigma=sigma, n_features=count, seed=seed) for count, seed in runs)
+    return Experiment(tuple(calls), judge)
+
+
+@fourier.states(
+    "One seed gives one map, whatever the other points; another seed gives another.",
+    fourier.name,
+    cases(X=ms.point_sets(), sigma=ms.length_scales, n_features=ms.sizes(32).map(lambda half: 2 * half), seed=_SEEDS),
+    corners=[{"X": rough(3, 2), "sigma": 0.5, "n_features": 4, "seed": 0}],
+)
+def fixed_by_seed(X: Array, sigma: float, n_features: int, seed: int) -> Experiment:
+    # A phase wᵀx is a sum of d terms, with each |w| below 10/σ but for a chance of 1e-23.
+    tolerance = rounding(X.shape[1]) * (10 * np.abs(X[-1]).sum() / sigma + 2 * math.pi)
+    probe = np.full((1, X.shape[1]), min(sigma, 1.0))
+
+    def judge(whole: Array, last_row: Array, one: Array, another: Array) -> None:
+        require_shape(whole, (len(X), n_features))
+        require_close("the last point's features, when given alone,", last_row, whole[-1:], tolerance, call=1)
+        if np.array_equal(one, another):
+            raise Mismatch("returns the same features for two seeds", call=3)
+
+    runs = ((X, seed), (X[-1:].copy(), seed), (probe, seed), (probe, seed + 1))
+    return Experiment(
+        tuple(call(fourier.name, X=A, sigma=sigma, n_features=n_features, seed=s) for A, s in runs), judge
+    )
+
+
+@fourier.states(
+    "It is unbiased: the mean over 32 seeds is as near the RBF kernel as one map of 32 times the size.",
+    fourier.name,
+    _SPREAD,
+    corners=_SPREAD_CORNERS,
+    share=0.06,
+)
+def unbiased(U: Array, sigma: float, seed: int) -> Experiment:
+    return _estimates(U, sigma, [[(512, seed + offset) for offset in range(32)]])
+
+
+@fourier.states("Its error falls as 1/√D.", fourier.name, _SPREAD, corners=_SPREAD_CORNERS, share=0.06)
+def error_falls(U: Array, sigma: float, seed: int) -> Experiment:
+    return _estimates(U, sigma, [[(count, seed)] for count in (1 << 9, 1 << 11, 1 << 13, 1 << 15)])
+
+
+@st.composite
+def _landmarks(draw: DrawFn) -> Case:
+    """Whole-numbered features, so that W's rank is beyond doubt, and the rows that serve as landmarks."""
+    F = np.round(draw(ms.multiples(draw(ms.sizes(32)), draw(ms.sizes(6)))))
+    rows = draw(st.lists(st.integers(0, len(F) - 1), min_size=1, max_size=8))
+    return {"F": F * draw(st.sampled_from((1, 2.0**-20, 8))), "rows": rows}
+
+
+class _Landmarks:
+    def __init__(self, F: Array, rows: list[int]) -> None:
+        self.K = gram(F)
+        self.call = call(nystrom.name, C=self.K[:, rows].copy(), W=self.K[np.ix_(rows, rows)])
+        _, singular, directions = np.linalg.svd(F[rows], full_matrices=False)
+        kept = singular > 1e-12 * singular[0]
+        self.projected = gram(F @ directions[kept].T)
+        spread = (singular[0] / singular[kept][-1]) ** 2 if kept.any() else 1
+        self.tolerance = rounding(len(F) + len(rows)) * spread * norm(F) ** 2  # W's condition on its range
+
+    def products(self, phi: Array) -> Array:
+        require_shape(phi, (len(self.K), None))
+        return phi @ phi.T
+
+
+_F = np.array([[1.0, 2, 0], [0, 1, -1], [3, 1, 1], [1, 3, -1]])
+_LANDMARK_CORNERS = [
+    {"F": scale * features, "rows": rows}
+    for features, rows in ((_F, [0, 2]), (_F, [0, 1, 3]), (_F, [2, 2]), (_F * [1, 2**-6, 2**-12], [0, 1, 2]))
+    for scale in (1, 2.0**-20, 0)
+]
+
+
+@nystrom.states(
+    "ΦΦᵀ = CW⁺Cᵀ: the inner products of the features projected on the landmarks' span.",
+    nystrom.name,
+    _landmarks(),
+    corners=_LANDMARK_CORNERS,
+)
+def values(F: Array, rows: list[int]) -> Experiment:
+    it = _Landmarks(F, rows)
+    return Experiment((it.call,), lambda phi: require_close("ΦΦᵀ", it.products(phi), it.projected, it.tolerance))
+
+
+@nystrom.states("It is exact on its landmarks.", nystrom.name, _landmarks(), corners=_LANDMARK_CORNERS)
+def exact_on_landmarks(F: Array, rows: list[int]) -> Experiment:
+    it = _Landmarks(F, rows)
+    return Experiment(
+        (it.call,),
+        lambda phi: require_close("a landmark's row of ΦΦᵀ", it.products(phi)[rows], it.K[rows], it.tolerance),
+    )
+
+
+@nystrom.states("The remainder K − ΦΦᵀ is semidefinite.", nystrom.name, _landmarks(), corners=_LANDMARK_CORNERS)
+def semidefinite_remainder(F: Array, rows: list[int]) -> Experiment:
+    it = _Landmarks(F, rows)
+    return Experiment(
+        (it.call,),
+        lambda phi: require_at_most("−λmin of K − ΦΦᵀ", -eigenvalues(it.K - it.products(phi))[0], it.tolerance),
+    )
+
+
+@kernel_pca.states(
+    "The codes carry K's largest eigenvalues, and leave the rest in K − YYᵀ.",
+    kernel_pca.name,
+    cases(K=ms.gram_matrices(), fraction=st.floats(0, 1)),
+    corners=[{"K": scale * gram(_F), "fraction": part} for part in (0.0, 0.5, 1.0) for scale in (1, 1e-9)],
+    name="values",
+)
+def best_low_rank(K: Array, fraction: float) -> Experiment:
+    count = max(1, round(fraction * len(K)))
+    rest, top = np.split(np.linalg.svd(K, compute_uv=False)[::-1], [len(K) - count])
+    tolerance = 2 * rounding(len(K)) * norm(K)
+
+    def judge(Y: Array) -> None:
+        require_shape(Y, (len(K), count))
+        require_close("an eigenvalue of YᵀY", eigenvalues(Y.T @ Y), top, tolerance)
+        require_close("an eigenvalue of K − YYᵀ", eigenvalues(K - Y @ Y.T), np.pad(rest, (count, 0)), tolerance)
+
+    return Experiment((call(kernel_pca.name, K=K, n_components=count),), judge)
+
+
+@kernel_pca.states(
+    "With the linear kernel it equals PCA, up to a rotation of the codes.",
+    kernel_pca.name,
+    extended(ms.data_matrices().map(lambda X: {"X": X / 2}), fraction=st.floats(0, 1)),  # so that K stays below 1e5
+    corners=[{"X": _F, "fraction": 0.5}],
+)
+def equals_pca(X: Array, fraction: float) -> Experiment:
+    count = max(1, round(fraction * min(X.shape)))
+    spectrum = Spectrum(X, count, centred=False)
+    codes = kernels.pca_encode(X, kernels.pca_fit(X, count))
+    # Davis and Kahan: the last direction turns by the error over its gap. At a tie, either direction is right.
+    last, following = spectrum.values[count - 1 : count + 1]
+    tolerance = min(4 * spectrum.tolerance * (1 + last / max(last - following, 1e-30 * last, 1e-300)), 3 * last)
+
+    def judge(Y: Array) -> None:
+        require_shape(Y, codes.shape)
+        require_close("YYᵀ, which should equal PCA's,", Y @ Y.T, codes @ codes.T, tolerance + 4 * spectrum.tolerance)
+
+    return Experiment((call(kernel_pca.name, K=gram(X), n_components=count),), judge)

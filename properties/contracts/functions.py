@@ -1,0 +1,193 @@
+"""What each of the sixteen functions must return.
+
+Every call is also required to return finite numbers and to leave its arguments alone: see `calls` and `model`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn, SearchStrategy
+
+from mercer.kernels.arguments import Array
+
+from .. import oracles
+from .. import strategies as ms
+from ..bounds import Expected, norm, require_close, require_shape, rounding
+from ..declaring import Design, Group, cases
+from ..model import Case, Experiment, Mismatch, Property, call
+from ..signatures import SIGNATURES
+from . import corners
+from .history import repeated
+from .reducing import simpler_cases
+
+
+def by_oracle(function: str, oracle: Callable[..., Expected]) -> Design:
+    """One call, whose result must lie in the oracle's interval."""
+    return lambda **case: Experiment((call(function, **case),), oracle(**case).require)
+
+
+def contract(
+    function: str, given: SearchStrategy[Case], edges: Callable[[], Iterable[Case]], design: Design | None = None
+) -> Group:
+    formula = SIGNATURES[function].returns
+    values = Property(
+        name=f"{function}.values",
+        group=function,
+        statement=f"It returns {formula}; finite, in the right shape, and with its arguments unchanged.",
+        needs=(function,),
+        strategy=given,
+        design=design or by_oracle(function, getattr(oracles, function)),
+        corners=cache(lambda: tuple(edges())),
+        share=0.4,
+        simpler=simpler_cases,
+    )
+    return Group(function, formula, [values, repeated(values)])
+
+
+def poly2_products(X: Array, Z: Array, c: float) -> Experiment:
+    across, within = (quadratic_products(X, other, c) for other in (Z, X))
+
+    def judge(phi_x: Array, phi_z: Array) -> None:
+        require_shape(phi_x, (len(X), None))
+        within.require(phi_x @ phi_x.T, what="has the inner product")
+        require_shape(phi_z, (len(Z), phi_x.shape[1]), call=1)
+        across.require(phi_x @ phi_z.T, call=1, what="has, across two calls, the inner product")
+
+    return Experiment((call("poly2_features", X=X, c=c), call("poly2_features", X=Z, c=c)), judge)
+
+
+def quadratic_products(X: Array, Z: Array, c: float) -> Expected:
+    """(xᵀz + c)² as a sum over d² features, which has d times the terms of the kernel's own sum."""
+    kernel = oracles.poly_kernel(X, Z, 2, c)
+    return Expected.within(kernel.value, X.shape[1] * kernel.error)
+
+
+class Spectrum:
+    """What the singular values of X say about any D."""
+
+    def __init__(self, X: Array, count: int, centred: bool) -> None:
+        self.X = X - X.mean(axis=0) if centred else X
+        _, singular, self.directions = np.linalg.svd(self.X)
+        self.values = np.pad(singular**2, (0, X.shape[1] + 1 - len(singular)))
+        self.count = count
+        self.least_error = float(self.values[count:].sum())
+        # Forming XᵀX and solving it moves each eigenvalue by this much.
+        self.tolerance = rounding(sum(X.shape)) * norm(X) ** 2
+        # Directions found through XXᵀ lose orthogonality in proportion to λ₁/λₗ; beyond 1e-6 they are no basis.
+        spread = self.values[0] / self.values[count - 1] if self.values[count - 1] > 1e-20 * self.values[0] else 1e20
+        self.skew = min(rounding(sum(X.shape)) * spread, 1e-6)
+
+    def basis(self, D: Array) -> Array:
+        """D with its permitted skew removed."""
+        require_shape(D, (self.X.shape[1], self.count))
+        require_close("the product DᵀD hold", D.T @ D, np.eye(self.count), self.skew)
+        return np.asarray(np.linalg.qr(D)[0], dtype=np.float64)
+
+    def require_optimal(self, D: Array) -> None:
+        Q = self.basis(D)
+        error = norm(self.X - self.X @ Q @ Q.T) ** 2
+        if not Expected.within(np.float64(self.least_error), self.tolerance).admits(np.asarray(error)):
+            message = (
+                f"leaves the squared error {error:.6g}, which is {error - self.least_error:.2g} above the best D's"
+            )
+            raise Mismatch(message, expected=self.directions[: self.count].T, actual=D)
+
+
+def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experiment:
+    calls = (call("pca_fit", X=X, n_components=n_components),)
+    return Experiment(calls, Spectrum(X, n_components, centred).require_optimal)
+
+
+@st.composite
+def scaled_pairs(draw: DrawFn, parameter: str) -> Case:
+    scale = draw(ms.length_scales)
+    X, Z = draw(ms.point_pairs(length_scale=scale))
+    return {"X": X, "Z": Z, parameter: scale}
+
+
+@st.composite
+def _taylor_inputs(draw: DrawFn) -> Case:
+    sigma = draw(ms.length_scales)
+    return {"x": draw(ms.vectors(length_scale=sigma)), "sigma": sigma, "n_terms": draw(ms.term_counts)}
+
+
+@st.composite
+def _learning_inputs(draw: DrawFn, iterative: bool) -> Case:
+    K = draw(ms.gram_matrices())
+    rest = {"lr": ms.learning_rates(K), "n_steps": ms.step_counts} if iterative else {"lam": ms.penalties}
+    return {"K": K, "y": draw(ms.vectors(len(K))), **{name: draw(strategy) for name, strategy in rest.items()}}
+
+
+@st.composite
+def pca_inputs(draw: DrawFn) -> Case:
+    X = draw(ms.data_matrices())
+    return {"X": X, "n_components": draw(st.integers(1, min(X.shape)))}
+
+
+@st.composite
+def projection_inputs(draw: DrawFn) -> Case:
+    X = draw(ms.point_sets())
+    return {"X": X, "D": draw(ms.orthonormal_matrices(X.shape[1], draw(st.integers(1, min(X.shape)))))}
+
+
+def _as_codes(X: Array, D: Array) -> Case:
+    return {"C": X[:, : D.shape[1]].copy(), "D": D}
+
+
+def _edges(length_scale: str | None = None, **edges: tuple[float, ...]) -> Callable[[], Iterator[Case]]:
+    return partial(corners.point_cases, edges, length_scale)
+
+
+_PAIRS = ms.point_pairs()
+_WIDTHS = (2.0, 0.01, 0.037, 0.3, 1.0, 13.0, 100.0)
+_OFFSETS = (2.0, 0.0, 1e-9, 0.3, 1.0, 10.0)
+_TANH_EDGES = _edges(a=(0.5, 1e-6, 1.0, 2.7, 10.0), c=(-2.0, -10.0, 0.0, 1e-9, 0.3, 1.0, 10.0))
+
+CONTRACTS = (
+    contract("sq_dists", cases(_PAIRS), _edges()),
+    contract("linear_kernel", cases(_PAIRS), _edges()),
+    contract(
+        "poly_kernel",
+        cases(_PAIRS, degree=ms.degrees, c=ms.poly_offsets),
+        _edges(degree=(3, 1, 2, 4, 5, 6), c=_OFFSETS),
+    ),
+    contract("rbf_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
+    contract("laplacian_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
+    contract("tanh_kernel", cases(_PAIRS, a=ms.tanh_slopes, c=ms.tanh_offsets), _TANH_EDGES),
+    _box := contract("box_kernel", scaled_pairs("r"), _edges("r", r=(1.25, *_WIDTHS))),
+    contract("poly2_features", cases(_PAIRS, c=ms.poly_offsets), _edges(c=_OFFSETS), poly2_products),
+    contract("rbf_taylor_features_1d", _taylor_inputs(), corners.taylor_cases),
+    contract("gram_min_eig", cases(K=ms.square_matrices()), corners.square_cases),
+    contract("kernel_lms", _learning_inputs(iterative=True), corners.lms_cases),
+    contract("fit_kernel_ridge", _learning_inputs(iterative=False), corners.ridge_cases),
+    contract("effective_dof", cases(K=ms.gram_matrices(), lam=ms.penalties), corners.penalty_cases),
+    contract("pca_fit", pca_inputs(), corners.pca_cases, pca_optimum),
+    contract("pca_encode", projection_inputs(), lambda: ({"X": X, "D": D} for X, D in corners.projection_cases())),
+    contract(
+        "pca_decode",
+        projection_inputs().map(lambda case: _as_codes(**case)),
+        lambda: (_as_codes(*pair) for pair in corners.projection_cases()),
+    ),
+)
+
+_GAPS = (0.0, *(sign * 2.0**-bits for bits in (8, 24, 40) for sign in (-1, 1)))
+
+
+@_box.states(
+    "A pair at distance exactly r gets 0, and a pair just inside gets 1.",
+    "box_kernel",
+    cases(
+        r=st.sampled_from([2.0**power for power in sorted(range(-6, 5), key=abs)]),
+        start=st.integers(-4, 4),
+        dim=st.integers(1, 3),
+        gap=st.sampled_from(_GAPS),
+    ),
+    corners=[{"r": r, "start": 0, "dim": dim, "gap": gap} for r, dim in ((1.0, 1), (2.0**-6, 2)) for gap in _GAPS],
+)
+def strict_boundary(r: float, start: int, dim: int, gap: float) -> Experiment:
+    # Along one axis, with r a power of two, every method computes a tie exactly.
+    X, Z = (position * r * np.eye(1, dim, dim - 1) + 0.0 for position in (start, start + 1 + gap))
+    expected = oracles.box_kernel(X, Z, r) if gap else Expected.within(np.zeros((1, 1)), 0)
+    return Experiment((call("box_kernel", X=X, Z=Z, r=r),), expected.require)

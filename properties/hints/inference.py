@@ -1,0 +1,110 @@
+"""The likely mistake behind a function's failures, inferred from its behaviour alone.
+
+A hint is offered only if it accounts for every failing call and contradicts no passing one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mercer.runtime.calls import Outcome
+
+from .. import oracles
+from ..bounds import Expected
+from ..conventions import Conventions
+from ..model import Experiment, Failure
+from .mistakes import MISTAKES, MISTAKES_IN_GAMMA, MISTAKES_IN_N_LAMBDA, Models
+from .observations import Seen
+from .patterns import observed_pattern
+
+
+@dataclass(frozen=True)
+class Trial:
+    experiment: Experiment
+    outcomes: Sequence[Outcome]
+    failure: Failure | None
+
+
+def likely_mistake(function: str, trials: Sequence[Trial], conventions: Conventions | None = None) -> str | None:
+    """`function` is the name in the lecture, and `trials` are all the cases of its contracts, in order."""
+    conventions = conventions or Conventions()
+    failed = [trial for trial in trials if trial.failure]
+    if function not in MISTAKES or not failed or any(len(t.outcomes) < len(t.experiment.calls) for t in failed):
+        return None
+    cases = [
+        [
+            Seen(function, conventions, call, outcome, case_passed=trial.failure is None)
+            for call, outcome in zip(trial.experiment.calls, trial.outcomes, strict=True)
+        ]
+        for trial in trials
+    ]
+    calls = [call for case in cases for call in case]
+    with np.errstate(all="ignore"):
+        # A case can fail between its calls, as features do whose columns differ from one call to the next.
+        if any(not case[0].case_passed and all(call.is_right for call in case) for case in cases):
+            return None
+        ordered = sorted(calls, key=lambda call: call.is_right)  # the wrong ones rule most models out at once
+        # Some values must agree: that a model raises where the function raises says nothing.
+        if any(call.is_finite and not call.is_right for call in calls):
+            for hint, model in _candidates(function, conventions):
+                if all(call.matches(model) for call in ordered):
+                    return hint
+        return observed_pattern(calls)
+
+
+def _candidates(function: str, conventions: Conventions) -> Iterator[tuple[str, Callable[..., Any]]]:
+    """Less those worded in terms that the course does not use."""
+    in_gamma, in_n_lambda = conventions.bandwidth == "gamma", conventions.penalty == "n_lambda"
+    foreign = ["σ"] * in_gamma + ["λ"] * in_n_lambda
+    if conventions.points == "columns" and function.startswith("pca_"):
+        foreign += ["rows", "transpose"]
+    for hint, model in MISTAKES[function].items():
+        if not any(word in hint for word in foreign):
+            yield hint, model
+    yield from MISTAKES_IN_GAMMA.get(function, {}).items() if in_gamma else ()
+    yield from MISTAKES_IN_N_LAMBDA.get(function, {}).items() if in_n_lambda else ()
+    if function not in ("pca_fit", "poly2_features"):  # these have no one right value to rearrange
+        yield from _rearrangements(getattr(oracles, function)).items()
+    if function == "sq_dists" or function.endswith("_kernel"):
+        yield from _confusions(getattr(oracles, function)).items()
+
+
+_RESHAPED: Models = {
+    "Your result is transposed.": np.transpose,
+    "Your result loses an axis whenever that axis has length 1, as it does after np.squeeze.": np.squeeze,
+    "The values are right, but the result has one axis too many, of length 1.": lambda A: np.asarray(A)[..., None],
+    "The values are right, but you flatten them into one dimension.": np.ravel,
+}
+_WHEN_SQUARE: Models = {
+    "You zero the diagonal whenever the result is square, but X and Z can differ.": lambda K: K - np.diag(K.diagonal()),
+    "You put ones on the diagonal whenever the result is square.": lambda K: np.where(np.eye(len(K)), 1, K),
+    "You symmetrise the result whenever it is square, but X and Z can differ.": lambda K: (K + K.T) / 2,
+    "You mirror a triangle whenever the result is square.": lambda K: np.triu(K) + np.triu(K, 1).T,
+}
+
+
+def _rearrangements(oracle: Callable[..., Expected]) -> Models:
+    def model(change: Callable[[Any], Any], *arguments: Any) -> Expected:
+        return _changed(oracle(*arguments), change)
+
+    return {hint: partial(model, change) for hint, change in _RESHAPED.items()}
+
+
+def _confusions(oracle: Callable[..., Expected]) -> Models:
+    """Mistakes that leave a function right when X is Z."""
+
+    def if_square(change: Callable[[Any], Any], X: Any, Z: Any, *rest: Any) -> Expected:
+        return _changed(oracle(X, Z, *rest), change if len(X) == len(Z) else np.asarray)
+
+    return {
+        "It is right only when X is Z: you use X in place of Z.": lambda X, Z, *rest: oracle(X, X, *rest),
+        "It is right only when X is Z: you use Z in place of X.": lambda X, Z, *rest: oracle(Z, Z, *rest),
+        **{hint: partial(if_square, change) for hint, change in _WHEN_SQUARE.items()},
+    }
+
+
+def _changed(expected: Expected, change: Callable[[Any], Any]) -> Expected:
+    return Expected(change(expected.value), change(expected.low), change(expected.high))

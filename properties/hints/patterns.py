@@ -1,0 +1,207 @@
+"""Hints that describe when and how a function fails, for mistakes that no model matches."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..bounds import Expected
+from ..domain import axis_lengths
+from .observations import Seen
+
+Arguments = Mapping[str, Any]
+
+ENOUGH = 3  # wrong calls: fewer fit too many explanations
+
+
+def observed_pattern(calls: Sequence[Seen]) -> str | None:
+    wrong = [call for call in calls if not call.is_right]
+    right = [call for call in calls if call.is_right]
+    if hint := _same_fault(wrong) or _cause_of_nan(wrong, right):
+        return hint
+    if len(wrong) < ENOUGH:
+        return None
+    return _left_over(calls) or _distortion(wrong, right) or _single_precision(wrong) or _condition(wrong, right)
+
+
+def _same_fault(wrong: Sequence[Seen]) -> str | None:
+    faults = {call.outcome.fault for call in wrong}
+    if faults == {"changed_argument"}:
+        return "You write into an argument, which changes the caller's array. Operators such as += and /= do that."
+    if faults == {"overwritten"}:
+        return "You return the same array each time, so a later call overwrites an earlier result."
+    if all(call.outcome.detail.startswith("returned None") for call in wrong):
+        return "The function ends without returning its result."
+    return None
+
+
+def _cause_of_nan(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
+    function, places = wrong[0].function, []
+    if function not in ("laplacian_kernel", "rbf_kernel", "tanh_kernel"):
+        return None
+    for call in wrong:
+        if not _has_right_shape(call) or call.expected is None or call.is_finite:
+            return None
+        is_nan, expected = np.isnan(call.value), call.expected
+        if not expected.admits(np.where(is_nan, expected.value, call.value)):
+            return None
+        is_suspect = np.abs(expected.value) == 1 if function == "tanh_kernel" else _close_pairs(call.arguments)
+        places.append(is_suspect[is_nan].all())
+    if not all(places):
+        return None
+    if function == "tanh_kernel":
+        return "NaN appears only where the answer is ±1. An exponential of so large an argument overflows."
+    where = "NaN appears only where two points coincide, or nearly."
+    # A division by the distance would fail at every such pair; rounding spares some.
+    is_rounding = any(_is_one_set(call.arguments) for call in right)
+    return f"{where} There a squared distance can round below zero." if is_rounding else where
+
+
+def _left_over(calls: Sequence[Seen]) -> str | None:
+    """Every failure came after a call of the same shapes, and the same arguments or results turn up twice."""
+    shapes: set[object] = set()
+    firsts: dict[object, Seen] = {}
+    right_results: set[bytes] = set()
+    varies = False
+    stale: list[Any] = []
+    for call in calls:
+        shape = tuple(np.shape(value) for value in call.arguments.values())
+        if not call.is_right and (shape not in shapes or call.value is None):
+            return None
+        shapes.add(shape)
+        key = (shape, *(np.asarray(value).tobytes() for value in call.arguments.values()), _is_one_set(call.arguments))
+        first = firsts.setdefault(key, call)
+        varies |= not (first.is_right and call.is_right) and _differ(first.value, call.value)
+        if call.is_right:
+            right_results.add(call.value.tobytes())
+        else:
+            stale.append(call.value if call.value.tobytes() in right_results else None)
+    if varies:
+        return "The same arguments gave different results: something is kept from one call to the next, or is random."
+    # A few results recur by chance, and whole numbers often.
+    if all(value is not None for value in stale) and sum(bool(np.any(value % 1)) for value in stale) >= 3 * ENOUGH:
+        return "Each wrong result is the answer to an earlier call. Look for a cache, or a list or dict as a default."
+    return None
+
+
+def _differ(one: Any, other: Any) -> bool:
+    return bool(one.shape != other.shape or not np.allclose(one, other, atol=0, equal_nan=True))
+
+
+def _has_right_shape(call: Seen) -> bool:
+    return call.value is not None and call.expected is not None and call.value.shape == np.shape(call.expected.value)
+
+
+def _distortion(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
+    """The result is the right one, passed through something simple."""
+    calls = (*wrong, *right)
+    if calls[0].function == "poly2_features" or not all(call.is_finite and _has_right_shape(call) for call in calls):
+        return None
+    got = np.concatenate([call.value.ravel() for call in calls])
+    true, low, high = (
+        np.concatenate([np.ravel(getattr(call.expected, part)) for call in calls]) for part in ("value", "low", "high")
+    )
+    off = (got < low) | (got > high)
+    if not got.any():
+        return "Every value is 0."
+    for hint, change, slack in _changes(got[off], true[off]):
+        ends, margin = (change(low), change(high)), slack * np.abs(got)
+        if ((np.minimum(*ends) - margin <= got) & (got <= np.maximum(*ends) + margin)).all():
+            return hint
+    return None
+
+
+def _changes(got: Any, true: Any) -> Iterator[tuple[str, Callable[[Any], Any], float]]:
+    """Guesses from the wrong entries, each with the relative error of the constant that it estimates."""
+    plainest = np.argmin(np.abs(np.log(np.abs(true) + 1e-300)))
+    factor, shift = (float(f"{number:.9g}") for number in (got[plainest] / true[plainest], (got - true)[plainest]))
+    if abs(factor - 1) > 1e-4:
+        yield f"Every value is {factor:g} times the right one.", lambda x: x * factor, 1e-8
+    if np.abs(true).max() > 10 * abs(shift):  # or else it could be a floor
+        slack = 1e-8 * (abs(factor - 1) > 1e-4)
+        yield f"Every value is {abs(shift):g} too {'high' if shift > 0 else 'low'}.", lambda x: x + shift, slack
+    cap, floor, small = np.abs(got).max(), got.min(), np.abs(true).max()
+    shown = f"{cap:g}" if float(f"{cap:g}") != 1 else f"{cap:.16g}"
+    yield f"Your values are cut off at {shown} in size. The right ones go beyond it.", lambda x: x.clip(-cap, cap), 0
+    yield f"Your values never fall below {floor:g}. The right ones do.", lambda x: x.clip(floor), 0
+    yield "You drop the sign of every value.", np.abs, 0
+    yield "Your values lose their fractions, as they do in an array of integers.", np.trunc, 0
+    yield "Small values come back as 0. They are part of the answer.", lambda x: x * (np.abs(x) > small), 0
+    for decimals in range(16):
+        yield f"You round the result to {decimals} decimals.", partial(np.round, decimals=decimals), 0
+
+
+def _single_precision(wrong: Sequence[Seen]) -> str | None:
+    for call in wrong:
+        if call.expected is None or not _has_right_shape(call) or (call.value != call.value.astype(np.float32)).any():
+            return None
+        allowed = 2**29 * call.expected.error + np.finfo(np.float32).tiny  # float32 has 29 bits fewer
+        if not Expected.within(call.expected.value, allowed).admits(call.value):
+            return None
+    # Numbers that need more than 16 bits, and never more than float32's 24, do not arise by chance.
+    if sum(bool((np.frexp(call.value)[0] * 2**16 % 1).any()) for call in wrong) < ENOUGH:
+        return None
+    return "Your results have only float32's seven digits. Keep the computation in float64."
+
+
+def _is_one_set(arguments: Arguments) -> bool:
+    return "Z" in arguments and arguments["X"] is arguments["Z"]
+
+
+def _close_pairs(arguments: Arguments) -> Any:
+    X, Z = arguments["X"], arguments["Z"]
+    return np.abs(X[:, None] - Z[None]).max(axis=2) <= 1e-6 * np.abs(X).max()
+
+
+def _exceeds_rank(arguments: Arguments) -> bool:
+    X = arguments["X"]
+    return bool(arguments["n_components"] > np.linalg.matrix_rank(X, 1e-7 * np.abs(X).max()))
+
+
+def _is_singular(K: Any) -> bool:
+    return bool(np.linalg.cond(K) > 1e11 or not K.any())
+
+
+def _length(axis: str) -> Callable[[Arguments], int]:
+    return lambda arguments: axis_lengths(arguments)[axis]
+
+
+_n, _m, _d = map(_length, "nmd")
+
+# The narrowest first. A condition that names an argument which the function lacks does not apply.
+_CONDITIONS: Mapping[str, Callable[[Arguments], Any]] = {
+    "X and Z are the same object": _is_one_set,
+    "X and Z hold the same points": lambda it: np.array_equal(it["X"], it["Z"]),
+    "c is 0": lambda it: it["c"] == 0,
+    "n_steps is 0": lambda it: it["n_steps"] == 0,
+    "some x is 0": lambda it: (it["x"] == 0).any(),
+    "n_terms is above 21": lambda it: it["n_terms"] > 21,
+    "there is only one point": lambda it: _n(it) == 1,
+    "the points have one coordinate": lambda it: _d(it) == 1,
+    "one component is asked for": lambda it: it["n_components"] == 1,
+    "more components are asked for than the rank of X": _exceeds_rank,
+    "X has more than 32 points": lambda it: _n(it) > 32 and "X" in it,
+    "X and Z have equally many points": lambda it: _n(it) == _m(it),
+    "a point of X and a point of Z coincide, or nearly": lambda it: _close_pairs(it).any(),
+    "K is singular, or nearly": lambda it: _is_singular(it["K"]) and len(it) > 1,
+    "K is not symmetric": lambda it: (it["K"] != it["K"].T).any(),
+    "X and Z have different numbers of points": lambda it: _n(it) != _m(it),
+    "X and Z differ": lambda it: not np.array_equal(it["X"], it["Z"]),
+    "the points have more than two coordinates": lambda it: _d(it) > 2,
+    "the points have more than one coordinate": lambda it: _d(it) > 1 and "n_components" not in it,
+}
+
+
+def _condition(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
+    for wording, holds in _CONDITIONS.items():
+        try:
+            if not all(holds(call.arguments) for call in wrong):
+                continue
+            innocent = sum(bool(holds(call.arguments)) for call in right)
+        except KeyError:
+            continue
+        # Most calls that meet the condition fail, and enough others pass, or it would be a coincidence.
+        if len(wrong) >= 2 * innocent and len(right) - innocent >= 5:
+            return f"It went wrong only when {wording}."
+    return None

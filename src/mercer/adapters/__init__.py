@@ -1,0 +1,1 @@
+"""Functions and libraries' kernel objects, each turned into the one form that Mercer uses."""

@@ -1,0 +1,43 @@
+"""scikit-learn's Gaussian process kernels. Its pairwise functions are plain matrix functions."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.model import Gradient, Kernel, Parameters, Points
+
+
+def configured(kernel: Any, parameters: Parameters) -> Any:
+    return copy.deepcopy(kernel).set_params(**parameters)
+
+
+def fixed_dim(kernel: Any) -> int | None:
+    """One length scale for each axis fixes the dimension."""
+    parts = [kernel, *kernel.get_params().values()]
+    return next((np.size(part.length_scale) for part in parts if getattr(part, "anisotropic", False)), None)
+
+
+def wrap(kernel: Any) -> Kernel:
+    def slope_at(theta: Points) -> Any:
+        moved = kernel.clone_with_theta(theta)
+        return lambda X: moved(X, eval_gradient=True)[1]
+
+    names = tuple(
+        f"log {parameter.name}" + (f"[{index}]" if parameter.n_elements > 1 else "")
+        for parameter in kernel.hyperparameters
+        if not parameter.fixed
+        for index in range(parameter.n_elements)
+    )
+    with np.errstate(divide="ignore"):  # θ is the logarithm, and a parameter may be zero
+        theta = tuple(kernel.theta)
+    gradient = Gradient(
+        names,
+        theta,
+        at=kernel.clone_with_theta,
+        slope_at=slope_at,
+        beside=lambda X: kernel(X, eval_gradient=True)[0],
+    )
+    return Kernel(
+        repr(kernel), "scikit-learn", kernel, "kernel(X, Z)", kernel, kernel.diag, gradient if names else None
+    )

@@ -1,0 +1,1 @@
+"""The functions that `import mercer` offers, and the results that they return."""

@@ -1,0 +1,156 @@
+"""An entry is a symmetric function of its two points, and of nothing else."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mercer.checks import points
+from mercer.checks.contract import CALLABLE, varied
+from mercer.checks.model import TAMPERING, Check, Example, Fault, Unsuited
+from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.subject import Subject
+from mercer.domains import Array
+
+# Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
+_LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
+_LARGEST_SQUARE = 1100
+_PATIENCE = 6.0  # seconds for one large call of a slow kernel
+_MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
+
+
+def _symmetry(k: Subject, X: Array, Z: Array) -> None:
+    require(k, Equation("asymmetric", "k(X, Z)", "k(Z, X).T", lambda X, Z: (k(X, Z), k(Z, X).T)), X=X, Z=Z)
+
+
+def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X[::-1], Z[::-1])[::-1, ::-1], k(X, Z)
+
+    try:
+        require(k, Equation("order", "k(X[::-1], Z[::-1])[::-1, ::-1]", "k(X, Z)", sides, rough=rough), X=X, Z=Z)
+    except Fault:
+        # A mirrored triangle depends on the order too, but asymmetry is the better name for it.
+        _symmetry(k, X, Z)
+        _symmetry(k, X[::-1], Z[::-1])
+        raise
+
+
+def rule_out_order(k: Subject, X: Array, Z: Array) -> None:
+    """Code that sorts its rows also answers to their last bits, and should be told what is really wrong."""
+    with contextlib.suppress(Unsuited):
+        _order(k, X, Z, rough=True)
+
+
+def _batch(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X, Z)[:n, :m], k(X[:n], Z[:m])
+
+    n, m = min(n, len(X)), min(m, len(Z))
+    require(k, Equation("batch", f"k(X, Z)[:{n}, :{m}]", f"k(X[:{n}], Z[:{m}])", sides), X=X, Z=Z)
+
+
+def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+    """The large sets repeat the rows of small ones, so that every entry has a known value at little cost."""
+    i, j = np.arange(n) % len(X), np.arange(m) % len(Z)
+    prelude = (f"i, j = np.arange({n}) % len(X), np.arange({m}) % len(Z)",)
+
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        expected = k(X, Z)[i][:, j]
+        try:
+            return k(X[i], Z[j]), expected
+        except Fault as fault:
+            message = f"the same rows work in a small set, but {fault.message}"
+            kind = fault.kind if fault.kind in TAMPERING else "size"
+            raise Fault(kind, message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
+
+    try:
+        require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, OTHER_CODE, prelude=prelude), X=X, Z=Z)
+    except Fault as fault:
+        where = f"with {n} × {m} rows, " * (fault.prelude == prelude)
+        raise dataclasses.replace(fault, message=where + fault.message) from None
+
+
+def largest_square(subject: Subject) -> int:
+    """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
+    least = min(max(subject.rows_within(_PATIENCE), 16), 260)
+    affordable = least if subject.brief else min(max(subject.rows_within(0.15), least), _LARGEST_SQUARE)
+    return min(affordable, math.isqrt(int(_MOST_NUMBERS / subject.box.dim)))
+
+
+def _lengths(subject: Subject) -> tuple[int, ...]:
+    """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
+    longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
+    if subject.brief or subject.slow:
+        return (min(longest, _LENGTHS[-1]),)
+    return _LENGTHS
+
+
+def _parts(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    n, m = len(X), len(Z)
+    for rows, columns in dict.fromkeys([(1, 1), (n // 2 + 1, m // 2 + 1), (n, max(m - 1, 1)), (max(n - 1, 1), m)]):
+        yield {"X": X, "Z": Z, "n": rows, "m": columns}
+
+
+def _lengthened(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    """Sizes between the fixed ones."""
+    yield {"X": X, "Z": Z, "n": min(23, subject.block) * len(X) * len(Z), "m": len(Z)}
+
+
+def _large_sets(subject: Subject) -> Iterator[Example]:
+    box, side = subject.box, largest_square(subject)
+
+    def rows(count: int) -> Array:
+        """Some close together, for a short length scale. A prime count never lines up with a block."""
+        ordinary = points.spread(box, count, 13)
+        return np.vstack([ordinary[:3], points.ladder(box, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
+
+    few = rows(31)
+    for length in _lengths(subject):
+        yield {"X": few, "Z": few[:3], "n": length, "m": 3}
+        yield {"X": few[:3], "Z": few, "n": 3, "m": length}
+    yield {"X": few, "Z": few[::-1], "n": min(side, 300), "m": min(side, 300)}
+    if side > 300:
+        many = rows(241)  # enough different rows to show a low-rank approximation
+        yield {"X": many, "Z": many[::-1], "n": side, "m": side}
+
+
+def by_construction(subject: Subject) -> str:
+    return "a pairwise function sees one pair at a time" * (subject.kernel.style == "pairwise function")
+
+
+_STEADY = (*CALLABLE, "stable")
+ORDER = Check(
+    "order", "reordering the rows reorders the entries", _order, varied, needs=_STEADY, obstacle=by_construction
+)
+BATCH = Check(
+    "batch",
+    "an entry does not depend on the other rows",
+    _batch,
+    lambda subject: (part for example in varied(subject) for part in _parts(subject, **example)),
+    _parts,
+    needs=(*_STEADY, "order", "symmetric"),
+    obstacle=by_construction,
+)
+SYMMETRIC = Check(
+    "symmetric",
+    "k(X, Z) = k(Z, X)ᵀ, on different and rectangular sets",
+    _symmetry,
+    varied,
+    needs=(*_STEADY, "order", "batch"),
+)
+ENTRYWISE = (*_STEADY, "order", "batch", "symmetric")
+SIZE = Check(
+    "size",
+    "an entry does not depend on the size of the sets",
+    _size,
+    _large_sets,
+    _lengthened,
+    needs=(*ENTRYWISE, "finite"),
+    obstacle=by_construction,
+    scope=lambda subject: "up to {} × 3 and {side} × {side} rows".format(
+        _lengths(subject)[-1], side=largest_square(subject)
+    ),
+)

@@ -1,0 +1,122 @@
+"""What any call must do: give a finite matrix of the right shape, the same each time, and touch nothing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mercer.checks import points
+from mercer.checks.model import Check, Example, Fault
+from mercer.checks.rounding import OTHER_CODE, SAME_CODE, mismatch
+from mercer.checks.subject import Subject
+from mercer.domains import Array
+from mercer.runtime.calls import Call
+
+
+def varied(subject: Subject) -> Iterator[Example]:
+    return points.varied_pairs(subject.box, subject.block)
+
+
+def _call(subject: Subject, X: Array, Z: Array) -> None:
+    """`Subject` examines every call, so these three checks differ only in where they look."""
+    subject(X, Z)
+
+
+def _shapes(subject: Subject) -> Iterator[Example]:
+    X, Z = points.spread(subject.box, 8, 6), points.spread(subject.box, 8, 7)
+    rows = sorted({1, 2, 3, min(subject.box.dim, 8)})  # as many rows as axes hides a missing transpose, or shows one
+    yield from ({"X": X[:n], "Z": Z[:m]} for n in rows for m in rows)
+    yield from varied(subject)
+
+
+def _short_cuts(subject: Subject) -> Iterator[Example]:
+    """Where a kernel equals its argument, and so might return it: against a unit vector, or the identity matrix."""
+    box, X = subject.box, points.spread(subject.box, 3, 6)
+    for special in (*points.landmarks(box)[:12, None], box.project(np.eye(min(box.dim, 16), box.dim))):
+        yield from ({"X": X, "Z": special}, {"X": special, "Z": X})
+    yield from varied(subject)
+
+
+def _hazards(subject: Subject) -> Iterator[Example]:
+    box, block = subject.box, subject.block
+    special, ordinary = points.landmarks(box), points.spread(box, block, 8)
+    ladders = [points.ladder(box, point) for point in (ordinary[0], special[0], *points.generic(box, special[1:3]))]
+    for rows in (special, ordinary, *ladders):
+        yield from ({"X": rows[at : at + block], "Z": rows[at : at + block]} for at in range(0, len(rows), block))
+    yield from ({"X": special[:block], "Z": ordinary}, {"X": ordinary, "Z": special[:block]})
+    for relative in (points.EPS, 1e-12, 1e-9):  # whether a squared distance rounds below zero is luck, so try many
+        yield {"X": ordinary, "Z": points.toward(box, ordinary, ordinary[::-1], points.share_for(box, relative, 0.1))}
+    for draw in range(10, 12 if subject.brief else 50, 2):  # a small bad region, or a narrow band of distances
+        many, few = points.spread(box, 250, draw), points.spread(box, block**2 // 2000 + 1, draw + 1)
+        yield from (
+            {"X": many, "Z": few},
+            {"X": few, "Z": many[::-1] if draw % 4 else points.spread(box, 250, 99 + draw)},
+        )
+
+
+def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
+    subject(X, Z)
+    Z, target = Z.copy(), points.spread(subject.box, 2, 9)
+    A, B = points.toward(subject.box, X, target[0], 0.5), points.toward(subject.box, Z, target[1], 0.25)
+    evict = Call("k", (np.vstack([X, target]), np.vstack([Z, target])))  # from a cache of the last call
+    calls = [Call("k", (X, Z)), Call("k", (A, B), refill=True), evict, Call("k", (A, B)), *[Call("k", (X, Z))] * times]
+    outcomes, inputs = subject.perform(subject.kernel.matrix, calls), {"X": X, "Z": Z, "A": A, "B": B}
+    if any(outcome.fault == "overwritten" for outcome in outcomes):
+        message = "k(X, Z) returned an array that a later call overwrote"
+        prelude: tuple[str, ...] = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
+        raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
+    values = [outcome.value for call, outcome in zip(calls, outcomes, strict=True) if call is not evict]
+    if any(value is None or value.shape != (len(X), len(Z)) or not np.isfinite(value).all() for value in values):
+        subject(A, B)
+        raise Fault("not_repeatable", "k(X, Z) failed, though the same call had just worked", {"X": X, "Z": Z}, {})
+    first, refilled, fresh, *later = np.array(values)
+    for again in later:
+        if _differs(subject, X, Z, first, again):
+            prelude = ("first = k(X, Z)", "k(A, B)", "again = k(X, Z)")
+            raise mismatch("not_repeatable", inputs, {"again": again, "first": first}, prelude)
+    if _differs(subject, A, B, fresh, refilled):
+        prelude = ("fresh = k(A, B)", "k(np.vstack([X, X]), np.vstack([Z, Z]))", "k(X, Z)", "X[:], Z[:] = A, B")
+        raise mismatch("stale", inputs, {"k(X, Z)": refilled, "fresh": fresh}, prelude)
+
+
+def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) -> bool:
+    """Threads and memory alignment give rounding a few variants. Randomness or drift gives a new one every time."""
+    gap, size = np.abs(first - second).max(), np.abs(first).max()
+    if gap <= SAME_CODE * size:
+        return False
+    return bool(gap > 16 * OTHER_CODE * size) or len({subject(X, Z).tobytes() for _ in range(8)}) == 8
+
+
+def _repeats(subject: Subject) -> Iterator[Example]:
+    yield from varied(subject)
+    X = points.spread(subject.box, 3)
+    yield {"X": X, "Z": X, "times": 5 if subject.brief else 100}
+
+
+SHAPE = Check(
+    "shape",
+    "k(X, Z) returns an n × m matrix, for a single row too",
+    _call,
+    _shapes,
+)
+ARGUMENTS = Check(
+    "arguments",
+    "X and Z are left unchanged, and the result shares no memory with them",
+    _call,
+    _short_cuts,
+    needs=("shape",),
+)
+REPEATABLE = Check(
+    "repeatable",
+    "the same call gives the same answer, whatever came before",
+    _repeat,
+    _repeats,
+    needs=("shape", "arguments"),
+)
+CALLABLE = ("shape", "arguments", "repeatable")
+FINITE = Check(
+    "finite",
+    "entries are finite: on repeated and nearly repeated rows, at the origin, at the edges",
+    _call,
+    _hazards,
+    needs=CALLABLE,
+)

@@ -1,0 +1,72 @@
+"""Run the checks over parameters drawn from a Hypothesis strategy, and shrink the values that fail."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from operator import itemgetter
+from typing import Any
+
+from hypothesis.errors import HypothesisException
+
+from mercer.checks.model import Check, Verdict
+from mercer.checks.runner import Finding, Run, run
+from mercer.checks.settings import Settings
+from mercer.checks.subject import Subject
+from mercer.errors import InputError
+from mercer.runtime.hypothesis_driver import falsify, sample
+
+_POOL = 10  # draws for each one that is run, from which the extremes are taken
+_SHRINKS = 25
+_SEVERITY = ("not applicable", "passed", "blocked")
+
+Values = Mapping[str, Any]
+
+
+def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Check]) -> tuple[Subject, Run]:
+    """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
+    strategy, draws = settings.drawn_parameters, _POOL * settings.examples
+    assert strategy is not None
+    try:
+        pool = sample(strategy, examples=draws, seed=settings.seed)
+    except HypothesisException as error:
+        raise InputError(f"the strategy for the parameters drew no values: {error}") from None
+    if not all(isinstance(values, Mapping) for values in pool):
+        raise InputError("a strategy for the parameters must draw dictionaries from names to values")
+    first = Subject(kernel, settings, pool[0])
+    runs = {repr(pool[0]): run(first, checks)}
+
+    def run_with(values: Values) -> Run:
+        if repr(values) not in runs:
+            runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks)
+        return runs[repr(values)]
+
+    def smallest(name: str) -> Finding:
+        """Hypothesis goes through the pool again, as far as a draw that is known to fail, and shrinks that."""
+        shrinking = False
+
+        def finding(values: Values) -> Finding | None:
+            nonlocal shrinking
+            failed = run_with(values).findings.get(name) if shrinking or repr(values) in runs else None
+            shrinking |= failed is not None
+            return failed
+
+        return falsify(strategy, finding, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
+
+    found: dict[str, Finding] = {}
+    for values in [*pool[: settings.examples], *_extremes(pool)]:
+        found = run_with(values).findings | found
+    verdicts = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
+    return first, Run(verdicts, {name: smallest(name) for name in found})
+
+
+def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
+    """The draws with the least and the greatest value of each number. Faults gather at the ends of a range."""
+    for name in pool[0]:
+        if numeric := [values for values in pool if isinstance(values.get(name), Real)]:
+            yield from (pick(numeric, key=itemgetter(name)) for pick in (min, max))
+
+
+def _weakest(name: str, runs: Sequence[Run]) -> Verdict:
+    """A check has passed only if no draw blocked it."""
+    verdict = max((done.verdicts[name] for done in runs), key=lambda verdict: _SEVERITY.index(verdict.status))
+    return replace(verdict, note=f"{len(runs)} sets of parameters") if verdict.status == "passed" else verdict

@@ -1,0 +1,161 @@
+"""Run checks on one kernel, so that each fault is reported once, under the check that states it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from hypothesis import currently_in_test_context
+
+from mercer.checks import points
+from mercer.checks.model import HOMES, Check, Example, Failure, Fault, Status, Swamped, Unsuited, Verdict
+from mercer.checks.scripts import script
+from mercer.checks.simplify import Simplifier
+from mercer.checks.subject import Subject
+from mercer.runtime.hypothesis_driver import falsify
+
+_HYPOTHESIS_SHRINKS = 40  # the simplifier finishes the job in far fewer calls
+_SHRINK_WORK = 0.4  # nominal seconds in the kernel
+_MOST_SWAMPED = 0.25
+
+
+@dataclass
+class Finding:
+    """A fault as first seen. Shrinking waits until it is known to be the one to report."""
+
+    check: Check  # the one that was running
+    subject: Subject
+    fault: Fault
+    example: Example | None = None  # None if there is nothing to shrink
+    generated: bool = False  # by Hypothesis, which can then shrink it
+
+    @property
+    def home(self) -> str:
+        return HOMES.get(self.fault.kind, self.check.name)
+
+    def shrunk(self) -> Failure:
+        subject, settings = self.subject, self.subject.settings
+        subject.proven_gap = 0.0
+        if self.example is not None and self._fails(self.example):
+            if self.generated and not currently_in_test_context():
+                fails = self._fails_within(_SHRINK_WORK / 10)
+                falsify(
+                    points.pairs(subject.box),
+                    lambda pair: any(map(fails, self.check.examples(subject, *pair))) or None,
+                    examples=settings.examples,
+                    seed=settings.seed,
+                    shrink_attempts=_HYPOTHESIS_SHRINKS,
+                )
+            Simplifier(self.example, self._fails_within(_SHRINK_WORK), subject.box).run(self.fault.entry)
+        fault = self.fault
+        return Failure(
+            check=self.home,
+            kind=fault.kind,
+            message=fault.message,
+            inputs=fault.inputs,
+            values=fault.values,
+            script=script(subject, fault),
+            parameters=subject.parameters,
+            counterexample=fault.counterexample,
+        )
+
+    def _fails_within(self, work: float) -> Callable[[Example], bool]:
+        limit = self.subject.work + work
+        return lambda example: self.subject.work < limit and self._fails(example)
+
+    def _fails(self, example: Example) -> bool:
+        """If the example shows the same kind of fault, it becomes the one to report."""
+        outcome = _attempt(self.check, self.subject, example)
+        if not isinstance(outcome, Fault) or outcome.kind != self.fault.kind:
+            return False
+        self.fault, self.example = outcome, example
+        return True
+
+
+@dataclass
+class Run:
+    """What the checks found on one subject. A check with an entry in `findings` failed, whatever its verdict."""
+
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+
+def run(subject: Subject, checks: Sequence[Check]) -> Run:
+    done = Run()
+    for check in checks:
+        if check.name not in done.findings:
+            done.verdicts[check.name] = Verdict(check.name, check.statement, *_status(check, subject, done.findings))
+    return done
+
+
+def _status(check: Check, subject: Subject, findings: dict[str, Finding]) -> tuple[Status, str]:
+    """Run one check, unless it cannot apply, and add what it finds to `findings`."""
+    if obstacle := check.obstacle(subject):
+        return "not applicable", obstacle
+    if causes := [name for name in check.needs if name in findings]:
+        return "blocked", f"needs {causes[0]}"
+    trial = _Trial(check, subject)
+    trial.run()
+    for name, finding in trial.findings.items():
+        findings.setdefault(name, finding)
+    return trial.status()
+
+
+def _attempt(check: Check, subject: Subject, example: Example) -> Fault | Unsuited | None:
+    try:
+        check.judge(subject, **example)
+    except (Fault, Unsuited) as outcome:
+        return outcome.with_traceback(None)
+    return None
+
+
+class _Trial:
+    """One check on one subject. Another check's fault is noted, and the search for this check's own goes on."""
+
+    def __init__(self, check: Check, subject: Subject) -> None:
+        self.check, self.subject = check, subject
+        self.findings: dict[str, Finding] = {}
+        self.unsuited: Counter[str] = Counter()
+        self.passes = self.swamped = 0
+        self.note = ""
+
+    def run(self) -> None:
+        check, subject = self.check, self.subject
+        subject.proven_gap = 0.0
+        try:
+            self.note = check.search(subject) if check.search else check.scope(subject)
+        except Fault as fault:
+            # The search shrinks its own findings. Any other fault that it meets is shrunk like a check's.
+            self._record(Finding(check, subject, fault, None if fault.counterexample else {"X": fault.inputs["X"]}))
+        generated = ((example, True) for pair in subject.drawn for example in check.examples(subject, *pair))
+        for example, is_generated in chain(generated, ((example, False) for example in check.corners(subject))):
+            if check.name in self.findings:
+                return
+            self._try(example, is_generated)
+
+    def status(self) -> tuple[Status, str]:
+        if self.check.name in self.findings:
+            return "failed", ""
+        if self.findings:
+            return "blocked", f"some inputs fail {next(iter(self.findings))}"
+        # The easy examples of a requested check, such as a point with itself, must not carry the rest.
+        if not self.passes or (self.check.request and self.swamped > _MOST_SWAMPED * self.passes):
+            return "blocked" if self.check.request else "not applicable", self.unsuited.most_common(1)[0][0]
+        return "passed", self.note
+
+    def _try(self, example: Example, generated: bool) -> None:
+        outcome = _attempt(self.check, self.subject, example)
+        if outcome is None:
+            self.passes += 1
+        elif isinstance(outcome, Unsuited):
+            self.unsuited[str(outcome)] += 1
+            self.swamped += isinstance(outcome, Swamped)
+        elif (finding := Finding(self.check, self.subject, outcome, example, generated)).home not in self.findings:
+            # Judges are deterministic, so a fault that does not come back means that the kernel is not.
+            if finding.home != "repeatable" and not isinstance(_attempt(self.check, self.subject, example), Fault):
+                message = f"this happened once, but not when the calls were repeated: {outcome.message}"
+                finding = Finding(self.check, self.subject, replace(outcome, kind="not_repeatable", message=message))
+            self._record(finding)
+
+    def _record(self, finding: Finding) -> None:
+        self.findings.setdefault(finding.home, finding)

@@ -1,0 +1,118 @@
+"""Checks made on request. A wrong formula is often still a valid kernel, and only these can tell."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.model import as_keywords
+from mercer.checks import points
+from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.contract import varied
+from mercer.checks.model import Check, Example, Fault, Unsuited
+from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.subject import Subject
+from mercer.counterexamples.adapters import parameters_named_by
+from mercer.domains import Array
+from mercer.errors import InputError
+
+
+def _trusted(
+    k: Subject, function: Callable[..., Any], source: str, inputs: dict[str, Array], *shapes: tuple[int, ...]
+) -> Array:
+    """Call the user's oracle. Its faults are not the kernel's."""
+    try:
+        return k.call(lambda *sets: np.array(function(*(X.copy() for X in sets))), source, inputs, *shapes)
+    except Fault as fault:
+        if fault.kind == "not_finite":
+            raise Unsuited(f"{source} is not finite") from None
+        raise InputError(fault.message) from None
+
+
+def _reference(k: Subject, X: Array, Z: Array) -> None:
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X, Z), _trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, (len(X), len(Z)))
+
+    source = k.reference.source.replace("kernel", "reference", 1)
+    require(
+        k, Equation("reference", "k(X, Z)", source, sides, k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z
+    )
+
+
+def _features(k: Subject, X: Array, Z: Array) -> None:
+    assert k.settings.features
+    parameters = parameters_named_by(k.settings.features, k.parameters)
+    features = functools.partial(k.settings.features, **parameters)
+
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        left, right = (_trusted(k, features, "features(X)", {"X": A}) for A in (X, Z))
+        if left.ndim != 2 or (len(left), right.shape) != (len(X), (len(Z), left.shape[1])):
+            raise InputError(
+                f"features(X) must return one row for each point, always of one length, but it gave shapes "
+                f"{left.shape} and {right.shape} for {len(X)} and {len(Z)} points"
+            )
+        return k(X, Z), left @ right.T
+
+    source = "{} @ {}.T".format(*(f"features({', '.join([name, *as_keywords(parameters)])})" for name in "XZ"))
+    require(k, Equation("features", "k(X, Z)", source, sides, k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z)
+
+
+def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
+    """Shift both sets so that X[0] comes as near to `to` as the box allows."""
+    # On a grid of the box's coarsest rounding the shift is exact, which matters to a kernel that is steep at zero.
+    grid = np.spacing(2 * points.magnitude(k.box))
+    X, Z = (k.box.project(np.rint(rows / grid) * grid) for rows in (X, Z))
+    both = np.vstack([X, Z])
+    shift = np.clip(to[0] - X[0], k.box.low - both.min(axis=0), k.box.high - both.max(axis=0))
+    A, B = (k.box.project(rows + np.trunc(shift / grid) * grid) for rows in (X, Z))
+    if np.array_equal(A, X) or not np.array_equal(A[:, None] - B, X[:, None] - Z):
+        raise Unsuited("the points cannot be shifted within the box")
+    equation = Equation(
+        "not_stationary", "k(A, B)", "k(X, Z)", lambda X, Z, A, B: (k(A, B), k(X, Z)), 1e-10, rough=True
+    )
+    require(k, equation, X=X, Z=Z, A=A, B=B)
+
+
+def _everywhere(subject: Subject) -> Iterator[Example]:
+    yield from varied(subject)
+    box, count = subject.box, subject.block
+    special = points.landmarks(box)
+    yield {"X": points.spread(box, count, 16), "Z": points.spread(box, count, 17)}
+    for point in special[:3]:  # a kernel that grows is wrong by least, relatively, where it is largest
+        rungs = points.ladder(box, point, 1e-9)
+        yield from ({"X": rungs[at : at + 4], "Z": rungs[at + 1 : at + 3]} for at in range(0, len(rungs) - 1, 3))
+
+
+def _shifts(subject: Subject) -> Iterator[Example]:
+    box = subject.box
+    for example in varied(subject):
+        for start, to in zip(points.landmarks(box)[:3], points.spread(box, 3, 18), strict=False):
+            yield {**{name: points.toward(box, X, start, 0.7) for name, X in example.items()}, "to": to[None]}
+
+
+REFERENCE = Check(
+    "reference",
+    "k(X, Z) agrees with the reference kernel",
+    _reference,
+    _everywhere,
+    needs=ENTRYWISE,
+    request="reference",
+)
+FEATURES = Check(
+    "features",
+    "k(X, Z) = φ(X) φ(Z)ᵀ for the given feature map",
+    _features,
+    _everywhere,
+    needs=ENTRYWISE,
+    request="features",
+)
+STATIONARY = Check(
+    "stationary",
+    "shifting both sets alike changes nothing",
+    _stationary,
+    _shifts,
+    lambda subject, X, Z: [{"X": X, "Z": Z, "to": points.spread(subject.box, 1, 5 * len(X) + len(Z))}],
+    needs=ENTRYWISE,
+    request="stationary",
+)

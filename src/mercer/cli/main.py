@@ -1,0 +1,51 @@
+"""The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run."""
+
+import io
+import re
+import sys
+
+import typer
+
+from mercer.cli.commands.check import check
+from mercer.cli.commands.demo import demo
+from mercer.cli.commands.find import find
+from mercer.cli.commands.grade import grade
+from mercer.cli.commands.gradescope import gradescope
+from mercer.cli.commands.init import init
+from mercer.cli.commands.recheck import recheck
+from mercer.cli.commands.verify import verify
+
+app = typer.Typer(
+    help="Verify kernel methods: property tests, proved counterexamples and fair grading.",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
+)
+for command in (verify, find, recheck, check, grade, init, gradescope, demo):
+    app.command()(command)
+
+
+def _keeping_formulas(words: list[str]) -> list[str]:
+    """A formula such as -r**2 would be read as an option. A leading space, which formulas ignore, prevents that."""
+    if not words or words[0] not in ("find", "check", "recheck"):
+        return words
+    return [f" {word}" if re.match(r"-(?!-|[hp]$|p\w+=)", word) else word for word in words]
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe has no σ or λ by default
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(_keeping_formulas(sys.argv[1:]), prog_name="mercer")
+    except Exception as error:
+        from mercer.errors import InputError
+        from mercer.views.terminal import plain
+
+        if isinstance(error, InputError | OSError):
+            print(f"mercer: {plain(str(error))}", file=sys.stderr)
+        else:
+            sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(2)  # never 1, which would be a verdict

@@ -1,0 +1,1 @@
+"""Tell a fault of the mathematics from the error of the arithmetic."""

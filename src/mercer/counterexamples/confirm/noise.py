@@ -1,0 +1,184 @@
+"""Measure the error in a kernel's values near given points, with no reference to compare them with.
+
+The points slide towards a target in equal steps. That moves and contracts the set, so the true value of each entry
+changes smoothly, or with a single kink or jump, while rounding is drawn afresh at every step. Fourth differences
+remove the smooth part. What is left is noise if it zigzags along most of the path.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.domains import Array, Domain
+
+EPS = float(np.finfo(float).eps)
+_STEPS = np.arange(16) / 15  # 12 fourth differences, of which one jump spoils four
+_GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit normal noise
+_RIPPLE = 3e-4  # a zigzag below this share of its entry is noise even if continuous, as from an interpolated table
+_REACH = 100  # an entry up to this many times the set's own largest counts in full
+_UNMEASURED = 1e-3  # the noise assumed, as a share of the values, if the kernel fails all around the points
+_FLAT = 0.02  # a kernel that changes by less than this share has hardly begun to
+_SAMPLED = 10  # points followed along the path
+
+_Path = Callable[[Array], tuple[Array, Array]]
+
+
+def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None = None, enough: float = 0.0) -> float:
+    """The absolute error of one entry of `gram`: about two standard deviations, for the noisiest entry.
+
+    It minds the points of greatest weight, and stays inside the domain. Noise under `enough` may pass for none.
+    """
+    size = float(np.abs(gram).max())
+    rng = np.random.default_rng(0)
+    order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
+    chosen = order[:_SAMPLED]
+    rows = points[chosen]
+    noise = max(probe.resolution * size, _twitch(probe, points, gram))
+    if len(chosen) < len(points):  # some code takes a faster, rougher route for large sets
+        with suppress(KernelFault):
+            noise = max(noise, float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max()))
+
+    columns = np.vstack([rows, _companions(probe.domain, rows, rng)])
+    if _too_narrow_for_float32(probe, points, gram):
+        return size
+    if np.ptp(gram) < _FLAT * size:
+        noise = max(noise, _staircase(probe, np.vstack([columns, far_from(probe.domain, rows[0])]), size))
+    # Going far redraws the rounding of the coordinates; staying near meets trouble that is local to the set.
+    for target in (far_from(probe.domain, rows[0]), columns[len(rows) + 1]):
+        path = partial(_slide, probe.domain, rows, columns, target)
+        noise = _noise_along(probe, path, size, noise, max(enough, 64 * EPS * size))
+    return noise
+
+
+def far_from(domain: Domain, point: Array) -> Array:
+    samples = domain.sample(np.random.default_rng(0), 4)
+    return np.asarray(samples[np.abs(samples - point).sum(axis=1).argmax()])
+
+
+def _staircase(probe: Probe, points: Array, size: float) -> float:
+    """In a domain far smaller than the kernel's length, rounded values are only a few levels, too few to zigzag."""
+    with suppress(KernelFault):
+        levels = np.unique(probe(points))
+        if np.ptp(levels) < _FLAT * size and len(levels) < len(points):
+            return float(np.diff(levels).max(initial=0))
+    return 0.0
+
+
+def _too_narrow_for_float32(probe: Probe, points: Array, gram: Array) -> bool:
+    """Does the kernel round its input to float32, in a domain with too few such numbers for any path to show noise?"""
+    single = points.astype(np.float32)
+    if (probe.domain.widths > 64 * np.spacing(np.abs(single)).max(axis=0)).any() or np.array_equal(single, points):
+        return False
+    with suppress(KernelFault):
+        return bool(np.array_equal(probe(probe.domain.project(single.astype(float))), gram))
+    return False
+
+
+def _twitch(probe: Probe, points: Array, gram: Array) -> float:
+    """How far the matrix moves when the coordinates change in their last bits. Ties and zeros are kept."""
+    change = 0.0
+    for ulps in (3, 14) if len(points) < 100 else (5,):
+        with suppress(KernelFault):
+            change = max(change, float(np.abs(probe(probe.domain.project(points * (1 + ulps * EPS))) - gram).max()))
+    return change
+
+
+def _companions(domain: Domain, rows: Array, rng: np.random.Generator) -> Array:
+    """Points around the first row, from inside the set to well beyond it.
+
+    A tight cluster may span a single step of a kernel that rounds its output; its companions span many.
+    """
+    widths = np.where(domain.widths > 0, domain.widths, 1.0)
+    gaps = np.abs((rows - rows[0]) / widths).max(axis=1)
+    gaps = gaps[gaps > 0] if gaps.any() else np.array([1e-3])
+    distances = np.append(np.geomspace(min(gaps.min(), 0.1) / 2, min(32 * gaps.max(), 1.0), 8), (0.01, 0.1))
+    return domain.project(rows[0] + distances[:, None] * widths * rng.uniform(-1, 1, (len(distances), domain.dim)))
+
+
+def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Array) -> tuple[Array, Array]:
+    moved = domain.project(columns + times[:, None, None] * (target - columns))
+    return moved[:, : len(rows)], moved
+
+
+def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
+    """Shorten the path until the kernel's own curvature can hide no noise that matters.
+
+    Where the values grow along the path, their rounding usually grows too, so it is scaled down. But values that are
+    tiny by cancellation, as a posterior variance at a training point is, keep the rounding of the terms. So the path
+    is also shortened until they stop growing, and the last noise seen in the set's own entries counts in full.
+    """
+    span, nearest, measured = 0.25, 0.0, False
+    while span > 1e-13:
+        try:
+            values = _values_along(probe, *path(span * _STEPS))
+        except KernelFault:
+            span /= 16
+            continue
+        magnitude = np.abs(values).max(axis=0)
+        discount = np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
+        rough, noisy = _roughness(probe, path, span, values, discount, max(noise, enough))
+        noise, measured = max(noise, float((noisy * discount).max()), _coarse_rounding(values)), True
+        own = np.s_[:, : len(magnitude)]
+        nearest = float(noisy[own].max()) or nearest
+        hidden = float((rough * discount).max())
+        if hidden <= max(enough, 4 * noise) and (discount[own].min() == 1 or 0 < nearest <= enough):
+            break
+        span /= 4 if enough < hidden < 1e-2 * size else 8
+    return max(noise, nearest) if measured else max(noise, _UNMEASURED * size)
+
+
+def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
+    """k(rows[t], columns[t]) for each step t."""
+    if probe.affords(rows.shape[1], calls=200):
+        values = np.array([probe(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
+    else:  # one large call, for a kernel whose every call is dear
+        whole = probe(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)
+        values = np.einsum("titj->tij", whole.reshape(*rows.shape[:2], *columns.shape[:2]))
+    if not (finite := np.isfinite(values)).all():  # the root of a slightly negative square: fill in, and keep the rest
+        values = np.where(finite, values, np.nan)
+        values = np.where(finite, values, np.nan_to_num(np.fmax.reduce(values, axis=0)))
+    return np.asarray(values)
+
+
+def _roughness(
+    probe: Probe, path: _Path, span: float, values: Array, discount: Array, known: float
+) -> tuple[Array, Array]:
+    """For each entry, how rough it is, and how much of that is noise."""
+    fourth = np.diff(values, 4, axis=0)
+    rough = np.sort(np.abs(fourth), axis=0)[len(fourth) // 2] / _GAIN
+    zigzag = (np.sign(fourth[1:]) * np.sign(fourth[:-1]) < 0).mean(axis=0) > 0.5
+    faint = rough <= _RIPPLE * np.abs(values).max(axis=0)
+    noisy, suspects = rough * (zigzag & faint), rough * discount * (zigzag & ~faint)
+    i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
+    if suspects[i, j] > known and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
+        noisy[i, j] = rough[i, j]
+    return rough, noisy
+
+
+def _coarse_rounding(values: Array) -> float:
+    """Half the step, if all values lie on an even scale of many steps, each too wide to zigzag along a path."""
+    if np.count_nonzero(values[1] != values[0]) > values[0].size / 2:
+        return 0.0
+    steps = np.diff(np.unique(values))
+    if len(steps) < 6:
+        return 0.0
+    multiples = steps / steps.min()
+    return float(steps.min() / 2) if np.abs(multiples - np.rint(multiples)).max() < 1e-3 else 0.0
+
+
+def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
+    """Tell rounding from a fast wave: zoom in on the entry's sharpest step, and see whether it stays a step."""
+    times = span * _STEPS
+    while times[-1] - times[0] > 1e-12 * span:
+        steps = np.diff(values)
+        steps = np.abs(steps - np.median(steps))
+        at = int(steps.argmax())
+        if steps[at] < rough / 20:
+            return False
+        times = np.linspace(times[at], times[at + 1], 9)
+        rows, columns = path(times)
+        values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]], finite=False))
+    return True

@@ -1,0 +1,197 @@
+"""The search in one domain: share the work among the families, and judge what they propose."""
+
+import math
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.confirm.confirmation import (
+    MARGIN,
+    NUMERICAL_FLOOR,
+    Verdict,
+    confirm,
+    is_asymmetric,
+    shows_in_floats,
+)
+from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
+from mercer.counterexamples.propose.descent import descend
+from mercer.counterexamples.propose.families import IN_DATA, IN_SPACE
+from mercer.counterexamples.propose.proposals import Proposals, Proposer
+from mercer.counterexamples.result import Outcome
+from mercer.counterexamples.shrink.kernel_faults import roundings, simpler_faults
+from mercer.counterexamples.shrink.pruning import trim
+from mercer.domains import Array, Rows
+
+_HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
+_LARGE = 250  # points from which a factorisation outweighs handing it to the other core
+_LONG = 0.1  # work after which a search is no longer about to end, so that a verdict can wait
+_WARY_MARGIN = 8 * MARGIN  # many tries would in the end catch a measurement of noise that is too low
+
+
+@dataclass
+class _Queue:
+    name: str
+    proposals: Proposals
+    due: float  # the family that is due first goes next
+    share: float
+
+
+@dataclass
+class _Pending:
+    candidate: Candidate
+    factorised: Future[None]
+    due: float  # the work by which that should be done
+
+
+class Hunt:
+    """Turns follow counted work, never the clock, so a seed gives the same candidates on any machine.
+
+    The `helper` factorises large matrices while the search goes on. It never calls the kernel, which need not be
+    thread-safe.
+    """
+
+    def __init__(self, probe: Probe, helper: Executor, seed: int, max_points: int, proof_share: float) -> None:
+        self.probe, self._helper, self._proof_share = probe, helper, proof_share
+        families = IN_DATA if isinstance(probe.domain, Rows) else IN_SPACE
+        max_points = min(max_points, math.isqrt(MOST_NUMBERS // probe.domain.dim))
+        landmarks: list[Array] = []
+        *proposers, self.spare = (
+            Proposer(probe, np.random.default_rng([seed, stream]), max_points, landmarks)
+            for stream in range(len(families) + 1)
+        )
+        self._queues = [
+            _Queue(name, family(proposer), wait, share)
+            for (name, family, wait, share), proposer in zip(families, proposers, strict=True)
+        ]
+        self.verdict: Verdict | None = None
+        self.false_alarm: Verdict | None = None
+        self.fault: KernelFault | None = None
+        self.work = 0.0
+        self.candidates = self.faults = self.largest = 0
+        self.families: dict[str, None] = {}
+        self._pending: _Pending | None = None
+        self._deepening = self._retrying = 0.0  # work spent on faint violations, and on those that look like noise
+        self._excused_asymmetry = 0.0
+        self._misled = False  # has a proof overturned what the floats showed clearly?
+
+    @property
+    def hopeless(self) -> bool:
+        """Has the kernel failed in a way that makes further search pointless?"""
+        if self.fault is not None and self.fault.outcome is Outcome.ASYMMETRIC:
+            return True
+        return self.faults >= _HOPELESS and self.faults > 0.8 * (self.candidates + self.faults)
+
+    @property
+    def over(self) -> bool:
+        return self.verdict is not None or self.hopeless or not (self._queues or self._pending)
+
+    def step(self) -> None:
+        before = self.probe.budget.work
+        if self._pending and (self.work >= self._pending.due or not self._queues):
+            self._judge_pending()
+        else:
+            self._propose(min(self._queues, key=lambda queue: queue.due))
+        self.work += self.probe.budget.work - before
+
+    def _propose(self, queue: _Queue) -> None:
+        before = self.probe.budget.work
+        try:
+            proposal = next(queue.proposals)
+        except StopIteration:
+            self._queues.remove(queue)
+            return
+        queue.due += (self.probe.budget.work - before) / queue.share
+        if isinstance(proposal, KernelFault):
+            self.faults += 1
+            self._note_fault(proposal)
+        elif proposal is not None:
+            self.largest = max(self.largest, len(proposal))
+            self.families[queue.name] = None
+            if len(proposal) < _LARGE or self.work < _LONG:
+                self._judge(proposal)
+            else:
+                self._judge_pending()
+                due = self.work + self.probe.budget.work - before + algebra_work(len(proposal))
+                self._pending = _Pending(proposal, self._helper.submit(proposal.screen), due)
+
+    def _note_fault(self, fault: KernelFault) -> None:
+        if self.fault is None:
+            self.fault = fault
+            with self.probe.budget.portion(0.5):
+                for simpler in simpler_faults(self.probe, fault):
+                    self.fault = simpler
+
+    def _judge_pending(self) -> None:
+        pending, self._pending = self._pending, None
+        if pending is not None:
+            pending.factorised.result()
+            self._judge(pending.candidate)
+
+    def _judge(self, candidate: Candidate) -> None:
+        self.candidates += 1
+        with suppress(KernelFault):
+            if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, 4 * self._excused_asymmetry):
+                self._judge_asymmetry(candidate)
+            if not self.hopeless and candidate.negative and self._worth_a_look(candidate):
+                self._pursue(trim(self.probe, candidate))
+
+    def _worth_a_look(self, candidate: Candidate) -> bool:
+        """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
+        if self.false_alarm is None or len(candidate) < 64:
+            return True
+        if self._may_retry:
+            self._retrying += 2 * algebra_work(len(candidate))
+            return True
+        return candidate.falls_below(-10 * self.false_alarm.candidate.strength * len(candidate) ** 0.5)
+
+    @property
+    def _may_retry(self) -> bool:
+        return self._retrying <= self.work / 8
+
+    def _pursue(self, candidate: Candidate) -> None:
+        """Confirm a violation, or else move its points in the hope of deepening it."""
+        clear = candidate.strength > 4 * NUMERICAL_FLOOR
+        if clear and self._confirm(candidate):
+            return
+        if self._deepening <= 0.005 + self.work / 5 and len(candidate) <= 100:
+            before = self.probe.budget.work
+            deeper = descend(self.probe, candidate, 20, goal=max(1e-6, 30 * candidate.strength))
+            self._confirm(trim(self.probe, deeper))
+            self._deepening += self.probe.budget.work - before
+        elif not clear:
+            self._confirm(candidate)
+
+    def _confirm(self, candidate: Candidate) -> bool:
+        familiar = self._resembles_false_alarm(candidate)
+        if not shows_in_floats(candidate) or (familiar and not self._may_retry):
+            return False
+        before = self.probe.budget.work
+        verdict = confirm(self.probe, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
+        self._retrying += familiar * (self.probe.budget.work - before)
+        self._misled |= verdict.proof.refutes and MARGIN * verdict.noise < candidate.depth
+        if verdict.proof.holds or (verdict.confirmed and not self._misled):
+            self.verdict = verdict
+        elif self.false_alarm is None or candidate.strength > self.false_alarm.candidate.strength:
+            self.false_alarm = replace(verdict, confirmed=False)
+        return self.verdict is not None
+
+    def _resembles_false_alarm(self, candidate: Candidate) -> bool:
+        if self.false_alarm is None:
+            return False
+        known = self.false_alarm.candidate
+        reach = min(4.0, max(MARGIN * self.false_alarm.noise / known.depth, 1.5))
+        return candidate.depth < reach * known.depth and candidate.strength < reach * known.strength
+
+    def _judge_asymmetry(self, candidate: Candidate) -> None:
+        pair = candidate.points[sorted(candidate.most_asymmetric)]
+        smaller = (examine(self.probe, points) for points in (*roundings(self.probe.domain, pair), pair))
+        candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
+        if is_asymmetric(self.probe, candidate):
+            i, j = candidate.most_asymmetric
+            detail = f"K[{i}, {j}] = {candidate.gram[i, j]:.12g}, but K[{j}, {i}] = {candidate.gram[j, i]:.12g}"
+            self.fault = KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
+        else:
+            self._excused_asymmetry = candidate.asymmetry

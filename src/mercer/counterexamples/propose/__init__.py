@@ -1,0 +1,1 @@
+"""Point sets that may refute a kernel."""

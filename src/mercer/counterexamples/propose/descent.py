@@ -1,0 +1,80 @@
+"""Move points so as to lower the Gram matrix's lowest eigenvalue."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
+from mercer.domains import Array, Rows
+
+_MOST_DIRECTIONS = 12
+
+
+def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Candidate:
+    """The best set met in at most `steps` steps, stopping at strength `goal` or when progress stalls.
+
+    The method is Rprop: each coordinate has its own step, which grows while its slope keeps its sign. It needs no
+    scale, and copes with the kinks and flat ground on which line searches give up.
+    """
+    if isinstance(probe.domain, Rows) or len(start) < 2:
+        return start
+    directions = _directions(probe, start.points)
+    gap = _typical_gap(start.points, directions)
+    strides, last = np.full((len(start), len(directions)), stride * gap), np.zeros((1, 1))
+    best = current = start
+    stalled = 0
+    with suppress(KernelFault):
+        for _ in range(steps):
+            if best.strength >= goal or stalled > 7:
+                break
+            signs = np.sign(_slopes(probe, current, directions, float(np.median(strides)) / 100))
+            if not signs.any():
+                break
+            agreement = signs * last
+            strides *= np.where(agreement > 0, 1.25, np.where(agreement < 0, 0.5, 1))
+            np.minimum(strides, gap, out=strides)
+            last = signs * (agreement >= 0)
+            probe.budget.spend(algebra_work(len(start)))
+            current = examine(probe, probe.domain.project(current.points - (last * strides) @ directions))
+            gain = best.spectrum[0][0] - current.spectrum[0][0]
+            stalled = 0 if gain > 0.01 * abs(best.spectrum[0][0]) else stalled + 1
+            best = current if gain > 0 else best
+    return best
+
+
+def _directions(probe: Probe, points: Array) -> Array:
+    """The axes, each as long as the set is wide along it; in many dimensions, the set's own principal directions."""
+    centred, widths = points - points.mean(axis=0), probe.domain.widths
+    if probe.domain.dim > _MOST_DIRECTIONS:
+        used = np.flatnonzero(np.ptp(points, axis=0))
+        if not 0 < len(used) <= _MOST_DIRECTIONS:
+            _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
+            return np.asarray(axes * np.maximum(spreads, spreads[0] / 10 + 1e-300)[:, None])[:_MOST_DIRECTIONS]
+    else:
+        used = np.flatnonzero(widths)
+    spreads = np.ptp(points, axis=0)[used]
+    spreads = np.where(spreads > 0, spreads, np.minimum(widths[used], spreads.max() or np.inf) / 3)
+    return np.asarray((used[:, None] == np.arange(probe.domain.dim)) * spreads[:, None])
+
+
+def _typical_gap(points: Array, directions: Array) -> float:
+    """The usual distance to the nearest neighbour, in units of the directions."""
+    coordinates = (points - points[0]) @ np.linalg.pinv(directions)
+    gaps = np.linalg.norm(coordinates[:40, None] - coordinates, axis=-1)
+    return float(np.median(np.where(gaps > 0, gaps, 1.0).min(axis=1)))
+
+
+def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Array:
+    """∂λ/∂xᵢ along each direction, up to a factor: vᵢ Σⱼ vⱼ ∂₁k(xᵢ, xⱼ), less the part that only rescales xᵢ.
+
+    The differences are central, so that a cusp of k at zero distance cancels.
+    """
+    count = len(at)
+    shifts = np.concatenate([directions, -directions]) * step
+    moved = probe.domain.project((at.points + shifts[:, None, :]).reshape(-1, probe.domain.dim))
+    parts = np.array_split(moved, 1 + moved.size * count // (MOST_NUMBERS // 16))
+    ahead, behind = np.vstack([probe(part, at.points) for part in parts]).reshape(2, len(directions), count, count)
+    change, weights = ahead - behind, at.weights
+    own = np.diagonal(change, axis1=1, axis2=2) * (np.diagonal(at.gram) > 0.999 * at.scales**2)
+    return np.asarray((weights * (change @ weights) - at.spectrum[0][0] * weights**2 * own).T)

@@ -1,0 +1,71 @@
+"""Families of large, regular sets, whose scale and size are forecast from the kernel's profile."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.propose import shapes, thin_set_forecast
+from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile
+from mercer.counterexamples.propose.local_frames import Site, free_dim
+from mercer.counterexamples.propose.proposals import Proposals, Proposer
+
+_AT_ONCE = 500  # a larger lattice waits until every dimension has had its forecast
+_FORECAST_WORK = 1.5e-3
+
+
+def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
+    """The lattices on which the kernel should fail, smallest first."""
+    most = min(free_dim(proposer.probe.domain), 8)
+    dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, 5) - 0.1))
+    for rotated in (False, True):
+        with suppress(KernelFault):
+            site = proposer.site(most, rotated=rotated, central=1.0)
+            profile = Profile.at(proposer.probe, site)
+            waiting: list[Forecast] = []
+            for dim in dims:
+                for kind in shapes.lattices_in(dim):
+                    proposer.probe.budget.spend(_FORECAST_WORK)
+                    waiting += [each for each in profile.forecasts(kind, dim) if each.count <= proposer.max_points]
+                yield None
+                waiting.sort(reverse=True)
+                while waiting and (waiting[-1].count <= _AT_ONCE or dim == dims[-1]):
+                    forecast = waiting.pop()
+                    shape = shapes.lattice(forecast.kind, forecast.dim, forecast.count, hollow=hollow)
+                    yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
+
+
+def tuned_rods(proposer: Proposer) -> Proposals:
+    """The long, thin sets on which the kernel should fail, smallest first."""
+    most = min(free_dim(proposer.probe.domain), 7)
+    for dim, rotated in dict.fromkeys([(min(most, 5), False), (most, False), (min(most, 5), True)]) if most > 1 else ():
+        with suppress(KernelFault):
+            site = proposer.site(dim, rotated=rotated, central=1.0)
+            profile, found = Profile.at(proposer.probe, site), []
+            for section in thin_set_forecast.sections(dim):
+                proposer.probe.budget.spend(_FORECAST_WORK)
+                if rod := thin_set_forecast.forecast(profile, section):
+                    found += [replace(rod, count=int(rod.count * share)) for share in (0.8, 1.2)]
+                yield None
+            for rod in sorted(rod for rod in found if rod.count <= proposer.max_points)[:6]:
+                yield proposer.attempt(site.place(rod.shape(), 1.0))
+
+
+def tuned_spheres(proposer: Proposer) -> Proposals:
+    """Spheres around a centre in many dimensions, for kernels that are valid in any slice of a few."""
+    dim = min(free_dim(proposer.probe.domain), proposer.max_points, 256)
+    if dim <= 6:
+        return
+    with suppress(KernelFault):
+        site = proposer.site(dim, rotated=False, central=1.0)
+        diagonal = Site(site.domain, site.centre, site.frame.sum(axis=0, keepdims=True) / dim**0.5)
+        profile = Profile.at(proposer.probe, diagonal)
+        for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
+            proposer.probe.budget.spend(_FORECAST_WORK)
+            # Evenly spread points with the best weights do better than the forecast's, so fewer are tried too.
+            if radii := profile.sphere_radii(dim, count) or profile.sphere_radii(dim, 4 * count):
+                lengths = np.repeat(radii, (count // 2, count - count // 2))
+                shape = shapes.directions(proposer.rng, dim, count) * lengths[:, None]
+                yield proposer.attempt(site.place(np.vstack([np.zeros(dim), shape]), 1.0))
+            yield None

@@ -1,0 +1,111 @@
+"""Forecast which lattice or sphere, at which scale, refutes a kernel that depends only on distance.
+
+Some kernels fail only on hundreds of points, within a few per cent of one spacing. Trying costs n² entries each time.
+But for weights that form a wave under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
+vectors δ, with W the window's autocorrelation (Bochner's theorem). One line of kernel values then gives every
+spacing h, wave ω and size. A wrong forecast only wastes a try.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.propose import shapes
+from mercer.counterexamples.propose.local_frames import Site
+from mercer.domains import Array
+
+_COUNTS = np.geomspace(16, 2000, 18).astype(int)
+_SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
+_INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
+_TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
+
+
+@dataclass(frozen=True, order=True)
+class Forecast:
+    count: int
+    dim: int
+    kind: str
+    spacing: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The kernel's values along the first direction of a site."""
+
+    distances: Array
+    values: Array
+
+    @classmethod
+    def at(cls, probe: Probe, site: Site) -> "Profile":
+        line, steps = site.first(1), np.linspace(0, 1, 2048)[:, None] ** 2
+        length = min(0.999 * line.widest(steps), 40)
+        points = line.place(steps, length)
+        return cls(length * steps[: len(points), 0], probe(points[:1], points)[0])
+
+    def forecasts(self, kind: str, dim: int) -> list[Forecast]:
+        """Lattices of this kind on which the kernel should fail."""
+        radii, waves, doubt = _shells(kind, dim)
+        values = np.interp(np.outer(_SPACINGS, radii), self.distances, self.values)
+        ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+        reaches = (_COUNTS * np.linalg.det(shapes.basis(kind, dim)) / ball) ** (1 / dim)
+        # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is a zero of Bessel's J.
+        wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
+        found = []
+        for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
+            terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
+            lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ doubt
+            lowest[1.6 * reach * _SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
+            if lowest.min() < 0:
+                found.append(Forecast(int(count), dim, kind, float(_SPACINGS[lowest.argmin()])))
+        return [found[-1 - step] for step in _TRIES if step < len(found)]
+
+    def sphere_radii(self, dim: int, count: int) -> tuple[float, float] | None:
+        """Two radii at which a centre and `count` random points on spheres around it should fail, if there are any.
+
+        With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
+        """
+        radii = np.append(0, np.geomspace(min(0.3, self.distances[-1] / 8), min(self.distances[-1] / 2, 8), 28))
+        cosines, shares = _cosines(dim)
+        squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
+        means = np.interp(np.sqrt(np.abs(squares)), self.distances, self.values) @ shares
+        trios = np.array([(0, *pair) for pair in itertools.combinations_with_replacement(range(1, len(radii)), 2)])
+        forms = means[trios[:, :, None], trios[:, None, :]]
+        forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
+        lowest = np.linalg.eigvalsh(forms)[:, 0]
+        _, inner, outer = radii[trios[lowest.argmin()]]
+        return (inner, outer) if lowest.min() < -_INTERPOLATION * abs(self.values[0]) / 10 else None
+
+
+def _cosines(dim: int) -> tuple[Array, Array]:
+    """Cosines between random directions, with the share of each."""
+    cosines = np.linspace(-1, 1, 25) * min(0.97, 4 / dim**0.5)
+    density = (1 - cosines**2) ** ((dim - 3) / 2)
+    return cosines, density / density.sum()
+
+
+@cache
+def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
+    """The lengths of the lattice's vectors; Σ cos(ω·δ) for each length and wave; how far to doubt each length's term.
+
+    The outermost are doubted in full, to stand for all that lie beyond.
+    """
+    points = shapes.lattice(kind, dim, 256 if dim <= 2 else 1024 if dim == 3 else 2048)
+    lengths = np.sqrt((points * points).sum(axis=1).round(6))
+    points = points[lengths < lengths.max() - 0.05]  # whole shells only
+    radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
+    phases = points @ np.linalg.inv(shapes.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
+    waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
+    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, _INTERPOLATION * sizes)
+
+
+def _waves(dim: int) -> Array:
+    """Turns for each step along the basis. The least eigenvalue usually lies at a wave of high symmetry."""
+    turns = [*itertools.combinations_with_replacement((0, 1 / 2), dim), np.arange(1, dim + 1) / (dim + 1)]
+    turns += itertools.combinations_with_replacement((-1 / 3, 0, 1 / 3), dim)
+    turns += itertools.combinations_with_replacement((-1 / 4, 0, 1 / 4, 1 / 2), dim) if dim <= 4 else ()
+    turns += [np.full(dim, step / (4 * dim + 4)) for step in range(1, 2 * dim + 2)]
+    return np.array([*turns, *np.outer(np.arange(1, 12) / 24, np.eye(dim)[0])])

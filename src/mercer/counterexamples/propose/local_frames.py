@@ -1,0 +1,151 @@
+"""Where to put a shape: a centre and a few directions, each scaled to the kernel's own length along it.
+
+Measuring these lengths is what makes the search indifferent to scale, offset and anisotropy.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.domains import Array, Box, Domain, Sphere
+
+_LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
+_RUNGS = np.arange(9) / 8
+_MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
+_MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    domain: Domain
+    centre: Array
+    frame: Array  # one row for each direction
+
+    @property
+    def dim(self) -> int:
+        return len(self.frame)
+
+    def first(self, dim: int) -> "Site":
+        """The slice along the first few directions."""
+        return Site(self.domain, self.centre, self.frame[:dim])
+
+    def widest(self, shape: Array) -> float:
+        """The spacing at which the shape spans the domain."""
+        extent = np.ptp(shape @ self.frame, axis=0)
+        return float(np.min(self.domain.widths[extent > 0] / extent[extent > 0])) if extent.any() else 1.0
+
+    def place(self, shape: Array, spacing: float) -> Array:
+        """The shape, moved into the domain whole if it fits there, and else without the points that stick out."""
+        points = self.centre + spacing * shape @ self.frame
+        if isinstance(box := self.domain, Box):
+            points = box.shifted_inside(points)
+            inside = (np.abs(box.project(points) - points) <= 1e-9 * box.widths).all(axis=1)
+            points = points[inside] if inside.sum() > 2 else points
+        return self.domain.project(points)
+
+
+def free_dim(domain: Domain) -> int:
+    """In how many directions a point can move."""
+    return domain.dim - 1 if isinstance(domain, Sphere) else int(np.count_nonzero(domain.widths))
+
+
+def middle(domain: Domain) -> Array:
+    return domain.project((domain.low + domain.high) / 2 if isinstance(domain, Box) else np.zeros(domain.dim))
+
+
+def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
+    """The middle, the point nearest the origin, a point on the boundary, or any point."""
+    point, choice = domain.sample(rng, 1)[0], rng.random()
+    if choice < 0.15:
+        return middle(domain)
+    if choice < 0.35:
+        return domain.project(np.zeros(domain.dim))
+    if choice < 0.5:
+        return domain.project(point + domain.widths * rng.integers(-1, 2, domain.dim))
+    return np.asarray(point)
+
+
+def axis_odds(probe: Probe) -> Array:
+    """How much each axis deserves to be in a slice. Axes that the kernel treats alike share their odds.
+
+    So one odd axis among hundreds is tried about as often as all the rest.
+    """
+    box, free = probe.domain, np.flatnonzero(probe.domain.widths)
+    odds = (box.widths > 0) * 1.0
+    if isinstance(box, Box) and 4 < len(free) <= _MOST_COMPARED:
+        with suppress(KernelFault):
+            centre, moves = box.low + 0.47 * box.widths, np.diag(box.widths)[free]
+            values = np.vstack([probe(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
+            signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), 6).T
+            _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
+            odds[free] = 1 / sizes[group.ravel()]
+    return np.asarray(odds / odds.sum())
+
+
+def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds: Array | None) -> Site:
+    """A site with `dim` directions: along axes drawn with these `odds` or, with none, rotated at random."""
+    domain, rotated = probe.domain, odds is None
+    probe.budget.spend(3e-4)
+    if isinstance(domain, Sphere):
+        frame = np.linalg.qr(np.column_stack([centre, rng.standard_normal((domain.dim, dim))]))[0].T[1:]
+    elif rotated:
+        frame = np.linalg.qr(rng.standard_normal((domain.dim, dim)))[0].T * domain.widths / domain.widths.max()
+    else:
+        frame = np.zeros((dim, domain.dim))
+        frame[np.arange(dim), rng.choice(domain.dim, dim, replace=False, p=odds)] = 1
+    with suppress(KernelFault):  # the candidates themselves will show the fault
+        frame = frame * _lengths(probe, centre, frame)[:, None]
+        for _ in range(2 if rotated and 1 < dim <= _MOST_SQUARED else 0):
+            frame, skew = _squared_up(probe, centre, frame)
+            if skew < 3:
+                break
+        return Site(domain, centre, frame)
+    return Site(domain, centre, frame * _reach(domain, frame)[:, None] / 8)
+
+
+def _reach(domain: Domain, directions: Array) -> Array:
+    """The multiple of each direction that crosses the domain."""
+    return np.asarray(1 / (np.abs(directions) / np.where(domain.widths > 0, domain.widths, np.inf)).max(axis=1))
+
+
+def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
+    """The multiple of each direction at which k(centre, ·) has gone through half of its change."""
+    domain, each = probe.domain, np.arange(len(directions))
+    reach = _reach(domain, directions)
+    inwards = ((middle(domain) - centre) * directions).sum(axis=1) >= 0
+    directions = directions * np.where(inwards, 1, -1)[:, None]
+
+    def along(steps: Array) -> Array:
+        points = domain.project(centre + steps[:, :, None] * directions[:, None, :])
+        return probe(centre[None], points.reshape(-1, domain.dim)).reshape(steps.shape)
+
+    steps = reach[:, None] * _LADDER
+    values = along(steps)
+    start = values[:, :1]  # not k(centre, centre), which may hold white noise
+    half = np.abs(values - start).max() / 2
+    changes = (np.abs(values - start) > half).any(axis=1)
+    for refinements_left in (2, 1, 0):
+        at = np.maximum((np.abs(values - start) > half).argmax(axis=1), 1)
+        before, after = steps[each, at - 1], steps[each, at]
+        if refinements_left:
+            steps = before[:, None] + (after - before)[:, None] * _RUNGS
+            values = along(steps)
+    short, past = (np.abs(values - start)[each, rung] for rung in (at - 1, at))
+    crossing = np.clip(np.nan_to_num((half - short) / (past - short)), 0, 1)
+    return np.where(changes, before + crossing * (after - before), reach / 2)
+
+
+def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:
+    """Make the directions orthonormal in the kernel's own metric. Also returns how skewed they were."""
+    first, second = np.triu_indices(len(frame), 1)
+    directions = np.vstack([frame, frame[first] + frame[second], frame[first] - frame[second]])
+    own, sums, differences = np.split(
+        _lengths(probe, centre, directions) ** -2.0, [len(frame), len(frame) + len(first)]
+    )
+    metric = np.diag(own)
+    metric[first, second] = metric[second, first] = (sums - differences) / 4
+    values, vectors = np.linalg.eigh(metric)
+    values = np.maximum(values, values[-1] / 400)
+    return (vectors / np.sqrt(values)) @ vectors.T @ frame, float(values[-1] / values[0])

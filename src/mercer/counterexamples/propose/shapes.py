@@ -1,0 +1,101 @@
+"""Shapes to try, centred on the origin, with neighbours about one unit apart."""
+
+import itertools
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from mercer.domains import Array
+
+# The Gram matrix of each lattice's basis. Different kernels fail on different ones, at different spacings.
+_LATTICES: dict[str, Callable[[int], Array]] = {
+    "cubic": lambda dim: np.eye(dim),
+    "body-centred": lambda dim: (np.eye(dim) * (dim + 1) - 1) / dim,
+    "close-packed": lambda dim: (np.eye(dim) + 1) / 2,
+}
+
+
+def lattices_in(dim: int) -> list[str]:
+    """The kinds that differ in this dimension."""
+    return list(_LATTICES)[:dim]
+
+
+def basis(kind: str, dim: int) -> Array:
+    """Lower triangular, with a row for each vector."""
+    return np.asarray(np.linalg.cholesky(_LATTICES[kind](dim)), dtype=float)
+
+
+def lattice(kind: str, dim: int, count: int, *, hollow: bool = False) -> Array:
+    """The `count` lattice points nearest to one of them or, if `hollow`, to the middle of a cell."""
+    return _lattice(kind, dim, max(64, 1 << (count - 1).bit_length()), hollow)[:count]
+
+
+@lru_cache(maxsize=256)
+def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
+    # With a triangular basis each further coefficient fixes one more coordinate, so far points can be dropped early.
+    vectors = basis(kind, dim)
+    # The slight offset orders points that are equally far in the same way on every machine.
+    points = -(0.5 * hollow + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ vectors
+    reach = int(count ** (1 / dim) * 0.7) + 1
+    for axis in reversed(range(dim)):
+        steps = np.rint(-points[:, axis] / vectors[axis, axis])[:, None] + np.arange(-reach, reach + 1)
+        points = (points[:, None, :] + steps[:, :, None] * vectors[axis]).reshape(-1, dim)
+        points = points[np.argsort((points[:, axis:] ** 2).sum(axis=1).round(9), kind="stable")[: 2 * count]]
+    points = points[:count] - (0 if hollow else points[0])
+    points.flags.writeable = False
+    return points
+
+
+def cloud(rng: np.random.Generator, dim: int, count: int) -> Array:
+    return rng.normal(0, count ** (1 / dim) / 3, (count, dim))
+
+
+def nested(rng: np.random.Generator, dim: int, count: int) -> Array:
+    """A cloud with points at many distances from its middle."""
+    return rng.standard_normal((count, dim)) * np.geomspace(0.03, 3, count)[:, None]
+
+
+def grid(rng: np.random.Generator, dim: int, count: int) -> Array:
+    return lattice("cubic" if rng.random() < 0.6 else lattices_in(dim)[-1], dim, count, hollow=rng.random() < 0.3)
+
+
+def star(rng: np.random.Generator, dim: int, count: int) -> Array:
+    """A centre, its neighbours on the axes and corners of its cube, where other norms differ most from Euclid's."""
+    corners = np.array(list(itertools.product((-1.0, 1.0), repeat=dim)))
+    arms = rng.choice([1, 2, dim**0.5]) * np.vstack([np.eye(dim), -np.eye(dim)])
+    return np.vstack([np.zeros(dim), arms, rng.permutation(corners)])[:count]
+
+
+def directions(rng: np.random.Generator, dim: int, count: int) -> Array:
+    """Unit vectors in many dimensions: orthonormal bases and their opposites, which spread better than random ones.
+
+    They are cosine waves with random signs. No coordinate of such a vector is large, so it fits well in a box.
+    """
+    waves = np.cos(np.pi * np.outer(np.arange(dim) + 0.5, np.arange(dim) + 0.5) / dim) * (2 / dim) ** 0.5
+    bases = [rng.permutation(waves, axis=1) * rng.choice([-1, 1], dim) for _ in range(count // (2 * dim) + 1)]
+    return np.vstack([side * basis for basis in bases for side in (1, -1)])[:count]
+
+
+def shells(rng: np.random.Generator, dim: int, count: int) -> Array:
+    """Concentric spheres with their centre."""
+    layers = int(rng.integers(1, 4 if count < 40 else 6))
+    sizes = np.arange(1, layers + 1) ** (dim - 1.0)
+    sizes = np.maximum(np.floor(sizes / sizes.sum() * (count - 1)), 1)
+    spheres = [(layer + 1) * _sphere(dim, int(size)) for layer, size in enumerate(sizes)]
+    return np.vstack([np.zeros(dim), *spheres])[:count]
+
+
+@lru_cache(maxsize=512)
+def _sphere(dim: int, count: int) -> Array:
+    """Unit vectors, spread evenly."""
+    if dim <= 2:
+        angles = 2 * np.pi * np.arange(count) / count
+        return np.column_stack([np.cos(angles), np.sin(angles)]) if dim == 2 else np.array([[-1.0], [1.0]])
+    points = np.random.default_rng(0).standard_normal((count, dim))
+    for _ in range(12):  # let them repel each other
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+        nearness = 1 / (2.001 - 2 * points @ points.T) ** 2
+        np.fill_diagonal(nearness, 0)
+        points = 1.5 * points - 0.5 * nearness @ points / (nearness.sum(axis=1, keepdims=True) + 1e-9)
+    return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))

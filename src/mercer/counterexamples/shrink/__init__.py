@@ -1,0 +1,1 @@
+"""Make a counterexample small and plain."""

@@ -1,0 +1,121 @@
+"""Fewer points: drop those that matter least, move the rest to deepen the violation, and repeat."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.confirm.confirmation import shows_in_floats
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.propose.descent import descend
+from mercer.counterexamples.propose.forecast_sets import tuned_lattices, tuned_rods
+from mercer.counterexamples.propose.proposals import Proposer, low_diagonal
+from mercer.counterexamples.shrink.pruning import pruned, without
+from mercer.domains import Rows
+
+_FRESH_STARTS = 48  # in a row that find nothing smaller
+_MANY = 40  # points from which a fresh start is too dear to be a guess
+
+
+class Shrinker:
+    """`found` lists ever smaller sets. It is kept up to date, since the budget or Ctrl-C can end the work."""
+
+    def __init__(
+        self,
+        proposer: Proposer,
+        start: Candidate,
+        least_strength: float,
+        least_depth: float,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._proposer, self._probe, self._progress = proposer, proposer.probe, progress
+        self._least_strength, self._least_depth = least_strength, least_depth
+        self.found = [start]
+
+    @property
+    def best(self) -> Candidate:
+        return self.found[-1]
+
+    def holds(self, candidate: Candidate) -> bool:
+        least_depth = self._least_depth * min(1.0, candidate.size / self.found[0].size)  # smaller values err less
+        clear = candidate.strength > self._least_strength and candidate.depth > least_depth
+        return clear and shows_in_floats(candidate)
+
+    def run(self) -> None:
+        if isinstance(self._probe.domain, Rows):
+            self._reduce(self.best)
+            return
+        # Dropping points cannot change a set's kind of shape, so also try fresh sets.
+        if len(self.best) > _MANY:
+            self._prune(self.best)
+            for fresh_start, share in ((self._try_regular_sets, 0.4), (self._try_small_sets, 0.1)):
+                with self._probe.budget.portion(share, work=4 * share):
+                    fresh_start()
+        self._reduce(self.best)
+        self._try_single_points()
+        self._try_small_sets()
+        # The deeper the violation, the rounder the numbers can be.
+        if self.holds(deeper := descend(self._probe, self.best, 30)) and deeper.strength > self.best.strength:
+            self.found.append(deeper)
+
+    def _reduce(self, current: object) -> None:
+        with suppress(KernelFault):
+            while isinstance(current, Candidate) and self.holds(current):
+                current = next(filter(self.holds, self._moved_and_smaller(self._prune(current))), None)
+
+    def _prune(self, current: Candidate) -> Candidate:
+        self._keep(current)
+        smaller = pruned(self._probe, current, self.holds, finest=len(current) // 100 + 1)
+        with suppress(KernelFault):
+            if smaller is not current and self.holds(smaller := examine(self._probe, smaller.points)):
+                self._keep(current := smaller)
+        return current
+
+    def _keep(self, candidate: Candidate) -> None:
+        if len(candidate) < len(self.best):
+            self.found.append(candidate)
+        self._progress(f"shrinking a counterexample: {len(self.best)} points")
+
+    def _moved_and_smaller(self, current: Candidate) -> Iterator[Candidate]:
+        """Smaller sets, the cheapest and likeliest first."""
+        if len(current) == 1:
+            return
+        probe, goal = self._probe, max(30 * self._least_strength, 1e-4)
+        deeper = descend(probe, current, 8 if len(current) > _MANY else 20, stride=0.03)
+        for count in {len(current) // 12 + 1: None, len(current) // 40 + 1: None, 1: None}:
+            for skip in range(min(len(current), 4) if count == 1 and len(current) <= _MANY else 1):
+                yield (smaller := examine(probe, without(probe, deeper, count, skip).points))
+                yield descend(probe, smaller, 40, goal=goal, stride=0.03 if len(current) > _MANY else 0.1)
+
+    def _try_single_points(self) -> None:
+        for proposal in islice(low_diagonal(self._proposer), 18 * (len(self.best) > 1)):
+            if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
+                self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
+
+    def _try_regular_sets(self) -> None:
+        for family in (tuned_rods, partial(tuned_lattices, hollow=True), tuned_lattices):
+            proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
+            for proposal in islice(filter(None, family(proposer)), 8):
+                if isinstance(proposal, Candidate) and proposal.negative and self.holds(proposal):
+                    self._prune(proposal)
+
+    def _try_small_sets(self) -> None:
+        proposer, rng, failures = self._proposer, self._proposer.rng, 0
+        while (size := len(self.best)) > 2 and failures < (4 if size == 3 else _FRESH_STARTS):
+            site = proposer.site(int(rng.choice([2, 3, 4, 6, 10])), rotated=failures % 3 == 2)
+            most = min(2 * size, size + 30, 100)
+            count = min(size - 1, most) if failures % 2 or size == 3 else int(rng.integers(most // 3 + 1, most))
+            starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
+            if usable := [start for start in starts if isinstance(start, Candidate)]:
+                self._reduce(descend(self._probe, max(usable, key=_promise), 40, goal=1e-3))
+            failures = failures + 1 if len(self.best) == size else 0
+
+
+def _promise(candidate: Candidate) -> float:
+    """A violation is best. Failing that, an eigenvalue that is small, but not merely because points nearly coincide."""
+    lowest = candidate.lowest
+    return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) + 1.5)

@@ -1,0 +1,55 @@
+"""Drop the points that a violation does not need, without moving the rest."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.domains import Array
+
+Holds = Callable[[Candidate], bool]
+_COUNTS = (1, 2, 3, 4, 6, 9, 14, 24, 48, 96)
+_AMPLE = 1e-5  # a strength far above the noise of float64 code
+
+
+def trim(probe: Probe, candidate: Candidate) -> Candidate:
+    """A quick pass before a violation is confirmed: a proof costs n² evaluations in ball arithmetic."""
+    probe.budget.spend(2 * algebra_work(len(candidate)))
+    order = np.argsort(-np.abs(candidate.weights * candidate.scales), kind="stable")
+    parts = (candidate.subset(order[:count]) for count in _COUNTS if count < 0.7 * len(candidate))
+    least = max(candidate.strength / 2, 0)
+    smaller = next((part for part in parts if part.strength > least), candidate)
+    if 12 < len(smaller) <= 200 and least > 0:
+        least = min(least, max(least / 10, _AMPLE))
+        smaller = pruned(probe, smaller, lambda part: part.strength > least, finest=len(smaller) // 8)
+    with suppress(KernelFault):
+        if smaller is not candidate and (smaller := examine(probe, smaller.points)).strength > least:
+            return smaller
+    return candidate
+
+
+def pruned(probe: Probe, candidate: Candidate, holds: Holds, finest: int = 1) -> Candidate:
+    """Drop points in ever smaller batches, down to `finest`, for as long as the set `holds`."""
+    batch = max(len(candidate) // 4, 1)
+    while batch >= finest and len(candidate) > 1:
+        if holds(smaller := without(probe, candidate, batch)):
+            candidate, batch = smaller, min(batch, max(len(smaller) // 4, 1))
+        else:
+            batch //= 2
+    return candidate
+
+
+def without(probe: Probe, candidate: Candidate, count: int, skip: int = 0) -> Candidate:
+    """Less the `count` points that are worth least, after the `skip` that are worth even less."""
+    probe.budget.spend(2 * algebra_work(len(candidate)))
+    order = np.argsort(_worth(candidate), kind="stable")
+    return candidate.subset(np.sort(np.delete(order, slice(skip, skip + count))))
+
+
+def _worth(candidate: Candidate) -> Array:
+    """How far the lowest eigenvalue would rise without each point, to first order in the secular equation."""
+    values, vectors = candidate.spectrum
+    gaps = np.maximum(values[1:] - values[0], 1e-14)
+    return np.asarray(vectors[:, 0] ** 2 / ((vectors[:, 1:] ** 2 / gaps).sum(axis=1) + 1e-300))

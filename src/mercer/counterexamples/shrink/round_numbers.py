@@ -1,0 +1,146 @@
+"""Round coordinates and small integer weights, so that a counterexample can be checked by hand."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.shrink.pruning import Holds
+from mercer.counterexamples.shrink.rigid_motions import poses
+from mercer.domains import Array, Box, Rows, Sphere
+
+_LARGEST_WEIGHTS = np.array([*range(1, 21), 30, 50, 100, 300, 1000, 10**4, 10**5, 10**6])
+_KEPT = 0.2  # the share of the violation that must survive rounding...
+_AMPLE = 0.01  # ...unless it is still this strong
+_BY_HAND = 8  # points, beyond which nobody will check by hand, and round numbers are enough
+_NUDGE = 1e-7
+
+
+def plainer_forms(probe: Probe, candidate: Candidate, holds: Holds) -> Iterator[Candidate]:
+    """Ever plainer forms of the candidate. `holds` says whether a set is still a counterexample."""
+    rounder = _Rounder(probe, holds, min(_KEPT * candidate.strength, _AMPLE))
+    yield (best := rounder.with_integers(candidate) or candidate)
+    if isinstance(domain := probe.domain, Rows):
+        return
+    heaviest_first = candidate.points[np.argsort(-np.abs(candidate.weights), kind="stable")]
+    fitting = (pose for pose in poses(domain, heaviest_first) if rounder.attempt(pose, steady=False))
+    if len(candidate) > _BY_HAND:
+        grids = _on_grids(next(fitting, heaviest_first))
+        yield from itertools.islice(filter(None, map(rounder.attempt, grids)), 1)
+        return
+    options = [grid for pose in fitting for scaled in _scalings(domain, pose) for grid in _on_grids(scaled)]
+    options.sort(key=rounder.effort)
+    least, plainest = math.inf, best.points
+    for points in options:
+        if rounder.effort(points) >= least:
+            break
+        if (form := rounder.attempt(points)) and (effort := rounder.effort(points, form.weights)) < least:
+            least, plainest = effort, points
+            yield form
+    if isinstance(domain, Box):
+        yield from rounder.polished(plainest, least)
+
+
+@dataclass
+class _Rounder:
+    probe: Probe
+    holds: Holds
+    least_strength: float
+
+    def survives(self, candidate: Candidate) -> bool:
+        return candidate.strength >= self.least_strength and self.holds(candidate)
+
+    def with_integers(self, real: Candidate) -> Candidate | None:
+        """The same points with the smallest whole weights that will do, the first of them positive."""
+        directions = [real.weights]
+        if len(real) <= _BY_HAND:
+            directions.append(np.linalg.eigh(real.gram + real.gram.T)[1][:, 0])
+        for largest, direction in itertools.product(_LARGEST_WEIGHTS, directions):
+            weights = np.rint(direction * (largest / np.abs(direction).max()))
+            weights *= np.sign(weights[weights != 0][0])
+            if weights @ real.gram @ weights < 0:
+                used = real.subset(np.flatnonzero(weights))
+                if self.survives(whole := Candidate(used.points, used.gram, weights[weights != 0])):
+                    return whole
+        return None
+
+    def attempt(self, points: Array, *, steady: bool = True) -> Candidate | None:
+        """These points with whole weights, if they are a counterexample.
+
+        A `steady` one does not hang on a tie, as r < 1 does at r = 1, where another program may round the other way.
+        """
+        project = self.probe.domain.project
+        points = project(points[np.lexsort(points.T[::-1])])
+        with suppress(KernelFault):
+            real = examine(self.probe, points)
+            if not real.negative or (form := self.with_integers(real)) is None:
+                return None
+            for factor in (-_NUDGE, _NUDGE) * (steady and len(form) <= _BY_HAND):
+                nudged = project(form.points + factor * (form.points - form.points.mean(axis=0)))
+                if not form.weights @ self.probe(nudged) @ form.weights < form.value / 2:
+                    return None
+            return form
+        return None
+
+    def effort(self, points: Array, weights: Array | None = None) -> float:
+        """How hard the set is to read and to work with."""
+        domain = self.probe.domain
+        home = domain.project(np.zeros(domain.dim)) if isinstance(domain, Box) else 0.0
+        effort = sum(map(_effort, (points - home)[points != home].tolist()))
+        return effort + (0 if weights is None else sum(map(_effort, np.abs(weights).tolist())) - len(weights))
+
+    def polished(self, points: Array, least: float) -> Iterator[Candidate]:
+        """Make one coordinate at a time plainer."""
+        project = self.probe.domain.project
+        home = project(np.zeros(points.shape[1]))
+        for row, axis in np.argwhere(points != home)[:40].tolist() * 2:
+            offset = points[row, axis] - home[axis]
+            for step in sorted({0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -offset, float(f"{offset:.0e}")}, key=_effort):
+                trial = points.copy()
+                trial[row, axis] = home[axis] + step
+                form = self.attempt(trial) if self.effort(trial := project(trial)) < self.effort(points) else None
+                if form and (effort := self.effort(trial, form.weights)) < least:
+                    points, least = trial, effort
+                    yield form
+                    break
+
+
+@lru_cache(maxsize=4096)
+def _effort(value: float) -> float:
+    """0 for 0 and 1 for 1; more for each further digit, each place away from the units, a larger digit and a sign."""
+    if value == 0:
+        return 0.0
+    mantissa, exponent = f"{abs(value):.8e}".split("e")
+    digits = mantissa.replace(".", "").rstrip("0")
+    last = 0.3 if digits[-1] == "5" and int(exponent) < len(digits) - 1 else 0.1 * (int(digits[-1]) - 1)  # halves
+    return 1 + 1.5 * (len(digits) - 1) + abs(int(exponent)) + last + 0.15 * (value < 0)
+
+
+def _scalings(domain: Box | Sphere, points: Array) -> Iterator[Array]:
+    """The set as it is, and stretched so that its width is a round number."""
+    yield points
+    if isinstance(domain, Box) and (width := float(np.ptp(points, axis=0).max())) > 0:
+        home, decade = domain.project(np.zeros(domain.dim)), 10.0 ** math.floor(math.log10(width))
+        for wanted in dict.fromkeys([1, 2, 3, 4, *(decade * each for each in (1, 1.2, 2, 3, 4, 6, 10, 12))]):
+            yield domain.project(domain.shifted_inside(home + (points - home) * (wanted / width)))
+
+
+def _on_grids(points: Array) -> Iterator[Array]:
+    """On ever finer decimal grids: one grid for all axes, then one that suits each axis."""
+    extents = np.ptp(points, axis=0) if len(points) > 1 else np.abs(points[0])
+    widest = extents.max() or 1.0
+    common = np.full(len(extents), math.floor(math.log10(widest)))
+    own = np.floor(np.log10(np.where(extents > 0, extents, widest)))
+    for digits, factor in itertools.product(range(6), (1, 2, 5)):
+        for orders in (common, own) if (own < common - 1).any() else (common,):
+            # Dividing by a whole power of ten gives the float that the decimal would be read as.
+            up, down = factor * 10.0 ** np.maximum(digits - orders, 0), 10.0 ** np.maximum(orders - digits, 0)
+            yield (snapped := np.rint(points * up / down) * down / up + 0.0)
+        if np.array_equal(snapped, points):
+            return

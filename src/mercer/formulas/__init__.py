@@ -1,0 +1,1 @@
+"""Kernels as formulas, and the ball arithmetic that evaluates them rigorously."""

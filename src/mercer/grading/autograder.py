@@ -1,0 +1,90 @@
+"""What runs on Gradescope: grade the one submission, and write the results in Gradescope's format."""
+
+import json
+import os
+import pwd
+import stat
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from mercer.errors import InputError
+from mercer.grading.assignment import Assignment, load_assignment
+from mercer.grading.export.pages import templates
+from mercer.grading.export.tables import visible
+from mercer.grading.intake.contents import read_contents
+from mercer.grading.intake.roster import read_roster
+from mercer.grading.isolation import Isolation, open_sandboxes
+from mercer.grading.judging import Judge
+from mercer.grading.marking import Marker
+from mercer.grading.results import Marking
+from mercer.grading.sandbox.stops import CannotGrade
+from mercer.grading.store import Store
+from mercer.grading.suite import prepare_suite
+from mercer.writing import writing
+
+
+def run(root: Path, visibility: str) -> bool:
+    """Whether the submission under `root` got a score."""
+    started = time.monotonic()
+    (root / "results").mkdir(exist_ok=True)
+    _lock_up(root)
+    try:
+        results = _grade(root) | {"visibility": visibility}
+    except (InputError, CannotGrade, OSError) as error:  # no score at all, which is not a zero
+        results = {"output": visible(f"Could not grade: {error}")}
+        print(results["output"], file=sys.stderr)
+    results |= {"output_format": "text", "execution_time": round(time.monotonic() - started)}
+    with writing(root / "results" / "results.json") as file:
+        json.dump(results, file, indent=2)
+    return "score" in results
+
+
+def _lock_up(root: Path) -> None:
+    """With the students' code run as another user, file modes protect the results and the reference on any host."""
+    for path in root.iterdir():
+        if path.name != "venv" and not path.is_symlink():
+            path.chmod(path.stat().st_mode & stat.S_IRWXU)
+
+
+def _grade(root: Path) -> dict[str, Any]:
+    assignment = load_assignment(root / "source" / "course" / "assignment.toml")
+    cases = root / "source" / "cases.json"
+    roster = read_roster(root / "submission", assignment.request.wanted, "one")
+    contents = read_contents(roster.submissions[0], assignment.request.wanted, assignment.file)
+    user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None
+    isolation = Isolation(required=("private files",), user=user, private=(cases,))
+    with (
+        tempfile.TemporaryDirectory(dir=root / "results") as scratch,
+        Store(Path(scratch)).opened() as store,
+        open_sandboxes(1, assignment, roster, store, isolation) as pool,
+    ):
+        suite = prepare_suite(assignment, json.loads(cases.read_bytes())["seed"], cases)
+        protections = pool.prepare(suite.inputs)
+        marking = Marker(suite, Judge(suite), pool.sandboxes[0], contents).mark()
+    return _as_results(assignment, marking, contents.notes) | {"extra_data": {"protections": protections}}
+
+
+def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]) -> dict[str, Any]:
+    verdicts = [marking.verdicts[item.name] for item in assignment.items]
+    tests = [
+        {
+            "name": f"{item.name.capitalize()}: {item.title}" if item.is_claim else item.name,
+            "score": item.earned(verdict.status),
+            "max_score": item.points,
+            "status": "passed" if verdict.status == "passed" else "failed",
+            "output": templates().get_template("verdict.txt").render(verdict=verdict).strip(),
+            "output_format": "text",
+        }
+        for item, verdict in zip(assignment.items, verdicts, strict=True)
+    ]
+    problems = [f"{problem.where}: {problem.message}\n    {problem.source}" for problem in marking.problems]
+    summary = "\n".join([f"Graded from {', '.join(marking.files)}.", *notes, *problems])
+    score = assignment.score([verdict.status for verdict in verdicts])
+    return {"score": score, "output": visible(summary), "stdout_visibility": "hidden", "tests": tests}
+
+
+if __name__ == "__main__":
+    sys.exit(0 if run(Path(sys.argv[1]), sys.argv[2]) else 2)

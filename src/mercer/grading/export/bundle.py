@@ -1,0 +1,85 @@
+"""Build Gradescope's autograder zip. It carries Mercer itself, the assignment and the cases."""
+
+import importlib.metadata
+import io
+import stat
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mercer.errors import InputError
+from mercer.grading.assignment import Assignment
+from mercer.grading.export.pages import templates
+from mercer.grading.parallel import worker_count
+from mercer.grading.starter import assignment_text
+from mercer.grading.suite import prepare_suite
+from mercer.installation import own_files
+
+# Gradescope's defaults: ten minutes on half a core, and 768 MB, of which Mercer and its libraries take up to 200.
+CPU_SECONDS = 300
+MEMORY_MB = 568
+
+_SCRIPTS = ("setup.sh", "run_autograder")
+
+
+def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
+    """`packages` are further requirements for pip, for students to import."""
+    assignment.require_gradable()
+    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+        cases = Path(scratch, "cases.json")
+        prepare_suite(assignment, seed, cases, worker_count())
+        files = {
+            **{name: templates().get_template(name).render(visibility=visibility).encode() for name in _SCRIPTS},
+            "requirements.txt": "\n".join([*_requirements(assignment), *packages, ""]).encode(),
+            "cases.json": cases.read_bytes(),
+            **dict(_course_files(assignment)),
+            **dict(_own_files()),
+        }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the mode counts
+            entry.external_attr = (stat.S_IFREG | (0o755 if name in _SCRIPTS else 0o644)) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
+    """The settings to raise on Gradescope, where a run that passes a limit scores zero."""
+    if (worst := assignment.seconds * (len(assignment.items) + 2)) > CPU_SECONDS:
+        yield f"A slow submission may take {worst:g} s of CPU: give the autograder more time or a whole core."
+    if assignment.memory_mb > MEMORY_MB:
+        yield f"A submission may take {assignment.memory_mb} MB: give the autograder 200 MB more than that."
+
+
+def _requirements(assignment: Assignment) -> Iterator[str]:
+    yield from (line for line in importlib.metadata.requires("mercer") or () if "extra ==" not in line)
+    # By their files, since `packages_distributions` misses most wheels on Python 3.10.
+    wanted = {*assignment.packages, *(f"{package}.py" for package in assignment.packages)}
+    for distribution in importlib.metadata.distributions() if wanted else ():
+        if any(file.parts[0] in wanted for file in distribution.files or ()):
+            yield distribution.name
+
+
+def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
+    """The assignment file, the files that it names, and the neighbours that those imported."""
+    if assignment.path is None:
+        yield "course/assignment.toml", assignment_text().encode()
+        return
+    yield "course/assignment.toml", assignment.path.read_bytes()
+    folder = assignment.path.absolute().parent.resolve()
+    for source in assignment.sources:
+        if not source.is_relative_to(folder):
+            raise InputError(f"{source} must be in or beneath the folder of {assignment.path}, to go into the zip")
+        yield f"course/{source.relative_to(folder).as_posix()}", source.read_bytes()
+
+
+def _own_files() -> Iterator[tuple[str, bytes]]:
+    yield from ((f"lib/{path}", file.read_bytes()) for path, file in own_files())
+    version = importlib.metadata.version("mercer")
+    yield (
+        f"lib/mercer-{version}.dist-info/METADATA",
+        f"Metadata-Version: 2.1\nName: mercer\nVersion: {version}\n".encode(),
+    )

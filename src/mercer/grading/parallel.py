@@ -1,0 +1,38 @@
+"""Spread work over forked workers, which inherit properties and experiments that cannot be pickled."""
+
+import contextlib
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+from mercer.runtime.workers import CutShort, run_tasks
+
+T = TypeVar("T")
+
+_NO_DEADLINE = 1e6  # seconds; the sandbox keeps its own limits, in CPU time
+
+
+def worker_count(wanted: int | None = None) -> int:
+    """One for each core by default. Only Linux forks safely."""
+    return (wanted or len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+
+
+def spread(
+    start: Callable[[int], Callable[[int], T]], count: int, workers: int
+) -> Generator[tuple[int, T], None, None]:
+    """Yield (index, task(index)) for each index below `count`, as they finish. Worker w's task is `start(w)`."""
+    if workers == 1:
+        yield from enumerate(map(start(0), range(count)))
+        return
+    numbers = multiprocessing.get_context("fork").SimpleQueue()
+    for number in range(workers):
+        numbers.put(number)
+
+    results = run_tasks(lambda: start(numbers.get()), range(count), workers, _NO_DEADLINE)
+    with contextlib.closing(results):
+        for index, result in results:
+            if isinstance(result, CutShort):
+                raise OSError(f"a worker process ended with status {result.status}: run the command again to resume")
+            yield index, result

@@ -1,0 +1,172 @@
+"""Run a submission's top-level statements one by one, keeping whatever they manage to define."""
+
+import ast
+import builtins
+import signal
+import sys
+import time
+import traceback
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import FunctionType, ModuleType
+
+from mercer.grading.salvage.cells import Cell, is_notebook, read_cells
+from mercer.grading.salvage.demos import find_demos, names_bound
+from mercer.grading.salvage.imports import Importer
+from mercer.grading.salvage.inert import Inert
+from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells
+from mercer.grading.salvage.surroundings import Interruption, can_interrupt, contained, execute, no_keyboard, registered
+from mercer.runtime.calls import quiet
+
+DEMO_SECONDS = 0.1  # of CPU, for a statement that no graded function depends on
+ALL_DEMOS_SECONDS = 0.3  # for all such statements together; the rest are left out
+MAX_PROBLEMS = 50
+MAX_TEXT = 300
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A top-level statement that did not run to its end."""
+
+    where: str  # "kernels.py, line 12"
+    message: str
+    source: str  # the text of that line
+    names: tuple[str, ...] = ()  # what the statement would have defined
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which functions to look for, and under what rules."""
+
+    wanted: tuple[str, ...]
+    allowed_imports: tuple[str, ...] | None = None
+    seconds: float = 10.0
+    run_demos: bool = True
+    fatal: Mapping[int, str] = field(default_factory=dict)  # statements that ended an earlier process, and how
+
+
+@dataclass(frozen=True)
+class Loaded:
+    functions: dict[str, Callable[..., object]]
+    origins: dict[str, Path]  # the file in which each function was found
+    problems: tuple[Problem, ...]
+
+
+def load(
+    folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None] = lambda key: None
+) -> Loaded:
+    """Take each wanted function from the first of `files` that has it. `announce` gets each statement's key."""
+    loader = _Loader(folder, files, request, announce)
+    functions: dict[str, Callable[..., object]] = {}
+    origins: dict[str, Path] = {}
+    with quiet(), contained(files[0].parent):
+        for path in files:
+            if missing := [name for name in request.wanted if name not in functions]:
+                namespace = vars(loader.importer.module(path))
+                found = {name: namespace[name] for name in missing if callable(namespace.get(name))}
+                functions |= found
+                origins |= dict.fromkeys(found, path)
+    # Where there are too many to show, those that cost a function come first.
+    problems = sorted(loader.problems, key=lambda problem: set(problem.names).isdisjoint(request.wanted))
+    return Loaded(functions, origins, tuple(problems[:MAX_PROBLEMS]))
+
+
+class _Loader:
+    def __init__(self, folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None]) -> None:
+        self._files, self._request, self._announce = files, request, announce
+        self._demo_seconds = ALL_DEMOS_SECONDS if request.run_demos and can_interrupt() else 0.0
+        self._needed_seconds = request.seconds
+        self._cells: dict[str, Cell] = {}
+        self.problems: list[Problem] = []
+        self.importer = Importer([files[0].parent, folder], request.allowed_imports, self._run_file)
+        self._builtins = vars(builtins) | {
+            "__import__": self.importer,
+            INTERRUPTION: Interruption,
+            "input": no_keyboard,
+            **dict.fromkeys(["exit", "quit"], sys.exit),
+            **dict.fromkeys(["breakpoint", "display", "get_ipython", "help"], Inert()),
+        }
+
+    def _run_file(self, path: Path, module: ModuleType) -> None:
+        data = path.read_bytes()
+        cells = read_cells(path.name, data)
+        self._cells |= {cell.label: cell for cell in cells}
+        compiled = compile_cells(cells)
+        statements = [each for each in compiled if isinstance(each, Statement)]
+        name = "__main__" if is_notebook(data) or self._hides_functions(statements) else module.__name__
+        vars(module).update(__name__=name, __file__=str(path), __builtins__=self._builtins)
+        demos = set(map(id, find_demos(statements, self._request.wanted if path in self._files else None)))
+        own: dict[str, object] = {}
+        with registered(module):
+            for position, each in enumerate(compiled):
+                key = zlib.crc32(f"{position} {path}".encode(errors="replace"))
+                if isinstance(each, Broken):
+                    self._record(each.cell, each.line, each.message, each.names)
+                elif key in self._request.fatal:
+                    self._record(each.cell, each.line, f"This statement {self._request.fatal[key]}", _names(each))
+                else:
+                    self._announce(key)
+                    if id(each) in demos:
+                        self._run_demo(each, module)
+                    else:
+                        self._run_needed(each, module)
+                    self._keep_own_functions(each, vars(module), own)
+
+    def _hides_functions(self, statements: Sequence[Statement]) -> bool:
+        """Whether a graded function is defined only under an `if`, which may test for `__main__`."""
+        guarded = [names_bound(each.node) for each in statements if isinstance(each.node, ast.If)]
+        plain = (names_bound(each.node) for each in statements if guarded and not isinstance(each.node, ast.If))
+        return not set().union(*guarded).difference(*plain).isdisjoint(self._request.wanted)
+
+    def _keep_own_functions(self, statement: Statement, namespace: dict[str, object], own: dict[str, object]) -> None:
+        """A demo may reuse a graded name for a result, or import a library's function of that name to compare."""
+        for name in self._request.wanted:
+            value = namespace.get(name)
+            if isinstance(value, FunctionType) and value.__globals__.get("__builtins__") is self._builtins:
+                own[name] = value
+            elif name in own and (not callable(value) or isinstance(statement.node, ast.ImportFrom)):
+                namespace[name] = own[name]
+                self._record(statement.cell, statement.line, f"This replaces your {name}; your own was kept", ())
+            else:
+                own.pop(name, None)
+
+    def _run_needed(self, statement: Statement, module: ModuleType) -> None:
+        started = time.process_time()
+        self._run(statement, module, max(self._needed_seconds, DEMO_SECONDS), "This statement ran out of time")
+        self._needed_seconds -= time.process_time() - started
+
+    def _run_demo(self, statement: Statement, module: ModuleType) -> None:
+        started = time.process_time()
+        if self._demo_seconds > 0:
+            message = "Stopped early, at no cost: no graded function seems to depend on it"
+            if not self._run(statement, module, DEMO_SECONDS, message):
+                self._demo_seconds = 0.0  # later demos would only fail for want of its results
+            self._demo_seconds -= time.process_time() - started
+
+    def _run(self, statement: Statement, module: ModuleType, seconds: float, if_stopped: str) -> bool:
+        """Whether the statement ended within its time."""
+        try:
+            execute(statement.code, module, seconds)
+        except Interruption:
+            self._record(statement.cell, statement.line, if_stopped, _names(statement))
+            return False
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+                raise
+            cell, line = statement.cell, statement.line
+            for frame, number in traceback.walk_tb(error.__traceback__):
+                if frame.f_code.co_filename in self._cells:
+                    cell, line = self._cells[frame.f_code.co_filename], number
+            self._record(cell, line, traceback.format_exception_only(error)[0].strip(), _names(statement))
+        return True
+
+    def _record(self, cell: Cell, line: int, message: str, names: tuple[str, ...]) -> None:
+        source = "".join(cell.text.split("\n", line)[line - 1 : line]).strip()
+        where = f"{cell.label}, line {line}"
+        self.problems.append(Problem(where, message[:MAX_TEXT], source[:MAX_TEXT], names[:MAX_PROBLEMS]))
+
+
+def _names(statement: Statement) -> tuple[str, ...]:
+    return tuple(sorted(names_bound(statement.node)))

@@ -1,0 +1,1 @@
+"""Calling users' code: loading it, limiting it, and driving it with Hypothesis."""

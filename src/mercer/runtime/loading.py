@@ -1,0 +1,43 @@
+"""Import a user's Python file."""
+
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from mercer import kernels
+from mercer.errors import InputError
+from mercer.runtime.calls import Functions, describe, quiet
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a Python file" if path.is_dir() else f"{path} does not exist")
+
+
+def load_file(path: Path) -> ModuleType:
+    """Run the file afresh, as a module that can import its neighbours, and leave no `__pycache__` beside it."""
+    require_file(path)
+    # A private name, since users call their files kernels.py or even random.py.
+    module = ModuleType(f"_mercer_user_{path.stem}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
+    try:
+        with quiet():
+            exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise InputError(f"{path} could not be imported: {describe(error)}") from None
+    finally:
+        sys.dont_write_bytecode = before
+        # Hypothesis draws on the literals of every module listed there, so the file would change its own cases.
+        sys.modules.pop(module.__name__, None)
+    return module
+
+
+def load_functions(path: Path | None) -> Functions:
+    """What the file defines; with no file, the reference."""
+    return vars(kernels if path is None else load_file(path))

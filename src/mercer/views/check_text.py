@@ -1,0 +1,75 @@
+"""A check report as text, for the terminal and for assertion messages."""
+
+import textwrap
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from rich.text import Text
+
+from mercer.checks import Failure, Report
+from mercer.views.terminal import plain
+
+_MARKS = {
+    "passed": ("passed", "green"),
+    "failed": ("FAILED", "bold red"),
+    "blocked": ("blocked", "yellow"),
+    "not applicable": ("n/a", "dim"),
+}
+_LONGEST_SCRIPT = 4000  # characters; a longer one would bury the report
+_NO_SETUP = "# Define `kernel` as it was given to Mercer."
+
+
+def report(report: Report, setup: str = _NO_SETUP) -> Text:
+    """`setup` is the source that binds `kernel`, to head each script."""
+    text = Text.assemble((_title(report), "bold"), "\n\n")
+    width = max(len(verdict.check) for verdict in report.verdicts)
+    for verdict in report.verdicts:
+        mark, style = _MARKS[verdict.status]
+        remark = verdict.note or verdict.statement
+        text.append(f"  {mark:<8}", style).append(plain(f"{verdict.check:<{width}}  {remark}\n"))
+    for failure in report.failures:
+        text.append("\n").append(_failure(failure, setup)).append("\n")
+    return text.append(f"\n{_summary(report)}")
+
+
+def failure_in(report: Report, failure: Failure) -> Text:
+    return _failure(failure, _NO_SETUP).append(f"\n\n{_title(report)}")
+
+
+def _title(report: Report) -> str:
+    return plain(f"{report.kernel} ({report.style}) on {report.box}, seed {report.seed}")
+
+
+def _summary(report: Report) -> str:
+    counts = Counter(verdict.status for verdict in report.verdicts)
+    tally = ", ".join(
+        f"{counts[status]} {status}" for status in ("failed", "blocked", "passed", "not applicable") if counts[status]
+    )
+    return f"{tally}." + " Nothing was found wrong, which is not a proof." * report.passed
+
+
+def _failure(failure: Failure, setup: str) -> Text:
+    lines = [_named(name, value, ".10g") for name, value in failure.values.items() if value is not None]
+    if len(failure.script) <= _LONGEST_SCRIPT:
+        lines += ["", "Reproduce with:", textwrap.indent(f"{setup}\n{failure.script}", "  ")]
+    else:
+        lines += ["", "The script that reproduces this is long; it is in the failure's `script`, and in --json."]
+    inputs = [_named(name, value, "") for name, value in failure.inputs.items()]
+    body = textwrap.indent("\n".join([*inputs, *lines]), "  ")
+    return Text.assemble((plain(str(failure)), "bold red"), "\n\n", plain(body))
+
+
+def _named(name: str, value: Any, form: str) -> str:
+    """Long arrays are cut short. An empty `form` keeps every digit, since inputs may differ in the last alone."""
+    prefix = f"{name} = "
+    shown = np.array2string(
+        np.asarray(value),
+        max_line_width=116,
+        separator=", ",
+        prefix=prefix,
+        threshold=64,
+        edgeitems=2,
+        formatter={"float_kind": lambda number: format(number, form).removesuffix(".0")},
+    )
+    return prefix + shown

@@ -1,0 +1,103 @@
+"""A counterexample as a picture: the points by the sign of their weight, the Gram matrix, and its spectrum."""
+
+import io
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mercer.domains import Array
+from mercer.errors import InputError
+from mercer.views.finding_text import headline
+from mercer.views.terminal import plain
+
+if TYPE_CHECKING:
+    from mercer.api.finding import Finding
+
+_BLUE, _RED, _GREY = "#2166ac", "#c0392b", "#8a94a0"
+
+
+class _Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain `Figure` only once pyplot has been loaded."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
+
+
+def draw(finding: "Finding") -> Figure:
+    if not finding.found:
+        raise InputError(f"there is no counterexample to draw: the outcome is {finding.outcome.value!r}")
+    figure = _Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
+    points, gram, spectrum = figure.subplots(1, 3)
+    figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
+    _draw_points(points, finding)
+    _draw_gram(gram, finding.gram)
+    _draw_spectrum(spectrum, finding.gram)
+    for axes in (points, spectrum):
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _in_plane(points: Array, weights: Array) -> tuple[Array, Array, str, str]:
+    """Two coordinates for each point, and their names."""
+    moving = np.flatnonzero(np.ptp(points, axis=0))
+    if len(moving) == 1 or points.shape[1] == 1:
+        axis = int(moving[0]) if len(moving) else 0
+        return points[:, axis], weights, f"x[{axis}]", "weight v"
+    if len(moving) <= 2:
+        first, second = moving if len(moving) else (0, 1)
+        return points[:, first], points[:, second], f"x[{first}]", f"x[{second}]"
+    left, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    return left[:, 0] * spreads[0], left[:, 1] * spreads[1], "first principal axis", "second principal axis"
+
+
+def _draw_points(axes: Axes, finding: "Finding") -> None:
+    weights = finding.weights
+    across, up, across_name, up_name = _in_plane(finding.points, weights)
+    largest = min(420, 5000 / len(weights))
+    areas = largest * (0.15 + 0.85 * np.abs(weights) / np.abs(weights).max())
+    for side, colour, marker, label in ((weights >= 0, _BLUE, "o", "v > 0"), (weights < 0, _RED, "s", "v < 0")):
+        axes.scatter(across[side], up[side], areas[side], colour, marker=marker, alpha=0.85, linewidths=0)
+        axes.plot([], [], marker, color=colour, label=label)
+    if up_name == "weight v":
+        axes.vlines(across, 0, up, _GREY, zorder=0)
+        axes.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
+    axes.margins(0.18)
+    if up_name != "weight v" and (len(weights) == 1 or 0.1 < np.ptp(across) / max(np.ptp(up), 1e-300) < 10):
+        reach = 0.65 * max(np.ptp(across), np.ptp(up)) or 1.0
+        limits = [(side.min() + side.max()) / 2 + reach * np.array([-1, 1]) for side in (across, up)]
+        axes.set(xlim=limits[0], ylim=limits[1], aspect="equal")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
+    title = f"{len(weights)} point{'s' * (len(weights) > 1)}, vᵀKv = {finding.value:.3g}".replace("-", "−")
+    axes.set(title=title, xlabel=across_name, ylabel=up_name)
+
+
+def _draw_gram(axes: Axes, gram: Array) -> None:
+    size = float(np.abs(gram).max())
+    signed = bool(gram.min() < 0)
+    image = axes.imshow(gram, cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size)
+    axes.figure.colorbar(image, ax=axes, shrink=0.85)
+    for (i, j), entry in np.ndenumerate(gram) if len(gram) <= 5 else ():
+        colour = "white" if abs(entry) > 0.6 * size else "black"
+        axes.text(j, i, f"{entry:.3g}", ha="center", va="center", color=colour, fontsize=9)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.set(title="Gram matrix K", xlabel="point")
+
+
+def _draw_spectrum(axes: Axes, gram: Array) -> None:
+    values = np.linalg.eigvalsh((gram + gram.T) / 2)
+    ranks, negative = np.arange(1, len(values) + 1), values < 0
+    axes.bar(ranks, values, 0.8 if len(values) < 60 else 1, color=np.where(negative, _RED, _GREY).tolist())
+    if len(values) >= 60:
+        axes.plot(1, values[0], "v", color=_RED)
+    axes.axhline(0, color="black", linewidth=0.8)
+    if -values[0] < 0.05 * values[-1]:  # or the one bar that matters would not show
+        decade = 10 ** np.floor(np.log10(-values[0]))
+        axes.set_yscale("symlog", linthresh=decade, linscale=0.8)
+        axes.set_ylim(-12 * decade, 2 * values[-1])
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    axes.set(title=f"Eigenvalues, lowest {values[0]:.3g}".replace("-", "−"), xlabel="rank")
