@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from mercer.errors import InputError
 from mercer.grading.intake.members import OUTPUTS, STATE_FOLDER
 from mercer.grading.results import Marking
-from mercer.writing import writing
+from mercer.writing import remove_partial_files, writing
 
 _MARKING = TypeAdapter(Marking)
 
@@ -72,8 +72,7 @@ class Store:
         for page in self._listed().keys() - students.keys():
             (self.folder / "feedback" / Path(page).name).unlink(missing_ok=True)
         for folder in (self.folder, self.folder / "feedback", self.state):
-            for partial in folder.glob(".*.partial"):
-                partial.unlink()
+            remove_partial_files(folder)
         with writing(self.state / "students.json") as file:
             json.dump(students, file)
 

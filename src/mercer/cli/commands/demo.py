@@ -15,17 +15,21 @@ def demo(
     from mercer import demonstrations
     from mercer.views import demo_tables
     from mercer.views.terminal import console, plain
+    from mercer.writing import check_output, save_figure
 
+    pictures = {} if plot is None else {name: plot / f"{name}.png" for name in EXPERIMENTS}
+    for path in pictures.values():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        check_output(path)
     out = console()
     results = {name: getattr(demonstrations, name)() for name in EXPERIMENTS}
     for name, result in results.items():
         for part in getattr(demo_tables, name)(result):
             out.print(part, soft_wrap=False)
             out.print()
-    if plot is not None:
+    if pictures:
         from mercer.views import demo_plots
 
-        plot.mkdir(parents=True, exist_ok=True)
-        for name, result in results.items():
-            getattr(demo_plots, name)(result).savefig(path := plot / f"{name}.png", dpi=120)
+        for name, path in pictures.items():
+            save_figure(getattr(demo_plots, name)(results[name]), path, dpi=120)
             out.print(plain(f"Saved {path}"))

@@ -24,13 +24,14 @@ def gradescope(
     from mercer.grading.export.bundle import build_zip, outgrown_defaults
     from mercer.grading.export.tables import number
     from mercer.views.terminal import console, plain
+    from mercer.writing import check_output, write_output
 
     if out.suffix != ".zip":
         raise InputError(f"--out names the zip to write, so it must end in .zip, unlike {out}")
     rules = load_assignment(assignment)
-    data = build_zip(rules, rules.seed if seed is None else seed, install or (), visibility)
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(data)
+    check_output(out)
+    write_output(out, build_zip(rules, rules.seed if seed is None else seed, install or (), visibility))
     lines = [
         f"Wrote {out}, which grades by {assignment or 'the lecture'}.",
         f"Upload it under Configure Autograder, and set the autograder's points to {number(rules.max_score)}.",

@@ -52,7 +52,8 @@ class Gradebook:
                 line, grade = cells[lines[0]], f"{row.score * scale:.2f}"
                 line += [""] * (self.column + 1 - len(line))
                 line[self.column] = grade.replace(".", ",") if "," in self.maximum else grade
-        with writing(path, self.encoding) as file:
+        with writing(path) as file:
+            file.write("\ufeff" * (self.encoding == "utf-8-sig"))
             csv.writer(file, delimiter=self.delimiter).writerows([as_text(cell) for cell in line] for line in cells)
         return left_out
 

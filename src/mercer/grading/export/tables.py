@@ -39,7 +39,8 @@ def write_grades(path: Path, assignment: Assignment, report: ClassReport) -> Non
     """One line for each student. Where there is no score the cells are empty, never 0."""
     texts = (text for row in report.rows for text in (row.id, row.name, *row.notes))
     # Without the mark, Excel reads other scripts' names as Latin letters.
-    with writing(path, "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig") as file:
+    with writing(path) as file:
+        file.write("" if all(map(str.isascii, texts)) else "\ufeff")
         table = csv.writer(file)
         items = [item.name for item in assignment.items]
         table.writerow(["id", "name", "score", "max_score", "status", "late", *items, "notes", "feedback"])
