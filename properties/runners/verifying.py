@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from mercer.errors import InputError
 from mercer.runtime.calls import Call, Functions
-from mercer.runtime.workers import CutShort, run_tasks
+from mercer.runtime.workers import CutShort, core_count, run_tasks
 
 from ..conventions import Conventions
 from ..hints.in_process import diagnose
@@ -72,7 +72,7 @@ def verify(job: Job) -> Report:
     tasks = (index for index in order if stuck.isdisjoint(properties[index].needs))
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
         start = partial(_start_worker, job, Path(scratch))
-        with closing(run_tasks(start, tasks, min(os.cpu_count() or 1, MAX_WORKERS), seconds)) as results:
+        with closing(run_tasks(start, tasks, min(core_count(), MAX_WORKERS), seconds)) as results:
             for index, result in results:
                 if isinstance(result, CutShort):
                     result = _cut_short(properties[index], result, Path(scratch, str(index)), job.target, seconds)

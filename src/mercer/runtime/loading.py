@@ -9,9 +9,9 @@ from mercer.errors import InputError
 from mercer.runtime.calls import Functions, describe, quiet
 
 
-def require_file(path: Path) -> None:
+def require_file(path: Path, kind: str = "a Python file") -> None:
     if not path.is_file():
-        raise InputError(f"{path} is a folder, not a Python file" if path.is_dir() else f"{path} does not exist")
+        raise InputError(f"{path} is a folder, not {kind}" if path.is_dir() else f"{path} does not exist")
 
 
 def load_file(path: Path) -> ModuleType:

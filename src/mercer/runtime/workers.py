@@ -21,6 +21,11 @@ class CutShort:
     status: int | None
 
 
+def core_count() -> int:
+    """The cores that this process may use, which in a container or a batch job are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class _Worker:
     def __init__(self, start: Callable[[], Callable[[int], object]]) -> None:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
