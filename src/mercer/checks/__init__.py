@@ -16,15 +16,16 @@ from mercer.checks import (
     specification,
     stability,
 )
-from mercer.checks.model import Check, Failure, Report, Verdict
+from mercer.checks.model import Check
 from mercer.checks.parameters import run_over_parameters
+from mercer.checks.report import CheckResult, Failure, Report
 from mercer.checks.runner import Run, run
 from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.runtime.calls import quiet
 
-__all__ = ["CHECKS", "Check", "Failure", "Report", "Settings", "Verdict", "check", "known", "selected"]
+__all__ = ["CHECKS", "Check", "CheckResult", "Failure", "Report", "Settings", "check", "known", "selected"]
 
 # Causes come before their effects, so that a fault is reported under the first check that explains it.
 CHECKS = (
@@ -58,9 +59,9 @@ def check(kernel: object, settings: Settings) -> Report:
             done = run(subject, checks)
         else:
             subject, done = run_over_parameters(kernel, settings, checks)
-        verdicts = tuple(_verdict(check, done) for check in CHECKS if check in checks or check.name in done.findings)
+        results = tuple(_result(check, done) for check in CHECKS if check in checks or check.name in done.sightings)
     name = subject.kernel.name if settings.drawn_parameters is None else subject.kernel.name.partition("(")[0]
-    return Report(name, subject.kernel.style, subject.box, settings.seed, verdicts)
+    return Report(name, subject.kernel.style, subject.box, settings.seed, results)
 
 
 def selected(settings: Settings) -> Sequence[Check]:
@@ -88,7 +89,7 @@ def known(names: Iterable[str]) -> set[str]:
     return set(names)
 
 
-def _verdict(check: Check, done: Run) -> Verdict:
-    if finding := done.findings.get(check.name):
-        return Verdict(check.name, check.statement, "failed", failure=finding.shrunk())
-    return done.verdicts[check.name]
+def _result(check: Check, done: Run) -> CheckResult:
+    if sighting := done.sightings.get(check.name):
+        return CheckResult(check.name, check.statement, "failed", failure=sighting.shrunk())
+    return done.results[check.name]

@@ -9,7 +9,8 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.contract import CALLABLE, varied
-from mercer.checks.model import TAMPERING, Check, Example, Fault, Unsuited
+from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.domains import Array

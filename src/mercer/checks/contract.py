@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mercer.checks import points
-from mercer.checks.model import Check, Example, Fault
+from mercer.checks.faults import Example, Fault
+from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, SAME_CODE, mismatch
 from mercer.checks.subject import Subject
 from mercer.domains import Array

@@ -8,7 +8,8 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
-from mercer.checks.model import TAMPERING, Check, Example, Fault, Unsuited
+from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.model import Check
 from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
 from mercer.checks.subject import Subject
 from mercer.domains import Array, Box

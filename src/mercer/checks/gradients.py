@@ -8,8 +8,9 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gram_and_diag import call_extra
-from mercer.checks.model import Check, Example, Fault, Unsuited
+from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import Gradient

@@ -8,7 +8,8 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
-from mercer.checks.model import TAMPERING, Check, Example, Fault, Unsuited, as_one_set
+from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.domains import Array

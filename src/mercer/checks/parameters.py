@@ -8,16 +8,17 @@ from typing import Any
 
 from hypothesis.errors import HypothesisException
 
-from mercer.checks.model import Check, Verdict
-from mercer.checks.runner import Finding, Run, run
+from mercer.checks.model import Check
+from mercer.checks.report import CheckResult
+from mercer.checks.runner import Run, Sighting, run
 from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.runtime.hypothesis_driver import falsify, sample
+from mercer.status import worst
 
 _POOL = 10  # draws for each one that is run, from which the extremes are taken
 _SHRINKS = 25
-_SEVERITY = ("not applicable", "passed", "blocked")
 
 Values = Mapping[str, Any]
 
@@ -40,23 +41,23 @@ def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Che
             runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks)
         return runs[repr(values)]
 
-    def smallest(name: str) -> Finding:
+    def smallest(name: str) -> Sighting:
         """Hypothesis goes through the pool again, as far as a draw that is known to fail, and shrinks that."""
         shrinking = False
 
-        def finding(values: Values) -> Finding | None:
+        def sighting(values: Values) -> Sighting | None:
             nonlocal shrinking
-            failed = run_with(values).findings.get(name) if shrinking or repr(values) in runs else None
+            failed = run_with(values).sightings.get(name) if shrinking or repr(values) in runs else None
             shrinking |= failed is not None
             return failed
 
-        return falsify(strategy, finding, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
+        return falsify(strategy, sighting, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
 
-    found: dict[str, Finding] = {}
+    found: dict[str, Sighting] = {}
     for values in [*pool[: settings.examples], *_extremes(pool)]:
-        found = run_with(values).findings | found
-    verdicts = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
-    return first, Run(verdicts, {name: smallest(name) for name in found})
+        found = run_with(values).sightings | found
+    results = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
+    return first, Run(results, {name: smallest(name) for name in found})
 
 
 def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
@@ -66,7 +67,8 @@ def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
             yield from (pick(numeric, key=itemgetter(name)) for pick in (min, max))
 
 
-def _weakest(name: str, runs: Sequence[Run]) -> Verdict:
+def _weakest(name: str, runs: Sequence[Run]) -> CheckResult:
     """A check has passed only if no draw blocked it."""
-    verdict = max((done.verdicts[name] for done in runs), key=lambda verdict: _SEVERITY.index(verdict.status))
-    return replace(verdict, note=f"{len(runs)} sets of parameters") if verdict.status == "passed" else verdict
+    status = worst(done.results[name].status for done in runs)
+    result = next(done.results[name] for done in runs if done.results[name].status == status)
+    return replace(result, note=f"{len(runs)} sets of parameters") if status == "passed" else result

@@ -9,7 +9,7 @@ from hypothesis import currently_in_test_context
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
-from mercer.checks.model import Example
+from mercer.checks.faults import Example
 from mercer.domains import Array, Box
 from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample

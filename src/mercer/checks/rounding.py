@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.checks.model import Fault, Swamped
+from mercer.checks.faults import Fault, Swamped
 from mercer.checks.points import EPS, EPS_SINGLE, nudged, share_for, spread, toward
 from mercer.checks.subject import Subject
 from mercer.domains import Array, Box

@@ -8,11 +8,14 @@ from itertools import chain
 from hypothesis import currently_in_test_context
 
 from mercer.checks import points
-from mercer.checks.model import HOMES, Check, Example, Failure, Fault, Status, Swamped, Unsuited, Verdict
+from mercer.checks.faults import HOMES, Example, Fault, Swamped, Unsuited
+from mercer.checks.model import Check
+from mercer.checks.report import CheckResult, Failure
 from mercer.checks.scripts import script
 from mercer.checks.simplify import Simplifier
 from mercer.checks.subject import Subject
 from mercer.runtime.hypothesis_driver import falsify
+from mercer.status import Status
 
 _HYPOTHESIS_SHRINKS = 40  # the simplifier finishes the job in far fewer calls
 _SHRINK_WORK = 0.4  # nominal seconds in the kernel
@@ -20,7 +23,7 @@ _MOST_SWAMPED = 0.25
 
 
 @dataclass
-class Finding:
+class Sighting:
     """A fault as first seen. Shrinking waits until it is known to be the one to report."""
 
     check: Check  # the one that was running
@@ -74,30 +77,32 @@ class Finding:
 
 @dataclass
 class Run:
-    """What the checks found on one subject. A check with an entry in `findings` failed, whatever its verdict."""
+    """What the checks found on one subject. A check with an entry in `sightings` failed, whatever its result."""
 
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
-    findings: dict[str, Finding] = field(default_factory=dict)
+    results: dict[str, CheckResult] = field(default_factory=dict)
+    sightings: dict[str, Sighting] = field(default_factory=dict)
 
 
 def run(subject: Subject, checks: Sequence[Check]) -> Run:
     done = Run()
     for check in checks:
-        if check.name not in done.findings:
-            done.verdicts[check.name] = Verdict(check.name, check.statement, *_status(check, subject, done.findings))
+        if check.name not in done.sightings:
+            done.results[check.name] = CheckResult(
+                check.name, check.statement, *_status(check, subject, done.sightings)
+            )
     return done
 
 
-def _status(check: Check, subject: Subject, findings: dict[str, Finding]) -> tuple[Status, str]:
-    """Run one check, unless it cannot apply, and add what it finds to `findings`."""
+def _status(check: Check, subject: Subject, sightings: dict[str, Sighting]) -> tuple[Status, str]:
+    """Run one check, unless it cannot apply, and add what it finds to `sightings`."""
     if obstacle := check.obstacle(subject):
         return "not applicable", obstacle
-    if causes := [name for name in check.needs if name in findings]:
+    if causes := [name for name in check.needs if name in sightings]:
         return "blocked", f"needs {causes[0]}"
     trial = _Trial(check, subject)
     trial.run()
-    for name, finding in trial.findings.items():
-        findings.setdefault(name, finding)
+    for name, sighting in trial.sightings.items():
+        sightings.setdefault(name, sighting)
     return trial.status()
 
 
@@ -114,7 +119,7 @@ class _Trial:
 
     def __init__(self, check: Check, subject: Subject) -> None:
         self.check, self.subject = check, subject
-        self.findings: dict[str, Finding] = {}
+        self.sightings: dict[str, Sighting] = {}
         self.unsuited: Counter[str] = Counter()
         self.passes = self.swamped = 0
         self.note = ""
@@ -126,18 +131,18 @@ class _Trial:
             self.note = check.search(subject) if check.search else check.scope(subject)
         except Fault as fault:
             # The search shrinks its own findings. Any other fault that it meets is shrunk like a check's.
-            self._record(Finding(check, subject, fault, None if fault.counterexample else {"X": fault.inputs["X"]}))
+            self._record(Sighting(check, subject, fault, None if fault.counterexample else {"X": fault.inputs["X"]}))
         generated = ((example, True) for pair in subject.drawn for example in check.examples(subject, *pair))
         for example, is_generated in chain(generated, ((example, False) for example in check.corners(subject))):
-            if check.name in self.findings:
+            if check.name in self.sightings:
                 return
             self._try(example, is_generated)
 
     def status(self) -> tuple[Status, str]:
-        if self.check.name in self.findings:
+        if self.check.name in self.sightings:
             return "failed", ""
-        if self.findings:
-            return "blocked", f"some inputs fail {next(iter(self.findings))}"
+        if self.sightings:
+            return "blocked", f"some inputs fail {next(iter(self.sightings))}"
         # The easy examples of a requested check, such as a point with itself, must not carry the rest.
         if not self.passes or (self.check.request and self.swamped > _MOST_SWAMPED * self.passes):
             return "blocked" if self.check.request else "not applicable", self.unsuited.most_common(1)[0][0]
@@ -150,12 +155,12 @@ class _Trial:
         elif isinstance(outcome, Unsuited):
             self.unsuited[str(outcome)] += 1
             self.swamped += isinstance(outcome, Swamped)
-        elif (finding := Finding(self.check, self.subject, outcome, example, generated)).home not in self.findings:
+        elif (sighting := Sighting(self.check, self.subject, outcome, example, generated)).home not in self.sightings:
             # Judges are deterministic, so a fault that does not come back means that the kernel is not.
-            if finding.home != "repeatable" and not isinstance(_attempt(self.check, self.subject, example), Fault):
+            if sighting.home != "repeatable" and not isinstance(_attempt(self.check, self.subject, example), Fault):
                 message = f"this happened once, but not when the calls were repeated: {outcome.message}"
-                finding = Finding(self.check, self.subject, replace(outcome, kind="not_repeatable", message=message))
-            self._record(finding)
+                sighting = Sighting(self.check, self.subject, replace(outcome, kind="not_repeatable", message=message))
+            self._record(sighting)
 
-    def _record(self, finding: Finding) -> None:
-        self.findings.setdefault(finding.home, finding)
+    def _record(self, sighting: Sighting) -> None:
+        self.sightings.setdefault(sighting.home, sighting)

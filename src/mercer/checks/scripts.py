@@ -2,7 +2,7 @@
 
 import re
 
-from mercer.checks.model import Fault
+from mercer.checks.faults import Fault
 from mercer.checks.subject import Subject
 from mercer.properties.runners.snippets import literal
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
-from mercer.checks.model import Check, Fault, Unsuited, as_one_set
+from mercer.checks.faults import Fault, Unsuited
+from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE
 from mercer.checks.subject import Subject
 from mercer.counterexamples.candidates import Candidate

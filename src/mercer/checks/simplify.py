@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mercer.checks.model import Example
+from mercer.checks.faults import Example
 from mercer.domains import Array, Box
 
 _EXTRA_DIGITS = (-1, 0, 1, 2, 3, 5, 8)  # beyond the leading digit of the box's width

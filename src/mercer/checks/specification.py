@@ -10,7 +10,8 @@ from mercer.adapters.model import as_keywords
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
-from mercer.checks.model import Check, Example, Fault, Unsuited
+from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import parameters_named_by

@@ -14,7 +14,8 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.consistency import by_construction, rule_out_order
 from mercer.checks.contract import CALLABLE
-from mercer.checks.model import Check, Example, Fault
+from mercer.checks.faults import Example, Fault
+from mercer.checks.model import Check
 from mercer.checks.points import EPS, EPS_SINGLE
 from mercer.checks.rounding import WORST_SINGLE, mismatch
 from mercer.checks.subject import Subject

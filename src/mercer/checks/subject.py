@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks.model import Fault
+from mercer.checks.faults import Fault
 from mercer.checks.points import EPS, EPS_SINGLE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, parameters_named_by
