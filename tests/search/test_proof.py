@@ -15,7 +15,7 @@ from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import confirm
-from mercer.counterexamples.confirm.proof import prove
+from mercer.counterexamples.confirm.proof import prove_negative
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.probe import Probe
 from mercer.domains import Box
@@ -24,7 +24,7 @@ from mercer.domains import Box
 def proof_of(kernel, points, weights=None):
     points = np.array(points, float).reshape(len(points), -1)
     probe = Probe(kernel, Box.of(points.shape[1], -1e9, 1e9))
-    return prove(probe, Candidate(points, probe(points), None if weights is None else np.array(weights, float)))
+    return prove_negative(probe, Candidate(points, probe(points), None if weights is None else np.array(weights, float)))
 
 
 def filled_in(X, Z):

@@ -7,7 +7,7 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.guards import guard_error, normalising_error
 from mercer.counterexamples.confirm.noise import EPS, noise_near
-from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, prove
+from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, prove_negative
 from mercer.counterexamples.probe import Probe
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
@@ -22,11 +22,16 @@ _GARBLED = 1e-2  # noise above this share of the values is too wild to be measur
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Confirmation:
     candidate: Candidate
     confirmed: bool
     noise: float = 0.0
     proof: Proof = NO_PROOF
+    guard: str = ""  # if a guard in the code explains the violation, where it acts
+    imprecise: bool = False  # noise explains the violation, but is far beyond float32's
+
+
+Verdict = Confirmation
 
 
 def shows_in_floats(candidate: Candidate) -> bool:
@@ -37,24 +42,24 @@ def shows_in_floats(candidate: Candidate) -> bool:
     )
 
 
-def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Verdict:
+def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Confirmation:
     """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
-        return Verdict(candidate, confirmed=False)
+        return Confirmation(candidate, confirmed=False)
     tolerable = min(candidate.depth / margin, _GARBLED * candidate.size)
     # Ball arithmetic would take a random draw or a guard for part of the formula, so no proof outweighs these two.
     if (drift := _drift(probe, candidate)) > candidate.depth / margin:
-        return Verdict(candidate, confirmed=False, noise=drift)
+        return Confirmation(candidate, confirmed=False, noise=drift)
     if (guard := guard_error(probe, candidate)) > candidate.depth / 2:  # a bound, so it needs less margin
-        return Verdict(candidate, confirmed=False, noise=guard)
+        return Confirmation(candidate, confirmed=False, noise=guard)
     noise = max(drift, noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2))
     if noise >= tolerable and candidate.strength < _GROSS:
-        return Verdict(candidate, confirmed=False, noise=noise)
-    proof = prove(probe, candidate, proof_share)
+        return Confirmation(candidate, confirmed=False, noise=noise)
+    proof = prove_negative(probe, candidate, proof_share)
     numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
     if numerical and not proof.holds and (guard := normalising_error(probe, candidate)) > candidate.depth / 2:
-        return Verdict(candidate, confirmed=False, noise=guard)
-    return Verdict(candidate, proof.holds or numerical, noise, proof)
+        return Confirmation(candidate, confirmed=False, noise=guard)
+    return Confirmation(candidate, proof.holds or numerical, noise, proof)
 
 
 def _drift(probe: Probe, candidate: Candidate) -> float:

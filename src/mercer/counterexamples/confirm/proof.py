@@ -34,7 +34,7 @@ class Proof:
 NO_PROOF = Proof()
 
 
-def prove(probe: Probe, candidate: Candidate, share: float = 1.0) -> Proof:
+def prove_negative(probe: Probe, candidate: Candidate, share: float = 1.0) -> Proof:
     """Try for a proof, if it fits in this share of the budget that is left."""
     count, seconds = len(candidate), 0.0
     work = 5e-4 + count**2 * (probe.domain.dim + 4) * 1.5e-6
