@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from mercer.runtime.calls import Call
+from mercer.runtime.nested import parts
+from mercer.runtime.plain_data import leaves
 
 from ..model import Failure
 from .snippets import argument_names, reproduce
@@ -37,6 +39,9 @@ def arguments(call: Call) -> list[tuple[str, str]]:
 
 
 def shown(value: Any, digits: int = 8) -> str:
+    if isinstance(value, tuple | list | dict) and any(isinstance(leaf, np.ndarray) for leaf in leaves(value)):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return "\n".join(_labelled(f"[{key!r}]", shown(part, digits), margin="") for key, part in items)
     if not isinstance(value, np.ndarray | np.generic):
         return repr(value)
     formatter: Any = {"float_kind": lambda number: f"{number:.{digits}g}"}
@@ -44,12 +49,13 @@ def shown(value: Any, digits: int = 8) -> str:
     return textwrap.fill(" ".join(text.split()), 100, subsequent_indent=" ") if text.count("\n") > 8 else text
 
 
-def _labelled(label: str, text: str) -> str:
-    head = f"  {label} = "
+def _labelled(label: str, text: str, margin: str = "  ") -> str:
+    head = f"{margin}{label} = "
     return head + text.replace("\n", "\n" + " " * len(head))
 
 
 def digits_to_differ(expected: Any, actual: Any) -> int:
-    if expected is None or actual is None or np.shape(expected) != np.shape(actual):
+    wanted, got = ([array for _, array in parts(each)] for each in (expected, actual))
+    if expected is None or actual is None or list(map(np.shape, wanted)) != list(map(np.shape, got)):
         return 6
-    return 6 if not np.allclose(actual, expected, rtol=1e-4, atol=0) else 16
+    return 16 if all(np.allclose(*pair, rtol=1e-4, atol=0) for pair in zip(got, wanted, strict=True)) else 6

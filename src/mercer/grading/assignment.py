@@ -3,8 +3,8 @@
 import importlib.util
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -57,6 +57,10 @@ class Assignment:
     path: Path | None = None
     sources: tuple[Path, ...] = ()  # the instructor's Python files that it names
     withheld: tuple[str, ...] = ()  # added functions whose solution is absent, as in a student's copy
+    modules: tuple[str, ...] = ()  # the course's own code and data, relative to the assignment file
+    solution: Path | None = None  # a file that holds every function
+    solutions: tuple[Path, ...] = ()  # every file that students must not get
+    solution_of: Mapping[str, tuple[Path, str | None]] = field(default_factory=dict)  # of each added function
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -142,6 +146,7 @@ def _build(spec: AssignmentFile, path: Path | None) -> Assignment:
         path=path,
         sources=tuple(dict.fromkeys(source for custom in customs for source in custom.sources)),
         withheld=tuple(custom.name for custom in customs if custom.is_withheld),
+        modules=tuple(spec.modules),
     )
     if not assignment.max_score:
         raise InputError("nothing earns any points")

@@ -1,21 +1,9 @@
 """What grading finds out. Terminal text, tables and pages are views of these."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from mercer.grading.salvage.loader import Problem
-
-Status = Literal[
-    "passed",
-    "failed",  # a wrong result, or an exception
-    "missing",  # not defined, or still as in the starter file
-    "broken",  # its definition did not compile or run
-    "timed_out",
-    "crashed",
-    "over_limit",  # memory, threads or files
-    "blocked",  # a claim whose functions could not all be run
-    "not_graded",  # no verdict, so no score
-]
+from mercer.status import Status as Status
 
 
 @dataclass(frozen=True)
@@ -30,23 +18,43 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """On one function or one claim."""
+class Mark:
+    """How one function or one claim did."""
 
     status: Status
     message: str = ""
     hint: str = ""
     example: Example | None = None
     failed_cases: int = 0
+    cases: int = 0  # that were run
+    failed_properties: tuple[str, ...] = ()
+    edges: tuple[str, ...] = ()  # in words, where it fails only there
+    helpers: tuple[str, ...] = ()  # faulty functions that it calls: it was judged with right ones in their place
+    source: str = ""  # the student's own definition
+
+
+Verdict = Mark
 
 
 @dataclass(frozen=True)
 class Marking:
     """All that follows from a submission's files alone, and so can be reused while they are unchanged."""
 
-    verdicts: dict[str, Verdict]
+    marks: dict[str, Mark]
     problems: tuple[Problem, ...] = ()
     files: tuple[str, ...] = ()  # those that were loaded
+
+    @property
+    def verdicts(self) -> dict[str, Mark]:
+        return self.marks
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """The instructor's own change to a score."""
+
+    points: float
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,7 @@ class Row:
     statuses: tuple[Status, ...]  # in the order of the assignment's items
     notes: tuple[str, ...]  # for the instructor
     page: str  # relative to the results folder
+    adjustments: tuple[Adjustment, ...] = ()  # `score` includes them
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,7 @@ class ClassReport:
     ignored: tuple[str, ...]
     reused: int  # submissions whose earlier marking still stood
     dropped: tuple[str, ...] = ()  # students whom the last run into this folder had, and this one has not
+    widespread: tuple[Mistake, ...] = ()  # most of the class fails this function in this one way
 
     @property
     def scores(self) -> list[float]:

@@ -56,6 +56,8 @@ class AssignmentFile(_Table):
     file: str = Field(default="kernels.py", pattern=r"^\w[\w.-]*\.py$")
     seed: int = Field(default=0, ge=0)
     allowed_imports: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]] | None = None
+    modules: list[str] = []
+    solution: str | None = None
     functions: dict[str, Points] | None = None
     claims: dict[str, Points] | None = None
     names: dict[str, Name] = {}

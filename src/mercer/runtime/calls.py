@@ -1,9 +1,10 @@
 """Make calls on an implementation and turn what happens into plain data.
 
-The grader's sandbox runs this module, so it imports nothing else of Mercer's.
+The grader's sandbox runs this module, so it imports neither the reference nor any property.
 """
 
 import contextlib
+import copy
 import os
 import re
 import sys
@@ -11,17 +12,19 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.runtime import nested
+from mercer.runtime.plain_data import CONTAINERS, is_unchanged, leaves
+from mercer.runtime.scenarios import Scenario
+
 Functions = Mapping[str, Callable[..., object]]
 Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
-
-MAX_ENTRIES = 1 << 22  # far above the largest right answer; stops a runaway result from being copied
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +34,12 @@ class Call:
     function: str
     args: tuple[Any, ...]
     refill: bool = False  # reuse the previous call's array objects, overwritten with these values
-    pairwise: bool = False  # call on each pair of rows of the first two arguments
-    names: tuple[str, ...] = ()  # of the arguments, for reports
+    pairwise: tuple[int, ...] = ()  # call on each pair of rows of the two arguments at these positions
+    names: tuple[str, ...] = ()  # of the arguments
+    keywords: int = 0  # this many last arguments are passed by name
+    part: int | None = None  # the function returns a tuple, of which only this part counts
+    is_nested: bool = False  # the result may be a tuple or a dict of arrays
+    scenario: Scenario | None = None  # call this instead; `function` is then the name under which it is graded
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +49,19 @@ class Outcome:
     value: NDArray[np.float64] | None = None
     fault: Fault | None = None
     detail: str = ""
+    error: str = ""  # what was raised: the name of the nearest built-in class
+    layout: nested.Layout = None  # of a nested result, whose arrays lie end to end in `value`
+
+    @classmethod
+    def of(cls, result: nested.Nested) -> "Outcome":
+        if isinstance(result, np.ndarray):
+            return cls(result)
+        values, layout = nested.flatten(result)
+        return cls(values, layout=layout)
+
+    @property
+    def result(self) -> nested.Nested:
+        return self.value if self.value is None or self.layout is None else nested.unflatten(self.value, self.layout)
 
 
 def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
@@ -51,7 +71,7 @@ def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
     passed: list[Any] = []
     for call in calls:
         passed = _refilled(passed, call.args) if call.refill else _copied(call.args)
-        result, outcome = _attempt(functions[call.function], call, passed)
+        result, outcome = _attempt(functions, call, passed)
         outcomes.append(outcome)
         results.append(result)
     for index, result in enumerate(results[:-1]):
@@ -98,48 +118,61 @@ _FLOAT = np.dtype(np.float64)
 _STANDARD_LIBRARY = str(Path(traceback.__file__ or sys.base_prefix).parent)
 
 
-def _attempt(function: Callable[..., object], call: Call, passed: list[Any]) -> tuple[object, Outcome]:
+def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[object, Outcome]:
     try:
-        if call.pairwise:
-            X, Z, *rest = passed
-            result: object = [[function(x, z, *rest) for z in Z] for x in X]
-        else:
-            result = function(*passed)
+        function = functions[call.function] if call.scenario is None else call.scenario.on(functions)
+        if call.keywords or call.part is not None:
+            function = partial(_apply, function, call)
+        result = _on_pairs(function, call, passed) if call.pairwise else function(*passed)
+        for position, (now, before) in enumerate(zip(passed, call.args, strict=True)):
+            if now is not before and not is_unchanged(now, before):
+                name = call.names[position] if call.names else position + 1
+                return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
+        return result, _as_numbers(result, call)
+    except nested.NotNumbers as found:
+        return None, Outcome(fault="not_numbers", detail=f"returned {found}")
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        return None, Outcome(fault="raised", detail=f"raised {describe(error)}")
-    for position, (now, before) in enumerate(zip(passed, call.args, strict=True), start=1):
-        if isinstance(before, np.ndarray) and (now.shape != before.shape or now.tobytes() != before.tobytes()):
-            name = call.names[position - 1] if call.names else position
-            return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
-    return result, _as_numbers(result, call)
+        built_in = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        return None, Outcome(fault="raised", detail=f"raised {describe(error)}", error=built_in)
+
+
+def _apply(function: Callable[..., object], call: Call, *arguments: Any) -> object:
+    count = len(arguments) - call.keywords
+    result = function(*arguments[:count], **dict(zip(call.names[count:], arguments[count:], strict=False)))
+    if call.part is None:
+        return result
+    if not isinstance(result, tuple | list) or len(result) <= call.part:
+        raise nested.NotNumbers(f"{nested.kind_of(result)}, not a tuple with the result at position {call.part}")
+    return result[call.part]
+
+
+def _on_pairs(function: Callable[..., object], call: Call, passed: list[Any]) -> list[list[object]]:
+    first, second = (0, 1) if call.pairwise is True else call.pairwise  # type: ignore[comparison-overlap]
+    arguments = list(passed)
+
+    def on_pair(x: object, z: object) -> object:
+        arguments[first], arguments[second] = x, z
+        return function(*arguments)
+
+    return [[on_pair(x, z) for z in passed[second]] for x in passed[first]]
 
 
 def _as_numbers(result: object, call: Call) -> Outcome:
-    if type(result) is np.ndarray and result.dtype == _FLOAT and result.size <= MAX_ENTRIES:  # nearly always
+    if type(result) is np.ndarray and result.dtype == _FLOAT and result.size <= nested.MAX_ENTRIES:  # nearly always
         return Outcome(result.copy())
-    try:
-        array = np.asarray(result)
-        if array.size > MAX_ENTRIES:
-            return Outcome(fault="not_numbers", detail=f"returned an array of shape {array.shape}, far too large")
-        if array.dtype.kind == "c":
-            # The general eigenvalue routine leaves imaginary rounding noise on a symmetric matrix.
-            scale = max(np.abs(array).max(), *(np.abs(arg).max() for arg in call.args))
-            if not np.abs(array.imag).max() <= 1e-12 * scale:
-                return Outcome(fault="not_numbers", detail="returned complex numbers")
-            array = array.real
-        if result is not None and array.dtype.kind in "biufO":
-            return Outcome(np.array(array, dtype=np.float64, order="C"))
-    except Exception:  # a ragged list, or any object's own conversion
-        pass
-    name = "None" if result is None else f"a {type(result).__name__}"
-    return Outcome(fault="not_numbers", detail=f"returned {name}, not an array of numbers")
+
+    def scale() -> float:
+        numbers = (leaf for leaf in map(np.asarray, leaves(call.args)) if leaf.dtype.kind in "iuf")
+        return max((float(np.abs(each).max(initial=0)) for each in numbers), default=0.0)
+
+    return Outcome.of((nested.as_nested if call.is_nested else nested.as_array)(result, scale))
 
 
 def _copied(args: tuple[Any, ...]) -> list[Any]:
     copies = {id(arg): arg.copy() for arg in args if isinstance(arg, np.ndarray)}
-    return [copies.get(id(arg), arg) for arg in args]
+    return [copy.deepcopy(arg) if isinstance(arg, CONTAINERS) else copies.get(id(arg), arg) for arg in args]
 
 
 def _refilled(previous: list[Any], args: tuple[Any, ...]) -> list[Any]:

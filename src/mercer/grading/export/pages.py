@@ -10,7 +10,7 @@ import jinja2
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.tables import number, visible
 from mercer.grading.results import ClassReport, Marking, Row
-from mercer.writing import writing
+from mercer.writing import write_output
 
 _BANDS = 10
 _SHOWN_MISTAKES = 15
@@ -28,14 +28,13 @@ def templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "signed": lambda points: "+" * (points >= 0) + number(points)}
     return environment
 
 
 def write_feedback(folder: Path, assignment: Assignment, row: Row, marking: Marking) -> None:
     page = templates().get_template("feedback.html").render(assignment=assignment, row=row, marking=marking)
-    with writing(folder / row.page) as file:
-        file.write(page)
+    write_output(folder / row.page, page)
 
 
 def write_overview(path: Path, assignment: Assignment, report: ClassReport) -> None:
@@ -43,15 +42,13 @@ def write_overview(path: Path, assignment: Assignment, report: ClassReport) -> N
     bands = Counter(min(int(_BANDS * score / assignment.max_score + 1e-9), _BANDS - 1) for score in scores)
     graded = [row for row in report.rows if row.score is not None]
     page = templates().get_template("overview.html")
-    with writing(path) as file:
-        file.writelines(
-            page.generate(
-                assignment=assignment,
-                report=report,
-                mean=statistics.fmean(scores) if scores else None,
-                median=statistics.median(scores) if scores else None,
-                bands=[bands[band] for band in range(_BANDS)],
-                passes=[sum(row.statuses[i] == "passed" for row in graded) for i in range(len(assignment.items))],
-                mistakes=report.mistakes[:_SHOWN_MISTAKES],
-            )
-        )
+    text = page.render(
+        assignment=assignment,
+        report=report,
+        mean=statistics.fmean(scores) if scores else None,
+        median=statistics.median(scores) if scores else None,
+        bands=[bands[band] for band in range(_BANDS)],
+        passes=[sum(row.statuses[i] == "passed" for row in graded) for i in range(len(assignment.items))],
+        mistakes=report.mistakes[:_SHOWN_MISTAKES],
+    )
+    write_output(path, text)

@@ -1,14 +1,14 @@
 """The sandbox's messages. What comes back is a line of JSON, then raw float64 values: never a pickle."""
 
 import json
-import math
 import struct
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from mercer.grading.sandbox.stops import Garbled
+from mercer.runtime import nested, plain_data
 from mercer.runtime.calls import Call, Fault, Outcome
 
 Inputs = Mapping[str, Sequence[Sequence[Call]]]  # what goes in: for each function or claim, each case's calls
@@ -20,10 +20,15 @@ MAX_DETAIL = 700
 
 
 def encode(outcomes: Sequence[Outcome]) -> bytes:
-    header = [{each.fault: each.detail} if each.value is None else each.value.shape for each in outcomes]
     values = [each.value.data for each in outcomes if each.value is not None]
-    text = json.dumps(header).encode()
+    text = json.dumps(list(map(_entry, outcomes))).encode()
     return b"".join([text, b" " * (-(len(text) + 1) % 8), b"\n", *values])  # padded, so that the values are aligned
+
+
+def _entry(outcome: Outcome) -> object:
+    if outcome.value is None:
+        return {"fault": outcome.fault, "detail": outcome.detail, "error": outcome.error}
+    return outcome.value.shape if outcome.layout is None else {"layout": plain_data.encode(outcome.layout)}
 
 
 def decode(message: bytes | bytearray, count: int) -> list[Outcome]:
@@ -33,19 +38,23 @@ def decode(message: bytes | bytearray, count: int) -> list[Outcome]:
         header, values = json.loads(message[:start]), np.frombuffer(message, np.float64, offset=start)
         outcomes, used = [], 0
         for entry in header:
-            if isinstance(entry, dict):
-                ((fault, detail),) = entry.items()
-                if fault not in get_args(Fault):
-                    raise Garbled
-                outcomes.append(Outcome(fault=fault, detail=str(detail)[:MAX_DETAIL]))
-            else:
-                if len(entry) > 32 or not all(type(length) is int and length >= 0 for length in entry):
-                    raise Garbled
-                size = math.prod(entry)
-                outcomes.append(Outcome(values[used : used + size].reshape(entry)))
-                used += size
-    except (ValueError, TypeError, OverflowError, RecursionError):
+            outcomes.append(outcome := _outcome(entry, values[used:]))
+            used += 0 if outcome.value is None else outcome.value.size
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise Garbled from None
     if len(outcomes) != count:
         raise Garbled
     return outcomes
+
+
+def _outcome(entry: Any, values: Any) -> Outcome:
+    """`values` start with this outcome's."""
+    if not isinstance(entry, dict):
+        return Outcome(values[: nested.size_of(entry)].reshape(entry))
+    if "layout" in entry:
+        layout = plain_data.decode(entry["layout"])
+        size = sum(nested.size_of(shape) for _, shape in nested.parts(layout))
+        return Outcome.of(nested.unflatten(values[:size], layout))
+    if entry["fault"] not in get_args(Fault):
+        raise Garbled
+    return Outcome(None, entry["fault"], str(entry["detail"])[:MAX_DETAIL], str(entry["error"])[:MAX_DETAIL])
