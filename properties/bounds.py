@@ -63,7 +63,7 @@ class Expected:
             f"{what} {got:.{digits}g}{place}, not {wanted:.{digits}g}"
             f" (off by {abs(got - wanted):.1e}; rounding explains {allowance})"
         )
-        raise Mismatch(message, expected=self.value, actual=actual, call=call)
+        raise Mismatch(message, expected=self.value, actual=actual, call=call, wrong_entries=excess > 0)
 
 
 def require_shape(actual: Array, shape: tuple[int | None, ...], call: int = 0, expected: Any = None) -> None:
@@ -83,7 +83,7 @@ def require_at_most(what: str, actual: Any, limit: Any, call: int = 0) -> None:
     if not (actual <= limit + UNDERFLOW).all():
         worst = np.argmax(np.nan_to_num(actual - limit, nan=np.inf))
         message = f"makes {what} {actual.flat[worst]:.10g}, which should be at most {limit.flat[worst]:.10g}"
-        raise Mismatch(message, call=call)
+        raise Mismatch(message, call=call, wrong_entries=~(actual <= limit + UNDERFLOW))
 
 
 def norm(values: Any) -> float:

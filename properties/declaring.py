@@ -10,13 +10,10 @@ from hypothesis.strategies import SearchStrategy
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.runtime.hypothesis_driver import falsify
 
 from .model import Case, Experiment, Property, try_case
 
 Design = Callable[..., Experiment]
-
-WITNESS_EXAMPLES = 2000  # the search stops at the first witness, which takes a few examples
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,6 @@ class Group:
         *,
         corners: Iterable[Case] = (),
         existential: bool = False,
-        share: float = 0.12,
         name: str = "",
     ) -> Callable[[Design], Design]:
         """Declare the decorated design as a property. `needs` names its functions, apart by spaces.
@@ -45,20 +41,21 @@ class Group:
 
         def declare(design: Design) -> Design:
             full_name, fixed = f"{self.name.replace(' ', '')}.{name or design.__name__}", tuple(corners)
-            prop = Property(full_name, self.name, statement, tuple(needs.split()), given, design, lambda: fixed, share)
-            self.properties.append(replace(prop, witness=partial(_witness, prop)) if existential else prop)
+            prop = of_lecture(Property(full_name, self.name, statement, tuple(needs.split()), given, design))
+            is_witness = partial(_holds_on_reference, prop) if existential else None
+            self.properties.append(replace(prop, corners=lambda: fixed, is_witness=is_witness))
             return design
 
         return declare
 
 
-def _witness(prop: Property, seed: int) -> Case | None:
-    """The smallest case that Hypothesis finds on which the property holds for the reference."""
+def of_lecture(prop: Property) -> Property:
+    """Mark the design as written in the lecture's own terms, which a course's conventions may later replace."""
+    return replace(prop, lecture_calls=lambda case: prop.design(**case).calls)
 
-    def if_it_holds(case: Case) -> Case | None:
-        return None if try_case(prop, vars(kernels), case) else case
 
-    return falsify(prop.strategy, if_it_holds, examples=WITNESS_EXAMPLES, seed=seed)
+def _holds_on_reference(prop: Property, case: Case) -> bool:
+    return try_case(prop, vars(kernels), case) is None
 
 
 def cases(

@@ -24,6 +24,7 @@ RANGES: Mapping[str, tuple[float, float]] = {
     "n_components": (1, MAX_DIM),
 }
 TANH_OFFSETS = (-10.0, 10.0)
+COUNTS = ("degree", "n_terms", "n_steps", "n_components")  # the parameters that are whole numbers
 
 # One letter for each axis. Axes with the same letter have the same length.
 AXES: Mapping[str, str] = {"X": "nd", "Z": "md", "x": "n", "K": "nn", "y": "n", "C": "nl", "D": "dl"}

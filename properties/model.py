@@ -15,15 +15,25 @@ from mercer.runtime.calls import Call, Functions, Outcome, perform
 
 Case = Mapping[str, Any]  # plain data: arrays, numbers, strings, and lists of these
 
+EXAMPLES = 25  # the fewest drawn cases that `verify` and `grade` try
+
 
 class Mismatch(Exception):
-    """Raised by a judge. `call` is the position of the call to blame."""
+    """Raised by a judge, with the fields of a `Failure`."""
 
     def __init__(
-        self, message: str, *, expected: Any = None, actual: Any = None, kind: str = "wrong_value", call: int = 0
+        self,
+        message: str,
+        *,
+        expected: Any = None,
+        actual: Any = None,
+        kind: str = "wrong_value",
+        call: int = 0,
+        wrong_entries: Any = None,
     ) -> None:
         super().__init__(message)
         self.expected, self.actual, self.kind, self.call = expected, actual, kind, call
+        self.wrong_entries = wrong_entries
 
 
 @dataclass(frozen=True)
@@ -41,8 +51,12 @@ class Property:
     strategy: SearchStrategy[Case]
     design: Callable[..., Experiment]  # takes a case as keywords
     corners: Callable[[], Sequence[Case]] = tuple  # cases that run before the generated ones, on every seed
-    share: float = 1.0  # of the quick profile's examples
-    witness: Callable[[int], Case | None] | None = None  # of an existential property: from a seed, the one case to pass
+    examples: int = EXAMPLES  # distinct cases to draw in `verify` and `grade`
+    checks_values: bool = False  # it is a function's main property, which compares its results with the right ones
+    is_witness: Callable[[Case], bool] | None = None  # for "there exists": whether a case shows it on the reference
+    lecture_calls: Callable[[Case], Sequence[Call]] | None = None  # a case's calls before any course's conventions
+    admits: Callable[[Case], bool] | None = None  # whether a case is in the course's narrower domain, if it has one
+    share: float = 1.0
     simpler: Callable[[Case], Iterable[Case]] = lambda case: ()  # smaller cases to try after a failure
 
 
@@ -56,6 +70,7 @@ class Failure:
     expected: Any = None
     actual: Any = None
     call: int = 0  # the position in `calls` of the one to blame
+    wrong_entries: Any = None  # a mask over the values compared, where the judge knows it
 
 
 def call(function: str, **arguments: Any) -> Call:
@@ -72,7 +87,8 @@ def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]
     except Mismatch as found:
         calls = experiment.calls
         function = calls[found.call].function if calls else "the reference"
-        return Failure(prop.name, found.kind, str(found), function, calls, found.expected, found.actual, found.call)
+        details = found.expected, found.actual, found.call, found.wrong_entries
+        return Failure(prop.name, found.kind, str(found), function, calls, *details)
     return None
 
 
@@ -87,5 +103,6 @@ def _usable(outcome: Outcome, position: int) -> Any:
         raise Mismatch(outcome.detail, kind=outcome.fault or "not_numbers", call=position)
     if not np.isfinite(outcome.value).all():
         what = "NaN" if np.isnan(outcome.value).any() else "infinity"
-        raise Mismatch(f"returned {what}", actual=outcome.value, kind="not_finite", call=position)
+        wrong = ~np.isfinite(outcome.value)
+        raise Mismatch(f"returned {what}", actual=outcome.value, kind="not_finite", call=position, wrong_entries=wrong)
     return outcome.value

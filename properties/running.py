@@ -7,8 +7,9 @@ from typing import Literal
 from mercer.runtime.calls import Call, Functions, perform, quiet
 from mercer.runtime.hypothesis_driver import falsify
 
+from .edges import Edge, edges_of
 from .model import Case, Failure, Property, evaluate
-from .runners.cases import Profile, example_count
+from .runners.cases import DRAWS_PER_CASE, Profile, corner_cases, drawn_cases, example_count
 
 Status = Literal["passed", "failed", "not_implemented", "not_run"]
 
@@ -17,7 +18,7 @@ RELOAD_ATTEMPTS = 60  # each of these imports the file again
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PropertyResult:
     property: str
     group: str
     statement: str
@@ -27,10 +28,14 @@ class Verdict:
     witness: Case | None = None
     missing: tuple[str, ...] = ()  # the functions for want of which it did not run
     hint: str = ""  # the likely mistake
+    edges: frozenset[Edge] = frozenset()  # if it failed at edges alone, which ones
 
     @classmethod
-    def of(cls, prop: Property, status: Status) -> "Verdict":
+    def of(cls, prop: Property, status: Status) -> "PropertyResult":
         return cls(prop.name, prop.group, prop.statement, status)
+
+
+Verdict = PropertyResult
 
 
 class Implementation:
@@ -44,6 +49,9 @@ class Implementation:
     def reload(self) -> None:
         self.functions = self._load()
 
+    def lacks(self, prop: Property) -> tuple[str, ...]:
+        return tuple(name for name in prop.needs if not callable(self.functions.get(name)))
+
     def attempt(self, prop: Property, case: Case, *, afresh: bool = False) -> Failure | None:
         if afresh:
             self.reload()
@@ -52,33 +60,42 @@ class Implementation:
         return evaluate(prop, experiment, perform(self.functions, experiment.calls))
 
 
-def run_property(prop: Property, implementation: Implementation, profile: Profile = "quick", seed: int = 0) -> Verdict:
-    if missing := tuple(name for name in prop.needs if not callable(implementation.functions.get(name))):
-        return replace(Verdict.of(prop, "not_implemented"), missing=missing)
-    tried = 0
+def run_property(
+    prop: Property, implementation: Implementation, profile: Profile = "quick", seed: int = 0
+) -> PropertyResult:
+    """Try the corners and then drawn cases, until one fails that is not at an edge."""
+    if missing := implementation.lacks(prop):
+        return replace(PropertyResult.of(prop, "not_implemented"), missing=missing)
+    tried, found, edges = 0, None, frozenset[Edge]()
+    with quiet():
+        corners, drawn = corner_cases(prop), drawn_cases(prop, seed, profile)
+        for case in (*corners, *drawn):
+            tried += 1
+            if failure := implementation.attempt(prop, case):
+                at = edges_of(prop, case, failure)
+                found = (case, failure) if found is None or not at else found
+                if not (edges := at and edges | at):
+                    break
+        if found is None:
+            witness = drawn[0] if prop.is_witness and drawn else None
+            return replace(PropertyResult.of(prop, "passed"), cases=tried, witness=witness)
+        if not prop.is_witness and all(found[0] is not corner for corner in corners):
+            found = _shrunk(prop, implementation, profile, seed) or found
+        failure = smallest_failure(prop, implementation, *found)
+        return replace(PropertyResult.of(prop, "failed"), cases=tried, failure=failure, edges=edges)
+
+
+def _shrunk(prop: Property, implementation: Implementation, profile: Profile, seed: int) -> tuple[Case, Failure] | None:
+    """Draw the same cases again, so that Hypothesis can shrink the first that fails."""
 
     def check(case: Case) -> tuple[Case, Failure] | None:
-        nonlocal tried
-        tried += 1
-        failure = implementation.attempt(prop, case)
+        failure = implementation.attempt(prop, case) if prop.admits is None or prop.admits(case) else None
         return None if failure is None else (case, failure)
 
-    with quiet():
-        witness = prop.witness(seed) if prop.witness else None
-        if prop.witness is None:
-            found = next(filter(None, map(check, prop.corners())), None)
-            found = found or falsify(prop.strategy, check, examples=example_count(prop, profile), seed=seed)
-        elif witness is None:
-            nothing = Failure(prop.name, "no_witness", "has no such case that Hypothesis could find", "the reference")
-            return replace(Verdict.of(prop, "failed"), failure=nothing)
-        else:
-            found = check(witness)
-        if found is None:
-            return replace(Verdict.of(prop, "passed"), cases=tried, witness=witness)
-        return replace(Verdict.of(prop, "failed"), cases=tried, failure=_smallest(prop, implementation, *found))
+    return falsify(prop.strategy, check, examples=DRAWS_PER_CASE * example_count(prop, profile), seed=seed)
 
 
-def _smallest(prop: Property, implementation: Implementation, case: Case, failure: Failure) -> Failure:
+def smallest_failure(prop: Property, implementation: Implementation, case: Case, failure: Failure) -> Failure:
     """The simplest failure that a fresh process would see too."""
     reduced, _ = reduce_failure(prop, case, failure, lambda case: implementation.attempt(prop, case), REDUCE_ATTEMPTS)
 

@@ -113,7 +113,6 @@ for _function, _leaf in _LEAVES.items():
     " ".join(_LEAVES),
     cases(X=_POINTS, expression=expressions),
     corners=[{"X": _PLAIN["X"], "expression": ["sum", _NESTED, ["poly_kernel", 3, 1.0]]}],
-    share=0.4,
 )
 def nested_combinations(X: Array, expression: Expression) -> Experiment:
     def judge(K: Array, expected: Expected) -> None:

@@ -104,13 +104,11 @@ for _kernel in INVALID_KERNELS:
     _states(
         f"One counterexample to {_kernel.title} is enough: no further points repair it.",
         given=cases(others=_OTHERS),
-        share=0.1,
         name=f"{_kernel.name}_stays_invalid",
     )(partial(_stays_negative, _kernel))
     _states(
         f"With {_kernel.title}, the SVM dual is not concave along v.",
         given=cases(others=_OTHERS),
-        share=0.1,
         name=f"{_kernel.name}_dual_not_concave",
     )(partial(_not_concave, _kernel))
 

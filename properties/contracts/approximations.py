@@ -87,13 +87,12 @@ def fixed_by_seed(X: Array, sigma: float, n_features: int, seed: int) -> Experim
     fourier.name,
     _SPREAD,
     corners=_SPREAD_CORNERS,
-    share=0.06,
 )
 def unbiased(U: Array, sigma: float, seed: int) -> Experiment:
     return _estimates(U, sigma, [[(512, seed + offset) for offset in range(32)]])
 
 
-@fourier.states("Its error falls as 1/√D.", fourier.name, _SPREAD, corners=_SPREAD_CORNERS, share=0.06)
+@fourier.states("Its error falls as 1/√D.", fourier.name, _SPREAD, corners=_SPREAD_CORNERS)
 def error_falls(U: Array, sigma: float, seed: int) -> Experiment:
     return _estimates(U, sigma, [[(count, seed)] for count in (1 << 9, 1 << 11, 1 << 13, 1 << 15)])
 

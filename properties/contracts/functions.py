@@ -15,7 +15,7 @@ from mercer.kernels.arguments import Array
 from .. import oracles
 from .. import strategies as ms
 from ..bounds import Expected, norm, require_close, require_shape, rounding
-from ..declaring import Design, Group, cases
+from ..declaring import Design, Group, cases, of_lecture
 from ..model import Case, Experiment, Mismatch, Property, call
 from ..signatures import SIGNATURES
 from . import corners
@@ -40,10 +40,10 @@ def contract(
         strategy=given,
         design=design or by_oracle(function, getattr(oracles, function)),
         corners=cache(lambda: tuple(edges())),
-        share=0.4,
+        checks_values=True,
         simpler=simpler_cases,
     )
-    return Group(function, formula, [values, repeated(values)])
+    return Group(function, formula, [of_lecture(values), of_lecture(repeated(values))])
 
 
 def poly2_products(X: Array, Z: Array, c: float) -> Experiment:

@@ -43,7 +43,7 @@ def repeated(values: Property) -> Property:
         statement="The result does not depend on earlier calls.",
         design=design,
         corners=lambda: tuple(islice(values.corners(), 3)),
-        share=0.04,
+        checks_values=False,
     )
 
 

@@ -34,7 +34,6 @@ def make_sine(n: int, seed: int, noise_std: float) -> Experiment:
     "",
     cases(x=ms.vectors(), sigma=ms.length_scales),
     corners=[{"x": rough(3), "sigma": 2.0}],
-    share=0.1,
 )
 def conveniences(x: Array, sigma: float) -> Experiment:
     X = x[:, None]
@@ -65,7 +64,6 @@ def conveniences(x: Array, sigma: float) -> Experiment:
         {"centres": rough(3, 16), "rows": 150, "spread": spread, "offset": offset, "same": same}
         for spread, offset, same in ((1.0, 0.0, False), (1e-6, 0.0, True), (1e-3, 1e9, False))
     ],
-    share=0.06,
 )
 def accurate_distances(centres: Array, rows: int, spread: float, offset: float, same: bool) -> Experiment:
     dim = centres.shape[1]

@@ -1,32 +1,66 @@
 """The cases of a property as a list that can be kept, for runs that must all see the same ones."""
 
-import math
+import pickle
 from typing import Any, Literal
 
 import numpy as np
 
 from mercer.errors import InputError
-from mercer.runtime.hypothesis_driver import sample
+from mercer.runtime.hypothesis_driver import falsify
 
 from ..model import Case, Property
 
 Profile = Literal["quick", "thorough"]
 
-QUICK_EXAMPLES = 50  # times the property's share
 THOROUGH_EXAMPLES = 5000
+WITNESS_EXAMPLES = 2000  # the search stops at the first witness, which takes a few examples
+DRAWS_PER_CASE = 2  # Hypothesis repeats some. With more to draw, it would start with more tiny ones.
+DRAWS_PER_ADMITTED_CASE = 40
 
 
 def example_count(prop: Property, profile: Profile) -> int:
-    return THOROUGH_EXAMPLES if profile == "thorough" else math.ceil(QUICK_EXAMPLES * prop.share)
+    return THOROUGH_EXAMPLES if profile == "thorough" else prop.examples
 
 
 def cases_for(prop: Property, seed: int) -> list[Case]:
-    """The cases that the quick profile tries with this seed. All must pass."""
-    if prop.witness is None:
-        return [*prop.corners(), *sample(prop.strategy, examples=example_count(prop, "quick"), seed=seed)]
-    if (witness := prop.witness(seed)) is None:
+    """The cases that `verify` and `grade` try with this seed. All must pass."""
+    cases = [*corner_cases(prop), *drawn_cases(prop, seed)]
+    if prop.checks_values and not cases:
+        raise InputError(f"the domain is so narrow that {prop.group} has no case left")
+    return cases
+
+
+def corner_cases(prop: Property) -> list[Case]:
+    return list(filter(prop.admits, prop.corners())) if prop.admits else list(prop.corners())
+
+
+def drawn_cases(prop: Property, seed: int, profile: Profile = "quick") -> list[Case]:
+    """Distinct cases from Hypothesis; for an existential property, the smallest witness alone."""
+    admits = prop.admits or (lambda case: True)
+    if prop.is_witness:
+        return list(filter(admits, [smallest_witness(prop, seed)]))
+    wanted, drawn = example_count(prop, profile), {}
+
+    def has_enough(case: Case) -> bool | None:
+        if admits(case):
+            drawn[pickle.dumps(case)] = case
+        return len(drawn) >= wanted or None
+
+    for draws in (DRAWS_PER_CASE, DRAWS_PER_ADMITTED_CASE):
+        if falsify(prop.strategy, has_enough, examples=draws * wanted, seed=seed, shrink_attempts=0):
+            break
+    return list(drawn.values())
+
+
+def smallest_witness(prop: Property, seed: int) -> Case:
+    """The smallest case that Hypothesis finds on which an existential property holds for the reference."""
+
+    def if_witness(case: Case) -> Case | None:
+        return case if prop.is_witness and prop.is_witness(case) else None
+
+    if (witness := falsify(prop.strategy, if_witness, examples=WITNESS_EXAMPLES, seed=seed)) is None:
         raise InputError(f"Hypothesis found no witness for {prop.name} with seed {seed}")
-    return [witness]
+    return witness
 
 
 def size(case: Case) -> tuple[int, int]:

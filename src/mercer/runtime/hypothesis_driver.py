@@ -11,7 +11,7 @@ from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.strategies import SearchStrategy
 
 T = TypeVar("T")
-Finding = TypeVar("Finding")
+Evidence = TypeVar("Evidence")
 
 SHRINK_ATTEMPTS = 600  # a count, not a time, so that a seed gives the same report on a busy machine
 
@@ -26,14 +26,14 @@ class _Enough(BaseException):
 
 def falsify(
     strategy: SearchStrategy[T],
-    check: Callable[[T], Finding | None],
+    check: Callable[[T], Evidence | None],
     *,
     examples: int,
     seed: int,
     shrink_attempts: int = SHRINK_ATTEMPTS,
-) -> Finding | None:
+) -> Evidence | None:
     """What `check` returns for the smallest example found on which it returns anything."""
-    findings: list[Finding] = []
+    seen: list[Evidence] = []
     attempts = 0
 
     @hypothesis.seed(seed)
@@ -51,17 +51,17 @@ def falsify(
     @hypothesis.given(strategy)
     def holds(example: T) -> None:
         nonlocal attempts
-        attempts += bool(findings)
+        attempts += bool(seen)
         if attempts > shrink_attempts:
             raise _Enough
-        if (finding := check(example)) is not None:
-            findings.append(finding)
-            raise _Found
+        if (evidence := check(example)) is not None:
+            seen.append(evidence)
+            raise _Found if shrink_attempts else _Enough
 
     # Code with state makes Hypothesis report flakiness; the failure that was seen still stands.
     with _scratch_storage(), contextlib.suppress(_Found, _Enough, hypothesis.errors.Flaky):
         holds()
-    return findings[-1] if findings else None
+    return seen[-1] if seen else None
 
 
 def sample(strategy: SearchStrategy[T], *, examples: int, seed: int) -> list[T]:
