@@ -1,12 +1,23 @@
 import pickle
+from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 
 from mercer import InputError
 from mercer.counterexamples.formula import parse_formula
+from mercer.formulas.balls import enclose, exact_balls
+from mercer.formulas.evaluation import Exactly
+from mercer.formulas.numpy_source import as_function
+from mercer.formulas.on_balls import exact
+from mercer.formulas.printing import as_text
 
 X, Z = np.random.default_rng(0).normal(size=(2, 4, 3))
+
+
+def distance(x, z):
+    return np.linalg.norm(x - z)
 
 
 @pytest.mark.parametrize(
@@ -20,10 +31,40 @@ X, Z = np.random.default_rng(0).normal(size=(2, 4, 3))
         ("sum(min(x, z)) * prod(cos(pi * x))", lambda x, z: np.minimum(x, z).sum() * np.cos(np.pi * x).prod()),
         ("where(x[0] < z[2], 1, -2) + (r >= 2)", lambda x, z: (1 if x[0] < z[2] else -2) + (sum((x - z) ** 2) >= 4)),
         ("3", lambda x, z: 3),
+        ("sum(1) + prod(2) + dot(1, x)", lambda x, z: 3 + 8 + x.sum()),
+        ("norm(x[0:2] - z[1:]) + norm(x[0])", lambda x, z: np.linalg.norm(x[:2] - z[1:]) + abs(x[0])),
+        ("norm((x - z) / [1, 2, 0.5])", lambda x, z: np.linalg.norm((x - z) / [1, 2, 0.5])),
+        ("-2^-r - (1 - r) / (2 * 1e-7)^2", lambda x, z: -(2 ** -distance(x, z)) - (1 - distance(x, z)) / 4e-14),
+        ("besselj(0.3, r)", lambda x, z: mpmath.besselj(0.3, distance(x, z))),
+        ("besselk(2, r) * gamma(r)", lambda x, z: mpmath.besselk(2, r := distance(x, z)) * mpmath.gamma(r)),
+        ("erf(x[0]) + erfc(r)", lambda x, z: mpmath.erf(x[0]) + mpmath.erfc(distance(x, z))),
+        ("sinc(r) + sinc(0)", lambda x, z: mpmath.sinc(distance(x, z)) + 1),
+        ("wave(0.5, r)", lambda x, z: mpmath.sinc(distance(x, z))),
+        ("matern(1.5, r) + matern(0.3, 0*r)", lambda x, z: (1 + distance(x, z)) * np.exp(-distance(x, z)) + 1),
     ],
 )
 def test_values(text, pair):
-    assert parse_formula(text)(X, Z) == pytest.approx(np.array([[pair(x, z) for z in Z] for x in X]))
+    formula, expected = parse_formula(text), pytest.approx(np.array([[pair(x, z) for z in Z] for x in X], dtype=float))
+    assert formula(X, Z) == expected
+    assert (
+        np.vectorize(lambda ball: float(enclose(ball)))(np.asarray(formula(exact_balls(X), exact_balls(Z)))) == expected
+    )
+    A, B = (np.vectorize(lambda value: exact(Fraction(value)), otypes=[object])(points) for points in (X, Z))
+    assert Exactly(A[:, None], B[None], {}).number(formula.tree).astype(float) == expected
+    assert parse_formula(as_text(formula.tree)).tree == formula.tree
+    exec(as_function(formula, 3), written := {"np": np})
+    with np.errstate(all="ignore"):
+        assert np.array([[written["kernel"](x, z) for z in Z] for x in X]) == expected
+
+
+@pytest.mark.parametrize(("nu", "t"), [(200, 3), (200, 40), (30, 1e-12), (0.01, 1e-100), (2.5, 600), (1, 1e10)])
+def test_matern_at_extremes(nu, t):
+    expected = 2 * (mpmath.mpf(t) / 2) ** nu * mpmath.besselk(nu, t) / mpmath.gamma(nu)
+    assert parse_formula(f"matern({nu}, r)")([[0]], [[t]]) == pytest.approx(float(expected), rel=1e-10, abs=0)
+
+
+def test_a_parameter_may_share_a_functions_name():
+    assert parse_formula("gamma * gamma(4)", {"gamma": 0.5})(X, Z) == pytest.approx(3)
 
 
 def test_parameters_survive_pickling():
@@ -74,7 +115,10 @@ def test_a_tower_of_powers_only_overflows():
     assert np.isinf(parse_formula("9^9^9^9")(X, Z)).all()
 
 
-@pytest.mark.parametrize(("text", "words"), [("x - z", "is a vector"), ("x[3]", "at least 4 dimensions")])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("x - z", "is a vector"), ("x[3]", "at least 4 dimensions"), ("dot(x, z[0:2])", "of 2 and 3 coordinates")],
+)
 def test_what_depends_on_the_dimension(text, words):
     with pytest.raises(InputError, match=words):
         parse_formula(text)(X, Z)

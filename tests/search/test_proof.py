@@ -24,7 +24,9 @@ from mercer.domains import Box
 def proof_of(kernel, points, weights=None):
     points = np.array(points, float).reshape(len(points), -1)
     probe = Probe(kernel, Box.of(points.shape[1], -1e9, 1e9))
-    return prove_negative(probe, Candidate(points, probe(points), None if weights is None else np.array(weights, float)))
+    return prove_negative(
+        probe, Candidate(points, probe(points), None if weights is None else np.array(weights, float))
+    )
 
 
 def filled_in(X, Z):

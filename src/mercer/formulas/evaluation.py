@@ -1,0 +1,136 @@
+"""Evaluate a tree on pairs of points. Every value's last axis is the coordinate, and a number has one coordinate."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cache, cached_property, reduce
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from mercer.errors import InputError
+from mercer.formulas.balls import Ball, BallArray, enclose
+from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.on_balls import exact
+from mercer.formulas.printing import as_text
+from mercer.formulas.tree import Node
+
+
+class OnFloats:
+    """`x` and `z` broadcast against each other. `parameters` holds what `constant` takes."""
+
+    def __init__(self, x: Any, z: Any, parameters: Mapping[str, Any]) -> None:
+        self.x, self.z, self.parameters = x, z, parameters
+
+    def constant(self, value: Any) -> Any:
+        return np.float64(value)
+
+    def function(self, op: str, count: int) -> Any:
+        return FUNCTIONS[op].on_floats
+
+    @property
+    def pi(self) -> Any:
+        return self.constant(np.pi)
+
+    @cached_property
+    def r(self) -> Any:
+        return self._norm(self.x - self.z)
+
+    def number(self, tree: Node) -> Any:
+        """The value for each pair, without the coordinate's axis."""
+        with np.errstate(all="ignore"):
+            value = self.value(tree)
+        if _width(value) > 1:
+            raise InputError(f"{as_text(tree)} is a vector in {_width(self.x)} dimensions; use dot, norm, sum or prod")
+        return np.broadcast_to(value, (*np.broadcast_shapes(self.x.shape[:-1], self.z.shape[:-1]), 1))[..., 0]
+
+    def value(self, node: Node) -> Any:
+        if not node.args:
+            if node.op in ("number", "parameter"):
+                return self.constant(node.number if node.op == "number" else self.parameters[node.name])
+            return getattr(self, node.op)
+        values = [self.value(arg) for arg in node.args]
+        if node.op == "slice":
+            return _sliced(node, values[0])
+        if node.op == "vector":
+            return _joined(values)
+        if node.op == "spread":
+            return _joined(values).repeat(_width(self.x), axis=-1)
+        if len(widths := {_width(value) for value in values} - {1}) > 1:
+            raise InputError(f"{as_text(node)} joins vectors of {' and '.join(map(str, sorted(widths)))} coordinates")
+        return self.apply(node.op, *values)
+
+    def apply(self, op: str, *values: Any) -> Any:
+        if op in ("dot", "norm"):
+            return self._dot(*values) if op == "dot" else self._norm(*values)
+        if not FUNCTIONS[op].folds:
+            result = self.function(op, len(values))(*values)
+            return self.constant(Fraction(1)) * result if op in COMPARISONS else result
+        if len(values) > 1:
+            return reduce(self.function(op, 2), values)
+        return self.function(op, 2).reduce(values[0], axis=-1, keepdims=True) if np.ndim(values[0]) else values[0]
+
+    def _dot(self, a: Any, b: Any) -> Any:
+        if np.ndim(a) and np.ndim(b) and a.dtype != object:
+            return np.einsum("...k,...k->...", a, b)[..., None]
+        return self.apply("sum", a * b)
+
+    def _norm(self, vector: Any, order: Any = None) -> Any:
+        if order is None:
+            return self.apply("sqrt", self._dot(vector, vector))
+        total = self.apply("sum", self.apply("^", abs(vector), order))
+        return self.apply("^", total, self.apply("/", self.constant(Fraction(1)), order))
+
+
+class OnBallArrays(OnFloats):
+    """On the arrays of `balls`, which users' code also runs on."""
+
+    def constant(self, value: Any) -> Any:
+        return self.x[:1, :, :1] * 0 + value
+
+    @property
+    def pi(self) -> Any:
+        return self.constant(Ball(arb.pi()))
+
+    def function(self, op: str, count: int) -> Any:
+        function = FUNCTIONS[op]
+        if function.is_operator or function.source.startswith("np."):
+            return function.on_floats
+        each = np.frompyfunc(lambda *values: Ball(arb(function.on_balls(*map(enclose, values)))), count, 1)
+        return lambda *values: each(*map(np.asarray, values)).view(BallArray)
+
+
+class Exactly(OnFloats):
+    """On arrays of rationals and balls, at flint's working precision. A parameter may be a ball."""
+
+    def constant(self, value: Any) -> Any:
+        return np.array([exact(value) if isinstance(value, Fraction) else value], dtype=object)
+
+    def function(self, op: str, count: int) -> Any:
+        return _on_objects(op, count)
+
+    @property
+    def pi(self) -> Any:
+        return self.constant(arb.pi())
+
+
+@cache
+def _on_objects(op: str, count: int) -> Any:
+    return np.frompyfunc(FUNCTIONS[op].on_balls, count, 1)
+
+
+def _width(value: Any) -> int:
+    return int(np.shape(value)[-1]) if np.ndim(value) else 1
+
+
+def _joined(values: list[Any]) -> Any:
+    parts = [value if np.ndim(value) else np.array([value]) for value in values]
+    pairs = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+    return np.concatenate([np.broadcast_to(part, (*pairs, _width(part)), subok=True) for part in parts], axis=-1)
+
+
+def _sliced(node: Node, vector: Any) -> Any:
+    start, stop = node.span
+    if (needed := start + 1 if stop is None else stop) > _width(vector):
+        raise InputError(f"{as_text(node)} needs at least {needed} dimensions, not {_width(vector)}")
+    return vector[..., start:stop] if np.ndim(vector) else vector

@@ -1,0 +1,132 @@
+"""The one table of functions: each on floats, on balls and as NumPy source, with the facts that proofs use."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, Literal
+
+import numpy as np
+
+from mercer.formulas import on_balls as balls
+from mercer.formulas import on_floats as floats
+
+
+@dataclass(frozen=True)
+class Facts:
+    """About f(t), or f(nu, t). Values and derivatives are themselves formulas."""
+
+    derivative: str = ""
+    parity: Literal["even", "odd", ""] = ""
+    trend: int = 0  # 1 if it rises and −1 if it falls; for an even function, as |t| grows
+    bounds: tuple[float, float] = (-inf, inf)  # of its values
+    requires: tuple[tuple[str, str], ...] = ()  # where it is defined: (formula, its relation to 0)
+    values: Mapping[str, str] = field(default_factory=dict)  # exact ones, by argument; "inf" for the limit
+    series_radius: str = ""  # if its power series at 0 has no negative coefficient
+
+
+@dataclass(frozen=True)
+class Function:
+    """One that `folds` takes a single vector to a number, by joining its coordinates two at a time."""
+
+    on_floats: Callable[..., Any]
+    on_balls: Callable[..., Any]
+    source: str  # NumPy's or SciPy's name for it, or an operator's symbol
+    arguments: tuple[int, int] = (1, 1)  # the fewest and the most
+    facts: Facts = Facts()
+    folds: bool = False
+
+    @property
+    def is_operator(self) -> bool:
+        return not self.source[0].isalpha()
+
+
+def _operator(ufunc: Callable[..., Any], on_balls: Callable[..., Any], symbol: str) -> Function:
+    return Function(ufunc, on_balls, symbol, (2, 2))
+
+
+def _numpy(name: str, on_balls: str = "", **facts: Any) -> Function:
+    return Function(getattr(np, name), balls.method(on_balls or name), f"np.{name}", facts=Facts(**facts))
+
+
+def _scipy(name: str, on_balls: Callable[..., Any], count: int = 1, **facts: Any) -> Function:
+    return Function(floats.special(name), on_balls, f"scipy.special.{name}", (count, count), Facts(**facts))
+
+
+_UNIT = (("1 - t", ">="), ("1 + t", ">="))
+_ODD_RISING: dict[str, Any] = {"parity": "odd", "trend": 1}
+_ARCSIN = Facts("(1 - t^2)^-0.5", "odd", 1, (-2, 2), _UNIT, {"0": "0", "0.5": "pi/6", "1": "pi/2"}, "1")
+_ARCCOS = Facts("-(1 - t^2)^-0.5", "", -1, (0, 4), _UNIT, {"-1": "pi", "0": "pi/2", "0.5": "pi/3", "1": "0"})
+_MATERN = Facts("", "even", -1, (0, 1), (("nu", ">"),), {"0": "1", "inf": "0"})
+_WAVE = Facts("-t/(2*nu + 2) * wave(nu + 1, t)", "even", requires=(("nu + 1", ">"),), values={"0": "1"})
+
+FUNCTIONS: dict[str, Function] = {
+    "+": _operator(np.add, operator.add, "+"),
+    "-": _operator(np.subtract, operator.sub, "-"),
+    "*": _operator(np.multiply, operator.mul, "*"),
+    "/": _operator(np.divide, balls.divide, "/"),
+    "^": _operator(operator.pow, balls.power, "**"),
+    "<": _operator(np.less, balls.comparison(operator.lt, operator.ge), "<"),
+    "<=": _operator(np.less_equal, balls.comparison(operator.le, operator.gt), "<="),
+    ">": _operator(np.greater, balls.comparison(operator.gt, operator.le), ">"),
+    ">=": _operator(np.greater_equal, balls.comparison(operator.ge, operator.lt), ">="),
+    "==": _operator(np.equal, balls.comparison(operator.eq, operator.ne), "=="),
+    "!=": _operator(np.not_equal, balls.comparison(operator.ne, operator.eq), "!="),
+    "negative": Function(np.negative, operator.neg, "-"),
+    "where": Function(lambda test, a, b: np.where(test != 0, a, b), balls.where, "np.where", (3, 3)),
+    "max": Function(np.maximum, balls.maximum, "np.max", (1, 9), folds=True),
+    "min": Function(np.minimum, balls.minimum, "np.min", (1, 9), folds=True),
+    "sum": Function(np.add, operator.add, "np.sum", folds=True),
+    "prod": Function(np.multiply, operator.mul, "np.prod", folds=True),
+    "dot": Function(np.add, operator.add, "np.dot", (2, 2), folds=True),
+    "norm": Function(np.add, operator.add, "np.linalg.norm", (1, 2), folds=True),
+    "abs": Function(np.abs, abs, "np.abs", facts=Facts("", "even", 1, (0, inf), values={"0": "0"})),
+    "sign": Function(np.sign, balls.sign, "np.sign"),
+    "sqrt": Function(np.sqrt, balls.sqrt, "np.sqrt"),
+    "exp": _numpy("exp", derivative="exp(t)", trend=1, bounds=(0, inf), values={"0": "1"}, series_radius="inf"),
+    "expm1": _numpy("expm1"),
+    "log": _numpy("log", derivative="1/t", trend=1, requires=(("t", ">"),), values={"1": "0"}),
+    "log1p": _numpy("log1p"),
+    "sin": _numpy("sin", derivative="cos(t)", parity="odd", bounds=(-1, 1), values={"0": "0"}),
+    "cos": _numpy("cos", derivative="-sin(t)", parity="even", bounds=(-1, 1), values={"0": "1"}),
+    "tan": _numpy(
+        "tan",
+        derivative="1 + tan(t)^2",
+        parity="odd",
+        requires=(("cos(t)", "!="),),
+        values={"0": "0"},
+        series_radius="pi/2",
+    ),
+    "arcsin": Function(floats.of_cosine(np.arcsin), balls.arcsin, "np.arcsin", facts=_ARCSIN),
+    "arccos": Function(floats.of_cosine(np.arccos), balls.arccos, "np.arccos", facts=_ARCCOS),
+    "arctan": _numpy(
+        "arctan",
+        "atan",
+        derivative="1/(1 + t^2)",
+        bounds=(-1.5708, 1.5708),
+        values={"0": "0", "1": "pi/4", "inf": "pi/2"},
+        **_ODD_RISING,
+    ),
+    "sinh": _numpy("sinh", derivative="cosh(t)", values={"0": "0"}, series_radius="inf", **_ODD_RISING),
+    "cosh": _numpy(
+        "cosh", derivative="sinh(t)", parity="even", trend=1, bounds=(1, inf), values={"0": "1"}, series_radius="inf"
+    ),
+    "tanh": _numpy("tanh", derivative="cosh(t)^-2", bounds=(-1, 1), values={"0": "0", "inf": "1"}, **_ODD_RISING),
+    "gamma": _scipy("gamma", balls.method("gamma"), requires=(("t", ">"),), values={"0.5": "sqrt(pi)", "1": "1"}),
+    "erf": _scipy(
+        "erf",
+        balls.method("erf"),
+        derivative="2/sqrt(pi) * exp(-t^2)",
+        bounds=(-1, 1),
+        values={"0": "0", "inf": "1"},
+        **_ODD_RISING,
+    ),
+    "erfc": _scipy("erfc", balls.method("erfc")),
+    "besselj": _scipy("jv", balls.besselj, 2),
+    "besselk": _scipy("kv", balls.besselk, 2),
+    "sinc": Function(floats.sinc, balls.method("sinc"), "sinc"),
+    "matern": Function(floats.matern, balls.matern, "matern", (2, 2), _MATERN),
+    "wave": Function(floats.wave, balls.wave, "wave", (2, 2), _WAVE),
+}
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+NAMED = {name: function for name, function in FUNCTIONS.items() if not function.is_operator}
