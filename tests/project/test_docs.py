@@ -29,16 +29,45 @@ def run(arguments, folder):
     return subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
+def commands(block):
+    """Each command of Mercer's or pytest's, with the lines shown under it."""
+    for part in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE):
+        line, *shown = part.split("\n")
+        if re.match(r"(mercer|pytest)\b", line):
+            yield line, [each for each in shown if each.strip(" …")]
+
+
+def first_missing(shown, printed):
+    """The lines shown must be printed in that order. An ellipsis stands for any text, and spacing is free."""
+    remaining = iter(" ".join(line.split()) for line in printed.splitlines())
+    for line in shown:
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("…"))
+        if not any(re.fullmatch(pattern, each) for each in remaining):
+            return line
+    return None
+
+
+@pytest.mark.parametrize(
+    ("shown", "missing"),
+    [(["INVALID: …", "3 points"], None), (["VALID: …"], "VALID: …"), (["3 points", "INVALID: k"], "INVALID: k")],
+)
+def test_a_flipped_verdict_would_be_noticed(shown, missing):
+    assert first_missing(shown, "INVALID: k\n\n3  points") == missing
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for block in blocks(page, "console"):
-        for line in re.findall(r"^\$ ((?:mercer|pytest)\b.*)", block.replace("\\\n", ""), flags=re.MULTILINE):
+        for line, shown in commands(block):
             result = run(["-m", *shlex.split(line, comments=True)], tmp_path)
             if "this system cannot isolate" in result.stderr:
                 pytest.skip("isolated grading needs Linux with Landlock")
-            assert result.returncode in (0, 1), f"{line}\n{result.stdout}\n{result.stderr}"
+            printed = result.stdout + result.stderr
+            assert shown, f"{line}: show some of its output, so that it can be compared"
+            assert not (missing := first_missing(shown, printed)), f"{line}\ndid not print: {missing}\n{printed}"
+            assert result.returncode in (0, 1, 3) or shown[0].startswith("mercer: "), f"{line}\n{printed}"
     (script := tmp_path / "page_examples.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     # As a test module, so that the tests which a page shows run too. Status 5 means that it shows none.
     if script.stat().st_size:

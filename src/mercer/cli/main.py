@@ -1,11 +1,13 @@
-"""The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run."""
+"""The `mercer` command. Exit status: 0 nothing found wrong, 1 a fault found, 2 could not run, 3 undecided."""
 
 import io
 import re
 import sys
+from typing import Annotated
 
 import typer
 
+from mercer import InputError, __version__
 from mercer.cli.commands.check import check
 from mercer.cli.commands.demo import demo
 from mercer.cli.commands.find import find
@@ -27,9 +29,22 @@ for command in (verify, find, recheck, check, grade, init, gradescope, demo):
     app.command()(command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mercer {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Typer needs a function to hang the options on."""
+
+
 def _keeping_formulas(words: list[str]) -> list[str]:
     """A formula such as -r**2 would be read as an option. A leading space, which formulas ignore, prevents that."""
-    if not words or words[0] not in ("find", "check", "recheck"):
+    if not words or words[0] not in ("prove", "find", "check", "recheck", "diagnose"):
         return words
     return [f" {word}" if re.match(r"-(?!-|[hp]$|p\w+=)", word) else word for word in words]
 
@@ -41,7 +56,6 @@ def main() -> None:
     try:
         app(_keeping_formulas(sys.argv[1:]), prog_name="mercer")
     except Exception as error:
-        from mercer.errors import InputError
         from mercer.views.terminal import plain
 
         if isinstance(error, InputError | OSError):
