@@ -30,10 +30,11 @@ class Mismatch(Exception):
         kind: str = "wrong_value",
         call: int = 0,
         wrong_entries: Any = None,
+        error: str = "",
     ) -> None:
         super().__init__(message)
         self.expected, self.actual, self.kind, self.call = expected, actual, kind, call
-        self.wrong_entries = wrong_entries
+        self.wrong_entries, self.error = wrong_entries, error
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Failure:
     actual: Any = None
     call: int = 0  # the position in `calls` of the one to blame
     wrong_entries: Any = None  # a mask over the values compared, where the judge knows it
+    error: str = ""  # for the kind "raised", the exception's class
 
 
 def call(function: str, **arguments: Any) -> Call:
@@ -87,7 +89,7 @@ def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]
     except Mismatch as found:
         calls = experiment.calls
         function = calls[found.call].function if calls else "the reference"
-        details = found.expected, found.actual, found.call, found.wrong_entries
+        details = found.expected, found.actual, found.call, found.wrong_entries, found.error
         return Failure(prop.name, found.kind, str(found), function, calls, *details)
     return None
 
@@ -100,9 +102,9 @@ def try_case(prop: Property, functions: Functions, case: Case) -> Failure | None
 
 def _usable(outcome: Outcome, position: int) -> Any:
     if outcome.value is None:
-        raise Mismatch(outcome.detail, kind=outcome.fault or "not_numbers", call=position)
+        raise Mismatch(outcome.detail, kind=outcome.fault or "not_numbers", call=position, error=outcome.error)
     if not np.isfinite(outcome.value).all():
         what = "NaN" if np.isnan(outcome.value).any() else "infinity"
         wrong = ~np.isfinite(outcome.value)
-        raise Mismatch(f"returned {what}", actual=outcome.value, kind="not_finite", call=position, wrong_entries=wrong)
-    return outcome.value
+        raise Mismatch(f"returned {what}", actual=outcome.result, kind="not_finite", call=position, wrong_entries=wrong)
+    return outcome.result
