@@ -1,13 +1,17 @@
 """The GPyTorch adapter, against the real library."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 from gpytorch import kernels
 
 from mercer import InputError, check_kernel, find_counterexample
+from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
 
 QUICK = {"budget": 0.05, "examples": 10}
+X = np.random.default_rng(0).normal(size=(4, 2))
 
 
 @pytest.mark.parametrize(
@@ -60,13 +64,50 @@ def test_a_wrong_diag_and_a_detached_parameter_fail():
     assert [failure.check for failure in check_kernel(Faulty(), **QUICK).failures] == ["diag", "gradient"]
 
 
-@pytest.mark.parametrize(
-    ("kernel", "message"),
-    [(kernels.RBFKernel(batch_shape=torch.Size([2])), "is a batch"), (kernels.RBFKernelGrad(), "several outputs")],
-)
-def test_batches_and_several_outputs_are_refused(kernel, message):
-    with pytest.raises(InputError, match=message):
-        check_kernel(kernel)
+SEVERAL = {
+    "multitask": (kernels.MultitaskKernel(kernels.RBFKernel(), num_tasks=3), 3),
+    "LCM": (kernels.LCMKernel([kernels.RBFKernel(), kernels.MaternKernel()], num_tasks=2), 2),
+    "derivatives": (kernels.ScaleKernel(kernels.RBFKernelGrad()), 3),
+    "batch": (kernels.RBFKernel(batch_shape=torch.Size([2])).initialize(lengthscale=torch.tensor([1.0, 2.0])), 2),
+    "batch of derivatives": (kernels.RBFKernelGrad(batch_shape=torch.Size([2])), 6),
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL)
+def test_several_outputs_come_point_by_point(name):
+    kernel, p = SEVERAL[name]
+    adapted = adapt(kernel, X)
+    K = adapted.matrix(X, X)
+    assert (adapted.outputs, adapted.derivatives) == (p, name == "derivatives")
+    assert np.allclose(K[p : 2 * p, 2 * p :], adapted.matrix(X[1:2], X[2:]))
+    assert np.allclose(adapted.diag(X), np.diag(K))
+    assert np.allclose(eval(adapted.source, {**globals(), "kernel": copy.deepcopy(kernel), "Z": X}), K)
+    difference = (adapted.gradient.moved(0, 1e-6)(X) - adapted.gradient.moved(0, -1e-6)(X)) / 2e-6
+    assert np.allclose(adapted.gradient.slope(X)[..., 0], difference, atol=1e-7)
+
+
+def test_the_users_own_precision_is_kept_beside_float64():
+    far = np.r_[np.linspace(0, 5, 50), np.linspace(995, 1000, 50)].astype(np.float32)[:, None]
+    kernel = kernels.RBFKernel()
+    adapted = adapt(kernel, far)
+    with torch.no_grad():
+        assert np.array_equal(adapted.single.gram(far), kernel(torch.tensor(far)).to_dense())
+    assert np.linalg.eigvalsh(adapted.single.gram(far))[0] < -1e-3
+    assert np.linalg.eigvalsh(adapted.gram(far.astype(float)))[0] > -1e-9
+    assert (adapted.precision, adapt(kernel.double(), far).precision) == ("float32", "float64")
+
+
+def test_active_dims_set_the_least_dimension():
+    picking = kernels.RBFKernel(ard_num_dims=2, active_dims=[0, 3])
+    for kernel in (picking, kernels.ScaleKernel(picking) + kernels.LinearKernel()):
+        assert (fixed_dim(kernel), least_dim(kernel)) == (None, 4)
+        with pytest.raises(InputError, match="needs dimension 4 or more, not 2"):
+            check_kernel(kernel, dim=2)
+
+
+def test_a_label_names_the_parts():
+    assert label(kernels.ScaleKernel(kernels.RBFKernel())) == "ScaleKernel(RBFKernel)"
+    assert label(kernels.ScaleKernel(kernels.MaternKernel())) == "ScaleKernel(MaternKernel(nu=2.5))"
 
 
 def test_a_function_may_return_a_tensor():

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from mercer.adapters.model import Gradient, Kernel, Parameters, Points
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -13,11 +13,12 @@ def configured(kernel: Any, parameters: Parameters) -> Any:
     return kernel
 
 
-def fixed_dim(kernel: Any) -> int | None:
-    return int(kernel.ndim)
+def label(kernel: Any) -> str:
+    parts = "" if kernel.kernel_type >= 0 else f"({label(kernel.k1)}, {label(kernel.k2)})"
+    return type(kernel).__name__ + parts
 
 
-def wrap(kernel: Any) -> Kernel:
+def wrap(kernel: Any, dim: int) -> Kernel:
     def moved(theta: Points) -> Any:
         other = copy.deepcopy(kernel)
         other.set_parameter_vector(theta)
@@ -26,7 +27,7 @@ def wrap(kernel: Any) -> Kernel:
     names, theta = tuple(kernel.get_parameter_names()), tuple(kernel.get_parameter_vector())
     gradient = Gradient(names, theta, lambda theta: moved(theta).get_value, lambda theta: moved(theta).get_gradient)
     return Kernel(
-        type(kernel).__name__,
+        label(kernel),
         "george",
         kernel.get_value,
         "kernel.get_value(X, Z)",
@@ -34,3 +35,6 @@ def wrap(kernel: Any) -> Kernel:
         diag=lambda X: kernel.get_value(X, diag=True),
         gradient=gradient if names else None,
     )
+
+
+ADAPTER = Adapter(wrap, lambda kernel: Dimensions(int(kernel.ndim)), configured, label)

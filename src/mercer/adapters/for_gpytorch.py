@@ -1,6 +1,10 @@
-"""GPyTorch's kernels, run on a float64 copy: `.double()` on the user's own object would change it."""
+"""GPyTorch's kernels, run on copies: `.double()` on the user's own object would change it.
+
+A batch of kernels is taken as one kernel with independent outputs, which is valid exactly when each member is.
+"""
 
 import copy
+import dataclasses
 import functools
 import inspect
 from importlib import import_module
@@ -8,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Gradient, Kernel, Parameters, Points
-from mercer.errors import InputError
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names
 
-torch = import_module("torch")
+torch, kernels = import_module("torch"), import_module("gpytorch.kernels")
+_WITH_DERIVATIVES = ("RBFKernelGrad", "RBFKernelGradGrad", "Matern52KernelGrad", "PolynomialKernelGrad")
 
 
 def constructor_names(cls: type) -> set[str]:
@@ -20,36 +24,98 @@ def constructor_names(cls: type) -> set[str]:
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
+    """A float64 copy, which remembers the dtype that it came in."""
     values = {name: torch.as_tensor(value, dtype=torch.float64) for name, value in parameters.items()}
-    return copy.deepcopy(kernel).cpu().double().initialize(**values)
+    dtype = next((tensor.dtype for tensor in kernel.parameters()), torch.get_default_dtype())
+    other = copy.deepcopy(kernel).cpu().double().initialize(**values)
+    other.own_dtype = dtype
+    return other
 
 
-def fixed_dim(kernel: Any) -> int | None:
-    """One length scale for each axis fixes the dimension, unless the kernel picks its own columns."""
-    if kernel.active_dims is not None:
-        return None
-    if type(kernel).__name__ == "ScaleKernel":
-        return fixed_dim(kernel.base_kernel)
-    parts = map(fixed_dim, getattr(kernel, "kernels", ()))  # of a sum or a product
-    return kernel.ard_num_dims or next(filter(None, parts), None)
+def dimensions(kernel: Any, picks: bool = True) -> Dimensions:
+    """Only a call picks `active_dims`. A scale or a multitask kernel runs its part's `forward`, which does not."""
+    if picks and kernel.active_dims is not None:
+        return Dimensions.picking(kernel.active_dims.reshape(-1).tolist())
+    if kernel.ard_num_dims:
+        return Dimensions(kernel.ard_num_dims)
+    if isinstance(kernel, kernels.IndexKernel):
+        return Dimensions(1)
+    if isinstance(kernel, kernels.MultitaskKernel):
+        return dimensions(kernel.data_covar_module, picks=False)
+    if isinstance(kernel, kernels.ScaleKernel):
+        return dimensions(kernel.base_kernel, picks=False)
+    parts = [dimensions(part) for part in _parts(kernel)]
+    if isinstance(kernel, kernels.AdditiveKernel | kernels.ProductKernel | kernels.LCMKernel):
+        return Dimensions.shared_by(parts)
+    if isinstance(kernel, kernels.InducingPointKernel):
+        return Dimensions(kernel.inducing_points.shape[-1])
+    return Dimensions.shared_by(Dimensions(least=part.least) for part in parts)  # it may hand its parts any columns
 
 
-def wrap(kernel: Any) -> Kernel:
-    name = type(kernel).__name__
-    if len(kernel.batch_shape):
-        raise InputError(f"{name} is a batch of shape {tuple(kernel.batch_shape)}; give one member, such as kernel[0]")
-    if kernel.num_outputs_per_input(torch.zeros(1, 1), torch.zeros(1, 1)) != 1:
-        raise InputError(f"{name} has several outputs for each point; Mercer takes kernels with one")
-    call = functools.partial(_dense, kernel)
+def label(kernel: Any) -> str:
+    details = [label(part) for part in _parts(kernel)] + [f"nu={kernel.nu}" for _ in range(hasattr(kernel, "nu"))]
+    return type(kernel).__name__ + (f"({', '.join(details)})" if details else "")
+
+
+def wrap(kernel: Any, dim: int) -> Kernel:
+    return dataclasses.replace(
+        _wrapped(kernel, dim, "float64"),
+        gradient=_gradient(kernel),
+        precision="float64" if kernel.own_dtype == torch.float64 else "float32",
+        single=_wrapped(copy.deepcopy(kernel).float(), dim, "float32"),
+    )
+
+
+def _wrapped(kernel: Any, dim: int, precision: str) -> Kernel:
+    point = torch.zeros(1, dim if kernel.active_dims is None else kernel.active_dims.numel())
+    each, members = int(kernel.num_outputs_per_input(point, point)), kernel.batch_shape.numel()
+    cast = np.float32 if precision == "float32" else None
+    call = functools.partial(_dense, kernel, cast=cast)
+    tensor = "torch.tensor({})" + ".float()" * bool(cast)
+    tensor += f".expand({', '.join(map(str, kernel.batch_shape))}, -1, -1)" * bool(kernel.batch_shape)
+    arguments = ", ".join(map(tensor.format, "XZ"))
+    source = f"kernel.{'float' if cast else 'double'}()({arguments}).to_dense().detach().numpy()"
+    if kernel.batch_shape:
+        blocks = f"{source}.reshape({members}, len(X), {each}, len(Z), {each})"
+        source = f'np.einsum("siajb,st->isajtb", {blocks}, np.eye({members})).reshape({members * each} * len(X), -1)'
+    derivatives = members == 1 and _has_derivatives(kernel)
     return Kernel(
-        name,
+        label(kernel),
         "GPyTorch",
         call,
-        "kernel.double()(torch.tensor(X), torch.tensor(Z)).to_dense().detach().numpy()",
+        source,
         gram=call,
-        diag=lambda X: call(X, diag=True),
-        gradient=_gradient(kernel),
+        diag=functools.partial(_diagonal, kernel, cast=cast),
+        outputs=members * each,
+        output_names=_output_names(kernel.batch_shape, each, dim if derivatives else 0),
+        derivatives=derivatives,
+        precision=precision,
     )
+
+
+def _parts(module: Any) -> list[Any]:
+    """The kernels that this one is made of, without their own parts."""
+    return [
+        part
+        for child in module.children()
+        for part in ([child] if isinstance(child, kernels.Kernel) else _parts(child))
+    ]
+
+
+def _has_derivatives(kernel: Any) -> bool:
+    if kernel.active_dims is not None:
+        return False
+    if isinstance(kernel, kernels.ScaleKernel | kernels.AdditiveKernel):
+        return all(map(_has_derivatives, _parts(kernel)))
+    return any(base.__name__ in _WITH_DERIVATIVES for base in type(kernel).__mro__)
+
+
+def _output_names(batch: tuple[int, ...], each: int, axes: int) -> tuple[str, ...]:
+    """`axes` is the number of first derivatives among the outputs."""
+    if axes:
+        return ("f", *(f"∂f/∂x[{axis}]" for axis in range(axes)), *(f"∂²f/∂x[{axis}]²" for axis in range(axes)))[:each]
+    outputs = [f", output {output}" for output in range(each)] if each > 1 else [""]
+    return tuple(f"kernel{list(member)}{output}" for member in np.ndindex(*batch) for output in outputs if batch)
 
 
 def _gradient(kernel: Any) -> Gradient | None:
@@ -63,13 +129,8 @@ def _gradient(kernel: Any) -> Gradient | None:
         torch.nn.utils.vector_to_parameters(torch.tensor(theta), _free(other).values())
         return other
 
-    names = tuple(
-        name + (f"[{index}]" if tensor.numel() > 1 else "")
-        for name, tensor in free.items()
-        for index in range(tensor.numel())
-    )
     return Gradient(
-        names,
+        tuple(entry for name, tensor in free.items() for entry in entry_names(name, tensor.numel())),
         tuple(_flat(free.values())),
         lambda theta: functools.partial(_dense, moved(theta)),
         lambda theta: functools.partial(_slope, moved(theta)),
@@ -80,22 +141,48 @@ def _free(kernel: Any) -> dict[str, Any]:
     return {name: tensor for name, tensor in kernel.named_parameters() if tensor.requires_grad}
 
 
-def _dense(kernel: Any, *sets: Points, **options: bool) -> Any:
+def _dense(kernel: Any, *sets: Points, cast: type | None = None) -> Any:
     with torch.no_grad():
-        return kernel(*map(_tensor, sets), **options).to_dense().detach().numpy()
+        values = kernel(*(_tensor(kernel, X, cast) for X in sets)).to_dense().detach().numpy()
+    return _as_outputs(values, len(sets[0]), len(sets[-1])) if kernel.batch_shape else values
+
+
+def _diagonal(kernel: Any, X: Points, cast: type | None) -> Any:
+    with torch.no_grad():
+        values = kernel(_tensor(kernel, X, cast), diag=True).to_dense().detach().numpy()
+    if values.shape[:-1] != kernel.batch_shape or not kernel.batch_shape:
+        return values
+    return values.reshape(kernel.batch_shape.numel(), len(X), -1).swapaxes(0, 1).flatten()
+
+
+def _as_outputs(batch: Points, n: int, m: int) -> Points:
+    """A batch of matrices as one, point by point, with zeros between different members."""
+    each = batch.shape[-1] // m
+    blocks = batch.reshape(-1, n, each, m, each)
+    whole = np.zeros((n, len(blocks), each, m, len(blocks), each), batch.dtype)
+    for member, block in enumerate(blocks):
+        whole[:, member, :, :, member] = block
+    return whole.reshape(n * len(blocks) * each, -1)
 
 
 def _slope(kernel: Any, X: Points) -> Any:
     tensors = list(_free(kernel).values())
     with torch.enable_grad():
-        entries = kernel(_tensor(X)).to_dense().flatten()
-        slopes = [torch.autograd.grad(entry, tensors, retain_graph=True, materialize_grads=True) for entry in entries]
-    return np.array([_flat(parts) for parts in slopes]).reshape(len(X), len(X), -1)
+        values = kernel(_tensor(kernel, X)).to_dense()
+        slopes = [
+            torch.autograd.grad(entry, tensors, retain_graph=True, materialize_grads=True) for entry in values.flatten()
+        ]
+    by_parameter = np.array([_flat(parts) for parts in slopes]).T.reshape(-1, *values.shape)
+    return np.stack([_as_outputs(slope, len(X), len(X)) for slope in by_parameter], axis=-1)
 
 
 def _flat(tensors: Any) -> Any:
     return np.concatenate([tensor.detach().numpy().ravel() for tensor in tensors])
 
 
-def _tensor(X: Points) -> Any:
-    return torch.from_numpy(np.ascontiguousarray(X))  # shares memory, so a change to an argument is seen
+def _tensor(kernel: Any, X: Points, cast: type | None = None) -> Any:
+    tensor = torch.from_numpy(np.ascontiguousarray(X, cast))  # shares memory, so a change to an argument is seen
+    return tensor.expand(*kernel.batch_shape, -1, -1)  # not every kernel broadcasts points over its batch
+
+
+ADAPTER = Adapter(wrap, dimensions, configured, label, constructor_names)

@@ -5,29 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Gradient, Kernel, Parameters, Points
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
     return copy.deepcopy(kernel).set_params(**parameters)
 
 
-def fixed_dim(kernel: Any) -> int | None:
+def dimensions(kernel: Any) -> Dimensions:
     """One length scale for each axis fixes the dimension."""
     parts = [kernel, *kernel.get_params().values()]
-    return next((np.size(part.length_scale) for part in parts if getattr(part, "anisotropic", False)), None)
+    return Dimensions.shared_by(
+        Dimensions(np.size(part.length_scale)) for part in parts if getattr(part, "anisotropic", False)
+    )
 
 
-def wrap(kernel: Any) -> Kernel:
+def wrap(kernel: Any, dim: int) -> Kernel:
     def slope_at(theta: Points) -> Any:
         moved = kernel.clone_with_theta(theta)
         return lambda X: moved(X, eval_gradient=True)[1]
 
     names = tuple(
-        f"log {parameter.name}" + (f"[{index}]" if parameter.n_elements > 1 else "")
+        name
         for parameter in kernel.hyperparameters
         if not parameter.fixed
-        for index in range(parameter.n_elements)
+        for name in entry_names(f"log {parameter.name}", parameter.n_elements)
     )
     with np.errstate(divide="ignore"):  # θ is the logarithm, and a parameter may be zero
         theta = tuple(kernel.theta)
@@ -41,3 +43,6 @@ def wrap(kernel: Any) -> Kernel:
     return Kernel(
         repr(kernel), "scikit-learn", kernel, "kernel(X, Z)", kernel, kernel.diag, gradient if names else None
     )
+
+
+ADAPTER = Adapter(wrap, dimensions, configured, repr, takes_items=lambda kernel: not kernel.requires_vector_input)

@@ -1,16 +1,17 @@
-"""tinygp's kernels, run in float64 without touching JAX's global setting. There, k(X) is the diagonal."""
+"""tinygp's kernels. There, k(X) is the diagonal."""
 
+import dataclasses
 import functools
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Gradient, Kernel, Parameters, Points
+from mercer.adapters import with_jax
+from mercer.adapters.model import Adapter, Dimensions, Kernel, Parameters
 
-jax, equinox, kernels = import_module("jax"), import_module("equinox"), import_module("tinygp.kernels")
-_float64 = (jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")).enable_x64
+equinox, kernels = import_module("equinox"), import_module("tinygp.kernels")
+transforms = import_module("tinygp.transforms")
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -19,73 +20,44 @@ def configured(kernel: Any, parameters: Parameters) -> Any:
     return kernel
 
 
-def fixed_dim(kernel: Any) -> int | None:
-    return 1 if isinstance(kernel, kernels.quasisep.Quasisep) else None
+def dimensions(kernel: Any) -> Dimensions:
+    if isinstance(kernel, kernels.quasisep.Quasisep):
+        return Dimensions(1)
+    if isinstance(kernel, transforms.Subspace):
+        return Dimensions.picking(np.ravel(kernel.axis))
+    if isinstance(kernel, transforms.Linear | transforms.Cholesky):
+        shape = np.shape(kernel.scale if isinstance(kernel, transforms.Linear) else kernel.factor)
+        return Dimensions(shape[-1]) if shape else dimensions(kernel.kernel)
+    if isinstance(kernel, kernels.Sum | kernels.Product):
+        return Dimensions.shared_by(map(dimensions, _parts(kernel)))
+    return Dimensions()
 
 
-def wrap(kernel: Any) -> Kernel:
-    columns = "X[:, 0], Z[:, 0]" if fixed_dim(kernel) else "X, Z"
-    return Kernel(
-        type(kernel).__name__,
-        "tinygp",
-        _compiled(kernel, functools.partial(_evaluate, kernel), axes=2),
-        f"np.asarray(kernel({columns}))",
-        diag=_compiled(kernel, functools.partial(_evaluate, kernel), axes=1),
-        gradient=_gradient(kernel),
+def label(kernel: Any) -> str:
+    parts = ", ".join(map(label, _parts(kernel)))
+    return type(kernel).__name__ + (f"({parts})" if parts else "")
+
+
+def wrap(kernel: Any, dim: int) -> Kernel:
+    pads = type(kernel).__call__.__module__.startswith("tinygp.")  # its own `__call__` maps `evaluate` over the rows
+    columns = "X[:, 0], Z[:, 0]" if isinstance(kernel, kernels.quasisep.Quasisep) else "X, Z"
+
+    def wrapped(precision: str) -> Kernel:
+        matrix, diag = (
+            with_jax.compiled(functools.partial(_evaluate, kernel), axes, pads, precision) for axes in (2, 1)
+        )
+        return Kernel(label(kernel), "tinygp", matrix, f"np.asarray(kernel({columns}))", diag=diag, precision=precision)
+
+    return dataclasses.replace(
+        wrapped("float64"),
+        gradient=with_jax.gradient(kernel, lambda moved, X: _evaluate(moved, X, X), pads),
+        precision=with_jax.own_precision(),
+        single=wrapped("float32"),
     )
 
 
-def _compiled(kernel: Any, function: Callable[..., Any], axes: int) -> Callable[..., Any]:
-    """JAX compiles anew for each shape, so sets are padded to a few sizes.
-
-    That cannot change an entry, since the library's own `__call__` maps `evaluate` over the rows. A class that
-    overrides it gets the sets as they are.
-    """
-    pad = _padded if type(kernel).__call__.__module__.startswith("tinygp.") else np.asarray
-    function = jax.jit(function)
-
-    def call(*sets: Points, **others: Any) -> Any:
-        corner = tuple(slice(len(X)) for X in (sets * axes)[:axes])
-        with _float64(True):
-            return np.array(function(*map(pad, sets), **others))[corner]
-
-    return call
-
-
-def _gradient(kernel: Any) -> Gradient | None:
-    """θ is the logarithm of a factor on each parameter, so that a step suits a parameter of any size."""
-    paths, tree = jax.tree_util.tree_flatten_with_path(kernel)
-    leaves = [leaf for _, leaf in paths]
-    free = [index for index, leaf in enumerate(leaves) if np.asarray(leaf).dtype.kind == "f"]
-    if not free:
-        return None
-    sizes = [np.size(leaves[index]) for index in free]
-
-    def split(theta: Any) -> Any:
-        return jax.numpy.split(theta, np.cumsum(sizes)[:-1])
-
-    def gram(X: Any, *parts: Any) -> Any:
-        moved = list(leaves)
-        for index, part in zip(free, parts, strict=True):
-            moved[index] = leaves[index] * jax.numpy.exp(part).reshape(np.shape(leaves[index]))
-        return _evaluate(tree.unflatten(moved), X, X)
-
-    def slopes(X: Any, theta: Any) -> Any:
-        """One parameter at a time: one with no derivative, such as a polynomial's order, would spoil the rest."""
-        return jax.numpy.concatenate([jax.jacfwd(gram, 1 + at)(X, *split(theta)) for at in range(len(free))], axis=-1)
-
-    names = tuple(
-        f"log factor on {jax.tree_util.keystr(paths[index][0]).lstrip('.')}" + f"[{entry}]" * (size > 1)
-        for index, size in zip(free, sizes, strict=True)
-        for entry in range(size)
-    )
-    value, slope = _compiled(kernel, lambda X, theta: gram(X, *split(theta)), 2), _compiled(kernel, slopes, 2)
-    return Gradient(
-        names,
-        (0.0,) * len(names),
-        lambda theta: functools.partial(value, theta=theta),
-        lambda theta: functools.partial(slope, theta=theta),
-    )
+def _parts(kernel: Any) -> list[Any]:
+    return [part for part in vars(kernel).values() if isinstance(part, kernels.Kernel)]
 
 
 def _evaluate(kernel: Any, *sets: Any) -> Any:
@@ -98,6 +70,4 @@ def _evaluate(kernel: Any, *sets: Any) -> Any:
     return kernel(*sets)
 
 
-def _padded(X: Points) -> Points:
-    size = next(size for size in (8, 64, 256, 1024, len(X)) if size >= len(X))
-    return np.resize(X, (size, X.shape[1]))
+ADAPTER = Adapter(wrap, dimensions, configured, label)

@@ -1,8 +1,9 @@
 """A kernel in the one form that the search and the checks use."""
 
-from collections.abc import Callable, Mapping
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,10 @@ class Gradient:
 
 @dataclass(frozen=True)
 class Kernel:
-    """`matrix(X, Z)`, and whatever else the kernel offers. Nothing here validates a result."""
+    """`matrix(X, Z)`, and whatever else the kernel offers. Nothing here validates a result.
+
+    With p outputs, every result is laid out point by point: row i·p + a is output a of point i.
+    """
 
     name: str
     style: str  # "matrix function", "pairwise function" or a library's name
@@ -51,7 +55,61 @@ class Kernel:
     gram: Callable[[Points], Any] | None = None  # k(X), which may add white noise to k(X, X)
     diag: Callable[[Points], Any] | None = None
     gradient: Gradient | None = None
+    pair: Callable[[Any, Any], Any] | None = None  # a pairwise function itself, with its parameters bound
+    outputs: int = 1
+    output_names: tuple[str, ...] = ()  # where the library says what each output is
+    derivatives: bool = False  # the library says that the first 1 + dim outputs are f, ∂f/∂x[0], ∂f/∂x[1], …
+    precision: str = "float64"  # what the user's own object runs in; where there is a choice, `matrix` takes float64
+    single: "Kernel | None" = None  # where there is a choice, the same kernel run in float32, to which it casts points
+    formula: Callable[[], str | None] = lambda: None  # the mathematics as the text of a formula, if it is known
+
+
+@dataclass(frozen=True)
+class Dimensions:
+    """The numbers of coordinates that a kernel accepts."""
+
+    fixed: int | None = None  # the only one, as when each axis has its own length scale
+    least: int = 1  # more than 1 when the kernel picks columns
+
+    @classmethod
+    def picking(cls, columns: Iterable[int]) -> "Dimensions":
+        """Of a kernel that uses these columns, counted as Python does, and ignores the others."""
+        return cls(least=max((int(column) + 1 if column >= 0 else -int(column) for column in columns), default=1))
+
+    @classmethod
+    def shared_by(cls, parts: Iterable["Dimensions"]) -> "Dimensions":
+        """Of a sum or a product."""
+        every = [cls(), *parts]
+        return cls(next((part.fixed for part in every if part.fixed), None), max(part.least for part in every))
+
+
+def with_attributes(kernel: Any, parameters: Parameters) -> Any:
+    """A copy with these attributes set. A name such as "base.scale" reaches into a part."""
+    kernel = copy.deepcopy(kernel) if parameters else kernel
+    for name, value in parameters.items():
+        *path, last = name.split(".")
+        owner = reduce(getattr, path, kernel)
+        getattr(owner, last)  # a misspelt name must not make a new attribute
+        setattr(owner, last, value)
+    return kernel
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """How to use one library's kernel objects. None of these functions may change the object."""
+
+    wrap: Callable[[Any, int], Kernel]  # the object, for points with this many coordinates
+    dimensions: Callable[[Any], Dimensions] = lambda kernel: Dimensions()
+    configured: Callable[[Any, Parameters], Any] = with_attributes
+    label: Callable[[Any], str] = lambda kernel: type(kernel).__name__
+    constructor_names: Callable[[type], set[str]] | None = None  # where a constructor swallows unknown keywords
+    takes_items: Callable[[Any], bool] = lambda kernel: False  # lists of any objects, not only arrays
 
 
 def as_keywords(parameters: Parameters) -> list[str]:
     return [f"{name}={value!r}" for name, value in parameters.items()]
+
+
+def entry_names(name: str, size: int) -> list[str]:
+    """A name for each number in a parameter."""
+    return [f"{name}[{index}]" for index in range(size)] if size > 1 else [name]

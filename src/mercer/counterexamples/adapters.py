@@ -1,54 +1,63 @@
-"""Turn a kernel as it comes (a function, a formula, a class or a library's object) into a matrix function k(X, Z).
-
-A library is recognised by the modules of the object's classes, so none is imported unless the user already has.
-"""
+"""Turn a kernel as it comes (a function, a formula, a class or a library's object) into a matrix function k(X, Z)."""
 
 import dataclasses
 import inspect
 import re
-from importlib import import_module
+from numbers import Integral
 from typing import Any
 
-from mercer.adapters import functions
-from mercer.adapters.model import Gradient, Kernel, Parameters, Points, as_keywords
+from mercer.adapters import functions, items
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
+from mercer.adapters.registry import adapter_for
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
 
-__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label", "parameters_named_by"]
+__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label", "least_dim", "parameters_named_by"]
 
 STYLES = ("auto", "matrix", "pairwise")
 
-# The package of a base class -> the module here that has `wrap`, `configured` and `fixed_dim` for it.
-_LIBRARIES = {
-    "sklearn.gaussian_process.": "for_sklearn",
-    "gpytorch.kernels.": "for_gpytorch",
-    "tinygp.kernels.": "for_tinygp",
-    "george.kernels.": "for_george",
-}
 
+def adapt(
+    kernel: object,
+    points: Any,
+    *,
+    style: str = "auto",
+    parameters: Parameters | None = None,
+    outputs: int | None = None,
+) -> Kernel:
+    """Adapt `kernel`, which is left unchanged.
 
-def adapt(kernel: object, points: Points, *, style: str = "auto", parameters: Parameters | None = None) -> Kernel:
-    """Adapt `kernel`, which is left unchanged. `points` are a few rows of its domain, used to tell its style."""
+    `points` are a few rows of its domain or a list of a few items, used to tell its style. `outputs` is how many
+    values a function has at each point; a library's kernel knows its own.
+    """
     if style not in STYLES:
         raise InputError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
+    if outputs is not None and (isinstance(outputs, bool) or not isinstance(outputs, Integral) or outputs < 1):
+        raise InputError(f"outputs must be a whole number from 1, not {outputs!r}")
     if isinstance(kernel, Kernel):
         return kernel
     built, parameters, subject = _build(kernel, dict(parameters or {}))
-    if (library := _library(type(built))) is None:
-        adapted = functions.wrap(built, points, style, parameters)
+    if adapter := adapter_for(type(built)):
+        adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
+    elif isinstance(built, Formula) and items.are_items(points):
+        adapted = items.on_rows(functions.wrap(built, items.as_rows(points), "matrix", {}))
     else:
-        built = _configured(library, built, parameters)
-        if (dim := library.fixed_dim(built)) not in (None, points.shape[1]):
-            raise InputError(f"this kernel was built for dimension {dim}, not {points.shape[1]}")
-        adapted = library.wrap(built)
-    return dataclasses.replace(adapted, source=adapted.source.replace("kernel", subject, 1))
+        count = 1 if isinstance(built, Formula) else int(outputs or 1)
+        adapted = functions.wrap(built, points, style, parameters, count)
+    if outputs not in (None, adapted.outputs):
+        raise InputError(f"outputs is {outputs}, but {adapted.name} has {adapted.outputs} for each point")
+    return _called(adapted, subject)
 
 
 def fixed_dim(kernel: object, parameters: Parameters | None = None) -> int | None:
     """The only dimension that a library's kernel accepts, if it has one."""
-    built, parameters, _ = _build(kernel, dict(parameters or {}))
-    library = _library(type(built))
-    return library.fixed_dim(_configured(library, built, parameters)) if library else None
+    return _dimensions(kernel, parameters).fixed
+
+
+def least_dim(kernel: object, parameters: Parameters | None = None) -> int:
+    """The fewest coordinates that a library's kernel needs, as one that picks columns 0 and 3 needs four."""
+    dimensions = _dimensions(kernel, parameters)
+    return dimensions.fixed or dimensions.least
 
 
 def parameters_named_by(companion: object, parameters: Parameters) -> Parameters:
@@ -60,16 +69,33 @@ def label(kernel: object) -> str:
     """A name that is the same in every process, as pytest-xdist needs. The kernel is not called."""
     if isinstance(kernel, str):
         return kernel
-    is_sklearn = hasattr(kernel, "clone_with_theta") and not inspect.isclass(kernel)
-    return re.sub(r" at 0x\w+", "", repr(kernel) if is_sklearn else functions.name_of(kernel))
+    adapter = adapter_for(type(kernel))
+    return re.sub(r" at 0x\w+", "", adapter.label(kernel) if adapter else functions.name_of(kernel))
 
 
-def _library(cls: type) -> Any:
-    for base in cls.__mro__:
-        for package, module in _LIBRARIES.items():
-            if f"{base.__module__}.".startswith(package):
-                return import_module(f"mercer.adapters.{module}")
-    return None
+def _from_library(adapter: Adapter, kernel: Any, points: Any) -> Kernel:
+    if items.are_items(points):
+        if adapter.takes_items(kernel):
+            return items.on_lists(adapter.wrap(kernel, 1))
+        return items.on_rows(_from_library(adapter, kernel, items.as_rows(points)))
+    dim, accepted = points.shape[1], adapter.dimensions(kernel)
+    if accepted.fixed not in (None, dim):
+        raise InputError(f"this kernel was built for dimension {accepted.fixed}, not {dim}")
+    if dim < accepted.least:
+        raise InputError(f"this kernel picks columns, and needs dimension {accepted.least} or more, not {dim}")
+    return adapter.wrap(kernel, dim)
+
+
+def _called(adapted: Kernel, subject: str) -> Kernel:
+    """With the source of whatever made the kernel in place of `kernel`."""
+    single = adapted.single and _called(adapted.single, subject)
+    return dataclasses.replace(adapted, source=adapted.source.replace("kernel", subject, 1), single=single)
+
+
+def _dimensions(kernel: object, parameters: Parameters | None) -> Dimensions:
+    built, parameters, _ = _build(kernel, dict(parameters or {}))
+    adapter = adapter_for(type(built))
+    return adapter.dimensions(_configured(adapter, built, parameters)) if adapter else Dimensions()
 
 
 def _build(kernel: Any, parameters: Parameters) -> tuple[Any, Parameters, str]:
@@ -83,23 +109,23 @@ def _build(kernel: Any, parameters: Parameters) -> tuple[Any, Parameters, str]:
         text, known = (kernel, {}) if isinstance(kernel, str) else (kernel.text, kernel.parameters)
         formula = parse_formula(text, {**known, **parameters})
         return formula, {}, f"parse_formula({text!r}, {dict(formula.parameters)!r})"
-    if _library(type(kernel)) or not (inspect.isclass(kernel) or functions.is_factory(kernel, parameters)):
+    if adapter_for(type(kernel)) or not (inspect.isclass(kernel) or functions.is_factory(kernel, parameters)):
         return kernel, parameters, "kernel"
-    library: Any = _library(kernel) if inspect.isclass(kernel) else None
+    adapter = adapter_for(kernel) if inspect.isclass(kernel) else None
     # Some constructors swallow unknown keywords, so what they do not name is set afterwards.
-    named = library.constructor_names(kernel) if hasattr(library, "constructor_names") else parameters
+    named = adapter.constructor_names(kernel) if adapter and adapter.constructor_names else parameters
     given = {name: value for name, value in parameters.items() if name in named}
     call = f"({', '.join(as_keywords(given))})"
     try:
         built = kernel(**given)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{functions.name_of(kernel)}{call} raised {type(error).__name__}: {error}") from error
     return built, {name: value for name, value in parameters.items() if name not in named}, f"kernel{call}"
 
 
-def _configured(library: Any, kernel: Any, parameters: Parameters) -> Any:
+def _configured(adapter: Adapter, kernel: Any, parameters: Parameters) -> Any:
     try:
-        return library.configured(kernel, parameters)
+        return adapter.configured(kernel, parameters)
     except Exception as error:
         what = f"set {', '.join(as_keywords(parameters))} on a copy of" if parameters else "copy"
         raise InputError(f"could not {what} {type(kernel).__name__}: {error}") from error

@@ -1,0 +1,107 @@
+"""Functions on items and with several outputs are called in their own style and layout."""
+
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from mercer import InputError
+from mercer.counterexamples.adapters import adapt
+
+POINTS = np.random.default_rng(0).normal(size=(9, 2))
+
+
+def by_source(adapted, kernel, X, Z):
+    return eval(adapted.source, {"kernel": kernel, "X": X, "Z": Z, "np": np})
+
+
+def blocks(X, Z, p, length=1.0):
+    """(n, m, p, p), with no symmetry that would hide a wrong order of the axes."""
+    return np.exp(-cdist(X, Z)[..., None, None] / length * np.arange(1, p * p + 1).reshape(p, p)) + np.tri(p)
+
+
+LAYOUTS = {
+    "point by point": lambda B: B.transpose(0, 2, 1, 3).reshape(len(B) * B.shape[2], -1),
+    "output by output": lambda B: B.transpose(2, 0, 3, 1).reshape(len(B) * B.shape[2], -1),
+    "blocks": lambda B: B,
+    "outputs first": lambda B: B.transpose(2, 3, 0, 1),
+}
+
+
+@pytest.mark.parametrize("length", [1.0, 1e-9])
+@pytest.mark.parametrize("p", [2, 3, 4])
+@pytest.mark.parametrize("layout", [*LAYOUTS, "pairwise"])
+def test_every_layout_gives_the_same_matrix(layout, p, length):
+    def kernel(a, b):
+        return blocks([a], [b], p, length)[0, 0] if layout == "pairwise" else LAYOUTS[layout](blocks(a, b, p, length))
+
+    adapted = adapt(kernel, POINTS, outputs=p)
+    for X, Z in ((POINTS[:p], POINTS[1 : p + 1]), (POINTS[:1], POINTS)):
+        expected = LAYOUTS["point by point"](blocks(X, Z, p, length))
+        assert np.array_equal(adapted.matrix(X, Z), expected)
+        assert np.array_equal(by_source(adapted, kernel, X, Z), expected)
+
+
+def test_a_diagonal_follows_the_layout_of_its_matrix():
+    def kernel(X, Z=None):
+        return np.kron(np.diag([1.0, 2.0]), X @ (X if Z is None else Z).T)
+
+    kernel.diag = lambda X: np.diag(kernel(X))
+    adapted = adapt(kernel, POINTS, outputs=2)
+    assert np.array_equal(adapted.diag(POINTS), np.diag(adapted.gram(POINTS)))
+
+
+def shared(a, b):
+    return len(set(a) & set(b))
+
+
+WORDS, BITS = ["a", "ab", "", "abc", "cb"], list(np.array([[0, 1, 1], [1, 1, 0], [1, 1, 1], [0, 0, 1]]))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "items", "oracle", "style"),
+    [
+        (shared, WORDS, shared, "pairwise"),
+        (shared, WORDS[1:2], shared, "pairwise"),
+        (lambda a, b: [[shared(s, t) for t in b] for s in a], WORDS, shared, "matrix"),
+        (lambda A, B: Fraction(shared(A, B), 3), WORDS, lambda a, b: Fraction(shared(a, b), 3), "pairwise"),
+        (lambda a, b: (a * b).sum(-1), BITS, np.dot, "pairwise"),
+        (lambda X, Z: (X[:, None] * Z).sum(-1), BITS, np.dot, "matrix"),
+        (lambda A, B: np.trace(A @ B), [np.eye(2), np.ones((2, 2))], lambda A, B: (A * B).sum(), "pairwise"),
+        (min, [3, 1, 2], min, "pairwise"),
+        ("min(x, z)", [3, 1, 2], min, "matrix"),
+    ],
+)
+def test_two_items_or_two_lists(kernel, items, oracle, style):
+    adapted = adapt(kernel, items)
+    assert adapted.style == f"{style} function"
+    assert np.asarray(adapted.matrix(items[:2], items)).tolist() == [[oracle(a, b) for b in items] for a in items[:2]]
+
+
+def test_telling_the_style_spends_no_pair_of_items():
+    calls = []
+    adapt(lambda a, b: calls.append((a, b)) or shared(a, b), WORDS)
+    assert not any(isinstance(a, str) for a, _ in calls)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "points", "outputs", "words"),
+    [
+        ("exp(-r)", ["01", "10"], None, "must be numbers"),
+        ("exp(-r)", POINTS, 2, "outputs is 2, but .* has 1"),
+        (shared, WORDS, 0, "whole number from 1"),
+        (lambda: sys.exit(), POINTS, None, "raised SystemExit"),
+    ],
+)
+def test_refusals(kernel, points, outputs, words):
+    with pytest.raises(InputError, match=words):
+        adapt(kernel, points, outputs=outputs)
+
+
+@pytest.mark.parametrize("points", [POINTS, WORDS])
+def test_an_exit_is_left_for_the_call_that_can_report_it(points):
+    adapted = adapt(lambda a, b: sys.exit(), points)
+    with pytest.raises(SystemExit):
+        adapted.matrix(points, points)
