@@ -16,7 +16,7 @@ MAX_FILES = 500
 MAX_SOURCE_CHARACTERS = 2 * MB  # of code in one file, a notebook's outputs aside
 MAX_NESTING = 2  # of zips within a student's files
 
-_DEFINITION = re.compile(r"^[ \t]*def[ \t]+(\w+)|^(\w+)[ \t]*=", re.MULTILINE)
+_DEFINITION = re.compile(r"^[ \t]*(?:def|class)[ \t]+(\w+)|^(\w+)[ \t]*=", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 
@@ -135,7 +135,7 @@ def _as_candidate(
 
 def _text(name: str, data: bytes) -> str:
     try:
-        text = "\n".join(cell.text for cell in read_cells(name, data))
+        text = "\n".join(code for cell in read_cells(name, data) for code in cell.code())
     except Unreadable as error:
         raise InputError(str(error)) from None
     if len(text) > MAX_SOURCE_CHARACTERS:

@@ -2,12 +2,15 @@
 
 import json
 import re
-import textwrap
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from importlib.util import decode_source
 
-_CELL_MAGIC = re.compile(r"\A\s*%%(.*)")
-_RUNS_ITS_BODY = re.compile(r"(time|capture|prun)\b|(writefile|file)\b.*\.py\s*$")
+from mercer.grading.salvage import magics
+
+_CELL_MAGIC = re.compile(r"\A\s*%%(\w*)(.*)")
+_RUN_THEIR_BODY = ("time", "capture", "prun")
+_WRITE_THEIR_BODY = ("writefile", "file")
 
 
 class Unreadable(Exception):
@@ -18,6 +21,16 @@ class Unreadable(Exception):
 class Cell:
     label: str  # stands as the file name in tracebacks: "kernels.py" or "kernels.ipynb, cell 3"
     text: str
+    writes: str = ""  # the file that %%writefile puts the text in, in place of running it
+    appends: bool = False
+    embedded: Mapping[int, "Cell"] = field(default_factory=dict)  # cells that an exported script holds, by line
+
+    def code(self) -> Iterator[str]:
+        """All the Python that it holds."""
+        if not self.writes or self.writes.endswith(".py"):
+            yield self.text
+        for cell in self.embedded.values():
+            yield from cell.code()
 
 
 def is_notebook(data: bytes) -> bool:
@@ -35,7 +48,9 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         text = decode_source(data)
     except (SyntaxError, UnicodeDecodeError, LookupError):  # a stray byte costs no more than its own statement
         text = data.decode("utf-8-sig", errors="replace")
-    return [_cell(name, text)]
+    text = magics.with_line_magics(_with_plain_newlines(text))
+    embedded = {line: _cell(f"{name}, cell on line {line}", source) for line, source in magics.exported_cells(text)}
+    return [Cell(name, text, embedded=embedded)]
 
 
 def _notebook_cells(name: str, data: bytes) -> list[Cell]:
@@ -49,17 +64,20 @@ def _notebook_cells(name: str, data: bytes) -> list[Cell]:
         raise Unreadable(f"{name} is a damaged notebook: {error}") from None
     except (KeyError, TypeError):
         raise Unreadable(f"{name} is not a notebook in format 4: its cells cannot be read") from None
-    return [_cell(f"{name}, cell {number}", _python_of(source)) for number, source in sources]
+    return [_cell(f"{name}, cell {number}", source) for number, source in sources]
 
 
-def _python_of(source: str) -> str:
-    """What IPython would run as Python, on the same line numbers."""
-    if magic := _CELL_MAGIC.match(source):
-        if not _RUNS_ITS_BODY.match(magic[1]):
-            return ""
-        source = "\n" * magic[0].count("\n") + source[magic.end() :]
-    return textwrap.dedent(source)
+def _cell(label: str, source: str) -> Cell:
+    """What IPython would run as Python, or write to a file, on the same line numbers."""
+    text = magics.as_typed(_with_plain_newlines(source))
+    while magic := _CELL_MAGIC.match(text):
+        body = "\n" * magic[0].count("\n") + text[magic.end() :]
+        if magic[1] in _WRITE_THEIR_BODY:
+            options, path = magics.arguments(magic[2])
+            return Cell(label, body, path, appends=not {"-a", "--append"}.isdisjoint(options))
+        text = magics.as_typed(body) if magic[1] in _RUN_THEIR_BODY else ""
+    return Cell(label, text)
 
 
-def _cell(label: str, text: str) -> Cell:
-    return Cell(label, re.sub(r"\r\n?", "\n", text))
+def _with_plain_newlines(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 from types import CodeType
 
+from mercer.grading.salvage.magics import RUN
 from mercer.grading.salvage.statements import Statement
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -20,7 +21,7 @@ def find_demos(statements: Sequence[Statement], wanted: Collection[str] | None) 
     reads = [set(_names_read(each.code)) for each in statements]
     changes = _changes(statements, reads)
     needed = set().union(*changes) if wanted is None else set(wanted)
-    remaining = set(range(len(statements)))
+    remaining = {index for index, read in enumerate(reads) if RUN not in read}  # %run may define anything
     while reached := {index for index in remaining if changes[index] & needed}:
         needed.update(*(reads[index] for index in reached))
         remaining -= reached

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from mercer.grading.salvage.inert import stand_in
+from mercer.grading.salvage.sources import Sources
 
 _NEVER_SHADOWED = frozenset({"math", "numpy", "scipy", *sys.builtin_module_names})
 _PLAIN_STANDARD_LIBRARY = sys.stdlib_module_names - {"importlib", "runpy", "pkgutil"}  # these import by name
@@ -18,11 +19,19 @@ class Importer:
     """Stands in for `__import__` in the submission's own modules alone, so the rest of the process is unaffected."""
 
     def __init__(
-        self, folders: Sequence[Path], allowed: Collection[str] | None, run: Callable[[Path, ModuleType], None]
+        self,
+        sources: Sources,
+        folders: Sequence[Path],
+        allowed: Collection[str] | None,
+        module: Callable[[Path], ModuleType],
     ) -> None:
-        self._folders, self._allowed, self._run = folders, allowed, run
-        self._modules: dict[Path, ModuleType] = {}
+        """`module` loads one of the files or packages in `sources`."""
+        self._sources, self._folders, self._allowed, self._module = sources, folders, allowed, module
         self._own_folder = cache(self._find_own_folder)  # an import inside a function runs on every call
+
+    def look_again(self) -> None:
+        """After a file has been written."""
+        self._own_folder.cache_clear()
 
     def __call__(
         self,
@@ -43,37 +52,29 @@ class Importer:
             self._check_allowed(full_name)
         return self._guarded(builtins.__import__(name, None, None, fromlist or ()))
 
-    def module(self, path: Path) -> ModuleType:
-        """Load one of the submission's files or packages, once."""
-        if path not in self._modules:
-            module = self._modules[path] = ModuleType(f"_mercer_submission_{path.stem}")
-            if (source := path / "__init__.py" if path.is_dir() else path).is_file():
-                self._run(source, module)
-        return self._modules[path]
-
     def _find_own_folder(self, name: str, importing: str) -> Path | None:
         if name in _NEVER_SHADOWED:
             return None
         for folder in [*Path(importing).parents[:1], *self._folders]:
-            if (path := _source(folder, name)) and str(path) != importing:
-                return None if path.is_dir() and name in sys.stdlib_module_names else folder
+            if (path := self._sources.find(folder, name)) and str(path) != importing:
+                return None if path.suffix != ".py" and name in sys.stdlib_module_names else folder
         return None
 
     def _import_own(self, folder: Path, parts: Sequence[str], fromlist: Sequence[str]) -> ModuleType:
         chain: list[ModuleType] = []
         for part in parts:
-            if (path := _source(folder, part)) is None:
+            if (path := self._sources.find(folder, part)) is None:
                 raise ModuleNotFoundError(f"No module named {'.'.join(parts)!r}")
-            chain.append(self.module(path))
+            chain.append(self._module(path))
             if len(chain) > 1:
                 vars(chain[-2]).setdefault(part, chain[-1])
             folder /= part
         if not fromlist:
             return chain[0]
-        module = chain[-1] if chain else self.module(folder)
+        module = chain[-1] if chain else self._module(folder)
         for item in fromlist:
-            if not hasattr(module, item) and (path := _source(folder, item)):
-                setattr(module, item, self.module(path))
+            if not hasattr(module, item) and (path := self._sources.find(folder, item)):
+                setattr(module, item, self._module(path))
         return module
 
     def _check_allowed(self, name: str) -> None:
@@ -107,11 +108,3 @@ class Importer:
         view = ModuleType(package.__name__)
         vars(view)["__getattr__"] = attribute
         return view
-
-
-def _source(folder: Path, name: str) -> Path | None:
-    if (folder / f"{name}.py").is_file():
-        return folder / f"{name}.py"
-    if (folder / name).is_dir() and any((folder / name).rglob("*.py")):
-        return folder / name
-    return None

@@ -7,15 +7,17 @@ import sys
 import time
 import traceback
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from mercer.grading.salvage.cells import Cell, is_notebook, read_cells
+from mercer.grading.salvage.cells import Cell
 from mercer.grading.salvage.demos import find_demos, names_bound
 from mercer.grading.salvage.imports import Importer
 from mercer.grading.salvage.inert import Inert
+from mercer.grading.salvage.magics import RUN
+from mercer.grading.salvage.sources import Source, Sources
 from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells
 from mercer.grading.salvage.surroundings import Interruption, can_interrupt, contained, execute, no_keyboard, registered
 from mercer.runtime.calls import quiet
@@ -45,6 +47,7 @@ class Request:
     seconds: float = 10.0
     run_demos: bool = True
     fatal: Mapping[int, str] = field(default_factory=dict)  # statements that ended an earlier process, and how
+    course_files: Mapping[str, bytes] = field(default_factory=dict)  # the assignment's `modules`, by relative path
 
 
 @dataclass(frozen=True)
@@ -52,67 +55,125 @@ class Loaded:
     functions: dict[str, Callable[..., object]]
     origins: dict[str, Path]  # the file in which each function was found
     problems: tuple[Problem, ...]
+    modules: tuple[ModuleType, ...]  # the submission's own: the files that were asked for, then what they import
+    home: Path  # the working folder in which the functions find the course's data
 
 
 def load(
-    folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None] = lambda key: None
+    folder: Path,
+    files: Sequence[Path],
+    request: Request,
+    announce: Callable[[int], None] = lambda key: None,
+    *,
+    course_folder: Path | None = None,
 ) -> Loaded:
-    """Take each wanted function from the first of `files` that has it. `announce` gets each statement's key."""
-    loader = _Loader(folder, files, request, announce)
+    """Take each wanted function from the first of `files` that has written it. `announce` gets each statement's key.
+
+    Outside a scratch folder, give the `course_folder`: otherwise the course's files are copied beside the first file.
+    """
+    sources = Sources(files[0].parent, files, request.course_files, course_folder)
+    loader = _Loader(sources, folder, files, request, announce)
     functions: dict[str, Callable[..., object]] = {}
     origins: dict[str, Path] = {}
-    with quiet(), contained(files[0].parent):
-        for path in files:
-            if missing := [name for name in request.wanted if name not in functions]:
-                namespace = vars(loader.importer.module(path))
-                found = {name: namespace[name] for name in missing if callable(namespace.get(name))}
-                functions |= found
-                origins |= dict.fromkeys(found, path)
+    searched = []
+    with quiet(), contained(sources.home, files[0].name):
+        for path, origin in _places(files, sources):
+            if missing := [name for name in request.wanted if name not in functions or _is_stub(functions[name])]:
+                searched.append(module := loader.module(path))
+                for name in missing:
+                    if callable(found := vars(module).get(name)) and not (name in functions and _is_stub(found)):
+                        functions[name], origins[name] = found, origin
     # Where there are too many to show, those that cost a function come first.
     problems = sorted(loader.problems, key=lambda problem: set(problem.names).isdisjoint(request.wanted))
-    return Loaded(functions, origins, tuple(problems[:MAX_PROBLEMS]))
+    modules = tuple(dict.fromkeys([*searched, *loader.modules.values()]))
+    return Loaded(functions, origins, tuple(problems[:MAX_PROBLEMS]), modules, sources.home)
+
+
+def _places(files: Sequence[Path], sources: Sources) -> Iterator[tuple[Path, Path]]:
+    """Each file, then the modules that it has written, with the file that the student knows them by."""
+    for file in files:
+        earlier = set(sources.written)
+        yield file, file
+        yield from ((path, file) for path in list(sources.written)[::-1] if path not in earlier)
+
+
+def _is_stub(function: object) -> bool:
+    return isinstance(function, FunctionType) and function.__code__.co_names == ("NotImplementedError",)
 
 
 class _Loader:
-    def __init__(self, folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None]) -> None:
-        self._files, self._request, self._announce = files, request, announce
+    def __init__(
+        self, sources: Sources, folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None]
+    ) -> None:
+        self._sources, self._files, self._request, self._announce = sources, files, request, announce
         self._demo_seconds = ALL_DEMOS_SECONDS if request.run_demos and can_interrupt() else 0.0
         self._needed_seconds = request.seconds
         self._cells: dict[str, Cell] = {}
         self.problems: list[Problem] = []
-        self.importer = Importer([files[0].parent, folder], request.allowed_imports, self._run_file)
+        self.modules: dict[Path, ModuleType] = {}
+        folders = [files[0].parent, folder]
+        self._importer = Importer(sources, folders, request.allowed_imports, self.module)
         self._builtins = vars(builtins) | {
-            "__import__": self.importer,
+            "__import__": self._importer,
             INTERRUPTION: Interruption,
+            RUN: self._run_into,
             "input": no_keyboard,
             **dict.fromkeys(["exit", "quit"], sys.exit),
             **dict.fromkeys(["breakpoint", "display", "get_ipython", "help"], Inert()),
         }
+        # `allowed_imports` binds students, not the course's own code.
+        self._course_builtins = self._builtins | {"__import__": Importer(sources, folders, None, self.module)}
 
-    def _run_file(self, path: Path, module: ModuleType) -> None:
-        data = path.read_bytes()
-        cells = read_cells(path.name, data)
-        self._cells |= {cell.label: cell for cell in cells}
-        compiled = compile_cells(cells)
+    def module(self, path: Path) -> ModuleType:
+        """Load one of the submission's files or packages, once."""
+        if path not in self.modules:
+            module = self.modules[path] = ModuleType(f"_mercer_submission_{path.stem}")
+            is_package = path not in self._files and (path.is_dir() or not path.suffix)
+            if self._sources.exists(file := path / "__init__.py" if is_package else path):
+                for source in self._sources.read(file):
+                    self._run_source(source, module)
+        return self.modules[path]
+
+    def _run_into(self, namespace: dict[str, object], name: str, shares_names: bool) -> None:
+        """IPython's %run: the file's names become the notebook's. With -i, the file also sees the notebook's."""
+        paths = [self._files[0].parent / f"{name}{ending}" for ending in (".py", "")]
+        if (path := next(filter(self._sources.exists, paths), None)) is None:
+            raise FileNotFoundError(f"%run finds no file named {name}")
+        if shares_names and path not in self.modules:
+            vars(self.modules.setdefault(path, ModuleType(f"_mercer_submission_{path.stem}"))).update(namespace)
+            for source in self._sources.read(path):
+                self._run_source(source, self.modules[path])
+        namespace |= {key: value for key, value in vars(self.module(path)).items() if not key.startswith("__")}
+
+    def _run_source(self, source: Source, module: ModuleType) -> None:
+        path, compiled = source.location, compile_cells(source.cells)
         statements = [each for each in compiled if isinstance(each, Statement)]
-        name = "__main__" if is_notebook(data) or self._hides_functions(statements) else module.__name__
-        vars(module).update(__name__=name, __file__=str(path), __builtins__=self._builtins)
+        self._cells |= {each.cell.label: each.cell for each in statements}
+        name = "__main__" if source.is_notebook or self._hides_functions(statements) else module.__name__
+        surroundings = self._course_builtins if source.is_course else self._builtins
+        vars(module).update(__name__=name, __file__=str(path), __builtins__=surroundings)
         demos = set(map(id, find_demos(statements, self._request.wanted if path in self._files else None)))
         own: dict[str, object] = {}
         with registered(module):
             for position, each in enumerate(compiled):
                 key = zlib.crc32(f"{position} {path}".encode(errors="replace"))
-                if isinstance(each, Broken):
+                if isinstance(each, Cell):
+                    self._write(each)
+                elif isinstance(each, Broken):
                     self._record(each.cell, each.line, each.message, each.names)
                 elif key in self._request.fatal:
                     self._record(each.cell, each.line, f"This statement {self._request.fatal[key]}", _names(each))
                 else:
                     self._announce(key)
-                    if id(each) in demos:
+                    if id(each) in demos and not source.is_course:
                         self._run_demo(each, module)
                     else:
                         self._run_needed(each, module)
                     self._keep_own_functions(each, vars(module), own)
+
+    def _write(self, cell: Cell) -> None:
+        self.modules.pop(self._sources.write(cell), None)
+        self._importer.look_again()
 
     def _hides_functions(self, statements: Sequence[Statement]) -> bool:
         """Whether a graded function is defined only under an `if`, which may test for `__main__`."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import CodeType
 
 from mercer.grading.salvage.cells import Cell
+from mercer.grading.salvage.magics import rewrite_line
 
 INTERRUPTION = "__mercer_interruption__"  # the builtin name of the exception that `except:` must let through
 
@@ -16,13 +17,6 @@ _OPENS_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _UNFINISHED = re.compile("never closed|unterminated triple|unexpected EOF")
 _DEFINITION = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=", re.MULTILINE)
 _CATCHES_EVERYTHING = re.compile(r"except\s*:|BaseException")
-_LINE_MAGICS = (
-    (re.compile(r"%pylab\b.*"), "from numpy import *; import numpy, numpy as np, matplotlib.pyplot as plt"),
-    (re.compile(r"(\s*)%run\s+(?:-\w\s+)*(?:\./)?(\w+)(?:\.py)?\s*$"), r"\1from \2 import *"),
-    (re.compile(r"(\s*(?:[\w, ]+=\s*)?)%time\s+(.+)"), r"\1\2"),
-    (re.compile(r"(\s*)(?:(?:[\w, ]+=\s*)?(?:!|%+[a-zA-Z]).*|\?+[\w.]+\s*|[\w.]+\?+\s*)$"), r"\1pass"),
-    (re.compile(r"(?:pip3?|conda) install .*"), "pass"),
-)
 _PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)  # the last two: absurd nesting
 
 
@@ -44,14 +38,21 @@ class Broken:
     names: tuple[str, ...]  # what it seems to define
 
 
-def compile_cells(cells: Sequence[Cell]) -> list[Statement | Broken]:
-    compiled: list[Statement | Broken] = []
+def compile_cells(cells: Sequence[Cell]) -> list[Statement | Broken | Cell]:
+    """In order. A cell that is to be written to a file stays as it is."""
+    compiled: list[Statement | Broken | Cell] = []
     flags = 0
     for cell in cells:
+        if cell.writes:
+            compiled.append(cell)
+            continue
         catches_everything = _CATCHES_EVERYTHING.search(cell.text)
         for node in _parse(cell):
             if isinstance(node, Broken):
                 compiled.append(node)
+                continue
+            if node.lineno in cell.embedded:
+                compiled += compile_cells([cell.embedded[node.lineno]])
                 continue
             if catches_everything:
                 _let_interruptions_through(node)
@@ -105,7 +106,7 @@ def _cuts(lines: list[str]) -> Iterator[int]:
     decorated = False
     for number, line in enumerate(lines):
         if _OPENS_STATEMENT.match(line):
-            if number and not decorated:
+            if number and not decorated and not lines[number - 1].endswith("\\"):
                 yield number
             decorated = line.startswith("@")
 
@@ -117,13 +118,8 @@ def _parse_lines(lines: list[str], start: int) -> list[ast.stmt] | BaseException
             return ast.parse("\n" * start + "\n".join(lines) + "\n").body
         except _PARSE_ERRORS as error:
             index = (getattr(error, "lineno", None) or 0) - start - 1
-            if not 0 <= index < len(lines) or (python := _without_magic(lines[index])) == lines[index]:
+            if not 0 <= index < len(lines) or not rewrite_line(lines, index):
                 return error
-            lines[index] = python
-
-
-def _without_magic(line: str) -> str:
-    return next((found.expand(python) for magic, python in _LINE_MAGICS if (found := magic.match(line))), line)
 
 
 def _remains(cell: Cell, lines: list[str], start: int, error: BaseException) -> Iterator[ast.stmt | Broken]:

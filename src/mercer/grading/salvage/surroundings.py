@@ -70,13 +70,14 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 @contextlib.contextmanager
-def contained(folder: Path) -> Iterator[None]:
-    """Run in the file's own folder, where top-level code can neither sleep nor end the process."""
-    saved = Path.cwd(), time.sleep, os._exit, sys.dont_write_bytecode
+def contained(folder: Path, name: str) -> Iterator[None]:
+    """Run in `folder` as `python name` would, but so that top-level code can neither sleep nor end the process."""
+    saved = Path.cwd(), sys.argv, time.sleep, os._exit, sys.dont_write_bytecode
     os.chdir(folder)
+    sys.argv = [name]
     time.sleep, os._exit, sys.dont_write_bytecode = Inert(), sys.exit, True  # type: ignore[assignment]
     try:
         yield
     finally:
-        before, time.sleep, os._exit, sys.dont_write_bytecode = saved
+        before, sys.argv, time.sleep, os._exit, sys.dont_write_bytecode = saved
         os.chdir(before)
