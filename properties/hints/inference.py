@@ -14,9 +14,12 @@ from mercer.runtime.calls import Outcome
 
 from .. import oracles
 from ..bounds import Expected
-from ..conventions import Conventions
+from ..forms import Form
 from ..model import Experiment, Failure
-from .mistakes import MISTAKES, MISTAKES_IN_GAMMA, MISTAKES_IN_N_LAMBDA, Models
+from ..translation import lecture_calls
+from .course_mistakes import foreign_words, mistakes_in
+from .eigenvectors import general_eigenvalue_routine
+from .mistakes import MISTAKES, Models
 from .observations import Seen
 from .patterns import observed_pattern
 
@@ -28,16 +31,17 @@ class Trial:
     failure: Failure | None
 
 
-def likely_mistake(function: str, trials: Sequence[Trial], conventions: Conventions | None = None) -> str | None:
-    """`function` is the name in the lecture, and `trials` are all the cases of its contracts, in order."""
-    conventions = conventions or Conventions()
+def likely_mistake(form: Form | str, trials: Sequence[Trial], conventions: Any = None) -> str | None:
+    """`trials` are all the cases of the function's contracts, in order."""
+    if isinstance(form, str):
+        form = conventions.form(form) if conventions else Form.plain(form)
     failed = [trial for trial in trials if trial.failure]
-    if function not in MISTAKES or not failed or any(len(t.outcomes) < len(t.experiment.calls) for t in failed):
+    if form.lecture not in MISTAKES or not failed or any(len(t.outcomes) < len(t.experiment.calls) for t in failed):
         return None
     cases = [
         [
-            Seen(function, conventions, call, outcome, case_passed=trial.failure is None)
-            for call, outcome in zip(trial.experiment.calls, trial.outcomes, strict=True)
+            Seen(form, call, outcome, case_passed=trial.failure is None)
+            for call, outcome in zip(lecture_calls(trial.experiment), trial.outcomes, strict=True)
         ]
         for trial in trials
     ]
@@ -49,26 +53,21 @@ def likely_mistake(function: str, trials: Sequence[Trial], conventions: Conventi
         ordered = sorted(calls, key=lambda call: call.is_right)  # the wrong ones rule most models out at once
         # Some values must agree: that a model raises where the function raises says nothing.
         if any(call.is_finite and not call.is_right for call in calls):
-            for hint, model in _candidates(function, conventions):
+            for hint, model in _candidates(form):
                 if all(call.matches(model) for call in ordered):
                     return hint
-        return observed_pattern(calls)
+        return general_eigenvalue_routine(calls) or observed_pattern(calls)
 
 
-def _candidates(function: str, conventions: Conventions) -> Iterator[tuple[str, Callable[..., Any]]]:
-    """Less those worded in terms that the course does not use."""
-    in_gamma, in_n_lambda = conventions.bandwidth == "gamma", conventions.penalty == "n_lambda"
-    foreign = ["σ"] * in_gamma + ["λ"] * in_n_lambda
-    if conventions.points == "columns" and function.startswith("pca_"):
-        foreign += ["rows", "transpose"]
+def _candidates(form: Form) -> Iterator[tuple[str, Callable[..., Any]]]:
+    function, foreign = form.lecture, foreign_words(form)
     for hint, model in MISTAKES[function].items():
         if not any(word in hint for word in foreign):
             yield hint, model
-    yield from MISTAKES_IN_GAMMA.get(function, {}).items() if in_gamma else ()
-    yield from MISTAKES_IN_N_LAMBDA.get(function, {}).items() if in_n_lambda else ()
+    yield from mistakes_in(form).items()
     if function not in ("pca_fit", "poly2_features"):  # these have no one right value to rearrange
         yield from _rearrangements(getattr(oracles, function)).items()
-    if function == "sq_dists" or function.endswith("_kernel"):
+    if "Z" in form.arguments and form.layout != "pairs":
         yield from _confusions(getattr(oracles, function)).items()
 
 

@@ -26,13 +26,13 @@ def _norm(X: Any, Z: Any, order: float = 2) -> Any:
     return np.linalg.norm(_gaps(X, Z), order, axis=2)
 
 
-def _mapped(expected: Expected, monotone: Callable[[Any], Any]) -> Expected:
+def mapped(expected: Expected, monotone: Callable[[Any], Any]) -> Expected:
     ends = monotone(expected.low), monotone(expected.high)
     return Expected(monotone(expected.value), np.minimum(*ends), np.maximum(*ends))
 
 
 def _distance(X: Any, Z: Any) -> Expected:
-    return _mapped(right.sq_dists(X, Z), lambda squares: np.sqrt(np.maximum(squares, 0)))
+    return mapped(right.sq_dists(X, Z), lambda squares: np.sqrt(np.maximum(squares, 0)))
 
 
 def _quadratic(X: Any, squares: float = 1, cross: float = 1, linear: float = 0, constant: float = 0) -> Any:
@@ -82,6 +82,7 @@ def _guarded(hint: str, model: Callable[..., Any]) -> Models:
 _L1 = "You use the L1 norm, a sum of absolute differences. The distance here is Euclidean."
 _N_LAMBDA = "You add nλ to the diagonal, not λ."
 _LAMBDA_EVERYWHERE = "You add λ to every entry of K. It belongs on the diagonal only."
+_UNSORTED = "You take the {} eigenvalue from np.linalg.eig, which does not sort them. np.linalg.eigvalsh does."
 _CENTRED = "You subtract the mean first. Here X is used as given."
 
 MISTAKES: Mapping[str, Models] = {
@@ -123,7 +124,7 @@ MISTAKES: Mapping[str, Models] = {
         "You use the distance, not its square.": lambda X, Z, s: right.laplacian_kernel(X, Z, 2 * s * s),
         "You square the squared distance again.": lambda X, Z, s: np.exp(-(_norm(X, Z) ** 4) / (2 * s * s)),
         "The exponent lacks its minus sign.": lambda X, Z, s: np.exp(_norm(X, Z) ** 2 / (2 * s * s)),
-        "You normalise like a density. The kernel is 1 at x = z.": lambda X, Z, s: _mapped(
+        "You normalise like a density. The kernel is 1 at x = z.": lambda X, Z, s: mapped(
             right.rbf_kernel(X, Z, s), lambda K: K / (s * math.sqrt(2 * math.pi))
         ),
         **_guarded(
@@ -140,7 +141,7 @@ MISTAKES: Mapping[str, Models] = {
         "You multiply by σ. The distance should be divided by it.": lambda X, Z, s: right.laplacian_kernel(X, Z, 1 / s),
         **_guarded(
             "You add {} under the root, which changes the result.",
-            lambda guard, X, Z, s: _mapped(right.sq_dists(X, Z), lambda d: np.exp(-np.sqrt(d.clip(0) + guard) / s)),
+            lambda guard, X, Z, s: mapped(right.sq_dists(X, Z), lambda d: np.exp(-np.sqrt(d.clip(0) + guard) / s)),
         ),
     },
     "tanh_kernel": {
@@ -150,7 +151,7 @@ MISTAKES: Mapping[str, Models] = {
         "You leave c out.": lambda X, Z, a, c: right.tanh_kernel(X, Z, a, 0),
         "You have a and c the wrong way round.": lambda X, Z, a, c: np.tanh(c * X @ Z.T + a),
         "You add c after the tanh. It belongs inside.": lambda X, Z, a, c: np.tanh(a * X @ Z.T) + c,
-        "You use the logistic function, not tanh.": lambda X, Z, a, c: _mapped(
+        "You use the logistic function, not tanh.": lambda X, Z, a, c: mapped(
             right.tanh_kernel(X, Z, a / 2, c / 2), lambda t: (1 + t) / 2
         ),
     },
@@ -162,7 +163,7 @@ MISTAKES: Mapping[str, Models] = {
         "You compare the distance with r², not r.": lambda X, Z, r: right.box_kernel(X, Z, r * r),
         "You use the largest coordinate difference, not the distance.": lambda X, Z, r: 1.0 * (_norm(X, Z, np.inf) < r),
         _L1: lambda X, Z, r: 1.0 * (_norm(X, Z, 1) < r),
-        "You mark the pairs outside the ball.": lambda X, Z, r: _mapped(right.box_kernel(X, Z, r), lambda K: 1 - K),
+        "You mark the pairs outside the ball.": lambda X, Z, r: mapped(right.box_kernel(X, Z, r), lambda K: 1 - K),
     },
     # These are inner products of the features with each other.
     "poly2_features": {
@@ -198,11 +199,13 @@ MISTAKES: Mapping[str, Models] = {
         "You return the largest eigenvalue.": lambda K: _spectrum(K)[-1],
         "You read only the lower triangle. K may be asymmetric.": lambda K: np.linalg.eigvalsh(K, "L")[0],
         "You read only the upper triangle. K may be asymmetric.": lambda K: np.linalg.eigvalsh(K, "U")[0],
-        "You use K + Kᵀ without halving it.": lambda K: _mapped(right.gram_min_eig(K), lambda value: 2 * value),
+        "You use K + Kᵀ without halving it.": lambda K: mapped(right.gram_min_eig(K), lambda value: 2 * value),
         "You return the smallest eigenvalue in size, which is never negative.": lambda K: np.abs(_spectrum(K)).min(),
         "You drop the eigenvalue's sign.": lambda K: abs(_spectrum(K)[0]),
         "You return 0 in place of a negative eigenvalue.": lambda K: max(_spectrum(K)[0], 0),
         "You use K itself, not its symmetric part.": lambda K: np.linalg.eigvals(K).real.min(),
+        _UNSORTED.format("first"): lambda K: np.linalg.eigvals((K + K.T) / 2)[0].real,
+        _UNSORTED.format("last"): lambda K: np.linalg.eigvals((K + K.T) / 2)[-1].real,
         "You return the smallest diagonal entry.": lambda K: K.diagonal().min(),
     },
     "kernel_lms": {
@@ -242,7 +245,7 @@ MISTAKES: Mapping[str, Models] = {
         _LAMBDA_EVERYWHERE: lambda K, lam: np.trace(K @ np.linalg.inv(K + lam)),
         "You multiply entry by entry, not as matrices.": lambda K, lam: np.trace(K * np.linalg.inv(_shifted(K, lam))),
         "You square the eigenvalues of K.": lambda K, lam: (_spectrum(K) ** 2 / (_spectrum(K) ** 2 + lam)).sum(),
-        "You return n minus the degrees of freedom.": lambda K, lam: _mapped(
+        "You return n minus the degrees of freedom.": lambda K, lam: mapped(
             right.effective_dof(K, lam), lambda dof: len(K) - dof
         ),
         "You sum every entry, not just the diagonal.": lambda K, lam: np.linalg.solve(_shifted(K, lam), K).sum(),
@@ -271,19 +274,4 @@ MISTAKES: Mapping[str, Models] = {
         "You multiply by D where its transpose is needed.": lambda C, D: C @ D,
         "You use only the first component.": lambda C, D: np.outer(C[:, 0], D[:, 0]),
     },
-}
-
-# For courses whose third argument is γ, and those that solve with K + nλI. The arguments are still σ and the shift.
-MISTAKES_IN_GAMMA: Mapping[str, Models] = {
-    "rbf_kernel": {
-        "You treat γ as the width σ. It is the rate.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s**2),
-        "You halve γ. It needs no factor.": lambda X, Z, s: right.rbf_kernel(X, Z, s * 2**0.5),
-        "You divide by γ. It should multiply.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s),
-    },
-    "laplacian_kernel": {"You divide by γ. It should multiply.": lambda X, Z, s: right.laplacian_kernel(X, Z, 1 / s)},
-}
-_WITHOUT_N = "You add λ to the diagonal, not nλ."
-MISTAKES_IN_N_LAMBDA: Mapping[str, Models] = {
-    "fit_kernel_ridge": {_WITHOUT_N: lambda K, y, lam: right.fit_kernel_ridge(K, y, lam / len(K))},
-    "effective_dof": {_WITHOUT_N: lambda K, lam: right.effective_dof(K, lam / len(K))},
 }

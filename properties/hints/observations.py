@@ -12,26 +12,29 @@ from mercer.runtime.calls import Call, Outcome
 from .. import oracles
 from ..bounds import Expected
 from ..contracts.functions import Spectrum, quadratic_products
-from ..conventions import Conventions
+from ..forms import Form
 from ..model import Mismatch
 
 
 @dataclass(frozen=True)
 class Seen:
-    function: str
-    conventions: Conventions
-    call: Call
+    form: Form
+    call: Call  # the lecture's
     outcome: Outcome
     case_passed: bool
 
+    @property
+    def function(self) -> str:
+        return self.form.lecture
+
     @cached_property
     def arguments(self) -> dict[str, Any]:
-        return self.conventions.arguments_in_lecture(self.function, self.call)
+        return self.form.given(self.call)
 
     @cached_property
     def value(self) -> Any:
         """What is compared: the result, or for a feature map its inner products."""
-        value = self.conventions.as_in_lecture(self.function, self.outcome.value)
+        value = self.form.in_lecture(self.outcome.value, self.call)
         is_map = self.function == "poly2_features" and np.ndim(value) == 2 and len(value) == len(self.arguments["X"])
         return value @ value.T if is_map else value
 
@@ -46,7 +49,7 @@ class Seen:
     @cached_property
     def truth(self) -> Expected | Spectrum:
         if self.function == "pca_fit":
-            return Spectrum(self.arguments["X"], self.arguments["n_components"], self.conventions.pca_centred)
+            return Spectrum(self.arguments["X"], self.arguments["n_components"], self.form.centred)
         if self.function == "poly2_features":
             return quadratic_products(self.arguments["X"], self.arguments["X"], self.arguments["c"])
         expected: Expected = getattr(oracles, self.function)(*self.arguments.values())

@@ -38,7 +38,7 @@ def _same_fault(wrong: Sequence[Seen]) -> str | None:
 
 def _cause_of_nan(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
     function, places = wrong[0].function, []
-    if function not in ("laplacian_kernel", "rbf_kernel", "tanh_kernel"):
+    if function not in ("laplacian_kernel", "rbf_kernel", "tanh_kernel") and not wrong[0].form.root:
         return None
     for call in wrong:
         if not _has_right_shape(call) or call.expected is None or call.is_finite:
@@ -96,7 +96,8 @@ def _has_right_shape(call: Seen) -> bool:
 def _distortion(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
     """The result is the right one, passed through something simple."""
     calls = (*wrong, *right)
-    if calls[0].function == "poly2_features" or not all(call.is_finite and _has_right_shape(call) for call in calls):
+    is_squared = calls[0].function == "poly2_features" or calls[0].form.root  # what is seen is not what was returned
+    if is_squared or not all(call.is_finite and _has_right_shape(call) for call in calls):
         return None
     got = np.concatenate([call.value.ravel() for call in calls])
     true, low, high = (

@@ -1,0 +1,207 @@
+"""How a course writes one of the lecture's functions, and how arguments and results pass between the two."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from mercer.runtime.calls import Call
+
+from .bandwidths import Bandwidth, Width, widths_of
+from .signatures import SIGNATURES, LectureFunction, Shape, Signature
+
+Layout = Literal["rows", "columns", "pairs", "flat"]
+Penalty = Literal["lambda", "n_lambda"]
+Directions = Literal["columns", "rows"]
+Constant = bool | int | float | str
+
+_RETURNS_POINTS = ("poly2_features", "rbf_taylor_features_1d", "pca_encode", "pca_decode", "random_fourier_features")
+_SYMBOLS = {"lam": "λ"}
+
+
+@dataclass(frozen=True)
+class Form:
+    """The defaults are the lecture's."""
+
+    lecture: str  # the function's name in the lecture
+    name: str  # what students define
+    label: str  # what earns the points: the name, unless one function serves for several of the lecture's
+    arguments: tuple[str, ...]  # in the course's order, each a parameter of the lecture's or a key of `fixed`
+    header: str = ""  # the parameters as students see them, such as "A, B, width=1.0"
+    fixed: Mapping[str, Constant] = field(default_factory=dict)  # parameters that always have one value
+    layout: Layout = "rows"
+    bandwidth: Bandwidth = "sigma"
+    penalty: Penalty = "lambda"
+    centred: bool = False  # pca_fit subtracts the mean first
+    directions: Directions = "columns"  # of D
+    root: bool = False  # sq_dists returns the distances themselves
+    result: int | None = None  # its position in a tuple
+
+    @classmethod
+    def plain(cls, lecture: str) -> "Form":
+        return cls(lecture, lecture, lecture, SIGNATURES[lecture].parameters)
+
+    @property
+    def function(self) -> LectureFunction:
+        return SIGNATURES[self.lecture]
+
+    @property
+    def width(self) -> Width:
+        return widths_of(self.lecture)[self.bandwidth]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it can make every call that the lecture's function can, as a claim needs."""
+        free = set(self.arguments) - self.fixed.keys()
+        return self.layout != "flat" and free >= set(self.function.parameters)
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        """The course's name for each argument."""
+        if self.header:
+            return tuple(each.arg for each in parameters_in(parse_header(self.header)))
+        own = {"sigma": self.width.parameter} | ({"X": "x", "Z": "z"} if self.layout in ("pairs", "flat") else {})
+        return tuple(own.get(role, role) for role in self.arguments)
+
+    @cached_property
+    def signature(self) -> Signature:
+        named = zip(self.parameters, self.arguments, strict=True)
+        given = [f"{name} {_written(self.shape(role))}" for name, role in named if role in self.function.arrays]
+        result = _written(self._result_shape())
+        if self.result is not None:
+            result = f"a tuple, with {result} at [{self.result}]"
+        return Signature(self.parameters, self._formula() + self._legend(), f"{', '.join(given)} -> {result}")
+
+    def shape(self, role: str) -> Shape:
+        """Of an argument, as the course passes it."""
+        axes = self.function.arrays.get(role, ())
+        if self._is_points(role) and self.layout in ("pairs", "flat"):
+            return axes[1:] if self.layout == "pairs" else axes[:1]
+        return axes[::-1] if self.turns(role) else axes
+
+    def restricted(self, case: Mapping[str, Any]) -> dict[str, Any]:
+        """A case of the function's own contract, changed into the nearest that this form can be given."""
+        case = {**case, **{role: value for role, value in self.fixed.items() if role in self.function.parameters}}
+        if self.layout == "flat":
+            cut = {id(value): value[:, :1].copy() for role, value in case.items() if role in ("X", "Z")}
+            case = {role: cut.get(id(value), value) for role, value in case.items()}
+        return {**case, "Z": case["X"]} if self.function.is_kernel and "Z" not in self.arguments else case
+
+    def can_make(self, call: Call) -> bool:
+        return all(value == self.fixed.get(role) for role, value in self.given(call).items() if role in self.fixed)
+
+    def given(self, call: Call) -> dict[str, Any]:
+        """The arguments of one of the lecture's calls, by name."""
+        return dict(zip(self.function.parameters, call.args, strict=True))
+
+    def translated(self, call: Call) -> Call:
+        """One of the lecture's calls, as the course makes it."""
+        given, laid_out = self.given(call), dict[int, Any]()
+        for role, value in given.items():
+            if self.turns(role) or (self._is_points(role) and self.layout == "flat"):
+                given[role] = laid_out.setdefault(id(value), (value.T if self.turns(role) else value[:, 0]).copy())
+        if "sigma" in given:
+            given["sigma"] = self.width.from_sigma(given["sigma"])
+        if self.penalty == "n_lambda":
+            given["lam"] = given["lam"] / len(given["K"])
+        paired = tuple(map(self.arguments.index, "XZ")) if self.layout == "pairs" else ()
+        return Call(
+            self.name,
+            tuple({**given, **self.fixed}[role] for role in self.arguments),
+            refill=call.refill,
+            pairwise=paired,
+            # The function is given one row of X, and a report shows all of X.
+            names=tuple(self.arguments[i] if i in paired else name for i, name in enumerate(self.parameters)),
+            part=self.result,
+            keywords=self._keywords,
+        )
+
+    def in_lecture(self, result: Any, call: Call) -> Any:
+        """The course's result for one of the lecture's calls, as the lecture would have it."""
+        if result is None:
+            return None
+        if self.root:
+            return result * np.abs(result)  # a negative distance must not pass
+        result = np.transpose(result) if self._turns_result else result
+        if self.lecture == "pca_fit" and "n_components" not in self.arguments and np.ndim(result) == 2:
+            return result[:, : self.given(call)["n_components"]]
+        return result
+
+    def in_course(self, result: Any) -> Any:
+        """The lecture's result, as the course would have it."""
+        if self.root:
+            return np.sqrt(np.maximum(result, 0))
+        return np.transpose(result) if self._turns_result else result
+
+    @cached_property
+    def _keywords(self) -> int:
+        return len(parse_header(self.header).kwonlyargs)
+
+    def _is_points(self, role: str) -> bool:
+        return role in ("X", "Z") or (role == "C" and self.lecture == "pca_decode")
+
+    def turns(self, role: str) -> bool:
+        """Whether this argument is the transpose of the lecture's."""
+        return (self.layout == "columns" and self._is_points(role)) or (self.directions == "rows" and role == "D")
+
+    @property
+    def _turns_result(self) -> bool:
+        if self.lecture == "pca_fit":
+            return self.directions == "rows"
+        return self.layout == "columns" and self.lecture in _RETURNS_POINTS
+
+    def _result_shape(self) -> Shape:
+        if self.layout == "pairs":
+            return ()
+        lengths = {"n_components": "d"} | dict(zip(self.arguments, self.parameters, strict=True))
+        lengths |= {} if "Z" in self.arguments else {"m": "n"}
+        shape = tuple(lengths.get(axis, axis) for axis in self.function.result)
+        return shape[::-1] if self._turns_result else shape
+
+    def _formula(self) -> str:
+        plain = widths_of(self.lecture)["sigma"]
+        changes = {plain.exponent: self.width.exponent, plain.scaled: self.width.scaled}
+        changes |= {"K + λI": "K + nλI"} if self.penalty == "n_lambda" else {}
+        changes |= {"X, uncentred": "X less its mean"} if self.centred else {}
+        changes |= {"‖²": "‖"} if self.root else {}
+        if self.lecture == "pca_fit" and not self.is_whole:
+            changes["an orthonormal D that best reconstructs"] = "all the principal directions, strongest first, of"
+        text = self.function.returns
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        return text
+
+    def _legend(self) -> str:
+        """Which parameter each of the formula's symbols stands for, where the names do not say."""
+        symbols, names = (
+            _SYMBOLS | {"sigma": self.width.symbol},
+            dict(zip(self.arguments, self.parameters, strict=True)),
+        )
+        notes = [f"{role} = {value!r}" for role, value in self.fixed.items() if role in self.function.parameters]
+        for role, name in names.items():
+            symbol = symbols.get(role, role)
+            is_plain = name in (symbol, {"σ": "sigma", "γ": "gamma", "λ": "lam"}.get(symbol))
+            if role in self.function.parameters and role not in (*self.fixed, "X", "Z", "x", "C") and not is_plain:
+                notes.append(f"{symbol} is {name}")
+        if self.directions == "rows":
+            notes = [note.replace("D is", "Dᵀ is") for note in notes]
+        return f", where {' and '.join(notes)}" if notes else ""
+
+
+def parse_header(header: str) -> ast.arguments:
+    """What stands between the brackets of a `def`. Raises SyntaxError."""
+    match ast.parse(f"def f({header}): pass").body:
+        case [ast.FunctionDef(args=parameters, body=[ast.Pass()])]:
+            return parameters
+    raise SyntaxError("more than a list of parameters")
+
+
+def parameters_in(header: ast.arguments) -> list[ast.arg]:
+    return [*header.posonlyargs, *header.args, *header.kwonlyargs]
+
+
+def _written(shape: Shape) -> str:
+    return f"({', '.join(shape)}{',' * (len(shape) == 1)})" if shape else "a number"
