@@ -1,0 +1,42 @@
+"""Count the valid kernels that `find` or `check` accuses.
+
+python -m benchmarks.practice.measure [--only WORD ...] [--with find|check] [--work SECONDS] [--seed N]
+"""
+
+import argparse
+
+from benchmarks.practice.corpus import CORPUS
+from benchmarks.zoo.model import Case
+from mercer import check_kernel, find_counterexample
+
+
+def by_find(case: Case, work: float, seed: int) -> str:
+    """The accusation, or nothing."""
+    result = find_counterexample(case.kernel, case.dim, case.low, case.high, seed=seed, shrink=False, work=work)
+    return f"{repr(result).splitlines()[0]} vᵀKv = {result.value:.2g}" if result.faulty else ""
+
+
+def by_check(case: Case, seed: int) -> str:
+    report = check_kernel(case.kernel, dim=case.dim, low=case.low, high=case.high, seed=seed)
+    return (
+        "" if report.passed else "; ".join(f"{each.check}: {each.message}" for each in report.failures) or "undecided"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", default=[""], help="kernels whose names hold one of these words")
+    parser.add_argument("--with", dest="tool", choices=["find", "check"], default="find")
+    parser.add_argument("--work", type=float, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    cases, accused = [case for case in CORPUS if any(word in case.name for word in args.only)], 0
+    for case in cases:
+        if accusation := by_find(case, args.work, args.seed) if args.tool == "find" else by_check(case, args.seed):
+            accused += 1
+            print(f"{case.name}: {accusation}", flush=True)
+    print(f"{args.tool} accused {accused} of {len(cases)}")
+
+
+if __name__ == "__main__":
+    main()
