@@ -23,7 +23,7 @@ from mercer.runtime.workers import CutShort, core_count, run_tasks
 from ..conventions import Conventions
 from ..hints.in_process import diagnose
 from ..model import Failure, Property
-from ..running import Implementation, Verdict, run_property
+from ..running import Implementation, PropertyResult, run_property
 from .cases import Profile
 
 # For one property. Right code written with plain loops needs under a hundredth of this.
@@ -50,7 +50,7 @@ class Report:
     target: str
     profile: Profile
     seed: int
-    verdicts: tuple[Verdict, ...]
+    verdicts: tuple[PropertyResult, ...]
     notes: tuple[str, ...] = ()
 
     @property
@@ -58,7 +58,7 @@ class Report:
         return bool(self.verdicts) and all(verdict.status == "passed" for verdict in self.verdicts)
 
     @property
-    def groups(self) -> dict[str, list[Verdict]]:
+    def groups(self) -> dict[str, list[PropertyResult]]:
         names = dict.fromkeys(verdict.group for verdict in self.verdicts)
         return {name: [verdict for verdict in self.verdicts if verdict.group == name] for name in names}
 
@@ -66,9 +66,9 @@ class Report:
 def verify(job: Job) -> Report:
     properties = list(job.properties())
     seconds = job.seconds or SECONDS[job.profile]
-    verdicts: dict[int, Verdict] = {}
+    verdicts: dict[int, PropertyResult] = {}
     stuck: set[str] = set()  # a function that hangs costs one time limit, not one for each of its claims
-    order = sorted(range(len(properties)), key=lambda index: not properties[index].name.endswith(".values"))
+    order = sorted(range(len(properties)), key=lambda index: not properties[index].checks_values)
     tasks = (index for index in order if stuck.isdisjoint(properties[index].needs))
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
         start = partial(_start_worker, job, Path(scratch))
@@ -79,12 +79,12 @@ def verify(job: Job) -> Report:
                     stuck.update(properties[index].needs if len(properties[index].needs) == 1 else ())
                 verdicts[index] = result
     for index, prop in enumerate(properties):
-        blocked = replace(Verdict.of(prop, "not_run"), missing=tuple(sorted(stuck.intersection(prop.needs))))
+        blocked = replace(PropertyResult.of(prop, "blocked"), missing=tuple(sorted(stuck.intersection(prop.needs))))
         verdicts.setdefault(index, blocked)
     return Report(job.target, job.profile, job.seed, tuple(verdicts[index] for index in sorted(verdicts)), job.notes)
 
 
-def _cut_short(prop: Property, end: CutShort, note: Path, target: str, seconds: float) -> Verdict:
+def _cut_short(prop: Property, end: CutShort, note: Path, target: str, seconds: float) -> PropertyResult:
     """The verdict on a worker that never answered, from the calls that it last noted."""
     if end.status is None:
         kind, message = "timeout", f"did not finish within {seconds:g} s"
@@ -94,10 +94,10 @@ def _cut_short(prop: Property, end: CutShort, note: Path, target: str, seconds: 
         raise InputError(f"{target} could not be imported: it {message}")
     calls: tuple[Call, ...] = pickle.loads(note.read_bytes())
     functions = " or ".join(dict.fromkeys(call.function for call in calls)) or "the reference"
-    return replace(Verdict.of(prop, "failed"), failure=Failure(prop.name, kind, message, functions, calls))
+    return replace(PropertyResult.of(prop, "failed"), failure=Failure(prop.name, kind, message, functions, calls))
 
 
-def _start_worker(job: Job, notes: Path) -> Callable[[int], Verdict]:
+def _start_worker(job: Job, notes: Path) -> Callable[[int], PropertyResult]:
     threadpool_limits(1)
     os.environ |= {"MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1"}  # plt.show() must not wait for a window
     sys.dont_write_bytecode = True
@@ -106,11 +106,11 @@ def _start_worker(job: Job, notes: Path) -> Callable[[int], Verdict]:
         os.dup2(sink.fileno(), 1)  # compiled code prints past sys.stdout, and would spoil --json
     properties, implementation = job.properties(), Implementation(job.load)
 
-    def run(index: int) -> Verdict:
+    def run(index: int) -> PropertyResult:
         with (notes / str(index)).open("wb", buffering=0) as note:
             implementation.watch = lambda calls: (note.seek(0), note.write(pickle.dumps(calls)))
             verdict = run_property(properties[index], implementation, job.profile, job.seed)
-            if not (verdict.failure and verdict.property.endswith(".values")):
+            if not (verdict.failure and properties[index].checks_values):
                 return verdict
             contract = [prop for prop in properties if prop.group == verdict.group]
             return replace(verdict, hint=diagnose(contract, implementation, job.conventions, job.seed))

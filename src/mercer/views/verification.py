@@ -14,14 +14,17 @@ from mercer.properties.model import Failure
 from mercer.properties.runners.snippets import argument_names, reproduce
 from mercer.properties.runners.verifying import Report
 from mercer.properties.runners.wording import explain, shown
-from mercer.properties.running import Status, Verdict
+from mercer.properties.running import PropertyResult
 from mercer.views.terminal import console, plain, table
 
 FORMAT = 1
+_RELEASED: dict[str, str] = {"missing": "not_implemented", "blocked": "not_run"}
 
-_LOOKS: dict[Status, tuple[str, str]] = {  # the worst first
+_LOOKS: dict[str, tuple[str, str]] = {  # the worst first
     "failed": ("FAILED", "bold red"),
     "not_implemented": ("not implemented", "yellow"),
+    "missing": ("not implemented", "yellow"),
+    "blocked": ("not run", "yellow"),
     "not_run": ("not run", "yellow"),
     "passed": ("passed", "green"),
 }
@@ -52,7 +55,7 @@ def as_json(report: Report) -> str:
             "name": verdict.property,
             "group": verdict.group,
             "statement": verdict.statement,
-            "status": verdict.status,
+            "status": _RELEASED.get(verdict.status, verdict.status),
             "cases": verdict.cases,
             "missing": verdict.missing,
             "hint": verdict.hint or None,
@@ -62,7 +65,7 @@ def as_json(report: Report) -> str:
         for verdict in report.verdicts
     ]
     head = {"format": FORMAT, "target": report.target, "profile": report.profile, "seed": report.seed}
-    statuses = {name: _worst(group) for name, group in report.groups.items()}
+    statuses = {name: _RELEASED.get(_worst(group), _worst(group)) for name, group in report.groups.items()}
     functions = {name: status for name, status in statuses.items() if name not in TITLES}
     claims = {name: status for name, status in statuses.items() if name in TITLES}
     body = {
@@ -75,11 +78,11 @@ def as_json(report: Report) -> str:
     return json.dumps(head | body, indent=2, allow_nan=False)
 
 
-def _worst(verdicts: Sequence[Verdict]) -> Status:
+def _worst(verdicts: Sequence[PropertyResult]) -> str:
     return next(status for status in _LOOKS if any(verdict.status == status for verdict in verdicts))
 
 
-def _table(heading: str, groups: dict[str, list[Verdict]]) -> Table:
+def _table(heading: str, groups: dict[str, list[PropertyResult]]) -> Table:
     grid = table(heading, "Held", "Cases", "Result", right=("Held", "Cases"))
     for name, verdicts in groups.items():
         title = f"{name.removeprefix('claim ')}. {TITLES[name]}" if name in TITLES else plain(name)
@@ -101,7 +104,7 @@ def _counterexamples(report: Report) -> Iterator[str]:
         yield ""
 
 
-def _failures(report: Report) -> Iterator[tuple[Verdict, Failure, list[str]]]:
+def _failures(report: Report) -> Iterator[tuple[PropertyResult, Failure, list[str]]]:
     """One failure for each wrong function, with the properties that it takes along; then any other failure."""
     failed = [(verdict, verdict.failure) for verdict in report.verdicts if verdict.failure]
     wrong = [name for name, group in report.groups.items() if name not in TITLES and _worst(group) == "failed"]
@@ -127,7 +130,9 @@ def _summary(report: Report) -> str:
         return f"{report.target}: all {total} properties held on {cases:,} cases ({run}). Evidence, not a proof."
     counts = {status: sum(verdict.status == status for verdict in report.verdicts) for status in _LOOKS}
     tally = ", ".join(f"{count} {_LOOKS[status][0].lower()}" for status, count in counts.items() if count)
-    missing = dict.fromkeys(name for v in report.verdicts if v.status == "not_implemented" for name in v.missing)
+    missing = dict.fromkeys(
+        name for v in report.verdicts if _RELEASED.get(v.status, v.status) == "not_implemented" for name in v.missing
+    )
     note = f"Not implemented: {', '.join(missing)}\n" if missing else ""
     return f"{note}{report.target} does not pass. Of {total} properties: {tally} ({run})."
 
