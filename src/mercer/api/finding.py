@@ -17,7 +17,7 @@ from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.result import Result
-from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
+from mercer.counterexamples.search import Problem, Progress, quiet_numerics, search_in_turn
 from mercer.domains import Box, Domain, Sphere
 from mercer.errors import InputError
 from mercer.runtime.budget import Budget
@@ -126,7 +126,7 @@ def find_counterexample(
     domains = _spaces(dim, low, high, sphere) if data is None else [_rows(dim, data, list(columns))]
     problems = _adapted(kernel, domains, style, parameters, limits)
     result = search_in_turn(
-        [(adapted.matrix, domain) for adapted, domain in problems],
+        [Problem(adapted.matrix, domain) for adapted, domain in problems],
         limits,
         seed=seed,
         shrink=shrink,

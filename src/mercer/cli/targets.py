@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,17 +21,29 @@ class Target:
     parameters: Mapping[str, Any]  # still to be applied: a formula has already taken its own
 
 
+def names_code(text: str) -> bool:
+    """Is this no formula? There a colon stands only in a slice, as in x[0:2]."""
+    return text.endswith(".py") or ("]" not in text.rpartition(":")[2] and ":" in text)
+
+
+def load_items(text: str) -> Target:
+    """Load the list or strategy of --items. The setup binds it to `items`."""
+    if not names_code(text):
+        raise InputError(f"--items takes file.py:name or module:name, not {text!r}")
+    return load_target(text, variable="items")
+
+
 def load_target(text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel") -> Target:
     """Load `file.py:name`, `module:name` or a formula."""
-    place, _, name = text.rpartition(":")
     if text.endswith(".py"):
-        raise InputError(f"name the kernel in the file, as {text}:NAME{_choices(_file(text))}")
-    if not place:
+        raise InputError(f"name the {variable} in the file, as {text}:NAME{_choices(_file(text), variable)}")
+    if not names_code(text):
         from mercer.counterexamples.formula import parse_formula
 
         arguments = f"{text!r}, {dict(parameters)!r}" if parameters else repr(text)
         setup = f"from mercer.counterexamples.formula import parse_formula\n{variable} = parse_formula({arguments})"
         return Target(parse_formula(text, parameters), setup, {})
+    place, _, name = text.rpartition(":")
     first, dot, rest = name.partition(".")
     if place.endswith(".py"):
         module, setup = _file(place), f"import runpy\n{variable} = runpy.run_path({place!r})[{first!r}]{dot}{rest}"
@@ -40,7 +53,7 @@ def load_target(text: str, parameters: Mapping[str, Any] | None = None, variable
     try:
         return Target(functools.reduce(getattr, name.split("."), module), setup, parameters or {})
     except AttributeError:
-        raise InputError(f"{place} has no {name!r}{_choices(module)}") from None
+        raise InputError(f"{place} has no {name!r}{_choices(module, variable)}") from None
 
 
 def parse_parameters(texts: Sequence[str] | None) -> dict[str, Any]:
@@ -59,14 +72,31 @@ def parse_parameters(texts: Sequence[str] | None) -> dict[str, Any]:
                 raise InputError(f"--param {name}: {value!r} is not a number, a list or a word") from None
             parameters[name] = value
         if isinstance(parameters[name], tuple) and not value.startswith("("):  # a decimal comma, or a list?
-            raise InputError(f"--param {name}: write {name}={value.replace(',', '.', 1)} or {name}=[{value}]")
+            raise InputError(f"--param {name}: {_about_commas(name, value)}")
     return parameters
 
 
-def _file(path: str) -> ModuleType:
+def _about_commas(name: str, value: str) -> str:
+    if re.fullmatch(r"[+-]?\d+,\d+", value):
+        return f"write {name}={value.replace(',', '.')} for a number, or {name}=[{value}] if the code takes a list"
+    first = value.partition(",")[0]
+    return (
+        f"a run takes one value, such as {name}={first}. If the code takes a list, write {name}=[{value}]; "
+        f"for the range in which a formula is valid, use mercer prove --vary {name}=LOW:HIGH"
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _loaded(path: Path, source: bytes) -> ModuleType:
+    """A file that holds both the kernel and its items runs once, so that they agree on its classes."""
     from mercer.runtime.loading import load_file
 
-    return load_file(Path(path))
+    return load_file(path)
+
+
+def _file(path: str) -> ModuleType:
+    file = Path(path)
+    return _loaded(file, file.read_bytes() if file.is_file() else b"")
 
 
 def _module(name: str) -> ModuleType:
@@ -85,10 +115,11 @@ def _module(name: str) -> ModuleType:
         raise InputError(f"{name} could not be imported: {describe(error)}") from None
 
 
-def _choices(module: ModuleType) -> str:
+def _choices(module: ModuleType, variable: str) -> str:
+    marks = ("__len__", "example") if variable == "items" else ("__call__", "get_value")
     names = [
         name
         for name, value in vars(module).items()
-        if not name.startswith("_") and (callable(value) or hasattr(value, "get_value"))
+        if not name.startswith("_") and any(hasattr(value, mark) for mark in marks)
     ]
     return f"; it has {', '.join(names[:30])}{', …' * (len(names) > 30)}" if names else ""

@@ -7,10 +7,13 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.counterexamples.criteria import CRITERIA, Kind
 from mercer.counterexamples.probe import Probe
 from mercer.domains import Array
 
 FAINT = 1e-11  # a scaled eigenvalue above −FAINT is the eigensolver's own rounding, or as good as
+_FEW = 20  # points, from which that rounding is taken to grow with their number
+_TINY = 1e-300  # in place of 0 in a denominator
 _T = TypeVar("_T")
 
 
@@ -30,6 +33,7 @@ class Candidate:
     points: Array
     gram: Array
     chosen_weights: Array | None = None  # in place of the lowest eigenvector
+    kind: Kind = "kernel"
 
     def __len__(self) -> int:
         return len(self.points)
@@ -40,14 +44,14 @@ class Candidate:
 
     @_cached
     def scales(self) -> Array:
-        """√k(x, x), kept within 100 of each other so that a scaled violation also shows in the plain matrix."""
-        return np.sqrt(np.maximum(np.abs(np.diagonal(self.gram)), max(1e-4 * self.size, 1e-300)))
+        """For a kernel, about √k(x, x)."""
+        return CRITERIA[self.kind].scales(self.gram, self.size)
 
     @_cached
     def scaled(self) -> Array:
         """The symmetric part with a unit diagonal, so that points with small values count as much as the rest."""
         half = self.gram / (2 * self.scales) / self.scales[:, None]
-        return np.asarray(half + half.T)
+        return CRITERIA[self.kind].restricted(half + half.T)
 
     @_cached
     def lowest(self) -> float:
@@ -55,7 +59,7 @@ class Candidate:
 
     @_cached
     def negative(self) -> bool:
-        return self.falls_below(-FAINT * (1 if len(self) < 20 else len(self)))
+        return self.falls_below(-FAINT * (1 if len(self) < _FEW else len(self)))
 
     def falls_below(self, level: float) -> bool:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
@@ -83,7 +87,7 @@ class Candidate:
         if self.chosen_weights is not None:
             return self.chosen_weights
         weights = self.spectrum[1][:, 0] / self.scales
-        return np.asarray(weights / weights[np.abs(weights).argmax()])
+        return CRITERIA[self.kind].allowed(weights / weights[np.abs(weights).argmax()])
 
     @_cached
     def value(self) -> float:
@@ -93,16 +97,17 @@ class Candidate:
     @property
     def depth(self) -> float:
         """If the kernel is valid, some entry of the matrix is wrong by at least this: |vᵀEv| ≤ max|E| (Σ|vᵢ|)²."""
-        return -self.value / float(np.abs(self.weights).sum()) ** 2
+        return -self.value / max(float(np.abs(self.weights).sum()) ** 2, _TINY)
 
     @property
     def strength(self) -> float:
         """The same as a share of the entries' size, between 0 and 1 for a violation."""
-        return -self.value / float(np.abs(self.weights) @ np.maximum(self.scales, self._row_sizes)) ** 2
+        length = max(float(np.abs(self.weights) @ np.maximum(self.scales, self._row_sizes)), _TINY)
+        return -self.value / length / length  # its square may overflow
 
     @_cached
     def _row_sizes(self) -> Array:
-        return np.asarray(np.abs(self.gram).max(axis=1) / max(self.size, 1e-300) ** 0.5)
+        return np.asarray(np.abs(self.gram).max(axis=1) / max(self.size, _TINY) ** 0.5)
 
     @_cached
     def asymmetry(self) -> float:
@@ -114,14 +119,14 @@ class Candidate:
 
     def subset(self, chosen: NDArray[np.intp]) -> "Candidate":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
-        return Candidate(self.points[chosen], self.gram[chosen][:, chosen])
+        return Candidate(self.points[chosen], self.gram[chosen][:, chosen], kind=self.kind)
 
 
 def examine(probe: Probe, points: Array) -> Candidate:
     probe.budget.spend(algebra_work(len(points)))
-    return Candidate(points, probe(points))
+    return Candidate(points, probe(points), kind=probe.kind)
 
 
 def algebra_work(size: int) -> float:
-    """Nominal seconds for the eigenvalues of a matrix."""
+    """Nominal seconds for the eigenvalues of a matrix: a fixed cost, some passes over it, and the factorisation."""
     return 1e-4 + 2e-8 * size**2 + 5e-11 * size**3

@@ -10,9 +10,10 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.result import Outcome, Result
-from mercer.counterexamples.search import MAX_POINTS, quiet_numerics, result_of
-from mercer.domains import Box, Domain, Kernel, Rows, Sphere
+from mercer.counterexamples.search import MAX_POINTS, quiet_numerics
+from mercer.domains import Domain, Kernel, Rows, Sphere
 from mercer.errors import InputError
 from mercer.runtime.budget import Budget, Exhausted
 
@@ -91,7 +92,7 @@ class Certificate:
                 candidate = Candidate(points, probe(points), weights)
                 if candidate.value >= 0:
                     return Result(Outcome.NONE_FOUND, domain, points, weights, candidate.gram, candidate.value)
-                return result_of(confirm(probe, candidate), domain)
+                return result_of(confirm(probe, candidate), probe)
         except KernelFault as fault:
             return Result(fault.outcome, domain, fault.points, detail=fault.detail)
         except Exhausted:
@@ -105,5 +106,5 @@ def _as_data(value: object) -> object:
 def bounds_of(domain: Domain) -> dict[str, Any]:
     if isinstance(domain, Sphere):
         return {"radius": float(domain.radius)}
-    box: Box = domain.hull if isinstance(domain, Rows) else domain
+    box = domain.hull
     return {"low": box.low.tolist(), "high": box.high.tolist()}

@@ -1,9 +1,10 @@
-"""The search in one domain: share the work among the families, and judge what they propose."""
+"""The search in one domain: divide the work among the families, and judge what they propose."""
 
 import math
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.confirm.confirmation import (
     MARGIN,
     NUMERICAL_FLOOR,
-    Verdict,
+    Confirmation,
     confirm,
     is_asymmetric,
     shows_in_floats,
@@ -21,9 +22,9 @@ from mercer.counterexamples.propose.descent import descend
 from mercer.counterexamples.propose.families import IN_DATA, IN_SPACE
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
 from mercer.counterexamples.result import Outcome
-from mercer.counterexamples.shrink.kernel_faults import roundings, simpler_faults
+from mercer.counterexamples.shrink.kernel_faults import simplify_fault
 from mercer.counterexamples.shrink.pruning import trim
-from mercer.domains import Array, Rows
+from mercer.domains import Array
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
 _LARGE = 250  # points from which a factorisation outweighs handing it to the other core
@@ -36,7 +37,7 @@ class _Queue:
     name: str
     proposals: Proposals
     due: float  # the family that is due first goes next
-    share: float
+    priority: float
 
 
 @dataclass
@@ -53,21 +54,24 @@ class Hunt:
     thread-safe.
     """
 
-    def __init__(self, probe: Probe, helper: Executor, seed: int, max_points: int, proof_share: float) -> None:
-        self.probe, self._helper, self._proof_share = probe, helper, proof_share
-        families = IN_DATA if isinstance(probe.domain, Rows) else IN_SPACE
-        max_points = min(max_points, math.isqrt(MOST_NUMBERS // probe.domain.dim))
+    def __init__(
+        self, probe: Probe, surveyor: Probe, helper: Executor, seed: int, max_points: int, proof_share: float
+    ) -> None:
+        self.probe, self.surveyor, self._helper, self._proof_share = probe, surveyor, helper, proof_share
+        families = IN_DATA if probe.domain.discrete else IN_SPACE
+        outputs = max(probe.domain.dim - surveyor.domain.dim, 1)
+        max_points = max(min(max_points, math.isqrt(MOST_NUMBERS // surveyor.domain.dim)) // outputs, 1)
         landmarks: list[Array] = []
         *proposers, self.spare = (
-            Proposer(probe, np.random.default_rng([seed, stream]), max_points, landmarks)
+            Proposer(probe, surveyor, np.random.default_rng([seed, stream]), max_points, landmarks)
             for stream in range(len(families) + 1)
         )
         self._queues = [
-            _Queue(name, family(proposer), wait, share)
-            for (name, family, wait, share), proposer in zip(families, proposers, strict=True)
+            _Queue(name, family(proposer), wait, priority)
+            for (name, family, wait, priority), proposer in zip(families, proposers, strict=True)
         ]
-        self.verdict: Verdict | None = None
-        self.false_alarm: Verdict | None = None
+        self.confirmed: Confirmation | None = None
+        self.false_alarm: Confirmation | None = None
         self.fault: KernelFault | None = None
         self.work = 0.0
         self.candidates = self.faults = self.largest = 0
@@ -86,7 +90,7 @@ class Hunt:
 
     @property
     def over(self) -> bool:
-        return self.verdict is not None or self.hopeless or not (self._queues or self._pending)
+        return self.confirmed is not None or self.hopeless or not (self._queues or self._pending)
 
     def step(self) -> None:
         before = self.probe.budget.work
@@ -103,7 +107,7 @@ class Hunt:
         except StopIteration:
             self._queues.remove(queue)
             return
-        queue.due += (self.probe.budget.work - before) / queue.share
+        queue.due += (self.probe.budget.work - before) / queue.priority
         if isinstance(proposal, KernelFault):
             self.faults += 1
             self._note_fault(proposal)
@@ -121,8 +125,7 @@ class Hunt:
         if self.fault is None:
             self.fault = fault
             with self.probe.budget.portion(0.5):
-                for simpler in simpler_faults(self.probe, fault):
-                    self.fault = simpler
+                simplify_fault(self.probe, fault, partial(setattr, self, "fault"))
 
     def _judge_pending(self) -> None:
         pending, self._pending = self._pending, None
@@ -169,14 +172,14 @@ class Hunt:
         if not shows_in_floats(candidate) or (familiar and not self._may_retry):
             return False
         before = self.probe.budget.work
-        verdict = confirm(self.probe, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
+        judged = confirm(self.probe, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
         self._retrying += familiar * (self.probe.budget.work - before)
-        self._misled |= verdict.proof.refutes and MARGIN * verdict.noise < candidate.depth
-        if verdict.proof.holds or (verdict.confirmed and not self._misled):
-            self.verdict = verdict
-        elif self.false_alarm is None or candidate.strength > self.false_alarm.candidate.strength:
-            self.false_alarm = replace(verdict, confirmed=False)
-        return self.verdict is not None
+        self._misled |= judged.proof.refutes and MARGIN * judged.noise < candidate.depth
+        if judged.proof.holds or (judged.confirmed and not self._misled):
+            self.confirmed = judged
+        elif self.false_alarm is None or _gravity(judged) > _gravity(self.false_alarm):
+            self.false_alarm = replace(judged, confirmed=False)
+        return self.confirmed is not None
 
     def _resembles_false_alarm(self, candidate: Candidate) -> bool:
         if self.false_alarm is None:
@@ -187,11 +190,17 @@ class Hunt:
 
     def _judge_asymmetry(self, candidate: Candidate) -> None:
         pair = candidate.points[sorted(candidate.most_asymmetric)]
-        smaller = (examine(self.probe, points) for points in (*roundings(self.probe.domain, pair), pair))
+        smaller = (examine(self.probe, points) for points in (*self.probe.domain.roundings(pair), pair))
         candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
         if is_asymmetric(self.probe, candidate):
             i, j = candidate.most_asymmetric
-            detail = f"K[{i}, {j}] = {candidate.gram[i, j]:.12g}, but K[{j}, {i}] = {candidate.gram[j, i]:.12g}"
+            gram = candidate.gram / self.probe.factor
+            detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
             self.fault = KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
         else:
             self._excused_asymmetry = candidate.asymmetry
+
+
+def _gravity(false_alarm: Confirmation) -> tuple[bool, float]:
+    """Which false alarm to report: one that shows the code to be too coarse, and then the strongest."""
+    return false_alarm.imprecise, false_alarm.candidate.strength

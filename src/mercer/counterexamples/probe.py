@@ -2,15 +2,25 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
+from mercer.counterexamples.criteria import CRITERIA, Kind
 from mercer.counterexamples.result import Outcome
 from mercer.domains import Array, Domain, Kernel
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget
+from mercer.runtime.budget import Budget, Exhausted
+from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.runtime.time_limit import TimedOut
 
 MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB
+
+_EXTREME = 1e240  # values beyond this or its inverse leave no room for sums and differences...
+_RESCALING = 2.0**200  # ...so they are divided or multiplied by this, which is exact
+_FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
+_OVERDUE = 20  # times its forecast, after which a call that was broken off counts as stuck
+_IMAGINARY = 1e-12  # of the largest entry: what rounding may leave of the imaginary part of a real result
 
 
 class KernelFault(Exception):
@@ -22,15 +32,25 @@ class KernelFault(Exception):
 
 
 def call_work(entries: int, dim: int) -> float:
-    """Nominal seconds for one kernel call, with the bookkeeping around it."""
+    """Nominal seconds for one kernel call: 50 µs of bookkeeping, and 3 ns for each coordinate and six passes more."""
     return 5e-5 + entries * (dim + 6) * 3e-9
 
 
 class Probe:
-    def __init__(self, kernel: Kernel, domain: Domain, budget: Budget | None = None) -> None:
-        self.kernel, self.domain, self.budget = kernel, domain, budget or Budget()
+    """Gives K, which is the user's function times `factor`: negated for a variogram, and rescaled if extreme."""
+
+    def __init__(self, kernel: Kernel, domain: Domain, budget: Budget | None = None, kind: Kind = "kernel") -> None:
+        self.domain, self.budget, self.kind = domain, budget or Budget(), kind
+        self.function, self.factor = kernel, float(CRITERIA[kind].sign)
         self.resolution = float(np.finfo(float).eps)  # of the coarsest type that the kernel has answered in
+        self.stuck: KernelFault | None = None  # a call that had to be broken off
+        self._has_answered = False
         self._quickest: dict[int, tuple[float, int]] = {}  # by order of size: (seconds, entries) of the quickest call
+
+    @property
+    def kernel(self) -> Kernel:
+        """K with no checks and no counting, for points of any number type."""
+        return self.function if self.factor == 1 else lambda X, Z: np.asarray(self.function(X, Z)) * self.factor
 
     def seconds_for(self, entries: int) -> float:
         """A forecast from the calls so far, so that a slow kernel is not given a set that outlasts the budget."""
@@ -48,38 +68,84 @@ class Probe:
         return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * self.seconds_for(size**2))
 
     def __call__(self, X: Array, Z: Array | None = None, *, finite: bool = True) -> Array:
-        """k(X, Z), or k(X, X). The kernel gets copies, in case it writes to them."""
+        """K(X, Z), or K(X, X). The kernel gets copies, in case it writes to them."""
         shape = len(X), len(X if Z is None else Z)
         entries = shape[0] * shape[1]
-        self.budget.spend(call_work(entries, X.shape[1]), self.seconds_for(entries) if entries > 2000 else 0.0)
-        started, left = time.perf_counter(), X.copy()
+        forecast = self.seconds_for(entries) if entries > _FORECAST_FROM else 0.0
+        self.budget.spend(call_work(entries, X.shape[1]), forecast)
+        answer = self._timed(X, Z, entries)
+        matrix = real_matrix(answer, shape, X)
+        if isinstance(answer, np.ndarray) and answer.dtype.kind == "f" and answer.itemsize < matrix.itemsize:
+            self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
+        if finite:
+            require_finite(matrix, X)
+        if not self._has_answered and 0 < (size := np.abs(matrix).max()) < math.inf:
+            self.factor *= 1 / _RESCALING if size > _EXTREME else _RESCALING if size < 1 / _EXTREME else 1
+            self._has_answered = True
+        return matrix if self.factor == 1 else matrix * self.factor
+
+    @property
+    def _compiling(self) -> float:
+        return self.function.compiling if isinstance(self.function, FixedShapes) and self.function.compiles else 0.0
+
+    def _timed(self, X: Array, Z: Array | None, entries: int) -> Any:
+        started, left = time.perf_counter() - self._compiling, X.copy()
         try:
-            answer = self.kernel(left, left if Z is None else Z.copy())
-        except InputError:
+            answer = self.function(left, left if Z is None else Z.copy())
+        except TimedOut:
+            if (took := time.perf_counter() - self._compiling - started) > _OVERDUE * self.seconds_for(entries):
+                self.stuck = KernelFault(Outcome.INCONCLUSIVE, f"the kernel had not returned after {took:.1f} s", X)
             raise
-        except (Exception, SystemExit) as error:
-            raise KernelFault(Outcome.RAISED, f"the kernel raised {type(error).__name__}: {error}", X) from error
-        took, order = time.perf_counter() - started, entries.bit_length() // 2
+        except (InputError, KernelFault, KeyboardInterrupt, Exhausted):
+            raise
+        except BaseException as error:
+            raise KernelFault(Outcome.RAISED, what_it_did(error), X) from error
+        took, order = max(time.perf_counter() - self._compiling - started, 0), entries.bit_length() // 2
         if took < self._quickest.get(order, (math.inf,))[0]:
             self._quickest[order] = took, entries
-        matrix = _matrix(answer, shape, X)
-        if isinstance(answer, np.ndarray) and answer.dtype.kind == "f":
-            self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
-        if finite and not np.isfinite(matrix).all():
-            i, j = np.argwhere(~np.isfinite(matrix))[0]
-            raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", X)
-        return matrix
+        return answer
 
 
-def _matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
+def what_it_did(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"the kernel raised SystemExit: it called sys.exit({'' if error.code is None else repr(error.code)})"
+    return f"the kernel raised {type(error).__name__}: {error}"
+
+
+def require_finite(matrix: Array, points: Array) -> None:
+    if not np.isfinite(matrix).all():
+        i, j = np.argwhere(~np.isfinite(matrix))[0]
+        raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", points)
+
+
+def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
+    """The answer as a new array of floats."""
     try:
         matrix = np.asarray(answer)
-        if answer is None or matrix.dtype.kind in "SU" or (matrix.dtype.kind == "c" and matrix.imag.any()):
-            raise TypeError
-        matrix = np.array(matrix.real, dtype=float)
-    except (TypeError, ValueError, RuntimeError):
+        is_real = answer is not None and matrix.dtype.kind not in "SU" and not _has_imaginary_part(matrix)
+        if is_real:
+            matrix = np.array(matrix.real, dtype=float)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        matrix, is_real = np.empty(0), False
+    if not is_real:
+        _refuse_hermitian(matrix)
         detail = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
-        raise KernelFault(Outcome.WRONG_SHAPE, detail, points) from None
+        raise KernelFault(Outcome.WRONG_SHAPE, detail, points)
     if matrix.shape != shape:
         raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}", points)
     return matrix
+
+
+def _has_imaginary_part(matrix: Any) -> bool:
+    return bool(matrix.dtype.kind == "c" and np.abs(matrix.imag).max() > _IMAGINARY * np.abs(matrix).max())
+
+
+def _refuse_hermitian(matrix: Any) -> None:
+    """Such a kernel may well be right, so it must not be reported as a fault."""
+    if matrix.dtype.kind == "c" and matrix.ndim == 2 and len(matrix) == len(matrix.T):
+        rounding = float(np.finfo(matrix.dtype).eps) ** 0.5 * np.abs(matrix).max()
+        if np.abs(matrix - matrix.conj().T).max() <= rounding:
+            raise InputError(
+                "the kernel is complex and Hermitian, and Mercer takes real kernels only. K is valid exactly when "
+                "np.block([[K.real, -K.imag], [K.imag, K.real]]) is: return that, with outputs=2 or --outputs 2"
+            )

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 import numpy as np
 
+from mercer.counterexamples.criteria import Kind
 from mercer.domains import Array, Domain
 
 
@@ -12,6 +14,7 @@ class Outcome(str, Enum):
     INVALID = "invalid"  # vᵀKv < 0, proved or well clear of the kernel's noise
     NOISE = "noise"  # negative eigenvalues were seen, but the kernel's own noise explains them
     NONE_FOUND = "none found"  # which proves nothing
+    INCONCLUSIVE = "inconclusive"  # the kernel hung, or was too slow for the search to do its work
     RAISED = "raised"
     NOT_FINITE = "not finite"
     WRONG_SHAPE = "wrong shape"
@@ -28,28 +31,35 @@ class Effort:
     dims: tuple[int, ...] = ()
     seconds: float = 0.0
     interrupted: bool = False
+    work: float = 0.0  # as `Budget` counts it
+    starved: bool = False  # time ran out before enough had been tried for "none found" to mean anything
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     """`points` holds the counterexample, the worst false alarm, or the input on which the kernel failed.
 
-    With nothing to show, the arrays are empty.
+    With nothing to show, the arrays are empty. All values are of the user's own function, so for a variogram a
+    counterexample has a positive `value`.
     """
 
     outcome: Outcome
     domain: Domain
-    points: Array = field(default_factory=lambda: np.empty((0, 0)))
+    points: Any = field(default_factory=lambda: np.empty((0, 0)))  # an array of rows, or a list of items
     weights: Array = field(default_factory=lambda: np.empty(0))
     gram: Array = field(default_factory=lambda: np.empty((0, 0)))
     value: float = 0.0  # vᵀKv
     noise: float = 0.0  # the measured error of one entry of `gram`
     proved: bool = False
     refuted: bool = False  # ball arithmetic showed that the formula itself does not fail on these points
-    enclosure: str = ""  # if proved, a ball that holds the exact vᵀKv
+    enclosure: str = ""  # if proved, a ball that holds the exact vᵀKv, or that number as a fraction
     detail: str = ""  # how the kernel failed, or why there is no proof
     seed: int = 0
     effort: Effort = Effort()
+    kind: Kind = "kernel"
+    outputs: tuple[int, ...] = ()  # of each point, counted from 0, if the kernel has several
+    guard: str = ""  # if a guard in the code explains the violation, where it acts
+    imprecise: bool = False  # noise explains the violation, but is far beyond float32's
 
     @property
     def found(self) -> bool:
@@ -59,7 +69,7 @@ class Result:
     @property
     def faulty(self) -> bool:
         """Is anything wrong: a counterexample, or a kernel that gives no symmetric finite matrix?"""
-        return self.outcome not in (Outcome.NOISE, Outcome.NONE_FOUND)
+        return self.outcome not in (Outcome.NOISE, Outcome.NONE_FOUND, Outcome.INCONCLUSIVE)
 
     @property
     def dim(self) -> int:

@@ -4,31 +4,62 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
 
-from mercer.counterexamples.confirm.confirmation import Verdict
+from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.hunt import Hunt
+from mercer.counterexamples.outputs import Blocks
 from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
 from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.shrink.simplify import simplify
 from mercer.domains import Domain, Kernel
+from mercer.domains.outputs import WithOutputs
 from mercer.errors import InputError
 from mercer.kernels.blocks import blas
-from mercer.runtime.budget import Budget, Exhausted
+from mercer.runtime.budget import Budget, Exhausted, WorkDone
+from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.runtime.time_limit import TimedOut
+
+__all__ = ["MAX_POINTS", "Problem", "Progress", "quiet_numerics", "result_of", "search", "search_in_turn"]
 
 MAX_POINTS = 2000
+ENOUGH_SETS = 50  # every family has had a turn by then; a search that time ends sooner is starved
 _AFTER_A_FAULT = 0.4  # work; a kernel that fails at one odd point may still be invalid, which says more
+_FIRST_PROOF = {True: 0.05, False: 0.25}  # of the budget; with shrinking, a long proof can wait for the smaller set
 Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A matrix function on a domain. With several outputs, its matrix is laid out point by point."""
+
+    kernel: Kernel
+    domain: Domain
+    kind: Kind = "kernel"
+    outputs: int = 1
+
+    def probes(self, budget: Budget) -> tuple[Probe, Probe]:
+        """One for judging sets, and one for measuring the kernel on plain points."""
+        kernel = self.kernel if isinstance(self.kernel, FixedShapes) else FixedShapes(self.kernel)
+        if self.outputs == 1:
+            return (probe := Probe(kernel, self.domain, budget, self.kind)), probe
+        if self.kind != "kernel":
+            raise InputError("a variogram has one output; test a cross-variogram's covariance as a kernel")
+        blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs))
+        return Probe(blocks.mixed, blocks.domain, budget), Probe(blocks.trace, self.domain, budget)
 
 
 def search(
     kernel: Kernel,
     domain: Domain,
     *,
+    kind: Kind = "kernel",
+    outputs: int = 1,
     seconds: float = math.inf,
     work: float = math.inf,
     seed: int = 0,
@@ -40,12 +71,12 @@ def search(
 
     Shrinking and proof get what is left of `work` or, if it is given, `shrink_work`.
     """
-    problems, budget = [(kernel, domain)], Budget(seconds, work)
+    problems, budget = [Problem(kernel, domain, kind, outputs)], Budget(seconds, work)
     return search_in_turn(problems, budget, seed=seed, shrink=shrink, shrink_work=shrink_work, max_points=max_points)
 
 
 def search_in_turn(
-    problems: Sequence[tuple[Kernel, Domain]],
+    problems: Sequence[Problem],
     budget: Budget,
     *,
     seed: int = 0,
@@ -58,29 +89,35 @@ def search_in_turn(
     for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    proof_share = 0.05 if shrink else 0.25  # of the budget; a long proof can wait for the smaller set
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
-    hunts = [Hunt(Probe(kernel, domain, budget), helper, seed, max_points, proof_share) for kernel, domain in problems]
-    interrupted = False
+    hunts = [
+        Hunt(*problem.probes(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]) for problem in problems
+    ]
+    interrupted, out_of_time = False, True
     try:
-        with quiet_numerics(), helper:
-            with suppress(Exhausted):
-                _take_turns(hunts, budget, shrink, progress)
-            if shrink and (verdict := (hunt := _most_telling(hunts)).verdict):
+        with quiet_numerics(), helper, budget.enforced():
+            out_of_time = _ran_out_of_time(hunts, budget, shrink, progress)
+            if shrink and (confirmed := (hunt := _most_telling(hunts)).confirmed):
                 if shrink_work is not None:
                     budget.work_limit = budget.work + shrink_work
-                simplify(hunt, verdict, progress)
+                simplify(hunt, confirmed, progress)
     except KeyboardInterrupt:
-        interrupted = True
+        interrupted, out_of_time = True, False
+    except TimedOut:
+        pass
+    tried = sum(hunt.candidates + hunt.faults for hunt in hunts)
+    result = _result(hunts, starved=out_of_time and tried < ENOUGH_SETS)
     effort = Effort(
-        candidates=sum(hunt.candidates + hunt.faults for hunt in hunts),
+        candidates=tried,
         largest=max(hunt.largest for hunt in hunts),
         families=tuple({name: None for hunt in hunts for name in hunt.families}),
-        dims=tuple(hunt.probe.domain.dim for hunt in hunts if hunt.candidates),
+        dims=tuple(hunt.surveyor.domain.dim for hunt in hunts if hunt.candidates),
         seconds=budget.elapsed,
         interrupted=interrupted,
+        work=budget.work,
+        starved=result.outcome is Outcome.INCONCLUSIVE,
     )
-    return replace(_result(_most_telling(hunts)), seed=seed, effort=effort)
+    return replace(result, seed=seed, effort=effort)
 
 
 @contextmanager
@@ -91,12 +128,20 @@ def quiet_numerics() -> Iterator[None]:
         yield
 
 
+def _ran_out_of_time(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress) -> bool:
+    try:
+        _take_turns(hunts, budget, shrink, progress)
+    except Exhausted as stop:
+        return not isinstance(stop, WorkDone)
+    return False
+
+
 def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress) -> None:
-    """Share the work among the domains. Once one fails, those before it get part of what is left."""
+    """Divide the work among the domains. Once one fails, those before it get part of what is left."""
 
     def until_found(rivals: list[Hunt]) -> None:
         last_call = math.inf
-        while (active := [hunt for hunt in rivals if not hunt.over]) and not any(hunt.verdict for hunt in rivals):
+        while (active := [hunt for hunt in rivals if not hunt.over]) and not any(hunt.confirmed for hunt in rivals):
             # The last domain gets most: what fails in few dimensions usually fails in more, and sooner.
             hunt = min(active, key=lambda hunt: hunt.work / (len(active) if hunt is active[-1] else 1))
             hunt.step()
@@ -109,7 +154,7 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
 
     until_found(hunts)
     earlier = hunts
-    while (first := next((at for at, hunt in enumerate(earlier) if hunt.verdict), 0)) > 0:
+    while (first := next((at for at, hunt in enumerate(earlier) if hunt.confirmed), 0)) > 0:
         earlier = hunts[:first]
         with budget.portion(0.5 if shrink else 1.0, work=0.1 + 6 * budget.work):
             until_found(earlier)
@@ -117,21 +162,21 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
 
 def _most_telling(hunts: list[Hunt]) -> Hunt:
     """The first with a counterexample, or else with a fault, or else with noise."""
-    for finding in ("verdict", "fault", "false_alarm"):
+    for finding in ("confirmed", "fault", "false_alarm"):
         if telling := [hunt for hunt in hunts if getattr(hunt, finding) is not None]:
             return telling[0]
     return hunts[-1]
 
 
-def _result(hunt: Hunt) -> Result:
-    if hunt.verdict is None and hunt.fault is not None:
-        return Result(hunt.fault.outcome, hunt.probe.domain, hunt.fault.points, detail=hunt.fault.detail)
-    verdict = hunt.verdict or hunt.false_alarm
-    return Result(Outcome.NONE_FOUND, hunt.probe.domain) if verdict is None else result_of(verdict, hunt.probe.domain)
-
-
-def result_of(verdict: Verdict, domain: Domain) -> Result:
-    found, proof = verdict.candidate, verdict.proof
-    outcome = Outcome.INVALID if verdict.confirmed else Outcome.NOISE
-    measured = found.points, found.weights, found.gram, found.value, verdict.noise
-    return Result(outcome, domain, *measured, proof.holds, proof.refutes, proof.enclosure, proof.obstacle)
+def _result(hunts: list[Hunt], starved: bool) -> Result:
+    hunt = _most_telling(hunts)
+    if hunt.confirmed is not None:
+        return result_of(hunt.confirmed, hunt.probe)
+    if hunt.fault is not None:
+        return result_of_fault(hunt.fault, hunt.probe)
+    for probe in (probe for hunt in hunts for probe in (hunt.probe, hunt.surveyor)):
+        if probe.stuck is not None:
+            return result_of_fault(probe.stuck, probe)
+    if starved:
+        return replace(result_at(Outcome.INCONCLUSIVE, hunt.probe), detail="time ran out before enough sets were tried")
+    return result_of(hunt.false_alarm, hunt.probe) if hunt.false_alarm else result_at(Outcome.NONE_FOUND, hunt.probe)

@@ -1,10 +1,10 @@
-"""Where points may lie: a box, a sphere, or the rows of a data set."""
+"""Where points may lie: the protocol, and a box, a sphere and the rows of a data set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,39 @@ Kernel: TypeAlias = Callable[[Any, Any], Any]
 
 MAX_DIM = 10_000
 MAX_COORDINATE = 1e100  # squared distances stay finite
+_INSET = 1e-6  # of the width: how near to an open end points come, so that 1 / x and log x stay moderate
+_MOST_DECIMALS = 6
+_OPEN_ENDS = (None, "low", "high", "both")
+
+
+class Domain(Protocol):
+    """Points are always rows of floats. Where they stand for something else, the domain knows what."""
+
+    @property
+    def dim(self) -> int: ...
+
+    @property
+    def discrete(self) -> bool:
+        """Do only its own points exist, so that none can be moved a little?"""
+
+    @property
+    def hull(self) -> "Box":
+        """The least box around it."""
+
+    @property
+    def widths(self) -> Array:
+        """The hull's."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array: ...
+
+    def project(self, points: Array) -> Array:
+        """The nearest points of the domain or, if it is discrete, of its hull."""
+
+    def roundings(self, points: Array) -> Iterator[Array]:
+        """Simpler points near these, the simplest first."""
+
+    def encode(self) -> dict[str, Any]:
+        """What JSON and certificates say about it."""
 
 
 def _checked_dim(dim: int, least: int = 1) -> int:
@@ -43,10 +76,14 @@ class Box:
 
     low: Array
     high: Array
+    closure: "Box | None" = None  # if an end is open, the bounds as stated; `low` and `high` lie just inside them
+    discrete = False
 
     @classmethod
-    def of(cls, dim: int | None, low: ArrayLike, high: ArrayLike) -> "Box":
+    def of(cls, dim: int | None, low: ArrayLike, high: ArrayLike, open_ends: str | None = None) -> "Box":
         """Each bound is one number, or one for each axis; in the second case `dim` may be None."""
+        if open_ends not in _OPEN_ENDS:
+            raise InputError(f"open_ends must be 'low', 'high' or 'both', not {open_ends!r}")
         bounds = {"low": _numbers("low", low), "high": _numbers("high", high)}
         dim = _checked_dim(max(bound.size for bound in bounds.values()) if dim is None else dim)
         for name, bound in bounds.items():
@@ -56,7 +93,18 @@ class Box:
         if (box.widths < 0).any() or not box.widths.any():
             axis = int(box.widths.argmin())
             raise InputError(f"low must be below high, but axis {axis} has {box.low[axis]:g} and {box.high[axis]:g}")
-        return box
+        return box if open_ends is None else box._opened(open_ends)
+
+    def _opened(self, ends: str) -> "Box":
+        inset = np.maximum(_INSET * self.widths, np.spacing(np.maximum(-self.low, self.high))) * (self.widths > 0)
+        low, high = self.low + inset * (ends != "high"), self.high - inset * (ends != "low")
+        if (low > high).any():
+            raise InputError(f"the box {self} is too narrow to have open ends")
+        return Box(low, high, self)
+
+    @property
+    def hull(self) -> "Box":
+        return self
 
     @property
     def dim(self) -> int:
@@ -70,8 +118,13 @@ class Box:
         return self.project(self.low + self.widths * rng.random((count, self.dim)))
 
     def project(self, points: Array) -> Array:
-        """The nearest points of the domain."""
         return np.minimum(np.maximum(points, self.low), self.high)
+
+    def roundings(self, points: Array) -> Iterator[Array]:
+        return (self.project(points.round(decimals) + 0.0) for decimals in range(_MOST_DECIMALS + 1))
+
+    def encode(self) -> dict[str, Any]:
+        return {"kind": "box", "dim": self.dim, "low": self.low.tolist(), "high": self.high.tolist()}
 
     def shifted_inside(self, points: Array) -> Array:
         """The whole set moved, so that it lies in the box if it fits there."""
@@ -79,7 +132,11 @@ class Box:
         return np.asarray(points + np.maximum(below, 0) - np.maximum(above, 0))
 
     def __str__(self) -> str:
-        sides = [f"[{low:.12g}, {high:.12g}]" for low, high in zip(self.low, self.high, strict=True)]
+        stated = self.closure or self
+        sides = [
+            f"{'[' if low == least else '('}{low:.12g}, {high:.12g}{']' if high == most else ')'}"
+            for low, high, least, most in zip(stated.low, stated.high, self.low, self.high, strict=True)
+        ]
         if len(set(sides)) == 1:
             return sides[0] if self.dim == 1 else f"{sides[0]}^{self.dim}"
         return " × ".join(sides) if self.dim <= 4 else f"a box in {self.dim} dimensions"
@@ -91,6 +148,7 @@ class Sphere:
 
     dim: int
     radius: float = 1.0
+    discrete = False
 
     def __post_init__(self) -> None:
         _checked_dim(self.dim, least=2)
@@ -98,8 +156,12 @@ class Sphere:
             raise InputError(f"radius must be a positive number, not {self.radius!r}")
 
     @cached_property
+    def hull(self) -> Box:
+        return Box(np.full(self.dim, -1.0 * self.radius), np.full(self.dim, 1.0 * self.radius))
+
+    @property
     def widths(self) -> Array:
-        return np.full(self.dim, 2.0 * self.radius)
+        return self.hull.widths
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.project(rng.standard_normal((count, self.dim)))
@@ -107,6 +169,12 @@ class Sphere:
     def project(self, points: Array) -> Array:
         points = np.where(points.any(axis=-1, keepdims=True), points, np.eye(1, self.dim)[0])
         return np.asarray(points / np.linalg.norm(points, axis=-1, keepdims=True) * self.radius)
+
+    def roundings(self, points: Array) -> Iterator[Array]:
+        return iter(())
+
+    def encode(self) -> dict[str, Any]:
+        return {"kind": "sphere", "dim": self.dim, "radius": float(self.radius)}
 
     def __str__(self) -> str:
         return f"the sphere of radius {self.radius:.12g} in {self.dim} dimensions"
@@ -117,6 +185,7 @@ class Rows:
     """The rows of a data set. Make one with `Rows.of`, which checks them."""
 
     data: Array
+    discrete = True
 
     @classmethod
     def of(cls, data: ArrayLike) -> "Rows":
@@ -145,8 +214,13 @@ class Rows:
         return self.data[rng.choice(len(self.data), min(count, len(self.data)), replace=False)]
 
     def project(self, points: Array) -> Array:
-        """Into the data's bounding box. Only the measurement of noise steps off the rows themselves."""
         return self.hull.project(points)
+
+    def roundings(self, points: Array) -> Iterator[Array]:
+        return iter(())
+
+    def encode(self) -> dict[str, Any]:
+        return self.hull.encode() | {"kind": "rows"}
 
     def positions(self, points: Array) -> tuple[int, ...]:
         """The index of each point in the data."""
@@ -158,6 +232,3 @@ class Rows:
 
     def __str__(self) -> str:
         return f"the data ({len(self.data):,} × {self.dim})"
-
-
-Domain: TypeAlias = Box | Sphere | Rows

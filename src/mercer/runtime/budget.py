@@ -5,11 +5,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mercer.runtime.time_limit import Limit, time_limit
+
 Cost = tuple[float, float]  # work, seconds
+
+GRACE = 0.5  # seconds past the deadline after which a step that is under way is broken off
+PATIENCE = 60.0  # seconds for one step, where there is no deadline
+_SLOWEST_PACE = 4  # seconds for a unit of work; a worse pace so far is the kernel's, which has a forecast of its own
 
 
 class Exhausted(BaseException):
     """The budget ran out. Not an `Exception`, so that a kernel's own handlers let it through."""
+
+
+class WorkDone(Exhausted):
+    """It was the counted work that ran out, so all that was asked for has been done."""
 
 
 class Budget:
@@ -20,6 +30,7 @@ class Budget:
         self.deadline = self.started + seconds
         self.work_limit = work
         self.work = 0.0
+        self._each_step: Limit | None = None
 
     @property
     def elapsed(self) -> float:
@@ -28,14 +39,24 @@ class Budget:
     def affords(self, work: float, seconds: float = 0.0, *, share: float = 1.0) -> bool:
         """Does a step fit in this share of what is left? With no forecast in `seconds`, go by the pace so far."""
         now = time.perf_counter()
-        seconds = seconds or work * min((now - self.started) / max(self.work, 1e-3), 4)
+        seconds = seconds or work * min((now - self.started) / max(self.work, 1e-3), _SLOWEST_PACE)
         return work <= share * (self.work_limit - self.work) and seconds <= share * (self.deadline - now)
 
     def spend(self, work: float, seconds: float = 0.0) -> None:
         """Call before a step, with its expected cost."""
         if not self.affords(work, seconds):
-            raise Exhausted
+            raise WorkDone if work > self.work_limit - self.work else Exhausted
         self.work += work
+        if self._each_step is not None:
+            self._each_step.renew()
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Raise `TimedOut` in a step that does not end by itself."""
+        left = self.deadline - time.perf_counter()
+        with time_limit(PATIENCE if left == math.inf else max(left, 0) + GRACE) as limit:
+            self._each_step = limit if left == math.inf else None
+            yield
 
     def end_within(self, seconds: float) -> None:
         self.deadline = min(self.deadline, time.perf_counter() + seconds)

@@ -6,7 +6,8 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
-from mercer.domains import Array, Rows
+from mercer.domains import Array, Domain
+from mercer.domains.outputs import space_of
 
 _MOST_DIRECTIONS = 12
 
@@ -17,9 +18,11 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
     The method is Rprop: each coordinate has its own step, which grows while its slope keeps its sign. It needs no
     scale, and copes with the kinks and flat ground on which line searches give up.
     """
-    if isinstance(probe.domain, Rows) or len(start) < 2:
+    if probe.domain.discrete or len(start) < 2:
         return start
-    directions = _directions(probe, start.points)
+    space = space_of(probe.domain)
+    directions = _directions(space, start.points[:, : space.dim])
+    directions = np.hstack([directions, np.zeros((len(directions), probe.domain.dim - space.dim))])  # outputs stay
     gap = _typical_gap(start.points, directions)
     strides, last = np.full((len(start), len(directions)), stride * gap), np.zeros((1, 1))
     best = current = start
@@ -43,10 +46,10 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
     return best
 
 
-def _directions(probe: Probe, points: Array) -> Array:
+def _directions(domain: Domain, points: Array) -> Array:
     """The axes, each as long as the set is wide along it; in many dimensions, the set's own principal directions."""
-    centred, widths = points - points.mean(axis=0), probe.domain.widths
-    if probe.domain.dim > _MOST_DIRECTIONS:
+    centred, widths = points - points.mean(axis=0), domain.widths
+    if domain.dim > _MOST_DIRECTIONS:
         used = np.flatnonzero(np.ptp(points, axis=0))
         if not 0 < len(used) <= _MOST_DIRECTIONS:
             _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
@@ -55,7 +58,7 @@ def _directions(probe: Probe, points: Array) -> Array:
         used = np.flatnonzero(widths)
     spreads = np.ptp(points, axis=0)[used]
     spreads = np.where(spreads > 0, spreads, np.minimum(widths[used], spreads.max() or np.inf) / 3)
-    return np.asarray((used[:, None] == np.arange(probe.domain.dim)) * spreads[:, None])
+    return np.asarray((used[:, None] == np.arange(domain.dim)) * spreads[:, None])
 
 
 def _typical_gap(points: Array, directions: Array) -> float:

@@ -1,4 +1,4 @@
-"""Which families of candidates are tried, and how they share the work."""
+"""Which families of candidates are tried, and how they divide the work."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ from mercer.counterexamples.propose.proposals import (
 
 Family = tuple[str, Callable[[Proposer], Proposals], float, float]
 
-# (what to call it, the family, the work done before it starts, its share of the work from then on)
+# (what to call it, the family, the work done before it starts, its priority: from then on, work is in proportion)
 IN_SPACE: tuple[Family, ...] = (
     ("random points", scattered, 0.0, 0.3),
     ("clusters at many scales", clusters, 0.0, 2.0),

@@ -17,12 +17,12 @@ _FORECAST_WORK = 1.5e-3
 
 def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
     """The lattices on which the kernel should fail, smallest first."""
-    most = min(free_dim(proposer.probe.domain), 8)
+    most = min(free_dim(proposer.domain), 8)
     dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, 5) - 0.1))
     for rotated in (False, True):
         with suppress(KernelFault):
             site = proposer.site(most, rotated=rotated, central=1.0)
-            profile = Profile.at(proposer.probe, site)
+            profile = Profile.at(proposer.surveyor, site)
             waiting: list[Forecast] = []
             for dim in dims:
                 for kind in shapes.lattices_in(dim):
@@ -38,11 +38,11 @@ def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
 
 def tuned_rods(proposer: Proposer) -> Proposals:
     """The long, thin sets on which the kernel should fail, smallest first."""
-    most = min(free_dim(proposer.probe.domain), 7)
+    most = min(free_dim(proposer.domain), 7)
     for dim, rotated in dict.fromkeys([(min(most, 5), False), (most, False), (min(most, 5), True)]) if most > 1 else ():
         with suppress(KernelFault):
             site = proposer.site(dim, rotated=rotated, central=1.0)
-            profile, found = Profile.at(proposer.probe, site), []
+            profile, found = Profile.at(proposer.surveyor, site), []
             for section in thin_set_forecast.sections(dim):
                 proposer.probe.budget.spend(_FORECAST_WORK)
                 if rod := thin_set_forecast.forecast(profile, section):
@@ -54,13 +54,13 @@ def tuned_rods(proposer: Proposer) -> Proposals:
 
 def tuned_spheres(proposer: Proposer) -> Proposals:
     """Spheres around a centre in many dimensions, for kernels that are valid in any slice of a few."""
-    dim = min(free_dim(proposer.probe.domain), proposer.max_points, 256)
+    dim = min(free_dim(proposer.domain), proposer.max_points, 256)
     if dim <= 6:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
         diagonal = Site(site.domain, site.centre, site.frame.sum(axis=0, keepdims=True) / dim**0.5)
-        profile = Profile.at(proposer.probe, diagonal)
+        profile = Profile.at(proposer.surveyor, diagonal)
         for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
             proposer.probe.budget.spend(_FORECAST_WORK)
             # Evenly spread points with the best weights do better than the forecast's, so fewer are tried too.

@@ -44,7 +44,9 @@ class Profile:
         line, steps = site.first(1), np.linspace(0, 1, 2048)[:, None] ** 2
         length = min(0.999 * line.widest(steps), 40)
         points = line.place(steps, length)
-        return cls(length * steps[: len(points), 0], probe(points[:1], points)[0])
+        values = probe(points[:1], points)[0]
+        sill = values[-1] if probe.kind == "variogram" else 0.0  # which weights that sum to zero do not see
+        return cls(length * steps[: len(points), 0], values - sill)
 
     def forecasts(self, kind: str, dim: int) -> list[Forecast]:
         """Lattices of this kind on which the kernel should fail."""

@@ -12,7 +12,8 @@ from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.descent import descend
 from mercer.counterexamples.propose.local_frames import Site, axis_odds, free_dim, middle, some_centre, survey
-from mercer.domains import Array, Rows, Sphere
+from mercer.domains import Array, Domain, Rows, Sphere
+from mercer.domains.outputs import WithOutputs
 
 _MOST_SLICE_DIMS = 10
 _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however many are taken
@@ -23,14 +24,23 @@ Proposals = Iterator[Proposal]
 
 @dataclass
 class Proposer:
+    """`surveyor` measures the kernel on plain points. It is `probe` itself unless there are several outputs."""
+
     probe: Probe
+    surveyor: Probe
     rng: np.random.Generator
     max_points: int
     landmarks: list[Array] = field(default_factory=list)  # where k(x, x) is least, shared by the families
 
+    @property
+    def domain(self) -> Domain:
+        return self.surveyor.domain
+
     def attempt(self, points: Array) -> Proposal:
-        """None if the set is too large for the time that is left."""
-        points = points[: self.max_points]
+        """These points, with every output at each. None if the set is too large for the time that is left."""
+        points = points[: self.max_points, : self.domain.dim]
+        if isinstance(self.probe.domain, WithOutputs):
+            points = self.probe.domain.each_output(points)
         if len(points) > 32 and not self.probe.affords(len(points), calls=2):
             self.probe.budget.spend(algebra_work(len(points)) / 10)
             return None
@@ -40,15 +50,15 @@ class Proposer:
             return fault
 
     def site(self, dim: int, *, rotated: bool, central: float = 0.0) -> Site:
-        domain, rng = self.probe.domain, self.rng
+        domain, rng = self.domain, self.rng
         centre = middle(domain) if rng.random() < central else some_centre(domain, rng)
         if self.landmarks and central < 1 and rng.random() < 0.25:
             centre = self.landmarks[rng.integers(len(self.landmarks))]
-        return survey(self.probe, rng, centre, min(dim, free_dim(domain)), None if rotated else self._odds)
+        return survey(self.surveyor, rng, centre, min(dim, free_dim(domain)), None if rotated else self._odds)
 
     @cached_property
     def _odds(self) -> Array:
-        return axis_odds(self.probe)
+        return axis_odds(self.surveyor)
 
     def small_set(self, site: Site, count: int) -> Array:
         """A random shape; now and then with its mirror image, since opposite points are special to many kernels."""
@@ -79,7 +89,7 @@ def scattered(proposer: Proposer) -> Proposals:
     """Random points from the whole domain."""
     for turn in itertools.count():
         count = 12 if turn == 0 else int(8 * min(2 + turn, 40) ** proposer.rng.random())
-        yield proposer.attempt(proposer.probe.domain.sample(proposer.rng, count))
+        yield proposer.attempt(proposer.domain.sample(proposer.rng, count))
 
 
 def clusters(proposer: Proposer) -> Proposals:
@@ -106,7 +116,7 @@ def lines(proposer: Proposer) -> Proposals:
 
 def low_diagonal(proposer: Proposer) -> Proposals:
     """Home in on the least k(x, x). It may be negative; if it only dips, something happens there worth a look."""
-    domain, rng = proposer.probe.domain, proposer.rng
+    domain, rng = proposer.domain, proposer.rng
     while True:
         best, least, usual, radius = middle(domain), np.inf, None, 0.25
         for turn in range(60):
@@ -122,7 +132,7 @@ def low_diagonal(proposer: Proposer) -> Proposals:
             diagonal = np.diagonal(candidate.gram)
             usual = np.median(diagonal) if usual is None else usual
             if diagonal.min() < least:
-                best, least = candidate.points[diagonal.argmin()], diagonal.min()
+                best, least = candidate.points[diagonal.argmin(), : domain.dim], diagonal.min()
             elif turn >= 16:
                 radius /= 2
             if turn >= 15 and (least == usual or radius < 1e-3):
@@ -143,7 +153,7 @@ def descents(proposer: Proposer) -> Proposals:
 
 def lattices(proposer: Proposer) -> Proposals:
     """Ever larger lattices and nests of spheres, for kernels whose spectrum is only slightly negative."""
-    most = min(free_dim(proposer.probe.domain), _MOST_SLICE_DIMS)
+    most = min(free_dim(proposer.domain), _MOST_SLICE_DIMS)
     phase, spent = proposer.rng.random(), 0.0
     for turn in itertools.count():
         # Mostly in as many dimensions as there are, since validity is lost as they grow.
@@ -164,7 +174,7 @@ def lattices(proposer: Proposer) -> Proposals:
 
 def subsets(proposer: Proposer) -> Proposals:
     """Random rows of the data, and rows with their nearest neighbours, in ever larger sets."""
-    domain, rng = proposer.probe.domain, proposer.rng
+    domain, rng = proposer.domain, proposer.rng
     assert isinstance(domain, Rows)
     most = min(len(domain.data), proposer.max_points)
     for turn in itertools.count():
@@ -180,7 +190,7 @@ def subsets(proposer: Proposer) -> Proposals:
 
 def every_row(proposer: Proposer) -> Proposals:
     """One pass over the data, so that no single faulty row is missed."""
-    domain = proposer.probe.domain
+    domain = proposer.domain
     assert isinstance(domain, Rows)
     count = min(32, proposer.max_points)
     for at in range(0, len(domain.data), count):

@@ -15,7 +15,6 @@ from mercer.counterexamples.propose.descent import descend
 from mercer.counterexamples.propose.forecast_sets import tuned_lattices, tuned_rods
 from mercer.counterexamples.propose.proposals import Proposer, low_diagonal
 from mercer.counterexamples.shrink.pruning import pruned, without
-from mercer.domains import Rows
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller
 _MANY = 40  # points from which a fresh start is too dear to be a guess
@@ -46,7 +45,7 @@ class Shrinker:
         return clear and shows_in_floats(candidate)
 
     def run(self) -> None:
-        if isinstance(self._probe.domain, Rows):
+        if self._probe.domain.discrete:
             self._reduce(self.best)
             return
         # Dropping points cannot change a set's kind of shape, so also try fresh sets.

@@ -5,36 +5,43 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.shrink.pruning import Holds
 from mercer.counterexamples.shrink.rigid_motions import poses
-from mercer.domains import Array, Box, Rows, Sphere
+from mercer.domains import Array, Box, Domain, Sphere
+from mercer.domains.outputs import space_of
 
 _LARGEST_WEIGHTS = np.array([*range(1, 21), 30, 50, 100, 300, 1000, 10**4, 10**5, 10**6])
 _KEPT = 0.2  # the share of the violation that must survive rounding...
 _AMPLE = 0.01  # ...unless it is still this strong
 _BY_HAND = 8  # points, beyond which nobody will check by hand, and round numbers are enough
-_NUDGE = 1e-7
+_NUDGE = 1e-7  # far above rounding, and far below any digit that is shown
+_MOST_POLISHED = 40  # coordinates
 
 
 def plainer_forms(probe: Probe, candidate: Candidate, holds: Holds) -> Iterator[Candidate]:
     """Ever plainer forms of the candidate. `holds` says whether a set is still a counterexample."""
     rounder = _Rounder(probe, holds, min(_KEPT * candidate.strength, _AMPLE))
     yield (best := rounder.with_integers(candidate) or candidate)
-    if isinstance(domain := probe.domain, Rows):
+    if not isinstance(domain := rounder.space, Box | Sphere):
         return
     heaviest_first = candidate.points[np.argsort(-np.abs(candidate.weights), kind="stable")]
-    fitting = (pose for pose in poses(domain, heaviest_first) if rounder.attempt(pose, steady=False))
+    places, outputs = np.hsplit(heaviest_first, [domain.dim])
+
+    def on_grids(pose: Array) -> Iterator[Array]:
+        return (np.hstack([grid, outputs]) for grid in _on_grids(pose))
+
+    fitting = (pose for pose in poses(domain, places) if rounder.attempt(np.hstack([pose, outputs]), steady=False))
     if len(candidate) > _BY_HAND:
-        grids = _on_grids(next(fitting, heaviest_first))
-        yield from itertools.islice(filter(None, map(rounder.attempt, grids)), 1)
+        yield from itertools.islice(filter(None, map(rounder.attempt, on_grids(next(fitting, places)))), 1)
         return
-    options = [grid for pose in fitting for scaled in _scalings(domain, pose) for grid in _on_grids(scaled)]
+    options = [grid for pose in fitting for scaled in _scalings(domain, pose) for grid in on_grids(scaled)]
     options.sort(key=rounder.effort)
     least, plainest = math.inf, best.points
     for points in options:
@@ -53,20 +60,30 @@ class _Rounder:
     holds: Holds
     least_strength: float
 
+    @property
+    def space(self) -> Domain:
+        return space_of(self.probe.domain)
+
+    @cached_property
+    def home(self) -> Array:
+        """The plainest point, from which the others are counted."""
+        box, origin = self.space, np.zeros(self.space.dim)
+        return (box.closure or box).project(origin) if isinstance(box, Box) else origin
+
     def survives(self, candidate: Candidate) -> bool:
         return candidate.strength >= self.least_strength and self.holds(candidate)
 
     def with_integers(self, real: Candidate) -> Candidate | None:
         """The same points with the smallest whole weights that will do, the first of them positive."""
         directions = [real.weights]
-        if len(real) <= _BY_HAND:
+        if len(real) <= _BY_HAND and real.kind == "kernel":
             directions.append(np.linalg.eigh(real.gram + real.gram.T)[1][:, 0])
         for largest, direction in itertools.product(_LARGEST_WEIGHTS, directions):
-            weights = np.rint(direction * (largest / np.abs(direction).max()))
-            weights *= np.sign(weights[weights != 0][0])
+            weights = CRITERIA[real.kind].allowed(np.rint(direction * (largest / np.abs(direction).max())))
             if weights @ real.gram @ weights < 0:
+                weights *= np.sign(weights[weights != 0][0])
                 used = real.subset(np.flatnonzero(weights))
-                if self.survives(whole := Candidate(used.points, used.gram, weights[weights != 0])):
+                if self.survives(whole := Candidate(used.points, used.gram, weights[weights != 0], real.kind)):
                     return whole
         return None
 
@@ -82,7 +99,8 @@ class _Rounder:
             if not real.negative or (form := self.with_integers(real)) is None:
                 return None
             for factor in (-_NUDGE, _NUDGE) * (steady and len(form) <= _BY_HAND):
-                nudged = project(form.points + factor * (form.points - form.points.mean(axis=0)))
+                stretch = factor * (np.arange(points.shape[1]) < self.space.dim)
+                nudged = project(form.points + stretch * (form.points - form.points.mean(axis=0)))
                 if not form.weights @ self.probe(nudged) @ form.weights < form.value / 2:
                     return None
             return form
@@ -90,16 +108,14 @@ class _Rounder:
 
     def effort(self, points: Array, weights: Array | None = None) -> float:
         """How hard the set is to read and to work with."""
-        domain = self.probe.domain
-        home = domain.project(np.zeros(domain.dim)) if isinstance(domain, Box) else 0.0
+        points, home = points[:, : self.space.dim], self.home
         effort = sum(map(_effort, (points - home)[points != home].tolist()))
         return effort + (0 if weights is None else sum(map(_effort, np.abs(weights).tolist())) - len(weights))
 
     def polished(self, points: Array, least: float) -> Iterator[Candidate]:
         """Make one coordinate at a time plainer."""
-        project = self.probe.domain.project
-        home = project(np.zeros(points.shape[1]))
-        for row, axis in np.argwhere(points != home)[:40].tolist() * 2:
+        project, home = self.probe.domain.project, self.home
+        for row, axis in np.argwhere(points[:, : len(home)] != home)[:_MOST_POLISHED].tolist() * 2:
             offset = points[row, axis] - home[axis]
             for step in sorted({0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -offset, float(f"{offset:.0e}")}, key=_effort):
                 trial = points.copy()

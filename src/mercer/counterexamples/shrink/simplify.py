@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Verdict, confirm
+from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Confirmation, confirm
 from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.shrink.fewer_points import Shrinker
@@ -17,7 +17,7 @@ from mercer.formulas.balls import OUT_OF_TIME
 _GRACE = 1.0  # seconds after Ctrl-C in which to confirm the smallest set so far
 
 
-def simplify(hunt: Hunt, first: Verdict, progress: Callable[[str], None]) -> None:
+def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -> None:
     budget = hunt.probe.budget
     floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
     noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
@@ -38,16 +38,16 @@ def simplify(hunt: Hunt, first: Verdict, progress: Callable[[str], None]) -> Non
     _adopt_best(hunt, first, forms)
 
 
-def _adopt_best(hunt: Hunt, first: Verdict, forms: list[Candidate]) -> None:
+def _adopt_best(hunt: Hunt, first: Confirmation, forms: list[Candidate]) -> None:
     """The smallest and latest form that is confirmed afresh, and is proved if the first one was."""
     if first.proof.obstacle != OUT_OF_TIME:
         forms = forms[1:]  # `first` itself, about which there is no more to learn
     with hunt.probe.budget.portion(1.0):
         for form in sorted(forms, key=lambda form: -len(form))[::-1]:
             with suppress(KernelFault):
-                verdict = confirm(hunt.probe, form)
-                if verdict.confirmed and verdict.proof.holds >= first.proof.holds:
-                    hunt.verdict = verdict
+                fresh = confirm(hunt.probe, form)
+                if fresh.confirmed and fresh.proof.holds >= first.proof.holds:
+                    hunt.confirmed = fresh
                     return
-                if form is first.candidate and verdict.proof.refutes:
-                    hunt.verdict, hunt.false_alarm = None, verdict
+                if form is first.candidate and fresh.proof.refutes:
+                    hunt.confirmed, hunt.false_alarm = None, fresh

@@ -1,0 +1,49 @@
+"""From the search's own terms to the user's: their function's sign and scale, their points, and each one's output."""
+
+from dataclasses import replace
+from typing import Any
+
+from mercer.counterexamples.confirm.confirmation import Confirmation
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.result import Outcome, Result
+from mercer.domains import Array, Domain
+from mercer.domains.outputs import WithOutputs, space_of
+
+
+def result_of(confirmation: Confirmation, probe: Probe | Domain) -> Result:
+    if not isinstance(probe, Probe):
+        probe = Probe(max, probe)
+    found, proof, factor = confirmation.candidate, confirmation.proof, probe.factor
+    return replace(
+        result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, probe, found.points),
+        weights=found.weights,
+        gram=found.gram / factor + 0.0,
+        value=found.value / factor,
+        noise=confirmation.noise / abs(factor),
+        proved=proof.holds,
+        refuted=proof.refutes,
+        enclosure=_divided(proof.enclosure, factor),
+        detail=proof.obstacle,
+        guard=confirmation.guard,
+        imprecise=confirmation.imprecise,
+    )
+
+
+def result_of_fault(fault: KernelFault, probe: Probe) -> Result:
+    return replace(result_at(fault.outcome, probe, fault.points), detail=fault.detail)
+
+
+def result_at(outcome: Outcome, probe: Probe, points: Array | None = None) -> Result:
+    where: dict[str, Any] = {} if points is None else {"points": points}
+    if points is not None and isinstance(probe.domain, WithOutputs):
+        places, mixtures = probe.domain.split(points)
+        where = {"points": places.copy(), "outputs": tuple(mixtures.argmax(axis=1).tolist()) if mixtures.size else ()}
+    return Result(outcome, space_of(probe.domain), kind=probe.kind, **where)
+
+
+def _divided(enclosure: str, factor: float) -> str:
+    if not enclosure or abs(factor) == 1:
+        return enclosure.replace("[-", "[", factor < 0)
+    from flint import arb
+
+    return str((arb(enclosure) / factor).str(12))

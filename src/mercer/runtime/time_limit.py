@@ -1,0 +1,98 @@
+"""Stop a user's code that does not return, without moving it to another thread or process.
+
+Code must stay where it was called, since libraries keep settings for each thread, as `torch.no_grad` does. A signal
+breaks into Python code and into compiled calls that wait or poll: sleeping, locks, input, regular expressions. Other
+compiled calls are stopped as they return, unless the process is `supervised`.
+"""
+
+import math
+import mmap
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_AGAIN = 0.25  # seconds until the next try, if the code catches everything
+_FURTHEST = 3600.0  # seconds; a timer refuses huge times, so it is set again when it goes off early
+
+# When the main thread's next limit is due, or 0. The memory is shared, so that a supervisor can read it.
+next_due = memoryview(mmap.mmap(-1, 8)).cast("d")
+_main_limits: list["Limit"] = []
+
+
+class TimedOut(BaseException):
+    """A time limit has passed. Not an `Exception`, so that the code's own handlers let it through."""
+
+
+class Limit:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.due = seconds, time.monotonic() + seconds
+
+    def renew(self) -> None:
+        """Start the time again. This is cheap enough to do before every call."""
+        self.due = time.monotonic() + self.seconds
+        _publish()
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[Limit]:
+    """Raise `TimedOut` inside the block once `seconds` have passed since it began or was renewed. Limits nest."""
+    limit = Limit(seconds)
+    has_signals = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+    with (_by_signal if has_signals else _by_thread)(limit):
+        yield limit
+
+
+def _publish() -> None:
+    next_due[0] = min([limit.due for limit in _main_limits], default=0.0)
+
+
+def _wait_for(due: float) -> float:
+    return min(max(due - time.monotonic(), 1e-3), _FURTHEST)
+
+
+def _on_alarm(*_: object) -> None:
+    due = min((limit.due for limit in _main_limits), default=math.inf)
+    if due <= time.monotonic():
+        raise TimedOut
+    signal.setitimer(signal.ITIMER_REAL, _wait_for(due), _AGAIN)
+
+
+@contextmanager
+def _by_signal(limit: Limit) -> Iterator[None]:
+    """Any other alarm, such as pytest-timeout's or an outer limit's, is put back afterwards."""
+    started, handler = time.monotonic(), signal.signal(signal.SIGALRM, _on_alarm)
+    _main_limits.append(limit)
+    _publish()
+    delay, interval = signal.setitimer(signal.ITIMER_REAL, _wait_for(next_due[0]), _AGAIN)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        _main_limits.remove(limit)
+        _publish()
+        signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
+        if delay:
+            signal.setitimer(signal.ITIMER_REAL, max(started + delay - time.monotonic(), 1e-3), interval)
+
+
+@contextmanager
+def _by_thread(limit: Limit) -> Iterator[None]:
+    """Windows has no alarm, and only the main thread gets signals. This breaks into Python code only."""
+    import ctypes
+
+    target, ended = ctypes.c_ulong(threading.get_ident()), threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(max(_wait_for(limit.due), _AGAIN)):
+            if limit.due <= time.monotonic():
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(TimedOut))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
