@@ -28,7 +28,8 @@ def supervised(report: Callable[[bool, str], None] = _say) -> Iterator[None]:
     If the child outlasts a `time_limit`, it is killed, `report(True, detail)` is called and the exit status is 3.
     If it dies inside the block, `report(False, detail)` is called and the status is 1.
     """
-    if sys.platform != "linux" or sys.stdout is not sys.__stdout__:  # a child could not print to a captured stream
+    is_captured = sys.stdout is not sys.__stdout__  # so that what a child printed would be lost
+    if sys.platform != "linux" or is_captured:
         yield
         return
     finished, (hangup, held_open) = mmap.mmap(-1, 1), os.pipe()

@@ -1,0 +1,155 @@
+"""Draw values from a Hypothesis strategy, and vary them without leaving it.
+
+A strategy turns a sequence of choices (numbers, flags and strings) into a value. So to vary a value, change its
+choices and draw again. Hypothesis has no public call for that, and this is the one module that uses its internals.
+"""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis.control import BuildContext
+from hypothesis.errors import InvalidArgument, StopTest, UnsatisfiedAssumption
+from hypothesis.internal.conjecture.choice import choice_from_index, choice_to_index
+from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.internal.conjecture.providers import HypothesisProvider
+from hypothesis.strategies import SearchStrategy
+
+from mercer.errors import InputError
+from mercer.runtime.halving import cuts
+
+Choices = tuple[Any, ...]
+
+_SPECIAL = 0.1  # the share of floats left to Hypothesis, which favours ends, zeros and extreme sizes
+_WIDE = 1e30  # an interval wider than this has no meaningful uniform distribution
+_USUAL = 3.0  # there, floats are drawn within this of 0 or of the bound
+_FIRST_LETTERS = 3  # half of the new letters are from the start of the alphabet, so that strings have some in common
+_MOST_DIGITS = 4  # of a rounded float
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    value: Any
+    steps: tuple[Any, ...]  # Hypothesis's record of each choice: its `type`, `value` and `constraints`
+
+    @property
+    def choices(self) -> Choices:
+        return tuple(step.value for step in self.steps)
+
+    @property
+    def complexity(self) -> tuple[int, list[int]]:
+        """Hypothesis's own order: fewer choices first, and then simpler ones."""
+        return len(self.steps), [choice_to_index(step.value, step.constraints) for step in self.steps]
+
+
+class _Provider(HypothesisProvider):
+    """Mostly uniform floats, and nothing taken from the literals in imported modules, so that a seed is enough."""
+
+    def _maybe_draw_constant(self, *args: Any, **keywords: Any) -> None:
+        return None
+
+    def draw_float(self, **constraints: Any) -> float:
+        assert self._random is not None
+        value = self._random.uniform(*_span(constraints))
+        if self._random.random() < _SPECIAL or abs(value) < constraints["smallest_nonzero_magnitude"]:
+            return super().draw_float(**constraints)
+        return value
+
+
+def _span(constraints: Any) -> tuple[float, float]:
+    low, high = constraints["min_value"], constraints["max_value"]
+    if high - low < _WIDE:
+        return low, high
+    nearest = min(max(0.0, low), high)
+    return max(low, nearest - _USUAL), min(high, nearest + _USUAL)
+
+
+def draw(strategy: SearchStrategy[Any], rng: random.Random, choices: Sequence[Any] = ()) -> Drawn | None:
+    """The value that starts with these choices and goes on at random. None if the strategy rejects it."""
+    data = ConjectureData(random=rng, prefix=tuple(choices), provider=_Provider)
+    try:
+        with BuildContext(data, wrapped_test=draw):
+            return Drawn(data.draw(strategy), tuple(data.nodes))
+    except (StopTest, UnsatisfiedAssumption):
+        return None
+    except Exception as error:
+        cause = str(error) if isinstance(error, InvalidArgument) else f"{type(error).__name__}: {error}"
+        raise InputError(f"the strategy for the items failed: {cause}") from error
+
+
+def mutated(drawn: Drawn, rng: random.Random) -> Choices:
+    """The choices with one small change: a new value for one, or a short run dropped, doubled or drawn afresh."""
+    choices, steps = list(drawn.choices), drawn.steps
+    if not (free := [at for at, step in enumerate(steps) if not step.was_forced]):
+        return ()
+    at, kind = rng.choice(free), rng.random()
+    if any(step.type == "boolean" for step in steps) and kind < 0.4:  # a collection has a flag before each member
+        run = slice(at, at + rng.choice((2, 2, 3, 4)))
+        choices[run] = () if kind < 0.2 else choices[run] * 2
+    elif steps[at].type == "float" and kind < 0.7:  # along no axis in particular
+        reach = 10 ** rng.uniform(-2, -0.3)
+        choices = [_near(step, rng, reach) if step.type == "float" else step.value for step in steps]
+    else:
+        choices[at] = _changed(steps[at], rng)
+    return tuple(choices)
+
+
+def _near(step: Any, rng: random.Random, reach: float) -> float:
+    low, high = _span(step.constraints)
+    moved = step.value + rng.gauss(0, reach * (high - low))
+    return float(min(max(moved, step.constraints["min_value"]), step.constraints["max_value"]))
+
+
+def _changed(step: Any, rng: random.Random) -> Any:
+    value, limits = step.value, step.constraints
+    if step.type == "boolean":
+        return not value
+    if step.type == "float":
+        return _near(step, rng, 10 ** rng.uniform(-2, 0))
+    if step.type == "integer":
+        low = value - 2 * abs(value) - 2 if limits["min_value"] is None else limits["min_value"]
+        high = value + 2 * abs(value) + 2 if limits["max_value"] is None else limits["max_value"]
+        others = [other for other in (value - 1, value + 1) if low <= other <= high]
+        return rng.choice(others) if others and (high - low == 1 or rng.random() < 0.5) else rng.randint(low, high)
+    at, edit = rng.randint(0, len(value)), rng.randrange(4)
+    if edit == 0:  # swap two neighbours
+        return value[:at] + value[at : at + 2][::-1] + value[at + 2 :]
+    letter = _letter(step, rng) if edit < 3 else value[:0]  # insert, replace or delete
+    return value[:at] + letter + value[at + (edit > 1) :]
+
+
+def _letter(step: Any, rng: random.Random) -> Any:
+    if step.type == "bytes":
+        return bytes([rng.randrange(rng.choice((_FIRST_LETTERS, 256)))])
+    alphabet = step.constraints["intervals"]
+    count = min(len(alphabet), rng.choice((_FIRST_LETTERS, len(alphabet))))
+    return alphabet.char_in_shrink_order(rng.randrange(count)) if count else ""
+
+
+def simpler(drawn: Drawn) -> Iterator[Choices]:
+    """Choices that may give a simpler value, the boldest first."""
+    choices = drawn.choices
+    if any(step.type == "boolean" for step in drawn.steps):
+        for width in (8, 4, 3, 2):
+            yield from (choices[:at] + choices[at + width :] for at in range(len(choices) - width + 1))
+    for at, step in enumerate(drawn.steps):
+        yield from ((*choices[:at], value, *choices[at + 1 :]) for value in simpler_values(step))
+
+
+def simpler_values(step: Any) -> Iterator[Any]:
+    value = step.value
+    if step.was_forced or value == (simplest := choice_from_index(0, step.type, step.constraints)):
+        return
+    yield simplest
+    if step.type == "integer":
+        yield from (simplest + int((value - simplest) / 2), value + (1 if value < simplest else -1))
+    elif step.type == "float" and math.isfinite(value):
+        yield from (float(f"{value:.{digits}g}") for digits in range(1, _MOST_DIGITS + 1))
+    elif step.type in ("string", "bytes"):
+        yield from (value[: cut.start] + value[cut.stop :] for cut in cuts(len(value)))
+        if step.type == "string":
+            alphabet = step.constraints["intervals"]
+            firsts = [alphabet.char_in_shrink_order(at) for at in range(min(len(alphabet), _FIRST_LETTERS))]
+            yield from (value.replace(letter, first) for letter in dict.fromkeys(value) for first in firsts)
