@@ -1,6 +1,6 @@
 """Run one property on one implementation, in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,7 +9,7 @@ from mercer.runtime.hypothesis_driver import falsify
 
 from .edges import Edge, edges_of
 from .model import Case, Failure, Property, evaluate
-from .runners.cases import DRAWS_PER_CASE, Profile, corner_cases, drawn_cases, example_count
+from .runners.cases import Profile, batches, corner_cases, drawn_cases
 
 Status = Literal["passed", "failed", "not_implemented", "not_run"]
 
@@ -80,19 +80,21 @@ def run_property(
             witness = drawn[0] if prop.is_witness and drawn else None
             return replace(PropertyResult.of(prop, "passed"), cases=tried, witness=witness)
         if not prop.is_witness and all(found[0] is not corner for corner in corners):
-            found = _shrunk(prop, implementation, profile, seed) or found
+            found = _shrunk(prop, implementation, batches(prop, profile, seed), at_edges=bool(edges)) or found
         failure = smallest_failure(prop, implementation, *found)
         return replace(PropertyResult.of(prop, "failed"), cases=tried, failure=failure, edges=edges)
 
 
-def _shrunk(prop: Property, implementation: Implementation, profile: Profile, seed: int) -> tuple[Case, Failure] | None:
+def _shrunk(
+    prop: Property, implementation: Implementation, batches: Iterable[tuple[int, int]], at_edges: bool
+) -> tuple[Case, Failure] | None:
     """Draw the same cases again, so that Hypothesis can shrink the first that fails."""
 
     def check(case: Case) -> tuple[Case, Failure] | None:
         failure = implementation.attempt(prop, case) if prop.admits is None or prop.admits(case) else None
-        return None if failure is None else (case, failure)
+        return (case, failure) if failure and (at_edges or not edges_of(prop, case, failure)) else None
 
-    return falsify(prop.strategy, check, examples=DRAWS_PER_CASE * example_count(prop, profile), seed=seed)
+    return next(filter(None, (falsify(prop.strategy, check, examples=n, seed=seed) for n, seed in batches)), None)
 
 
 def smallest_failure(prop: Property, implementation: Implementation, case: Case, failure: Failure) -> Failure:

@@ -6,6 +6,7 @@ numbers that a person can read; repeats, zero rows, far offsets and full mantiss
 
 import math
 from decimal import ROUND_FLOOR, Context
+from functools import cache
 
 import numpy as np
 from hypothesis import strategies as st
@@ -15,40 +16,57 @@ from numpy.typing import ArrayLike
 from mercer.kernels.arguments import Array
 
 from .domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROWS, MAX_STEP, RANGES, TANH_OFFSETS
+from .drawing import LARGEST_MULTIPLE, Size, draw_choices, draw_multiples, draw_size, weighted
 
-Size = int | SearchStrategy[int]
+_ROUGH = (False, True)
+_ROW = range(256)  # taken modulo the number of rows
+# The step between coordinates is the length scale over one of these. With None the points fill the box.
+_DIVISORS = weighted({1: 3, 8: 4, 10: 3, 4: 3, 32: 2, 100: 1, 1e4: 1, 1e9: 2, None: 4})
+_ANCHORS = weighted({"origin": 9, "high": 1, "low": 1, "inside": 1})
+_REPEATS = weighted({0: 4, 1: 2, 3: 1})
+_GAPS = (0.0, 0.0, None, 1e-4, 1e-8, 1e-15)  # between a row and its repeat, relative; None puts it at the origin
+_APART = ("apart",)
+_RELATIONS = weighted({"apart": 7, "square": 3, "same": 3, "equal": 1, "close": 1, "one row moved": 1})
+_BASES = weighted({"axes": 1, "turned": 1, "any": 3})
+_RATIOS = (0.5, 1.0, 0.9, 0.99, 0.999, 0.99999, 0.1, 1e-3, 1e-6, 1e-11)  # of each eigenvalue to the one before
+_RANKS = weighted({1.0: 5, 0.75: 1, 0.5: 1, 0.25: 1, 0.0: 1})  # of the full rank
+_SCALES = weighted({1: 4, 1 / 8: 3, 0.01: 2, 100: 1, math.inf: 2, 1e-4: 1, 1e-7: 1, 1e-13: 1})  # inf: up to the limit
+_STEPS = st.sampled_from((1.0, 0.5, 0.25, MAX_STEP, MAX_STEP, 1.5, 0.1, 1e-2, 1e-4, 1e-8))  # lr·λmax
 
-_MULTIPLES = np.resize(sorted(np.arange(10.0, -11, -1), key=abs), 256)  # for each byte: 0, 1, −1, 2, −2, …
-_FLAG = st.booleans()
 
-
+@cache
 def sizes(largest: int, smallest: int = 1) -> SearchStrategy[int]:
-    """Mostly small, since small cases are quick and readable, but reaching `largest`."""
+    """Mostly small, since small cases are quick and readable, but often `largest` too."""
     spread = largest - smallest
+    chances = np.full(spread + 1, 0.07 / (spread + 1))
+    chances[:4] += 0.1
+    chances[1:9] += 0.06
+    chances[-1] += 0.04
+    return st.sampled_from(
+        np.repeat(range(smallest, largest + 1), np.rint(chances / chances.min()).astype(int)).tolist()
+    )
 
-    def size(kind: str, step: int) -> int:
-        return smallest + {"any": step, "small": step % 4, "medium": step % 9, "large": min(2 * step, spread)}[kind]
 
-    # Every kind shrinks to "any", which keeps the step. Draws by `integers` would be copied onto each other.
-    kinds = st.sampled_from(["any"] * 2 + ["small"] * 16 + ["medium"] * 13 + ["large"])
-    return st.builds(size, kinds, st.sampled_from(range(spread + 1)))
-
-
+@cache
 def magnitudes(low: float, high: float) -> SearchStrategy[float]:
-    """Positive numbers across every decade from `low` to `high`, both included. They shrink towards 1."""
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    powers = st.sampled_from(sorted(decades, key=abs))
-    leading = st.sampled_from([1, 2, 5, 3, 1.5, 7, math.e, math.pi])
-    return st.builds(lambda power, digits: min(max(float(f"{digits}e{power}"), low), high), powers, leading).map(float)
+    """Positive numbers across every decade from `low` to `high`, both included. They favour, and shrink to, 1."""
+    decades = sorted(
+        range(math.floor(math.log10(low)), math.ceil(math.log10(high))), key=lambda power: abs(power + 0.4)
+    )
+    leading = (1, 2, 5, 3, 1.5, 7, math.e, math.pi)
+    numbers = [float(f"{digits}e{power}") for power in sorted(decades[:2] * 2, reverse=True) for digits in leading]
+    numbers += [float(f"{digits}e{power}") for power in decades[2:] for digits in leading]
+    inside = [number for number in numbers if low < number < high or low <= number == 1 <= high]
+    return st.sampled_from(inside + [float(low), float(high)] * (1 + len(inside) // 10))
 
 
 ROWS = sizes(MAX_ROWS)
 DIMS = sizes(MAX_DIM)
 length_scales = magnitudes(*RANGES["sigma"])
 degrees = st.integers(*map(int, RANGES["degree"]))
-poly_offsets = st.just(0.0) | magnitudes(1e-3, RANGES["c"][1]) | magnitudes(0.1, RANGES["c"][1])
+poly_offsets = magnitudes(1e-3, RANGES["c"][1]).map(lambda c: c if c > 1e-3 else 0.0)
 tanh_slopes = magnitudes(1e-5, RANGES["a"][1])
-tanh_offsets = st.integers(*map(int, TANH_OFFSETS)).map(float) | st.floats(*TANH_OFFSETS)
+tanh_offsets = st.sampled_from((0.0, 1.0, -1.0, 2.0, -2.0, 0.0, 0.3, -math.e, math.pi, -7.0, 1e-9, *TANH_OFFSETS))
 term_counts = sizes(int(RANGES["n_terms"][1]))
 step_counts = sizes(int(RANGES["n_steps"][1]), 0)
 penalties = magnitudes(*RANGES["lam"])
@@ -57,18 +75,10 @@ penalties = magnitudes(*RANGES["lam"])
 @st.composite
 def multiples(draw: DrawFn, *shape: int) -> Array:
     """An array of whole numbers from −10 to 10, or of numbers near them that use the whole mantissa."""
-    size = math.prod(shape)
-    is_rough = draw(_FLAG)
-    # One draw that stays valid when the shape shrinks. Read backwards, since shrinking moves what matters to the end.
-    drawn = draw(st.binary(min_size=size, max_size=max(size, MAX_ROWS**2)))
-    values: Array = _MULTIPLES[np.frombuffer(drawn[::-1], np.uint8, size)]
-    if is_rough:  # zeros stay zeros, or shrinking would settle on rough ones
-        values *= 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 20
-    return values.reshape(shape)
+    return draw_multiples(draw, shape, *draw_choices(draw, _ROUGH))
 
 
-@st.composite
-def point_sets(
+def draw_points(
     draw: DrawFn,
     n: Size = ROWS,
     dim: Size = DIMS,
@@ -80,27 +90,26 @@ def point_sets(
 
     Spacings near `length_scale` are favoured, since a kernel says most there.
     """
-    rows, columns = _size(draw, n), _size(draw, dim)
+    rows, columns = draw_size(draw, n), draw_size(draw, dim)
+    divisor, anchor, is_rough, repeats, gap, source, offset = draw_choices(
+        draw, _DIVISORS, _ANCHORS, _ROUGH, _REPEATS, _GAPS, _ROW, _ROW
+    )
     lows, highs = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
-    widest = (highs - lows) / 20
-    steps = [length_scale / divisor for divisor in (1, 8, 10, 4, 32, 100, 1e4, 1e9)]
-    choice = draw(st.sampled_from(range(len(steps) + 2)))
-    origin = np.clip(0.0, lows, highs)
-    if choice >= len(steps):
-        X = (lows + highs) / 2 + draw(multiples(rows, columns)) * widest
+    widest, origin = (highs - lows) / (2 * LARGEST_MULTIPLE), np.minimum(np.maximum(0.0, lows), highs)
+    X = draw_multiples(draw, (rows, columns), is_rough)
+    if divisor is None:
+        X = (lows + highs) / 2 + X * widest
     else:
-        anchor = draw(st.sampled_from((origin, origin, origin, origin, highs, lows, lows + (highs - lows) / math.e)))
-        X = anchor + draw(multiples(rows, columns)) / (1 / np.minimum(steps[choice], np.maximum(widest, 1e-300)))
+        centre = {"origin": origin, "high": highs, "low": lows, "inside": lows + (highs - lows) / math.e}[anchor]
+        X = centre + X / (1 / np.minimum(length_scale / divisor, np.maximum(widest, 1e-300)))  # 3/10, not 3·0.1
         X = np.where(highs < X, 2 * highs - X, np.where(lows > X, 2 * lows - X, X))
-    for _ in range(draw(st.sampled_from((0, 0, 1, 3)))):
-        target, source = divmod(draw(st.sampled_from(range(rows * rows))), rows)
-        gap = draw(st.sampled_from((0.0, None, 1e-4, 1e-8, 1e-15)))
-        X[target] = origin if gap is None else X[source] * (1 - gap)
-    return np.asarray(np.clip(X, lows, highs) + 0.0)
+    for turn in range(repeats):
+        target = (source + turn + 1 + offset % max(rows - 1, 1)) % rows
+        X[target] = origin if gap is None else X[source % rows] * (1 - gap * (turn + 1))
+    return np.asarray(np.minimum(np.maximum(X, lows), highs) + 0.0)
 
 
-@st.composite
-def point_pairs(
+def draw_pair(
     draw: DrawFn,
     n: Size = ROWS,
     m: Size = ROWS,
@@ -109,14 +118,76 @@ def point_pairs(
     high: ArrayLike = MAX_COORDINATE,
     length_scale: float = 1.0,
 ) -> tuple[Array, Array]:
-    """X and Z in one box. Some pairs share rows; if `m` is free, some are one object or equal copies."""
-    relations = ("apart", "apart", "apart") if isinstance(m, int) else ("apart", "apart", "square", "same", "equal")
-    relation = draw(st.sampled_from(relations))
-    rows = _size(draw, n)
-    more = {"apart": m, "square": rows}.get(relation, 0)
-    both = draw(point_sets(rows + _size(draw, more), dim, low, high, length_scale))
+    """X and Z in one box. Some pairs share rows; if `m` is free, some are one object, or equal or nearly so."""
+    (relation,) = _APART if isinstance(m, int) else draw_choices(draw, _RELATIONS)
+    rows = draw_size(draw, n)
+    more = draw_size(draw, m) if relation == "apart" else {"square": rows, "one row moved": 1}.get(relation, 0)
+    both = draw_points(draw, rows + more, dim, low, high, length_scale)
     X = both[:rows].copy()
-    return X, {"same": X, "equal": X.copy()}.get(relation, both[rows:].copy())
+    if relation == "close":  # by less than `allclose` notices
+        return X, np.clip(X * (1 - 1e-6), low, high)
+    if relation == "one row moved":
+        return X, np.delete(both, rows - 1, axis=0)
+    return X, X if relation == "same" else X.copy() if relation == "equal" else both[rows:].copy()
+
+
+def draw_basis(draw: DrawFn, dim: int, columns: int) -> Array:
+    """A (dim, columns) matrix with orthonormal columns. It shrinks to the axes."""
+    kind, first, is_rough = draw_choices(draw, _BASES, range(dim), _ROUGH)
+    if kind == "any":
+        return np.asarray(np.linalg.qr(draw_multiples(draw, (dim, columns), is_rough))[0], dtype=np.float64)
+    basis = np.roll(np.eye(dim), first, axis=0)
+    if kind == "turned" and dim > 1:
+        basis[:2] = np.array([[0.6, -0.8], [0.8, 0.6]]) @ basis[:2]
+    return basis[:, :columns].copy()
+
+
+def draw_spectrum(draw: DrawFn, count: int) -> Array:
+    """Falling values from 1 down: spread over decades, nearly tied or tied, and perhaps ending in zeros."""
+    ratio, part = draw_choices(draw, _RATIOS, _RANKS)
+    values: Array = ratio ** np.arange(count, dtype=np.float64)
+    values[max(1, round(part * count)) :] = 0
+    return values
+
+
+def draw_gram(draw: DrawFn, n: Size = ROWS) -> Array:
+    """A symmetric matrix, semidefinite up to rounding, of any rank and with entries up to 1e5."""
+    rows = draw_size(draw, n)
+    kind, part, is_rough, width, scale = draw_choices(
+        draw, ("factors", "spectrum", "gaussian"), _RANKS, _ROUGH, (64, 4, 1024), _SCALES
+    )
+    rank = max(1, round(part * rows))
+    if kind == "spectrum":
+        F = draw_basis(draw, rows, rows)
+        K = (F * draw_spectrum(draw, rows)) @ F.T
+    elif kind == "gaussian":
+        F = draw_multiples(draw, (rows, min(rank, MAX_DIM)), is_rough)
+        K = np.exp(-((F[:, None] - F[None]) ** 2).mean(axis=2) / width)
+    else:
+        F = draw_multiples(draw, (rows, rank), is_rough)
+        K = F @ F.T
+    return _rescaled((K + K.T) / 2, scale)
+
+
+def draw_data(draw: DrawFn, n: Size = ROWS, dim: Size = DIMS) -> Array:
+    """Points for PCA: any set, or one whose singular values are tied, close, or spread over decades."""
+    rows, columns = draw_size(draw, n), draw_size(draw, dim)
+    (scale,) = draw_choices(draw, weighted({None: 5, 1.0: 2, 99.0: 1, 1e-4: 1, 1e-9: 1}))
+    if scale is None:
+        return draw_points(draw, rows, columns)
+    rank = min(rows, columns)
+    left, right = draw_basis(draw, rows, rank), draw_basis(draw, columns, rank)
+    X: Array = (left * draw_spectrum(draw, rank)) @ right.T * scale
+    return X
+
+
+# A strategy that is built on one of these calls its `draw_` function, which saves building a strategy for each case.
+point_sets = st.composite(draw_points)
+point_pairs = st.composite(draw_pair)
+orthonormal_matrices = st.composite(draw_basis)
+spectra = st.composite(draw_spectrum)
+gram_matrices = st.composite(draw_gram)
+data_matrices = st.composite(draw_data)
 
 
 def vectors(n: Size = ROWS, length_scale: float = 1.0) -> SearchStrategy[Array]:
@@ -125,82 +196,32 @@ def vectors(n: Size = ROWS, length_scale: float = 1.0) -> SearchStrategy[Array]:
 
 
 @st.composite
-def orthonormal_matrices(draw: DrawFn, dim: int, columns: int) -> Array:
-    """A (dim, columns) matrix with orthonormal columns. It shrinks to the axes."""
-    kind = draw(st.sampled_from(("axes", "turned", "any", "any")))
-    if kind == "any":
-        return np.asarray(np.linalg.qr(draw(multiples(dim, columns)))[0], dtype=np.float64)
-    basis = np.roll(np.eye(dim), draw(st.integers(0, dim - 1)), axis=0)
-    if kind == "turned" and dim > 1:
-        basis[:2] = np.array([[0.6, -0.8], [0.8, 0.6]]) @ basis[:2]
-    return basis[:, :columns].copy()
-
-
-@st.composite
-def spectra(draw: DrawFn, count: int) -> Array:
-    """Falling values from 1 down: spread over decades, nearly tied or tied, and perhaps ending in zeros."""
-    ratio = draw(st.sampled_from((0.5, 1.0, 0.9, 0.99, 0.999, 0.99999, 0.1, 1e-3, 1e-6)))
-    values: Array = ratio ** np.arange(count, dtype=np.float64)
-    values[count - draw(st.integers(0, count - 1)) * draw(_FLAG) :] = 0
-    return values
-
-
-@st.composite
-def gram_matrices(draw: DrawFn, n: Size = ROWS) -> Array:
-    """A symmetric matrix, semidefinite up to rounding, of any rank and with entries up to 1e5."""
-    rows = _size(draw, n)
-    kind = draw(st.sampled_from(("factors", "spectrum", "gaussian")))
-    rank = draw(st.integers(1, min(rows, MAX_DIM)))
-    F = draw(orthonormal_matrices(rows, rank) if kind == "spectrum" else multiples(rows, rank))
-    if kind == "gaussian":
-        K = np.exp(-((F[:, None] - F[None]) ** 2).sum(axis=2) / (rank * draw(st.sampled_from((64, 4, 1024)))))
-    else:
-        K = (F * draw(spectra(rank)) if kind == "spectrum" else F) @ F.T
-    return draw(_rescaled((K + K.T) / 2))
-
-
-@st.composite
 def square_matrices(draw: DrawFn, n: Size = ROWS) -> Array:
-    """Any square matrix with entries up to 1e5: general, symmetric, nearly symmetric or semidefinite."""
-    rows = _size(draw, n)
-    asymmetry = draw(st.sampled_from((1.0, 0.0, 1e-7, None)))
-    if asymmetry is None:
-        return draw(gram_matrices(rows))
-    K = draw(multiples(rows, rows))
-    return draw(_rescaled(K if asymmetry == 1 else K + K.T + asymmetry * K))
+    """Any square matrix with entries up to 1e5: general, symmetric or nearly so, semidefinite or nearly so."""
+    rows = draw_size(draw, n)
+    kinds = weighted({"general": 3, "symmetric": 3, "semidefinite": 1, "barely indefinite": 1})
+    kind, asymmetry, is_rough, scale = draw_choices(draw, kinds, (0.0, 0.0, 1e-7, 1e-11), _ROUGH, _SCALES)
+    if kind in ("general", "symmetric"):
+        K = draw_multiples(draw, (rows, rows), is_rough)
+        return _rescaled(K if kind == "general" else K + K.T + asymmetry * K, scale)
+    K = draw_gram(draw, rows)
+    values = np.linalg.eigvalsh(K)
+    return K if kind == "semidefinite" else _rescaled(K - (values[0] + 1e-11 * values[-1]) * np.eye(rows), 1)
 
 
 def learning_rates(K: Array) -> SearchStrategy[float]:
     """Rates up to 1.9/λmax, with three digits."""
-    shares = st.sampled_from((1.0, 0.5, MAX_STEP, 1.5, 0.1, 1e-2, 1e-4, 1e-8))
-    return shares.map(lambda share: learning_rate(K, share))
+    return _STEPS.map(lambda step: learning_rate(K, step))
 
 
-def learning_rate(K: Array, share: float) -> float:
-    """share/λmax, cut to three digits."""
+def learning_rate(K: Array, step: float) -> float:
+    """step/λmax, cut to three digits."""
     top = float(np.linalg.eigvalsh(K)[-1])
-    rate = share / top if top > 0 else share
-    rate *= 1 - 1e-9 if share >= MAX_STEP else 1 + 1e-9  # rounding must neither pass the limit nor turn 1 into 0.999
+    rate = step / top if top > 0 else step
+    rate *= 1 - 1e-9 if step >= MAX_STEP else 1 + 1e-9  # rounding must neither pass the limit nor turn 1 into 0.999
     return float(Context(prec=3, rounding=ROUND_FLOOR).create_decimal(rate))
 
 
-@st.composite
-def data_matrices(draw: DrawFn, n: Size = ROWS, dim: Size = DIMS) -> Array:
-    """Points for PCA: any set, or one whose singular values are tied, close, or spread over decades."""
-    rows, columns = _size(draw, n), _size(draw, dim)
-    if not draw(_FLAG):
-        return draw(point_sets(rows, columns))
-    rank = min(rows, columns)
-    left, right = draw(orthonormal_matrices(rows, rank)), draw(orthonormal_matrices(columns, rank))
-    X: Array = (left * draw(spectra(rank))) @ right.T
-    return X * draw(st.sampled_from((1.0, 99.0, 1e-4, 1e-9)))
-
-
-def _rescaled(K: Array) -> SearchStrategy[Array]:
+def _rescaled(K: Array, scale: float) -> Array:
     top = max(float(np.abs(K).max()), 1e-30)
-    factors = st.sampled_from((1, 1 / 8, 0.01, 100, math.inf, 1e-4, 1e-7, 1e-12))
-    return factors.map(lambda factor: np.clip(K * min(factor, MAX_ENTRY / top), -MAX_ENTRY, MAX_ENTRY) + 0.0)
-
-
-def _size(draw: DrawFn, size: Size) -> int:
-    return size if isinstance(size, int) else draw(size)
+    return np.asarray(np.clip(K * min(scale, MAX_ENTRY / top), -MAX_ENTRY, MAX_ENTRY) + 0.0)

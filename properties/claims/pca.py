@@ -8,7 +8,8 @@ from mercer.kernels.arguments import Array
 
 from .. import strategies as ms
 from ..bounds import norm, require_at_most, require_close, require_shape, rounding, row_norms
-from ..contracts.functions import Spectrum, pca_inputs, projection_inputs
+from ..contracts.functions import Spectrum
+from ..contracts.inputs import pca_inputs, projection_inputs
 from ..declaring import Group, cases, extended
 from ..model import Experiment, call
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import numpy as np
 from hypothesis import strategies as st
-from hypothesis.strategies import DrawFn, SearchStrategy
+from hypothesis.strategies import SearchStrategy
 
 from mercer.kernels.arguments import Array
 
@@ -20,6 +20,7 @@ from ..model import Case, Experiment, Mismatch, Property, call
 from ..signatures import SIGNATURES
 from . import corners
 from .history import repeated
+from .inputs import box_inputs, learning_inputs, pca_inputs, projection_inputs, scaled_pairs, taylor_inputs
 from .reducing import simpler_cases
 
 
@@ -100,38 +101,6 @@ def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experimen
     return Experiment(calls, Spectrum(X, n_components, centred).require_optimal)
 
 
-@st.composite
-def scaled_pairs(draw: DrawFn, parameter: str) -> Case:
-    scale = draw(ms.length_scales)
-    X, Z = draw(ms.point_pairs(length_scale=scale))
-    return {"X": X, "Z": Z, parameter: scale}
-
-
-@st.composite
-def _taylor_inputs(draw: DrawFn) -> Case:
-    sigma = draw(ms.length_scales)
-    return {"x": draw(ms.vectors(length_scale=sigma)), "sigma": sigma, "n_terms": draw(ms.term_counts)}
-
-
-@st.composite
-def _learning_inputs(draw: DrawFn, iterative: bool) -> Case:
-    K = draw(ms.gram_matrices())
-    rest = {"lr": ms.learning_rates(K), "n_steps": ms.step_counts} if iterative else {"lam": ms.penalties}
-    return {"K": K, "y": draw(ms.vectors(len(K))), **{name: draw(strategy) for name, strategy in rest.items()}}
-
-
-@st.composite
-def pca_inputs(draw: DrawFn) -> Case:
-    X = draw(ms.data_matrices())
-    return {"X": X, "n_components": draw(st.integers(1, min(X.shape)))}
-
-
-@st.composite
-def projection_inputs(draw: DrawFn) -> Case:
-    X = draw(ms.point_sets())
-    return {"X": X, "D": draw(ms.orthonormal_matrices(X.shape[1], draw(st.integers(1, min(X.shape)))))}
-
-
 def _as_codes(X: Array, D: Array) -> Case:
     return {"C": X[:, : D.shape[1]].copy(), "D": D}
 
@@ -156,12 +125,12 @@ CONTRACTS = (
     contract("rbf_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
     contract("laplacian_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
     contract("tanh_kernel", cases(_PAIRS, a=ms.tanh_slopes, c=ms.tanh_offsets), _TANH_EDGES),
-    _box := contract("box_kernel", scaled_pairs("r"), _edges("r", r=(1.25, *_WIDTHS))),
+    _box := contract("box_kernel", box_inputs(), _edges("r", r=(1.25, *_WIDTHS))),
     contract("poly2_features", cases(_PAIRS, c=ms.poly_offsets), _edges(c=_OFFSETS), poly2_products),
-    contract("rbf_taylor_features_1d", _taylor_inputs(), corners.taylor_cases),
+    contract("rbf_taylor_features_1d", taylor_inputs(), corners.taylor_cases),
     contract("gram_min_eig", cases(K=ms.square_matrices()), corners.square_cases),
-    contract("kernel_lms", _learning_inputs(iterative=True), corners.lms_cases),
-    contract("fit_kernel_ridge", _learning_inputs(iterative=False), corners.ridge_cases),
+    contract("kernel_lms", learning_inputs(iterative=True), corners.lms_cases),
+    contract("fit_kernel_ridge", learning_inputs(iterative=False), corners.ridge_cases),
     contract("effective_dof", cases(K=ms.gram_matrices(), lam=ms.penalties), corners.penalty_cases),
     contract("pca_fit", pca_inputs(), corners.pca_cases, pca_optimum),
     contract("pca_encode", projection_inputs(), lambda: ({"X": X, "D": D} for X, D in corners.projection_cases())),

@@ -6,22 +6,33 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from hypothesis import strategies as st
 
 from mercer.kernels.arguments import Array
 
+from ..declaring import extended
 from ..domain import AXES, in_domain
 from ..model import Case, Experiment, Mismatch, Property
+
+_CHANGES = 24  # more than any case has
 
 
 def repeated(values: Property) -> Property:
     """The property `values`, over a run of calls that a cache or a leftover total would get wrong.
 
-    A cache goes wrong when something outside its key changes. So each argument changes in turn, slightly and then
-    much, inside the same array objects, and the first call comes again at the end.
+    A cache goes wrong when something outside its key changes. So in a corner each argument changes in turn, slightly
+    and then much, inside the same array objects, and the first call comes again at the end. A drawn case makes one of
+    these changes, the one that `change` picks.
     """
 
-    def design(**case: Any) -> Experiment:
-        parts = [values.design(**step) for step in (case, *filter(in_domain, _variations(case)), case)]
+    def design(change: int | None = None, **case: Any) -> Experiment:
+        varied = list(_variations(case))
+        if change is None:
+            steps = [case, *filter(in_domain, varied), case]
+        else:
+            start = change % len(varied)
+            steps = [case, next(filter(in_domain, varied[start:] + varied[:start]), case)]
+        parts = [values.design(**step) for step in steps]
         calls = [call for part in parts for call in part.calls]
         width = len(parts[0].calls)
 
@@ -31,7 +42,7 @@ def repeated(values: Property) -> Property:
                     part.judge(*results[start : start + width])
                 except Mismatch as found:
                     found.call += start
-                    if start == len(calls) - width:  # the same arguments got a right answer at first
+                    if start and steps[start // width] is case:  # the same arguments got a right answer at first
                         found.kind = "history"
                     raise
 
@@ -41,6 +52,7 @@ def repeated(values: Property) -> Property:
         values,
         name=f"{values.group}.repeated_calls",
         statement="The result does not depend on earlier calls.",
+        strategy=extended(values.strategy, change=st.sampled_from(range(_CHANGES))),
         design=design,
         corners=lambda: tuple(islice(values.corners(), 3)),
         checks_values=False,

@@ -1,6 +1,8 @@
 """The cases of a property as a list that can be kept, for runs that must all see the same ones."""
 
 import pickle
+import random
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -14,12 +16,18 @@ Profile = Literal["quick", "thorough"]
 
 THOROUGH_EXAMPLES = 5000
 WITNESS_EXAMPLES = 2000  # the search stops at the first witness, which takes a few examples
-DRAWS_PER_CASE = 2  # Hypothesis repeats some. With more to draw, it would start with more tiny ones.
-DRAWS_PER_ADMITTED_CASE = 40
+# After ten cases Hypothesis spends most of its draws on small changes to earlier ones. That suits a long run, but a
+# short one finds more with cases that are all new.
+BATCH = 10
+MOST_DRAWS = 40  # for each case wanted, since a narrowed domain turns many away
 
 
-def example_count(prop: Property, profile: Profile) -> int:
-    return THOROUGH_EXAMPLES if profile == "thorough" else prop.examples
+def batches(prop: Property, profile: Profile, seed: int) -> Iterator[tuple[int, int]]:
+    """The length and the seed of each run of Hypothesis that the drawn cases may come from, in order."""
+    if profile == "thorough":
+        return iter([(THOROUGH_EXAMPLES, seed)])
+    seeds = random.Random(f"{seed} {prop.group} {prop.statement}")  # so that properties do not repeat each other
+    return ((BATCH, seeds.getrandbits(64)) for _ in range(MOST_DRAWS * prop.examples // BATCH))
 
 
 def cases_for(prop: Property, seed: int) -> list[Case]:
@@ -39,15 +47,15 @@ def drawn_cases(prop: Property, seed: int, profile: Profile = "quick") -> list[C
     admits = prop.admits or (lambda case: True)
     if prop.is_witness:
         return list(filter(admits, [smallest_witness(prop, seed)]))
-    wanted, drawn = example_count(prop, profile), {}
+    wanted, drawn = THOROUGH_EXAMPLES if profile == "thorough" else prop.examples, {}
 
     def has_enough(case: Case) -> bool | None:
         if admits(case):
             drawn[pickle.dumps(case)] = case
         return len(drawn) >= wanted or None
 
-    for draws in (DRAWS_PER_CASE, DRAWS_PER_ADMITTED_CASE):
-        if falsify(prop.strategy, has_enough, examples=draws * wanted, seed=seed, shrink_attempts=0):
+    for examples, own_seed in batches(prop, profile, seed):
+        if falsify(prop.strategy, has_enough, examples=examples, seed=own_seed, shrink_attempts=0):
             break
     return list(drawn.values())
 

@@ -1,0 +1,57 @@
+"""The two draws that the strategies are made of: a few choices, and an array of numbers.
+
+Each takes one draw from Hypothesis, whose cost is by the draw. Both shrink as the plain strategies would.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn, SearchStrategy
+
+from mercer.kernels.arguments import Array
+
+T = TypeVar("T")
+Size = int | SearchStrategy[int]
+
+LARGEST_MULTIPLE = 10
+DRAWN_ENTRIES = 48  # further entries follow from these; a failing array shrinks to fewer
+
+_BYTE = 256
+_MULTIPLES = np.resize(sorted(np.arange(LARGEST_MULTIPLE, -LARGEST_MULTIPLE - 1, -1.0), key=abs), _BYTE)  # 0, 1, −1, …
+
+
+def weighted(weights: Mapping[T, int]) -> tuple[T, ...]:
+    """Options to choose from, each as often as its weight. Put the simplest first."""
+    return tuple(option for option, weight in weights.items() for _ in range(weight))
+
+
+def draw_choices(draw: DrawFn, *options: Sequence[Any]) -> list[Any]:
+    """One item of each sequence, which holds 256 at most. Each shrinks towards the first."""
+    drawn = draw(_bytes(len(options), len(options)))
+    return [items[byte * len(items) // _BYTE] for byte, items in zip(drawn, options, strict=True)]
+
+
+def draw_multiples(draw: DrawFn, shape: tuple[int, ...], is_rough: bool) -> Array:
+    """Whole numbers from −10 to 10; if rough, numbers near them that use the whole mantissa."""
+    size = math.prod(shape)
+    # One draw that stays valid when the shape shrinks. Read backwards, since shrinking moves what matters to the end.
+    drawn = draw(_bytes(min(size, DRAWN_ENTRIES), DRAWN_ENTRIES))[::-1]
+    if size > DRAWN_ENTRIES:
+        drawn += np.random.default_rng(int.from_bytes(drawn, "big")).bytes(size - DRAWN_ENTRIES)
+    values: Array = _MULTIPLES[np.frombuffer(drawn, np.uint8, size)]
+    if is_rough:  # zeros stay zeros, or shrinking would settle on rough ones
+        values *= 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 20
+    return values.reshape(shape)
+
+
+def draw_size(draw: DrawFn, size: Size) -> int:
+    return size if isinstance(size, int) else draw(size)
+
+
+@cache
+def _bytes(fewest: int, most: int) -> SearchStrategy[bytes]:
+    return st.binary(min_size=fewest, max_size=most)
