@@ -1,6 +1,6 @@
-"""The two draws that the strategies are made of: a few choices, and an array of numbers.
+"""The draws that the strategies are made of: choices, and arrays of numbers.
 
-Each takes one draw from Hypothesis, whose cost is by the draw. Both shrink as the plain strategies would.
+Each takes one draw from Hypothesis, whose cost is by the draw. They shrink as the plain strategies would.
 """
 
 import math
@@ -27,6 +27,11 @@ _MULTIPLES = np.resize(sorted(np.arange(LARGEST_MULTIPLE, -LARGEST_MULTIPLE - 1,
 def weighted(weights: Mapping[T, int]) -> tuple[T, ...]:
     """Options to choose from, each as often as its weight. Put the simplest first."""
     return tuple(option for option, weight in weights.items() for _ in range(weight))
+
+
+def evenly_from(options: Sequence[T]) -> SearchStrategy[T]:
+    """Like `sampled_from`, which seldom reaches far into a long sequence."""
+    return _bytes(2, 2).map(lambda drawn: options[int.from_bytes(drawn, "big") * len(options) // _BYTE**2])
 
 
 def draw_choices(draw: DrawFn, *options: Sequence[Any]) -> list[Any]:

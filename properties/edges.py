@@ -4,7 +4,7 @@ A wrong formula fails almost anywhere, so "ordinary" can afford to be narrow. Th
 for overflow, cancellation, division by zero or a choice between tied answers.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, Literal
 
@@ -53,7 +53,7 @@ def edges_of(prop: Property, case: Case, failure: Failure | None = None) -> froz
     if prop.lecture_calls is None:
         return edges_of_arrays(case)
     calls = prop.lecture_calls(case)
-    if failure is not None and any(_is_gram(_arguments(call)) for call in calls) and _spares_other_pairs(failure):
+    if failure is not None and _pairs_points_with_themselves(calls, failure.calls) and _spares_other_pairs(failure):
         return edges_of_calls(calls) | {"repeated"}
     return edges_of_calls(calls)
 
@@ -81,6 +81,12 @@ def _arguments(call: Call) -> dict[str, Any]:
 
 def _is_gram(arguments: Case) -> bool:
     return "Z" in arguments and np.array_equal(arguments["X"], arguments["Z"])
+
+
+def _pairs_points_with_themselves(calls: Sequence[Call], made: Sequence[Call]) -> bool:
+    """Either X equals Z, or the course's kernel takes X alone."""
+    takes_one_set = all(sum(isinstance(value, np.ndarray) for value in call.args) == 1 for call in made)
+    return any("Z" in call.names and (takes_one_set or _is_gram(_arguments(call))) for call in calls)
 
 
 def _spares_other_pairs(failure: Failure) -> bool:

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from mercer.runtime.calls import Call, Functions, perform, quiet
 from mercer.runtime.hypothesis_driver import falsify
+from mercer.status import Status
 
 from .edges import Edge, edges_of
 from .model import Case, Failure, Property, evaluate
 from .runners.cases import Profile, batches, corner_cases, drawn_cases
-
-Status = Literal["passed", "failed", "not_implemented", "not_run"]
 
 REDUCE_ATTEMPTS = 1500
 RELOAD_ATTEMPTS = 60  # each of these imports the file again
@@ -33,9 +31,6 @@ class PropertyResult:
     @classmethod
     def of(cls, prop: Property, status: Status) -> "PropertyResult":
         return cls(prop.name, prop.group, prop.statement, status)
-
-
-Verdict = PropertyResult
 
 
 class Implementation:
@@ -65,7 +60,7 @@ def run_property(
 ) -> PropertyResult:
     """Try the corners and then drawn cases, until one fails that is not at an edge."""
     if missing := implementation.lacks(prop):
-        return replace(PropertyResult.of(prop, "not_implemented"), missing=missing)
+        return replace(PropertyResult.of(prop, "missing"), missing=missing)
     tried, found, edges = 0, None, frozenset[Edge]()
     with quiet():
         corners, drawn = corner_cases(prop), drawn_cases(prop, seed, profile)

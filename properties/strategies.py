@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike
 from mercer.kernels.arguments import Array
 
 from .domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROWS, MAX_STEP, RANGES, TANH_OFFSETS
-from .drawing import LARGEST_MULTIPLE, Size, draw_choices, draw_multiples, draw_size, weighted
+from .drawing import LARGEST_MULTIPLE, Size, draw_choices, draw_multiples, draw_size, evenly_from, weighted
 
 _ROUGH = (False, True)
 _ROW = range(256)  # taken modulo the number of rows
 # The step between coordinates is the length scale over one of these. With None the points fill the box.
-_DIVISORS = weighted({1: 3, 8: 4, 10: 3, 4: 3, 32: 2, 100: 1, 1e4: 1, 1e9: 2, None: 4})
+_DIVISORS = weighted({1: 3, 8: 4, 10: 3, 4: 3, 32: 2, 100: 1, 1e4: 1, 1e9: 1, 1e14: 1, None: 4})
 _ANCHORS = weighted({"origin": 9, "high": 1, "low": 1, "inside": 1})
 _REPEATS = weighted({0: 4, 1: 2, 3: 1})
 _GAPS = (0.0, 0.0, None, 1e-4, 1e-8, 1e-15)  # between a row and its repeat, relative; None puts it at the origin
@@ -42,9 +42,7 @@ def sizes(largest: int, smallest: int = 1) -> SearchStrategy[int]:
     chances[:4] += 0.1
     chances[1:9] += 0.06
     chances[-1] += 0.04
-    return st.sampled_from(
-        np.repeat(range(smallest, largest + 1), np.rint(chances / chances.min()).astype(int)).tolist()
-    )
+    return evenly_from(np.repeat(range(smallest, largest + 1), np.rint(chances / chances.min()).astype(int)).tolist())
 
 
 @cache
@@ -57,7 +55,7 @@ def magnitudes(low: float, high: float) -> SearchStrategy[float]:
     numbers = [float(f"{digits}e{power}") for power in sorted(decades[:2] * 2, reverse=True) for digits in leading]
     numbers += [float(f"{digits}e{power}") for power in decades[2:] for digits in leading]
     inside = [number for number in numbers if low < number < high or low <= number == 1 <= high]
-    return st.sampled_from(inside + [float(low), float(high)] * (1 + len(inside) // 10))
+    return evenly_from(inside + [float(low), float(high)] * (1 + len(inside) // 10))
 
 
 ROWS = sizes(MAX_ROWS)
