@@ -92,3 +92,48 @@ def test_npy(tmp_path):
     np.save(path, np.array([{}], dtype=object))
     with pytest.raises(InputError, match=r"not a \.npy array of numbers"):
         read_points(path)
+
+
+ROWS = "fir,0.5,1200.25\noak,-1.25,3\nash,7,0.125\n"
+
+
+@pytest.mark.parametrize("columns", [(), ["x", "y"]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x" "y"\n"1" 0.5 1200.25\n"2" -1.25 3\n"3" 7 0.125\n',
+        '"x"\t"y"\n"4"\t0.5\t1200.25\n"9"\t-1.25\t3\n"2"\t7\t0.125\n',
+        '"","x","y"\n"1",0.5,1200.25\n"2",-1.25,3\n"3",7,0.125\n',
+        "x y\n" + ROWS.replace(",", " "),
+        "kind,x,y\n" + ROWS + "Total,6.25,1203.375\n",
+        "kind,x,y\n" + ROWS.replace("fir", "#1"),
+        "kind,x,y\n#1,0.5,1200.25\n# a remark\n#2,-1.25,3\n#3,7,0.125\n",
+        "kind,x,y\nfir;old,0.5,1200.25\noak; young,-1.25,3\nash;old|dry,7,0.125\n",
+        "kind;x;y\nfir, old;0,5;1200,25\noak, young;-1,25;3\nash, old;7;0,125\n",
+    ],
+)
+def test_labels_never_change_the_points(tmp_path, text, columns):
+    assert read(tmp_path, text, columns) == POINTS
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x y\n1 0.5 2\n2 1.5 4\n", "column 1 may hold row numbers"),
+        ("x y\n0.5 1 2\n1.5 2 4\n", "no column 'x'"),
+        ("x (m) y (m)\n0.5 1\n1.5 2\n", "no column 'x'"),
+        ("kind,x,y\n" + ROWS + "Mean,2.08,401.1\n", r"line 5 \('Mean'\) may sum up"),
+        ("kind,x,y\n" + ROWS + "Gesamt,6.25,1203.375\n", r"line 5 \('Gesamt'\) may sum up"),
+        ("x,y\n1,2\n#3,4\n", "line 3, column 1 holds '#3'"),
+    ],
+)
+def test_doubtful_rows_and_names_are_refused(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        read(tmp_path, text, ["x", "y"])
+
+
+def test_a_matrix_keeps_its_dtype_and_what_is_not_finite(tmp_path):
+    np.save(path := tmp_path / "matrix.npy", np.eye(2, dtype=np.float32))
+    assert tables.read_array(path).dtype == np.float32
+    (path := tmp_path / "matrix.csv").write_text(",a,b\na,1,nan\nb,-inf,NaN\n")
+    np.testing.assert_array_equal(tables.read_array(path), [[1, np.nan], [-np.inf, np.nan]])
