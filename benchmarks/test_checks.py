@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 
 from benchmarks.check_corpus import fast_rbf, radial, rbf
 from mercer.api.checking import assert_valid_kernel, check_kernel
-from mercer.checks.points import drawn_pairs
+from mercer.checks.points import drawn_within
 
 Measure = Callable[..., Any]
 KERNELS = {
@@ -29,7 +29,7 @@ def afresh(function: Callable[..., Any], *args: object, **options: object) -> Ca
     """As a first call would run, with no examples kept from the round before."""
 
     def run() -> Any:
-        drawn_pairs.cache_clear()
+        drawn_within.cache_clear()
         return function(*args, **options)
 
     return run

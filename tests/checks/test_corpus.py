@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
 from mercer import check_kernel
-from mercer.checks import CHECKS
+from mercer.checks.catalogue import CHECKS
 
 QUICK = {"budget": 0.04, "examples": 8}  # benchmarks/check_verdicts.py runs the defaults
 
@@ -19,8 +19,12 @@ def fresh(corpus, name):
 
 
 def test_every_check_has_a_faulty_kernel():
-    # Only a library's kernel has a gradient: see test_sklearn.py.
-    assert {case.check for case in faulty()} == {check.name for check in CHECKS} - {"gradient"}
+    # test_derivatives.py has the faults of the other three.
+    assert {case.check for case in faulty()} == {check.name for check in CHECKS} - {
+        "gradient",
+        "input_gradient",
+        "derivatives",
+    }
 
 
 @pytest.mark.parametrize("name", [case.name for case in faulty()])

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.check_corpus import rbf
 from mercer import InputError, assert_valid_kernel, parametrize_with_checks
-from mercer.checks import CHECKS
+from mercer.checks.catalogue import CHECKS
 
 QUICK = {"budget": 0.03, "examples": 5}
 SIGMOID = "tanh(dot(x, z) - 1)"

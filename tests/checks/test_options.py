@@ -27,7 +27,7 @@ def test_a_report_is_false_unless_it_passed():
 
 def test_a_check_that_could_not_run_is_not_a_pass():
     report = check_kernel(rbf, reference=lambda X, Z: rbf(X, Z) * np.nan, checks=["reference"])
-    assert (report.passed, report.failures, report["reference"].status) == (False, [], "blocked")
+    assert (report.passed, report.failures, report["reference"].status) == (False, [], "inconclusive")
 
 
 def test_a_fault_met_on_the_way_is_reported_though_its_check_was_not_chosen():
@@ -180,4 +180,4 @@ def test_ctrl_c_is_not_a_verdict():
 
 def test_a_reference_too_noisy_to_compare_with_is_not_a_pass():
     report = check_kernel(rbf, reference=fast_rbf, low=1e8, high=1e8 + 10, checks=["reference"])
-    assert (report.failures, report["reference"].status) == ([], "blocked")
+    assert (report.failures, report["reference"].status) == ([], "inconclusive")

@@ -1,22 +1,26 @@
-"""Check any kernel from Python or pytest. There is no pytest plugin, so other test runs are untouched."""
+"""Check any kernel from Python or a test."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import ArrayLike, DTypeLike
 
-from mercer import checks as suite
-from mercer.checks import Report, Settings
+from mercer.api.pytest_cases import cases_for
+from mercer.checks import catalogue, suite
+from mercer.checks.report import Report
+from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import label
+from mercer.counterexamples.criteria import Kind
 from mercer.errors import InputError
 from mercer.views import check_text
 
 if TYPE_CHECKING:
     import pytest
 
+AssertionT = TypeVar("AssertionT", bound=Callable[..., object])
 Reasons = Mapping[str, str]  # a check's name -> why it is known to fail
 
 
@@ -32,11 +36,22 @@ class CheckReport(Report):
 def check_kernel(
     kernel: object,
     dim: int | None = None,
-    low: ArrayLike = -3.0,
-    high: ArrayLike = 3.0,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
     reference: object = None,
     seed: int = 0,
     *,
+    open_ends: str | None = None,
+    sphere: float | None = None,
+    data: Any = None,
+    columns: Sequence[str | int] = (),
+    items: Sequence[Any] | SearchStrategy[Any] | None = None,
+    outputs: int | None = None,
+    derivatives: bool | None = None,
+    kind: Kind = "kernel",
+    gradient: Callable[..., Any] | None = None,
+    log_parameters: Sequence[str] | bool = False,
+    input_gradient: Callable[..., Any] | None = None,
     features: Callable[..., Any] | None = None,
     stationary: bool = False,
     parameters: Mapping[str, Any] | SearchStrategy[Mapping[str, Any]] | None = None,
@@ -47,15 +62,25 @@ def check_kernel(
     examples: int = Settings.examples,
     budget: float | None = None,
 ) -> CheckReport:
-    """Run every check that applies to `kernel` on the box [low, high]^dim. The kernel is left unchanged.
+    """Run every check that applies to `kernel` on a box, a sphere, data or items. The kernel is left unchanged.
 
     Args:
-        kernel: k(X, Z) on sets of rows, k(x, z) on single points, a formula, a scikit-learn, GPyTorch, tinygp or
-            george kernel, or a class or function that makes one from `parameters`.
+        kernel: k(X, Z) on sets of rows, k(x, z) on single points, a formula, a library's kernel object, or a
+            class or function that makes one from `parameters`.
         dim: Defaults to the length of the bounds, or else to the kernel's own dimension, or else to 2.
-        low, high: One number, or one for each axis.
+        low, high: The box: one number, or one for each axis. By default −3 and 3.
         reference: Another kernel, which this one must equal.
         seed: The same seed tries the same inputs.
+        open_ends: "low", "high" or "both", to leave those ends out of the box, as in x > 0.
+        sphere: A radius, to use that sphere in place of a box.
+        data: An array, a data frame or a file, to use its rows alone. `columns` picks from a table.
+        items: A list of any objects, or a Hypothesis strategy, in place of points.
+        outputs: p, if the kernel gives a p × p block for each pair. A library's kernel knows its own.
+        derivatives: Whether the outputs are f and its gradient. By default, they are if some block looks so.
+        kind: "variogram" for a variogram or a squared distance.
+        gradient: A function of X, Z and the parameters that gives ∂k/∂θ for the numeric ones, as (n, m, P).
+        log_parameters: The names for which that is ∂k/∂log θ, or True for all.
+        input_gradient: A function of X and Z that gives ∂k/∂x, as (n, m, dim).
         features: A map from (n, dim) to (n, D) whose inner products the kernel must equal.
         stationary: Require that the kernel depends on x − z alone.
         parameters: Values by name, any of which may be a Hypothesis strategy, or one strategy of dictionaries.
@@ -83,7 +108,7 @@ def assert_valid_kernel(kernel: object, *, expected_failures: Reasons | None = N
     expected = _reasons(expected_failures)
     report = _report(kernel, _settings(options))
     failed = {failure.check for failure in report.failures}
-    if failed - expected.keys() or not (report.passed or failed):
+    if failed - expected.keys() or any(result.status == "inconclusive" for result in report.verdicts):
         raise AssertionError(str(report))
     if mended := [f"{name} ({reason})" for name, reason in expected.items() if name not in failed]:
         raise AssertionError(f"expected to fail, but did not: {', '.join(mended)}\n\n{report}")
@@ -102,7 +127,8 @@ def parametrize_with_checks(
             check(kernel)
 
     `kernels` may map test names to kernels. `expected_failures` maps checks to reasons, or is a function from a
-    kernel to such a mapping; those tests are strict xfails. A check that does not apply or cannot run is skipped.
+    kernel to such a mapping; those tests are strict xfails. A check that does not apply, or that another
+    failure blocks, is skipped. A kernel that Mercer cannot call gets one failing test.
     """
     import pytest
 
@@ -112,47 +138,32 @@ def parametrize_with_checks(
     if not named:
         raise InputError("kernels is empty, so nothing would be checked")
     settings, cases = _settings(options), []
-    names = [check.name for check in suite.selected(settings)]
+    catalogue.selected(settings)  # a mistake in the options shows at collection
     for title, kernel in named:
         expected = _reasons(expected_failures(kernel) if callable(expected_failures) else expected_failures)
-        # One run serves all of a kernel's tests, since a fault met by one check may belong to another.
-        report = functools.cache(functools.partial(_report, kernel, settings))
-        for name in names:
-            marks = (
-                [pytest.mark.xfail(reason=expected[name], raises=AssertionError, strict=True)]
-                if name in expected
-                else []
-            )
-            check = _OneCheck(name, kernel, settings, report)
-            cases.append(pytest.param(kernel, check, id=f"{title}-{name}", marks=marks))
+        cases += cases_for(title, kernel, settings, expected)
     return pytest.mark.parametrize(("kernel", "check"), cases)
 
 
-@dataclass(frozen=True, repr=False)
-class _OneCheck:
-    name: str
-    kernel: object
-    settings: Settings
-    report: Callable[[], Report]
+@overload
+def register_check(function: AssertionT, *, default: bool = True) -> AssertionT: ...
+@overload
+def register_check(*, default: bool = True) -> Callable[[AssertionT], AssertionT]: ...
+def register_check(function: Any = None, *, default: bool = True) -> Any:
+    """Add a check of your own to every later run in this process. Use it as a decorator.
 
-    def __call__(self, kernel: object) -> None:
-        import pytest
+        @mercer.register_check
+        def unit_diagonal(k, X, Z):
+            '''k(x, x) is 1'''
+            assert np.allclose(np.diag(k(X, X)), 1)
 
-        __tracebackhide__ = True
-        report = self.report() if kernel is self.kernel else _report(kernel, self.settings)
-        verdict = report[self.name]
-        # A failure with no test of its own to show it must not hide behind a skip.
-        tested = {check.name for check in suite.selected(self.settings)}
-        orphans = [failure for failure in report.failures if failure.check not in tested]
-        if failure := verdict.failure or (orphans[0] if orphans and verdict.status == "blocked" else None):
-            raise AssertionError(check_text.failure_in(report, failure).plain)
-        if verdict.status == "blocked" and not report.failures:
-            raise AssertionError(f"{self.name} could not run: {verdict.note}")
-        if verdict.status != "passed":
-            pytest.skip(f"{verdict.status}: {verdict.note}")
-
-    def __repr__(self) -> str:
-        return f"<check {self.name}>"
+    It gets the kernel as a matrix function, and the sets that the other checks get. Failing sets are shrunk.
+    With `default=False` it runs only where `checks=` names it.
+    """
+    if function is None:
+        return functools.partial(register_check, default=default)
+    catalogue.register(function, default)
+    return function
 
 
 def _report(kernel: object, settings: Settings) -> CheckReport:
@@ -171,5 +182,5 @@ def _reasons(expected: Reasons | None) -> Reasons:
         return {}
     if not isinstance(expected, Mapping) or not all(isinstance(why, str) and why.strip() for why in expected.values()):
         raise InputError('expected_failures must give a reason for each check, as in {"finite": "0/0 at the origin"}')
-    suite.known(expected)
+    catalogue.known(expected)
     return expected

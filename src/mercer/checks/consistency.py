@@ -23,7 +23,9 @@ _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 
 def _symmetry(k: Subject, X: Array, Z: Array) -> None:
-    require(k, Equation("asymmetric", "k(X, Z)", "k(Z, X).T", lambda X, Z: (k(X, Z), k(Z, X).T)), X=X, Z=Z)
+    axes, source = ((1, 0), "k(Z, X).T") if k.outputs == 1 else ((1, 0, 3, 2), "k(Z, X).transpose(1, 0, 3, 2)")
+    equation = Equation("asymmetric", "k(X, Z)", source, lambda X, Z: (k(X, Z), k(Z, X).transpose(axes)))
+    require(k, equation, X=X, Z=Z)
 
 
 def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:
@@ -77,16 +79,17 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
 def largest_square(subject: Subject) -> int:
     """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
     least = min(max(subject.rows_within(_PATIENCE), 16), 260)
-    affordable = least if subject.brief else min(max(subject.rows_within(0.15), least), _LARGEST_SQUARE)
-    return min(affordable, math.isqrt(int(_MOST_NUMBERS / subject.box.dim)))
+    affordable = least if subject.brief else max(subject.rows_within(0.15), least)
+    return min(
+        affordable, min(_LARGEST_SQUARE, math.isqrt(int(_MOST_NUMBERS / subject.space.dim))) // subject.outputs or 1
+    )
 
 
 def _lengths(subject: Subject) -> tuple[int, ...]:
     """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
     longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
-    if subject.brief or subject.slow:
-        return (min(longest, _LENGTHS[-1]),)
-    return _LENGTHS
+    fitting = [length for length in _LENGTHS if 3 * length * subject.outputs**2 <= _LARGEST_SQUARE**2] or [1]
+    return (min(longest, fitting[-1]),) if subject.brief or subject.slow else tuple(fitting)
 
 
 def _parts(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
@@ -101,12 +104,12 @@ def _lengthened(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
 
 
 def _large_sets(subject: Subject) -> Iterator[Example]:
-    box, side = subject.box, largest_square(subject)
+    space, side = subject.space, largest_square(subject)
 
     def rows(count: int) -> Array:
         """Some close together, for a short length scale. A prime count never lines up with a block."""
-        ordinary = points.spread(box, count, 13)
-        return np.vstack([ordinary[:3], points.ladder(box, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
+        ordinary = points.spread(space, count, 13)
+        return np.vstack([ordinary[:3], points.ladder(space, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
 
     few = rows(31)
     for length in _lengths(subject):
@@ -119,7 +122,7 @@ def _large_sets(subject: Subject) -> Iterator[Example]:
 
 
 def by_construction(subject: Subject) -> str:
-    return "a pairwise function sees one pair at a time" * (subject.kernel.style == "pairwise function")
+    return "a pairwise function sees one pair at a time" * bool(subject.kernel.pair)
 
 
 _STEADY = (*CALLABLE, "stable")
@@ -150,7 +153,7 @@ SIZE = Check(
     _large_sets,
     _lengthened,
     needs=(*ENTRYWISE, "finite"),
-    obstacle=by_construction,
+    obstacle=lambda subject: by_construction(subject) or "large sets of items are too slow" * subject.space.has_items,
     scope=lambda subject: "up to {} × 3 and {side} × {side} rows".format(
         _lengths(subject)[-1], side=largest_square(subject)
     ),

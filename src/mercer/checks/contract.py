@@ -1,20 +1,24 @@
 """What any call must do: give a finite matrix of the right shape, the same each time, and touch nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from mercer.checks import points
-from mercer.checks.faults import Example, Fault
+from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
-from mercer.checks.rounding import OTHER_CODE, SAME_CODE, mismatch
+from mercer.checks.numbered import Remembering
+from mercer.checks.rounding import OTHER_CODE, SAME_CODE
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.domains import Array, Rows
 from mercer.runtime.calls import Call
+
+_MOST_ROWS = 50_000  # of a data set
 
 
 def varied(subject: Subject) -> Iterator[Example]:
-    return points.varied_pairs(subject.box, subject.block)
+    return points.varied_pairs(subject.space, subject.block)
 
 
 def _call(subject: Subject, X: Array, Z: Array) -> None:
@@ -23,53 +27,69 @@ def _call(subject: Subject, X: Array, Z: Array) -> None:
 
 
 def _shapes(subject: Subject) -> Iterator[Example]:
-    X, Z = points.spread(subject.box, 8, 6), points.spread(subject.box, 8, 7)
-    rows = sorted({1, 2, 3, min(subject.box.dim, 8)})  # as many rows as axes hides a missing transpose, or shows one
+    X, Z = points.spread(subject.space, 8, 6), points.spread(subject.space, 8, 7)
+    rows = sorted({1, 2, 3, min(subject.space.dim, 8)})  # as many rows as axes hides a missing transpose, or shows one
     yield from ({"X": X[:n], "Z": Z[:m]} for n in rows for m in rows)
     yield from varied(subject)
 
 
 def _short_cuts(subject: Subject) -> Iterator[Example]:
     """Where a kernel equals its argument, and so might return it: against a unit vector, or the identity matrix."""
-    box, X = subject.box, points.spread(subject.box, 3, 6)
-    for special in (*points.landmarks(box)[:12, None], box.project(np.eye(min(box.dim, 16), box.dim))):
+    space, X = subject.space, points.spread(subject.space, 3, 6)
+    for special in (*points.landmarks(space)[:12, None], space.project(np.eye(min(space.dim, 16), space.dim))):
         yield from ({"X": X, "Z": special}, {"X": special, "Z": X})
     yield from varied(subject)
 
 
 def _hazards(subject: Subject) -> Iterator[Example]:
-    box, block = subject.box, subject.block
-    special, ordinary = points.landmarks(box), points.spread(box, block, 8)
-    ladders = [points.ladder(box, point) for point in (ordinary[0], special[0], *points.generic(box, special[1:3]))]
+    space, block = subject.space, subject.block
+    special, ordinary = points.landmarks(space), points.spread(space, block, 8)
+    ladders = [points.ladder(space, point) for point in (ordinary[0], special[0], *points.generic(space, special[1:3]))]
     for rows in (special, ordinary, *ladders):
         yield from ({"X": rows[at : at + block], "Z": rows[at : at + block]} for at in range(0, len(rows), block))
     yield from ({"X": special[:block], "Z": ordinary}, {"X": ordinary, "Z": special[:block]})
+    if isinstance(space.domain, Rows) and not subject.brief:  # every row, with itself and with its neighbours
+        data, run = space.domain.data[:_MOST_ROWS], 1 if subject.slow else 16
+        yield from ({"X": data[at : at + run], "Z": data[at : at + run]} for at in range(0, len(data), run))
+    if space.has_items:
+        return  # the search goes through the other items
     for relative in (points.EPS, 1e-12, 1e-9):  # whether a squared distance rounds below zero is luck, so try many
-        yield {"X": ordinary, "Z": points.toward(box, ordinary, ordinary[::-1], points.share_for(box, relative, 0.1))}
+        yield {
+            "X": ordinary,
+            "Z": points.toward(space, ordinary, ordinary[::-1], points.share_for(space, relative, 0.1)),
+        }
     for draw in range(10, 12 if subject.brief else 50, 2):  # a small bad region, or a narrow band of distances
-        many, few = points.spread(box, 250, draw), points.spread(box, block**2 // 2000 + 1, draw + 1)
+        many, few = points.spread(space, 250, draw), points.spread(space, block**2 // 2000 + 1, draw + 1)
         yield from (
             {"X": many, "Z": few},
-            {"X": few, "Z": many[::-1] if draw % 4 else points.spread(box, 250, 99 + draw)},
+            {"X": few, "Z": many[::-1] if draw % 4 else points.spread(space, 250, 99 + draw)},
         )
+
+
+def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
+    matrix = subject.kernel.matrix
+    return matrix.afresh if isinstance(matrix, Remembering) else matrix
 
 
 def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
     subject(X, Z)
-    Z, target = Z.copy(), points.spread(subject.box, 2, 9)
-    A, B = points.toward(subject.box, X, target[0], 0.5), points.toward(subject.box, Z, target[1], 0.25)
+    Z, target = Z.copy(), points.spread(subject.space, 2, 9)
+    A, B = points.toward(subject.space, X, target[0], 0.5), points.toward(subject.space, Z, target[1], 0.25)
     evict = Call("k", (np.vstack([X, target]), np.vstack([Z, target])))  # from a cache of the last call
     calls = [Call("k", (X, Z)), Call("k", (A, B), refill=True), evict, Call("k", (A, B)), *[Call("k", (X, Z))] * times]
-    outcomes, inputs = subject.perform(subject.kernel.matrix, calls), {"X": X, "Z": Z, "A": A, "B": B}
+    outcomes, inputs = subject.perform(_afresh(subject), calls), {"X": X, "Z": Z, "A": A, "B": B}
     if any(outcome.fault == "overwritten" for outcome in outcomes):
         message = "k(X, Z) returned an array that a later call overwrote"
         prelude: tuple[str, ...] = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
     values = [outcome.value for call, outcome in zip(calls, outcomes, strict=True) if call is not evict]
-    if any(value is None or value.shape != (len(X), len(Z)) or not np.isfinite(value).all() for value in values):
+    if any(
+        value is None or value.shape != subject.flat_shape(len(X), len(Z)) or not np.isfinite(value).all()
+        for value in values
+    ):
         subject(A, B)
         raise Fault("not_repeatable", "k(X, Z) failed, though the same call had just worked", {"X": X, "Z": Z}, {})
-    first, refilled, fresh, *later = np.array(values)
+    first, refilled, fresh, *later = map(subject.in_blocks, np.array(values))
     for again in later:
         if _differs(subject, X, Z, first, again):
             prelude = ("first = k(X, Z)", "k(A, B)", "again = k(X, Z)")
@@ -84,13 +104,17 @@ def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) 
     gap, size = np.abs(first - second).max(), np.abs(first).max()
     if gap <= SAME_CODE * size:
         return False
-    return bool(gap > 16 * OTHER_CODE * size) or len({subject(X, Z).tobytes() for _ in range(8)}) == 8
+    return (
+        bool(gap > 16 * OTHER_CODE * size)
+        or len({subject.matrix_of(_afresh(subject), "k(X, Z)", X, Z).tobytes() for _ in range(8)}) == 8
+    )
 
 
 def _repeats(subject: Subject) -> Iterator[Example]:
-    yield from varied(subject)
-    X = points.spread(subject.box, 3)
-    yield {"X": X, "Z": X, "times": 5 if subject.brief else 100}
+    if not subject.space.has_items:
+        yield from varied(subject)
+    X = points.spread(subject.space, 3)
+    yield {"X": X, "Z": X, "times": 5 if subject.brief or subject.space.has_items else 100}
 
 
 SHAPE = Check(

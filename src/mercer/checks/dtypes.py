@@ -1,5 +1,6 @@
 """The same numbers in another dtype give the same answer."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterator
 
@@ -8,9 +9,11 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
-from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
-from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, mismatch, require
+from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, noise_in, require
+from mercer.checks.space import Space
+from mercer.checks.stability import allowed_error, digits_lost
 from mercer.checks.subject import Subject
 from mercer.domains import Array, Box
 
@@ -20,59 +23,84 @@ _SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room f
 
 
 def chosen(subject: Subject) -> list[str]:
-    """The dtypes asked for, or else those that data on this box might come in.
+    """The dtypes that are required, and unless some were asked for, those that the points might come in."""
+    if subject.space.has_items:
+        return []
+    likely = [] if subject.settings.dtypes else _likely(subject)
+    return list(dict.fromkeys([*likely, *required(subject)]))
 
-    Nearly all NumPy code wraps around on a narrow integer type, so one is tried only if the box suggests it:
-    by being its range, or for uint8, the type of images and counts, by filling most of it.
+
+def required(subject: Subject) -> list[str]:
+    """Those asked for, and float32 if that is what a library's kernel runs in."""
+    asked = [np.dtype(dtype).name for dtype in subject.settings.dtypes or ()]
+    return asked + ["float32"] * (subject.kernel.precision == "float32")
+
+
+def _likely(subject: Subject) -> list[str]:
+    """Nearly all NumPy code wraps around on a narrow integer type, so one is tried only if the domain suggests it.
+
+    Data does by coming in it. A box does by being its range or, for uint8, the type of images, by filling most of it.
     """
-    box = subject.box
-    if subject.settings.dtypes:
-        return [np.dtype(dtype).name for dtype in subject.settings.dtypes]
-    low, high = box.low.min(), box.high.max()
+    space = subject.space
+    if space.discrete:
+        own = getattr(subject.settings.data, "dtype", None)
+        return [own.name] if isinstance(own, np.dtype) and (own.kind in "biu" or own == np.float32) else []
+    low, high = space.low.min(), space.high.max()
     narrow = [name for name in _NARROW if max(abs(low - np.iinfo(name).min), abs(high - np.iinfo(name).max)) <= 1]
     narrow += ["uint8"] * bool(0 <= low < high - 128 and high <= 256)
-    resolved = points.share_for(box, points.EPS_SINGLE, 1) < 1e-3 and 1e-15 < points.magnitude(box).max() < 1e15
-    return [name for name in ["int64", *narrow] if _whole_range(box, name)] + ["float32"] * bool(resolved)
+    whole = [name for name in ["int64", *narrow] if isinstance(space.domain, Box) and _whole_range(space, name)]
+    resolved = points.share_for(space, points.EPS_SINGLE, 1) < 1e-3 and 1e-15 < space.magnitude.max() < 1e15
+    return whole + ["float32"] * bool(resolved)
 
 
-def _whole_range(box: Box, dtype: str) -> tuple[Array, Array] | None:
+def _whole_range(space: Space, dtype: str) -> tuple[Array, Array] | None:
     """The bounds of the box's whole numbers that both the dtype and float64 hold exactly."""
     least, most = (0, 1) if dtype == "bool" else (max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53))
-    low, high = np.maximum(np.ceil(box.low), least), np.minimum(np.floor(box.high), most)
+    low, high = np.maximum(np.ceil(space.low), least), np.minimum(np.floor(space.high), most)
     return (low, high) if (low <= high).all() else None
 
 
 def _judge(subject: Subject, X: Array, Z: Array, dtype: str) -> None:
+    space = subject.space
     if dtype == "float32":
-        _single(subject, points.generic(subject.box, X), points.generic(subject.box, Z))
-    elif bounds := _whole_range(subject.box, dtype):
-        X, Z = (np.clip(np.rint(rows), *bounds) for rows in (X, Z))
-        if dtype == "int64" and not subject.settings.dtypes:  # small numbers show truncation, and do not overflow
-            least = np.clip(0, *bounds)
-            X, Z = (least + np.fmod(rows - least, _SMALL) for rows in (X, Z))
-        _whole(subject, X.astype(dtype), Z.astype(dtype))
-    else:
-        raise Unsuited(f"the box holds no {dtype} points")
+        return _single(subject, points.generic(space, X), points.generic(space, Z))
+    if not (bounds := _whole_range(space, dtype)):
+        raise Unsuited(f"the domain holds no {dtype} points")
+    X, Z = (np.clip(np.rint(rows), *bounds) for rows in (X, Z))
+    if dtype == "int64" and not (subject.settings.dtypes or space.discrete):  # small numbers do not overflow
+        least = np.clip(0, *bounds)
+        X, Z = (least + np.fmod(rows - least, _SMALL) for rows in (X, Z))
+    if not all(np.array_equal(space.project(rows), rows) for rows in (X, Z)):
+        raise Unsuited(f"the domain holds no {dtype} points")
+    return _whole(subject, X.astype(dtype), Z.astype(dtype))
 
 
 def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
     """The answers in the points' own dtype and in float64."""
     expected = subject(X.astype(np.float64), Z.astype(np.float64))
     size = max(float(np.abs(expected).max()), subject.typical)
-    if not subject.settings.dtypes and size:
+    optional = X.dtype.name not in required(subject)
+    if optional and size:
         smallest, largest = _SINGLE_RANGE if X.dtype == np.float32 else (0, 2.0**63 if X.dtype == np.int64 else np.inf)
         if not smallest < size < largest:
-            raise Unsuited(f"its values do not fit in {X.dtype}")
+            raise NotApplicable(f"its values do not fit in {X.dtype}")
     try:
+        if X.dtype == np.float32 and subject.kernel.single:
+            return subject.matrix_of(subject.kernel.single.matrix, _in_single(subject), X, Z), expected
         return subject(X, Z), expected
     except Fault as fault:
-        if fault.kind == "raised" and not subject.settings.dtypes:
-            raise Unsuited("it accepts float64 only") from None
+        if fault.kind == "raised" and optional:
+            raise NotApplicable("it accepts float64 only") from None
         if fault.kind in TAMPERING:
             raise
-        if X.dtype == np.float32 and not subject.settings.dtypes and _overflows(subject, X, Z):
-            raise Unsuited("it overflows float32 on this box") from None
+        if X.dtype == np.float32 and optional and _overflows(subject, X, Z):
+            raise NotApplicable("it overflows float32 on this box") from None
         raise dataclasses.replace(fault, kind="dtype", message=f"with {X.dtype} inputs only, {fault.message}") from None
+
+
+def _in_single(subject: Subject) -> str:
+    """A library's `k` is a float64 copy, whatever the points' dtype."""
+    return "k32(X, Z)" if subject.kernel.single else "k(X, Z)"
 
 
 def _overflows(subject: Subject, X: Array, Z: Array) -> bool:
@@ -102,17 +130,63 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
         actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
         return actual, expected
 
-    # Unless float32 was asked for, its rounding passes at any size: the user may never mean to use it on this box.
-    equation = Equation(
-        "dtype", "k(X, Z)", _AS_FLOAT64, sides, WORST_DOUBLE, rough=not subject.settings.dtypes, single=True
-    )
+    # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
+    optional = "float32" not in required(subject)
+    if optional and subject.space.discrete:
+        sides(X, Z)  # on data, nothing tells rounding from a fault, so only NaN and the like count
+        return
+    equation = Equation("dtype", _in_single(subject), _AS_FLOAT64, sides, WORST_DOUBLE, rough=True, single=True)
     try:
-        require(subject, equation, X=X, Z=Z)
+        if not optional:
+            _accurate(subject, equation, X, Z)
+        require(subject, dataclasses.replace(equation, noise=_single_noise(subject, equation)), X=X, Z=Z)
+    except Swamped:
+        if optional:
+            raise NotApplicable("float32 is too coarse for this box") from None
     except Fault as fault:
         if fault.kind != "dtype" or fault.inputs["X"].dtype == np.float32:
             raise
         inputs = {"X": X.astype(np.float32), "Z": Z.astype(np.float32)}
-        raise dataclasses.replace(fault, message=f"with float32 inputs, {fault.message}", inputs=inputs) from None
+        raise dataclasses.replace(fault, message=f"in float32, {fault.message}", inputs=inputs) from None
+
+
+def _accurate(subject: Subject, equation: Equation, X: Array, Z: Array) -> None:
+    """Where float32 is what runs, its error is held to the limits that `stable` sets for any code."""
+    actual, expected = equation.sides(X, Z)
+    size = max(float(np.abs(expected).max()), subject.typical)
+    error = np.abs(actual - expected)
+    if error.max() <= points.EPS_SINGLE ** (1 / 3) * size:
+        return
+    A, B = (rows.astype(np.float32).astype(np.float64) for rows in (X, Z))
+    if (excess := error > allowed_error(subject, A, B, expected, points.EPS_SINGLE, size)).any():
+        values = {equation.actual: actual, equation.expected: expected}
+        fault = mismatch("dtype", {"X": X, "Z": Z}, values, among=excess)
+        cause = f"; {digits_lost(float(error[excess].max()) / size, points.EPS_SINGLE)} on this domain"
+        raise dataclasses.replace(fault, message=fault.message + cause)
+
+
+def _single_noise(subject: Subject, equation: Equation) -> float:
+    """Code that subtracts keeps the rounding of its terms in its smallest values, where it may look systematic."""
+    if "float32 noise" not in subject.memo:
+        X = points.spread(subject.space, 12)
+        subject.memo["float32 noise"] = 0.0
+        with contextlib.suppress(Fault, Unsuited):
+            subject.memo["float32 noise"] = noise_in(subject, equation.sides, X=X, Z=X)
+    return float(subject.memo["float32 noise"])
+
+
+def _corners(subject: Subject) -> Iterator[Example]:
+    yield from (typed for example in varied(subject) for typed in _in_each_dtype(subject, **example))
+    if "float32" in required(subject):  # close pairs at both ends, where centring the set is no help
+        space = subject.space
+        ends = [space.project(end) for end in (space.low, space.high)]
+        X = np.vstack([points.ladder(space, end, points.EPS_SINGLE, 1.7)[: subject.block] for end in ends])
+        yield {"X": X, "Z": X, "dtype": "float32"}
+
+
+def _scope(subject: Subject) -> str:
+    own = subject.kernel.precision
+    return ", ".join(name + " (as it runs)" * (name == own) for name in chosen(subject))
 
 
 def _in_each_dtype(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
@@ -123,9 +197,9 @@ DTYPES = Check(
     "dtypes",
     "integer and float32 inputs agree with float64, where they are accepted",
     _judge,
-    lambda subject: (typed for example in varied(subject) for typed in _in_each_dtype(subject, **example)),
+    _corners,
     _in_each_dtype,
     needs=(*ENTRYWISE, "finite"),
-    obstacle=lambda subject: "" if chosen(subject) else "no other dtype suits this box",
-    scope=lambda subject: ", ".join(chosen(subject)),
+    obstacle=lambda subject: "" if chosen(subject) else "no other dtype suits this domain",
+    scope=_scope,
 )

@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.differences import SHOWN, STEPS, Derivative, on_either_side, require_derivative
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gram_and_diag import call_extra
 from mercer.checks.model import Check
@@ -16,8 +16,6 @@ from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import Gradient
 from mercer.domains import Array
 
-_STEPS = (1e-4, -1e-4, 1e-6, -1e-6)  # the long ones outlast float32 rounding, and the short ones a fast wave
-_TOLERANCE = 1e-5  # a gradient may itself be a finite difference, as scikit-learn's is with a step of 1e-10
 _MOST_PARAMETERS = 64
 
 
@@ -29,7 +27,7 @@ def _judge(k: Subject, X: Array, which: tuple[int, ...], where: str) -> None:
     @functools.cache
     def slopes(key: bytes) -> Array:
         A = np.frombuffer(key).reshape(X.shape)
-        shape = (len(A), len(A), len(gradient.theta))
+        shape = (*k.flat_shape(len(A), len(A)), len(gradient.theta))
         return call_extra(k, "gradient", lambda A: gradient.slope(A), f"{where}.slope(X)", A, shape, finite=False)
 
     excuses = []
@@ -52,37 +50,28 @@ def _judge(k: Subject, X: Array, which: tuple[int, ...], where: str) -> None:
 def _compare(
     k: Subject, gradient: Gradient, where: str, index: int, slopes: Callable[[Array], Array], X: Array
 ) -> None:
-    """The slope must lie among the forward and backward differences, which bracket it at a kink too."""
-    steps = [step * max(abs(float(gradient.theta[index])), 1.0) for step in _STEPS]
+    size = max(abs(float(gradient.theta[index])), 1.0)
     prelude = (
         f"slope = {where}.slope(X)[..., {index}]",
-        f"before, after = ({where}.moved({index}, step)(X) for step in (0, {steps[2]}))",
-        f"difference = (after - before) / {steps[2]}",
+        f"before, after = ({where}.moved({index}, step)(X) for step in (0, {STEPS[SHOWN] * size}))",
+        f"difference = (after - before) / {STEPS[SHOWN] * size}",
     )
 
-    def sides(X: Array) -> tuple[Array, Array]:
+    def differences(X: Array) -> Array:
         here = _value(k, gradient, X)
-        differences = np.array([(_value(k, gradient, X, index, step) - here) / step for step in steps])
-        slope = slopes(X)[..., index]
-        if not np.isfinite(slope).all():
-            values = {"slope": slope, "difference": differences[2]}
-            raise Fault("gradient", "the gradient is not finite, though the kernel is", {"X": X}, values, prelude)
-        inside = (differences.min(axis=0) <= slope) & (slope <= differences.max(axis=0))
-        nearest = np.take_along_axis(differences, np.abs(differences - slope).argmin(axis=0)[None], axis=0)[0]
-        return slope, np.where(inside, slope, nearest)
+        return on_either_side(lambda step: (_moved(k, gradient, X, index, step * size) - here) / (step * size))
 
+    name = gradient.names[index] + f" = {gradient.theta[index]:.3g}" * (where != "gradient")
+    require_derivative(k, Derivative("gradient", name, lambda X: slopes(X)[..., index], differences, prelude), X=X)
+
+
+def _moved(k: Subject, gradient: Gradient, X: Array, index: int, step: float) -> Array:
+    return k.call(lambda X: gradient.moved(index, step)(X), "k(X)", {"X": X}, k.flat_shape(len(X), len(X)))
+
+
+def _value(k: Subject, gradient: Gradient, X: Array) -> Array:
     try:
-        require(k, Equation("gradient", "slope", "difference", sides, _TOLERANCE, rough=True, prelude=prelude), X=X)
-    except Fault as fault:
-        if fault.prelude != prelude:
-            raise
-        at = f" = {gradient.theta[index]:.3g}" * (where != "gradient")
-        raise replace(fault, message=f"for {gradient.names[index]}{at}, {fault.message}") from None
-
-
-def _value(k: Subject, gradient: Gradient, X: Array, index: int = 0, step: float = 0.0) -> Array:
-    try:
-        return k.call(lambda X: gradient.moved(index, step)(X), "k(X)", {"X": X}, (len(X), len(X)))
+        return _moved(k, gradient, X, 0, 0.0)
     except Fault:
         k(X, X)
         raise Unsuited("it cannot be evaluated at nearby parameters") from None
@@ -101,9 +90,10 @@ def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
 
 
 def _corners(subject: Subject) -> Iterator[Example]:
-    box, free, some = subject.box, _free(subject), points.spread(subject.box, 3, 15)
-    apart = np.vstack([some, some[:1], points.landmarks(box)[:1]])
-    close = np.vstack([some[:1], points.ladder(box, some[0], 1e-5, 5.3)[:7]])
+    free, rows = _free(subject), points.near_and_far(subject.space)
+    apart, close = rows[:5], np.delete(rows, np.s_[1:5], axis=0)
+    if subject.outputs > 1:  # a library differentiates each entry on its own
+        apart, close = apart[[0, 1, 3]], close[[0, 2, 4]]
     for where in ("gradient", "gradient.shifted")[: 1 if subject.brief else 2]:
         for X in (apart, close):
             yield {"X": X, "which": tuple(free[:: -(-len(free) // _MOST_PARAMETERS)]), "where": where}

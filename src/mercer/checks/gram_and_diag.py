@@ -8,7 +8,7 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
-from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
@@ -29,7 +29,7 @@ def call_extra(
         return subject.call(function, source, {"X": X}, *shapes, finite=finite)
     except Fault as fault:
         if "raised NotImplementedError" in fault.message:
-            raise Unsuited("not implemented") from None
+            raise NotApplicable("not implemented") from None
         if fault.kind in TAMPERING:
             raise
         raise dataclasses.replace(fault, kind=kind) from None
@@ -37,7 +37,7 @@ def call_extra(
 
 def _one_set(k: Subject) -> tuple[Callable[[Array], Any], str]:
     """Without a k(X), code may still take a short cut when Z is the very same array."""
-    return (k.kernel.gram, "gram(X)") if k.kernel.gram else (lambda X: k.kernel.matrix(X, X), "k(X, X)")
+    return (k.kernel.gram, "gram(X)") if k.kernel.gram else (lambda X: k.kernel.matrix(X, X), k.flat_source("X", "X"))
 
 
 def _gram(k: Subject, X: Array, n: int = 0) -> None:
@@ -45,15 +45,17 @@ def _gram(k: Subject, X: Array, n: int = 0) -> None:
     i = np.arange(max(n, len(X))) % len(X)
 
     def sides(X: Array) -> tuple[Array, Array]:
-        expected = k(X, X)[i][:, i]
-        actual = call_extra(k, "gram", function, source, X[i], expected.shape, *[(len(i),)] * bool(k.kernel.gram))
+        expected = k.flat(k(X, X)[i][:, i])
+        actual = call_extra(
+            k, "gram", function, source, X[i], expected.shape, *[expected.shape[:1]] * bool(k.kernel.gram)
+        )
         if actual.ndim == 1:  # in some libraries k(X) is the diagonal
             return actual, np.maximum(np.diag(expected), actual)
         np.fill_diagonal(expected, np.maximum(np.diag(expected), np.diag(actual)))  # white noise
         return actual, expected
 
     prelude = (f"X = X[np.arange({n}) % len(X)]",) * (n > len(X))
-    require(k, Equation("gram", source, "k(X, X.copy())", sides, OTHER_CODE, prelude=prelude), X=X)
+    require(k, Equation("gram", source, k.flat_source("X", "X.copy()"), sides, OTHER_CODE, prelude=prelude), X=X)
 
 
 def _diag(k: Subject, X: Array) -> None:
@@ -61,21 +63,21 @@ def _diag(k: Subject, X: Array) -> None:
 
     def sides(X: Array) -> tuple[Array, Array]:
         assert k.kernel.diag
-        plain, whole = np.diag(k(X, X)), call_extra(k, "gram", function, source, X)
-        actual = call_extra(k, "diag", k.kernel.diag, "diag(X)", X, (len(X),))
+        plain, whole = np.diag(k.flat(k(X, X))), call_extra(k, "gram", function, source, X)
+        actual = call_extra(k, "diag", k.kernel.diag, "diag(X)", X, plain.shape)
         return actual, np.diag(whole) if whole.ndim == 2 else plain
 
     require(k, Equation("diag", "diag(X)", f"np.diag({source})", sides, OTHER_CODE), X=X)
 
 
 def _varied_sets(subject: Subject) -> Iterator[Example]:
-    return points.varied_sets(subject.box, subject.block)
+    return points.varied_sets(subject.space, subject.block)
 
 
 def _gram_corners(subject: Subject) -> Iterator[Example]:
     yield from _varied_sets(subject)
-    if subject.kernel.gram or not subject.slow:
-        yield {"X": points.spread(subject.box, 31, 14), "n": largest_square(subject)}
+    if (subject.kernel.gram and not subject.space.has_items) or not subject.slow:
+        yield {"X": points.spread(subject.space, 31, 14), "n": largest_square(subject)}
 
 
 GRAM = Check(

@@ -35,3 +35,4 @@ class Check:
     search: Callable[[Subject], str] | None = None  # runs first, and returns what it tried
     scope: Callable[[Subject], str] = lambda subject: ""  # what a pass covered
     request: str = ""  # the setting that turns it on, if it is off by default
+    default: bool = True  # else it runs only when it is named

@@ -15,6 +15,7 @@ from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.runtime.hypothesis_driver import falsify, sample
+from mercer.runtime.time_limit import Limit
 from mercer.status import worst
 
 _POOL = 10  # draws for each one that is run, from which the extremes are taken
@@ -23,7 +24,9 @@ _SHRINKS = 25
 Values = Mapping[str, Any]
 
 
-def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Check]) -> tuple[Subject, Run]:
+def run_over_parameters(
+    kernel: object, settings: Settings, checks: Sequence[Check], limit: Limit
+) -> tuple[Subject, Run]:
     """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
     strategy, draws = settings.drawn_parameters, _POOL * settings.examples
     assert strategy is not None
@@ -33,12 +36,12 @@ def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Che
         raise InputError(f"the strategy for the parameters drew no values: {error}") from None
     if not all(isinstance(values, Mapping) for values in pool):
         raise InputError("a strategy for the parameters must draw dictionaries from names to values")
-    first = Subject(kernel, settings, pool[0])
+    first = Subject(kernel, settings, pool[0], limit)
     runs = {repr(pool[0]): run(first, checks)}
 
     def run_with(values: Values) -> Run:
         if repr(values) not in runs:
-            runs[repr(values)] = run(Subject(kernel, settings, values, brief=True), checks)
+            runs[repr(values)] = run(Subject(kernel, settings, values, limit, brief=True), checks)
         return runs[repr(values)]
 
     def smallest(name: str) -> Sighting:
@@ -56,8 +59,11 @@ def run_over_parameters(kernel: object, settings: Settings, checks: Sequence[Che
     found: dict[str, Sighting] = {}
     for values in [*pool[: settings.examples], *_extremes(pool)]:
         found = run_with(values).sightings | found
+        if run_with(values).hung:
+            break
     results = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
-    return first, Run(results, {name: smallest(name) for name in found})
+    remarks = {name: remark for done in reversed(runs.values()) for name, remark in done.remarks.items()}
+    return first, Run(results, {name: smallest(name) for name in found}, remarks)
 
 
 def _extremes(pool: Sequence[Values]) -> Iterator[Values]:

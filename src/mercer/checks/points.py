@@ -1,8 +1,10 @@
 """Inputs: Hypothesis strategies on a box, and fixed sets for the faults that random draws meet too seldom."""
 
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 from hypothesis import currently_in_test_context
@@ -10,115 +12,137 @@ from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from mercer.checks.faults import Example
-from mercer.domains import Array, Box
+from mercer.checks.space import Space
+from mercer.domains import Array
 from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample
 
+T = TypeVar("T")
+
 EPS = float(np.finfo(np.float64).eps)
 EPS_SINGLE = float(np.finfo(np.float32).eps)
+SMALL_MOVE = 100 * EPS_SINGLE  # relative to a coordinate: it redraws the rounding of float32 too
+GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat
 _ROWS = st.integers(1, 5)
 _DRAWN_AXES = 32  # further axes repeat these, since Hypothesis limits the size of an example
 
+Pair = tuple[Array, Array]
 
-def pairs(box: Box) -> SearchStrategy[tuple[Array, Array]]:
-    """The lecture's strategy for X and Z, on this box."""
-    low, high = box.low[:_DRAWN_AXES], box.high[:_DRAWN_AXES]
-    drawn = point_pairs(_ROWS, _ROWS, len(low), low, high)
-    return drawn.map(lambda pair: (_widened(box, pair[0]), _widened(box, pair[1])))
+
+def pairs(space: Space) -> SearchStrategy[Pair]:
+    """The lecture's strategy for X and Z, on this domain."""
+    return _pairs_within(*_bounds(space)).map(lambda pair: _onto(space, pair))
+
+
+def drawn_pairs(space: Space, count: int, seed: int) -> list[Pair]:
+    return [_onto(space, pair) for pair in drawn_within(*_bounds(space), count, seed)]
 
 
 @functools.lru_cache(maxsize=8)
-def drawn_pairs(low: tuple[float, ...], high: tuple[float, ...], count: int, seed: int) -> list[tuple[Array, Array]]:
+def drawn_within(low: tuple[float, ...], high: tuple[float, ...], count: int, seed: int) -> list[Pair]:
     """Kept, since a project's kernels and their parameters mostly share one box."""
-    draw = functools.partial(sample, pairs(Box.of(None, low, high)), examples=count, seed=seed)
+    return outside_any_property(functools.partial(sample, _pairs_within(low, high), examples=count, seed=seed))
+
+
+def outside_any_property(draw: Callable[[], T]) -> T:
+    """Inside a user's own property, Hypothesis refuses to start another, unless it is on another thread."""
     if not currently_in_test_context():
         return draw()
-    with ThreadPoolExecutor(1) as thread:  # inside a user's own property, Hypothesis refuses to start another
+    with ThreadPoolExecutor(1) as thread:
         return thread.submit(draw).result()
 
 
-def spread(box: Box, count: int, draw: int = 0) -> Array:
+def _bounds(space: Space) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    return tuple(space.low[:_DRAWN_AXES]), tuple(space.high[:_DRAWN_AXES])
+
+
+def _pairs_within(low: tuple[float, ...], high: tuple[float, ...]) -> SearchStrategy[Pair]:
+    return point_pairs(_ROWS, _ROWS, len(low), np.array(low), np.array(high))
+
+
+def _onto(space: Space, pair: Pair) -> Pair:
+    X, Z = (space.project(rows[:, np.arange(space.dim) % rows.shape[1]]) for rows in pair)
+    return X, Z
+
+
+def spread(space: Space, count: int, draw: int = 0) -> Array:
     """Points from all over the box. They depend on `draw` and not on the run's seed, so neither does a verdict."""
-    return box.sample(np.random.default_rng(draw), count)
+    return space.sample(np.random.default_rng(draw), count)
 
 
-def magnitude(box: Box) -> Array:
-    """The largest size of each coordinate, which sets its rounding."""
-    return np.maximum(np.abs(box.low), np.abs(box.high))
-
-
-def share_for(box: Box, relative: float, most: float) -> float:
+def share_for(space: Space, relative: float, most: float) -> float:
     """The share of the box's width that moves the coordinates by this much of their size."""
-    wide = box.widths > 0
-    return min(relative * float((magnitude(box)[wide] / box.widths[wide]).max()), most)
+    return min(relative * space.remoteness, most)
 
 
-def toward(box: Box, X: Array, target: Array, share: float | Array) -> Array:
+def toward(space: Space, X: Array, target: Array, share: float | Array) -> Array:
     """Move and contract a set. It stays in the box, and repeated rows stay repeated."""
-    return box.project(X + share * (target - X))
+    return space.project(X + share * (target - X))
 
 
-def nudged(box: Box, X: Array, relative: float, rng: np.random.Generator) -> Array:
+def nudged(space: Space, X: Array, relative: float, rng: np.random.Generator) -> Array:
     """Each coordinate moved on its own, by up to this share of the box's largest."""
-    return box.project(X + relative * magnitude(box) * rng.uniform(-1, 1, X.shape))
+    return space.project(X + relative * space.magnitude * rng.uniform(-1, 1, X.shape))
 
 
-def generic(box: Box, X: Array, draw: int = 0) -> Array:
+def generic(space: Space, X: Array, draw: int = 0) -> Array:
     """Nearly the same set, but off the round numbers, where a kernel's jumps and singularities lie."""
-    return toward(box, X, spread(box, 1, 100 + draw), 1e-3 * np.pi / (3 + draw))
+    return toward(space, X, spread(space, 1, 100 + draw), 1e-3 * np.pi / (3 + draw))
 
 
-def ladder(box: Box, point: Array, finest: float = EPS / 4, ratio: float = 2.3) -> Array:
+def ladder(space: Space, point: Array, finest: float = EPS / 4, ratio: float = 2.3) -> Array:
     """Points that close in on `point` from across the box, so that some lie at the kernel's own length scale."""
-    last = share_for(box, finest, 1e-3)
+    last = share_for(space, finest, 1e-3)
     shares = ratio ** -np.arange(np.log(last) / -np.log(ratio))
-    target = max(spread(box, 4, 1), key=lambda other: float(np.abs(other - point).sum()))
-    return toward(box, point, target, shares[:, None])
+    target = max(spread(space, 4, 1), key=lambda other: float(np.abs(other - point).sum()))
+    return toward(space, point, target, shares[:, None])
 
 
-def landmarks(box: Box) -> Array:
+def landmarks(space: Space) -> Array:
     """The origin, the longest vector, corners, faces, axes, whole numbers, and parallel and opposite vectors."""
     rng = np.random.default_rng(2)
-    origin, longest = box.project(np.zeros(box.dim)), np.where(-box.low > box.high, box.low, box.high)
-    some = spread(box, 16, 2)
-    corners = np.where(rng.random(some.shape) < 0.5, box.low, box.high)
-    on_axis = np.arange(box.dim) == np.arange(16)[:, None] % box.dim
+    origin, longest = space.project(np.zeros(space.dim)), np.where(-space.low > space.high, space.low, space.high)
+    some = spread(space, 16, 2)
+    corners = np.where(rng.random(some.shape) < 0.5, space.low, space.high)
+    on_axis = np.arange(space.dim) == np.arange(16)[:, None] % space.dim
     groups = [
-        np.array([origin, box.low, box.high, longest, -longest, (box.low + box.high) / 2]),
+        np.array([origin, space.low, space.high, longest, -longest, (space.low + space.high) / 2]),
         *(origin + step * on_axis[:4] for step in (1, -1, 2, 0.5)),
         corners,
         np.where(on_axis, corners, some),
         np.where(on_axis, origin, some),
         np.where(on_axis, corners, origin),
         np.rint(some),
-        (some[:, None] * np.array([1, -1, 0.3, -0.7])[:, None]).reshape(-1, box.dim),
+        (some[:, None] * np.array([1, -1, 0.3, -0.7])[:, None]).reshape(-1, space.dim),
     ]
-    points = box.project(np.vstack(groups)) + 0.0
+    points = space.project(np.vstack(groups)) + 0.0
     return np.asarray(points[np.sort(np.unique(points, axis=0, return_index=True)[1])])
 
 
-def varied_pairs(box: Box, block: int) -> Iterator[Example]:
+def varied_pairs(space: Space, block: int) -> Iterator[Example]:
     """A few sets with something of everything: square and not, near and far, special and ordinary."""
     count = min(block, 61)
-    X, Z = spread(box, count, 3), spread(box, count, 4)
-    rungs = ladder(box, X[0], 1e-9)
+    X, Z = spread(space, count, 3), spread(space, count, 4)
+    rungs = ladder(space, X[0], 1e-9)
     rungs = rungs[:: -(-len(rungs) // count)]
-    special = landmarks(box)[:count]
+    special = landmarks(space)[:count]
     yield {"X": X, "Z": Z[: count - count // 7]}
     yield {"X": X[:7], "Z": Z}
     yield {"X": X[:8], "Z": Z[:8]}
     yield {"X": X[:8], "Z": X[:8]}
-    yield {"X": rungs, "Z": toward(box, rungs[::-1], rungs[-1], 0.4)}
+    yield {"X": rungs, "Z": toward(space, rungs[::-1], rungs[-1], 0.4)}
     yield {"X": special, "Z": np.vstack([special[1:], special[:3]])}
-    if 1 < box.dim <= count:  # code that tells rows from columns by the shape is lost here
-        yield {"X": X[: box.dim], "Z": Z[: box.dim]}
+    if 1 < space.dim <= count:  # code that tells rows from columns by the shape is lost here
+        yield {"X": X[: space.dim], "Z": Z[: space.dim]}
     yield {"X": X[[0, 1, 0, 2, 1]], "Z": X[[1, 1, 3, 0]]}
 
 
-def varied_sets(box: Box, block: int) -> Iterator[Example]:
-    yield from ({"X": example["X"]} for example in varied_pairs(box, block))
-    yield {"X": spread(box, 1)}
+def varied_sets(space: Space, block: int) -> Iterator[Example]:
+    yield from ({"X": example["X"]} for example in varied_pairs(space, block))
+    yield {"X": spread(space, 1)}
 
 
-def _widened(box: Box, X: Array) -> Array:
-    return X if X.shape[1] == box.dim else box.project(X[:, np.arange(box.dim) % X.shape[1]])
+def near_and_far(space: Space) -> Array:
+    """A dozen points, with a repeated one, the origin, and pairs at every distance from far to very near."""
+    some = spread(space, 3, 15)
+    return np.vstack([some, some[:1], landmarks(space)[:1], ladder(space, some[0], 1e-5, 5.3)[:7]])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mercer.counterexamples.result import Result as SearchResult
-from mercer.domains import Box
+from mercer.domains import Box, Domain
 from mercer.status import Status, is_success
 
 
@@ -34,7 +34,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """A blocked check could not finish because of another's failure. It has not passed."""
+    """A blocked check could not finish because of another's failure, and an inconclusive one could not do its work."""
 
     check: str
     statement: str
@@ -47,9 +47,18 @@ class CheckResult:
 class Report:
     kernel: str
     style: str
-    box: Box
+    domain: Domain
     seed: int
     verdicts: tuple[CheckResult, ...]
+    outputs: int = 1
+    kind: str = "kernel"
+    precision: str = "float64"  # that the code runs in
+    remarks: tuple[str, ...] = ()  # worth knowing, though no fault
+
+    @property
+    def box(self) -> Box:
+        """The least box around the domain."""
+        return self.domain.hull
 
     @property
     def passed(self) -> bool:

@@ -1,8 +1,14 @@
 """Decide whether two results differ by more than rounding, without knowing how the kernel rounds.
 
 No fixed tolerance serves: float32 code errs by 1e-5, while a real dependence on the batch can be 1e-9. But when
-the points move a little, rounding is drawn afresh and a real difference stays. So a difference counts if it is
-much larger than its own change under such moves, or too large to be acceptable whatever its cause.
+the points move a little, rounding is drawn afresh and a real difference stays. With D = actual − expected,
+gap = max|D|, and D′ the same after a small move, the difference is
+
+    real        if max|D′ − D| < gap / MARGIN after every move,
+    unstable    if it is not real, but gap > ε^¼ · size, where ε is the precision of the code,
+    rounding    otherwise.
+
+Data and items cannot be moved, so there only a gap above ε^¼ · size counts.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,35 +17,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.checks.faults import Fault, Swamped
-from mercer.checks.points import EPS, EPS_SINGLE, nudged, share_for, spread, toward
+from mercer.checks.faults import Fault, Swamped, mismatch
+from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, nudged, share_for, spread, toward
+from mercer.checks.space import Space
 from mercer.checks.subject import Subject
-from mercer.domains import Array, Box
+from mercer.domains import Array
 
 SAME_CODE = 5e-11  # of the kernel's size: room for a series that stops when the whole batch has converged
 OTHER_CODE = 16 * EPS_SINGLE  # two implementations may keep a parameter or a constant in float32
 # An error that costs three quarters of the digits is never ordinary rounding.
 WORST_DOUBLE, WORST_SINGLE = EPS**0.25, EPS_SINGLE**0.25
-_MARGIN = 8
+MARGIN = 8  # redrawn rounding comes within an eighth of its old value about one time in eight
+
+_TINY_MOVE = 64 * EPS  # redraws float64's rounding, and leaves float32's as it was
+_OWN_MOVE = 8 * EPS_SINGLE  # for each coordinate on its own: enough to part points that float32 had merged
+_LONGEST_MOVE = 0.01  # of the box's width
+_FEW_MOVES, _MOVES_TO_SHRINK, _MOST_MOVES = 4, 12, 128
+_AGREEMENTS = 1000  # entries × moves that must stay before a difference is real
+_SHRUNK_GAP = 0.01  # of the gap first seen: a smaller example must still show the fault plainly
+_ISOLATED = 1e-3  # of the gap: what may remain of it around a fault that lies at single points
+_OWN_ROWS = 4  # of each set, from which the size of k(x, x) is taken
 _SAME_CODE_KINDS = ("order", "batch", "asymmetric")  # both sides run the same lines, so those lines are unstable
 
-_MEANINGS = {
-    "not_repeatable": "the same call gave two answers",
-    "stale": "arrays refilled in place got a stale answer",
-    "unstable": "unstable code",
-    "order": "entries depend on the order of the rows",
-    "batch": "an entry depends on the other rows in the batch",
-    "asymmetric": "not symmetric",
-    "size": "entries change with the size of the set",
-    "dtype": "the input's dtype changes the answer",
-    "diag": "diag disagrees with the matrix",
-    "gram": "one set gives another matrix than two equal sets",
-    "gradient": "the gradient disagrees with finite differences",
-    "beside": "the matrix returned with the gradient is not the one returned without it",
-    "reference": "the kernel disagrees with the reference",
-    "features": "the kernel disagrees with the feature map",
-    "not_stationary": "not stationary",
-}
+Sets = Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Equation:
     rough: bool = False  # one side may be noisy through no fault of the kernel's, so that noise of any size passes
     single: bool = False  # one side rounds the points to float32
     prelude: tuple[str, ...] = ()
+    noise: float = 0.0  # rounding that is known to lie in every entry, however small the entry
+    unit: float = 1.0  # the sides' natural size over the kernel's: 1/length for a derivative
 
 
 def require(subject: Subject, equation: Equation, **sets: Array) -> None:
@@ -61,83 +63,81 @@ def require(subject: Subject, equation: Equation, **sets: Array) -> None:
     actual, expected = equation.sides(**sets)
     difference = actual - expected
     gap = float(np.abs(difference).max())
-    if gap <= equation.tolerance * (size := float(np.abs(expected).max())):
+    if gap <= max(equation.tolerance * (size := float(np.abs(expected).max())), MARGIN * equation.noise):
         return
     tolerance = max(equation.tolerance, OTHER_CODE * subject.coarse)
-    size = max(size, _own_size(subject, sets))
-    # While a failure is being shrunk, keep it plain to see.
-    if gap <= max(tolerance * size, subject.proven_gap / 100):
+    size = max(size, equation.unit * _own_size(subject, sets))
+    if gap <= max(tolerance * size, _SHRUNK_GAP * subject.proven_gap):
         return
-    if kind := _fault_in(subject, equation, sets, difference, size):
-        subject.proven_gap = subject.proven_gap or min(gap, size, subject.typical)
+    typical = equation.unit * subject.typical
+    if kind := _fault_in(subject, equation, sets, difference, max(size, typical)):
+        subject.proven_gap = subject.proven_gap or min(gap, size, typical)
         raise mismatch(kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
 
 
-def mismatch(
-    kind: str, inputs: Mapping[str, Array], values: Mapping[str, Array], prelude: tuple[str, ...] = ()
-) -> Fault:
-    """Describe where two expressions' values differ most, with the digits that it takes to see it."""
-    (left, actual), (right, expected) = values.items()
-    index = tuple(map(int, np.unravel_index(np.abs(actual - expected).argmax(), actual.shape)))
-    got, wanted = float(actual[index]), float(expected[index])
-    digits = next((digits + 1 for digits in range(3, 16) if f"{got:.{digits}g}" != f"{wanted:.{digits}g}"), 17)
-    entry = f" at {list(index)}" if actual.size > 1 else ""
-    message = f"{_MEANINGS[kind]}: {left} is {got:.{digits}g}{entry}, but {right} is {wanted:.{digits}g}"
-    return Fault(kind, message, inputs, values, prelude, entry=index)
+def noise_in(subject: Subject, sides: Callable[..., tuple[Array, Array]], **sets: Array) -> float:
+    """max|D′ − D|: how much of the difference between two sides is rounding, on these sets."""
+    difference = np.subtract(*sides(**sets))
+    moved = _differences(sides, _together(subject.space, sets, SMALL_MOVE, _FEW_MOVES))
+    return min((float(np.abs(other - difference).max()) for other in moved), default=0.0)
 
 
-def _own_size(subject: Subject, sets: Mapping[str, Array]) -> float:
+def _own_size(subject: Subject, sets: Sets) -> float:
     """Errors scale with k(x, x), even in entries that are far smaller."""
-    rows = np.vstack([X[:4] for X in sets.values()])
+    rows = np.vstack([X[:_OWN_ROWS] for X in sets.values()])
     try:
         return float(np.abs(subject(rows, rows)).max())
     except Fault:
         return subject.typical
 
 
-def _fault_in(subject: Subject, equation: Equation, sets: Mapping[str, Array], difference: Array, size: float) -> str:
+def _fault_in(subject: Subject, equation: Equation, sets: Sets, difference: Array, size: float) -> str:
     """The kind of fault that the difference shows, or nothing if it is ordinary rounding."""
-    box, gap = subject.box, float(np.abs(difference).max())
+    space, gap = subject.space, float(np.abs(difference).max())
     coarse = equation.single or subject.coarse
+    if space.discrete:
+        return equation.kind if gap > (WORST_SINGLE if coarse else WORST_DOUBLE) * size else ""
 
-    def after(moves: Iterable[Mapping[str, Array]]) -> Iterator[Array]:
-        for moved in moves:
-            with suppress(Fault):  # it would be about other points than these
-                yield np.subtract(*equation.sides(**moved))
-
-    def stays(moves: Iterable[Mapping[str, Array]]) -> bool:
-        return all(np.abs(moved - difference).max() < gap / _MARGIN for moved in after(moves))
+    def stays(moves: Iterable[Sets]) -> bool:
+        return all(np.abs(moved - difference).max() < gap / MARGIN for moved in _differences(equation.sides, moves))
 
     count = _moves_needed(subject, difference)
     # Points that float32 cannot tell apart stay so when they move together, and with them the error.
     rng = np.random.default_rng(0)
-    apart = [{name: nudged(box, X, 8 * EPS_SINGLE, rng) for name, X in sets.items()} for _ in range(4 * coarse)]
-    if stays(_together(box, sets, 100 * EPS_SINGLE, count)) and stays(apart):
+    apart = [{name: nudged(space, X, _OWN_MOVE, rng) for name, X in sets.items()} for _ in range(_FEW_MOVES * coarse)]
+    if stays(_together(space, sets, SMALL_MOVE, count)) and stays(apart):
         return equation.kind
-    size, noisy = max(size, subject.typical), "unstable" if equation.kind in _SAME_CODE_KINDS else equation.kind
+    noisy = "unstable" if equation.kind in _SAME_CODE_KINDS else equation.kind
     if gap <= WORST_SINGLE * size:
         is_excess = gap > WORST_DOUBLE * size and not (equation.rough or coarse)
-        if is_excess and not stays(_together(box, sets, 64 * EPS, 4)):
-            return noisy
-        return ""
+        return noisy if is_excess and not stays(_together(space, sets, _TINY_MOVE, _FEW_MOVES)) else ""
     if not equation.rough:
         return noisy if coarse else equation.kind
-    around = after(_together(box, sets, 100 * EPS_SINGLE, count))
-    if not coarse and all(np.abs(moved).max() < gap / 1000 for moved in around):
+    around = _differences(equation.sides, _together(space, sets, SMALL_MOVE, count))
+    if not coarse and all(np.abs(moved).max() < _ISOLATED * gap for moved in around):
         return equation.kind  # wrong at these very points, such as the origin, and right all around them
     raise Swamped("rounding swamps the comparison on this box")
 
 
+def _differences(sides: Callable[..., tuple[Array, Array]], moves: Iterable[Sets]) -> Iterator[Array]:
+    for moved in moves:
+        with suppress(Fault):  # it would be about other points than these
+            yield np.subtract(*sides(**moved))
+
+
 def _moves_needed(subject: Subject, difference: Array) -> int:
     """Clipped rounding can repeat itself nine times in ten, so a first verdict on a few values takes many moves."""
-    large = np.abs(difference) > np.abs(difference).max() / _MARGIN
-    affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 8)
-    most = min(12 if subject.proven_gap else 128, affordable)
-    return min(max(1000 // len(np.unique(difference[large])), 3), most)
+    large = np.abs(difference) > np.abs(difference).max() / MARGIN
+    affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 2 * _FEW_MOVES)
+    most = min(_MOVES_TO_SHRINK if subject.proven_gap else _MOST_MOVES, affordable)
+    return min(max(_AGREEMENTS // len(np.unique(difference[large])), _FEW_MOVES), most)
 
 
-def _together(box: Box, sets: Mapping[str, Array], relative: float, count: int) -> Iterator[Mapping[str, Array]]:
-    """The sets, all moved alike. Each move contracts by its own amount, as code that centres sees nothing else."""
-    shares = share_for(box, relative, 0.01) * (1 - 0.618 * np.arange(count) % 1 / 2)
-    for target, share in zip(spread(box, count, 5), shares, strict=True):
-        yield {name: toward(box, X, target, share) for name, X in sets.items()}
+def _together(space: Space, sets: Sets, relative: float, count: int) -> Iterator[Sets]:
+    """The sets, all moved alike: X′ = X + s (t − X), for a target t and a share s between ½ and 1 of the longest.
+
+    Each move contracts by its own share, as code that centres its input sees nothing else.
+    """
+    shares = share_for(space, relative, _LONGEST_MOVE) * (1 - GOLDEN * np.arange(count) % 1 / 2)
+    for target, share in zip(spread(space, count, 5), shares, strict=True):
+        yield {name: toward(space, X, target, share) for name, X in sets.items()}

@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from hypothesis import currently_in_test_context
 
 from mercer.checks import points
-from mercer.checks.faults import HOMES, Example, Fault, Swamped, Unsuited
+from mercer.checks.faults import HOMES, Example, Fault, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
 from mercer.checks.scripts import script
 from mercer.checks.simplify import Simplifier
 from mercer.checks.subject import Subject
 from mercer.runtime.hypothesis_driver import falsify
+from mercer.runtime.time_limit import TimedOut
 from mercer.status import Status
 
 _HYPOTHESIS_SHRINKS = 40  # the simplifier finishes the job in far fewer calls
@@ -37,20 +39,11 @@ class Sighting:
         return HOMES.get(self.fault.kind, self.check.name)
 
     def shrunk(self) -> Failure:
-        subject, settings = self.subject, self.subject.settings
-        subject.proven_gap = 0.0
-        if self.example is not None and self._fails(self.example):
-            if self.generated and not currently_in_test_context():
-                fails = self._fails_within(_SHRINK_WORK / 10)
-                falsify(
-                    points.pairs(subject.box),
-                    lambda pair: any(map(fails, self.check.examples(subject, *pair))) or None,
-                    examples=settings.examples,
-                    seed=settings.seed,
-                    shrink_attempts=_HYPOTHESIS_SHRINKS,
-                )
-            Simplifier(self.example, self._fails_within(_SHRINK_WORK), subject.box).run(self.fault.entry)
-        fault = self.fault
+        subject = self.subject
+        with suppress(TimedOut):  # the smallest example so far stands
+            self._shrink()
+        subject.limit.renew()
+        fault = replace(self.fault, inputs=subject.space.with_items(self.fault.inputs))
         return Failure(
             check=self.home,
             kind=fault.kind,
@@ -61,6 +54,22 @@ class Sighting:
             parameters=subject.parameters,
             counterexample=fault.counterexample,
         )
+
+    def _shrink(self) -> None:
+        subject, settings = self.subject, self.subject.settings
+        subject.proven_gap = 0.0
+        if self.example is None or not self._fails(self.example):
+            return
+        if self.generated and not currently_in_test_context():
+            fails = self._fails_within(_SHRINK_WORK / 10)
+            falsify(
+                points.pairs(subject.space),
+                lambda pair: any(map(fails, self.check.examples(subject, *pair))) or None,
+                examples=settings.examples,
+                seed=settings.seed,
+                shrink_attempts=_HYPOTHESIS_SHRINKS,
+            )
+        Simplifier(self.example, self._fails_within(_SHRINK_WORK), subject.space).run(self.fault.entry)
 
     def _fails_within(self, work: float) -> Callable[[Example], bool]:
         limit = self.subject.work + work
@@ -81,28 +90,33 @@ class Run:
 
     results: dict[str, CheckResult] = field(default_factory=dict)
     sightings: dict[str, Sighting] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    hung: str = ""  # the check in which a call did not return
 
 
 def run(subject: Subject, checks: Sequence[Check]) -> Run:
-    done = Run()
+    done = Run(remarks=subject.remarks)
     for check in checks:
         if check.name not in done.sightings:
-            done.results[check.name] = CheckResult(
-                check.name, check.statement, *_status(check, subject, done.sightings)
-            )
+            done.results[check.name] = CheckResult(check.name, check.statement, *_status(check, subject, done))
     return done
 
 
-def _status(check: Check, subject: Subject, sightings: dict[str, Sighting]) -> tuple[Status, str]:
-    """Run one check, unless it cannot apply, and add what it finds to `sightings`."""
-    if obstacle := check.obstacle(subject):
-        return "not applicable", obstacle
-    if causes := [name for name in check.needs if name in sightings]:
-        return "blocked", f"needs {causes[0]}"
+def _status(check: Check, subject: Subject, done: Run) -> tuple[Status, str]:
+    """Run one check, unless it cannot apply, and add what it finds to `done`."""
+    if done.hung:
+        return "inconclusive", f"not run, since the kernel hung in {done.hung}"
     trial = _Trial(check, subject)
-    trial.run()
+    try:
+        if obstacle := check.obstacle(subject):
+            return "not applicable", obstacle
+        if causes := [name for name in check.needs if name in done.sightings]:
+            return "blocked", f"needs {causes[0]}"
+        trial.run()
+    except TimedOut:
+        done.hung, trial.doubt = check.name, subject.give_up()
     for name, sighting in trial.sightings.items():
-        sightings.setdefault(name, sighting)
+        done.sightings.setdefault(name, sighting)
     return trial.status()
 
 
@@ -122,16 +136,20 @@ class _Trial:
         self.sightings: dict[str, Sighting] = {}
         self.unsuited: Counter[str] = Counter()
         self.passes = self.swamped = 0
-        self.note = ""
+        self.applies = False  # is some example unsuited for another reason than that the kernel lacks a feature?
+        self.note = self.doubt = ""
 
     def run(self) -> None:
         check, subject = self.check, self.subject
         subject.proven_gap = 0.0
         try:
             self.note = check.search(subject) if check.search else check.scope(subject)
+        except Inconclusive as doubt:
+            self.doubt = str(doubt)
         except Fault as fault:
             # The search shrinks its own findings. Any other fault that it meets is shrunk like a check's.
-            self._record(Sighting(check, subject, fault, None if fault.counterexample else {"X": fault.inputs["X"]}))
+            is_final = fault.counterexample or subject.space.has_items
+            self._record(Sighting(check, subject, fault, None if is_final else {"X": fault.inputs["X"]}))
         generated = ((example, True) for pair in subject.drawn for example in check.examples(subject, *pair))
         for example, is_generated in chain(generated, ((example, False) for example in check.corners(subject))):
             if check.name in self.sightings:
@@ -143,9 +161,11 @@ class _Trial:
             return "failed", ""
         if self.sightings:
             return "blocked", f"some inputs fail {next(iter(self.sightings))}"
+        if self.doubt:
+            return "inconclusive", self.doubt
         # The easy examples of a requested check, such as a point with itself, must not carry the rest.
         if not self.passes or (self.check.request and self.swamped > _MOST_SWAMPED * self.passes):
-            return "blocked" if self.check.request else "not applicable", self.unsuited.most_common(1)[0][0]
+            return "inconclusive" if self.applies else "not applicable", self.unsuited.most_common(1)[0][0]
         return "passed", self.note
 
     def _try(self, example: Example, generated: bool) -> None:
@@ -154,6 +174,7 @@ class _Trial:
             self.passes += 1
         elif isinstance(outcome, Unsuited):
             self.unsuited[str(outcome)] += 1
+            self.applies |= not isinstance(outcome, NotApplicable)
             self.swamped += isinstance(outcome, Swamped)
         elif (sighting := Sighting(self.check, self.subject, outcome, example, generated)).home not in self.sightings:
             # Judges are deterministic, so a fault that does not come back means that the kernel is not.

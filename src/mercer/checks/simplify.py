@@ -1,12 +1,14 @@
 """Shrink a failing example. Hypothesis shrinks only what it generated, and the fixed sets are large."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mercer.checks.faults import Example
-from mercer.domains import Array, Box
+from mercer.checks.space import Space
+from mercer.domains import Array
+from mercer.runtime.halving import halved, least_failing
 
 _EXTRA_DIGITS = (-1, 0, 1, 2, 3, 5, 8)  # beyond the leading digit of the box's width
 _ROUNDED_SINGLY = 12  # rows
@@ -15,10 +17,10 @@ _ROUNDED_SINGLY = 12  # rows
 class Simplifier:
     """Fewer rows, smaller sizes, then rounder coordinates. `fails` ends the search by always saying no."""
 
-    def __init__(self, example: Example, fails: Callable[[Example], bool], box: Box) -> None:
-        self.example, self._fails, self._box = example, fails, box
+    def __init__(self, example: Example, fails: Callable[[Example], bool], space: Space) -> None:
+        self.example, self._fails, self._space = example, fails, space
         self._sets = [name for name, value in example.items() if isinstance(value, np.ndarray)]
-        self._sizes = [name for name, value in example.items() if isinstance(value, int)]
+        self._sizes = [name for name, value in example.items() if type(value) is int]
 
     def run(self, entry: tuple[int, ...]) -> None:
         """`entry` is where the fault shows. Its two points alone are often enough, and large calls are dear."""
@@ -31,8 +33,10 @@ class Simplifier:
                 self._drop_rows(name)
             for name in self._sizes:
                 self._lower(name)
+        if self._space.discrete:
+            return
         for extra in _EXTRA_DIGITS:  # a finer rounding leaves alone what a coarser one has done
-            self._round(extra - math.floor(math.log10(self._box.widths.max())))
+            self._round(extra - math.floor(math.log10(self._space.widths.max())))
 
     def _rows(self, name: str) -> int:
         return len(self.example[name])
@@ -44,23 +48,20 @@ class Simplifier:
         return better
 
     def _drop_rows(self, *names: str) -> None:
-        chunk = self._rows(names[0])
-        while chunk > 1:
-            chunk, start = math.ceil(chunk / 2), 0
-            while max(start, chunk) < self._rows(names[0]):
-                dropped = slice(start, start + chunk)
-                if not self._accept({name: np.delete(self.example[name], dropped, axis=0) for name in names}):
-                    start += chunk
+        sets = {name: self.example[name] for name in names}
+
+        def fails(kept: Sequence[int]) -> bool:
+            return self._accept({name: X[list(kept)] for name, X in sets.items()})
+
+        # The first rows alone are often enough, and bisection finds how many in far fewer calls than halving.
+        halved(range(least_failing(self._rows(names[0]), lambda count: fails(range(count)))), fails)
 
     def _lower(self, name: str) -> None:
-        passing = 0
-        while self.example[name] - passing > 1:
-            size = (passing + self.example[name]) // 2 if passing else 1
-            passing = passing if self._accept({name: size}) else size
+        least_failing(self.example[name], lambda size: self._accept({name: size}))
 
     def _round(self, digits: int) -> None:
         def rounded(X: Array) -> Array:
-            return self._box.project(np.round(X, digits)) + 0.0
+            return self._space.project(np.round(X, digits)) + 0.0
 
         if self._accept({name: rounded(self.example[name]) for name in self._sets}):
             return

@@ -33,9 +33,11 @@ def _trusted(
 
 def _reference(k: Subject, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        return k(X, Z), _trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, (len(X), len(Z)))
+        return k(X, Z), k.in_blocks(
+            _trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, k.flat_shape(len(X), len(Z)))
+        )
 
-    source = k.reference.source.replace("kernel", "reference", 1)
+    source = k.blocks_source(k.reference.source.replace("kernel", "reference", 1))
     require(
         k, Equation("reference", "k(X, Z)", source, sides, k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z
     )
@@ -47,26 +49,32 @@ def _features(k: Subject, X: Array, Z: Array) -> None:
     features = functools.partial(k.settings.features, **parameters)
 
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        left, right = (_trusted(k, features, "features(X)", {"X": A}) for A in (X, Z))
-        if left.ndim != 2 or (len(left), right.shape) != (len(X), (len(Z), left.shape[1])):
+        left, right = (_trusted(k, lambda X: features(k.space.decoded(X)), "features(X)", {"X": A}) for A in (X, Z))
+        if left.ndim != 2 or (len(left), *right.shape) != (*k.flat_shape(len(X), len(Z)), left.shape[1]):
             raise InputError(
-                f"features(X) must return one row for each point, always of one length, but it gave shapes "
+                f"features(X) must return one row for each point{' and output' * (k.outputs > 1)}, "
+                "always of one length, but it gave shapes "
                 f"{left.shape} and {right.shape} for {len(X)} and {len(Z)} points"
             )
-        return k(X, Z), left @ right.T
+        return k.flat(k(X, Z)), left @ right.T
 
     source = "{} @ {}.T".format(*(f"features({', '.join([name, *as_keywords(parameters)])})" for name in "XZ"))
-    require(k, Equation("features", "k(X, Z)", source, sides, k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z)
+    require(
+        k,
+        Equation("features", k.flat_source("X", "Z"), source, sides, k.settings.tolerance or OTHER_CODE, rough=True),
+        X=X,
+        Z=Z,
+    )
 
 
 def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
     """Shift both sets so that X[0] comes as near to `to` as the box allows."""
     # On a grid of the box's coarsest rounding the shift is exact, which matters to a kernel that is steep at zero.
-    grid = np.spacing(2 * points.magnitude(k.box))
-    X, Z = (k.box.project(np.rint(rows / grid) * grid) for rows in (X, Z))
+    grid = np.spacing(2 * k.space.magnitude)
+    X, Z = (k.space.project(np.rint(rows / grid) * grid) for rows in (X, Z))
     both = np.vstack([X, Z])
-    shift = np.clip(to[0] - X[0], k.box.low - both.min(axis=0), k.box.high - both.max(axis=0))
-    A, B = (k.box.project(rows + np.trunc(shift / grid) * grid) for rows in (X, Z))
+    shift = np.clip(to[0] - X[0], k.space.low - both.min(axis=0), k.space.high - both.max(axis=0))
+    A, B = (k.space.project(rows + np.trunc(shift / grid) * grid) for rows in (X, Z))
     if np.array_equal(A, X) or not np.array_equal(A[:, None] - B, X[:, None] - Z):
         raise Unsuited("the points cannot be shifted within the box")
     equation = Equation(
@@ -77,19 +85,19 @@ def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
 
 def _everywhere(subject: Subject) -> Iterator[Example]:
     yield from varied(subject)
-    box, count = subject.box, subject.block
-    special = points.landmarks(box)
-    yield {"X": points.spread(box, count, 16), "Z": points.spread(box, count, 17)}
+    space, count = subject.space, subject.block
+    special = points.landmarks(space)
+    yield {"X": points.spread(space, count, 16), "Z": points.spread(space, count, 17)}
     for point in special[:3]:  # a kernel that grows is wrong by least, relatively, where it is largest
-        rungs = points.ladder(box, point, 1e-9)
+        rungs = points.ladder(space, point, 1e-9)
         yield from ({"X": rungs[at : at + 4], "Z": rungs[at + 1 : at + 3]} for at in range(0, len(rungs) - 1, 3))
 
 
 def _shifts(subject: Subject) -> Iterator[Example]:
-    box = subject.box
+    space = subject.space
     for example in varied(subject):
-        for start, to in zip(points.landmarks(box)[:3], points.spread(box, 3, 18), strict=False):
-            yield {**{name: points.toward(box, X, start, 0.7) for name, X in example.items()}, "to": to[None]}
+        for start, to in zip(points.landmarks(space)[:3], points.spread(space, 3, 18), strict=False):
+            yield {**{name: points.toward(space, X, start, 0.7) for name, X in example.items()}, "to": to[None]}
 
 
 REFERENCE = Check(
@@ -113,7 +121,7 @@ STATIONARY = Check(
     "shifting both sets alike changes nothing",
     _stationary,
     _shifts,
-    lambda subject, X, Z: [{"X": X, "Z": Z, "to": points.spread(subject.box, 1, 5 * len(X) + len(Z))}],
+    lambda subject, X, Z: [{"X": X, "Z": Z, "to": points.spread(subject.space, 1, 5 * len(X) + len(Z))}],
     needs=ENTRYWISE,
     request="stationary",
 )

@@ -12,12 +12,13 @@ from functools import partial
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.calling import diagonal
 from mercer.checks.consistency import by_construction, rule_out_order
 from mercer.checks.contract import CALLABLE
-from mercer.checks.faults import Example, Fault
+from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
 from mercer.checks.points import EPS, EPS_SINGLE
-from mercer.checks.rounding import WORST_SINGLE, mismatch
+from mercer.checks.rounding import WORST_SINGLE
 from mercer.checks.subject import Subject
 from mercer.domains import Array
 
@@ -37,7 +38,7 @@ class _Scatter:
 
     @classmethod
     def of(cls, subject: Subject, X: Array, Z: Array, ulps: float) -> "_Scatter":
-        nudged = partial(points.nudged, subject.box, relative=ulps * EPS, rng=np.random.default_rng(0))
+        nudged = partial(points.nudged, subject.space, relative=ulps * EPS, rng=np.random.default_rng(0))
         inputs = [(X, Z), *((nudged(X), nudged(Z)) for _ in range(_NUDGES))]
         return cls(inputs, np.array([subject(*pair) for pair in inputs]))
 
@@ -56,26 +57,26 @@ def _judge(subject: Subject, X: Array, Z: Array) -> None:
         if excess.max() > 1:
             rule_out_order(subject, X, Z)
             raise _fault(subject, scatter, np.unravel_index(excess.argmax(), excess.shape), eps)
-    _approach(subject, points.generic(subject.box, X[:1]))
+    _approach(subject, points.generic(subject.space, X[:1]))
 
 
 def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw: int) -> tuple[_Scatter, Array]:
     """Each entry's error, over the most that code of this precision may have."""
-    box = subject.box
-    X, Z = points.generic(box, X, draw), points.generic(box, Z, draw)
-    apart = points.share_for(box, max(_APART, 100 * eps), 1e-3) * np.e**draw
-    Z = points.toward(box, Z, points.spread(box, 1, 10), apart)
+    space = subject.space
+    X, Z = points.generic(space, X, draw), points.generic(space, Z, draw)
+    apart = points.share_for(space, max(_APART, 100 * eps), 1e-3) * np.e**draw
+    Z = points.toward(space, Z, points.spread(space, 1, 10), apart)
     if eps == EPS_SINGLE:
         # Halfway between two float32 numbers, the last bits of a float64 decide which way a cast rounds.
         single = np.clip(X, -1e38, 1e38).astype(np.float32)
-        X = box.project(single.astype(np.float64) + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single))
+        X = space.project(
+            single.astype(np.float64) + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single)
+        )
     scatter = _Scatter.of(subject, X, Z, ulps)
     size = max(float(np.abs(scatter.values).max()), subject.typical, 1e-300)
-    # Two thirds of the digits may go. Where points nearly coincide, a root doubles the loss, so three quarters may.
     if scatter.range.max() <= eps ** (1 / 3) * size:
         return scatter, np.zeros_like(scatter.range)
-    selves = np.add.outer(np.diag(subject(X, X)), np.diag(subject(Z, Z))) / 2
-    limit = np.where(np.abs(scatter.values[0] - selves) < 0.01 * size, eps ** (1 / 4), eps ** (1 / 3)) * size
+    limit = allowed_error(subject, X, Z, scatter.values[0], eps, size)
     # A steep kernel moves in proportion to the nudge. Rounding grows no further, and ignores a much smaller one.
     if ulps == _ULPS:
         is_rounding = scatter.range > _Scatter.of(subject, X, Z, 1000 * ulps).range / 16
@@ -84,22 +85,32 @@ def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw:
     return scatter, is_rounding * scatter.range / limit
 
 
+def allowed_error(subject: Subject, X: Array, Z: Array, K: Array, eps: float, size: float) -> Array:
+    """Two thirds of the digits may go. Where points nearly coincide, a root doubles the loss, so three quarters may."""
+    selves = (diagonal(subject(X, X))[:, None] + diagonal(subject(Z, Z))) / 2
+    return np.asarray(size * eps ** np.where(np.abs(K - selves) < 0.01 * size, 1 / 4, 1 / 3))
+
+
+def digits_lost(relative_error: float, eps: float) -> str:
+    digits = round(-math.log10(eps))
+    lost = min(round(math.log10(relative_error / eps)), digits)
+    return f"rounding costs {lost} of {'float64' if eps == EPS else 'float32'}'s {digits} digits"
+
+
 def _fault(subject: Subject, scatter: _Scatter, entry: tuple[np.intp, ...], eps: float) -> Fault:
-    values = scatter.values[:, entry[0], entry[1]]
+    values = np.array([K[entry] for K in scatter.values])
     low, high = int(values.argmin()), int(values.argmax())
     inputs = dict(zip(("X", "Z", "A", "B"), (*scatter.inputs[low], *scatter.inputs[high]), strict=True))
     fault = mismatch("unstable", inputs, {"k(X, Z)": scatter.values[low], "k(A, B)": scatter.values[high]})
-    size, digits = max(float(np.abs(scatter.values).max()), subject.typical), round(-math.log10(eps))
-    lost = min(round(math.log10(scatter.range.max() / size / eps)), digits)
-    precision = "float64" if eps == EPS else "float32"
-    cause = f"though the inputs differ only in their last bits; rounding costs {lost} of {precision}'s {digits} digits"
+    size = max(float(np.abs(scatter.values).max()), subject.typical)
+    cause = f"though the inputs differ only in their last bits; {digits_lost(scatter.range.max() / size, eps)}"
     return replace(fault, message=f"{fault.message}, {cause}")
 
 
 def _approach(subject: Subject, X: Array) -> None:
     """Once k(x, z) has settled on k(x, x) it must stay there as z closes in. (1 − cos r)/r² falls to 0 instead."""
-    Z = np.vstack([points.ladder(subject.box, X[0], _APART / 100), X])
-    *row, own = subject(X, Z)[0]
+    Z = np.vstack([points.ladder(subject.space, X[0], _APART / 100), X])
+    *row, own = _traced(subject(X, Z))[0]
     if len(row) <= _PLATEAU or abs(own) <= WORST_SINGLE * subject.typical:
         return
     away = np.abs(np.array(row) / own - 1)
@@ -108,34 +119,46 @@ def _approach(subject: Subject, X: Array) -> None:
     if excess.max() > 2 * WORST_SINGLE:
         near, far = _PLATEAU + int(excess.argmax()), int(settled[: excess.argmax() + 1].argmin()) + _PLATEAU // 2
         Z = Z[[near, far, -1]]
-        K = subject(X, Z)
+        values = subject(X, Z)
+        K = _traced(values)
         raise Fault(
             "unstable",
             f"unstable code: k(x, x) is {K[0, 2]:.4g}, and k(x, z) is {K[0, 1]:.4g} at distance "
             f"{np.linalg.norm(Z[1] - X):.0e} but {K[0, 0]:.4g} at {np.linalg.norm(Z[0] - X):.0e}; "
             "cancellation costs most of the digits as points close in",
             {"X": X, "Z": Z},
-            {"k(X, Z)": K},
+            {"k(X, Z)": values},
         )
+
+
+def _traced(K: Array) -> Array:
+    """With several outputs, the sum of their own kernels."""
+    return K if K.ndim == 2 else np.asarray(K.trace(axis1=2, axis2=3))
 
 
 def _in_company(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Ordinary rows alongside, or a width taken from a tight batch would look like instability."""
     count = 0 if by_construction(subject) else max(len(X), len(Z)) + 2
-    others = points.spread(subject.box, count, 11)
+    others = points.spread(subject.space, count, 11)
     yield {"X": np.vstack([X, others]), "Z": np.vstack([Z, others])}
 
 
 def _corners(subject: Subject) -> Iterator[Example]:
-    box, count = subject.box, min(subject.block, 64) // 2
-    special, ordinary = points.landmarks(box)[:count], points.spread(box, count, 12)
+    space, count = subject.space, min(subject.block, 64) // 2
+    special, ordinary = points.landmarks(space)[:count], points.spread(space, count, 12)
     yield from _in_company(subject, ordinary, ordinary)
     yield from _in_company(subject, special, special)
     for point in (ordinary[1], *special[1:3])[: 1 if subject.brief else 3]:
-        rungs = points.ladder(box, point, _APART)
+        rungs = points.ladder(space, point, _APART)
         yield from _in_company(subject, np.vstack([point, rungs[-3:]]), rungs)
 
 
 STABLE = Check(
-    "stable", "rounding leaves a fair share of the digits on this box", _judge, _corners, _in_company, needs=CALLABLE
+    "stable",
+    "rounding leaves a fair share of the digits on this box",
+    _judge,
+    _corners,
+    _in_company,
+    needs=CALLABLE,
+    obstacle=lambda subject: "only the given points exist, so none can be moved" * subject.space.discrete,
 )

@@ -1,139 +1,131 @@
-"""The kernel under test, with every call on it examined."""
+"""The kernel under test, with what the checks need to know about it: its size, its precision and its cost."""
 
 import math
 import timeit
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from mercer.checks.calling import Caller
 from mercer.checks.faults import Fault
-from mercer.checks.points import EPS, EPS_SINGLE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.checks.points import EPS, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
-from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, parameters_named_by
-from mercer.counterexamples.probe import call_work
-from mercer.domains import Array, Box
+from mercer.checks.white_noise import is_white_noise, without_noise
+from mercer.counterexamples.adapters import Kernel, parameters_named_by
+from mercer.domains import Array
 from mercer.errors import InputError
-from mercer.runtime.calls import Call, Outcome, perform
+from mercer.runtime.calls import Call
+from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.runtime.time_limit import Limit
 
-DEFAULT_DIM = 2
 _BRIEF_EXAMPLES = 3
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
+_ROUTINE = 0.004  # seconds for a routine call
+_PATIENCE = 20  # times a call's expected time, which it may take on top of the limit on a busy machine
 
 
-class Subject:
-    """A kernel with one choice of its parameters, on a box. `brief` leaves out the costliest inputs."""
+class Subject(Caller):
+    """A kernel with one choice of its parameters, on a domain. `brief` leaves out the costliest inputs."""
 
-    def __init__(self, kernel: object, settings: Settings, parameters: Mapping[str, Any], brief: bool = False) -> None:
-        self.settings, self.parameters, self.brief = settings, parameters, brief
-        dim = settings.dim
-        if dim is None and np.size(settings.low) == np.size(settings.high) == 1:
-            dim = fixed_dim(kernel, parameters) or DEFAULT_DIM
-        self.box = Box.of(dim, settings.low, settings.high)
-        self.kernel = adapt(kernel, spread(self.box, 9), style=settings.style, parameters=parameters)
-        self.work = 0.0  # nominal seconds spent in the kernel
-        self._gave_single = False  # has a result come back as float32?
+    def __init__(
+        self, kernel: object, settings: Settings, parameters: Mapping[str, Any], limit: Limit, brief: bool = False
+    ) -> None:
+        limit.renew()
+        space = space_for(kernel, settings, parameters)
+        super().__init__(kernel_on(space, kernel, settings, parameters), space, limit)
+        self.original, self.settings, self.parameters, self.brief = kernel, settings, parameters, brief
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
-        self._kept: list[object] = []
+        self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
+        self.remarks: dict[str, str] = {}  # what a check that passes wants the user to know
+        self.adds_noise = self._adds_noise()
+        self.kernel = self._quiet(self.kernel)
 
-    def __call__(self, X: Array, Z: Array) -> Array:
-        """k(X, Z), on two separate arrays."""
-        return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z.view()}, (len(X), len(Z)))
+    def begin(self, *sets: Array) -> None:
+        expected = len(sets[0]) * len(sets[-1]) * vars(self).get("pair_cost", 0.0)
+        self.limit.seconds = self.settings.patience + _PATIENCE * expected
+        super().begin(*sets)
 
-    def call(
-        self,
-        function: Callable[..., Any],
-        source: str,
-        inputs: Mapping[str, Array],
-        *shapes: tuple[int, ...],
-        finite: bool = True,
-    ) -> Array:
-        """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
-        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()), names=tuple(inputs))])
-        value = outcome.value
-        if value is None:
-            shown = dict.fromkeys([source, *inputs] if outcome.fault == "changed_argument" else [source])
-            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, shown)
-        if shapes and value.shape not in shapes:
-            raise Fault("wrong_shape", f"{source} has shape {value.shape}, not {shapes[0]}", inputs, {source: value})
-        if finite and not np.isfinite(value).all():
-            index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
-            what = "NaN" if np.isnan(value[index]) else "infinite"
-            if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
-                what += " for two equal points, as on the diagonal of k(X, X)"
-            message = f"{source} is not finite: entry {list(index)} is {what}"
-            raise Fault("not_finite", message, inputs, {source: value}, entry=index)
-        return value
+    def _adds_noise(self) -> bool:
+        """Does it add white noise when its sets are equal, and not only when they are one array?"""
+        if not self.kernel.style.endswith("matrix function") or self.space.has_items:
+            return False
+        X = spread(self.space, 8)
+        with suppress(Fault):
+            return is_white_noise(self.flat(self(X, X)), self.flat(self(X, np.vstack([X, X[:1]]))[:, :-1]))
+        return False
 
-    def perform(self, function: Callable[..., Any], calls: list[Call]) -> list[Outcome]:
-        refusals: list[InputError] = []
-        aliased: list[bool] = []
+    def _quiet(self, kernel: Kernel) -> Kernel:
+        if not self.adds_noise:
+            return kernel
+        gram = kernel.gram or (lambda X: kernel.matrix(X, X))
+        return replace(kernel, matrix=without_noise(kernel.matrix, kernel.outputs), gram=gram)
 
-        def watched(*sets: Array) -> Any:
-            if sets[0].size + sets[-1].size < 1000:
-                self._kept.append(sets)  # no id is then reused, so a cache keyed by id fails only where that is tested
-            try:
-                result = function(*sets)
-            except InputError as error:
-                refusals.append(error)
-                raise
-            if isinstance(result, np.ndarray):
-                self._gave_single |= result.dtype == np.float32 and sets[0].dtype == np.float64
-                aliased.extend(np.may_share_memory(result, X) for X in sets)
-            return result
+    def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
+        """k(X, Z) with other parameters."""
+        if (key := f"at {parameters!r}") not in self.memo:
+            self.memo[key] = self._quiet(kernel_on(self.space, self.original, self.settings, parameters, self.kernel))
+        return partial(self.matrix_of, self.memo[key].matrix, "k(X, Z)")
 
-        self.work += sum(call_work(len(call.args[0]) * len(call.args[-1]), self.box.dim) for call in calls)
-        outcomes = perform({"k": watched}, calls)
-        if refusals:
-            raise refusals[0]
-        if any(aliased) and outcomes[0].value is not None:
-            inputs = dict(zip("XZ", calls[0].args, strict=False))
-            source = "k(X, Z)" if function is self.kernel.matrix else "the result"
-            message = f"{source} shares memory with an argument, so a later change to one changes the other"
-            shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if len(inputs) == 2 else {}
-            raise Fault("aliased", message, inputs, shown)
-        return outcomes
+    def for_users(self, X: Any, Z: Any) -> Array:
+        """k(X, Z) on points or items as the user knows them."""
+        return self(self.space.encoded(X), self.space.encoded(Z))
 
     @cached_property
-    def drawn(self) -> list[tuple[Array, Array]]:
+    def in_fixed_shapes(self) -> FixedShapes:
+        """For the search, which tries sets of every size."""
+        return FixedShapes(self.kernel.matrix)
+
+    @cached_property
+    def drawn(self) -> Sequence[tuple[Array, Array]]:
         """The pairs of sets that Hypothesis generated."""
-        pairs = drawn_pairs(tuple(self.box.low), tuple(self.box.high), self.settings.examples, self.settings.seed)
-        return [(X.copy(), Z.copy()) for X, Z in pairs[: _BRIEF_EXAMPLES if self.brief else None]]
+        self.limit.renew()
+        return drawn_pairs(self.space, self.settings.examples, self.settings.seed)[
+            : _BRIEF_EXAMPLES if self.brief else None
+        ]
 
     def _ordinary(self, share: float = 0.0) -> Array:
         """Entries for points in general position, some of them close together. `share` moves the first set a little."""
-        X = spread(self.box, 12)
-        Z = np.vstack([X, ladder(self.box, X[0], 1e-9, 7.3)])
-        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (toward(self.box, X, X[::-1], share), Z))])
-        usable = outcome.value is not None and outcome.value.shape == (len(X), len(Z))
-        return np.nan_to_num(np.asarray(outcome.value), posinf=0, neginf=0) if usable else np.zeros(1)
+        X = spread(self.space, 12)
+        Z = np.vstack([X, ladder(self.space, X[0], 1e-9, 7.3)])
+        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (toward(self.space, X, X[::-1], share), Z))])
+        if outcome.value is None or outcome.value.shape != self.flat_shape(len(X), len(Z)):
+            return np.zeros(self.shape(1, 1))
+        return self.in_blocks(np.nan_to_num(outcome.value, posinf=0, neginf=0))
+
+    @cached_property
+    def ordinary(self) -> Array:
+        return self._ordinary()
 
     @cached_property
     def typical(self) -> float:
-        """The size of the kernel's larger values on the box."""
-        return float(np.abs(self._ordinary()).max())
+        """The size of the kernel's larger values on the domain."""
+        return float(np.abs(self.ordinary).max())
 
     @cached_property
     def _fits_single(self) -> bool:
         """Do the values use most of float32's 24 bits, and no more? Counts and halves use fewer."""
-        mantissas = np.frexp(self._ordinary())[0]
+        mantissas = np.frexp(self.ordinary)[0]
         return bool((mantissas * 2**16 % 1).any() and not (mantissas * 2**24 % 1).any())
 
     @cached_property
     def _ignores_last_bits(self) -> bool:
         """Do most entries that answer to a move of the points stay the same, to the bit, under a far smaller one?"""
-        share = share_for(self.box, 100 * EPS_SINGLE, 0.01)
-        if share * 1e-7 < share_for(self.box, 16 * EPS, 1.0):
+        share = share_for(self.space, SMALL_MOVE, 0.01)
+        if self.space.discrete or share * 1e-7 < share_for(self.space, 16 * EPS, 1.0):
             return False  # so far from the origin, float64 ignores the smaller move too
-        here, near, nearer = (self._ordinary(share * scale) for scale in (0, 1, 1e-7))
+        here, near, nearer = self.ordinary, self._ordinary(share), self._ordinary(share * 1e-7)
         answering = np.abs(near - here) > 1e-7 * np.abs(here) + 1e-280
         return bool((answering & (nearer == here)).sum() > answering.sum() / 2)
 
     @property
     def single(self) -> bool:
         """Has the kernel shown that it works in float32?"""
-        return self._fits_single or self._gave_single
+        return self._fits_single or self.gave_single
 
     @property
     def coarse(self) -> bool:
@@ -141,40 +133,42 @@ class Subject:
         return self.single or self._ignores_last_bits
 
     @cached_property
-    def entry_cost(self) -> float:
-        """Seconds for one entry. A nominal figure, the same everywhere, unless the kernel is plainly slower."""
-        nominal = call_work(2**20, self.box.dim) / 2**20
+    def pair_cost(self) -> float:
+        """Seconds for one pair. A nominal figure, the same everywhere, unless the kernel is plainly slower."""
+        nominal, slow = self.work_for(2**20) / 2**20, _SLOW * self.outputs**2
+        if self.space.has_items:
+            return max(nominal, 64 * slow)  # they are seldom quicker, and timing would evaluate pairs again
         overhead = self._seconds(8)
         measured = (self._seconds(24) - overhead) / (24**2 - 8**2)
-        if _SLOW < measured < 16 * _SLOW:  # jitter in a call's fixed cost could account for that much
+        if slow < measured < 16 * slow:  # jitter in a call's fixed cost could account for that much
             measured = (self._seconds(64) - overhead) / (64**2 - 8**2)
-        return max(nominal, _SLOW * 2.0 ** math.ceil(math.log2(measured / _SLOW))) if measured > _SLOW else nominal
+        return max(nominal, slow * 2.0 ** math.ceil(math.log2(measured / slow))) if measured > slow else nominal
 
     def _seconds(self, rows: int) -> float:
         """The least of several times for one call, since a busy machine only ever adds to them."""
-        X = spread(self.box, rows)
+        X = spread(self.space, rows)
         call = partial(self.perform, self.kernel.matrix, [Call("k", (X, X.copy()))])
         return min(timeit.repeat(call, repeat=3, number=1))
 
     @property
     def slow(self) -> bool:
-        return self.entry_cost > _SLOW
+        return self.pair_cost > _SLOW * self.outputs**2
 
     def rows_within(self, seconds: float) -> int:
         """The side of the square matrix that takes about this long."""
-        return math.isqrt(int(seconds / self.entry_cost))
+        return math.isqrt(int(seconds / self.pair_cost))
 
     @cached_property
     def block(self) -> int:
         """How many rows a routine call gets."""
-        return min(max(self.rows_within(0.004), 16), 64 if self.brief else 200)
+        return min(max(self.rows_within(_ROUTINE), 16), 64 if self.brief else 200)
 
     @cached_property
     def reference(self) -> Kernel:
         """The reference, given those of the kernel's parameters that it names."""
-        reference, points = self.settings.reference, spread(self.box, 9)
+        reference = self.settings.reference
         parameters = parameters_named_by(reference, self.parameters)
         try:
-            return adapt(reference, points, parameters=parameters)
+            return kernel_on(self.space, reference, replace(self.settings, style="auto"), parameters, self.kernel)
         except InputError:
-            return adapt(reference, points, style=self.settings.style, parameters=parameters)
+            return kernel_on(self.space, reference, self.settings, parameters, self.kernel)

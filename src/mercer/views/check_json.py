@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks import Failure, Report
+from mercer.checks.report import Failure, Report
+from mercer.domains.item_text import as_json
+from mercer.domains.items import Items
 
 VERSION = 1
 
@@ -23,9 +25,21 @@ def report(report: Report, setup: str) -> str:
         }
         for verdict in report.verdicts
     ]
-    box = {"dim": report.box.dim, "low": report.box.low, "high": report.box.high}
+    hull = report.box.closure or report.box
+    box = {"dim": hull.dim, "low": hull.low, "high": hull.high}
+    box = dict.fromkeys(box) if isinstance(report.domain, Items) else box
+    more = {name: getattr(report, name) for name in ("kind", "outputs", "precision", "remarks")}
     about = {"version": VERSION, "kernel": report.kernel, "style": report.style, **box, "seed": report.seed}
-    return json.dumps(_data({**about, "passed": report.passed, "checks": checks}), allow_nan=False)
+    return json.dumps(
+        _data({**about, "domain": report.domain.encode(), **more, "passed": report.passed, "checks": checks}),
+        allow_nan=False,
+    )
+
+
+def cut_short(stuck: bool, detail: str) -> str:
+    """For a run whose process did not live to report. Any call that does not return a matrix belongs to `shape`."""
+    check = {"name": "shape", "status": "inconclusive" if stuck else "failed", "note": detail, "failure": None}
+    return json.dumps({"version": VERSION, "passed": False, "checks": [check]})
 
 
 def _failure(failure: Failure, setup: str) -> dict[str, Any]:
@@ -33,7 +47,9 @@ def _failure(failure: Failure, setup: str) -> dict[str, Any]:
         "kind": failure.kind,
         "message": failure.message,
         "parameters": failure.parameters,
-        "inputs": failure.inputs,
+        "inputs": {
+            name: as_json(value) if isinstance(value, list) else value for name, value in failure.inputs.items()
+        },
         "values": failure.values,
         "proved": bool(failure.counterexample and failure.counterexample.proved),
         "script": f"{setup}\n{failure.script}",

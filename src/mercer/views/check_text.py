@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from rich.text import Text
 
-from mercer.checks import Failure, Report
+from mercer.checks.report import Failure, Report
+from mercer.domains.item_text import source_of
+from mercer.status import Status
 from mercer.views.terminal import plain
 
-_MARKS = {
-    "passed": ("passed", "green"),
+_MARKS: dict[Status, tuple[str, str]] = {  # in the order of the summary
     "failed": ("FAILED", "bold red"),
     "blocked": ("blocked", "yellow"),
+    "inconclusive": ("INCONCLUSIVE", "bold yellow"),
+    "passed": ("passed", "green"),
     "not applicable": ("n/a", "dim"),
 }
 _LONGEST_SCRIPT = 4000  # characters; a longer one would bury the report
@@ -24,10 +27,13 @@ def report(report: Report, setup: str = _NO_SETUP) -> Text:
     """`setup` is the source that binds `kernel`, to head each script."""
     text = Text.assemble((_title(report), "bold"), "\n\n")
     width = max(len(verdict.check) for verdict in report.verdicts)
+    mark_width = max(len("passed"), *(len(_MARKS[verdict.status][0]) for verdict in report.verdicts))
     for verdict in report.verdicts:
         mark, style = _MARKS[verdict.status]
         remark = verdict.note or verdict.statement
-        text.append(f"  {mark:<8}", style).append(plain(f"{verdict.check:<{width}}  {remark}\n"))
+        text.append(f"  {mark:<{mark_width}}  ", style).append(plain(f"{verdict.check:<{width}}  {remark}\n"))
+    for remark in report.remarks:
+        text.append(plain(f"\n{remark}\n"))
     for failure in report.failures:
         text.append("\n").append(_failure(failure, setup)).append("\n")
     return text.append(f"\n{_summary(report)}")
@@ -38,14 +44,17 @@ def failure_in(report: Report, failure: Failure) -> Text:
 
 
 def _title(report: Report) -> str:
-    return plain(f"{report.kernel} ({report.style}) on {report.box}, seed {report.seed}")
+    traits = [
+        report.style,
+        *[f"{report.outputs} outputs"] * (report.outputs > 1),
+        *[report.kind] * (report.kind != "kernel"),
+    ]
+    return plain(f"{report.kernel} ({', '.join(traits)}) on {report.domain}, seed {report.seed}")
 
 
 def _summary(report: Report) -> str:
     counts = Counter(verdict.status for verdict in report.verdicts)
-    tally = ", ".join(
-        f"{counts[status]} {status}" for status in ("failed", "blocked", "passed", "not applicable") if counts[status]
-    )
+    tally = ", ".join(f"{counts[status]} {status}" for status in _MARKS if counts[status])
     return f"{tally}." + " Nothing was found wrong, which is not a proof." * report.passed
 
 
@@ -63,6 +72,8 @@ def _failure(failure: Failure, setup: str) -> Text:
 def _named(name: str, value: Any, form: str) -> str:
     """Long arrays are cut short. An empty `form` keeps every digit, since inputs may differ in the last alone."""
     prefix = f"{name} = "
+    if isinstance(value, list):  # items
+        return prefix + f"[{', '.join(map(source_of, value))}]"[:_LONGEST_SCRIPT]
     shown = np.array2string(
         np.asarray(value),
         max_line_width=116,

@@ -1,23 +1,9 @@
-"""The checks on any kernel, run on the lecture's own: the list behind `mercer check`, under `pytest properties`.
+"""The checks on any kernel, run on the lecture's own."""
 
-They always judge the reference. A student's file is held to the lecture's contracts alone, so that `--impl` agrees
-with the grade; `mercer check FILE:NAME` applies these checks to one of its kernels.
-"""
-
-from collections.abc import Callable
 from functools import partial
-
-import pytest
 
 from mercer import kernels
 from mercer.api.checking import parametrize_with_checks
-
-
-@pytest.fixture(autouse=True)
-def _reference_only(pytestconfig: pytest.Config) -> None:
-    if pytestconfig.getoption("impl"):
-        pytest.skip("these judge the reference, not --impl")
-
 
 _RBF = partial(kernels.rbf_kernel, sigma=0.7)
 _QUADRATIC = partial(kernels.poly_kernel, degree=2, c=1.0)
@@ -31,24 +17,22 @@ _VALID = {
 _INVALID = {"tanh": partial(kernels.tanh_kernel, a=1.0, c=-1.0), "box": partial(kernels.box_kernel, r=1.0)}
 _BUDGET = 0.1
 
-Check = Callable[[object], None]
-
 
 @parametrize_with_checks(_VALID, dim=3, budget=_BUDGET)
-def test_valid_kernel(kernel: object, check: Check) -> None:
+def test_valid_kernel(kernel, check):
     check(kernel)
 
 
 @parametrize_with_checks(_INVALID, dim=2, budget=_BUDGET, expected_failures={"semidefinite": "claim 5: not a kernel"})
-def test_invalid_kernel(kernel: object, check: Check) -> None:
+def test_invalid_kernel(kernel, check):
     check(kernel)
 
 
 @parametrize_with_checks({"rbf": _RBF}, low=1e9, high=1e9 + 10, stationary=True, budget=_BUDGET)
-def test_far_from_the_origin(kernel: object, check: Check) -> None:
+def test_far_from_the_origin(kernel, check):
     check(kernel)
 
 
 @parametrize_with_checks({"poly": _QUADRATIC}, features=kernels.poly2_features, checks=["features"])
-def test_feature_map(kernel: object, check: Check) -> None:
+def test_feature_map(kernel, check):
     check(kernel)

@@ -1,0 +1,154 @@
+"""Calls on the kernel under test. Each one is examined, and none may hang."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mercer.checks.faults import Fault
+from mercer.checks.space import Space
+from mercer.counterexamples.adapters import Kernel
+from mercer.counterexamples.probe import call_work
+from mercer.domains import Array
+from mercer.errors import InputError
+from mercer.runtime.calls import Call, Outcome, perform
+from mercer.runtime.time_limit import Limit, TimedOut
+
+_KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
+_SHOWN_CHARACTERS = 400  # of the inputs on which a call hung
+
+
+def diagonal(K: Array) -> Array:
+    """k(x, x) for each point of a square matrix: a number, or a p × p block."""
+    return K[np.arange(len(K)), np.arange(len(K))]
+
+
+class Caller:
+    """With p outputs a matrix has shape (n, m, p, p), so that its first two axes always go with the points."""
+
+    def __init__(self, kernel: Kernel, space: Space, limit: Limit) -> None:
+        self.kernel, self.space, self.limit, self.outputs = kernel, space, limit, kernel.outputs
+        self.work = 0.0  # nominal seconds spent in the kernel
+        self.gave_single = False  # has a result come back as float32?
+        self.last_sets: tuple[Array, ...] = ()  # to name the call that hung
+        self._kept: list[object] = []
+
+    def __call__(self, X: Array, Z: Array) -> Array:
+        """k(X, Z), on two separate arrays."""
+        return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+
+    def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array) -> Array:
+        return self.in_blocks(self.call(function, source, {"X": X, "Z": Z.view()}, self.flat_shape(len(X), len(Z))))
+
+    def shape(self, n: int, m: int) -> tuple[int, ...]:
+        return (n, m) if self.outputs == 1 else (n, m, self.outputs, self.outputs)
+
+    def flat_shape(self, *lengths: int) -> tuple[int, ...]:
+        """As the kernel returns it, point by point."""
+        return tuple(length * self.outputs for length in lengths)
+
+    def in_blocks(self, flat: Array) -> Array:
+        """(n p, m p, …) as (n, m, p, p, …)."""
+        if (p := self.outputs) == 1:
+            return flat
+        return flat.reshape(-1, p, flat.shape[1] // p, p, *flat.shape[2:]).swapaxes(1, 2)
+
+    def flat(self, K: Array) -> Array:
+        return K if self.outputs == 1 else K.swapaxes(1, 2).reshape(self.flat_shape(*K.shape[:2]))
+
+    def flat_source(self, X: str, Z: str) -> str:
+        """In a script, `k` gives blocks and `matrix` the kernel's own layout."""
+        return f"{'k' if self.outputs == 1 else 'matrix'}({X}, {Z})"
+
+    def blocks_source(self, flat: str) -> str:
+        p = self.outputs
+        return flat if p == 1 else f"np.reshape({flat}, (len(X), {p}, len(Z), {p})).swapaxes(1, 2)"
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        source: str,
+        inputs: Mapping[str, Array],
+        *shapes: tuple[int, ...],
+        finite: bool = True,
+    ) -> Array:
+        """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
+        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()), names=tuple(inputs))])
+        value = outcome.value
+        if value is None:
+            shown = dict.fromkeys([source, *inputs] if outcome.fault == "changed_argument" else [source])
+            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, shown)
+        if shapes and value.shape not in shapes:
+            message = f"{source} has shape {value.shape}, not {shapes[0]}{self._outputs_hint(value.shape, shapes[0])}"
+            raise Fault("wrong_shape", message, inputs, {source: value})
+        if finite and not np.isfinite(value).all():
+            raise self._not_finite(source, inputs, self.in_blocks(value) if shapes and value.ndim == 2 else value)
+        return value
+
+    def _outputs_hint(self, shape: tuple[int, ...], expected: tuple[int, ...]) -> str:
+        if self.outputs > 1 or len(expected) != 2 or len(shape) < 2:
+            return ""
+        p = shape[-1] if len(shape) == 4 else shape[0] // expected[0]
+        fits = p > 1 and shape in ((expected[0] * p, expected[1] * p), (*expected, p, p))
+        return f"; if it has {p} outputs, pass outputs={p} (--outputs {p})" * fits
+
+    def _not_finite(self, source: str, inputs: Mapping[str, Array], value: Array) -> Fault:
+        index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
+        what = "NaN" if np.isnan(value[index]) else "infinite"
+        if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
+            what += " for two equal points, as on the diagonal of k(X, X)"
+        message = f"{source} is not finite: entry {list(index)} is {what}"
+        return Fault("not_finite", message, inputs, {source: value}, entry=index)
+
+    def perform(self, function: Callable[..., Any], calls: list[Call]) -> list[Outcome]:
+        escaping: list[BaseException] = []  # these were not raised by the kernel itself
+        aliased: list[bool] = []
+
+        def watched(*sets: Array) -> Any:
+            if sets[0].size + sets[-1].size < _KEPT_NUMBERS:
+                self._kept.append(sets)  # no id is then reused, so a cache keyed by id fails only where that is tested
+            if escaping:
+                return None
+            self.begin(*sets)
+            try:
+                result = function(*sets)
+            except (Fault, InputError, TimedOut) as error:
+                escaping.append(error)
+                raise
+            if isinstance(result, np.ndarray):
+                self.gave_single |= result.dtype == np.float32 and sets[0].dtype == np.float64
+                aliased.extend(np.may_share_memory(result, X) for X in sets)
+            return result
+
+        self.work += sum(self.work_for(len(call.args[0]) * len(call.args[-1])) for call in calls)
+        outcomes = perform({"k": watched}, calls)
+        if escaping:
+            raise escaping[0]
+        if any(aliased) and outcomes[0].value is not None:
+            inputs = dict(zip("XZ", calls[0].args, strict=False))
+            source = "k(X, Z)" if function is self.kernel.matrix else "the result"
+            message = f"{source} shares memory with an argument, so a later change to one changes the other"
+            shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if len(inputs) == 2 else {}
+            raise Fault("aliased", message, inputs, shown)
+        return outcomes
+
+    def begin(self, *sets: Array) -> None:
+        """Call this before each call on the user's code."""
+        self.last_sets = sets
+        self.limit.renew()
+
+    def give_up(self) -> str:
+        """After `TimedOut`: which call it was."""
+        seconds = self.limit.seconds
+        self.limit.renew()
+        if not self.last_sets:
+            return f"the kernel had not returned after {seconds:.0f} s"
+        sets = [self.space.decoded(X) for X in self.last_sets]
+        shown = " and ".join(repr(X.tolist() if isinstance(X, np.ndarray) else X) for X in sets)
+        where = (
+            shown if len(shown) <= _SHOWN_CHARACTERS else f"sets of {' and '.join(str(len(X)) for X in sets)} points"
+        )
+        return f"the kernel had not returned after {seconds:.0f} s, on {where}"
+
+    def work_for(self, pairs: int) -> float:
+        return call_work(pairs * self.outputs**2, self.space.dim)

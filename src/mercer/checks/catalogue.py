@@ -1,0 +1,85 @@
+"""The one list of checks behind `check_kernel`, `mercer check` and the pytest helpers."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+from mercer.checks import consistency, contract, specification
+from mercer.checks.custom import Assertion, check_from
+from mercer.checks.dtypes import DTYPES
+from mercer.checks.given_gradient import GIVEN_GRADIENT
+from mercer.checks.gradients import GRADIENT
+from mercer.checks.gram_and_diag import DIAG, GRAM
+from mercer.checks.input_derivatives import DERIVATIVES, INPUT_GRADIENT
+from mercer.checks.model import Check
+from mercer.checks.semidefinite import CONDITIONALLY_NEGATIVE, SEMIDEFINITE
+from mercer.checks.settings import Settings
+from mercer.checks.stability import STABLE
+from mercer.errors import InputError
+
+# Causes come before their effects, so that a fault is reported under the first check that explains it.
+CHECKS = (
+    contract.SHAPE,
+    contract.ARGUMENTS,
+    contract.REPEATABLE,
+    contract.FINITE,
+    STABLE,
+    consistency.ORDER,
+    consistency.BATCH,
+    consistency.SYMMETRIC,
+    consistency.SIZE,
+    SEMIDEFINITE,
+    DTYPES,
+    GRAM,
+    DIAG,
+    GRADIENT,
+    INPUT_GRADIENT,
+    DERIVATIVES,
+    specification.REFERENCE,
+    specification.FEATURES,
+    specification.STATIONARY,
+)
+REGISTERED: dict[str, Check] = {}  # the users' own, which run last
+
+
+def register(function: Assertion, default: bool) -> None:
+    """A check registered again under its name replaces the old one, as when a notebook's cell is run twice."""
+    check = check_from(function, default)
+    if check.name in [own.name for own in CHECKS]:
+        raise InputError(f"Mercer has a check called {check.name!r} already; give yours another name")
+    REGISTERED[check.name] = check
+
+
+def every(settings: Settings) -> Sequence[Check]:
+    """All the checks, each in the form that suits these settings."""
+    forms = [GIVEN_GRADIENT] * bool(settings.gradient) + [CONDITIONALLY_NEGATIVE] * (settings.kind == "variogram")
+    return list({check.name: check for check in (*CHECKS, *REGISTERED.values(), *forms)}.values())
+
+
+def selected(settings: Settings) -> Sequence[Check]:
+    """The checks that these settings ask for, in order."""
+    available = [
+        check for check in every(settings) if not check.request or getattr(settings, check.request) not in (None, False)
+    ]
+    if settings.checks is None:
+        return [check for check in available if check.default]
+    names = known(settings.checks)
+    for check in every(settings):
+        if check.name in names and check not in available:
+            raise InputError(f"the check {check.name!r} needs the option {check.request}")
+    return [check for check in available if check.name in names]
+
+
+def is_listed(check: Check, settings: Settings, outputs: int) -> bool:
+    """A kernel with one output has no blocks, so that check is left out of its report unless it was named."""
+    return check is not DERIVATIVES or outputs > 1 or settings.checks is not None
+
+
+def known(names: Iterable[str]) -> set[str]:
+    """The names, once it is sure that each is a check's."""
+    choices = [*(check.name for check in CHECKS), *REGISTERED]
+    for name in names:
+        if name not in choices:
+            close = difflib.get_close_matches(str(name), choices, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"the checks are {', '.join(choices)}"
+            raise InputError(f"there is no check {name!r}; {hint}")
+    return set(names)

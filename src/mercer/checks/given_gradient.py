@@ -1,0 +1,183 @@
+"""A hand-written gradient in the kernel's parameters, against finite differences."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.model import as_keywords
+from mercer.adapters.styles import array_from
+from mercer.checks import points
+from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.differences import (
+    SHOWN,
+    STEPS,
+    Derivative,
+    is_about,
+    multiple_of,
+    on_either_side,
+    require_derivative,
+)
+from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.gradients import GRADIENT
+from mercer.checks.scripts import source_at
+from mercer.checks.subject import Subject
+from mercer.checks.variables import Variable, numeric_parameters, orderings, shifted
+from mercer.counterexamples.adapters import parameters_named_by
+from mercer.domains import Array
+from mercer.errors import InputError
+
+Values = Mapping[str, Any]
+
+
+def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> Array:
+    """The user's `gradient` or `input_gradient`, as (n, m, …, count). It may take single points if the kernel does."""
+    function = getattr(k.settings, name)
+    given = partial(function, **parameters_named_by(function, values))
+    on_sets = partial(_each_pair, given) if _takes_pairs(k, name, given) else given
+
+    def bound(X: Array, Z: Array) -> Any:
+        return on_sets(k.space.decoded(X), k.space.decoded(Z))
+
+    try:
+        result = k.call(bound, f"{name}(X, Z)", {"X": X, "Z": Z.view()}, finite=False)
+    except Fault as fault:
+        raise replace(fault, kind=name, values={gradient_source(k, name, values): None}) from None
+    shape = k.shape(len(X), len(Z))
+    if result.shape not in (shape, (*shape, *result.shape[-1:])):
+        message = f"{name}(X, Z) has shape {result.shape}; it must be {shape}, with one more axis for the variables"
+        raise Fault(name, message, {"X": X, "Z": Z}, {gradient_source(k, name, values): result})
+    return result.reshape(*shape, -1)
+
+
+def gradient_source(k: Subject, name: str, values: Values) -> str:
+    keywords = as_keywords(parameters_named_by(getattr(k.settings, name), values))
+    if k.memo[f"{name} takes pairs"]:
+        source = f"[[{name}({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X]"
+    else:
+        source = f"{name}({', '.join(['X', 'Z', *keywords])})"
+    return f"np.reshape({source}, (*np.shape(k(X, Z)), -1))"
+
+
+def _each_pair(function: Callable[..., Any], X: Any, Z: Any) -> Any:
+    return [[function(x, z) for z in Z] for x in X]
+
+
+def _takes_pairs(k: Subject, name: str, function: Callable[..., Any]) -> bool:
+    if (key := f"{name} takes pairs") not in k.memo:
+        rows = k.space.decoded(points.spread(k.space, 12))
+        k.memo[key] = bool(k.kernel.pair) and np.shape(array_from(function, rows[:5], rows[5:]))[:2] != (5, 7)  # type: ignore[arg-type]
+    return bool(k.memo[key])
+
+
+def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:
+    """`moved` asks for parameters near those given."""
+    values = numeric_parameters(k)
+    count = call_gradient(k, "gradient", values, X, Z).shape[-1]
+    readings = orderings(k, values, count)
+    if not readings:
+        message = f"gradient(X, Z) gives {count} derivatives, but the parameters are {', '.join(as_keywords(values))}"
+        raise Fault("gradient", message, {"X": X, "Z": Z}, {gradient_source(k, "gradient", values): None})
+    if moved:
+        values = shifted(values, readings[0])
+        _value(k, values, X, Z)
+    faults = []
+    for variables in readings:
+        try:
+            for index, variable in enumerate(variables):
+                _compare(k, values, index, variable, X, Z)
+            return
+        except Fault as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
+    value, in_log = variable.value(values), k.settings.in_logarithm(variable.parameter)
+    if in_log and value <= 0:
+        raise InputError(f"log_parameters holds {variable.parameter}, but {value:g} has no logarithm")
+    size = abs(value) or 1.0
+    unit = 1.0 if in_log else 1 / size  # ∂k/∂log θ = θ ∂k/∂θ
+
+    def nearby(step: float) -> Values:
+        return variable.set_to(values, value + step * size)
+
+    def slope(X: Array, Z: Array) -> Array:
+        return call_gradient(k, "gradient", values, X, Z)[..., index]
+
+    def differences(X: Array, Z: Array) -> Array:
+        here = _value(k, values, X, Z)
+        return on_either_side(lambda step: (k.at(nearby(step))(X, Z) - here) / step * unit)
+
+    prelude = (
+        f"slope = {gradient_source(k, 'gradient', values)}[..., {index}]",
+        f"before = {source_at(k, values)}",
+        f"after = {source_at(k, nearby(STEPS[SHOWN]))}",
+        f"difference = (after - before) / {STEPS[SHOWN] / unit!r}",
+    )
+    subject = f"log {variable.name} at " * in_log + f"{variable.name} = {value:.4g}"
+    try:
+        require_derivative(k, Derivative("gradient", subject, slope, differences, prelude, unit), X=X, Z=Z)
+    except Fault as fault:
+        if fault.prelude != prelude:
+            raise
+        hint = _hint(variable, value, in_log, _factor(k, slope, differences))
+        raise replace(fault, message=fault.message + hint) from None
+
+
+def _factor(k: Subject, slope: Callable[..., Array], differences: Callable[..., Array]) -> float | None:
+    """On a set of its own, since a failure shrinks to one entry, which is a multiple of anything."""
+    X = points.near_and_far(k.space)
+    try:
+        return multiple_of(slope(X, X), differences(X, X))
+    except (Fault, Unsuited):
+        return None
+
+
+def _hint(variable: Variable, value: float, in_log: bool, factor: float | None) -> str:
+    if not in_log and value > 0 and is_about(factor, value):
+        return (
+            f". It is right as the gradient in log {variable.name}. Divide it by {variable.name} or, if that is what "
+            f"you mean, pass log_parameters=[{variable.parameter!r}] (--log-parameter {variable.parameter})"
+        )
+    if in_log and is_about(factor, 1 / value):
+        return f". It is right as the gradient in {variable.name} itself, not in its logarithm"
+    return factor_hint(factor)
+
+
+def factor_hint(factor: float | None) -> str:
+    if factor is None or is_about(factor, 1) or not math.isfinite(factor):
+        return ""
+    return ". Its sign is wrong" if is_about(factor, -1) else f". It is {factor:.3g} times the derivative throughout"
+
+
+def _value(k: Subject, values: Values, X: Array, Z: Array) -> Array:
+    try:
+        return k.at(values)(X, Z)
+    except (Fault, InputError):
+        k(X, Z)
+        raise Unsuited("it cannot be evaluated at nearby parameters") from None
+
+
+def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    yield {"X": X, "Z": Z, "moved": False}
+
+
+def _corners(subject: Subject) -> Iterator[Example]:
+    X = points.near_and_far(subject.space)
+    for moved in (False, True)[: 1 if subject.brief else 2]:
+        yield from ({"X": X, "Z": Z, "moved": moved} for Z in (X, X[::-1], X[1::2]))
+
+
+GIVEN_GRADIENT = replace(
+    GRADIENT,
+    judge=_judge,
+    corners=_corners,
+    examples=_examples,
+    needs=(*ENTRYWISE, "finite"),
+    obstacle=lambda subject: "",
+    request="gradient",
+)

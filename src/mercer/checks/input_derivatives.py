@@ -1,0 +1,184 @@
+"""Derivatives in the points: a hand-written ∂k/∂x, and the blocks of a kernel of values and derivatives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mercer.checks import points
+from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.differences import (
+    SHOWN,
+    STEPS,
+    Derivative,
+    is_about,
+    multiple_of,
+    on_either_side,
+    require_derivative,
+)
+from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
+from mercer.checks.model import Check
+from mercer.checks.preparing import is_complex
+from mercer.checks.subject import Subject
+from mercer.domains import Array
+from mercer.errors import InputError
+
+_MOST_AXES = 32  # of a higher dimension, this many are tried, evenly spaced
+
+Function = Callable[[Array, Array], Array]
+
+
+def _differences(k: Subject, function: Function, axis: int, X: Array, Z: Array) -> Array:
+    """(f(X + h e, Z) − f(X, Z)) / h for each step h along the axis, with h as it is after rounding."""
+    here = function(X, Z)
+
+    def difference(step: float) -> Array:
+        moved = X.copy()
+        moved[:, axis] += step * _length(k, axis)
+        return np.asarray(((function(moved, Z) - here).T / (moved - X)[:, axis]).T)
+
+    return on_either_side(difference)
+
+
+def _length(k: Subject, axis: int) -> float:
+    """The axis's width, unless the shortest step would then be lost in the rounding of a coordinate."""
+    least = float(k.space.magnitude[axis]) * points.EPS / STEPS[SHOWN] * 16
+    return max(float(k.space.widths[axis]), least) or 1.0
+
+
+def _compare(k: Subject, derivative: Derivative, X: Array, Z: Array) -> None:
+    try:
+        require_derivative(k, derivative, X=X, Z=Z)
+    except Fault as fault:
+        if fault.prelude != derivative.prelude:
+            raise
+        raise replace(fault, message=fault.message + factor_hint(_factor(k, derivative))) from None
+
+
+def _factor(k: Subject, derivative: Derivative) -> float | None:
+    X = points.generic(k.space, points.near_and_far(k.space))
+    try:
+        return multiple_of(derivative.slope(X=X, Z=X), derivative.differences(X=X, Z=X))
+    except (Fault, Unsuited):
+        return None
+
+
+def _along(
+    k: Subject, kind: str, axis: int, slope: tuple[Function, str], function: Function, index: str = ""
+) -> Derivative:
+    """The claim that `slope`, given with its source, is the derivative of `function`, which is k(X, Z)`index`."""
+    step = STEPS[SHOWN] * _length(k, axis)
+    prelude = (
+        f"slope = {slope[1]}",
+        f"difference = (k(X + {step!r} * np.eye({k.space.dim})[{axis}], Z) - k(X, Z)){index} / {step!r}",
+    )
+    differences = partial(_differences, k, function, axis)
+    return Derivative(kind, f"x[{axis}]", slope[0], differences, prelude, 1 / _length(k, axis))
+
+
+def _input_gradient(k: Subject, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
+    source = gradient_source(k, "input_gradient", k.parameters)
+
+    def slope(axis: int, X: Array, Z: Array) -> Array:
+        gradient = call_gradient(k, "input_gradient", k.parameters, X, Z)
+        if gradient.shape[-1] != k.space.dim:
+            message = f"input_gradient(X, Z) gives {gradient.shape[-1]} derivatives in {k.space.dim} dimensions"
+            raise Fault("input_gradient", message, {"X": X, "Z": Z}, {source: gradient})
+        return gradient[..., axis]
+
+    for axis in axes:
+        _compare(k, _along(k, "input_gradient", axis, (partial(slope, axis), f"{source}[..., {axis}]"), k), X, Z)
+
+
+def _block(k: Subject, axis: int, column: int) -> Derivative:
+    """Output 1 + axis is ∂f/∂x[axis], so its covariance with anything is the derivative of f's."""
+    slope = (lambda X, Z: k(X, Z)[:, :, 1 + axis, column]), f"k(X, Z)[:, :, {1 + axis}, {column}]"
+    derivative = _along(k, "derivatives", axis, slope, lambda X, Z: k(X, Z)[:, :, 0, column], f"[:, :, 0, {column}]")
+    name = f"block [{1 + axis}, {column}] as the derivative of block [0, {column}] in x[{axis}]"
+    return replace(derivative, subject=name, unit=derivative.unit * _share_of_size(k, column))
+
+
+def _share_of_size(k: Subject, column: int) -> float:
+    """|k₀c| ≤ √(k₀₀ k_cc), as a share of the largest entry: each derivative scales a block by 1/length."""
+    variances = np.abs(k.ordinary).max(axis=(0, 1)).diagonal() if k.ordinary.ndim == 4 else np.ones(k.outputs)
+    return float(np.sqrt(variances[0] * variances[column]) / variances.max()) if variances.any() else 1.0
+
+
+def _blocks(k: Subject, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
+    try:
+        for axis in axes:
+            for column in dict.fromkeys([0, 1 + axis, *(1 + other for other in axes[:4]), k.outputs - 1]):
+                _compare(k, _block(k, axis, column), X, Z)
+    except Fault as fault:
+        if fault.kind != "derivatives" or k.settings.derivatives or k.kernel.derivatives:
+            raise
+        advice = ". If the outputs are not meant as f and its gradient, pass derivatives=False (--no-derivatives)"
+        raise replace(fault, message=fault.message + advice) from None
+
+
+def _not_derivatives(k: Subject) -> str:
+    """Why the outputs are not taken for f and its gradient. Unless that is stated, some block must look the part."""
+    stated, dim = k.settings.derivatives, k.space.dim
+    if stated and k.outputs <= dim:
+        raise InputError(f"a value and its derivatives in {dim} dimensions need outputs={dim + 1}, not {k.outputs}")
+    if stated or (k.kernel.derivatives and stated is None):
+        return ""
+    if stated is None and k.outputs in (1 + dim, 1 + 2 * dim) and not (k.space.has_items or is_complex(k.kernel)):
+        for axis in _axes(k):
+            cross, second = (_factor(k, _block(k, axis, column)) for column in (0, 1 + axis))
+            # Any constant c gives the kernel of (f, c f′), which needs c on both blocks; a slip needs only one right.
+            if (cross and second) or is_about(cross and abs(cross), 1) or _second_is_right(k, axis):
+                return ""
+    return "the outputs are not a value and its derivatives"
+
+
+def _second_is_right(k: Subject, axis: int) -> bool:
+    """Is a block ∂²k₀₀/∂x∂z, though the covariance of f with f′ is wrong? Then it is no multiple of k₀₀ either."""
+    X = points.generic(k.space, points.near_and_far(k.space))
+    step = STEPS[0] * _length(k, axis) * np.eye(k.space.dim)[axis]
+    try:
+        K = k(X, X)
+        mixed = sum(a * b * k(X + a * step, X + b * step)[:, :, 0, 0] for a in (1, -1) for b in (1, -1))
+    except Fault:
+        return False
+    block = K[:, :, 1 + axis, 1 + axis]
+    is_separable = multiple_of(block, K[None, :, :, 0, 0]) is not None
+    factor = multiple_of(block, np.asarray(mixed)[None] / (4 * step[axis] ** 2))
+    return is_about(factor, 1) and not is_separable and bool(K[:, :, 1 + axis, 0].any())
+
+
+def _axes(subject: Subject) -> tuple[int, ...]:
+    return tuple(range(0, subject.space.dim, -(-subject.space.dim // _MOST_AXES)))
+
+
+def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    """Off the edges, so that every step stays in the box."""
+    X, Z = (points.generic(subject.space, rows) for rows in (X, Z))
+    yield {"X": X, "Z": Z, "axes": ((5 * len(X) + len(Z)) % subject.space.dim,)}
+
+
+def _corners(subject: Subject) -> Iterator[Example]:
+    X = points.generic(subject.space, points.near_and_far(subject.space))
+    yield from ({"X": X, "Z": Z, "axes": _axes(subject)} for Z in (X, X[1::2]))
+
+
+INPUT_GRADIENT = Check(
+    "input_gradient",
+    "the gradient in x agrees with finite differences",
+    _input_gradient,
+    _corners,
+    _examples,
+    needs=(*ENTRYWISE, "finite"),
+    request="input_gradient",
+)
+DERIVATIVES = Check(
+    "derivatives",
+    "the blocks for ∂f/∂x are the derivatives of those for f",
+    _blocks,
+    _corners,
+    _examples,
+    needs=(*ENTRYWISE, "finite"),
+    obstacle=_not_derivatives,
+)

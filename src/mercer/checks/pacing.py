@@ -1,0 +1,60 @@
+"""How long the search may go on with a slow kernel, and whether it has then done enough to pass."""
+
+import time
+from typing import Any
+
+from mercer.checks.faults import Inconclusive
+from mercer.checks.subject import Subject
+from mercer.runtime.budget import Exhausted
+from mercer.runtime.time_limit import TimedOut
+
+# The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.
+_ENOUGH_PAIRS = 250_000
+_LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
+_OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
+_LONGEST = 40.0  # seconds in the kernel, after which any search ends
+
+
+class Paced:
+    """The kernel, which ends a stage of the search when it has taken too long, unless the user has set a budget.
+
+    `share` scales what is enough, for a brief run.
+    """
+
+    def __init__(self, subject: Subject, share: float = 1.0) -> None:
+        self._subject, self._enough = subject, share * _ENOUGH_PAIRS / subject.outputs
+        self._pairs, self._overrun, self._seconds = 0, 0.0, 0.0
+        self._starved = self._hung = False
+
+    def __call__(self, X: Any, Z: Any) -> Any:
+        subject, kernel = self._subject, self._subject.in_fixed_shapes
+        if X.dtype != object and subject.settings.budget is None:  # a proof in balls has its own limit
+            self._stop_if_due()
+        subject.begin(X, Z)
+        started, processor, compiling = time.perf_counter(), time.thread_time(), kernel.compiling
+        try:
+            K = kernel(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
+        except TimedOut:
+            self._hung = X.dtype != object
+            raise
+        if X.dtype != object and not (kernel.compiles and kernel.compiling > compiling):
+            self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(len(X) * len(Z))
+        self._seconds += time.perf_counter() - started
+        self._pairs += len(X) * len(Z)
+        return K
+
+    def _stop_if_due(self) -> None:
+        has_done_enough = self._pairs >= self._enough
+        if self._seconds > _LONGEST or (has_done_enough and self._overrun > _OVERRUN):
+            self._starved |= not has_done_enough
+            self._overrun = self._seconds = 0.0
+            raise Exhausted
+
+    def require_enough(self, tried: str) -> None:
+        if self._hung:
+            raise TimedOut
+        if self._starved and self._pairs < self._enough:
+            raise Inconclusive(
+                f"the kernel is too slow: only {tried} in {_LONGEST:g} s. With budget=0.05 (--budget 0.05), "
+                "the search takes as long as it needs"
+            )

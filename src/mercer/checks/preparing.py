@@ -1,0 +1,83 @@
+"""From the user's options to a domain, and from their kernel to one that gives real matrices on its points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.styles import array_from
+from mercer.checks.numbered import on_numbers
+from mercer.checks.points import spread
+from mercer.checks.settings import Settings
+from mercer.checks.space import Space
+from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, least_dim
+from mercer.domains.choosing import domains_for
+from mercer.domains.items import Items
+
+DEFAULT_DIM = 2
+_TRIAL_POINTS = 9  # as many as it takes to tell a function's style
+_IMAGINARY = 1e-9  # of the largest entry: a smaller imaginary part is the rounding of a real kernel
+
+
+def space_for(kernel: object, settings: Settings, parameters: Mapping[str, Any]) -> Space:
+    """Where nothing else fixes the dimension, it is the kernel's own, or else 2; a sphere's is 3."""
+    dim = settings.dim
+    if (
+        dim is None
+        and settings.data is None
+        and settings.items is None
+        and not (np.ndim(settings.low) or np.ndim(settings.high))
+    ):
+        usual = DEFAULT_DIM + (settings.sphere is not None)
+        dim = fixed_dim(kernel, parameters) or max(usual, least_dim(kernel, parameters))
+    places = {name: getattr(settings, name) for name in ("sphere", "data", "columns", "items", "open_ends")}
+    (domain,) = domains_for(dim, settings.low, settings.high, **places)
+    return Space.of(domain, settings.seed)
+
+
+def kernel_on(
+    space: Space, kernel: object, settings: Settings, parameters: Mapping[str, Any], like: Kernel | None = None
+) -> Kernel:
+    """`like` is a kernel that this one is compared with, and whose outputs it must share."""
+    X = spread(space, _TRIAL_POINTS)
+    was_complex = like is not None and is_complex(like)
+    outputs = settings.outputs if like is None else like.outputs // (1 + was_complex)
+    adapted = adapt(kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs)
+    if isinstance(space.domain, Items):
+        return on_numbers(adapted, space.domain)
+    return _as_real(adapted) if was_complex or (like is None and _has_imaginary_part(adapted, X)) else adapted
+
+
+def is_complex(kernel: Kernel) -> bool:
+    return kernel.style.startswith("complex")
+
+
+def _has_imaginary_part(kernel: Kernel, X: Any) -> bool:
+    K = array_from(kernel.matrix, X, X)
+    return K is not None and K.dtype.kind == "c" and bool(np.abs(K.imag).max() > _IMAGINARY * np.abs(K).max())
+
+
+def _as_real(kernel: Kernel) -> Kernel:
+    """Each entry a + ib as the block [[a, −b], [b, a]]. That is symmetric and semidefinite exactly when K is."""
+
+    def real(function: Any) -> Any:
+        def blocks(*sets: Any) -> Any:
+            K = np.asarray(function(*sets))
+            return np.kron(K.real, np.eye(2)) + np.kron(K.imag, [[0, -1], [1, 0]]) if K.ndim == 2 else K.real.repeat(2)
+
+        return function and blocks
+
+    names = kernel.output_names or [f"output {output}" for output in range(kernel.outputs)]
+    return Kernel(
+        kernel.name,
+        f"complex {kernel.style}",
+        real(kernel.matrix),
+        f"(lambda K: np.kron(K.real, np.eye(2)) + np.kron(K.imag, [[0, -1], [1, 0]]))(np.asarray({kernel.source}))",
+        gram=real(kernel.gram),
+        diag=real(kernel.diag),
+        pair=kernel.pair,
+        outputs=2 * kernel.outputs,
+        output_names=tuple(
+            f"{part} part" + f" of {name}" * (kernel.outputs > 1) for name in names for part in ("real", "imaginary")
+        ),
+    )

@@ -1,0 +1,36 @@
+"""Kernels that add white noise, or jitter, to the diagonal when their two sets are equal.
+
+That is the usual way to write k(X) with two arguments. Only the `gram` check should see it: elsewhere it would look
+like a dependence on the batch, and it could hide a negative eigenvalue.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mercer.domains import Array
+
+Matrix = Callable[[Any, Any], Any]
+
+_ROUNDING = 1e-13  # of the largest entry: a diagonal that rises by less has only been summed in another order
+_OFF_DIAGONAL = 1e-5  # of the largest entry: what float32 may change elsewhere when a row is added
+
+
+def without_noise(matrix: Matrix, outputs: int = 1) -> Matrix:
+    """The kernel, never shown two equal sets: the second gets one more row, whose columns are then dropped."""
+
+    def kernel(X: Any, Z: Any) -> Any:
+        if X.shape != Z.shape or not (X.dtype == object or np.allclose(X, Z) or np.allclose(Z, X)):
+            return matrix(X, Z)
+        return np.asanyarray(matrix(X, np.vstack([Z, Z[:1]])))[:, :-outputs]
+
+    return kernel
+
+
+def is_white_noise(on_equal_sets: Array, otherwise: Array) -> bool:
+    """Do two Gram matrices differ on the diagonal alone, where the first is larger?"""
+    excess, size = on_equal_sets - otherwise, np.abs(otherwise).max()
+    added = np.diag(excess)
+    elsewhere = np.abs(excess - np.diag(added)).max()
+    return bool(added.min() >= 0 and added.max() > _ROUNDING * size and elsewhere <= _OFF_DIAGONAL * size)
