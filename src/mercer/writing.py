@@ -73,13 +73,13 @@ def is_replaceable(path: Path, ledger: Path | None = None) -> bool:
 def write_output(path: Path, content: str | bytes, ledger: Path | None = None) -> None:
     """Write the file whole or not at all, if `check_output` allows it. Text is written as UTF-8."""
     check_output(path, ledger)
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    if ledger is not None:
-        enter_in_ledger(data, ledger)
-    elif place := _place_in(data, path.suffix.lower()):
-        data = place.sealed(place.opened(data))
-    with _beside(path) as partial:
-        partial.write_bytes(data)
+    _write(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content, ledger)
+
+
+def adopt(path: Path, ledger: Path | None = None) -> None:
+    """Count as Mercer's own a file that it wrote before it kept checksums."""
+    if not is_replaceable(path, ledger):
+        _write(path, path.read_bytes(), ledger)
 
 
 def save_figure(figure: Drawing, path: Path, **options: Any) -> None:
@@ -88,11 +88,6 @@ def save_figure(figure: Drawing, path: Path, **options: Any) -> None:
     check_output(path)
     figure.savefig(image := io.BytesIO(), format=path.suffix[1:].lower(), **options)
     write_output(path, image.getvalue())
-
-
-def enter_in_ledger(data: bytes, ledger: Path) -> None:
-    ledger.mkdir(exist_ok=True)
-    (ledger / _checksum(data)).touch()
 
 
 @contextlib.contextmanager
@@ -107,6 +102,16 @@ def remove_partial_files(folder: Path) -> None:
     for path in folder.iterdir():
         if _PARTIAL.fullmatch(path.name):
             path.unlink()
+
+
+def _write(path: Path, data: bytes, ledger: Path | None) -> None:
+    if ledger is not None:
+        ledger.mkdir(exist_ok=True)
+        (ledger / _checksum(data)).touch()
+    elif place := _place_in(data, path.suffix.lower()):
+        data = place.sealed(place.opened(data))
+    with _beside(path) as partial:
+        partial.write_bytes(data)
 
 
 @contextlib.contextmanager

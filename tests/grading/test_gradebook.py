@@ -26,18 +26,22 @@ Teilnehmer/in72;Student Two;two@example.org;Abgegeben;;10,00;Ja
 """
 
 
-def student(name, score, system="", system_id=""):
-    return Row(name, "", system, system_id, False, score, (), (), "")
+def student(name, score, system="", system_id="", full_name=""):
+    return Row(name, full_name, system, system_id, False, score, (), (), "")
 
 
 def fill(folder, sheet, rows, column=None, title="Homework 3"):
     """The cells that changed, by line and column, and the reasons for leaving students out."""
     (folder / "sheet.csv").write_bytes(sheet.encode() if isinstance(sheet, str) else sheet)
     book = read_gradebook(folder / "sheet.csv", column, title)
-    left_out = book.fill(rows, 20, folder / "filled.csv")
-    filled = csv.reader(io.StringIO((folder / "filled.csv").read_text("utf-8-sig")), delimiter=book.delimiter)
-    pairs = enumerate(zip(book.cells, filled, strict=True))
-    return {(n, i): cell for n, (old, new) in pairs for i, cell in enumerate(new) if cell != old[i]}, left_out
+    filled = book.fill(rows, 20)
+    before, after = (
+        [line for line in csv.reader(io.StringIO(text), delimiter=book.sheet.delimiter) if len(line) > 1]
+        for text in (sheet, filled.text)
+    )
+    pairs = enumerate(zip(before, after, strict=True))
+    changed = {(n, i): cell for n, (old, new) in pairs for i, cell in enumerate(new) if cell != old[i]}
+    return changed, list(filled.left_out)
 
 
 def resaved(text, delimiter):
@@ -55,12 +59,12 @@ def test_canvas_gets_scaled_scores_and_nothing_else_changes(sheet, tmp_path):
     rows = [student("a", 15, "canvas", "101"), student("b", 0, "canvas", "102"), student("c", None, "canvas", "103")]
     changed, left_out = fill(tmp_path, sheet, [*rows, student("d", 1, "canvas", "104")])
     assert changed == {(3, 6): "30.00", (4, 6): "0.00"}
-    assert left_out == ["c could not be graded", "d is not in the sheet"]
+    assert left_out == ["c could not be graded", "d (2.00) is not in the sheet"]
 
 
 def test_plain_files_match_a_login_or_a_student_number(tmp_path):
-    changed, _ = fill(tmp_path, CANVAS, [student("One", 20), student("008", 10)], column="quiz")
-    assert changed == {(3, 5): "5.00", (4, 5): "2.50"}
+    changed, _ = fill(tmp_path, CANVAS, [student("One", 20), student("009", 10)], column="quiz")
+    assert changed == {(3, 5): "5.00", (5, 5): "2.50"}
 
 
 def test_a_lone_assignment_of_another_name_is_filled_only_while_empty(tmp_path):
@@ -99,3 +103,68 @@ def test_moodle_is_filled_in_any_language(sheet, grade, tmp_path):
 def test_a_sheet_that_cannot_be_filled_names_the_cause(sheet, column, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         fill(tmp_path, sheet, [], column)
+
+
+def test_every_byte_but_the_grades_is_kept(tmp_path):
+    sheet = (
+        "\ufeffStudent,ID,Notes,HW (77),More\r\n    Points Possible,,,10.00,\r\n\r\n"
+        '"A, Student",101,"+2 days, ""ill""\n=late",{},- tidy\r\n"B, Student","102",@home,"{}",\n'
+        "C Student,103,,EX,\r\nD Student,104{}"
+    )
+    (tmp_path / "sheet.csv").write_bytes(sheet.format("1.00", "", "").encode())
+    rows = [student(name, 10, "canvas", str(101 + n), f"{name}student") for n, name in enumerate("abcd")]
+    filled = read_gradebook(tmp_path / "sheet.csv", "HW", "").fill(rows, 20)
+    assert filled.text == sheet.format("5.00", "5.00", ",,5.00")
+    assert filled.left_out == ("c (5.00): the cell of C Student says EX",)
+
+
+def test_canvas_names_may_be_split(tmp_path):
+    sheet = "LastName,FirstName,ID,Section,HW (77)\n    Points Possible,,,,10.00\nO'Två,Ann-Li,101,S,\n"
+    assert fill(tmp_path, sheet, [student("a", 15, "canvas", "101", "otvåannli")]) == ({(2, 4): "7.50"}, [])
+
+
+@pytest.mark.parametrize(
+    ("sheet", "row"),
+    [
+        (CANVAS, student("a", 1, "canvas", "101", "tvåstudent")),
+        (CANVAS, student("a", 1, "canvas", "101", "anon")),
+        (CANVAS, student("007", 1, "gradescope", "007", "Student Three")),
+        (MOODLE, student("a", 1, "moodle", "71", "Student Two")),
+        (GERMAN, student("a", 1, "moodle", "71", "Rotes Team")),
+    ],
+)
+def test_a_number_with_another_name_is_no_match(sheet, row, tmp_path):
+    changed, (reason,) = fill(tmp_path, sheet, [row])
+    assert not changed
+    assert "but another name" in reason
+
+
+TEAMS = """Participant 11,Student A,Submitted,Blue_team,,10.00,Yes
+Participant 12,Student B,Submitted,Blue_team,,10.00,Yes
+Participant 13,Student C,Submitted,R&D: 1/2,,10.00,Yes
+Participant 14,Student D,Submitted,Default group,,10.00,Yes
+Participant 15,Student E,No submission,Idle,,10.00,Yes
+"""
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Identifier,Full name,Status,Group,Grade,Maximum grade,Grade can be changed",
+        "Identifiant,Nom complet,Statut,Groupe,Note,Note maximale,La note peut être modifiée",
+    ],
+)
+def test_every_member_of_a_moodle_team_gets_its_grade(header, tmp_path):
+    teams = {"Blue team": (20, "13"), "Ramp;D 12": (10, "12"), "Default group": (2, ""), "Gone": (4, "15")}
+    rows = [student(name, score, "moodle", number, name) for name, (score, number) in teams.items()]
+    changed, left_out = fill(tmp_path, f"{header}\n{TEAMS}", rows)
+    assert changed == {(1, 4): "10.00", (2, 4): "10.00", (3, 4): "5.00", (4, 4): "1.00"}
+    assert [reason.split()[0] for reason in left_out] == ["Gone"]
+
+
+def test_moodle_with_anonymous_marking_a_locked_grade_and_a_bonus(tmp_path):
+    sheet = "Identifier,Status,Grade,Maximum grade,Grade can be changed\n"
+    sheet += "Participant 1,Submitted,,10.00,Yes\nParticipant 2,Submitted,3.00,10.00,No\n"
+    changed, left_out = fill(tmp_path, sheet, [student(n, 22, "moodle", n, "Participant") for n in "12"])
+    assert changed == {(1, 2): "10.00"}
+    assert "is locked" in left_out[0]

@@ -93,6 +93,7 @@ def test_a_submission_gets_its_marks_and_feedback(root):
 def test_an_upload_without_code_gets_no_score(root):
     found = run(root, {"report.pdf": b"%PDF"})
     assert "score" not in found
+    assert [(test["name"], test["score"], test["max_score"]) for test in found["tests"]] == [("Could not grade", 0, 0)]
     assert "no Python code in report.pdf" in found["output"]
 
 

@@ -78,6 +78,14 @@ DOWNLOADS = {
             "twostudent_LATE_102_9002_hw_3_final.ipynb": notebook(WRONG),
             "onestudent_103_9003_kernels-2.py": NUMPY + "from util import *\n",
             "onestudent_103_9004_util-1.py": RIGHT,
+            "parts_106_9008_part-1.py": NUMPY + LINEAR + "def pca_decode(C, D):\n    raise NotImplementedError\n",
+            "parts_106_9009_part-2.py": NUMPY + DECODE + "def linear_kernel(X, Z):\n    raise NotImplementedError\n",
+            "often_107_9010_kernels-7.py": "from helper import *\nopen('data-1.txt')\n" + LINEAR + DECODE,
+            "often_107_9011_helper-3f2b8c1e-5a7d-4e90-b1c2-0d9e8f7a6b5c.py": NUMPY,
+            "often_107_9012_data-1.txt": "",
+            "team_1_108_9013_a.py": NUMPY + LINEAR,
+            "team_1_108_9014_b.py": NUMPY + DECODE,
+            "numbers_109_9015_20270102_hw.py": RIGHT,
             "студент_104_9005_ядра.py": RIGHT,
             "fivestudent_105_text.html": "<p>Sorry</p>",
             "LATE_anon_aB3xZ_9006_kernels.py": RIGHT,
@@ -90,6 +98,7 @@ DOWNLOADS = {
             "студент_104": 3,
             "fivestudent_105": None,
             "anon_aB3xZ": 3,
+            **dict.fromkeys(["parts_106", "often_107", "team_1_108", "numbers_109"], 3),
         },
     ),
     "moodle": (
@@ -98,9 +107,10 @@ DOWNLOADS = {
             "Student One_72_assignsubmission_file/kernels.py": WRONG,
             "Étudiant Trois_73_assignsubmission_file_my_kernels.py": RIGHT,
             "Étudiant Trois_73_assignsubmission_onlinetext_/onlinetext.html": "<p>Hello</p>",
+            "Default group_assignsubmission_file/kernels.py": RIGHT,
             ". Four_74_assignsubmission_file_/work.zip": zip_of({"kernels.py": RIGHT}),
         },
-        {"Student One_71": 3, "Student One_72": 2, "Étudiant Trois_73": 3, ". Four_74": 3},
+        {"Student One_71": 3, "Student One_72": 2, "Étudiant Trois_73": 3, ". Four_74": 3, "Default group": 3},
     ),
     "blackboard": (
         {
@@ -145,6 +155,20 @@ def test_unpacking_a_download_or_wrapping_it_in_a_folder_changes_nothing(layout,
     wrapped = {f"week 3/{name}": content for name, content in files.items()}
     for path in (write(tmp_path / "a", files), write(tmp_path / "b", wrapped), zipped(tmp_path / "c.zip", wrapped)):
         assert roster_of(path).keys() == scores.keys()
+
+
+def test_canvas_groups_that_all_end_in_a_number(tmp_path):
+    names = ["team_1_101_9001_a.py", "team_1_101_9003_2_b.py", "team_2_102_9002_a.py", "team_3_103_text.html"]
+    found = roster_of(write(tmp_path, dict.fromkeys(names, "")))
+    assert {each.name: each.system_id for each in found.values()} == {"team_1": "101", "team_2": "102", "team_3": "103"}
+    assert [str(each.member.path) for each in found["team_1_101"].uploads] == ["2_b.py", "a.py"]
+
+
+def test_gradescopes_list_may_be_larger_than_any_students_file(tmp_path):
+    history = "  :history:\n  - :submitters:\n    - :sid: '9'\n    :results: {tests: [[1], {a: b}]}\n  :output: "
+    listing = GRADESCOPE_LIST.replace("submission_12:\n", f"submission_12:\n{history}{'x' * 65 * members.MB}\n")
+    files = {"submission_metadata.yml": listing, "submission_11/a.py": RIGHT, "submission_12/a.py": RIGHT}
+    assert roster_of(write(tmp_path, files)).keys() == {"007", "two@example.org", "3"}
 
 
 def test_late_marks_and_names_are_kept(tmp_path):

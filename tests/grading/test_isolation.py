@@ -32,7 +32,7 @@ from tests.grading.course import (
 
 SECRET = "not-for-students"
 LIMITED = TWO_FUNCTIONS + "[limits]\nseconds = 0.6\nmemory_mb = 128\n"
-PRELUDE = "import ctypes, importlib, os, resource, socket, subprocess, sys, threading, time\n"
+PRELUDE = "import ctypes, importlib, mmap, os, resource, socket, subprocess, sys, threading, time\n"
 
 
 def once(action):
@@ -158,6 +158,9 @@ ENDINGS = {
     "linear_kernel(X, Z)": ("failed", "RecursionError"),
     "raise KeyboardInterrupt": ("failed", "KeyboardInterrupt"),
     "bytearray(200 << 20)": ("over_limit", "MemoryError"),
+    "mmap.mmap(-1, 200 << 20)": ("failed", "PermissionError"),
+    "seal = lambda a: ctypes.CDLL(None).mprotect(ctypes.c_size_t(a.ctypes.data & -4096), a.nbytes, 1); "
+    "kept = [(a := np.ones(5 << 20), seal(a)) for _ in range(9)]; time.sleep(9)": ("over_limit", "more memory"),
     "open('big', 'wb').truncate(1 << 30)": ("failed", "File too large"),
     "[open(str(n), 'wb').truncate(60 << 20) for n in range(5)]; time.sleep(9)": ("over_limit", "wrote too many files"),
     "threading.stack_size(1 << 17); [threading.Thread(target=time.sleep, args=[9]).start() for _ in range(70)]; "
@@ -243,3 +246,40 @@ def test_without_isolation_it_refuses_unless_the_code_is_trusted(tmp_path):
 
     own_check = mercer("verify", "class/one.py", *command[4:], cwd=tmp_path, prefix=without("landlock", "seccomp"))
     assert own_check.returncode == 0
+
+
+@needs_sandbox
+def test_libraries_work_as_they_do_at_home(tmp_path):
+    points = "np.random.rand(30, 2)"
+    actions = [
+        f"import sklearn.cluster; sklearn.cluster.KMeans(2).fit({points})",
+        f"import sklearn.neighbors as n; n.NearestNeighbors(algorithm='brute').fit(P := {points}).kneighbors(P)",
+        "import threadpoolctl; assert threadpoolctl.threadpool_info()",
+        "import psutil; psutil.Process().memory_info()",
+        "kept = [mmap.mmap(-1, 4 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ)]",  # as large as torch's CUDA libraries
+        "import argparse; argparse.ArgumentParser().parse_args()",
+    ]
+    students = grade(tmp_path, {f"{n}.py": once(action) for n, action in enumerate(actions)})[1]
+    assert [(each["score"], each["notes"]) for each in students.values()] == [(3, [])] * len(actions), students
+
+
+@needs_sandbox
+def test_whatever_it_is_denied_is_worth_a_look_even_if_it_hides_the_error(tmp_path):
+    home = write(tmp_path, {"home/data.txt": "1"}) / "home"
+    attempts = {
+        f"np.loadtxt({str(home / 'data.txt')!r})": "a file outside its folder",
+        f"open({str(home / 'new')!r}, 'w')": "a file outside its folder",
+        "subprocess.run(['/bin/true'])": "a new process",
+        "import multiprocessing; multiprocessing.get_context('fork').Process().start()": "a new process",
+        "socket.socket()": "the network",
+        f"open({str(home / 'absent')!r})": None,
+        "open('own', 'w'); import decimal, fractions, scipy.io": None,
+    }
+    files = {f"{n}.py": f"{PRELUDE}{RIGHT}try: {each}\nexcept OSError: pass\n" for n, each in enumerate(attempts)}
+    files["memory.py"] = once("bytearray(200 << 20)")
+    for _ in ("graded", "reused"):
+        students = grade(tmp_path, files, LIMITED)[1]
+        for student, denied in zip(students.values(), [*attempts.values(), "more memory"], strict=True):
+            assert [note.split(",")[0] for note in student["notes"]] == [f"the sandbox denied it {denied}"] * bool(
+                denied
+            )

@@ -17,8 +17,7 @@ from mercer.grading.export.tables import visible
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.roster import read_roster
 from mercer.grading.isolation import Isolation, open_sandboxes
-from mercer.grading.judging import Judge
-from mercer.grading.marking import Marker
+from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import Marking
 from mercer.grading.sandbox.stops import CannotGrade
 from mercer.grading.store import Store
@@ -26,20 +25,26 @@ from mercer.grading.suite import prepare_suite
 from mercer.writing import writing
 
 
-def run(root: Path, visibility: str) -> bool:
-    """Whether the submission under `root` got a score."""
+def run(root: Path, visibility: str) -> None:
+    """Grade the submission under `root`."""
     started = time.monotonic()
     (root / "results").mkdir(exist_ok=True)
     _lock_up(root)
     try:
         results = _grade(root) | {"visibility": visibility}
-    except (InputError, CannotGrade, OSError) as error:  # no score at all, which is not a zero
-        results = {"output": visible(f"Could not grade: {error}")}
-        print(results["output"], file=sys.stderr)
+    except (InputError, CannotGrade, OSError) as error:
+        print(reason := visible(f"Could not grade: {error}"), file=sys.stderr)
+        results = _without_marks(reason)
     results |= {"output_format": "text", "execution_time": round(time.monotonic() - started)}
     with writing(root / "results" / "results.json") as file:
         json.dump(results, file, indent=2)
-    return "score" in results
+
+
+def _without_marks(reason: str) -> dict[str, Any]:
+    """Gradescope needs a score or a test, so this is a test of no points, shown while the student can still act."""
+    advice = "Your work has no mark yet. Upload it again, or tell your instructor."
+    test = {"name": "Could not grade", "score": 0, "max_score": 0, "status": "failed", "output": f"{reason}\n{advice}"}
+    return {"output": reason, "tests": [test], "visibility": "visible", "extra_data": {"graded": False}}
 
 
 def _lock_up(root: Path) -> None:
@@ -59,32 +64,36 @@ def _grade(root: Path) -> dict[str, Any]:
     with (
         tempfile.TemporaryDirectory(dir=root / "results") as scratch,
         Store(Path(scratch)).opened() as store,
-        open_sandboxes(1, assignment, roster, store, isolation) as pool,
+        open_sandboxes(1, assignment, store, isolation, roster) as pool,
     ):
         suite = prepare_suite(assignment, json.loads(cases.read_bytes())["seed"], cases)
-        protections = pool.prepare(suite.inputs)
-        marking = Marker(suite, Judge(suite), pool.sandboxes[0], contents).mark()
-    return _as_results(assignment, marking, contents.notes) | {"extra_data": {"protections": protections}}
+        (desk,) = pool.desks(suite)
+        marked, _ = desk.mark(contents)
+    notes = (*contents.notes, *remarks(assignment, marked.marking, marked.denied, contents, ()))
+    doubts = list(suspicions(assignment, contents))
+    for_staff = {"graded": True, "protections": desk.protections, "notes": doubts}
+    print(*doubts, sep="\n")  # Gradescope shows this output to the staff alone
+    return _as_results(assignment, marked.marking, notes) | {"extra_data": for_staff}
 
 
 def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]) -> dict[str, Any]:
-    verdicts = [marking.verdicts[item.name] for item in assignment.items]
+    marks = [marking.marks[item.name] for item in assignment.items]
     tests = [
         {
             "name": f"{item.name.capitalize()}: {item.title}" if item.is_claim else item.name,
-            "score": item.earned(verdict.status),
+            "score": item.earned(mark.status),
             "max_score": item.points,
-            "status": "passed" if verdict.status == "passed" else "failed",
-            "output": templates().get_template("verdict.txt").render(verdict=verdict).strip(),
+            "status": "passed" if mark.status == "passed" else "failed",
+            "output": templates().get_template("verdict.txt").render(verdict=mark).strip(),
             "output_format": "text",
         }
-        for item, verdict in zip(assignment.items, verdicts, strict=True)
+        for item, mark in zip(assignment.items, marks, strict=True)
     ]
     problems = [f"{problem.where}: {problem.message}\n    {problem.source}" for problem in marking.problems]
     summary = "\n".join([f"Graded from {', '.join(marking.files)}.", *notes, *problems])
-    score = assignment.score([verdict.status for verdict in verdicts])
+    score = assignment.score([mark.status for mark in marks])
     return {"score": score, "output": visible(summary), "stdout_visibility": "hidden", "tests": tests}
 
 
 if __name__ == "__main__":
-    sys.exit(0 if run(Path(sys.argv[1]), sys.argv[2]) else 2)
+    run(Path(sys.argv[1]), sys.argv[2])

@@ -1,48 +1,40 @@
 """Grade a class: one set of cases, one sandbox for each core, and a results folder that can be resumed."""
 
 import contextlib
-import hashlib
-import json
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment, is_installed
+from mercer.grading import tally
+from mercer.grading.adjustments import Instruction, adjusted, read_adjustments
+from mercer.grading.assignment import Assignment
+from mercer.grading.desk import Desk
 from mercer.grading.export.pages import write_feedback, write_overview
-from mercer.grading.export.tables import write_grades, write_results
-from mercer.grading.intake.contents import Contents, read_contents
+from mercer.grading.export.tables import grades_text, results_text
+from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
 from mercer.grading.isolation import Isolation, open_sandboxes
-from mercer.grading.judging import Judge
-from mercer.grading.marking import Marker
 from mercer.grading.parallel import spread, worker_count
-from mercer.grading.results import ClassReport, Marking, Mistake, Row, Verdict
-from mercer.grading.sandbox.client import Sandbox
+from mercer.grading.remarks import remarks, suspicions
+from mercer.grading.results import ClassReport, Mark, Marking, Row
 from mercer.grading.sandbox.stops import CannotGrade
+from mercer.grading.solution_check import require_full_marks
 from mercer.grading.store import Store, page_names
-from mercer.grading.suite import Suite, prepare_suite
+from mercer.grading.suite import prepare_suite
 from mercer.runtime.calls import describe
-
-_WITHOUT_HINT = {
-    "failed": "A wrong result or an error, with no single likely cause",
-    "missing": "Not written",
-    "broken": "Its definition does not compile or run",
-    "timed_out": "Ran out of time",
-    "crashed": "Crashed or ended Python",
-    "over_limit": "Passed the limit on memory, threads or files",
-}
+from mercer.writing import write_output
 
 
 @dataclass(frozen=True)
 class _Graded:
     row: Row
-    key: str | None  # of its marking in the store; None if it could not be graded
-    mistakes: tuple[tuple[str, str], ...] = ()
+    key: str | None = None  # of its marking in the store; None if it could not be graded
+    slips: tuple[tally.Slip, ...] = ()
     was_reused: bool = False
 
 
@@ -62,128 +54,93 @@ def grade_class(
     cores = worker_count(jobs)
     workers = min(cores, len(roster.submissions))
     pages = page_names([submission.id for submission in roster.submissions])
-    rows: dict[int, tuple[Row, str | None]] = {}
-    mistakes: Counter[tuple[str, str]] = Counter()
-    reused = 0
+    finished: dict[int, _Graded] = {}
     with Store(out).opened() as store, threadpool_limits(1):
-        with open_sandboxes(workers, assignment, roster, store, isolation or Isolation()) as pool:
-            suite = prepare_suite(assignment, seed, out / "cases.json", cores)
-            protections = pool.prepare(suite.inputs)
-
-            def start(worker: int) -> Callable[[int], _Graded]:
-                desk = _Desk(suite, pool.sandboxes[worker], store, protections, roster)
-                return lambda index: desk.grade(roster.submissions[index], pages[index])
-
-            with contextlib.closing(spread(start, len(pages), workers)) as finished:
-                for index, graded in finished:
-                    rows[index] = graded.row, graded.key
-                    mistakes.update(graded.mistakes)
-                    reused += graded.was_reused
+        store.require_replaceable(pages)
+        clerk = _Clerk(assignment, roster, pages, read_adjustments(store.adjustments, roster.submissions), out)
+        with open_sandboxes(workers, assignment, store, isolation or Isolation(), roster) as pool:
+            desks = pool.desks(prepare_suite(assignment, seed, out / "cases.json", cores))
+            require_full_marks(desks[0])
+            store.remove_gradebook()
+            results = spread(lambda worker: partial(clerk.grade, desks[worker]), len(pages), workers)
+            with contextlib.closing(results):
+                for index, each in results:
+                    finished[index] = each
                     progress()
-        ordered = [rows[index] for index in range(len(pages))]
-        commonest = sorted(mistakes.items(), key=_teaching_order)
+        graded = [finished[index] for index in range(len(pages))]
+        slips = [slip for each in graded for slip in each.slips]
         report = ClassReport(
-            rows=tuple(row for row, _ in ordered),
-            mistakes=tuple(Mistake(item, description, count) for (item, description), count in commonest),
-            protections=protections,
+            rows=tuple(each.row for each in graded),
+            mistakes=tally.commonest(slips),
+            widespread=tally.widespread(slips, sum(each.key is not None for each in graded)),
+            protections=desks[0].protections,
             seed=seed,
             layout=roster.layout,
             ignored=roster.ignored,
-            reused=reused,
+            reused=sum(each.was_reused for each in graded),
             dropped=store.students_not_in(pages),
         )
-        write_results(out / "results.json", assignment, report, _markings(store, assignment, ordered))
-        write_grades(out / "grades.csv", assignment, report)
+        write_output(out / "results.json", results_text(assignment, report, _markings(store, assignment, graded)))
+        store.write_table("grades.csv", grades_text(assignment, report))
         write_overview(out / "index.html", assignment, report)
         store.replace_listing({row.page: row.id for row in report.rows})
     return report
 
 
-def _teaching_order(counted: tuple[tuple[str, str], int]) -> tuple[object, ...]:
-    """The commonest first, but failures with no known cause last: they are many mistakes under one heading."""
-    (item, description), count = counted
-    return description == _WITHOUT_HINT["failed"], -count, item, description
-
-
-def _markings(store: Store, assignment: Assignment, rows: Sequence[tuple[Row, str | None]]) -> Iterator[Marking]:
-    for row, key in rows:
-        if (marking := store.recall(key) if key else _ungraded(assignment)) is None:
-            raise OSError(f"the marking of {row.id} has vanished from {store.state}")
-        yield marking
+def _markings(store: Store, assignment: Assignment, graded: Sequence[_Graded]) -> Iterator[Marking]:
+    for each in graded:
+        if each.key is None:
+            yield _ungraded(assignment)
+        elif marked := store.recall(each.key):
+            yield marked.marking
+        else:
+            raise OSError(f"the marking of {each.row.id} has vanished from {store.state}")
 
 
 def _ungraded(assignment: Assignment) -> Marking:
-    return Marking({item.name: Verdict("not_graded") for item in assignment.items})
+    return Marking({item.name: Mark("not_graded") for item in assignment.items})
 
 
-class _Desk:
-    """One worker's share of the grading."""
+@dataclass(frozen=True)
+class _Clerk:
+    """Turns each submission into its page and its line in the tables."""
 
-    def __init__(
-        self, suite: Suite, sandbox: Sandbox, store: Store, protections: dict[str, bool], roster: Roster
-    ) -> None:
-        self._suite, self._sandbox, self._store, self._protections = suite, sandbox, store, protections
-        self._assignment, self._judge = suite.assignment, Judge(suite)
-        self._classmates = {submission.id for submission in roster.submissions}
+    assignment: Assignment
+    roster: Roster
+    pages: Sequence[str]
+    adjustments: Mapping[str, Sequence[Instruction]]
+    out: Path
 
-    def grade(self, submission: Submission, page: str) -> _Graded:
-        assignment = self._assignment
+    def grade(self, desk: Desk, index: int) -> _Graded:
+        assignment, submission = self.assignment, self.roster.submissions[index]
+        write_page = partial(self._write_page, submission, self.pages[index])
         try:
             contents = read_contents(submission, assignment.request.wanted, assignment.file)
-            key = self._key(contents)
-            earlier = self._store.recall(key)
-            marking = earlier or Marker(self._suite, self._judge, self._sandbox, contents).mark()
+            marked, was_reused = desk.mark(contents)
         except (InputError, CannotGrade) as error:
-            return _Graded(self._write_page(submission, page, _ungraded(assignment), [str(error)]), None)
+            return _Graded(write_page(_ungraded(assignment), [str(error)]))
         except OSError:  # the machine's fault, which ends the run
             raise
         except Exception as error:  # a fault of Mercer's own, or a hostile answer: it must not cost the others
-            reason = f"Mercer failed on this submission: {describe(error)}"
-            return _Graded(self._write_page(submission, page, _ungraded(assignment), [reason]), None)
-        if earlier is None:
-            self._store.remember(key, marking)
-        notes = [*contents.notes, *_remarks(marking, contents, self._classmates)]
-        verdicts = [(item.name, marking.verdicts[item.name]) for item in assignment.functions]
-        mistakes = [
-            (name, each.hint or _WITHOUT_HINT[each.status]) for name, each in verdicts if each.status != "passed"
-        ]
-        return _Graded(self._write_page(submission, page, marking, notes), key, tuple(mistakes), earlier is not None)
-
-    def _key(self, contents: Contents) -> str:
-        files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.files.items()}
-        installed = sorted(filter(is_installed, contents.imports))  # so that installing a package regrades its users
-        facts = [self._suite.fingerprint, self._protections, contents.entries, files, installed]
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+            return _Graded(write_page(_ungraded(assignment), [f"Mercer failed on this submission: {describe(error)}"]))
+        notes = remarks(assignment, marked.marking, marked.denied, contents, self.roster.ids)
+        row = write_page(marked.marking, [*contents.notes, *notes])
+        row = replace(row, notes=(*row.notes, *suspicions(assignment, contents)))
+        return _Graded(row, marked.key, tuple(tally.slips(assignment, marked.marking, contents.functions)), was_reused)
 
     def _write_page(self, submission: Submission, page: str, marking: Marking, notes: Sequence[str]) -> Row:
-        statuses = tuple(marking.verdicts[item.name].status for item in self._assignment.items)
+        statuses = tuple(marking.marks[item.name].status for item in self.assignment.items)
         row = Row(
             id=submission.id,
             name=submission.name,
             system=submission.system,
             system_id=submission.system_id,
             late=submission.late,
-            score=self._assignment.score(statuses),
+            score=self.assignment.score(statuses),
             statuses=statuses,
             notes=(*submission.notes, *notes),
             page=page,
         )
-        write_feedback(self._store.folder, self._assignment, row, marking)
+        row = adjusted(row, self.adjustments.get(submission.id, ()))
+        write_feedback(self.out, self.assignment, row, marking)
         return row
-
-
-def _remarks(marking: Marking, contents: Contents, classmates: Collection[str]) -> Iterator[str]:
-    """Signs that a low score may be down to something other than the student's mathematics."""
-    if all(verdict.status == "passed" for verdict in marking.verdicts.values()):
-        return
-    if all(verdict.status in ("missing", "blocked") for verdict in marking.verdicts.values()):
-        yield "none of the assignment's functions is written: is it the right file?"
-    elif misnamed := [name for name, each in marking.verdicts.items() if each.status == "missing" and each.hint]:
-        yield f"{', '.join(misnamed)} may be written under another name or in another place"
-    messages = [each.message for each in marking.problems] + [each.message for each in marking.verdicts.values()]
-    for module in sorted(contents.imports):
-        if any(f"No module named '{module}'" in message for message in messages):
-            if module in classmates:
-                yield f"imports {module}, which was taken for another student; for one student's files use --layout one"
-            else:
-                yield f"imports {module}, which is neither handed in nor installed"

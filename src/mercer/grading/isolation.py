@@ -7,11 +7,12 @@ from pathlib import Path
 
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
+from mercer.grading.desk import Desk
 from mercer.grading.intake.roster import Roster
 from mercer.grading.sandbox.client import Sandbox
 from mercer.grading.sandbox.confinement import PROTECTIONS, Policy
-from mercer.grading.sandbox.wire import Inputs
 from mercer.grading.store import Store
+from mercer.grading.suite import Suite
 from mercer.installation import package_folders
 
 _BY_DESIGN = ("environment", "cpu time", "output")  # these rest on no feature of the system
@@ -26,38 +27,45 @@ class Isolation:
 
 @dataclass(frozen=True)
 class Pool:
-    sandboxes: Sequence[Sandbox]
+    logs: dict[Sandbox, Path]  # each sandbox, and where it notes what it denies
+    store: Store
     secrets: Sequence[Path]
     required: Sequence[str]
 
-    def prepare(self, inputs: Inputs) -> dict[str, bool]:
-        """Send the inputs, and return the protections that held in every sandbox."""
-        for sandbox in self.sandboxes:
-            sandbox.prepare(inputs)
-        probes = [sandbox.probe(self.secrets) for sandbox in self.sandboxes]
+    def desks(self, suite: Suite) -> list[Desk]:
+        """Send the inputs and try the protections. There is a desk for each sandbox."""
+        for sandbox in self.logs:
+            sandbox.prepare(suite.inputs)
+        probes = [sandbox.probe(self.secrets) for sandbox in self.logs]
         held = {name: all(probe[name] for probe in probes) for name in PROTECTIONS}
         if lacking := [name for name in self.required if not held[name]]:
             raise InputError(
                 f"this system cannot isolate students' code (no protection for: {', '.join(lacking)}). Isolation "
                 "needs Linux 5.13 or newer with Landlock, and libseccomp. If you trust the code, pass --trusted"
             )
-        return held | dict.fromkeys(_BY_DESIGN, True)
+        held |= dict.fromkeys(_BY_DESIGN, True)
+        return [Desk(suite, sandbox, log, self.store, held) for sandbox, log in self.logs.items()]
 
 
 @contextlib.contextmanager
 def open_sandboxes(
-    count: int, assignment: Assignment, roster: Roster, store: Store, isolation: Isolation
+    count: int, assignment: Assignment, store: Store, isolation: Isolation, roster: Roster | None = None
 ) -> Iterator[Pool]:
     """They warm up in the background, while the cases are drawn."""
     reference = list(package_folders().values())
     own_files = [*assignment.files, *isolation.private]
     # Whole folders, since a solution's compiled form and its helpers lie beside it.
     folders = [*reference, store.folder, *(path.resolve().parent for path in own_files)]
-    private = tuple(path.resolve() for path in (*folders, *own_files, roster.source))
-    handed_in = (upload.member for submission in roster.submissions for upload in submission.uploads)
+    private = tuple(path.resolve() for path in (*folders, *own_files, *([roster.source] if roster else [])))
+    handed_in = (
+        upload.member for submission in (roster.submissions if roster else ()) for upload in submission.uploads
+    )
     sample = next(([each.source] for each in handed_in if not (each.is_folder or each.is_special)), [])
     secrets = [*(folder / "__init__.py" for folder in reference), store.lock_file, *own_files, *sample]
-    policy = Policy(assignment.memory_mb, assignment.seconds, private, isolation.user)
     with contextlib.ExitStack() as stack:
-        sandboxes = [stack.enter_context(contextlib.closing(Sandbox(policy))) for _ in range(count)]
-        yield Pool(sandboxes, [path.resolve() for path in secrets if isinstance(path, Path)], isolation.required)
+        logs = {}
+        for number in range(count):
+            (log := store.state.resolve() / f"denials-{number}").touch()
+            policy = Policy(assignment.memory_mb, assignment.seconds, private, isolation.user, log)
+            logs[stack.enter_context(contextlib.closing(Sandbox(policy)))] = log
+        yield Pool(logs, store, [path.resolve() for path in secrets if isinstance(path, Path)], isolation.required)

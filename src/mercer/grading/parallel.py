@@ -2,12 +2,11 @@
 
 import contextlib
 import multiprocessing
-import os
 import sys
 from collections.abc import Callable, Generator
 from typing import TypeVar
 
-from mercer.runtime.workers import CutShort, run_tasks
+from mercer.runtime.workers import CutShort, core_count, run_tasks
 
 T = TypeVar("T")
 
@@ -16,7 +15,7 @@ _NO_DEADLINE = 1e6  # seconds; the sandbox keeps its own limits, in CPU time
 
 def worker_count(wanted: int | None = None) -> int:
     """One for each core by default. Only Linux forks safely."""
-    return (wanted or len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+    return (wanted or core_count()) if sys.platform == "linux" else 1
 
 
 def spread(

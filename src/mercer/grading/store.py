@@ -7,16 +7,29 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from mercer.errors import InputError
-from mercer.grading.intake.members import OUTPUTS, STATE_FOLDER
+from mercer.grading.adjustments import HEADINGS
+from mercer.grading.intake.members import ADJUSTMENTS, OUTPUTS, STATE_FOLDER
 from mercer.grading.results import Marking
-from mercer.writing import remove_partial_files, writing
+from mercer.grading.store_upgrade import upgrade
+from mercer.writing import is_replaceable, remove_partial_files, write_output, writing
 
-_MARKING = TypeAdapter(Marking)
+
+@dataclass(frozen=True)
+class Marked:
+    """A marking as it is kept. Its key covers Mercer's own source, so one in an older format is never read."""
+
+    key: str
+    marking: Marking
+    denied: tuple[str, ...]  # what the sandbox refused it
+
+
+_MARKED = TypeAdapter(Marked)
 
 
 def page_names(ids: Sequence[str]) -> list[str]:
@@ -36,12 +49,21 @@ class Store:
         self.folder = folder
         self.state = folder / STATE_FOLDER
         self.lock_file = self.state / "lock"
+        self.adjustments = folder / ADJUSTMENTS
+        self.gradebook = folder / "gradebook.csv"
+        self.backup = self.state / "0.1.0"
+        self._ledger = self.state / "tables"
+
+    @property
+    def is_from_first_release(self) -> bool:
+        return self.state.is_dir() and not self._ledger.is_dir()
 
     @contextlib.contextmanager
     def opened(self) -> Iterator["Store"]:
         """Create the folder, and keep other runs out of it."""
         if not self.state.is_dir() and (clash := [name for name in OUTPUTS if (self.folder / name).exists()]):
             raise InputError(f"{self.folder} holds a {clash[0]} that Mercer did not write: choose another --out")
+        is_old = self.is_from_first_release
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # grades are nobody else's business
         self.state.mkdir(mode=0o700, exist_ok=True)
         (self.folder / "feedback").mkdir(exist_ok=True)
@@ -50,17 +72,40 @@ class Store:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"another run is grading into {self.folder}") from None
+            if is_old:
+                upgrade(self.folder, self._ledger, self.backup)
+            self._ledger.mkdir(exist_ok=True)
             yield self
 
-    def recall(self, key: str) -> Marking | None:
+    def require_replaceable(self, pages: Sequence[str]) -> None:
+        """Before any work, refuse if this run would replace something that the instructor has changed."""
+        for name in ("grades.csv", self.gradebook.name, "results.json", "index.html", *pages):
+            if not is_replaceable(self.folder / name, self._ledger):
+                raise InputError(
+                    f"{self.folder / name} has been edited since Mercer wrote it, and grading would replace it: "
+                    f"move it away first. To change a score for good, add a line to {self.adjustments}"
+                )
+        if not self.adjustments.exists():
+            with writing(self.adjustments) as file:
+                file.write(",".join(HEADINGS) + "\n")
+
+    def write_table(self, name: str, text: str) -> None:
+        write_output(self.folder / name, text, self._ledger)
+
+    def remove_gradebook(self) -> None:
+        """It holds an earlier run's marks, and would be uploaded as this one's."""
+        if is_replaceable(self.gradebook, self._ledger):
+            self.gradebook.unlink(missing_ok=True)
+
+    def recall(self, key: str) -> Marked | None:
         try:
-            return _MARKING.validate_json((self.state / f"{key}.json").read_bytes())
+            return _MARKED.validate_json((self.state / f"{key}.json").read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
 
-    def remember(self, key: str, marking: Marking) -> None:
-        with writing(self.state / f"{key}.json") as file:
-            file.write(_MARKING.dump_json(marking).decode())
+    def remember(self, marked: Marked) -> None:
+        with writing(self.state / f"{marked.key}.json") as file:
+            file.write(_MARKED.dump_json(marked).decode())
 
     def students_not_in(self, pages: Collection[str]) -> tuple[str, ...]:
         """Those of the last finished run."""
@@ -70,7 +115,8 @@ class Store:
     def replace_listing(self, students: Mapping[str, str]) -> None:
         """Drop what an earlier run wrote and this one has not, lest it be taken for current. Markings stay."""
         for page in self._listed().keys() - students.keys():
-            (self.folder / "feedback" / Path(page).name).unlink(missing_ok=True)
+            if is_replaceable(path := self.folder / "feedback" / Path(page).name):
+                path.unlink(missing_ok=True)
         for folder in (self.folder, self.folder / "feedback", self.state):
             remove_partial_files(folder)
         with writing(self.state / "students.json") as file:

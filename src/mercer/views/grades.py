@@ -8,9 +8,9 @@ from pathlib import Path
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from mercer.grading.assignment import Assignment
-from mercer.grading.export.gradebook import Gradebook
+from mercer.grading.export.gradebook import Filled, Gradebook
 from mercer.grading.export.tables import number
-from mercer.grading.results import ClassReport
+from mercer.grading.results import ClassReport, Mistake
 from mercer.views.terminal import console, plain
 
 _LISTED_STUDENTS = 12
@@ -41,6 +41,9 @@ def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
     lines = [
         f"Graded {len(scores)} of {len(rows)} submissions{source}{unchanged}, by {assignment.path or 'the lecture'}."
     ]
+    if report.widespread:
+        heading = "Most of the class fails in the same way, so check the assignment and the handout first"
+        lines = [*_section(heading, _counted(report.widespread), _LISTED_MISTAKES)[1:], "", *lines]
     if assignment.path is None and Path("assignment.toml").exists():
         lines.append("assignment.toml was not used: to grade by it, pass --assignment assignment.toml")
     if len(rows) <= _LISTED_STUDENTS:
@@ -51,11 +54,12 @@ def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
         lines.append(
             f"Mean {statistics.fmean(scores):.1f}, median {number(statistics.median(scores))}, out of {maximum}."
         )
-    mistakes = [f"{each.students} × {each.item}: {each.description}" for each in report.mistakes[:_LISTED_MISTAKES]]
-    lines += _section("Commonest mistakes", mistakes)
+    lines += _section("Commonest mistakes", _counted(report.mistakes[:_LISTED_MISTAKES]))
     lines += _section("Could not grade", [f"{row.id}: {'; '.join(row.notes)}" for row in rows if row.score is None])
     noted = [f"{row.id}: {'; '.join(row.notes)}" for row in rows if row.notes and row.score is not None]
     lines += _section("Worth a look", noted)
+    changes = [f"{row.id}: {each.points:+g}, {each.reason}" for row in rows for each in row.adjustments]
+    lines += _section("Adjusted", changes)
     lines += _section("Not taken for submissions", report.ignored)
     dropped = [", ".join(report.dropped[:_LISTED_NOTES]) + ", …" * (len(report.dropped) > _LISTED_NOTES)]
     if report.dropped:
@@ -63,14 +67,18 @@ def show(report: ClassReport, assignment: Assignment, out: Path) -> None:
         lines += _section(f"No longer listed, since PATH does not hold them ({len(report.dropped)})", dropped)
     lacking = ", ".join(name for name, held in report.protections.items() if not held)
     lines += ["", f"Run as trusted code, with no protection for: {lacking}." if lacking else "Every protection held."]
-    lines.append(f"Open {out / 'index.html'}. Beside it are grades.csv, results.json and feedback/.")
-    _print(lines)
+    lines.append(f"Open {out / 'index.html'}. Beside it are grades.csv, results.json, feedback/ and adjustments.csv.")
+    say(*lines)
 
 
-def show_gradebook(path: Path, sheet: Gradebook, left_out: Sequence[str], report: ClassReport) -> None:
+def show_gradebook(path: Path, sheet: Gradebook, filled: Filled) -> None:
     scale = f", scaled to {sheet.maximum} points" if sheet.maximum else ""
-    lines = [f"Filled in {len(report.rows) - len(left_out)} grades under {sheet.heading} in {path}{scale}."]
-    _print(lines + _section("Left as they were in the sheet", left_out, limit=len(left_out)))
+    left_out = _section("Left as they were in the sheet", filled.left_out, limit=len(filled.left_out))
+    say(f"Filled in {filled.count} grades under {sheet.heading} in {path}{scale}.", *left_out)
+
+
+def _counted(mistakes: Sequence[Mistake]) -> list[str]:
+    return [f"{each.students} × {each.item}: {each.description}" for each in mistakes]
 
 
 def _section(heading: str, entries: Sequence[str], limit: int = _LISTED_NOTES) -> list[str]:
@@ -78,5 +86,5 @@ def _section(heading: str, entries: Sequence[str], limit: int = _LISTED_NOTES) -
     return ["", f"{heading}:", *(f"  {entry}" for entry in [*entries[:limit], *more])] if entries else []
 
 
-def _print(lines: Sequence[str]) -> None:
+def say(*lines: str) -> None:
     console().print("\n".join(plain(line.replace("\n", "\\n")) for line in lines))  # a name cannot forge a line

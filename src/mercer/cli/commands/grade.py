@@ -25,7 +25,11 @@ def grade(
     jobs: Annotated[int | None, typer.Option(min=1, help="Submissions at once. Default: one for each core.")] = None,
     trusted: Annotated[bool, typer.Option("--trusted", help="Go on even if this system cannot isolate it.")] = False,
 ) -> None:
-    """Grade a class, with students' code isolated."""
+    """Grade a class, with students' code isolated.
+
+    To change a score, add a line with the student, the points and a reason to adjustments.csv in the --out folder,
+    and run the command again.
+    """
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts threads that would only spin
     from mercer.errors import InputError
 
@@ -34,26 +38,34 @@ def grade(
     from mercer.grading.assignment import load_assignment
     from mercer.grading.classroom import grade_class
     from mercer.grading.export.gradebook import read_gradebook
-    from mercer.grading.intake.roster import read_roster
+    from mercer.grading.intake.roster import read_roster, results_entry
     from mercer.grading.isolation import Isolation
+    from mercer.grading.store import Store
     from mercer.views import grades
 
-    filled = out / "gradebook.csv"
-    if path.resolve() == out.resolve():
-        raise InputError("--out must be a folder of its own, not the one that holds the submissions")
+    store, skipped = Store(out), results_entry(path, out)
     if column and not gradebook:
         raise InputError("--column names a column of the sheet given with --gradebook")
-    if gradebook and gradebook.resolve() == filled.resolve():
+    if gradebook and gradebook.resolve() == store.gradebook.resolve():
         raise InputError(f"{gradebook} is where the filled-in copy goes: keep the exported sheet elsewhere")
     rules = load_assignment(assignment)
     sheet = read_gradebook(gradebook, column, rules.title) if gradebook else None
     sheets = (gradebook,) if gradebook else ()
-    roster = read_roster(path, rules.request.wanted, layout, skip=[out, *sheets, *rules.files])
+    course = [rules.path.parent / name for name in rules.modules] if rules.path else []
+    roster = read_roster(path, rules.request.wanted, layout, skip=[skipped, *sheets, *rules.files, *course])
     isolation = Isolation((), private=sheets) if trusted else Isolation(private=sheets)
+    had_gradebook, was_old = store.gradebook.exists(), store.is_from_first_release
     with grades.progress(len(roster.submissions)) as advance:
         report = grade_class(roster, out, rules, seed=seed, isolation=isolation, jobs=jobs, progress=advance)
+    filled = sheet.fill(report.rows, rules.max_score) if sheet else None
+    if filled:  # first, so that a closed pipe cannot lose it
+        store.write_table(store.gradebook.name, filled.text)
     grades.show(report, rules, out)
-    if sheet:
-        grades.show_gradebook(filled, sheet, sheet.fill(report.rows, rules.max_score, filled), report)
+    if sheet and filled:
+        grades.show_gradebook(store.gradebook, sheet, filled)
+    elif had_gradebook:
+        grades.say(f"Removed {store.gradebook}, which held earlier marks. Pass --gradebook to fill it in again.")
+    if was_old:
+        grades.say(f"The pages and tables that an earlier version wrote are kept in {store.backup}.")
     if not report.scores:
         raise InputError("no submission could be graded")

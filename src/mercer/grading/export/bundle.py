@@ -3,17 +3,19 @@
 import importlib.metadata
 import io
 import stat
+import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mercer import __version__
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import templates
 from mercer.grading.parallel import worker_count
 from mercer.grading.starter import assignment_text
-from mercer.grading.suite import prepare_suite
+from mercer.grading.suite import Suite, prepare_suite
 from mercer.installation import own_files
 
 # Gradescope's defaults: ten minutes on half a core, and 768 MB, of which Mercer and its libraries take up to 200.
@@ -28,7 +30,7 @@ def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), v
     assignment.require_gradable()
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
         cases = Path(scratch, "cases.json")
-        prepare_suite(assignment, seed, cases, worker_count())
+        _check_solution(prepare_suite(assignment, seed, cases, worker_count()), Path(scratch, "results"))
         files = {
             **{name: templates().get_template(name).render(visibility=visibility).encode() for name in _SCRIPTS},
             "requirements.txt": "\n".join([*_requirements(assignment), *packages, ""]).encode(),
@@ -44,6 +46,19 @@ def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), v
             entry.external_attr = (stat.S_IFREG | (0o755 if name in _SCRIPTS else 0o644)) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _check_solution(suite: Suite, folder: Path) -> None:
+    """In the sandbox, with whatever protections this system has. Windows cannot run it at all."""
+    if sys.platform == "win32":
+        return
+    from mercer.grading.isolation import Isolation, open_sandboxes
+    from mercer.grading.solution_check import has_solution, require_full_marks
+    from mercer.grading.store import Store
+
+    if has_solution(suite.assignment):
+        with Store(folder).opened() as store, open_sandboxes(1, suite.assignment, store, Isolation(())) as pool:
+            require_full_marks(*pool.desks(suite))
 
 
 def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
@@ -69,6 +84,7 @@ def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
         yield "course/assignment.toml", assignment_text().encode()
         return
     yield "course/assignment.toml", assignment.path.read_bytes()
+    yield from ((f"course/{name}", data) for name, data in assignment.request.course_files.items())
     folder = assignment.path.absolute().parent.resolve()
     for source in assignment.sources:
         if not source.is_relative_to(folder):
@@ -78,8 +94,7 @@ def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
 
 def _own_files() -> Iterator[tuple[str, bytes]]:
     yield from ((f"lib/{path}", file.read_bytes()) for path, file in own_files())
-    version = importlib.metadata.version("mercer")
     yield (
-        f"lib/mercer-{version}.dist-info/METADATA",
-        f"Metadata-Version: 2.1\nName: mercer\nVersion: {version}\n".encode(),
+        f"lib/mercer-{__version__}.dist-info/METADATA",
+        f"Metadata-Version: 2.1\nName: mercer\nVersion: {__version__}\n".encode(),
     )

@@ -1,20 +1,20 @@
 """`grades.csv` and `results.json`."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
+from mercer import __version__
 from mercer.grading.assignment import Assignment, Item
-from mercer.grading.results import ClassReport, Marking, Row, Verdict
-from mercer.writing import writing
+from mercer.grading.results import ClassReport, Mark, Marking, Row
 
 RESULTS_VERSION = 1
 
+_ADJUSTED = ("adjustment", "reason")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # those that move or reorder text
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 _HARMLESS = re.compile(r"[-+]?[\d.,]*")  # a number, or Moodle's lone dash
@@ -35,29 +35,29 @@ def number(points: float | None) -> str:
     return "" if points is None else f"{points:.10g}"
 
 
-def write_grades(path: Path, assignment: Assignment, report: ClassReport) -> None:
+def grades_text(assignment: Assignment, report: ClassReport) -> str:
     """One line for each student. Where there is no score the cells are empty, never 0."""
-    texts = (text for row in report.rows for text in (row.id, row.name, *row.notes))
+    table = csv.writer(text := io.StringIO())
+    items = [item.name for item in assignment.items]
+    table.writerow(["id", "name", "score", "max_score", "status", "late", *items, "notes", "feedback", *_ADJUSTED])
+    for row in report.rows:
+        earned = [item.earned(status) for item, status in zip(assignment.items, row.statuses, strict=True)]
+        change = sum(each.points for each in row.adjustments) if row.adjustments else None
+        cells = [
+            *(row.id, row.name, number(row.score), number(assignment.max_score), _status(row)),
+            *("yes" if row.late else "", *map(number, earned), "; ".join(row.notes), row.page),
+            *(number(change), "; ".join(each.reason for each in row.adjustments)),
+        ]
+        table.writerow(map(as_text, cells))
     # Without the mark, Excel reads other scripts' names as Latin letters.
-    with writing(path) as file:
-        file.write("" if all(map(str.isascii, texts)) else "\ufeff")
-        table = csv.writer(file)
-        items = [item.name for item in assignment.items]
-        table.writerow(["id", "name", "score", "max_score", "status", "late", *items, "notes", "feedback"])
-        for row in report.rows:
-            earned = [item.earned(status) for item, status in zip(assignment.items, row.statuses, strict=True)]
-            cells = [
-                *(row.id, row.name, number(row.score), number(assignment.max_score), _status(row)),
-                *("yes" if row.late else "", *map(number, earned), "; ".join(row.notes), row.page),
-            ]
-            table.writerow(map(as_text, cells))
+    return ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue()
 
 
-def write_results(path: Path, assignment: Assignment, report: ClassReport, markings: Iterable[Marking]) -> None:
-    """Written one student at a time, so that memory does not grow with the class."""
+def results_text(assignment: Assignment, report: ClassReport, markings: Iterable[Marking]) -> str:
+    """A line for each student."""
     heading = {
         "version": RESULTS_VERSION,
-        "mercer": version("mercer"),
+        "mercer": __version__,
         "title": assignment.title,
         "max_score": assignment.max_score,
         "seed": report.seed,
@@ -65,13 +65,13 @@ def write_results(path: Path, assignment: Assignment, report: ClassReport, marki
         "protections": report.protections,
         "ignored": report.ignored,
         "mistakes": list(map(asdict, report.mistakes)),
+        "widespread": list(map(asdict, report.widespread)),
     }
-    with writing(path) as file:
-        file.write(json.dumps(heading, indent=2).removesuffix("\n}") + ',\n  "students": {')
-        for position, (row, marking) in enumerate(zip(report.rows, markings, strict=True)):
-            record = json.dumps(_student(assignment, row, marking))
-            file.write(f"{',' if position else ''}\n    {json.dumps(row.id)}: {record}")
-        file.write("\n  }\n}\n")
+    students = ",\n".join(
+        f"    {json.dumps(row.id)}: {json.dumps(_student(assignment, row, marking))}"
+        for row, marking in zip(report.rows, markings, strict=True)
+    )
+    return json.dumps(heading, indent=2).removesuffix("\n}") + f',\n  "students": {{\n{students}\n  }}\n}}\n'
 
 
 def _status(row: Row) -> str:
@@ -80,7 +80,7 @@ def _status(row: Row) -> str:
 
 def _student(assignment: Assignment, row: Row, marking: Marking) -> dict[str, Any]:
     def entries(items: Iterable[Item]) -> dict[str, Any]:
-        return {item.name: _entry(item, marking.verdicts[item.name]) for item in items}
+        return {item.name: _entry(item, marking.marks[item.name]) for item in items}
 
     return {
         "name": row.name,
@@ -88,6 +88,7 @@ def _student(assignment: Assignment, row: Row, marking: Marking) -> dict[str, An
         "status": _status(row),
         "late": row.late,
         "notes": row.notes,
+        "adjustments": list(map(asdict, row.adjustments)),
         "files": marking.files,
         "feedback": row.page,
         "problems": list(map(asdict, marking.problems)),
@@ -96,6 +97,8 @@ def _student(assignment: Assignment, row: Row, marking: Marking) -> dict[str, An
     }
 
 
-def _entry(item: Item, verdict: Verdict) -> dict[str, Any]:
-    words = {key: text for key, text in (("message", verdict.message), ("hint", verdict.hint)) if text}
-    return {"status": verdict.status, "points": item.earned(verdict.status), **words}
+def _entry(item: Item, mark: Mark) -> dict[str, Any]:
+    details = {"message": mark.message, "hint": mark.hint, "helpers": mark.helpers, "edges": mark.edges}
+    counts = {"failed_cases": mark.failed_cases, "cases": mark.cases} if mark.failed_cases else {}
+    filled = {key: value for key, value in details.items() if value}
+    return {"status": mark.status, "points": item.earned(mark.status), **filled, **counts}

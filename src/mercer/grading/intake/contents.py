@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from mercer.errors import InputError
@@ -44,16 +45,18 @@ class _Candidate:
     text: str
     defines: frozenset[str]
 
-    @property
-    def written(self) -> int:
-        """How many functions it defines, less those still as in the starter file."""
-        return max(len(self.defines) - self.text.count("raise NotImplementedError"), 0)
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """What it defines, less the functions that are still as in the starter file."""
+        parts = re.split(r"\n(?=\S)", self.text)
+        stubs = {part for part in parts if part.startswith("def") and "\n    raise NotImplementedError" in part}
+        return _defined("\n".join(part for part in parts if part not in stubs), self.defines)
 
 
 def functions_in(member: Member, wanted: Collection[str]) -> frozenset[str]:
     with contextlib.suppress(InputError):
         if CODE_SUFFIX.search(member.path.name) and not member.is_folder:
-            return _defined(_text(member.path.name, member.read()), wanted)
+            return _defined(code_in(member.path.name, member.read()), wanted)
     return frozenset()
 
 
@@ -63,6 +66,7 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
     uploads = [each for each in _unpacked(submission.uploads, notes) if not each.member.is_folder]
     uploads.sort(key=lambda each: (not CODE_SUFFIX.search(each.member.path.name), len(each.member.path.parts)))
     files: dict[str, bytes] = {}
+    aliases: dict[str, bytes] = {}
     candidates: list[_Candidate] = []
     room = MAX_BYTES
     for position, upload in enumerate(uploads):
@@ -72,6 +76,7 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
         try:
             path, data = _free_path(upload.member.path, files), upload.member.read()
             files[path], room = data, room - len(data)
+            aliases.setdefault(upload.alias or path, data)
             candidates += _as_candidate(path, upload, data, wanted, desperate=not any(c.defines for c in candidates))
         except InputError as error:
             notes.append(str(error))
@@ -79,6 +84,11 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
     if not candidates or (notes and not any(each.defines for each in candidates)):
         names = ", ".join(str(each.member.path) for each in uploads[:5])
         raise InputError("; ".join(notes[:5]) or (f"no Python code in {names}" if names else "no files were handed in"))
+    files |= {
+        alias: data
+        for alias, data in aliases.items()
+        if alias not in files and _free_path(PurePosixPath(alias), files) == alias
+    }
     entries = _choose(candidates, expected_name, notes)
     return Contents(files, entries, "\n".join(each.text for each in candidates), tuple(notes[:20]))
 
@@ -100,8 +110,8 @@ def _unpacked(uploads: Sequence[Upload], notes: list[str]) -> list[Upload]:
         except InputError as error:
             notes.append(str(error))
             continue
-        folder = member.path.with_suffix("") if upload.superseded else member.path.parent
-        pending += [(replace(upload, member=replace(each, path=folder / each.path)), depth + 1) for each in entries]
+        folder = member.path.parent
+        pending += [(Upload(replace(each, path=folder / each.path), upload.order), depth + 1) for each in entries]
     return unpacked
 
 
@@ -123,17 +133,17 @@ def _as_candidate(
 ) -> Iterator[_Candidate]:
     """A file with another ending counts only if it defines the functions and no `.py` or notebook does."""
     if CODE_SUFFIX.search(path):
-        text = _text(PurePosixPath(path).name, data)
+        text = code_in(PurePosixPath(path).name, data)
         if path.lower().endswith(".ipynb") and not is_notebook(data) and not _DEFINITION.search(text):
             raise InputError(f"{path} is neither a notebook nor a script: it may be a failed download")
         yield _Candidate(path, upload, text, _defined(text, wanted))
     elif desperate and PurePosixPath(path).suffix.lower() not in (".html", ".md", ".tex"):
         with contextlib.suppress(InputError):
-            if defines := _defined(text := _text(path, data), wanted):
+            if defines := _defined(text := code_in(path, data), wanted):
                 yield _Candidate(path, upload, text, defines)
 
 
-def _text(name: str, data: bytes) -> str:
+def code_in(name: str, data: bytes) -> str:
     try:
         text = "\n".join(code for cell in read_cells(name, data) for code in cell.code())
     except Unreadable as error:
@@ -149,22 +159,20 @@ def _defined(text: str, wanted: Collection[str]) -> frozenset[str]:
 
 def _choose(candidates: Sequence[_Candidate], expected_name: str, notes: list[str]) -> tuple[str, ...]:
     """The main file first: the latest of the substantial ones. Then any that add functions which it lacks."""
-    most = max(each.written for each in candidates)
+    most = max(len(each.written) for each in candidates)
 
     def merit(each: _Candidate) -> tuple[object, ...]:
         path = PurePosixPath(each.path)
         has_name = path.stem.casefold() == PurePosixPath(expected_name).stem.casefold()
-        return 2 * each.written >= most, each.upload.order, has_name, each.written, len(each.defines), -len(path.parts)
+        count = len(each.written)
+        return 2 * count >= most, each.upload.order, has_name, count, len(each.defines), -len(path.parts)
 
     main, *others = sorted(candidates, key=merit, reverse=True)
-    entries, covered = [main.path], set(main.defines)
+    entries, covered = [main.path], set(main.written)
     for other in others:
-        repeated = other.defines & covered
-        if other.defines - covered and not (other.upload.superseded and repeated):
-            entries.append(other.path)
-            covered |= other.defines
-        if repeated and other.upload.superseded:
-            notes.append(f"an earlier upload of {other.upload.member.path} was passed over")
-        elif repeated:
+        if repeated := other.written & covered:
             notes.append(f"{other.path} also defines {min(repeated)}; {main.path} comes first")
+        if other.written - covered:
+            entries.append(other.path)
+            covered |= other.written
     return tuple(entries)

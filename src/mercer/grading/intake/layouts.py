@@ -1,31 +1,30 @@
 """Tell from a file's place and name whose it is, in each course system's download."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from mercer.errors import InputError
+from mercer.grading.intake.canvas import CanvasName, original_name, read_names
 from mercer.grading.intake.members import Member
+from mercer.grading.intake.submitters import read_submitters
 
 CODE_SUFFIX = re.compile(r"\.(py|ipynb)(\.(py|ipynb|txt|json))*$", re.IGNORECASE)
 
-_CANVAS = re.compile(
-    r"(?P<name>.*?)_??(?P<late>(?:LATE|late)_)?(?P<anon>anon_)?(?<![^_])"
-    r"(?P<user>[1-9]\d*|(?<=anon_)[A-Za-z0-9]+)_(?:(?P<upload>[1-9]\d*)_(?P<file>.+)|(?:text|link)\.html)"
+_MOODLE = re.compile(  # those in no team share one submission, which has no number
+    r"(?P<owner>(?P<name>.*?)(?:_(?P<user>\d+))?)_assignsubmission_[a-z]+_?(?P<file>.*)"
 )
-_CANVAS_COPY = re.compile(r"(-\d{1,2})+(?=\.\w+$)")
-_MOODLE = re.compile(r"(?P<name>.*?)_(?P<user>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
 _BLACKBOARD = re.compile(r"(?P<owner>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
-_GRADESCOPE_METADATA = PurePosixPath("submission_metadata.yml")
+GRADESCOPE_METADATA = PurePosixPath("submission_metadata.yml")
 
 
 @dataclass(frozen=True, slots=True)
 class Upload:
     member: Member  # its path is now the student's own name for it
     order: int = 0  # later uploads have higher numbers
-    superseded: bool = False  # by a later upload of the same name
+    alias: str = ""  # a second name by which the student's code may know it
 
 
 @dataclass(frozen=True)
@@ -43,32 +42,39 @@ Found = tuple[list[Submission], list[Member]]  # the students, and the members t
 
 
 def canvas(members: Sequence[Member]) -> Found:
-    students, rest = _group(members, _CANVAS, "user")
+    names = read_names([member.path.parts[0] for member in members])
+    students: dict[str, list[tuple[CanvasName, Member]]] = defaultdict(list)
+    for member in members:
+        if found := names.get(member.path.parts[0]):
+            students[found.user].append((found, member))
     submissions = []
     for user, files in students.items():
-        if len({found["name"] for found, _ in files}) > 1:
-            return [], list(members)  # plain names, such as alice_2024_1_hw.py and bob_2024_2_hw.py
-        uploads: list[Upload] = []
-        for found, member in sorted(files, key=lambda pair: -int(pair[0]["upload"] or 0)):
-            order = int(found["upload"] or 0)
-            if order and any(upload.order == order for upload in uploads) and len(member.path.parts) == 1:
-                return [], list(members)  # Canvas never gives two files one number; these are plain names
-            original = _renamed(member, _CANVAS_COPY.sub("", found["file"] or "text.html"))
-            superseded = any(upload.member.path == original.path for upload in uploads)
-            uploads.append(Upload(original, order, superseded))
-        name = files[0][0]["name"] or (files[0][0]["anon"] or "").rstrip("_")
-        late = any(found["late"] for found, _ in files)
-        submissions.append(Submission(f"{name}_{user}".lstrip("_"), tuple(uploads), name, "canvas", user, late))
-    return submissions, rest
+        numbers = [found.upload for found, member in files if found.upload and len(member.path.parts) == 1]
+        if len({found.name for found, _ in files}) > 1 or len(set(numbers)) < len(numbers):
+            return [], list(members)  # Canvas gives neither two names nor two files one number: these are plain names
+        name, late = files[0][0].name, any(found.late for found, _ in files)
+        submissions.append(Submission(f"{name}_{user}".lstrip("_"), _one_attempt(files), name, "canvas", user, late))
+    return submissions, [member for member in members if member.path.parts[0] not in names]
+
+
+def _one_attempt(files: Sequence[tuple[CanvasName, Member]]) -> tuple[Upload, ...]:
+    """They all came together. The -1 in a name may be Canvas's or the student's, so both names serve."""
+    sharing = Counter(original_name(file) for file in {found.file for found, _ in files})
+    uploads = []
+    for found, member in sorted(files, key=lambda pair: -pair[0].upload):
+        original = original_name(found.file)
+        name, alias = (original, found.file) if sharing[original] == 1 else (found.file, original)
+        uploads.append(Upload(_renamed(member, name), found.upload, alias if len(member.path.parts) == 1 else ""))
+    return tuple(uploads)
 
 
 def moodle(members: Sequence[Member]) -> Found:
-    students, rest = _group(members, _MOODLE, "user")
+    """A team's files are named after the team and its own number."""
+    students, rest = _group(members, _MOODLE, "owner")
     submissions = []
-    for user, files in students.items():
+    for owner, files in students.items():
         uploads = tuple(Upload(_renamed(member, found["file"])) for found, member in files)
-        name = files[0][0]["name"]
-        submissions.append(Submission(f"{name}_{user}", uploads, name, "moodle", user))
+        submissions.append(Submission(owner, uploads, files[0][0]["name"], "moodle", files[0][0]["user"] or ""))
     return submissions, rest
 
 
@@ -78,7 +84,7 @@ def blackboard(members: Sequence[Member]) -> Found:
     submissions = []
     for owner, files in students.items():
         attempts = sorted({found["time"] for found, _ in files})
-        with_code = [found["time"] for found, _ in files if _may_hold_code(found["file"] or "")]
+        with_code = [found["time"] for found, _ in files if may_hold_code(found["file"] or "")]
         chosen = max(with_code or attempts)
         latest = [(found["file"], member) for found, member in files if found["time"] == chosen]
         uploads = tuple(Upload(_renamed(member, file)) for file, member in latest if file)
@@ -90,11 +96,11 @@ def blackboard(members: Sequence[Member]) -> Found:
 
 
 def gradescope(members: Sequence[Member]) -> Found:
-    metadata = next((member for member in members if member.path == _GRADESCOPE_METADATA), None)
+    metadata = next((member for member in members if member.path == GRADESCOPE_METADATA), None)
     if metadata is None:
         return [], list(members)
     folders, rest = _group([each for each in members if each is not metadata], re.compile(r"submission_\d+"), 0)
-    submitters = dict(_submitters(metadata))
+    submitters = read_submitters(metadata)
     submissions = []
     for folder in sorted(folders.keys() | submitters.keys()):
         uploads = tuple(Upload(_renamed(member, "")) for _, member in folders.get(folder, ()))
@@ -135,7 +141,7 @@ def _renamed(member: Member, top: str) -> Member:
     return replace(member, path=PurePosixPath("_" if top == ".." else top, *member.path.parts[1:]))
 
 
-def _may_hold_code(name: str) -> bool:
+def may_hold_code(name: str) -> bool:
     return bool(CODE_SUFFIX.search(name)) or name.lower().endswith(".zip")
 
 
@@ -154,14 +160,3 @@ def _on_receipt(receipt: Member) -> tuple[str, str]:
     except InputError:  # the grade does not depend on it
         found = None
     return (found[1], found[2]) if found else ("", "")
-
-
-def _submitters(metadata: Member) -> Iterator[tuple[str, list[dict[str, object]]]]:
-    import yaml
-
-    try:  # the base loader builds only strings, lists and mappings, so an ID keeps its leading zeros
-        records = yaml.load(metadata.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        for folder, record in (records or {}).items():
-            yield folder, [dict(person) for person in record.get(":submitters") or ()]
-    except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{metadata.path} is not Gradescope's list of submitters: {error}") from None

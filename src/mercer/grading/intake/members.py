@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from mercer.errors import InputError
 
@@ -20,6 +21,7 @@ MB = 1 << 20
 MAX_FILE_BYTES = 64 * MB
 STATE_FOLDER = ".mercer"  # marks a results folder
 OUTPUTS = ("results.json", "grades.csv", "gradebook.csv", "index.html", "cases.json", "feedback")
+ADJUSTMENTS = "adjustments.csv"  # in a results folder too, but the instructor's
 
 # A lone dot stands for a missing first name, and so may begin a student's folder.
 _CLUTTER = re.compile(r"\.(?![ ,]).*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|site-packages|node_modules|.*~")
@@ -60,21 +62,28 @@ class Member:
     is_special: bool = False  # a link, a pipe or a device
 
     def read(self) -> bytes:
+        if self.size > MAX_FILE_BYTES and not self.is_special:
+            raise InputError(f"{self.path} is refused: it is larger than {MAX_FILE_BYTES // MB} MB")
+        with self.open() as file:
+            return file.read(self.size + 1)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
         if self.is_special:
             raise InputError(f"{self.path} is a link or a special file, which is never followed")
-        if self.size > MAX_FILE_BYTES:
-            raise InputError(f"{self.path} is refused: it is larger than {MAX_FILE_BYTES // MB} MB")
         try:
             if self.entry is None:
-                return self.source.read_bytes() if isinstance(self.source, Path) else self.source
+                with self.source.open("rb") if isinstance(self.source, Path) else io.BytesIO(self.source) as file:
+                    yield file
+                return
             archive = _open(self.source, os.getpid())
             info = archive.infolist()[self.entry]
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without bound
                 raise NotImplementedError("it is packed with a method other than deflate")
             if info.flag_bits & 1:
                 raise NotImplementedError("it needs a password")
-            with archive.open(info) as file:
-                return file.read(self.size + 1)
+            with archive.open(info) as entry:
+                yield entry
         except _ZIP_ERRORS as error:
             raise InputError(f"{self.path} cannot be read: {error}") from None
 
@@ -103,7 +112,7 @@ def _own_entries(folder: Path) -> list[Path]:
 
 def _generated(folder: Path) -> tuple[str, ...]:
     """What a tool has put there. A student's own work may lie beside it."""
-    return OUTPUTS * (folder / STATE_FOLDER).exists() + _ENVIRONMENT * (folder / "pyvenv.cfg").exists()
+    return (*OUTPUTS, ADJUSTMENTS) * (folder / STATE_FOLDER).exists() + _ENVIRONMENT * (folder / "pyvenv.cfg").exists()
 
 
 def list_archive(source: Path | bytes, name: str, limit: ArchiveLimit) -> list[Member]:

@@ -4,12 +4,22 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from mercer.errors import InputError
+from mercer.grading.intake.canvas import original_name
 from mercer.grading.intake.contents import functions_in
-from mercer.grading.intake.layouts import CODE_SUFFIX, SYSTEMS, Submission, Upload, without_top
-from mercer.grading.intake.members import CLASS_ARCHIVE, Member, list_archive, list_file, list_folder
+from mercer.grading.intake.layouts import (
+    CODE_SUFFIX,
+    GRADESCOPE_METADATA,
+    SYSTEMS,
+    Submission,
+    Upload,
+    may_hold_code,
+    without_top,
+)
+from mercer.grading.intake.members import CLASS_ARCHIVE, STATE_FOLDER, Member, list_archive, list_file, list_folder
 
 LAYOUTS = ("auto", "one", "plain", *SYSTEMS)
 
@@ -25,6 +35,10 @@ class Roster:
     submissions: tuple[Submission, ...]
     layout: str
     ignored: tuple[str, ...] = ()  # files that are nobody's submission
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        return frozenset(submission.id for submission in self.submissions)
 
 
 def read_roster(path: Path, wanted: Collection[str], layout: str = "auto", skip: Collection[Path] = ()) -> Roster:
@@ -44,6 +58,20 @@ def read_roster(path: Path, wanted: Collection[str], layout: str = "auto", skip:
     if not submissions:
         raise InputError(f"{path} holds no submissions")
     return Roster(path, _with_unique_ids(submissions), system, tuple(str(each.path) for each in ignored))
+
+
+def results_entry(path: Path, out: Path) -> Path:
+    """What to skip in the class's folder for the results' sake. It must hold nobody's work."""
+    folder, results = path.resolve(), out.resolve()
+    if not results.is_relative_to(folder):
+        return results
+    entry = folder.joinpath(*results.relative_to(folder).parts[:1])
+    files = [each for each in list_folder(entry, ()) if not each.is_folder] if entry.is_dir() else []
+    is_in_use = (results / STATE_FOLDER).is_dir()  # then the instructor may keep notes there
+    work = [each for each in files if may_hold_code(each.path.name) or not (is_in_use or _is_housekeeping(each))]
+    if entry == folder or work:
+        raise InputError(f"--out must be a folder of its own, but {entry} holds submitted work: choose another")
+    return entry
 
 
 def _list(path: Path, skip: Collection[Path]) -> list[Member]:
@@ -74,7 +102,9 @@ def _recognised(
 
 def _require_one_answer_each(path: Path, submissions: Sequence[Submission], wanted: Collection[str]) -> None:
     """Plain names such as hw_3_1001_alice.py fit Canvas's pattern, and would merge a class into one student."""
-    latest = [[upload.member for upload in each.uploads if not upload.superseded] for each in submissions]
+    latest = [
+        list({original_name(str(u.member.path)): u.member for u in each.uploads}.values()) for each in submissions
+    ]
     usual = 1 if len(submissions) == 1 else 2  # a script and a notebook
     several = (members for members in latest if len(members) > usual)
     crowded = [members for members in several if sum(bool(functions_in(each, wanted)) for each in members) > usual]
@@ -90,7 +120,8 @@ def _unwrapped(members: list[Member], wanted: Collection[str]) -> list[Member]:
     inside = members
     while len({each.path.parts[0] for each in inside if not _is_housekeeping(each)}) == 1:
         inside = [without_top(each) for each in inside if len(each.path.parts) > 1]
-        if _recognised(inside, list(SYSTEMS))[1] or _holds_rival_answers(inside, wanted):
+        is_export = any(each.path == GRADESCOPE_METADATA for each in inside)  # which is slow to read twice
+        if is_export or _recognised(inside, list(SYSTEMS))[1] or _holds_rival_answers(inside, wanted):
             return inside + [each for each in members if len(each.path.parts) == 1 and _is_housekeeping(each)]
     return members
 

@@ -12,7 +12,10 @@ import numpy as np
 _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/etc/ld.so.cache"),
     *("/etc/localtime", "/dev/urandom", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+    *("/proc/meminfo", "/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),  # joblib counts cores by these
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
 )
+_ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self: threadpoolctl finds BLAS there, psutil its memory
 
 
 def import_folders() -> set[Path]:
@@ -26,25 +29,31 @@ def import_folders() -> set[Path]:
     return {Path(folder).resolve() for folder in folders} | {Path(np.__file__).resolve().parents[1]}
 
 
-def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], None]:
-    """Build the rules once. The result applies them to the calling process; without Landlock it does nothing."""
+def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], list[int]]:
+    """Build the rules once. The result applies them to the calling process; without Landlock it does nothing.
+
+    It returns descriptors to keep open: a rule on a file in /proc lasts only while the kernel remembers that file.
+    """
     try:
         import py_landlock as landlock
         from py_landlock import abi, prctl
     except ImportError:
-        return lambda: None
+        return list
     try:
         version = landlock.get_abi_version()
         everything = abi.get_supported_fs(version)
         scopes = abi.get_supported_scope(version)
         ruleset = landlock.create_ruleset(landlock.RulesetAttr(everything, abi.get_supported_net(version), scopes))
     except (landlock.LandlockError, OSError):
-        return lambda: None
+        return list
 
-    def allow(path: Path, access: int) -> None:
+    def hold(path: Path, access: int) -> int:
         descriptor = os.open(path, os.O_PATH)
         landlock.add_rule(ruleset, landlock.PathBeneathAttr(access & everything, descriptor))
-        os.close(descriptor)
+        return descriptor
+
+    def allow(path: Path, access: int) -> None:
+        os.close(hold(path, access))
 
     may = landlock.AccessFs
     importable = {folder for folder in import_folders() if folder.is_dir()}
@@ -59,9 +68,12 @@ def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], None
     reading, writing = may.READ_FILE | may.READ_DIR, may.WRITE_FILE | may.TRUNCATE | may.REFER
     allow(scratch, reading | writing | may.MAKE_REG | may.MAKE_DIR | may.REMOVE_FILE | may.REMOVE_DIR)
 
-    def apply() -> None:
+    def apply() -> list[int]:
+        # These rules stay in the shared set, but name files that end with this process.
+        held = [hold(path, may.READ_FILE) for name in _ABOUT_ITSELF if (path := Path("/proc/self", name)).exists()]
         prctl.set_no_new_privs()
         landlock.restrict_self(ruleset, None)
+        return held
 
     return apply
 

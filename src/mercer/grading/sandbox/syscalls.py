@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import fcntl
+import mmap
 import os
 import stat
 import struct
@@ -16,13 +17,14 @@ _ALLOWED = """
     epoll_ctl epoll_pwait epoll_wait exit exit_group faccessat faccessat2 fchdir fdatasync flock fstat fstatfs fsync
     ftruncate futex get_mempolicy getcpu getcwd getdents getdents64 getegid geteuid getgid getgroups getitimer
     getpgrp getpid getppid getrandom getrlimit getrusage gettid gettimeofday getuid lseek lstat mbind
-    membarrier mmap mprotect mremap msync munmap nanosleep newfstatat pause pipe pipe2 poll ppoll pread64 pselect6
+    membarrier mprotect mremap msync munmap nanosleep newfstatat pause pipe pipe2 poll ppoll pread64 pselect6
     pwrite64 read readlink readlinkat readv rename renameat renameat2 restart_syscall rmdir rseq rt_sigaction
     rt_sigprocmask rt_sigreturn rt_sigtimedwait sched_getaffinity sched_yield select sendfile set_robust_list
     set_tid_address setitimer alarm sigaltstack stat statfs statx sysinfo time times uname unlink unlinkat write writev
 """
 _FILE_CONTROLS = (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL)
 _CLONE_THREAD = 0x10000
+_MAP_GROWSDOWN = 0x100
 _MADV_HWPOISON = 100  # from here up, the advice takes physical memory offline, which root may do
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, _PR_SET_NO_NEW_PRIVS = 22, 2, 38
 _INSTRUCTION_BYTES = 8
@@ -59,6 +61,9 @@ def _compile() -> bytes:
         allow(name)
     allow("clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
     allow("clone3", action=seccomp.ERRNO(errno.ENOSYS))  # its flags cannot be inspected; libc falls back on clone
+    # The limit on memory counts neither stacks nor shared memory, so only a file may be mapped as shared.
+    for unset in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS):
+        allow("mmap", seccomp.Arg(3, seccomp.MASKED_EQ, unset | _MAP_GROWSDOWN, 0))
     allow("madvise", seccomp.Arg(2, seccomp.LT, _MADV_HWPOISON))
     allow("prlimit64", seccomp.Arg(2, seccomp.EQ, 0))  # to read a limit
     for control in _FILE_CONTROLS:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import time
 from pathlib import Path
 
@@ -22,10 +23,14 @@ class Watchdog:
     def __init__(self, pid: int, scratch: Path) -> None:
         self._pid, self._scratch = pid, scratch
         self._last_look = time.monotonic()
-        self.allow(0)
+        self._start(0)
 
     def allow(self, seconds: float) -> None:
         """Start a new allowance. It counts from the first look, which most functions never last long enough for."""
+        self._start(seconds)
+        self.check()  # or a child that always answers quickly would never be looked at
+
+    def _start(self, seconds: float) -> None:
         self._seconds, self._started = seconds, time.monotonic()
         self._used = 0.0
         self._cpu: float | None = None
@@ -52,7 +57,19 @@ class Watchdog:
         if self._used > self._seconds:
             raise Stopped("timed_out", f"did not finish within its {self._seconds:g} s", had_threads=threads > 1)
         if threads > MAX_THREADS:
-            raise Stopped("over_limit", f"started more than {MAX_THREADS} threads")
+            raise Stopped("over_limit", f"started more than {MAX_THREADS} threads", had_threads=True)
+        if self._holds_too_much():
+            raise Stopped("over_limit", "took more memory than it is allowed", had_threads=threads > 1)
+
+    def _holds_too_much(self) -> bool:
+        """The kernel's limit stops counting memory that has been filled and then made read-only."""
+        try:
+            facts = "".join(Path(f"/proc/{self._pid}/{name}").read_text() for name in ("limits", "status"))
+        except OSError:  # it has ended, or this is not Linux
+            return False
+        limit = re.search(r"^Max data size +(\d+)", facts, re.MULTILINE)
+        kilobytes = re.findall(r"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)", facts, re.MULTILINE)
+        return limit is not None and sum(map(int, kilobytes)) << 10 > int(limit[1])
 
     def _scratch_is_small(self) -> bool:
         try:

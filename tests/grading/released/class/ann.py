@@ -1,0 +1,2 @@
+def pca_decode(C, D):
+    return C @ D.T
