@@ -3,7 +3,9 @@
 import copy
 from typing import Any
 
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points
+from mercer.adapters.mathematics import of_george
+from mercer.adapters.mathematics.text import formula_of
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, labelled
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -14,8 +16,7 @@ def configured(kernel: Any, parameters: Parameters) -> Any:
 
 
 def label(kernel: Any) -> str:
-    parts = "" if kernel.kernel_type >= 0 else f"({label(kernel.k1)}, {label(kernel.k2)})"
-    return type(kernel).__name__ + parts
+    return labelled(kernel, () if kernel.is_kernel else map(label, (kernel.k1, kernel.k2)))
 
 
 def wrap(kernel: Any, dim: int) -> Kernel:
@@ -34,6 +35,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gram=kernel.get_value,
         diag=lambda X: kernel.get_value(X, diag=True),
         gradient=gradient if names else None,
+        formula=formula_of(of_george.text, kernel, dim),
     )
 
 

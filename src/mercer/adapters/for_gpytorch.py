@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names
+from mercer.adapters.mathematics import of_gpytorch
+from mercer.adapters.mathematics.text import formula_of
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names, labelled
 
 torch, kernels = import_module("torch"), import_module("gpytorch.kernels")
 _WITH_DERIVATIVES = ("RBFKernelGrad", "RBFKernelGradGrad", "Matern52KernelGrad", "PolynomialKernelGrad")
@@ -53,14 +55,14 @@ def dimensions(kernel: Any, picks: bool = True) -> Dimensions:
 
 
 def label(kernel: Any) -> str:
-    details = [label(part) for part in _parts(kernel)] + [f"nu={kernel.nu}" for _ in range(hasattr(kernel, "nu"))]
-    return type(kernel).__name__ + (f"({', '.join(details)})" if details else "")
+    return labelled(kernel, [f"nu={kernel.nu}"] if hasattr(kernel, "nu") else map(label, _parts(kernel)))
 
 
 def wrap(kernel: Any, dim: int) -> Kernel:
     return dataclasses.replace(
         _wrapped(kernel, dim, "float64"),
         gradient=_gradient(kernel),
+        formula=formula_of(of_gpytorch.text, kernel, dim),
         precision="float64" if kernel.own_dtype == torch.float64 else "float32",
         single=_wrapped(copy.deepcopy(kernel).float(), dim, "float32"),
     )

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.mathematics import of_sklearn
+from mercer.adapters.mathematics.text import formula_of
 from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names
 
 
@@ -41,7 +43,14 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         beside=lambda X: kernel(X, eval_gradient=True)[0],
     )
     return Kernel(
-        repr(kernel), "scikit-learn", kernel, "kernel(X, Z)", kernel, kernel.diag, gradient if names else None
+        repr(kernel),
+        "scikit-learn",
+        kernel,
+        "kernel(X, Z)",
+        kernel,
+        kernel.diag,
+        gradient if names else None,
+        formula=formula_of(of_sklearn.text, kernel, dim),
     )
 
 

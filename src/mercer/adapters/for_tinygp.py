@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 
 from mercer.adapters import with_jax
-from mercer.adapters.model import Adapter, Dimensions, Kernel, Parameters
+from mercer.adapters.mathematics import of_tinygp
+from mercer.adapters.mathematics.text import formula_of
+from mercer.adapters.model import Adapter, Dimensions, Kernel, labelled
 
-equinox, kernels = import_module("equinox"), import_module("tinygp.kernels")
-transforms = import_module("tinygp.transforms")
-
-
-def configured(kernel: Any, parameters: Parameters) -> Any:
-    for name, value in parameters.items():  # kernels are immutable; each step makes a new one
-        kernel = equinox.tree_at(lambda k, name=name: functools.reduce(getattr, name.split("."), k), kernel, value)
-    return kernel
+kernels, transforms = import_module("tinygp.kernels"), import_module("tinygp.transforms")
 
 
 def dimensions(kernel: Any) -> Dimensions:
@@ -34,25 +29,25 @@ def dimensions(kernel: Any) -> Dimensions:
 
 
 def label(kernel: Any) -> str:
-    parts = ", ".join(map(label, _parts(kernel)))
-    return type(kernel).__name__ + (f"({parts})" if parts else "")
+    return labelled(kernel, map(label, _parts(kernel)))
 
 
 def wrap(kernel: Any, dim: int) -> Kernel:
     pads = type(kernel).__call__.__module__.startswith("tinygp.")  # its own `__call__` maps `evaluate` over the rows
     columns = "X[:, 0], Z[:, 0]" if isinstance(kernel, kernels.quasisep.Quasisep) else "X, Z"
 
-    def wrapped(precision: str) -> Kernel:
-        matrix, diag = (
-            with_jax.compiled(functools.partial(_evaluate, kernel), axes, pads, precision) for axes in (2, 1)
-        )
+    def wrapped(kernel: Any, precision: str) -> Kernel:
+        evaluate = functools.partial(_evaluate, kernel)
+        matrix, diag = (with_jax.compiled(evaluate, axes, pads, precision) for axes in (2, 1))
         return Kernel(label(kernel), "tinygp", matrix, f"np.asarray(kernel({columns}))", diag=diag, precision=precision)
 
+    double = with_jax.cast(kernel, "float64")
     return dataclasses.replace(
-        wrapped("float64"),
-        gradient=with_jax.gradient(kernel, lambda moved, X: _evaluate(moved, X, X), pads),
+        wrapped(double, "float64"),
+        gradient=with_jax.gradient(double, lambda moved, X: _evaluate(moved, X, X), pads),
+        formula=formula_of(of_tinygp.text, kernel, dim),
         precision=with_jax.own_precision(),
-        single=wrapped("float32"),
+        single=wrapped(with_jax.cast(kernel, "float32"), "float32"),
     )
 
 
@@ -70,4 +65,4 @@ def _evaluate(kernel: Any, *sets: Any) -> Any:
     return kernel(*sets)
 
 
-ADAPTER = Adapter(wrap, dimensions, configured, label)
+ADAPTER = Adapter(wrap, dimensions, with_jax.configured, label)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mercer.adapters import items, layouts, styles
+from mercer.adapters.mathematics import of_sklearn
+from mercer.adapters.mathematics.text import formula_of
 from mercer.adapters.model import Kernel, Parameters, as_keywords
 from mercer.errors import InputError
 
@@ -34,7 +36,7 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
     elif hasattr(styles.result_of(bound, points[:2], points[:3]), "toarray"):  # compact support is often kept sparse
         kernel = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{on_sets.source}.toarray()")
     else:
-        kernel = on_sets
+        kernel = dataclasses.replace(on_sets, formula=formula_of(of_sklearn.function_text, bound, points.shape[1]))
     if kernel is None:
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
         kernel = Kernel(shown, "pairwise function", functools.partial(styles.each_pair, bound), source, pair=bound)

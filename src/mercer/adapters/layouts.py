@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mercer.adapters import items, styles
-from mercer.adapters.model import Kernel
+from mercer.adapters.model import Gradient, Kernel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,10 +44,33 @@ _LAYOUTS = (_POINT_BY_POINT, _OUTPUT_BY_OUTPUT, _BLOCKS, _Layout("abij"), _Layou
 
 
 def point_by_point(kernel: Kernel, points: Any) -> Kernel:
+    layout = _BLOCKS if kernel.pair else _layout_of(kernel.matrix, points, kernel.outputs)
+    return kernel if layout is _POINT_BY_POINT else _rearranged(kernel, layout)
+
+
+def from_blocks(kernel: Kernel) -> Kernel:
+    """Of a kernel that gives (n, m, p, p), a diagonal of (n, p) and a gradient of (n, n, p, p, parameters)."""
+    p, gradient = kernel.outputs, kernel.gradient
+
+    def flat(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(X: Any) -> Any:
+            blocks = function(X)
+            return blocks.swapaxes(1, 2).reshape(len(X) * p, len(X) * p, *blocks.shape[4:])
+
+        return call
+
+    return dataclasses.replace(
+        _rearranged(kernel, _BLOCKS),
+        gradient=gradient
+        and Gradient(
+            gradient.names, gradient.theta, lambda at: flat(gradient.at(at)), lambda at: flat(gradient.slope_at(at))
+        ),
+        single=kernel.single and from_blocks(kernel.single),
+    )
+
+
+def _rearranged(kernel: Kernel, layout: _Layout) -> Kernel:
     p = kernel.outputs
-    layout = _BLOCKS if kernel.pair else _layout_of(kernel.matrix, points, p)
-    if layout is _POINT_BY_POINT:
-        return kernel
 
     def rearranging(function: Any) -> Any:
         return function and (lambda *sets: layout.rearranged(function(*sets), len(sets[0]), len(sets[-1]), p))

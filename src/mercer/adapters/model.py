@@ -70,6 +70,7 @@ class Dimensions:
 
     fixed: int | None = None  # the only one, as when each axis has its own length scale
     least: int = 1  # more than 1 when the kernel picks columns
+    ignores_rest: bool = False  # it is built for `fixed` columns, and leaves any further ones alone
 
     @classmethod
     def picking(cls, columns: Iterable[int]) -> "Dimensions":
@@ -83,9 +84,23 @@ class Dimensions:
         return cls(next((part.fixed for part in every if part.fixed), None), max(part.least for part in every))
 
 
+def slopes_by_entry(weighted: Callable[[NDArray[Any]], Any], rows: int) -> NDArray[Any]:
+    """∂K/∂θ, from a library that gives only the gradient of Σ W∘K for a matrix W of weights."""
+    slopes = [np.array(weighted(weights.reshape(rows, rows))) for weights in np.eye(rows * rows)]
+    return np.reshape(slopes, (rows, rows, -1))
+
+
+def labelled(kernel: Any, parts: Iterable[str] = ()) -> str:
+    """The class's name, with those of the kernels that it is made of."""
+    return type(kernel).__name__ + (f"({inside})" if (inside := ", ".join(parts)) else "")
+
+
 def with_attributes(kernel: Any, parameters: Parameters) -> Any:
-    """A copy with these attributes set. A name such as "base.scale" reaches into a part."""
-    kernel = copy.deepcopy(kernel) if parameters else kernel
+    return set_attributes(copy.deepcopy(kernel), parameters) if parameters else kernel
+
+
+def set_attributes(kernel: Any, parameters: Parameters) -> Any:
+    """A name such as "base.scale" reaches into a part."""
     for name, value in parameters.items():
         *path, last = name.split(".")
         owner = reduce(getattr, path, kernel)
@@ -101,7 +116,7 @@ class Adapter:
     wrap: Callable[[Any, int], Kernel]  # the object, for points with this many coordinates
     dimensions: Callable[[Any], Dimensions] = lambda kernel: Dimensions()
     configured: Callable[[Any, Parameters], Any] = with_attributes
-    label: Callable[[Any], str] = lambda kernel: type(kernel).__name__
+    label: Callable[[Any], str] = labelled
     constructor_names: Callable[[type], set[str]] | None = None  # where a constructor swallows unknown keywords
     takes_items: Callable[[Any], bool] = lambda kernel: False  # lists of any objects, not only arrays
 

@@ -7,15 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Gradient, Points, entry_names
+from mercer.adapters.model import Gradient, Parameters, Points, entry_names
 
-jax = import_module("jax")
+jax, equinox = import_module("jax"), import_module("equinox")
 enable_x64 = (jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")).enable_x64
 _PADDED_SIZES = (8, 64, 256, 1024)
 
 
 def own_precision() -> str:
     return "float64" if jax.config.jax_enable_x64 else "float32"
+
+
+def configured(kernel: Any, parameters: Parameters) -> Any:
+    for name, value in parameters.items():  # kernels are immutable; each step makes a new one
+        leaf = np.array(value, float) if isinstance(value, list | tuple) else value
+        kernel = equinox.tree_at(lambda k, name=name: functools.reduce(getattr, name.split("."), k), kernel, leaf)
+    return kernel
+
+
+def cast(kernel: Any, precision: str) -> Any:
+    """With every array of floats in this precision. An array made in float32 stays so under any later setting."""
+
+    def leaf_cast(leaf: Any) -> Any:
+        is_float = isinstance(leaf, jax.Array | np.ndarray) and np.issubdtype(leaf.dtype, np.floating)
+        return jax.numpy.asarray(np.asarray(leaf, precision)) if is_float else leaf
+
+    with enable_x64(precision == "float64"):
+        return jax.tree_util.tree_map(leaf_cast, kernel)
 
 
 def compiled(function: Callable[..., Any], axes: int, pads: bool, precision: str = "float64") -> Callable[..., Any]:

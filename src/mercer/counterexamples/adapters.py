@@ -50,7 +50,7 @@ def adapt(
 
 
 def fixed_dim(kernel: object, parameters: Parameters | None = None) -> int | None:
-    """The only dimension that a library's kernel accepts, if it has one."""
+    """The dimension that a library's kernel was built for, if it has one."""
     return _dimensions(kernel, parameters).fixed
 
 
@@ -79,7 +79,7 @@ def _from_library(adapter: Adapter, kernel: Any, points: Any) -> Kernel:
             return items.on_lists(adapter.wrap(kernel, 1))
         return items.on_rows(_from_library(adapter, kernel, items.as_rows(points)))
     dim, accepted = points.shape[1], adapter.dimensions(kernel)
-    if accepted.fixed not in (None, dim):
+    if accepted.fixed not in (None, dim) and not (accepted.ignores_rest and dim > accepted.least):
         raise InputError(f"this kernel was built for dimension {accepted.fixed}, not {dim}")
     if dim < accepted.least:
         raise InputError(f"this kernel picks columns, and needs dimension {accepted.least} or more, not {dim}")

@@ -1,0 +1,84 @@
+"""GPy's kernels. They cache results by the identity of their arguments, so each call gets arrays of its own."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.mathematics import of_gpy
+from mercer.adapters.mathematics.text import formula_of
+from mercer.adapters.model import (
+    Adapter,
+    Dimensions,
+    Gradient,
+    Kernel,
+    Parameters,
+    Points,
+    entry_names,
+    labelled,
+    set_attributes,
+    slopes_by_entry,
+)
+
+
+def configured(kernel: Any, parameters: Parameters) -> Any:
+    return set_attributes(kernel.copy(), parameters)  # even a call writes to the object
+
+
+def dimensions(kernel: Any) -> Dimensions:
+    columns = Dimensions.picking(kernel.active_dims).least
+    return Dimensions(columns, columns, ignores_rest=True)
+
+
+def label(kernel: Any) -> str:
+    return labelled(kernel, map(label, getattr(kernel, "parts", ())))
+
+
+def wrap(kernel: Any, dim: int) -> Kernel:
+    return Kernel(
+        label(kernel),
+        "GPy",
+        _uncached(kernel.K),
+        "kernel.K(X.copy(), Z.copy())",
+        gram=_uncached(kernel.K),
+        diag=_uncached(kernel.Kdiag),
+        gradient=_gradient(kernel),
+        formula=formula_of(of_gpy.text, kernel, dim),
+    )
+
+
+def _uncached(method: Callable[..., Any]) -> Callable[..., Any]:
+    """The result is copied too, as it may be the array that the cache holds."""
+    return lambda *sets: np.array(method(*map(np.array, sets)))
+
+
+def _gradient(kernel: Any) -> Gradient | None:
+    """GPy's gradients are written by hand. θ is the logarithm of a factor on each parameter that is not fixed."""
+    entries = [
+        (name, not parameter.is_fixed)
+        for parameter in kernel.flattened_parameters
+        for name in entry_names(f"log factor on {parameter.hierarchy_name().partition('.')[2]}", parameter.size)
+    ]
+    free = [index for index, (_, is_free) in enumerate(entries) if is_free]
+
+    def moved(theta: Points) -> Any:
+        other = kernel.copy()
+        values = other.param_array.copy()
+        values[free] *= np.exp(theta)
+        other[:] = values
+        return other
+
+    def slope(other: Any, X: Points) -> Any:
+        def weighted(weights: Points) -> Any:
+            other.update_gradients_full((weights + weights.T) / 2, np.array(X), None)  # GPy assumes symmetric weights
+            return (other.gradient * other.param_array)[free]
+
+        return slopes_by_entry(weighted, len(X))
+
+    names = tuple(entries[index][0] for index in free)
+    at, slope_at = (lambda theta: _uncached(moved(theta).K)), (lambda theta: functools.partial(slope, moved(theta)))
+    return Gradient(names, (0.0,) * len(names), at, slope_at) if names else None
+
+
+ADAPTER = Adapter(wrap, dimensions, configured, label)

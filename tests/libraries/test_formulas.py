@@ -1,0 +1,146 @@
+"""Each library's kernels equal the formulas that their adapters give."""
+
+import functools
+import warnings
+
+import george.kernels as george
+import gpjax.kernels as gpjax
+import GPy.kern as gpy
+import gpytorch.kernels as gpytorch
+import gstools
+import jax.numpy as jnp
+import numpy as np
+import pymc
+import pytest
+import sklearn.gaussian_process.kernels as sklearn
+import tinygp.kernels as tinygp
+import torch
+from sklearn.metrics import pairwise
+from tinygp import transforms
+
+from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
+from mercer.counterexamples.formula import Formula
+from mercer.formulas.parser import parse
+
+ARD, FULL = [0.7, 1.9, 1.3], np.array([[2.0, 0.5, 0.1], [0.5, 1.0, -0.3], [0.1, -0.3, 1.5]])
+cov, quasisep = pymc.gp.cov, tinygp.quasisep
+
+
+def fitted(kernel):
+    """With every parameter different, so that none can stand in for another."""
+    generator = torch.Generator().manual_seed(0)
+    for parameter in kernel.parameters():
+        parameter.data = torch.rand(parameter.shape, generator=generator) * 2
+    return kernel
+
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")
+    KERNELS = [
+        2.5 * sklearn.RBF(ARD) + sklearn.WhiteKernel(),
+        *(sklearn.Matern(0.7, nu=nu) for nu in (0.5, 0.8, 1.5, 2.5, np.inf)),
+        (sklearn.RationalQuadratic(0.7, 1.3) + sklearn.DotProduct(0.4)) ** 2 * sklearn.ExpSineSquared(0.7, 1.9),
+        sklearn.PairwiseKernel(0.3, metric="poly", pairwise_kernels_kwargs={"degree": 2}),
+        *(getattr(pairwise, f"{name}_kernel") for name in ("linear", "polynomial", "rbf", "laplacian", "sigmoid")),
+        pairwise.cosine_similarity,
+        functools.partial(pairwise.sigmoid_kernel, gamma=0.2, coef0=-1),
+        *map(
+            fitted,
+            [
+                gpytorch.ScaleKernel(gpytorch.RBFKernel(ard_num_dims=2, active_dims=[0, 3]))
+                + gpytorch.ConstantKernel(),
+                gpytorch.ScaleKernel(gpytorch.RQKernel(active_dims=[1]) + gpytorch.CosineKernel(active_dims=[1, 2])),
+                gpytorch.AdditiveKernel(*(gpytorch.MaternKernel(nu) for nu in (0.5, 1.5, 2.5))),
+                gpytorch.PeriodicKernel() * gpytorch.PeriodicKernel(ard_num_dims=3),
+                gpytorch.LinearKernel(ard_num_dims=3) + gpytorch.LinearKernel() * gpytorch.PolynomialKernel(3),
+                *(gpytorch.PiecewisePolynomialKernel(q) for q in range(4)),
+                gpytorch.SpectralMixtureKernel(2, ard_num_dims=3),
+            ],
+        ),
+        2.5 * tinygp.Exp(0.7)
+        + tinygp.ExpSquared(1.3) * tinygp.Matern32(1.9, tinygp.L2Distance())
+        + tinygp.Matern52(0.6),
+        tinygp.Cosine(0.7) + tinygp.ExpSineSquared(1.3, gamma=0.4) + tinygp.RationalQuadratic(1.9, alpha=0.3),
+        tinygp.DotProduct() + tinygp.Polynomial(order=2, scale=jnp.array(1.3), sigma=0.4),
+        transforms.Linear(jnp.array(ARD), transforms.Subspace(1, tinygp.Exp()) + tinygp.DotProduct()),
+        transforms.Linear(FULL[:2], tinygp.ExpSquared()) + transforms.Subspace(np.array([2, 0]), tinygp.Matern32()),
+        transforms.Cholesky(np.tril(FULL), tinygp.ExpSquared()) * transforms.Cholesky(1.3, tinygp.Exp()),
+        *(quasisep.SHO(1.3, quality, 0.7) for quality in (0.3, 0.5, 2.0)),
+        2.5 * quasisep.Exp(0.7, 1.3) + quasisep.Matern32(1.9) * quasisep.Cosine(0.6) + quasisep.Matern52(0.4),
+        quasisep.Celerite(1.1, 0.1, 0.9, 0.7),
+        2.5 * george.ExpKernel(0.7, ndim=3) + george.ExpSquaredKernel(ARD, ndim=3) * george.DotProductKernel(ndim=3),
+        george.Matern32Kernel(FULL, ndim=3) + george.Matern52Kernel(0.7, ndim=3, axes=[0, 2]),
+        george.RationalQuadraticKernel(0.3, 0.7) + george.CosineKernel(0.4),
+        george.ExpSine2Kernel(0.7, 0.3, ndim=2) + george.LocalGaussianKernel(-0.3, 0.4, ndim=2),
+        george.LinearKernel(0.3, order=2, ndim=2) + george.PolynomialKernel(0.3, order=3, ndim=2),
+        gpy.RBF(3, 2.5, ARD, ARD=True) + gpy.White(3) + gpy.Bias(3, 0.3) * gpy.Linear(3, ARD, ARD=True),
+        gpy.Matern32(2, 2.5, 0.7, active_dims=[0, 3]) * gpy.Brownian(1, 0.3, active_dims=[1]),
+        *(
+            getattr(gpy, name)(2, 2.5, 0.7)
+            for name in ("ExpQuad", "Exponential", "OU", "Matern52", "RatQuad", "Cosine", "Sinc", "ExpQuadCosine")
+        ),
+        gpy.StdPeriodic(2, 2.5, 0.7, 1.3) + gpy.Poly(2, 2.5, 0.7, 1.3) + gpy.MLP(2, 2.5, 0.7, 1.3),
+        gpjax.RBF(lengthscale=jnp.array(ARD), variance=2.5) + gpjax.Constant(constant=0.3) * gpjax.Linear(variance=0.7),
+        gpjax.Matern12([0, 3], 0.7)
+        + gpjax.Matern32(slice(1, 3), 1.3) * gpjax.Matern52(lengthscale=1.9)
+        + gpjax.White(),
+        gpjax.RationalQuadratic(None, 0.7, alpha=0.3) + gpjax.PoweredExponential(None, 1.3, power=0.6),
+        gpjax.Periodic(None, 0.7, 2.5, 1.3) + gpjax.Polynomial(degree=3, shift=0.3, variance=0.7),
+        *(
+            getattr(gstools, name)(dim=2, var=2.5, len_scale=1.9)
+            for name in ("Gaussian", "Exponential", "Stable", "Matern", "Rational", "Cubic", "Linear", "Circular")
+        ),
+        *(gstools.HyperSpherical(dim=dim, len_scale=4) for dim in (3, 5)),
+        gstools.Spherical(len_scale=ARD) + gstools.Nugget(nugget=0.3),
+        gstools.JBessel(nu=1.3, anis=[0.5, 0.8], angles=0.3) + gstools.TPLSimple(anis=[0.5, 0.8], angles=0.3),
+        gstools.SuperSpherical(nu=3, len_scale=4) + gstools.Matern(nu=25),
+        gstools.Exponential(latlon=True, geo_scale=57.3),
+        2.5 * cov.ExpQuad(3, ARD) + cov.WhiteNoise(0.3) + cov.RatQuad(3, 0.3, ls_inv=0.7, active_dims=[0, 2]) + 0.4,
+        *(getattr(cov, name)(2, 3) for name in ("Matern12", "Exponential", "Matern32", "Matern52", "Cosine")),
+        cov.Periodic(2, 1.3, 0.7) ** 2 * cov.Linear(2, [0.3, -0.4]) + cov.Polynomial(2, 0, 3, 0.7),
+        cov.Kron([cov.ExpQuad(1, 0.7), cov.Matern32(2, 1.3)]),
+    ]
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=label)
+def test_the_text_equals_the_matrix(kernel):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8, fixed_dim(kernel) or max(3, least_dim(kernel)))) * rng.choice([0.1, 1], (8, 1))
+    adapted = adapt(kernel, X)
+    text, Z = adapted.formula(), X[3:].copy()
+    # The root of an expanded square keeps half its digits at coinciding points, and so no more is asked there.
+    tolerance = np.where(np.eye(8, 5, -3), 1e-7, 1e-9)
+    assert (np.abs(Formula(text, {}, parse(text))(X, Z) - adapted.matrix(X, Z)) <= tolerance).all(), text
+
+
+@pytest.mark.parametrize(
+    ("base", "arguments", "method"),
+    [
+        (sklearn.RBF, (), "__call__"),
+        (gpytorch.RBFKernel, (), "forward"),
+        (gpytorch.RBFKernel, (), "covar_dist"),
+        (tinygp.Exp, (), "evaluate"),
+        (george.ExpKernel, (1.0,), "get_value"),
+        (gpy.RBF, (1,), "K_of_r"),
+        (gpjax.RBF, (), "__call__"),
+        (gstools.Gaussian, (1,), "cor"),
+        (cov.ExpQuad, (1, 1.0), "square_dist"),
+    ],
+)
+def test_a_subclass_keeps_the_formula_only_if_it_overrides_nothing(base, arguments, method):
+    def formula(kernel):
+        return adapt(kernel + kernel, np.zeros((9, 1))).formula()
+
+    assert formula(type(base)("Renamed", (base,), {})(*arguments)) == formula(base(*arguments)) is not None
+    assert formula(type(base)(base.__name__, (base,), {method: lambda *_: 0})(*arguments)) is None
+
+
+def test_what_is_not_one_function_has_no_formula():
+    for kernel in (
+        gpytorch.RBFKernelGrad(),
+        gpytorch.RBFKernel(batch_shape=torch.Size([2])),
+        cov.ExpQuad(1, pymc.Gamma.dist(2, 1)),
+        george.ExpKernel(1.0, block=(0, 1)),
+        sklearn.WhiteKernel(-1),
+    ):
+        assert adapt(kernel, np.zeros((9, 1))).formula() is None
