@@ -1,1 +1,1 @@
-"""Strategies, error bounds, the seven claims and the checks on any kernel."""
+"""The lecture as Hypothesis properties. Start with claims/, which has a file for each of the seven claims."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from .model import Mismatch
 
 EPS = float(np.finfo(np.float64).eps)
 UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy
+
+_WRONG = "gives a wrong result"
 
 
 def rounding(terms: int) -> float:
@@ -35,12 +38,12 @@ class Expected:
     def within(cls, value: Any, tolerance: Any) -> "Expected":
         return cls(value, value - tolerance - UNDERFLOW, value + tolerance + UNDERFLOW)
 
-    @property
+    @cached_property
     def error(self) -> Any:
         """The largest error of each entry."""
         return np.maximum(self.high - self.value, self.value - self.low)
 
-    @property
+    @cached_property
     def error_norm(self) -> float:
         """The most that the errors can move an eigenvalue or singular value (Weyl), with the solver's own."""
         return norm(self.error) + rounding(len(self.value)) * norm(self.value) + math.sqrt(UNDERFLOW)
@@ -49,21 +52,21 @@ class Expected:
         return actual.shape == np.shape(self.value) and bool(((self.low <= actual) & (actual <= self.high)).all())
 
     def require(self, actual: Array, call: int = 0, what: str = "returned") -> None:
+        """`what` leads up to the wrong value, after the function's name."""
         if self.admits(actual):
             return
         require_shape(actual, np.shape(self.value), call, expected=self.value)
-        excess = np.nan_to_num(np.maximum(self.low - actual, actual - self.high), nan=np.inf)
-        worst = np.unravel_index(np.argmax(excess), actual.shape)
-        place = f" at [{', '.join(map(str, worst))}]" if actual.size > 1 else ""
+        excess = np.maximum(self.low - actual, actual - self.high)
+        worst = _worst(excess)
         got, wanted = float(actual[worst]), float(np.asarray(self.value)[worst])
         allowed = float(np.broadcast_to(self.error, actual.shape)[worst])
         allowance = f"at most {allowed:.0e}" if allowed > 2 * UNDERFLOW else "none of it"
-        digits = 6 if abs(got - wanted) > 1e-4 * abs(wanted) else 16
+        digits = _digits_to_differ(got, wanted)
         message = (
-            f"{what} {got:.{digits}g}{place}, not {wanted:.{digits}g}"
+            f"{what} {got:.{digits}g}{_place(worst, actual)}, not {wanted:.{digits}g}"
             f" (off by {abs(got - wanted):.1e}; rounding explains {allowance})"
         )
-        raise Mismatch(message, expected=self.value, actual=actual, call=call, wrong_entries=excess > 0)
+        raise Mismatch(message, expected=self.value, actual=actual, call=call, wrong_entries=~(excess <= 0))
 
 
 def require_shape(actual: Array, shape: tuple[int | None, ...], call: int = 0, expected: Any = None) -> None:
@@ -74,16 +77,52 @@ def require_shape(actual: Array, shape: tuple[int | None, ...], call: int = 0, e
         raise Mismatch(message, expected=expected, actual=actual, kind="wrong_shape", call=call)
 
 
-def require_close(what: str, actual: Any, expected: Any, tolerance: Any, call: int = 0) -> None:
-    Expected.within(expected, tolerance).require(np.asarray(actual), call, f"makes {what}")
+# A failure reads "FUNCTION PROBLEM: WHAT is 0.5, …", so `problem` starts with a verb and `what` is a quantity.
 
 
-def require_at_most(what: str, actual: Any, limit: Any, call: int = 0) -> None:
+def require_close(
+    what: str, actual: Any, expected: Any, tolerance: Any, call: int = 0, *, problem: str = _WRONG
+) -> None:
+    Expected.within(expected, tolerance).require(np.asarray(actual), call, f"{problem}: {what} is")
+
+
+def require_at_most(what: str, actual: Any, limit: Any, call: int = 0, *, problem: str = _WRONG) -> None:
+    _require_within(actual - limit, f"{problem}: {what}", actual, "at most", limit, call)
+
+
+def require_at_least(what: str, actual: Any, limit: Any, call: int = 0, *, problem: str = _WRONG) -> None:
+    _require_within(limit - actual, f"{problem}: {what}", actual, "at least", limit, call)
+
+
+def require_semidefinite(what: str, K: Array, tolerance: float) -> None:
+    if not (lowest := eigenvalues(K)[0]) >= -tolerance - UNDERFLOW:
+        raise Mismatch(f"gives a negative eigenvalue, {lowest:.6g}, in {what}, which should have none")
+
+
+def _require_within(excess: Any, what: str, actual: Any, side: str, limit: Any, call: int) -> None:
+    holds = np.less_equal(excess, UNDERFLOW)
+    if holds.all():
+        return
     actual, limit = np.broadcast_arrays(actual, limit)
-    if not (actual <= limit + UNDERFLOW).all():
-        worst = np.argmax(np.nan_to_num(actual - limit, nan=np.inf))
-        message = f"makes {what} {actual.flat[worst]:.10g}, which should be at most {limit.flat[worst]:.10g}"
-        raise Mismatch(message, call=call, wrong_entries=~(actual <= limit + UNDERFLOW))
+    worst = _worst(excess)
+    digits = _digits_to_differ(actual[worst], limit[worst])
+    message = (
+        f"{what} is {actual[worst]:.{digits}g}{_place(worst, actual)}, but should be {side} {limit[worst]:.{digits}g}"
+    )
+    raise Mismatch(message, call=call, wrong_entries=~holds)
+
+
+def _worst(excess: Any) -> tuple[Any, ...]:
+    """The index of the largest entry, or of the first NaN."""
+    return np.unravel_index(np.argmax(excess), np.shape(excess))
+
+
+def _place(index: tuple[Any, ...], array: Array) -> str:
+    return f" at [{', '.join(map(str, index))}]" if array.size > 1 else ""
+
+
+def _digits_to_differ(one: float, other: float) -> int:
+    return 6 if abs(one - other) > 1e-4 * abs(other) else 16
 
 
 def norm(values: Any) -> float:

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
+from mercer.runtime.calls import Call
 
+from .bounds import require_shape
 from .model import Case, Experiment, Property, try_case
+from .signatures import SIGNATURES
 
 Design = Callable[..., Experiment]
 
@@ -37,11 +41,13 @@ class Group:
         """Declare the decorated design as a property. `needs` names its functions, apart by spaces.
 
         A property that needs none is mathematics beyond the students' domain, and runs on the reference.
+        An existential one must hold on some case, and the code under test must agree wherever the reference has it so.
         """
 
         def declare(design: Design) -> Design:
             full_name, fixed = f"{self.name.replace(' ', '')}.{name or design.__name__}", tuple(corners)
-            prop = of_lecture(Property(full_name, self.name, statement, tuple(needs.split()), given, design))
+            checked = partial(_with_shapes_checked, design)
+            prop = of_lecture(Property(full_name, self.name, statement, tuple(needs.split()), given, checked))
             is_witness = partial(_holds_on_reference, prop) if existential else None
             self.properties.append(replace(prop, corners=lambda: fixed, is_witness=is_witness))
             return design
@@ -54,6 +60,30 @@ def of_lecture(prop: Property) -> Property:
     return replace(prop, lecture_calls=lambda case: prop.design(**case).calls)
 
 
+def _with_shapes_checked(design: Design, /, **case: Any) -> Experiment:
+    """So that a judge can take the shapes of the lecture's results for granted."""
+    experiment = design(**case)
+    shapes = [_result_shape(call) for call in experiment.calls]
+
+    def judge(*results: Array) -> None:
+        for position, (result, shape) in enumerate(zip(results, shapes, strict=True)):
+            if shape is not None and result.shape != shape:
+                require_shape(result, shape, position)
+        experiment.judge(*results)
+
+    return Experiment(experiment.calls, judge)
+
+
+def _result_shape(call: Call) -> tuple[int | None, ...] | None:
+    """An axis of any length is None; so is the whole shape, for a function that is not the lecture's."""
+    if (function := SIGNATURES.get(call.function)) is None:
+        return None
+    lengths = dict(zip(function.parameters, call.args, strict=False))
+    for name, axes in function.arrays.items():
+        lengths.update(zip(axes, np.shape(lengths[name]), strict=False))
+    return tuple(map(lengths.get, function.result))
+
+
 def _holds_on_reference(prop: Property, case: Case) -> bool:
     return try_case(prop, vars(kernels), case) is None
 
@@ -62,11 +92,13 @@ def cases(
     pairs: SearchStrategy[tuple[Array, Array]] | None = None, **named: SearchStrategy[Any]
 ) -> SearchStrategy[Case]:
     """Cases with these keys, after X and Z from `pairs`."""
-    return extended(st.just({}) if pairs is None else pairs.map(lambda pair: {"X": pair[0], "Z": pair[1]}), **named)
+    if pairs is None:
+        return st.tuples(*named.values()).map(lambda values: dict(zip(named, values, strict=True)))
+    return extended(pairs.map(lambda pair: {"X": pair[0], "Z": pair[1]}), **named)
 
 
 def extended(base: SearchStrategy[Case], **named: SearchStrategy[Any]) -> SearchStrategy[Case]:
     """The cases of `base`, with these keys added in order."""
     # `base` is drawn last: when an array shrinks, the draws after it lose their places.
     drawn = st.tuples(*named.values(), base)
-    return drawn.map(lambda values: {**values[-1], **dict(zip(named, values[:-1], strict=True))})
+    return drawn.map(lambda values: {**values[-1], **dict(zip(named, values[:-1], strict=True))}) if named else base

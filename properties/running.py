@@ -8,7 +8,7 @@ from mercer.runtime.hypothesis_driver import falsify
 from mercer.status import Status
 
 from .edges import Edge, edges_of
-from .model import Case, Failure, Property, evaluate
+from .model import Case, Experiment, Failure, Property, evaluate
 from .runners.cases import Profile, batches, corner_cases, drawn_cases
 
 REDUCE_ATTEMPTS = 1500
@@ -50,7 +50,9 @@ class Implementation:
     def attempt(self, prop: Property, case: Case, *, afresh: bool = False) -> Failure | None:
         if afresh:
             self.reload()
-        experiment = prop.design(**case)
+        return self.run(prop, prop.design(**case))
+
+    def run(self, prop: Property, experiment: Experiment) -> Failure | None:
         self.watch(experiment.calls)
         return evaluate(prop, experiment, perform(self.functions, experiment.calls))
 
@@ -82,10 +84,10 @@ def run_property(
 
 def _shrunk(
     prop: Property, implementation: Implementation, batches: Iterable[tuple[int, int]], at_edges: bool
-) -> tuple[Case, Failure] | None:
+) -> tuple[Case, Experiment, Failure] | None:
     """Draw the same cases again, so that Hypothesis can shrink the first that fails."""
 
-    def check(case: Case) -> tuple[Case, Failure] | None:
+    def check(case: Case) -> tuple[Case, Experiment, Failure] | None:
         failure = implementation.attempt(prop, case) if prop.admits is None or prop.admits(case) else None
         return (case, failure) if failure and (at_edges or not edges_of(prop, case, failure)) else None
 
@@ -109,7 +111,7 @@ def smallest_failure(prop: Property, implementation: Implementation, case: Case,
 
 def reduce_failure(
     prop: Property, case: Case, failure: Failure, attempt: Callable[[Case], Failure | None], attempts: int
-) -> tuple[Case, Failure]:
+) -> tuple[Case, Experiment, Failure]:
     candidates = iter(prop.simpler(case))
     for _ in range(attempts):
         if (candidate := next(candidates, None)) is None:

@@ -11,17 +11,17 @@ from mercer.kernels.arguments import Array
 
 from .. import oracles
 from .. import strategies as ms
-from ..bounds import eigenvalues, norm, require_at_most, require_close, require_shape, rounding
-from ..claims.designs import gram
+from ..bounds import eigenvalues, norm, require_at_most, require_close, require_semidefinite, rounding
 from ..declaring import Group, cases, extended
 from ..model import Case, Experiment, Mismatch, call
 from ..signatures import OPTIONAL
+from ..support.regression import gram
 from .corners import rough
 from .functions import Spectrum
 
 APPROXIMATIONS = fourier, nystrom, kernel_pca = tuple(Group(name, sign.returns) for name, sign in OPTIONAL.items())
 
-FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 400, a thorough one under 250,000
+FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 5,000, a thorough one under 250,000
 
 _SEEDS = st.integers(0, 2**31)
 _SPREAD = cases(U=ms.point_sets(st.integers(1, 3), ms.sizes(4), -1, 1), sigma=ms.magnitudes(0.01, 50), seed=_SEEDS)
@@ -46,13 +46,12 @@ def _estimates(U: Array, sigma: float, draws: list[list[tuple[int, int]]]) -> Ex
     runs = [run for draw in draws for run in draw]
 
     def judge(*maps: Array) -> None:
-        for position, (phi, (count, _)) in enumerate(zip(maps, runs, strict=True)):
-            require_shape(phi, (len(X), count), position)
         start = 0
         for draw in draws:
             estimate = np.mean([phi @ phi.T for phi in maps[start : start + len(draw)]], axis=0)
             total = sum(count for count, _ in draw)
-            require_at_most(f"the error over {total} features", np.abs(estimate - exact), sampling_error(total), start)
+            what, problem = f"the error with {total} features", "is further from the RBF kernel than chance explains"
+            require_at_most(what, np.abs(estimate - exact), sampling_error(total), start, problem=problem)
             start += len(draw)
 
     calls = (call(fourier.name, X=X, sigma=sigma, n_features=count, seed=seed) for count, seed in runs)
@@ -71,8 +70,8 @@ def fixed_by_seed(X: Array, sigma: float, n_features: int, seed: int) -> Experim
     probe = np.full((1, X.shape[1]), min(sigma, 1.0))
 
     def judge(whole: Array, last_row: Array, one: Array, another: Array) -> None:
-        require_shape(whole, (len(X), n_features))
-        require_close("the last point's features, when given alone,", last_row, whole[-1:], tolerance, call=1)
+        problem = "gives the last point other features when it comes alone, with the same seed"
+        require_close("its feature", last_row, whole[-1:], tolerance, call=1, problem=problem)
         if np.array_equal(one, another):
             raise Mismatch("returns the same features for two seeds", call=3)
 
@@ -115,10 +114,6 @@ class _Landmarks:
         spread = (singular[0] / singular[kept][-1]) ** 2 if kept.any() else 1
         self.tolerance = rounding(len(F) + len(rows)) * spread * norm(F) ** 2  # W's condition on its range
 
-    def products(self, phi: Array) -> Array:
-        require_shape(phi, (len(self.K), None))
-        return phi @ phi.T
-
 
 _F = np.array([[1.0, 2, 0], [0, 1, -1], [3, 1, 1], [1, 3, -1]])
 _LANDMARK_CORNERS = [
@@ -136,25 +131,28 @@ _LANDMARK_CORNERS = [
 )
 def values(F: Array, rows: list[int]) -> Experiment:
     it = _Landmarks(F, rows)
-    return Experiment((it.call,), lambda phi: require_close("ΦΦᵀ", it.products(phi), it.projected, it.tolerance))
+
+    def judge(phi: Array) -> None:
+        require_close("ΦΦᵀ", phi @ phi.T, it.projected, it.tolerance, problem="does not reproduce CW⁺Cᵀ")
+
+    return Experiment((it.call,), judge)
 
 
 @nystrom.states("It is exact on its landmarks.", nystrom.name, _landmarks(), corners=_LANDMARK_CORNERS)
 def exact_on_landmarks(F: Array, rows: list[int]) -> Experiment:
     it = _Landmarks(F, rows)
-    return Experiment(
-        (it.call,),
-        lambda phi: require_close("a landmark's row of ΦΦᵀ", it.products(phi)[rows], it.K[rows], it.tolerance),
-    )
+
+    def judge(phi: Array) -> None:
+        problem = "does not reproduce the kernel between the landmarks and the points"
+        require_close("the features' inner product", phi[rows] @ phi.T, it.K[rows], it.tolerance, problem=problem)
+
+    return Experiment((it.call,), judge)
 
 
 @nystrom.states("The remainder K − ΦΦᵀ is semidefinite.", nystrom.name, _landmarks(), corners=_LANDMARK_CORNERS)
 def semidefinite_remainder(F: Array, rows: list[int]) -> Experiment:
     it = _Landmarks(F, rows)
-    return Experiment(
-        (it.call,),
-        lambda phi: require_at_most("−λmin of K − ΦΦᵀ", -eigenvalues(it.K - it.products(phi))[0], it.tolerance),
-    )
+    return Experiment((it.call,), lambda phi: require_semidefinite("K − ΦΦᵀ", it.K - phi @ phi.T, it.tolerance))
 
 
 @kernel_pca.states(
@@ -167,12 +165,12 @@ def semidefinite_remainder(F: Array, rows: list[int]) -> Experiment:
 def best_low_rank(K: Array, fraction: float) -> Experiment:
     count = max(1, round(fraction * len(K)))
     rest, top = np.split(np.linalg.svd(K, compute_uv=False)[::-1], [len(K) - count])
-    tolerance = 2 * rounding(len(K)) * norm(K)
+    left, tolerance = np.pad(rest, (count, 0)), 2 * rounding(len(K)) * norm(K)
 
     def judge(Y: Array) -> None:
-        require_shape(Y, (len(K), count))
-        require_close("an eigenvalue of YᵀY", eigenvalues(Y.T @ Y), top, tolerance)
-        require_close("an eigenvalue of K − YYᵀ", eigenvalues(K - Y @ Y.T), np.pad(rest, (count, 0)), tolerance)
+        problem = "returned codes Y that do not come from the largest eigenvalues of K"
+        require_close("an eigenvalue of YᵀY", eigenvalues(Y.T @ Y), top, tolerance, problem=problem)
+        require_close("an eigenvalue of K − YYᵀ", eigenvalues(K - Y @ Y.T), left, tolerance, problem=problem)
 
     return Experiment((call(kernel_pca.name, K=K, n_components=count),), judge)
 
@@ -192,7 +190,7 @@ def equals_pca(X: Array, fraction: float) -> Experiment:
     tolerance = min(4 * spectrum.tolerance * (1 + last / max(last - following, 1e-30 * last, 1e-300)), 3 * last)
 
     def judge(Y: Array) -> None:
-        require_shape(Y, codes.shape)
-        require_close("YYᵀ, which should equal PCA's,", Y @ Y.T, codes @ codes.T, tolerance + 4 * spectrum.tolerance)
+        problem = "returned codes Y that differ from PCA's, although the kernel is linear"
+        require_close("YYᵀ", Y @ Y.T, codes @ codes.T, tolerance + 4 * spectrum.tolerance, problem=problem)
 
     return Experiment((call(kernel_pca.name, K=gram(X), n_components=count),), judge)

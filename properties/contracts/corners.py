@@ -86,8 +86,8 @@ def _far_pairs() -> Iterator[tuple[Array, Array]]:
 def taylor_cases() -> Iterator[Case]:
     readable = np.array([1.0, -2, 0])
     yield from ({"x": readable[:n], "sigma": 2.0, "n_terms": terms} for n, terms in ((2, 3), (3, 4), (1, 2), (3, 1)))
-    for n, terms in ((1, 1), (1, 22), (3, 3), (2, 14), (2, 36), (33, 5), (64, 2), (64, 64), (7, 63)):
-        yield {"x": 4 * rough(n), "sigma": 0.7, "n_terms": terms}
+    for n, terms in ((1, 1), (1, 22), (3, 3), (2, 14), (5, 9), (4, 20), (2, 36), (33, 5), (64, 2), (64, 64), (7, 63)):
+        yield {"x": 3 * rough(n), "sigma": 0.7, "n_terms": terms}
     for sigma in (0.01, 0.3, 1.0, 100.0):
         x = sigma * np.array([0, 1e-160, 1e-9, 1e-3, 0.5, 0.5, -1, 3, -8, 12, 20, -28, 40, 1e4, -1e4])
         yield {"x": np.clip(x, -MAX_COORDINATE, MAX_COORDINATE), "sigma": sigma, "n_terms": 64 if sigma <= 1 else 6}
@@ -138,8 +138,11 @@ def ridge_cases() -> Iterator[Case]:
 
 
 def lms_cases() -> Iterator[Case]:
-    for K, n_steps, share in zip(_grams(), cycle((2, 3, 5, 1, 12)), cycle((0.5, 1.5, MAX_STEP))):
-        yield {"K": K, "y": _targets(len(K)), "lr": learning_rate(K, share), "n_steps": n_steps}
+    for K, n_steps, step in zip(_grams(), cycle((2, 3, 5, 1, 12)), cycle((0.5, 1.5, MAX_STEP))):
+        yield {"K": K, "y": _targets(len(K)), "lr": learning_rate(K, step), "n_steps": n_steps}
+    for n, n_steps in ((3, 7), (6, 25), (40, 4)):  # well conditioned, so away from every edge
+        K = (F := rough(n, 2 * n)) @ F.T
+        yield {"K": K, "y": _targets(n), "lr": learning_rate(K, 0.7), "n_steps": n_steps}
     K = np.array([[1.0, 1], [1, 1]])  # β grows along the null space for ever, so every step counts
     for n_steps, lr in ((0, 0.25), (1, 0.25), (33, 0.94), (101, 1e-3), (500, 0.25), (4, 1e-9)):
         yield {"K": K, "y": np.array([1.0, -2]), "lr": lr, "n_steps": n_steps}
@@ -152,6 +155,7 @@ def lms_cases() -> Iterator[Case]:
 def pca_cases() -> Iterator[Case]:
     X = np.array([[3.0, 1], [2, 2], [2, -1]])
     yield from ({"X": X, "n_components": count} for count in (1, 2))
+    yield {"X": 3 * rough(6, 4), "n_components": 3}
     for n, d in ((4, 3), (1, 1), (1, 3), (3, 1), (2, 5), (3, 3), (5, 16), (17, 9), (33, 4), (63, 15), (64, 16)):
         counts = dict.fromkeys((max(min(n, d) // 2, 1), 1, min(n, d)))
         yield from ({"X": rough(n, d) + 0.25, "n_components": count} for count in counts)

@@ -14,7 +14,7 @@ from mercer.kernels.arguments import Array
 
 from .. import oracles
 from .. import strategies as ms
-from ..bounds import Expected, norm, require_close, require_shape, rounding
+from ..bounds import UNDERFLOW, Expected, norm, require_close, require_shape, rounding
 from ..declaring import Design, Group, cases, of_lecture
 from ..model import Case, Experiment, Mismatch, Property, call
 from ..signatures import SIGNATURES
@@ -52,9 +52,9 @@ def poly2_products(X: Array, Z: Array, c: float) -> Experiment:
 
     def judge(phi_x: Array, phi_z: Array) -> None:
         require_shape(phi_x, (len(X), None))
-        within.require(phi_x @ phi_x.T, what="has the inner product")
+        within.require(phi_x @ phi_x.T, what="gives features whose inner product φ(x)ᵀφ(z) is")
         require_shape(phi_z, (len(Z), phi_x.shape[1]), call=1)
-        across.require(phi_x @ phi_z.T, call=1, what="has, across two calls, the inner product")
+        across.require(phi_x @ phi_z.T, call=1, what="gives features that do not fit across two calls: φ(x)ᵀφ(z) is")
 
     return Experiment((call("poly2_features", X=X, c=c), call("poly2_features", X=Z, c=c)), judge)
 
@@ -83,15 +83,20 @@ class Spectrum:
     def basis(self, D: Array) -> Array:
         """D with its permitted skew removed."""
         require_shape(D, (self.X.shape[1], self.count))
-        require_close("the product DᵀD hold", D.T @ D, np.eye(self.count), self.skew)
+        problem = "returned columns that are not orthonormal"
+        require_close("DᵀD", D.T @ D, np.eye(self.count), self.skew, problem=problem)
         return np.asarray(np.linalg.qr(D)[0], dtype=np.float64)
 
-    def require_optimal(self, D: Array) -> None:
+    def squared_error(self, D: Array) -> float:
         Q = self.basis(D)
-        error = norm(self.X - self.X @ Q @ Q.T) ** 2
-        if not Expected.within(np.float64(self.least_error), self.tolerance).admits(np.asarray(error)):
+        return norm(self.X - self.X @ Q @ Q.T) ** 2
+
+    def require_optimal(self, D: Array) -> None:
+        error = self.squared_error(D)
+        if not abs(error - self.least_error) <= self.tolerance + UNDERFLOW:
             message = (
-                f"leaves the squared error {error:.6g}, which is {error - self.least_error:.2g} above the best D's"
+                f"did not return the best directions: they leave the squared error ‖X − XDDᵀ‖² = {error:.6g},"
+                f" which is {error - self.least_error:.2g} more than the best ones leave"
             )
             raise Mismatch(message, expected=self.directions[: self.count].T, actual=D)
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mercer.runtime.halving import cuts
+
 from ..domain import AXES, axis_lengths, in_domain
 from ..model import Case
 
@@ -18,14 +20,10 @@ def _fewer(case: Case) -> Iterator[Case]:
     for axis, length in axis_lengths(case).items():
         if axis == "m" and case["Z"] is case["X"]:
             continue
-        width = length // 2
-        while width:
-            for start in reversed(range(0, length, width)):
-                yield _without(case, axis, range(start, min(start + width, length)))
-            width //= 2
+        yield from (_without(case, axis, dropped) for dropped in cuts(length))
 
 
-def _without(case: Case, axis: str, dropped: range) -> Case:
+def _without(case: Case, axis: str, dropped: slice) -> Case:
     smaller = dict(case)
     for name in AXES.keys() & case.keys():
         for position in (position for position, letter in enumerate(AXES[name]) if letter == axis):

@@ -1,24 +1,37 @@
-"""The options and the fixture of `pytest properties`. Loaded by the project's conftest.py, never by installing."""
+"""Collect claims/ and contracts/ as tests, with their options. Loaded by the project's conftest.py, never by installing."""
 
+from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import pytest
 
 from mercer.errors import InputError
+from mercer.runtime.calls import quiet
 from mercer.runtime.loading import load_functions
 
-from ..running import Implementation
+from ..catalogue import EXTRAS
+from ..declaring import Group
+from ..model import Property
+from ..running import Implementation, smallest_failure
+from ..signatures import OPTIONAL
 from .cases import Profile
+from .given import Falsified, as_test
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mercer")
     group.addoption("--impl", metavar="FILE", help="check this file in place of the reference")
     group.addoption("--profile", choices=get_args(Profile), default="quick", help="thorough: 5,000 examples a property")
-    group.addoption("--seed", type=int, default=0, help="for the generated examples")
+    group.addoption("--seed", type=int, help="for the generated examples; without it, Hypothesis chooses")
     group.addoption("--optional", action="store_true", help="check FILE's random features, Nyström and kernel PCA too")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "PropertyFile | None":
+    is_ours = file_path.match("properties/claims/claim*.py") or file_path.match("properties/contracts/*.py")
+    return PropertyFile.from_parent(parent, path=file_path) if is_ours else None
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +41,42 @@ def implementation(pytestconfig: pytest.Config) -> Implementation:
         return Implementation(partial(load_functions, Path(file).absolute() if file else None))
     except InputError as error:
         pytest.exit(str(error), returncode=2)
+
+
+class PropertyFile(pytest.File):
+    """Each property that a file declares is a test."""
+
+    def collect(self) -> Iterator["PropertyTest"]:
+        module = import_module(f"mercer.properties.{self.path.parent.name}.{self.path.stem}")
+        held = (each for value in vars(module).values() for each in (value if type(value) is tuple else [value]))
+        for group in {each.name: each for each in held if isinstance(each, Group)}.values():
+            yield from (PropertyTest.from_parent(self, name=prop.name, prop=prop) for prop in group.properties)
+
+
+class PropertyTest(pytest.Function):
+    def __init__(self, *, prop: Property, parent: PropertyFile, **options: Any) -> None:
+        option = parent.config.getoption
+        self._prop, self._target = prop, option("impl") or "mercer.kernels"
+        super().__init__(
+            parent=parent, callobj=as_test(prop, self._target, option("profile"), option("seed")), **options
+        )
+        if option("impl") and prop.group in EXTRAS and not (prop.group in OPTIONAL and option("optional")):
+            self.add_marker(
+                pytest.mark.skip("not required of a student's file; --optional adds the optional functions")
+            )
+
+    def runtest(self) -> None:
+        __tracebackhide__ = True
+        code: Any = self.funcargs["implementation"]
+        if missing := code.lacks(self._prop):
+            pytest.fail(f"not implemented: {', '.join(missing)}", pytrace=False)
+        try:
+            super().runtest()
+        except Falsified as found:  # Hypothesis does not shrink a corner
+            with quiet():
+                failure = smallest_failure(self._prop, code, found.case, found.failure)
+            found.args = Falsified(self._prop, found.case, failure, self._target).args
+            raise
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

@@ -1,4 +1,4 @@
-"""Claim 1."""
+"""Claim 1: a kernel is an inner product of features, k(x, z) = φ(x)ᵀφ(z)."""
 
 import math
 
@@ -22,27 +22,25 @@ _X, _Z = np.array([[1.0, 2], [-0.5, 3]]), np.array([[2.0, -3], [1, 1], [0, 0.25]
 
 @claim.states(
     "(xᵀz + c)² = φ(x)ᵀφ(z), within one point set and across two.",
-    "poly_kernel poly2_features",
-    cases(ms.point_pairs(), c=ms.poly_offsets),
+    needs="poly_kernel poly2_features",
+    given=cases(ms.point_pairs(), c=ms.poly_offsets),
     corners=[{"X": _X, "Z": _Z, "c": 3.0}],
 )
 def quadratic_features(X: Array, Z: Array, c: float) -> Experiment:
     tolerance = 2 * quadratic_products(X, Z, c).error
 
     def judge(K: Array, phi_x: Array, phi_z: Array) -> None:
-        require_shape(K, (len(X), len(Z)))
-        require_shape(phi_x, (len(X), None), call=1)
         require_shape(phi_z, (len(Z), phi_x.shape[1]), call=2)
-        require_close("φ(x)ᵀφ(z), which should equal poly_kernel,", phi_x @ phi_z.T, K, tolerance, call=1)
+        require_close("φ(x)ᵀφ(z)", phi_x @ phi_z.T, K, tolerance, call=1, problem="disagrees with poly_kernel")
 
-    features = (call("poly2_features", X=points, c=c) for points in (X, Z))
-    return Experiment((call("poly_kernel", X=X, Z=Z, degree=2, c=c), *features), judge)
+    kernel = call("poly_kernel", X=X, Z=Z, degree=2, c=c)
+    return Experiment((kernel, call("poly2_features", X=X, c=c), call("poly2_features", X=Z, c=c)), judge)
 
 
 @claim.states(
     "(xᵀz + c)^p is the inner product of C(d + p, p) monomials, or of C(d + p − 1, p) when c = 0.",
-    "poly_kernel",
-    cases(ms.point_pairs(ms.sizes(8), ms.sizes(8)), degree=ms.degrees, c=ms.poly_offsets),
+    needs="poly_kernel",
+    given=cases(ms.point_pairs(ms.sizes(8), ms.sizes(8)), degree=ms.degrees, c=ms.poly_offsets),
     corners=[{"X": _X, "Z": _Z, "degree": degree, "c": c} for degree, c in ((3, 2.0), (4, 0.0), (1, 0.5))],
 )
 def monomial_features(X: Array, Z: Array, degree: int, c: float) -> Experiment:
@@ -54,25 +52,25 @@ def monomial_features(X: Array, Z: Array, degree: int, c: float) -> Experiment:
 
     def judge(K: Array) -> None:
         require_close("the number of monomials", widths, np.full(2, count), 0)
-        require_close("the kernel, which should equal the monomials' inner product,", K, products, tolerance)
+        require_close("k(x, z)", K, products, tolerance, problem="is not the inner product of the monomials")
 
     return Experiment((call("poly_kernel", X=X, Z=Z, degree=degree, c=c),), judge)
 
 
 @claim.states(
     "The kernel costs O(d): it depends on x and z through the one number xᵀz.",
-    "poly_kernel",
-    cases(ms.point_pairs(ms.sizes(8), st.just(1), low=-2.5, high=2.5), degree=ms.degrees, c=ms.poly_offsets),
+    needs="poly_kernel",
+    given=cases(ms.point_pairs(ms.sizes(8), st.just(1), low=-2.5, high=2.5), degree=ms.degrees, c=ms.poly_offsets),
     corners=[{"X": _X, "Z": _Z[:1], "degree": 3, "c": 2.0}],
 )
 def one_inner_product(X: Array, Z: Array, degree: int, c: float) -> Experiment:
     Z = Z[:1].copy()
-    on_line, one = X @ Z.T, np.ones((1, 1))
+    on_line, one = X @ Z.T, np.ones((1, 1))  # points on the line with the same inner products
     tolerance = 2 * oracles.poly_kernel(X, Z, degree, c).error + oracles.poly_kernel(on_line, one, degree, c).error
 
     def judge(K: Array, from_products: Array) -> None:
-        require_shape(from_products, (len(X), 1), call=1)
-        require_close("k(x, z), which should equal k(xᵀz, 1),", K, from_products, tolerance)
+        problem = "gives different values for two pairs of points with the same inner product"
+        require_close("k(x, z)", K, from_products, tolerance, problem=problem)
 
     calls = (call("poly_kernel", X=A, Z=B, degree=degree, c=c) for A, B in ((X, Z), (on_line, one)))
     return Experiment(tuple(calls), judge)

@@ -1,0 +1,1 @@
+"""Strategies and small computations that the claims use."""
