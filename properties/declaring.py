@@ -1,13 +1,13 @@
 """Short ways to write a property down."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import DrawFn, SearchStrategy
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
@@ -92,13 +92,23 @@ def cases(
     pairs: SearchStrategy[tuple[Array, Array]] | None = None, **named: SearchStrategy[Any]
 ) -> SearchStrategy[Case]:
     """Cases with these keys, after X and Z from `pairs`."""
-    if pairs is None:
-        return st.tuples(*named.values()).map(lambda values: dict(zip(named, values, strict=True)))
-    return extended(pairs.map(lambda pair: {"X": pair[0], "Z": pair[1]}), **named)
+    return _cases(None, pairs, named)
 
 
 def extended(base: SearchStrategy[Case], **named: SearchStrategy[Any]) -> SearchStrategy[Case]:
     """The cases of `base`, with these keys added in order."""
-    # `base` is drawn last: when an array shrinks, the draws after it lose their places.
-    drawn = st.tuples(*named.values(), base)
-    return drawn.map(lambda values: {**values[-1], **dict(zip(named, values[:-1], strict=True))}) if named else base
+    return _cases(base, None, named)
+
+
+@st.composite
+def _cases(
+    draw: DrawFn,
+    base: SearchStrategy[Case] | None,
+    pairs: SearchStrategy[tuple[Array, Array]] | None,
+    named: Mapping[str, SearchStrategy[Any]],
+) -> Case:
+    added = {name: draw(strategy) for name, strategy in named.items()}
+    # The arrays come last: when one shrinks, the draws after it lose their places.
+    if pairs is not None:
+        return dict(zip("XZ", draw(pairs), strict=True)) | added
+    return added if base is None else {**draw(base), **added}

@@ -21,7 +21,11 @@ LARGEST_MULTIPLE = 10
 DRAWN_ENTRIES = 48  # further entries follow from these; a failing array shrinks to fewer
 
 _BYTE = 256
-_MULTIPLES = np.resize(sorted(np.arange(LARGEST_MULTIPLE, -LARGEST_MULTIPLE - 1, -1.0), key=abs), _BYTE)  # 0, 1, −1, …
+# Hypothesis copies a draw onto others of its type, and takes the simplest value where the copy does not fit. So all
+# choices are bytes of one length, and numbers are characters.
+_CHOICES = st.binary(min_size=7, max_size=7)
+_MULTIPLES = np.array(sorted(np.arange(LARGEST_MULTIPLE, -LARGEST_MULTIPLE - 1, -1.0), key=abs))  # 0, 1, −1, 2, …
+_SIMPLEST = ord("0")  # the character that Hypothesis shrinks to
 
 
 def weighted(weights: Mapping[T, int]) -> tuple[T, ...]:
@@ -31,12 +35,12 @@ def weighted(weights: Mapping[T, int]) -> tuple[T, ...]:
 
 def evenly_from(options: Sequence[T]) -> SearchStrategy[T]:
     """Like `sampled_from`, which seldom reaches far into a long sequence."""
-    return _bytes(2, 2).map(lambda drawn: options[int.from_bytes(drawn, "big") * len(options) // _BYTE**2])
+    return _CHOICES.map(lambda drawn: options[int.from_bytes(drawn[:2], "big") * len(options) // _BYTE**2])
 
 
 def draw_choices(draw: DrawFn, *options: Sequence[Any]) -> list[Any]:
-    """One item of each sequence, which holds 256 at most. Each shrinks towards the first."""
-    drawn = draw(_bytes(len(options), len(options)))
+    """One item of each of up to seven sequences, which hold 256 at most. Each shrinks towards the first."""
+    drawn = draw(_CHOICES)[: len(options)]
     return [items[byte * len(items) // _BYTE] for byte, items in zip(drawn, options, strict=True)]
 
 
@@ -44,10 +48,11 @@ def draw_multiples(draw: DrawFn, shape: tuple[int, ...], is_rough: bool) -> Arra
     """Whole numbers from −10 to 10; if rough, numbers near them that use the whole mantissa."""
     size = math.prod(shape)
     # One draw that stays valid when the shape shrinks. Read backwards, since shrinking moves what matters to the end.
-    drawn = draw(_bytes(min(size, DRAWN_ENTRIES), DRAWN_ENTRIES))[::-1]
+    codes = np.frombuffer(draw(_digits(min(size, DRAWN_ENTRIES)))[::-1].encode(), np.uint8)[:size] - _SIMPLEST
     if size > DRAWN_ENTRIES:
-        drawn += np.random.default_rng(int.from_bytes(drawn, "big")).bytes(size - DRAWN_ENTRIES)
-    values: Array = _MULTIPLES[np.frombuffer(drawn, np.uint8, size)]
+        rest = np.random.default_rng(codes).integers(len(_MULTIPLES), size=size - DRAWN_ENTRIES)
+        codes = np.append(codes, rest)
+    values: Array = _MULTIPLES[codes]
     if is_rough:  # zeros stay zeros, or shrinking would settle on rough ones
         values *= 0.95 + np.sin(values + np.arange(1, size + 1) ** 2) / 20
     return values.reshape(shape)
@@ -58,5 +63,6 @@ def draw_size(draw: DrawFn, size: Size) -> int:
 
 
 @cache
-def _bytes(fewest: int, most: int) -> SearchStrategy[bytes]:
-    return st.binary(min_size=fewest, max_size=most)
+def _digits(fewest: int) -> SearchStrategy[str]:
+    alphabet = st.characters(min_codepoint=_SIMPLEST, max_codepoint=_SIMPLEST + len(_MULTIPLES) - 1)
+    return st.text(alphabet, min_size=fewest, max_size=DRAWN_ENTRIES)

@@ -84,10 +84,10 @@ def run_property(
 
 def _shrunk(
     prop: Property, implementation: Implementation, batches: Iterable[tuple[int, int]], at_edges: bool
-) -> tuple[Case, Experiment, Failure] | None:
+) -> tuple[Case, Failure] | None:
     """Draw the same cases again, so that Hypothesis can shrink the first that fails."""
 
-    def check(case: Case) -> tuple[Case, Experiment, Failure] | None:
+    def check(case: Case) -> tuple[Case, Failure] | None:
         failure = implementation.attempt(prop, case) if prop.admits is None or prop.admits(case) else None
         return (case, failure) if failure and (at_edges or not edges_of(prop, case, failure)) else None
 
@@ -105,13 +105,13 @@ def smallest_failure(prop: Property, implementation: Implementation, case: Case,
         return confirmed
     if confirmed := afresh(case):
         return reduce_failure(prop, case, confirmed, afresh, RELOAD_ATTEMPTS)[1]
-    message = f"{failure.message}, though only after earlier calls: made first, this one is right"
+    message = f"{failure.message}. It is right when this call comes first, so it keeps something from earlier calls"
     return replace(failure, kind="history", message=message)
 
 
 def reduce_failure(
     prop: Property, case: Case, failure: Failure, attempt: Callable[[Case], Failure | None], attempts: int
-) -> tuple[Case, Experiment, Failure]:
+) -> tuple[Case, Failure]:
     candidates = iter(prop.simpler(case))
     for _ in range(attempts):
         if (candidate := next(candidates, None)) is None:

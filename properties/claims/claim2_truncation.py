@@ -48,7 +48,8 @@ def diagonal_error(u: Array, sigma: float, n_terms: int) -> Experiment:
 )
 def cross_error(u: Array, sigma: float, n_terms: int) -> Experiment:
     features, tolerance = features_call(u, sigma, n_terms)
-    X, roots = (u * sigma)[:, None], np.sqrt(poisson_tail(u * u, n_terms))
+    X = sigma * np.column_stack([u, np.ones_like(u)])  # a line in the plane, since one column would be an edge
+    roots = np.sqrt(poisson_tail(u * u, n_terms))
     limit = np.outer(roots, roots) + tolerance + oracles.rbf_kernel(X, X, sigma).error
 
     def judge(phi: Array, K: Array) -> None:

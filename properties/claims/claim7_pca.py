@@ -116,7 +116,7 @@ def spans_top_eigenvectors(X: Array, n_components: int, centred: bool = False) -
         # D's part along each other eigenvector counts in proportion to the gap down to it, so ties are free.
         parts = others @ spectrum.basis(D)
         if gaps @ row_norms(parts) ** 2 > 2 * spectrum.tolerance + UNDERFLOW:
-            angle = np.degrees(np.arcsin(min(np.linalg.norm(parts, 2), 1)))
+            angle = np.degrees(np.arcsin(np.linalg.norm(parts, 2).clip(max=1)))
             message = (
                 f"did not return the top eigenvectors of XᵀX: its directions are up to {angle:.3g}° away from them"
             )

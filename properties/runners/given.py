@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import hypothesis
-from hypothesis import HealthCheck
+from hypothesis import HealthCheck, Phase
 
 from mercer.runtime.calls import quiet
 
@@ -26,7 +26,6 @@ def as_test(prop: Property, module: str, profile: Profile, seed: int | None) -> 
     """A test that takes an `implementation`, which `module` names. Hypothesis's current profile sets the rest."""
 
     def test(implementation: Implementation, case: Case) -> None:
-        __tracebackhide__ = True
         if prop.is_witness and not prop.is_witness(case):
             hypothesis.event("not a witness")  # "there exists" says nothing about this case
             return
@@ -48,6 +47,7 @@ def as_test(prop: Property, module: str, profile: Profile, seed: int | None) -> 
     current = hypothesis.settings()
     given = hypothesis.settings(
         max_examples=THOROUGH_EXAMPLES if profile == "thorough" else current.max_examples,
+        phases=set(current.phases) - {Phase.explain},  # it would point at the judge
         deadline=None,  # slow code is not wrong code
         suppress_health_check={*current.suppress_health_check, HealthCheck.too_slow},
         report_multiple_bugs=False,  # or a wrong formula would be run on every corner

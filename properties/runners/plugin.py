@@ -1,4 +1,4 @@
-"""Collect claims/ and contracts/ as tests, with their options. Loaded by the project's conftest.py, never by installing."""
+"""Collect claims/ and contracts/ as tests. Loaded by the project's conftest.py, never by installing."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -66,7 +66,6 @@ class PropertyTest(pytest.Function):
             )
 
     def runtest(self) -> None:
-        __tracebackhide__ = True
         code: Any = self.funcargs["implementation"]
         if missing := code.lacks(self._prop):
             pytest.fail(f"not implemented: {', '.join(missing)}", pytrace=False)
@@ -77,6 +76,12 @@ class PropertyTest(pytest.Function):
                 failure = smallest_failure(self._prop, code, found.case, found.failure)
             found.args = Falsified(self._prop, found.case, failure, self._target).args
             raise
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
+        """The message and Hypothesis's notes, without a traceback through the machinery."""
+        if not isinstance(excinfo.value, Falsified):
+            return super().repr_failure(excinfo)
+        return "\n".join([str(excinfo.value), *getattr(excinfo.value, "__notes__", ())])
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
