@@ -10,8 +10,8 @@ from benchmarks.check_faulty import faulty
 from benchmarks.check_sound import sound
 from mercer import check_kernel
 from mercer.checks.catalogue import CHECKS
+from tests.checks.support import QUICK
 
-QUICK = {"budget": 0.04, "examples": 8}  # benchmarks/check_verdicts.py runs the defaults
 
 
 def fresh(corpus, name):

@@ -71,7 +71,7 @@ def selected(settings: Settings) -> Sequence[Check]:
 
 def is_listed(check: Check, settings: Settings, outputs: int) -> bool:
     """A kernel with one output has no blocks, so that check is left out of its report unless it was named."""
-    return check is not DERIVATIVES or outputs > 1 or settings.checks is not None
+    return check is not DERIVATIVES or outputs > 1 or bool(settings.checks or settings.derivatives)
 
 
 def known(names: Iterable[str]) -> set[str]:

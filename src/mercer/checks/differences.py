@@ -18,6 +18,7 @@ SHOWN = 2  # the step that a failure's script takes
 _TOLERANCE = 1e-5  # a gradient may itself be a finite difference, as scikit-learn's is with a step of 1e-10
 _TOLERANCE_ON_DATA = 1e-3  # where rounding cannot be redrawn: a root errs by 1e-8 at zero, over a step of 1e-4
 _PROPORTIONAL = 1e-3  # of the slope: what may remain once the best multiple of the differences is taken away
+_NARROW = 0.05  # of a slope: steps that disagree by more are too long for the kernel's length
 _KINK = 0.1  # of the largest difference: the least gap between the two sides' slopes at a kink
 
 
@@ -50,6 +51,8 @@ def require_derivative(k: Subject, derivative: Derivative, **sets: Array) -> Non
     def sides(**sets: Array) -> tuple[Array, Array]:
         differences = derivative.differences(**sets)
         slope = _defined(derivative, derivative.slope(**sets), differences, sets)
+        if not (k.coarse or k.space.discrete):
+            differences = _without_long_steps(differences)
         inside = (differences.min(axis=0) <= slope) & (slope <= differences.max(axis=0))
         nearest = np.take_along_axis(differences, np.abs(differences - slope).argmin(axis=0)[None], axis=0)[0]
         return slope, np.where(inside, slope, nearest)
@@ -74,6 +77,14 @@ def multiple_of(slope: Array, differences: Array) -> float | None:
 
 def is_about(factor: float | None, value: float) -> bool:
     return factor is not None and abs(factor - value) <= 2 * _PROPORTIONAL * abs(value)
+
+
+def _without_long_steps(differences: Array) -> Array:
+    """Where the short steps agree and the long ones do not, the kernel is narrow, and those would admit anything."""
+    long, short = differences[:SHOWN], differences[SHOWN:]
+    agreement = _NARROW * np.abs(short).min(axis=0)
+    is_narrow = (np.ptp(short, axis=0) < agreement) & (np.ptp(long, axis=0) > agreement)
+    return np.concatenate([np.where(is_narrow, short, long), short])
 
 
 def _defined(derivative: Derivative, slope: Array, differences: Array, sets: Mapping[str, Array]) -> Array:

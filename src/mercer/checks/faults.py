@@ -40,7 +40,7 @@ _MEANINGS = {
     "gram": "one set gives another matrix than two equal sets",
     "gradient": "the gradient disagrees with finite differences",
     "input_gradient": "the gradient in x disagrees with finite differences",
-    "derivatives": "a block is not the derivative that it stands for",
+    "derivatives": "the kernel disagrees with finite differences",
     "beside": "the matrix returned with the gradient is not the one returned without it",
     "reference": "the kernel disagrees with the reference",
     "features": "the kernel disagrees with the feature map",

@@ -35,9 +35,8 @@ Values = Mapping[str, Any]
 
 def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> Array:
     """The user's `gradient` or `input_gradient`, as (n, m, …, count). It may take single points if the kernel does."""
-    function = getattr(k.settings, name)
-    given = partial(function, **parameters_named_by(function, values))
-    on_sets = partial(_each_pair, given) if _takes_pairs(k, name, given) else given
+    given = _bound(k, name, values)
+    on_sets = partial(_each_pair, given) if _takes_pairs(k, name) else given
 
     def bound(X: Array, Z: Array) -> Any:
         return on_sets(k.space.decoded(X), k.space.decoded(Z))
@@ -45,32 +44,40 @@ def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> 
     try:
         result = k.call(bound, f"{name}(X, Z)", {"X": X, "Z": Z.view()}, finite=False)
     except Fault as fault:
-        raise replace(fault, kind=name, values={gradient_source(k, name, values): None}) from None
+        raise replace(fault, kind=name, values={_call_source(k, name, values): None}) from None
     shape = k.shape(len(X), len(Z))
     if result.shape not in (shape, (*shape, *result.shape[-1:])):
         message = f"{name}(X, Z) has shape {result.shape}; it must be {shape}, with one more axis for the variables"
-        raise Fault(name, message, {"X": X, "Z": Z}, {gradient_source(k, name, values): result})
+        raise Fault(name, message, {"X": X, "Z": Z}, {_call_source(k, name, values): result})
     return result.reshape(*shape, -1)
 
 
 def gradient_source(k: Subject, name: str, values: Values) -> str:
+    return f"np.reshape({_call_source(k, name, values)}, (*np.shape(k(X, Z)), -1))"
+
+
+def _call_source(k: Subject, name: str, values: Values) -> str:
     keywords = as_keywords(parameters_named_by(getattr(k.settings, name), values))
-    if k.memo[f"{name} takes pairs"]:
-        source = f"[[{name}({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X]"
-    else:
-        source = f"{name}({', '.join(['X', 'Z', *keywords])})"
-    return f"np.reshape({source}, (*np.shape(k(X, Z)), -1))"
+    if _takes_pairs(k, name):
+        return f"[[{name}({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X]"
+    return f"{name}({', '.join(['X', 'Z', *keywords])})"
 
 
 def _each_pair(function: Callable[..., Any], X: Any, Z: Any) -> Any:
     return [[function(x, z) for z in Z] for x in X]
 
 
-def _takes_pairs(k: Subject, name: str, function: Callable[..., Any]) -> bool:
+def _takes_pairs(k: Subject, name: str) -> bool:
     if (key := f"{name} takes pairs") not in k.memo:
         rows = k.space.decoded(points.spread(k.space, 12))
-        k.memo[key] = bool(k.kernel.pair) and np.shape(array_from(function, rows[:5], rows[5:]))[:2] != (5, 7)  # type: ignore[arg-type]
+        on_sets = array_from(_bound(k, name, k.parameters), rows[:5], rows[5:]) if k.kernel.pair else None
+        k.memo[key] = bool(k.kernel.pair) and (on_sets is None or on_sets.shape[:2] != (5, 7))
     return bool(k.memo[key])
+
+
+def _bound(k: Subject, name: str, values: Values) -> Callable[..., Any]:
+    function = getattr(k.settings, name)
+    return partial(function, **parameters_named_by(function, values))
 
 
 def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:

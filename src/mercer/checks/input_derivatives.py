@@ -1,5 +1,6 @@
 """Derivatives in the points: a hand-written ∂k/∂x, and the blocks of a kernel of values and derivatives."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,7 +26,7 @@ from mercer.checks.subject import Subject
 from mercer.domains import Array
 from mercer.errors import InputError
 
-_MOST_AXES = 32  # of a higher dimension, this many are tried, evenly spaced
+_MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 
 Function = Callable[[Array, Array], Array]
 
@@ -96,7 +97,7 @@ def _block(k: Subject, axis: int, column: int) -> Derivative:
     """Output 1 + axis is ∂f/∂x[axis], so its covariance with anything is the derivative of f's."""
     slope = (lambda X, Z: k(X, Z)[:, :, 1 + axis, column]), f"k(X, Z)[:, :, {1 + axis}, {column}]"
     derivative = _along(k, "derivatives", axis, slope, lambda X, Z: k(X, Z)[:, :, 0, column], f"[:, :, 0, {column}]")
-    name = f"block [{1 + axis}, {column}] as the derivative of block [0, {column}] in x[{axis}]"
+    name = f"block [{1 + axis}, {column}], which should be ∂/∂x[{axis}] of block [0, {column}]"
     return replace(derivative, subject=name, unit=derivative.unit * _share_of_size(k, column))
 
 
@@ -106,16 +107,25 @@ def _share_of_size(k: Subject, column: int) -> float:
     return float(np.sqrt(variances[0] * variances[column]) / variances.max()) if variances.any() else 1.0
 
 
-def _blocks(k: Subject, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
+def _blocks(k: Subject, X: Array, Z: Array, axes: tuple[int, ...], columns: tuple[int, ...] = (0,)) -> None:
     try:
-        for axis in axes:
-            for column in dict.fromkeys([0, 1 + axis, *(1 + other for other in axes[:4]), k.outputs - 1]):
-                _compare(k, _block(k, axis, column), X, Z)
+        for axis, column in itertools.product(axes, columns):
+            _compare(k, _block(k, axis, column), X, Z)
     except Fault as fault:
         if fault.kind != "derivatives" or k.settings.derivatives or k.kernel.derivatives:
             raise
         advice = ". If the outputs are not meant as f and its gradient, pass derivatives=False (--no-derivatives)"
         raise replace(fault, message=fault.message + advice) from None
+
+
+def _block_corners(subject: Subject) -> Iterator[Example]:
+    """First derivatives come first: the second ones are only compared with them."""
+    yield from _corners(subject)
+    others = tuple(range(1, subject.outputs, -(-subject.outputs // _MOST_COLUMNS)))
+    yield from ({**example, "columns": others} for example in _corners(subject))
+    if len(others) < subject.outputs - 1:
+        X = points.generic(subject.space, points.near_and_far(subject.space))
+        yield from ({"X": X, "Z": X, "axes": (axis,), "columns": (1 + axis,)} for axis in _axes(subject))
 
 
 def _not_derivatives(k: Subject) -> str:
@@ -177,7 +187,7 @@ DERIVATIVES = Check(
     "derivatives",
     "the blocks for ∂f/∂x are the derivatives of those for f",
     _blocks,
-    _corners,
+    _block_corners,
     _examples,
     needs=(*ENTRYWISE, "finite"),
     obstacle=_not_derivatives,
