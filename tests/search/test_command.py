@@ -98,8 +98,8 @@ def test_recheck_trusts_nothing_in_a_certificate(mercer, change, status, words):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["r", "--test", "mine.py"], "never overwritten"),
-        (["r", "--save", "mine.py"], "never overwritten"),
+        (["r", "--test", "mine.py"], "Mercer did not write it"),
+        (["r", "--save", "mine.py"], "ending in .json"),
         (["r", "--plot", "p.gif"], ".png or .svg or .pdf"),
         (["r", "--save", "absent/c.json"], "does not exist"),
         (["r", "--data", "absent.csv"], "does not exist"),
@@ -114,7 +114,7 @@ def test_bad_input_exits_2_and_loses_nothing(mercer, words, message):
 
 
 def test_a_search_that_tried_nothing_is_no_pass(mercer):
-    assert mercer("find", "r < 1", "--budget", "1e-9")[0] == 2
+    assert mercer("find", "r < 1", "--budget", "1e-9")[0] == 3
 
 
 def test_a_long_search_shows_progress_on_a_terminal(monkeypatch, capsys):

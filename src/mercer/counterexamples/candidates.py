@@ -65,11 +65,7 @@ class Candidate:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
         shifted = self.scaled.copy()
         shifted.flat[:: len(self) + 1] -= level
-        try:
-            np.linalg.cholesky(shifted)
-        except np.linalg.LinAlgError:
-            return True
-        return False
+        return has_no_cholesky(shifted)
 
     def screen(self) -> None:
         """Work out what the search asks of every candidate."""
@@ -120,6 +116,14 @@ class Candidate:
     def subset(self, chosen: NDArray[np.intp]) -> "Candidate":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
         return Candidate(self.points[chosen], self.gram[chosen][:, chosen], kind=self.kind)
+
+
+def has_no_cholesky(matrix: NDArray[Any]) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return True
+    return False
 
 
 def examine(probe: Probe, points: Array) -> Candidate:

@@ -1,29 +1,43 @@
-"""A counterexample as a JSON file, and its verification from scratch. A certificate is data: nothing in it is run."""
+"""A counterexample as a JSON file. A certificate is data: nothing in it is run.
+
+Version 1 holds a kernel on a box or a sphere. Version 2 adds variograms, outputs, rows of data and items. The lower
+is written where it will do, so that older programs can read the file.
+"""
 
 import json
+import math
+import random
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.confirmation import confirm
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.counterexamples.reporting import result_of
-from mercer.counterexamples.result import Outcome, Result
-from mercer.counterexamples.search import MAX_POINTS, quiet_numerics
-from mercer.domains import Domain, Kernel, Rows, Sphere
+from mercer.counterexamples.criteria import Kind
+from mercer.counterexamples.result import Result
+from mercer.counterexamples.search import MAX_POINTS
+from mercer.domains import Array, Domain, Rows, Sphere
+from mercer.domains.item_text import NotPlain, from_literal, literal_of
+from mercer.domains.items import Items, points_of
+from mercer.domains.outputs import WithOutputs
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget, Exhausted
+from mercer.writing import write_output
 
 MAX_BYTES = 1 << 28
+_MOST_OUTPUTS = MAX_POINTS
+_WEIGHTS = 1e-100, 1e100  # the largest weight lies between these, so that vᵀKv can be computed
+_OFF_SPHERE = 1e-14  # of the radius: the rounding of a projection
+_ADDED_IN_2 = ("kind", "among", "output_count", "outputs", "items")
+
+# "items" are written out. Those that cannot be are named by their place in a "list", or by a "strategy"'s choices.
+Among = Literal["space", "rows", "items", "list", "strategy"]
 
 
 @dataclass(frozen=True)
 class Certificate:
     format: Literal["mercer-certificate"]
-    version: Literal[1]
+    version: Literal[1, 2]
     kernel: str  # a formula if `is_formula`; otherwise only a name for people to read
     is_formula: bool
     points: list[list[float]]
@@ -34,18 +48,44 @@ class Certificate:
     radius: float | None = None  # of a sphere, in place of `low` and `high`
     value: float | None = None  # these two record what was found; verification ignores them
     proved: bool = False
+    kind: Kind = "kernel"
+    among: Among | None = None
+    output_count: int | None = None
+    outputs: list[int] = field(default_factory=list)  # of each point
+    items: list[str] = field(default_factory=list)  # as Python literals, in place of `points`
 
     @classmethod
-    def of(cls, result: Result, kernel: str, is_formula: bool, parameters: dict[str, Any]) -> "Certificate":
+    def of(
+        cls, result: Result, kernel: str, is_formula: bool, parameters: Mapping[str, Any], outputs: int
+    ) -> "Certificate":
         if not result.found:
             raise InputError(f"there is no counterexample to save: the outcome is {result.outcome.value!r}")
-        evidence = result.points.tolist(), result.weights.tolist(), parameters
-        claims: dict[str, Any] = {"value": result.value, "proved": result.proved, **bounds_of(result.domain)}
-        return cls("mercer-certificate", 1, kernel, is_formula, *evidence, **claims)
+        if isinstance(domain := result.domain, Items):
+            among, items = written_items(domain, result.points)
+            where: dict[str, Any] = {"points": [], "among": among, "items": items}
+        else:
+            where = {key: value for key, value in domain.encode().items() if key in ("low", "high", "radius")}
+            where |= {"points": result.points.tolist(), "among": "rows" if domain.discrete else "space"}
+        is_plain = result.kind == "kernel" and outputs == 1 and not domain.discrete
+        return cls(
+            "mercer-certificate",
+            1 if is_plain else 2,
+            kernel,
+            is_formula,
+            weights=result.weights.tolist(),
+            parameters=dict(parameters),
+            value=result.value if np.isfinite(result.value) else None,
+            proved=result.proved,
+            kind=result.kind,
+            output_count=outputs if outputs > 1 else None,
+            outputs=list(result.outputs),
+            **where,
+        )
 
     def write(self, path: Path) -> None:
-        entries = (f'  "{key}": {json.dumps(value, default=_as_data)}' for key, value in vars(self).items())
-        path.write_text("{\n" + ",\n".join(entries) + "\n}\n", encoding="utf-8")
+        kept = {key: value for key, value in vars(self).items() if self.version == 2 or key not in _ADDED_IN_2}
+        entries = (f'  "{key}": {json.dumps(value, default=_as_data)}' for key, value in kept.items())
+        write_output(path, "{\n" + ",\n".join(entries) + "\n}\n")
 
     @classmethod
     def read(cls, path: Path) -> "Certificate":
@@ -55,27 +95,47 @@ class Certificate:
             raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB for a certificate")
         try:
             certificate = TypeAdapter(cls).validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-            certificate.domain()
         except ValidationError as error:
             first = error.errors()[0]
             problem = ": ".join([*map(str, first["loc"][:1]), first["msg"]])
-            raise InputError(f"{path} is not a version 1 Mercer certificate ({problem})") from None
-        except InputError as error:
-            raise InputError(f"{path} is not a usable certificate: {error}") from None
-        return certificate
+        else:
+            if certificate.version == 1 or certificate.among is not None:
+                return certificate
+            problem = "among: Field required"
+        raise InputError(f"{path} is not a version 1 or 2 Mercer certificate ({problem})")
 
-    def domain(self) -> Domain:
-        """The stated domain, having checked that the points and weights fit it."""
-        if len(self.points) > MAX_POINTS:
-            raise InputError(f"it has {len(self.points):,} points; the limit is {MAX_POINTS:,}")
-        if len(set(map(len, self.points))) != 1 or len(self.weights) != len(self.points):
+    def located(self, items: Any = None) -> tuple[Domain, Array]:
+        """The stated domain and the points as the search holds them, having checked that everything fits."""
+        try:
+            self._check_weights()
+            return self._among_items(items) if self.among in ("items", "list", "strategy") else self._in_space()
+        except InputError as error:
+            raise InputError(f"the certificate is not usable: {error}") from None
+
+    def _check_weights(self) -> None:
+        if (count := len(self.items or self.points)) > MAX_POINTS:
+            raise InputError(f"it has {count:,} points; the limit is {MAX_POINTS:,}")
+        if not count or len(set(map(len, self.points))) > 1 or len(self.weights) != count:
             raise InputError("it needs points of one length, and a weight for each")
-        points = Rows.of(self.points).data
-        if not 1e-100 < np.abs(self.weights).max() < 1e100:
+        if not _WEIGHTS[0] < np.abs(self.weights).max() < _WEIGHTS[1]:
             raise InputError("its weights must be finite and not all zero")
+        if self.kind == "variogram" and math.fsum(self.weights):
+            raise InputError("a variogram's weights must sum to zero")
+
+    def _in_space(self) -> tuple[Domain, Array]:
+        rows = Rows.of(self.points)
+        domain = rows if self.among == "rows" else self._around(rows.data)
+        if self.output_count is None:
+            return domain, rows.data
+        in_range = all(0 <= output < self.output_count <= _MOST_OUTPUTS for output in self.outputs)
+        if len(self.outputs) != len(self.weights) or self.output_count < 2 or not in_range:
+            raise InputError("it needs an output for each point, from 0 to one less than output_count")
+        return domain, WithOutputs(domain, self.output_count).joined(rows.data, self.outputs)
+
+    def _around(self, points: Array) -> Domain:
         if self.radius is not None:
             sphere = Sphere(points.shape[1], self.radius)
-            if np.abs(sphere.project(points) - points).max() <= 1e-14 * self.radius:
+            if np.abs(sphere.project(points) - points).max() <= _OFF_SPHERE * self.radius:
                 return sphere
         elif self.low is not None and self.high is not None and len(self.low) == len(self.high) == points.shape[1]:
             box = Rows.of([self.low, self.high]).hull  # unlike `Box.of`, this allows the box around a single row
@@ -83,28 +143,35 @@ class Certificate:
                 return box
         raise InputError("its points do not lie in a stated box or sphere")
 
-    def verify(self, kernel: Kernel, budget: Budget) -> Result:
-        """Evaluate the kernel afresh, measure its noise, and try for a proof."""
-        domain, points, weights = self.domain(), np.array(self.points, float), np.array(self.weights, float)
-        probe = Probe(kernel, domain, budget)
-        try:
-            with quiet_numerics():
-                candidate = Candidate(points, probe(points), weights)
-                if candidate.value >= 0:
-                    return Result(Outcome.NONE_FOUND, domain, points, weights, candidate.gram, candidate.value)
-                return result_of(confirm(probe, candidate), probe)
-        except KernelFault as fault:
-            return Result(fault.outcome, domain, fault.points, detail=fault.detail)
-        except Exhausted:
-            raise InputError(f"the budget is too short to verify {len(points):,} points; raise --budget") from None
+    def _among_items(self, given: Any) -> tuple[Domain, Array]:
+        values = list(map(from_literal, self.items))
+        if self.among != "items":
+            if given is None or ((source := Items.of(given)).strategy is None) != (self.among == "list"):
+                raise InputError(f"its items are objects that it cannot hold; name their {self.among} with --items")
+            values = [source.objects[_number_in(source, value)] for value in values]
+        return Items.of(values), points_of(range(len(values)))
+
+
+def written_items(domain: Items, items: list[Any]) -> tuple[Among, list[str]]:
+    """Each item as a literal or, if they have none, what the domain needs to give it again."""
+    try:
+        return "items", list(map(literal_of, items))
+    except NotPlain:
+        if domain.strategy is None:
+            return "list", list(map(str, domain.positions(items)))
+        return "strategy", [literal_of(domain.drawn[number].choices) for number in domain.positions(items)]
+
+
+def _number_in(source: Items, value: Any) -> int:
+    if source.strategy is None:
+        number = value if type(value) is int and 0 <= value < len(source.objects) else None
+    else:
+        are_choices = isinstance(value, tuple) and all(type(each) in (bool, int, float, str, bytes) for each in value)
+        number = source.draw(random.Random(0), value) if are_choices else None
+    if number is None:
+        raise InputError(f"{source} has nothing for {str(value)[:60]}")
+    return number
 
 
 def _as_data(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
-
-
-def bounds_of(domain: Domain) -> dict[str, Any]:
-    if isinstance(domain, Sphere):
-        return {"radius": float(domain.radius)}
-    box = domain.hull
-    return {"low": box.low.tolist(), "high": box.high.tolist()}

@@ -15,6 +15,8 @@ _GRID = 2.0**40  # sums of up to 4,096 multiples of its inverse, each at most 1,
 
 
 class Criterion(Protocol):
+    """`scales` and `restricted` also take a stack of matrices."""
+
     sign: int  # K is the user's function times this
 
     def scales(self, gram: Array, size: float) -> Array:
@@ -33,7 +35,7 @@ class _Kernel:
     sign = 1
 
     def scales(self, gram: Array, size: float) -> Array:
-        return np.sqrt(np.maximum(np.abs(gram.diagonal()), max(_LEAST_DIAGONAL * size, _TINY)))
+        return np.sqrt(np.maximum(np.abs(gram.diagonal(axis1=-2, axis2=-1)), max(_LEAST_DIAGONAL * size, _TINY)))
 
     def restricted(self, symmetric: Array) -> Array:
         return symmetric
@@ -48,12 +50,12 @@ class _Variogram:
     sign = -1
 
     def scales(self, gram: Array, size: float) -> Array:
-        return np.full(len(gram), max(size, _TINY) ** 0.5)
+        return np.full(gram.shape[:-1], max(size, _TINY) ** 0.5)
 
     def restricted(self, symmetric: Array) -> Array:
         """PKP + 2·11ᵀ with P = I − 11ᵀ/n. The second term lifts the constant vector above every other."""
-        means = symmetric.mean(axis=0)
-        return np.asarray(symmetric - means - (means - means.mean() - 2)[:, None])
+        means = symmetric.mean(axis=-1, keepdims=True)
+        return np.asarray(symmetric - means.swapaxes(-1, -2) - (means - means.mean(axis=-2, keepdims=True) - 2))
 
     def allowed(self, weights: Array) -> Array:
         weights = np.rint(weights * _GRID) / _GRID

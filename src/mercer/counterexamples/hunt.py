@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.candidates import Candidate, algebra_work, examine, has_no_cholesky
 from mercer.counterexamples.confirm.confirmation import (
     MARGIN,
     NUMERICAL_FLOOR,
@@ -19,12 +19,12 @@ from mercer.counterexamples.confirm.confirmation import (
 )
 from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
 from mercer.counterexamples.propose.descent import descend
-from mercer.counterexamples.propose.families import IN_DATA, IN_SPACE
+from mercer.counterexamples.propose.families import IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
 from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.shrink.kernel_faults import simplify_fault
 from mercer.counterexamples.shrink.pruning import trim
-from mercer.domains import Array
+from mercer.domains import Array, Rows
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
 _LARGE = 250  # points from which a factorisation outweighs handing it to the other core
@@ -58,7 +58,7 @@ class Hunt:
         self, probe: Probe, surveyor: Probe, helper: Executor, seed: int, max_points: int, proof_share: float
     ) -> None:
         self.probe, self.surveyor, self._helper, self._proof_share = probe, surveyor, helper, proof_share
-        families = IN_DATA if probe.domain.discrete else IN_SPACE
+        families = self._families()
         outputs = max(probe.domain.dim - surveyor.domain.dim, 1)
         max_points = max(min(max_points, math.isqrt(MOST_NUMBERS // surveyor.domain.dim)) // outputs, 1)
         landmarks: list[Array] = []
@@ -73,6 +73,7 @@ class Hunt:
         self.confirmed: Confirmation | None = None
         self.false_alarm: Confirmation | None = None
         self.fault: KernelFault | None = None
+        self.cholesky_fails = False
         self.work = 0.0
         self.candidates = self.faults = self.largest = 0
         self.families: dict[str, None] = {}
@@ -80,6 +81,14 @@ class Hunt:
         self._deepening = self._retrying = 0.0  # work spent on faint violations, and on those that look like noise
         self._excused_asymmetry = 0.0
         self._misled = False  # has a proof overturned what the floats showed clearly?
+
+    def _families(self) -> tuple[Family, ...]:
+        return IN_DATA if self.probe.domain.discrete else IN_SPACE
+
+    @property
+    def has_tried_enough(self) -> bool:
+        """Would "none found" mean something, however few the sets? Here only their number says."""
+        return False
 
     @property
     def hopeless(self) -> bool:
@@ -135,6 +144,8 @@ class Hunt:
 
     def _judge(self, candidate: Candidate) -> None:
         self.candidates += 1
+        if isinstance(self.surveyor.domain, Rows) and self.probe.kind == "kernel" and not self.cholesky_fails:
+            self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.probe.precision))
         with suppress(KernelFault):
             if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, 4 * self._excused_asymmetry):
                 self._judge_asymmetry(candidate)
@@ -175,6 +186,9 @@ class Hunt:
         judged = confirm(self.probe, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
         self._retrying += familiar * (self.probe.budget.work - before)
         self._misled |= judged.proof.refutes and MARGIN * judged.noise < candidate.depth
+        return self._record(judged)
+
+    def _record(self, judged: Confirmation) -> bool:
         if judged.proof.holds or (judged.confirmed and not self._misled):
             self.confirmed = judged
         elif self.false_alarm is None or _gravity(judged) > _gravity(self.false_alarm):
@@ -193,12 +207,15 @@ class Hunt:
         smaller = (examine(self.probe, points) for points in (*self.probe.domain.roundings(pair), pair))
         candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
         if is_asymmetric(self.probe, candidate):
-            i, j = candidate.most_asymmetric
-            gram = candidate.gram / self.probe.factor
-            detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
-            self.fault = KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
+            self.fault = asymmetry_fault(self.probe, candidate)
         else:
             self._excused_asymmetry = candidate.asymmetry
+
+
+def asymmetry_fault(probe: Probe, candidate: Candidate) -> KernelFault:
+    (i, j), gram = candidate.most_asymmetric, candidate.gram / probe.factor
+    detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
+    return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
 
 
 def _gravity(false_alarm: Confirmation) -> tuple[bool, float]:

@@ -52,6 +52,10 @@ class Probe:
         """K with no checks and no counting, for points of any number type."""
         return self.function if self.factor == 1 else lambda X, Z: np.asarray(self.function(X, Z)) * self.factor
 
+    @property
+    def precision(self) -> type[np.floating[Any]]:
+        return np.float64 if self.resolution == np.finfo(float).eps else np.float32
+
     def seconds_for(self, entries: int) -> float:
         """A forecast from the calls so far, so that a slow kernel is not given a set that outlasts the budget."""
         if not self._quickest:

@@ -1,12 +1,14 @@
 """From the search's own terms to the user's: their function's sign and scale, their points, and each one's output."""
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.result import Outcome, Result
 from mercer.domains import Array, Domain
+from mercer.domains.items import Items
 from mercer.domains.outputs import WithOutputs, space_of
 
 
@@ -38,12 +40,16 @@ def result_at(outcome: Outcome, probe: Probe, points: Array | None = None) -> Re
     if points is not None and isinstance(probe.domain, WithOutputs):
         places, mixtures = probe.domain.split(points)
         where = {"points": places.copy(), "outputs": tuple(mixtures.argmax(axis=1).tolist()) if mixtures.size else ()}
+    if isinstance(probe.domain, Items):
+        where = {"points": [] if points is None else probe.domain.at(points)}
     return Result(outcome, space_of(probe.domain), kind=probe.kind, **where)
 
 
 def _divided(enclosure: str, factor: float) -> str:
     if not enclosure or abs(factor) == 1:
-        return enclosure.replace("[-", "[", factor < 0)
+        return enclosure.replace("-", "", factor < 0)
+    if not enclosure.startswith("["):
+        return str(Fraction(enclosure) / Fraction(factor))
     from flint import arb
 
     return str((arb(enclosure) / factor).str(12))

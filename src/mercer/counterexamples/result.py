@@ -60,6 +60,7 @@ class Result:
     outputs: tuple[int, ...] = ()  # of each point, counted from 0, if the kernel has several
     guard: str = ""  # if a guard in the code explains the violation, where it acts
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
+    cholesky_fails: bool = False  # on some rows of the data, in the kernel's own precision
 
     @property
     def found(self) -> bool:

@@ -5,24 +5,24 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
 from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.hunt import Hunt
-from mercer.counterexamples.outputs import Blocks
-from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.items.hunt import ItemHunt
+from mercer.counterexamples.items.shrinking import simplify_items
+from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
 from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.shrink.simplify import simplify
 from mercer.domains import Domain, Kernel
-from mercer.domains.outputs import WithOutputs
+from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.kernels.blocks import blas
 from mercer.runtime.budget import Budget, Exhausted, WorkDone
-from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import TimedOut
 
 __all__ = ["MAX_POINTS", "Problem", "Progress", "quiet_numerics", "result_of", "search", "search_in_turn"]
@@ -32,26 +32,6 @@ ENOUGH_SETS = 50  # every family has had a turn by then; a search that time ends
 _AFTER_A_FAULT = 0.4  # work; a kernel that fails at one odd point may still be invalid, which says more
 _FIRST_PROOF = {True: 0.05, False: 0.25}  # of the budget; with shrinking, a long proof can wait for the smaller set
 Progress = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A matrix function on a domain. With several outputs, its matrix is laid out point by point."""
-
-    kernel: Kernel
-    domain: Domain
-    kind: Kind = "kernel"
-    outputs: int = 1
-
-    def probes(self, budget: Budget) -> tuple[Probe, Probe]:
-        """One for judging sets, and one for measuring the kernel on plain points."""
-        kernel = self.kernel if isinstance(self.kernel, FixedShapes) else FixedShapes(self.kernel)
-        if self.outputs == 1:
-            return (probe := Probe(kernel, self.domain, budget, self.kind)), probe
-        if self.kind != "kernel":
-            raise InputError("a variogram has one output; test a cross-variogram's covariance as a kernel")
-        blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs))
-        return Probe(blocks.mixed, blocks.domain, budget), Probe(blocks.trace, self.domain, budget)
 
 
 def search(
@@ -91,7 +71,10 @@ def search_in_turn(
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     hunts = [
-        Hunt(*problem.probes(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]) for problem in problems
+        (ItemHunt if isinstance(problem.domain, Items) else Hunt)(
+            *problem.probes(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]
+        )
+        for problem in problems
     ]
     interrupted, out_of_time = False, True
     try:
@@ -100,13 +83,16 @@ def search_in_turn(
             if shrink and (confirmed := (hunt := _most_telling(hunts)).confirmed):
                 if shrink_work is not None:
                     budget.work_limit = budget.work + shrink_work
-                simplify(hunt, confirmed, progress)
+                if isinstance(hunt, ItemHunt):
+                    simplify_items(hunt, confirmed, progress)
+                else:
+                    simplify(hunt, confirmed, progress)
     except KeyboardInterrupt:
         interrupted, out_of_time = True, False
     except TimedOut:
         pass
     tried = sum(hunt.candidates + hunt.faults for hunt in hunts)
-    result = _result(hunts, starved=out_of_time and tried < ENOUGH_SETS)
+    result = _result(hunts, starved=out_of_time and tried < ENOUGH_SETS and not hunts[0].has_tried_enough)
     effort = Effort(
         candidates=tried,
         largest=max(hunt.largest for hunt in hunts),
@@ -117,7 +103,7 @@ def search_in_turn(
         work=budget.work,
         starved=result.outcome is Outcome.INCONCLUSIVE,
     )
-    return replace(result, seed=seed, effort=effort)
+    return replace(result, seed=seed, effort=effort, cholesky_fails=hunts[0].cholesky_fails)
 
 
 @contextmanager

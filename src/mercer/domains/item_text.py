@@ -45,7 +45,7 @@ def source_of(item: Any) -> str:
     except NotPlain:
         if hasattr(item, "nodes") and hasattr(item, "edges"):  # a graph's repr is only its address
             return f"{type(item).__name__} with nodes {list(item.nodes)} and edges {list(item.edges)}"
-        is_bare = type(item).__repr__ is object.__repr__ and hasattr(item, "__dict__")
+        is_bare = " object at 0x" in repr(item) and hasattr(item, "__dict__")
         return " ".join((f"{type(item).__name__}({vars(item)})" if is_bare else repr(item)).split())
 
 

@@ -32,6 +32,8 @@ class Items:
         self._by_choices: dict[str, int] = {}
         for number, item in enumerate(self.objects):
             self._numbers.setdefault(_identity(item), number)
+        self.numbers = list(self._numbers.values())  # of the different items so far
+        self.is_exhausted = False  # has the strategy stopped giving new ones?
 
     @classmethod
     def of(cls, items: Any) -> "Items":
@@ -53,11 +55,6 @@ class Items:
             raise InputError(f"the list of items must hold from 1 to {MAX_ITEMS:,}")
         return cls(objects)
 
-    @property
-    def numbers(self) -> list[int]:
-        """Of the different items so far."""
-        return list(self._numbers.values())
-
     def at(self, points: Array) -> list[Any]:
         return [self.objects[number] for number in numbers_of(points)]
 
@@ -75,6 +72,7 @@ class Items:
         if (key := repr(drawn.choices)) not in self._by_choices:
             self._by_choices[key] = self._numbers.setdefault(_identity(drawn.value), len(self.objects))
             if self._by_choices[key] == len(self.objects):
+                self.numbers.append(len(self.objects))
                 self.objects.append(drawn.value)
                 self.drawn.append(drawn)
         return self._by_choices[key]
@@ -84,7 +82,7 @@ class Items:
         if self.strategy is None:
             yield from rng.permutation(self.numbers).tolist()
             return
-        seen, misses, source = set(), 0, random.Random(int(rng.integers(1 << 62)))
+        seen, misses, source = set[int](), 0, random.Random(int(rng.integers(1 << 62)))
         while misses < _MISSES + len(seen):  # the more have been seen, the longer the wait for a new one
             if (number := self.draw(source)) is None or number in seen:
                 misses += 1
@@ -92,6 +90,7 @@ class Items:
                 misses = 0
                 seen.add(number)
                 yield number
+        self.is_exhausted = True
         yield from (number for number in self.numbers if number not in seen)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
@@ -127,7 +126,7 @@ def numbers_of(points: Array) -> list[int]:
     return list(map(int, np.ravel(points).tolist()))
 
 
-def _identity(item: Any) -> Hashable:
+def _identity(item: Any) -> Any:
     """The same for equal items, as far as that can be told without comparing them all."""
     if isinstance(item, np.ndarray) and item.dtype != object:
         return item.shape, item.dtype.str, item.tobytes()

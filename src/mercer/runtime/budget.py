@@ -1,6 +1,7 @@
 """Limits on a search: the clock, and counted work, which is the same on every machine."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ Cost = tuple[float, float]  # work, seconds
 
 GRACE = 0.5  # seconds past the deadline after which a step that is under way is broken off
 PATIENCE = 60.0  # seconds for one step, where there is no deadline
+_LIBRARY = 50  # modules
 _SLOWEST_PACE = 4  # seconds for a unit of work; a worse pace so far is the kernel's, which has a forecast of its own
 
 
@@ -57,6 +59,14 @@ class Budget:
         with time_limit(PATIENCE if left == math.inf else max(left, 0) + GRACE) as limit:
             self._each_step = limit if left == math.inf else None
             yield
+
+    @contextmanager
+    def excusing_imports(self) -> Iterator[None]:
+        """Give back the block's time if it loads a library, as a kernel may on its first call."""
+        started, modules = time.perf_counter(), len(sys.modules)
+        yield
+        if len(sys.modules) > modules + _LIBRARY:
+            self.deadline += time.perf_counter() - started
 
     def end_within(self, seconds: float) -> None:
         self.deadline = min(self.deadline, time.perf_counter() + seconds)

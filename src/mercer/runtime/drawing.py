@@ -5,9 +5,11 @@ choices and draw again. Hypothesis has no public call for that, and this is the 
 """
 
 import math
+import operator
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from hypothesis.control import BuildContext
@@ -34,11 +36,11 @@ class Drawn:
     value: Any
     steps: tuple[Any, ...]  # Hypothesis's record of each choice: its `type`, `value` and `constraints`
 
-    @property
+    @cached_property
     def choices(self) -> Choices:
         return tuple(step.value for step in self.steps)
 
-    @property
+    @cached_property
     def complexity(self) -> tuple[int, list[int]]:
         """Hypothesis's own order: fewer choices first, and then simpler ones."""
         return len(self.steps), [choice_to_index(step.value, step.constraints) for step in self.steps]
@@ -140,7 +142,8 @@ def simpler(drawn: Drawn) -> Iterator[Choices]:
 
 def simpler_values(step: Any) -> Iterator[Any]:
     value = step.value
-    if step.was_forced or value == (simplest := choice_from_index(0, step.type, step.constraints)):
+    simplest: Any = choice_from_index(0, step.type, step.constraints)
+    if step.was_forced or value == simplest:
         return
     yield simplest
     if step.type == "integer":
@@ -149,7 +152,33 @@ def simpler_values(step: Any) -> Iterator[Any]:
         yield from (float(f"{value:.{digits}g}") for digits in range(1, _MOST_DIGITS + 1))
     elif step.type in ("string", "bytes"):
         yield from (value[: cut.start] + value[cut.stop :] for cut in cuts(len(value)))
+        yield from (edit(value) for edit in (_string_edits(step) if step.type == "string" else ()))
+
+
+def simpler_together(several: Sequence[Drawn]) -> Iterator[list[Choices]]:
+    """The same change in each. What several values have in common can often go from all, though not from one."""
+    every = [drawn.choices for drawn in several]
+
+    def edited(edit: Callable[[Any], Any], kind: type) -> list[Choices]:
+        return [tuple(edit(value) if type(value) is kind else value for value in choices) for choices in every]
+
+    if any(type(value) is bool for choices in every for value in choices):
+        for at in range(max(map(len, every)) - 2):
+            yield [choices[:at] + choices[at + 2 :] for choices in every]
+    for step in {(step.type, step.value): step for drawn in several for step in drawn.steps}.values():
         if step.type == "string":
-            alphabet = step.constraints["intervals"]
-            firsts = [alphabet.char_in_shrink_order(at) for at in range(min(len(alphabet), _FIRST_LETTERS))]
-            yield from (value.replace(letter, first) for letter in dict.fromkeys(value) for first in firsts)
+            yield from (edited(edit, str) for edit in _string_edits(step))
+        elif step.type != "boolean":
+            yield from (edited(partial(_swapped, step.value, new), type(new)) for new in simpler_values(step))
+
+
+def _swapped(old: Any, new: Any, value: Any) -> Any:
+    return new if value == old else value
+
+
+def _string_edits(step: Any) -> Iterator[Callable[[str], str]]:
+    alphabet = step.constraints["intervals"]
+    firsts = [alphabet.char_in_shrink_order(at) for at in range(min(len(alphabet), _FIRST_LETTERS))]
+    yield from (operator.itemgetter(slice(1, None)), operator.itemgetter(slice(-1)))
+    for letter in dict.fromkeys(step.value):
+        yield from (operator.methodcaller("replace", letter, new) for new in ("", *firsts) if new != letter)

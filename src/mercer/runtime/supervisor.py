@@ -17,12 +17,12 @@ _ECHO = 0.2  # seconds within which a second Ctrl-C is the supervisor's copy of 
 _PR_SET_PDEATHSIG = 1
 
 
-def _say(stuck: bool, detail: str) -> None:
+def say(stuck: bool, detail: str) -> None:
     print(f"{'INCONCLUSIVE' if stuck else 'RAISED'}: {detail}.")
 
 
 @contextmanager
-def supervised(report: Callable[[bool, str], None] = _say) -> Iterator[None]:
+def supervised(report: Callable[[bool, str], None] = say) -> Iterator[None]:
     """Go on in a child process, which this one watches. Enter it before any thread starts, so before NumPy loads.
 
     If the child outlasts a `time_limit`, it is killed, `report(True, detail)` is called and the exit status is 3.

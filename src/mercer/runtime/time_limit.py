@@ -5,15 +5,19 @@ breaks into Python code and into compiled calls that wait or poll: sleeping, loc
 compiled calls are stopped as they return, unless the process is `supervised`.
 """
 
+import inspect
 import math
 import mmap
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 _AGAIN = 0.25  # seconds until the next try, if the code catches everything
+_LONGEST_IMPORT = 60.0  # seconds
 _FURTHEST = 3600.0  # seconds; a timer refuses huge times, so it is set again when it goes off early
 
 # When the main thread's next limit is due, or 0. The memory is shared, so that a supervisor can read it.
@@ -27,7 +31,9 @@ class TimedOut(BaseException):
 
 class Limit:
     def __init__(self, seconds: float) -> None:
-        self.seconds, self.due = seconds, time.monotonic() + seconds
+        self.seconds, self.started = seconds, time.monotonic()
+        self.due = self.started + seconds
+        self.imports = _imports_under_way(inspect.currentframe())
 
     def renew(self) -> None:
         """Start the time again. This is cheap enough to do before every call."""
@@ -52,7 +58,18 @@ def _wait_for(due: float) -> float:
     return min(max(due - time.monotonic(), 1e-3), _FURTHEST)
 
 
-def _on_alarm(*_: object) -> None:
+def _imports_under_way(frame: FrameType | None) -> int:
+    frames = traceback.walk_stack(frame) if frame else ()
+    return sum(each.f_code.co_filename.startswith("<frozen importlib") for each, _ in frames)
+
+
+def _on_alarm(_: int, frame: FrameType | None) -> None:
+    for limit in _main_limits:  # an import that is broken off can leave a library unusable
+        if (
+            limit.due <= time.monotonic() < limit.started + _LONGEST_IMPORT
+            and _imports_under_way(frame) > limit.imports
+        ):
+            limit.renew()
     due = min((limit.due for limit in _main_limits), default=math.inf)
     if due <= time.monotonic():
         raise TimedOut

@@ -1,13 +1,10 @@
 """A finding in a notebook."""
 
-from typing import TYPE_CHECKING
-
 from jinja2 import Template
 
-from mercer.views.finding_text import explanation, headline, tables
-
-if TYPE_CHECKING:
-    from mercer.api.finding import Finding
+from mercer.views.finding_model import Described
+from mercer.views.finding_tables import tables
+from mercer.views.finding_text import explanation, headline
 
 _PAGE = Template(
     """\
@@ -27,6 +24,6 @@ _PAGE = Template(
 )
 
 
-def as_html(finding: "Finding") -> str:
+def as_html(finding: Described) -> str:
     parts = {"headline": headline(finding), "tables": tables(finding), "paragraphs": explanation(finding)}
     return str(_PAGE.render(faulty=finding.faulty, **parts))

@@ -1,33 +1,40 @@
 """A finding as plain data."""
 
+import math
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mercer.counterexamples.certificate import bounds_of
-from mercer.domains import Rows
+from mercer.domains.item_text import as_json
+from mercer.domains.items import Items
+from mercer.views.finding_model import Described
+from mercer.views.finding_tables import positions
+from mercer.views.finding_test import regression_test
+from mercer.views.finding_text import advice
 
-if TYPE_CHECKING:
-    from mercer.api.finding import Finding
 
-
-def as_dict(finding: "Finding") -> dict[str, Any]:
-    domain, weighted = finding.domain, bool(len(finding.weights))
+def as_dict(finding: Described) -> dict[str, Any]:
+    weighted = bool(len(finding.weights))
     return {
         "version": 1,
         "kernel": finding.subject.name,
+        "kind": finding.kind,
         "outcome": finding.outcome.value,
         "found": finding.found,
         "proved": finding.proved,
-        "domain": {"kind": type(domain).__name__.lower(), "dim": domain.dim, **bounds_of(domain)},
-        "points": finding.points.tolist(),
-        "rows": list(domain.positions(finding.points)) if isinstance(domain, Rows) else None,
+        "domain": finding.domain.encode(),
+        "points": as_json(finding.points) if isinstance(finding.domain, Items) else finding.points.tolist(),
+        "rows": positions(finding),
+        "outputs": list(finding.outputs) if finding.subject.outputs > 1 else None,
         "weights": finding.weights.tolist(),
         "gram": finding.gram.tolist(),
-        "value": finding.value if weighted else None,
-        "noise": finding.noise if weighted else None,
+        "value": finding.value if weighted and math.isfinite(finding.value) else None,
+        "noise": finding.noise if weighted and math.isfinite(finding.noise) else None,
+        "guard": finding.guard or None,
+        "imprecise": finding.imprecise,
         "enclosure": finding.enclosure or None,
         "detail": finding.detail or None,
-        "regression_test": finding.regression_test() if finding.faulty else None,
+        "advice": advice(finding),
+        "regression_test": regression_test(finding) if finding.faulty else None,
         "seed": int(finding.seed),
         "effort": asdict(finding.effort),
     }

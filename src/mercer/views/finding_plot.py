@@ -1,8 +1,8 @@
 """A counterexample as a picture: the points by the sign of their weight, the Gram matrix, and its spectrum."""
 
 import io
+import math
 import textwrap
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,14 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mercer.domains import Array
+from mercer.domains.items import Items
 from mercer.errors import InputError
+from mercer.views.finding_model import Described
+from mercer.views.finding_tables import MOST_ROWS, counted, item_text, symbol
 from mercer.views.finding_text import headline
 from mercer.views.terminal import plain
 
-if TYPE_CHECKING:
-    from mercer.api.finding import Finding
-
 _BLUE, _RED, _GREY = "#2166ac", "#c0392b", "#8a94a0"
+_USUAL = 1e-100, 1e100  # sizes of entries that are drawn as they are
+_LONGEST_NAME = 30  # characters
 
 
 class _Picture(Figure):
@@ -27,15 +29,25 @@ class _Picture(Figure):
         return image.getvalue()
 
 
-def draw(finding: "Finding") -> Figure:
+def draw(finding: Described) -> Figure:
     if not finding.found:
         raise InputError(f"there is no counterexample to draw: the outcome is {finding.outcome.value!r}")
     figure = _Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
     points, gram, spectrum = figure.subplots(1, 3)
     figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
-    _draw_points(points, finding)
-    _draw_gram(gram, finding.gram)
-    _draw_spectrum(spectrum, finding.gram)
+    (_draw_items if isinstance(finding.domain, Items) else _draw_points)(points, finding)
+    points.set_title(f"{counted(finding)}, vᵀ{symbol(finding)}v = {finding.value:.3g}".replace("-", "−"))
+    # Matplotlib cannot lay out an axis near the ends of the floats' range.
+    size = float(np.abs(finding.gram).max())
+    unit = 1.0 if _USUAL[0] < size < _USUAL[1] else 10.0 ** max(math.floor(math.log10(size)), -307)
+    matrix, over = finding.gram / unit, f" / {unit:g}" * (unit != 1)
+    if finding.kind == "variogram":
+        _draw_gram(gram, matrix, f"Variogram matrix Γ{over}")
+        centring = np.eye(len(matrix)) - 1 / len(matrix)
+        _draw_spectrum(spectrum, -centring @ matrix @ centring, f"Eigenvalues of −Γ{over}, centred")
+    else:
+        _draw_gram(gram, matrix, f"Gram matrix K{over}")
+        _draw_spectrum(spectrum, matrix, f"Eigenvalues{over}")
     for axes in (points, spectrum):
         axes.spines[["top", "right"]].set_visible(False)
     return figure
@@ -54,7 +66,7 @@ def _in_plane(points: Array, weights: Array) -> tuple[Array, Array, str, str]:
     return left[:, 0] * spreads[0], left[:, 1] * spreads[1], "first principal axis", "second principal axis"
 
 
-def _draw_points(axes: Axes, finding: "Finding") -> None:
+def _draw_points(axes: Axes, finding: Described) -> None:
     weights = finding.weights
     across, up, across_name, up_name = _in_plane(finding.points, weights)
     largest = min(420, 5000 / len(weights))
@@ -71,11 +83,26 @@ def _draw_points(axes: Axes, finding: "Finding") -> None:
         limits = [(side.min() + side.max()) / 2 + reach * np.array([-1, 1]) for side in (across, up)]
         axes.set(xlim=limits[0], ylim=limits[1], aspect="equal")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
-    title = f"{len(weights)} point{'s' * (len(weights) > 1)}, vᵀKv = {finding.value:.3g}".replace("-", "−")
-    axes.set(title=title, xlabel=across_name, ylabel=up_name)
+    axes.set(xlabel=across_name, ylabel=up_name)
+    named: dict[tuple[float, float], list[str]] = {}
+    for x, y, output in zip(across, up, finding.outputs if len(weights) <= MOST_ROWS else (), strict=False):
+        named.setdefault((x, y), []).append(str(output))
+    for place, outputs in named.items():
+        axes.annotate(f"output {', '.join(outputs)}", place, (0, 12), textcoords="offset points", ha="center", size=8)
 
 
-def _draw_gram(axes: Axes, gram: Array) -> None:
+def _draw_items(axes: Axes, finding: Described) -> None:
+    weights, places = finding.weights, np.arange(len(finding.weights))
+    axes.barh(places, weights, color=np.where(weights >= 0, _BLUE, _RED).tolist())
+    if len(weights) <= MOST_ROWS:
+        names = [plain(item_text(item, _LONGEST_NAME)) for item in finding.points]
+        axes.set_yticks(places, names, parse_math=False, size=8)
+    axes.invert_yaxis()
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="weight v")
+
+
+def _draw_gram(axes: Axes, gram: Array, title: str) -> None:
     size = float(np.abs(gram).max())
     signed = bool(gram.min() < 0)
     image = axes.imshow(gram, cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size)
@@ -85,10 +112,10 @@ def _draw_gram(axes: Axes, gram: Array) -> None:
         axes.text(j, i, f"{entry:.3g}", ha="center", va="center", color=colour, fontsize=9)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.set(title="Gram matrix K", xlabel="point")
+    axes.set(title=title, xlabel="point")
 
 
-def _draw_spectrum(axes: Axes, gram: Array) -> None:
+def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
     values = np.linalg.eigvalsh((gram + gram.T) / 2)
     ranks, negative = np.arange(1, len(values) + 1), values < 0
     axes.bar(ranks, values, 0.8 if len(values) < 60 else 1, color=np.where(negative, _RED, _GREY).tolist())
@@ -100,4 +127,4 @@ def _draw_spectrum(axes: Axes, gram: Array) -> None:
         axes.set_yscale("symlog", linthresh=decade, linscale=0.8)
         axes.set_ylim(-12 * decade, 2 * values[-1])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(title=f"Eigenvalues, lowest {values[0]:.3g}".replace("-", "−"), xlabel="rank")
+    axes.set(title=f"{title}, lowest {values[0]:.3g}".replace("-", "−"), xlabel="rank")

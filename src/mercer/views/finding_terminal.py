@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from mercer.views.finding_json import as_dict
+from mercer.views.finding_model import Described
+from mercer.views.finding_tables import MOST_ROWS
+from mercer.views.finding_test import regression_test
 from mercer.views.finding_text import as_text
 from mercer.views.terminal import console, plain
 
-if TYPE_CHECKING:
-    from mercer.api.finding import Finding
-
 _PATIENCE = 0.7  # seconds before progress is shown
-_MOST_PASTED = 40  # coordinates in a test that is printed unasked
+_WIDEST = 160  # characters in a line of a test that is printed unasked
 
 
 @contextmanager
@@ -38,16 +38,17 @@ def progress_line() -> Iterator[Callable[[str], None]]:
         yield show
 
 
-def show_finding(finding: "Finding", *, as_json: bool, with_test: bool) -> None:
+def show_finding(finding: Described, *, as_json: bool, with_test: bool) -> None:
     if as_json:
-        print(json.dumps(finding.as_dict()))
+        print(json.dumps(as_dict(finding)))
         return
     screen = console()
     first, _, rest = as_text(finding).partition("\n")
     screen.print(first, style="bold red" if finding.faulty else "bold")
     screen.print(rest)
     if with_test and finding.faulty:
-        if finding.points.size <= _MOST_PASTED:
-            screen.print(f"\nA regression test:\n\n{plain(finding.regression_test().rstrip())}")
+        test = regression_test(finding) if len(finding.points) <= MOST_ROWS else None
+        if test and max(map(len, test.splitlines())) <= _WIDEST:
+            screen.print(f"\nA regression test:\n\n{plain(test.rstrip())}")
         else:
             screen.print("\nFor every point and weight, use --json, --save FILE.json or --test FILE.py.")

@@ -1,99 +1,74 @@
-"""A finding in words and plain tables. The notebook view is made from the same parts."""
+"""A finding in words. The notebook view is made from the same parts."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mercer.counterexamples.confirm.confirmation import MARGIN
 from mercer.counterexamples.result import Outcome
-from mercer.domains import Array, Rows
+from mercer.domains import Box, Sphere
+from mercer.domains.items import Items
+from mercer.views.finding_model import Described
+from mercer.views.finding_tables import MOST_ROWS, Table, counted, depth, symbol, tables
 from mercer.views.terminal import plain
 
-if TYPE_CHECKING:
-    from mercer.api.finding import Finding
-
-_MOST_ROWS = 16
-_MOST_GRAM = 10
-_MOST_COORDINATES = 8
-Table = list[list[str]]
+_ZERO = 1e-6  # of the largest entry: a distance from a point to itself, computed as the root of a rounding error
 
 
-def headline(finding: "Finding") -> str:
+def headline(finding: Described) -> str:
     name, domain = " ".join([finding.subject.name, *_settings(finding)]), finding.domain
     if finding.found:
-        return f"INVALID ({'proved' if finding.proved else 'numerical'}): {name} is not a kernel on {domain}."
+        return f"INVALID ({'proved' if finding.proved else 'numerical'}): {name} is not a {finding.kind} on {domain}."
     if finding.faulty:
         return f"{finding.outcome.name.replace('_', ' ')}: {name} fails on {domain}."
-    if finding.outcome is Outcome.NOISE:
-        return f"NOISE ONLY: no counterexample to {name} on {domain}."
-    return f"NONE FOUND: no counterexample to {name} on {domain}."
+    if finding.outcome is Outcome.INCONCLUSIVE:
+        return f"INCONCLUSIVE: {name} could not be searched on {_searched(finding)}."
+    start = "NOISE ONLY" if finding.outcome is Outcome.NOISE else "NONE FOUND"
+    return (
+        f"{start}: no counterexample to {name}{' as a variogram' * (finding.kind != 'kernel')} on {_searched(finding)}."
+    )
 
 
-def _settings(finding: "Finding") -> list[str]:
+def _settings(finding: Described) -> list[str]:
     parameters = finding.subject.parameters if finding.subject.formula else {}
     return [f"with {', '.join(f'{name} = {value}' for name, value in parameters.items())}"] if parameters else []
 
 
-def tables(finding: "Finding") -> dict[str, Table]:
-    """By caption; the first row of each is its header."""
-    count = len(finding.points)
-    if not finding.faulty or not count:
-        return {}
-    shown = range(min(count, _MOST_ROWS))
-    columns = {"i": [str(i) for i in shown], "point": [_point(point) for point in finding.points[:_MOST_ROWS]]}
-    if isinstance(finding.domain, Rows):
-        columns["data row (from 0)"] = list(map(str, finding.domain.positions(finding.points[:_MOST_ROWS])))
-    if finding.found:
-        columns["weight v"] = [_number(weight) for weight in finding.weights[:_MOST_ROWS]]
-    caption = f"{count} point{'s' * (count > 1)}" + (f" (the first {_MOST_ROWS})" if count > _MOST_ROWS else "")
-    result = {caption: [list(columns), *map(list, zip(*columns.values(), strict=True))]}
-    if finding.found and count <= _MOST_GRAM:
-        # Enough digits that the printed matrix is itself a counterexample.
-        depth = -finding.value / np.abs(finding.weights).sum() ** 2 / np.abs(finding.gram).max()
-        digits = max(4, int(2.5 - np.log10(depth)))
-        rows = [[str(i), *(f"{entry + 0.0:.{digits}g}" for entry in row)] for i, row in enumerate(finding.gram)]
-        result["Gram matrix K"] = [["", *map(str, shown)], *rows]
-    return result
+def _searched(finding: Described) -> str:
+    domain, dims = finding.domain, list(finding.effort.dims)
+    if len(dims) > 1 and isinstance(domain, Sphere):
+        return f"the sphere of radius {domain.radius:.12g} in {_dims(dims)}"
+    if len(dims) > 1 and isinstance(domain, Box):
+        return f"{str(domain).partition('^')[0]}^d in {_dims(dims)}"
+    return str(domain)
 
 
-def _number(value: float) -> str:
-    """Exact: these digits read back as the same float."""
-    return repr(float(value) + 0.0).removesuffix(".0")
-
-
-def _point(point: Array) -> str:
-    if len(point) <= _MOST_COORDINATES:
-        return f"({', '.join(map(_number, point))})"
-    axes = np.flatnonzero(point)
-    if len(axes) <= _MOST_COORDINATES:
-        named = [f"x[{axis}] = {_number(point[axis])}" for axis in axes]
-        return ", ".join([*named, "rest 0"]) if named else "all 0"
-    return f"({', '.join(map(_number, point[:4]))}, … {len(point) - 4} more)"
-
-
-def explanation(finding: "Finding") -> list[str]:
+def explanation(finding: Described) -> list[str]:
     """Paragraphs."""
+    form = f"vᵀ{symbol(finding)}v"
     if finding.found:
-        lines = [f"vᵀKv = {finding.value:.6g} < 0. {_why(finding.gram)}"]
-        if finding.proved:
-            lines.append(f"Proved in ball arithmetic: the formula's exact vᵀKv lies in {finding.enclosure}.")
-        else:
-            lines.append(f"{_against_noise(finding)} Not proved: {finding.detail}.")
-    elif finding.faulty:
-        lines = [f"{finding.detail[:1].upper()}{finding.detail[1:]}."]
+        sign = "> 0" if finding.kind == "variogram" else "< 0"
+        where = f"On {counted(finding)}, too many to print, " * (len(finding.points) > MOST_ROWS)
+        lines = [f"{where}{form} = {finding.value:.6g} {sign}. {_why(finding)}", _how_sure(finding, form)]
     elif finding.outcome is Outcome.NOISE:
-        cause = f"For the worst, {finding.detail}." if finding.refuted else _against_noise(finding)
-        lines = [f"Negative eigenvalues appeared, but none clear of the code's own error. {cause}"]
+        lines = [_about_noise(finding)]
+    elif finding.detail:
+        lines = [f"{finding.detail[:1].upper()}{finding.detail[1:]}."]
     elif len(finding.weights):
-        lines = [f"On the certificate's points vᵀKv = {finding.value:.6g}, which is not negative."]
+        wrong = "positive" if finding.kind == "variogram" else "negative"
+        lines = [f"On the certificate's points {form} = {finding.value:.6g}, which is not {wrong}."]
     else:
         lines = []
-    return lines + _effort(finding)
+    return lines + _effort(finding) + advice(finding)
 
 
-def _why(gram: Array) -> str:
+def _why(finding: Described) -> str:
     """The plainest reason why no feature map gives this matrix."""
+    gram = finding.gram
+    if finding.kind == "variogram":
+        return (
+            "The weights sum to zero, so for a variogram −vᵀΓv is the variance of Σ vᵢ Z(xᵢ), which cannot be negative."
+        )
     if len(gram) == 1:
         return "Here k(x, x) is negative, but for a kernel it is a squared length, ‖φ(x)‖²."
     if len(gram) == 2 and np.diagonal(gram).min() >= 0:
@@ -101,27 +76,67 @@ def _why(gram: Array) -> str:
     return "For a kernel it is a squared length, ‖Σ vᵢ φ(xᵢ)‖², so no feature map φ gives this matrix."
 
 
-def _against_noise(finding: "Finding") -> str:
-    depth = -finding.value / np.abs(finding.weights).sum() ** 2
+def _how_sure(finding: Described, form: str) -> str:
+    if not finding.proved:
+        return f"{_against_noise(finding)} Not proved: {finding.detail.replace('vᵀKv', form)}."
+    if finding.enclosure.startswith("["):
+        return f"Proved in ball arithmetic: the formula's exact {form} lies in {finding.enclosure}."
+    exact = f": {form} = {finding.enclosure}" * (len(finding.enclosure) < 40)
+    return f"Proved in exact arithmetic, since the values are integers or fractions{exact}."
+
+
+def _about_noise(finding: Described) -> str:
+    if finding.guard:
+        cost = -abs(finding.value) / float(finding.weights @ finding.weights)
+        return (
+            f"A guard in the code, which acts {finding.guard}, costs definiteness: on {counted(finding)} "
+            f"there is an eigenvalue of {cost:.2g} or less. The formula that it guards is not refuted."
+        )
+    cause = f"For the worst, {finding.detail}." if finding.refuted else _against_noise(finding)
+    return f"Negative eigenvalues appeared, but none clear of the code's own error. {cause}"
+
+
+def _against_noise(finding: Described) -> str:
     subject = "this" if finding.found else "the worst"
-    need = f"To explain {subject}, entries must err by {depth:.1e}; the noise measured there is {finding.noise:.1e}."
-    if finding.found or MARGIN * finding.noise >= depth:
+    need = f"To explain {subject}, entries must err by {depth(finding):.1e}"
+    if isinstance(finding.domain, Items):
+        return f"{need}; rounding may account for {finding.noise:.1e}."
+    need += f"; the noise measured there is {finding.noise:.1e}."
+    if finding.found or MARGIN * finding.noise >= depth(finding):
         return need
     return f"{need} That is too faint, or too like the noise met elsewhere, to count without a proof."
 
 
-def _effort(finding: "Finding") -> list[str]:
+def _effort(finding: Described) -> list[str]:
     effort, lines = finding.effort, []
     if finding.found and (lower := [dim for dim in effort.dims if dim < finding.dim]):
         lines.append(f"A shorter search in {_dims(lower)} found nothing, which proves nothing.")
-    if not finding.faulty and effort.seconds:
-        tried = f"{effort.candidates:,} point sets of up to {effort.largest:,} points"
-        where = f" in {_dims(list(effort.dims))}" if len(effort.dims) > 1 else ""
-        families = ", ".join(effort.families) or "the budget was too short for any"
-        lines.append(f"Tried {tried}{where} in {effort.seconds:.1f} s: {families}.")
-        lines.append("This does not prove the kernel valid.")
+    if not finding.faulty and effort.candidates:
+        sets, members = ("sets", "items") if isinstance(finding.domain, Items) else ("point sets", "points")
+        tried = f"{effort.candidates:,} {sets} of up to {effort.largest:,} {members}"
+        lines.append(f"Tried {tried} in {effort.seconds:.1f} s: {', '.join(effort.families)}.")
+        lines.append(f"This does not prove the {finding.kind} valid.")
     if effort.interrupted:
         lines.append("The search was interrupted; this is the best so far.")
+    return lines
+
+
+def advice(finding: Described) -> list[str]:
+    """What to try next."""
+    gram, lines = finding.gram, []
+    has_zero_diagonal = len(gram) > 1 and np.abs(gram.diagonal()).max() <= _ZERO * np.abs(gram).max()
+    if finding.found and finding.kind == "kernel" and has_zero_diagonal and not finding.outputs:
+        which = "it" if gram.sum() > 0 else "its negative"
+        lines.append(
+            f"The diagonal is zero, as for a distance. If {which} is meant as a variogram or a squared distance, "
+            'test that with --variogram, or kind="variogram".'
+        )
+    if finding.imprecise:
+        lines.append("The code's error is far beyond float32's, which is a fault: `mercer check` fails it.")
+    if finding.cholesky_fails and not finding.faulty:
+        lines.append("Cholesky fails on these rows all the same. `mercer diagnose` with the same --data says why.")
+    if finding.outcome is Outcome.INCONCLUSIVE:
+        lines.append("If the kernel is only slow, raise the budget.")
     return lines
 
 
@@ -132,7 +147,7 @@ def _dims(dims: list[int]) -> str:
     return f"dimensions {dims[0]} to {dims[-1]}" if consecutive else f"dimensions {', '.join(map(str, dims))}"
 
 
-def as_text(finding: "Finding") -> str:
+def as_text(finding: Described) -> str:
     blocks = [headline(finding), *(f"{caption}\n{_aligned(table)}" for caption, table in tables(finding).items())]
     return plain("\n\n".join([*blocks, "\n".join(textwrap.fill(line, 100) for line in explanation(finding))]))
 

@@ -1,0 +1,52 @@
+"""The search among items. It takes turns like any other, and differs in what it tries and how it confirms."""
+
+from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.confirm.confirmation import Confirmation
+from mercer.counterexamples.hunt import Hunt, asymmetry_fault
+from mercer.counterexamples.items.confirming import confirm_items, is_lopsided, typical_size
+from mercer.counterexamples.items.families import AMONG_ITEMS
+from mercer.counterexamples.items.pairs import ItemProbe
+from mercer.counterexamples.propose.families import Family
+
+_ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
+
+
+class ItemHunt(Hunt):
+    """Its `probe` takes the kernel to be symmetric, and its `surveyor` does not."""
+
+    probe: ItemProbe
+    surveyor: ItemProbe
+    typical: float | None = None
+
+    @property
+    def has_tried_enough(self) -> bool:
+        return self.largest >= _ENOUGH_ITEMS or self._has_tried_all
+
+    @property
+    def _has_tried_all(self) -> bool:
+        items = self.probe.domain
+        return (items.strategy is None or items.is_exhausted) and self.largest == len(items.numbers)
+
+    def _families(self) -> tuple[Family, ...]:
+        return AMONG_ITEMS
+
+    def _judge(self, candidate: Candidate) -> None:
+        if self.typical is None:
+            self.typical = typical_size(candidate)
+        super()._judge(candidate)
+        if self._has_tried_all and self.false_alarm is None:  # which settles every subset; only symmetry is left
+            self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]
+
+    def _pursue(self, candidate: Candidate) -> None:
+        self._record(self.judged(candidate))
+
+    def judged(self, candidate: Candidate) -> Confirmation:
+        judged = confirm_items(self.surveyor, candidate, self.typical or 0.0)
+        if judged.candidate.asymmetry:
+            self._judge_asymmetry(judged.candidate)
+        return Confirmation(candidate, confirmed=False) if self.hopeless else judged
+
+    def _judge_asymmetry(self, candidate: Candidate) -> None:
+        pair = examine(self.surveyor, candidate.points[sorted(candidate.most_asymmetric)])
+        if is_lopsided(self.surveyor, pair, self.typical or 0.0):
+            self.fault = asymmetry_fault(self.surveyor, pair)

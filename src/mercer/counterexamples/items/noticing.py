@@ -1,0 +1,41 @@
+"""Notice a kernel on strings or sets that was given no items.
+
+An edit distance runs on vectors of floats too. No two of those have a letter in common, so it would pass.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+from mercer.errors import InputError
+from mercer.runtime.calls import quiet
+
+_WORDS = ("abcab", "abca", "bcb", "cabbacc", "ACGTAC", "ACGT", "the cat sat", "the cat")
+_SAMPLES: dict[str, Sequence[Any]] = {"strings": _WORDS, "sets": [frozenset(word) for word in _WORDS]}
+_LEAST_VALUES = 3  # a constant or a test for equality takes any objects, and is a kernel on vectors as well
+
+
+def refuse_item_kernel(kernel: Any, parameters: Mapping[str, Any] | None = None) -> None:
+    """Raise `InputError` if a plain function tells strings or sets apart, which code for numbers cannot."""
+    if not inspect.isroutine(getattr(kernel, "func", kernel)):
+        return
+    for name, samples in _SAMPLES.items():
+        if _varies(lambda a, b: kernel(a, b, **(parameters or {})), samples):
+            raise InputError(
+                f"this kernel compares {name}, and vectors of floats would not test it. "
+                "Give a list or a strategy as items=, or --items FILE.py:NAME on the command line"
+            )
+
+
+def _varies(function: Callable[[Any, Any], Any], samples: Sequence[Any]) -> bool:
+    try:
+        with quiet():
+            values = [function(samples[0], other) for other in samples]
+            values += [function(*pair) for pair in zip(samples[4::2], samples[5::2], strict=True)]
+    except (Exception, SystemExit):
+        return False
+    return (
+        all(isinstance(value, Real) and math.isfinite(value) for value in values) and len(set(values)) >= _LEAST_VALUES
+    )

@@ -1,0 +1,161 @@
+"""Fewer items, and then simpler ones."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from mercer.counterexamples.candidates import FAINT, Candidate
+from mercer.counterexamples.confirm.confirmation import Confirmation
+from mercer.counterexamples.criteria import CRITERIA
+from mercer.counterexamples.items.confirming import allowed_error
+from mercer.counterexamples.items.families import DRAW_WORK, attempt, variants
+from mercer.counterexamples.items.hunt import ItemHunt
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.shrink.pruning import pruned
+from mercer.counterexamples.shrink.round_numbers import plainer_forms
+from mercer.domains import Array
+from mercer.domains.items import numbers_of, points_of
+
+_POOL = 160  # items among which to look for a smaller set
+_RESTARTS = 24  # in a row that find nothing smaller
+_MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
+_MOST_SUBSETS = 400_000  # of one size, that are all tried
+_SUBSET_WORK = 2e-7  # nominal seconds for each entry of a small matrix in a stack
+_STAGE_WORK = 1.0
+
+
+def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
+    """The hunt is improved in place, so that an interruption leaves the best that has been confirmed."""
+    shrinker, budget = _Shrinker(hunt, first, progress), hunt.probe.budget
+    is_list = hunt.probe.domain.strategy is None
+    in_list = (shrinker.prune, shrinker.swap, shrinker.try_all_subsets)
+    for stage in in_list if is_list else (shrinker.prune, shrinker.simplify, shrinker.swap, shrinker.simplify):
+        with budget.portion(0.5, work=_STAGE_WORK), suppress(KernelFault):
+            stage()
+    with budget.portion(1.0):
+        shrinker.adopt(next(plainer_forms(hunt.probe, shrinker.best, shrinker.holds)))
+
+
+class _Shrinker:
+    def __init__(self, hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
+        self._hunt, self._probe, self._progress, self._is_exact = hunt, hunt.probe, progress, first.proof.holds
+        self._items, self._rng = hunt.probe.domain, hunt.spare.rng
+        self.best = first.candidate
+
+    def holds(self, candidate: Candidate) -> bool:
+        if self._is_exact:
+            return candidate.strength > FAINT
+        return candidate.depth > allowed_error(self._probe, candidate, self._hunt.typical or 0.0)
+
+    def adopt(self, candidate: object) -> bool:
+        if not isinstance(candidate, Candidate) or not (candidate.negative and self.holds(candidate)):
+            return False
+        judged = self._hunt.judged(candidate)
+        if is_better := judged.confirmed and judged.proof.holds >= self._is_exact:
+            self._hunt.confirmed, self.best = judged, candidate
+            self._progress(f"shrinking a counterexample: {len(candidate)} items")
+        return is_better
+
+    def prune(self) -> None:
+        self.adopt(pruned(self._probe, self.best, self.holds))
+
+    def swap(self) -> None:
+        """Drop one item, then exchange the rest one at a time until the set fails again."""
+        failures, pool = 0, list[int]()
+        while failures < _RESTARTS and 1 < (size := len(self.best)) <= _MOST_SWAPPED:
+            if failures % (_RESTARTS // 2) == 0:
+                pool = self._pool()
+                diagonal = np.array([self._probe(points_of([number]))[0, 0] for number in pool])
+            kept = max(size - 1 - failures % 4 * (size // 4 + 1), 0)  # the rest start at random
+            others = self._rng.permutation(np.arange(size, len(pool)))
+            members = [*self._rng.permutation(size)[:kept], *others, *range(size)][: size - 1]
+            if len(set(members)) == size - 1 and self.adopt(self._exchanged(members, pool, diagonal)):
+                self.prune()
+                failures = 0
+            else:
+                failures += 1
+
+    def _pool(self) -> list[int]:
+        """The best set's items, and then others."""
+        own, numbers = numbers_of(self.best.points), self._items.numbers
+        if self._items.strategy is not None:
+            numbers = sorted(numbers, key=lambda number: self._items.drawn[number].complexity)[: _POOL // 3]
+        elif len(numbers) > _POOL:
+            numbers = [numbers[at] for at in self._rng.integers(len(numbers), size=_POOL // 2)]
+        else:
+            return list(dict.fromkeys(own + numbers))
+        near = [number for _ in range(_POOL // 2 // len(own)) for number in variants(self._hunt.spare, own)]
+        return list(dict.fromkeys(own + numbers + near))
+
+    def _exchanged(self, members: list[int], pool: list[int], diagonal: Array) -> object:
+        """Put the best of the pool in each place in turn, for as long as the lowest eigenvalue falls."""
+        size, everyone, least, stalled = len(members), points_of(pool), math.inf, 0
+        rows = self._probe(everyone[members], everyone)
+        for place in itertools.cycle(range(size)):
+            stack = np.repeat(rows[None, :, members], len(pool), axis=0)
+            stack[:, place, :] = stack[:, :, place] = rows.T
+            stack[:, place, place] = diagonal
+            lowest = np.linalg.eigvalsh(self._scaled(stack))[:, 0]
+            lowest[members[:place] + members[place + 1 :]] = math.inf
+            lowest[np.abs(lowest) < FAINT] = math.inf  # a set that is merely singular leads nowhere
+            stalled = 0 if lowest.min() < least - FAINT else stalled + 1
+            if not stalled:
+                least, members[place] = lowest.min(), int(lowest.argmin())
+                rows[place] = self._probe(everyone[members[place], None], everyone)[0]
+            if stalled >= size:
+                break
+        return attempt(self._probe, [pool[member] for member in members])
+
+    def _scaled(self, stack: Array) -> Array:
+        self._probe.budget.spend(stack.size * _SUBSET_WORK)
+        criterion = CRITERIA[self._probe.kind]
+        scales = criterion.scales(stack, self.best.size)
+        return criterion.restricted(stack / scales[:, None, :] / scales[:, :, None])
+
+    def try_all_subsets(self) -> None:
+        """Smallest first. If no smaller set fails, one of this size does exactly when its determinant is negative."""
+        numbers = self._items.numbers
+        for size in range(1, len(self.best)):
+            if len(numbers) > _POOL or math.comb(len(numbers), size) > _MOST_SUBSETS:
+                return
+            gram, subsets = self._probe(points_of(numbers)), itertools.combinations(range(len(numbers)), size)
+            flat = np.fromiter(itertools.chain.from_iterable(subsets), np.intp)
+            for chosen in np.array_split(flat.reshape(-1, size), len(flat) // 50_000 + 1):
+                determinants = np.linalg.det(self._scaled(gram[chosen[:, :, None], chosen[:, None, :]]))
+                if self.adopt(attempt(self._probe, [numbers[at] for at in chosen[determinants.argmin()]])):
+                    return
+
+    def simplify(self) -> None:
+        """Change the strategy's choices for all the items alike, and for each on its own, until nothing is gained."""
+        from mercer.runtime.drawing import simpler, simpler_together
+
+        before = None
+        while before is not self.best:
+            before = self.best
+            while any(self._replace(enumerate(choices)) for choices in simpler_together(self._drawn())):
+                pass
+            for place in range(len(self.best)):
+                while any(self._replace([(place, choices)]) for choices in simpler(self._drawn()[place])):
+                    pass
+            if len(smaller := pruned(self._probe, self.best, self.holds)) < len(self.best):
+                self.adopt(smaller)
+
+    def _drawn(self) -> list[Any]:
+        return [self._items.drawn[number] for number in numbers_of(self.best.points)]
+
+    def _replace(self, changes: Iterable[tuple[int, Sequence[Any]]]) -> bool:
+        """Draw the items in these places from new choices, if that makes them simpler and the set still fails."""
+        numbers, drawn, is_changed = numbers_of(self.best.points), self._items.drawn, False
+        for place, choices in changes:
+            if tuple(choices) != (old := drawn[numbers[place]]).choices:
+                self._probe.budget.spend(DRAW_WORK)
+                number = self._items.draw(random.Random(0), choices)
+                if number is None or not drawn[number].complexity < old.complexity:
+                    return False
+                numbers[place], is_changed = number, True
+        return is_changed and len(set(numbers)) == len(numbers) and self.adopt(attempt(self._probe, numbers))

@@ -1,0 +1,33 @@
+"""Judge given points and weights from scratch: evaluate the kernel, measure its noise, and try for a proof."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm.confirmation import Confirmation, confirm
+from mercer.counterexamples.items.confirming import confirm_items
+from mercer.counterexamples.items.pairs import ItemProbe
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
+from mercer.counterexamples.result import Outcome, Result
+from mercer.domains import Array
+from mercer.runtime.budget import Budget, Exhausted
+
+
+def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:
+    probe, surveyor = problem.probes(budget)
+    try:
+        candidate = Candidate(points, probe(points), np.array(weights, float), problem.kind)
+        if not candidate.value < 0:
+            return replace(result_of(Confirmation(candidate, confirmed=False), probe), outcome=Outcome.NONE_FOUND)
+        if isinstance(surveyor, ItemProbe):
+            return result_of(confirm_items(surveyor, candidate), probe)
+        return result_of(confirm(probe, candidate), probe)
+    except KernelFault as fault:
+        return result_of_fault(fault, probe)
+    except Exhausted:
+        detail = f"the budget is too short to verify {len(points):,} points"
+        return replace(result_at(Outcome.INCONCLUSIVE, probe), detail=detail)
