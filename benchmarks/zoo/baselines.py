@@ -6,6 +6,8 @@ All use the lecture's rule: an eigenvalue below −1e-10 times the largest entry
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from hypothesis import HealthCheck, Phase, given, seed, settings, target
@@ -17,7 +19,7 @@ from benchmarks.zoo.model import Case, Points
 
 THRESHOLD = -1e-10
 Search = Callable[[Case, float, int], Points | None]  # (case, seconds, seed)
-_Score = Callable[[Points], float]
+Score = Callable[[Any], float]
 
 
 class _Stop(BaseException):
@@ -33,29 +35,30 @@ def lowest(case: Case, X: Points) -> float:
     return float(np.linalg.eigvalsh((K + K.T) / 2)[0] / max(np.abs(K).max(), 1e-300))
 
 
-def _repeated(attempt: Callable[[Case, _Score, int], None]) -> Search:
-    def search(case: Case, seconds: float, first_seed: int) -> Points | None:
-        end = time.perf_counter() + seconds
+def until_found(attempt: Callable[[Score, int], None], judge: Score, seconds: float, first_seed: int) -> Any:
+    """Repeat an attempt with new seeds, until it scores a set that fails or time is up."""
+    end = time.perf_counter() + seconds
 
-        def score(X: Points) -> float:
-            if (value := lowest(case, X)) < THRESHOLD:
-                raise _Stop(X)
-            if time.perf_counter() > end:
-                raise _Stop(None)
-            return value
+    def score(X: Any) -> float:
+        if (value := judge(X)) < THRESHOLD:
+            raise _Stop(X)
+        if time.perf_counter() > end:
+            raise _Stop(None)
+        return value
 
-        seeds = itertools.count(first_seed, 1000)
-        try:
-            while True:
-                attempt(case, score, next(seeds))
-        except _Stop as stop:
-            return stop.points
+    try:
+        for rng_seed in itertools.count(first_seed, 1000):
+            attempt(score, rng_seed)
+    except _Stop as stop:
+        return stop.points
 
-    return search
+
+def _repeated(attempt: Callable[[Case, Score, int], None]) -> Search:
+    return lambda case, seconds, seed: until_found(partial(attempt, case), partial(lowest, case), seconds, seed)
 
 
 @_repeated
-def random_points(case: Case, score: _Score, rng_seed: int) -> None:
+def random_points(case: Case, score: Score, rng_seed: int) -> None:
     """The lecture's method, repeated: 60 random points."""
     rng = np.random.default_rng(rng_seed)
     while True:
@@ -63,9 +66,13 @@ def random_points(case: Case, score: _Score, rng_seed: int) -> None:
 
 
 @_repeated
-def hypothesis_target(case: Case, score: _Score, rng_seed: int) -> None:
-    """A Hypothesis property with target(), stopped at its first failure, before shrinking."""
+def hypothesis_target(case: Case, score: Score, rng_seed: int) -> None:
     shapes = st.tuples(st.integers(1, 30), st.just(case.dim))
+    targeted(arrays(float, shapes, elements=st.floats(case.low, case.high)), score, rng_seed)
+
+
+def targeted(sets: st.SearchStrategy[Any], score: Score, rng_seed: int) -> None:
+    """A Hypothesis property with target(), stopped at its first failure, before shrinking."""
 
     @seed(rng_seed)
     @settings(
@@ -76,7 +83,7 @@ def hypothesis_target(case: Case, score: _Score, rng_seed: int) -> None:
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate, Phase.target],
     )
-    @given(arrays(float, shapes, elements=st.floats(case.low, case.high)))
+    @given(sets)
     def gram_is_semidefinite(X: Points) -> None:
         target(-score(X))
 
@@ -84,7 +91,7 @@ def hypothesis_target(case: Case, score: _Score, rng_seed: int) -> None:
 
 
 @_repeated
-def evolution(case: Case, score: _Score, rng_seed: int) -> None:
+def evolution(case: Case, score: Score, rng_seed: int) -> None:
     """SciPy's differential evolution on the coordinates of 12 points."""
     rng = np.random.default_rng(rng_seed)
     start = rng.uniform(case.low, case.high, (40, 12 * case.dim))

@@ -4,6 +4,7 @@ A strategy turns a sequence of choices (numbers, flags and strings) into a value
 choices and draw again. Hypothesis has no public call for that, and this is the one module that uses its internals.
 """
 
+import itertools
 import math
 import operator
 import random
@@ -165,6 +166,9 @@ def simpler_together(several: Sequence[Drawn]) -> Iterator[list[Choices]]:
     if any(type(value) is bool for choices in every for value in choices):
         for at in range(max(map(len, every)) - 2):
             yield [choices[:at] + choices[at + 2 :] for choices in every]
+    for at, step in enumerate(several[0].steps):
+        for new in itertools.islice(simpler_values(step), 1):
+            yield [(*choices[:at], new, *choices[at + 1 :]) for choices in every]
     for step in {(step.type, step.value): step for drawn in several for step in drawn.steps}.values():
         if step.type == "string":
             yield from (edited(edit, str) for edit in _string_edits(step))

@@ -10,7 +10,7 @@ from mercer.domains.item_text import source_of
 from mercer.domains.items import Items
 from mercer.views.finding_model import Described
 
-MOST_ROWS = 16  # a larger set is not printed
+MOST_ROWS = 24  # a larger set is not printed
 _MOST_GRAM = 10
 _MOST_COORDINATES = 8
 _WIDEST = 72  # characters for a point, so that a row fits in 100

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from mercer.views.finding_json import as_dict
 from mercer.views.finding_model import Described
-from mercer.views.finding_tables import MOST_ROWS
 from mercer.views.finding_test import regression_test
 from mercer.views.finding_text import as_text
 from mercer.views.terminal import console, plain
 
 _PATIENCE = 0.7  # seconds before progress is shown
-_WIDEST = 160  # characters in a line of a test that is printed unasked
+_MOST_PASTED = 16  # points in a test that is printed unasked
+_WIDEST = 160  # characters in its lines
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def show_finding(finding: Described, *, as_json: bool, with_test: bool) -> None:
     screen.print(first, style="bold red" if finding.faulty else "bold")
     screen.print(rest)
     if with_test and finding.faulty:
-        test = regression_test(finding) if len(finding.points) <= MOST_ROWS else None
+        test = regression_test(finding) if len(finding.points) <= _MOST_PASTED else None
         if test and max(map(len, test.splitlines())) <= _WIDEST:
             screen.print(f"\nA regression test:\n\n{plain(test.rstrip())}")
         else:

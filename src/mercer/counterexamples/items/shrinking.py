@@ -9,20 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.candidates import FAINT, Candidate
+from mercer.counterexamples.candidates import FAINT, Candidate, examine
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.items.confirming import allowed_error
 from mercer.counterexamples.items.families import DRAW_WORK, attempt, variants
 from mercer.counterexamples.items.hunt import ItemHunt
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.shrink.pruning import pruned
+from mercer.counterexamples.shrink.pruning import pruned, without
 from mercer.counterexamples.shrink.round_numbers import plainer_forms
 from mercer.domains import Array
 from mercer.domains.items import numbers_of, points_of
 
 _POOL = 160  # items among which to look for a smaller set
 _RESTARTS = 24  # in a row that find nothing smaller
+_FEW = 6  # items, which swapping alone reduces well
 _MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
 _MOST_SUBSETS = 400_000  # of one size, that are all tried
 _SUBSET_WORK = 2e-7  # nominal seconds for each entry of a small matrix in a stack
@@ -32,9 +33,12 @@ _STAGE_WORK = 1.0
 def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
     """The hunt is improved in place, so that an interruption leaves the best that has been confirmed."""
     shrinker, budget = _Shrinker(hunt, first, progress), hunt.probe.budget
-    is_list = hunt.probe.domain.strategy is None
-    in_list = (shrinker.prune, shrinker.swap, shrinker.try_all_subsets)
-    for stage in in_list if is_list else (shrinker.prune, shrinker.simplify, shrinker.swap, shrinker.simplify):
+    fewer = shrinker.regrow, shrinker.swap
+    if hunt.probe.domain.strategy is None:
+        stages = [shrinker.prune, *fewer, shrinker.try_all_subsets]
+    else:
+        stages = [shrinker.prune, *fewer, shrinker.simplify, shrinker.swap, shrinker.simplify]
+    for stage in stages:
         with budget.portion(0.5, work=_STAGE_WORK), suppress(KernelFault):
             stage()
     with budget.portion(1.0):
@@ -63,6 +67,18 @@ class _Shrinker:
 
     def prune(self) -> None:
         self.adopt(pruned(self._probe, self.best, self.holds))
+
+    def regrow(self) -> None:
+        """Add other items and prune again, since a deeper violation can spare more."""
+        failures = 0
+        while failures < _RESTARTS and _FEW < (size := len(self.best)) < _POOL:
+            others = self._rng.permutation(self._pool()[size:])[: size * (1 + failures % 3)].tolist()
+            larger = examine(self._probe, points_of(numbers_of(self.best.points) + others))
+            while len(larger) > size:
+                larger = without(self._probe, larger, (len(larger) - size) // 8 + 1)
+            if self.holds(larger) and self.adopt(larger):
+                self.prune()
+            failures = failures + 1 if len(self.best) >= size else 0
 
     def swap(self) -> None:
         """Drop one item, then exchange the rest one at a time until the set fails again."""
