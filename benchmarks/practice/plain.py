@@ -156,7 +156,7 @@ PLAIN = [
     valid("szego", lambda X, Z: 1 / (1 - X @ Z.T), 2, -0.6, 0.6, "a geometric series"),
     valid("subsets", lambda X, Z: np.prod(1 + X[:, None] * Z, axis=2), 5, -1, 1, "a product of linear kernels"),
     valid("autoregressive", lambda X, Z: 0.8 ** np.abs(X - Z.T) / (1 - 0.8**2), 1, 0, 100, "Laplace"),
-    valid("hamming", lambda X, Z: np.exp(-cdist(np.round(X), np.round(Z), "hamming")), 4, 0, 3, "categories"),
+    valid("hamming", lambda X, Z: np.exp(-cdist(X.round(), Z.round(), "hamming")), 4, 0, 3, "categories"),
     valid("sech", lambda X, Z: 1 / np.cosh(X - Z.T), 1, -10, 10, "its own Fourier transform"),
     valid(
         "wavelet", lambda X, Z: (np.cos(1.75 * gaps(X, Z)) * np.exp(-(gaps(X, Z) ** 2) / 2)).prod(2), 2, -3, 3, "Morlet"

@@ -7,6 +7,7 @@ from contextlib import suppress
 import mpmath
 import numpy as np
 import pytest
+from flint import arb
 from scipy import special
 from scipy.spatial.distance import cdist
 
@@ -19,6 +20,7 @@ from mercer.counterexamples.confirm.proof import prove_negative
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.probe import Probe
 from mercer.domains import Box
+from mercer.formulas.balls import Ball
 
 
 def proof_of(kernel, points, weights=None):
@@ -170,7 +172,41 @@ def test_a_random_draw_is_never_proved():
 def test_the_enclosure_holds_the_value_at_fifty_digits(formula, profile):
     result = find_counterexample(formula, 1, shrink=False, work=1)
     with mpmath.workdps(50):
-        terms = [(mpmath.mpf(x), mpmath.mpf(v)) for x, v in zip(result.points[:, 0], result.weights, strict=True)]
+        terms = [
+            (mpmath.mpf(str(x)), mpmath.mpf(str(v))) for x, v in zip(result.points[:, 0], result.weights, strict=True)
+        ]
         exact = mpmath.fsum(v * w * profile(abs(x - z)) for x, v in terms for z, w in terms)
         middle, radius = map(mpmath.mpf, result.enclosure.strip("[]").split(" +/- "))
         assert abs(exact - middle) <= radius < -middle
+
+
+@pytest.mark.parametrize("kernel", ["r < 0.1", lambda X, Z: 1.0 * (dist(X, Z) < 0.1)], ids=["formula", "code"])
+def test_a_proof_is_about_the_decimals_that_are_printed(kernel):
+    assert 0.5 - 0.4 < 0.1  # in floats
+    assert not find_counterexample(kernel, data=[0.4, 0.5, 0.6], work=0.1).found
+
+
+def test_a_tie_between_decimals_is_decided_exactly():
+    assert proof_of(parse_formula("r <= 0.1"), [0.4, 0.5, 0.6], [1, -1, 1]).holds
+    assert proof_of(lambda X, Z: 1.0 * (dist(X, Z) <= 0.5), [[0.1, 0], [0.4, 0.4], [0.7, 0.8]], [1, -1.5, 1]).holds
+
+
+def test_a_proof_is_about_the_weights_that_are_printed():
+    negative = parse_formula("-x * z")  # vᵀKv = −(Σ vᵢxᵢ)², which is 0 for the decimals but not for their floats
+    assert proof_of(negative, [1, 1, 1], [0.1, 0.2, -0.3]).refutes
+
+
+def test_repeated_squaring_of_exact_numbers_ends():
+    def kernel(X, Z):
+        K = 1 - sq(X, Z) / 2**40
+        for _ in range(40):
+            K = K * K
+        return np.where(sq(X, Z) == 0, 0, K)
+
+    assert proof_of(kernel, [0.1, 0.3], [1, -1]).holds
+
+
+@pytest.mark.parametrize("exponent", [3, 0.3 / 0.1, arb(3, 1e-9), arb(1, 0.25)])
+def test_a_power_keeps_the_negative_values_of_its_base(exponent):
+    power = Ball(arb(0, 2)) ** (Ball(exponent) if isinstance(exponent, arb) else exponent)
+    assert power.arb.contains(-2 if float(exponent) == 1 else -8)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, NoReturn
 
@@ -20,11 +21,17 @@ import numpy as np
 from flint import arb, ctx, fmpq
 from numpy.typing import NDArray
 
-# A float in the code, such as 1/3 or np.sqrt(5), stands for a number that it only approximates. Give it 16 ulps.
-CONSTANT_SLACK = 2.0**-48
-LARGEST_GUARD = 1e-5
+from mercer.formulas import on_balls
+from mercer.formulas.on_balls import Real
+
+# A float in the code stands for a number that it only approximates. These are the relative errors allowed for it.
+_TYPED_SLACK = 2.0**-48  # 16 ulps, for a short decimal such as 0.1
+_COMPUTED_SLACK = 2.0**-40  # 4,096 ulps, for np.sqrt(5) or an entry of an inverse
+_TYPED_DIGITS = 10  # a computed number has this few by chance, once in a million
+_LARGEST_GUARD = 1e-5
+_LONGEST_RATIONAL = 4096  # bits; repeated squaring would otherwise never end
 OUT_OF_TIME = "the budget left no time for ball arithmetic"
-_UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
+UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 
 class Unprovable(Exception):
@@ -36,9 +43,12 @@ class Watch:
     """What is known about the evaluation under way."""
 
     deadline: float = math.inf
+    rational: bool = False  # keep rational numbers exact, which is slower, but decides ties
+    doubt: float = 0.0  # a further error in each computed constant, as a share of itself or of 1 if that is more
     guard_scale: float = 1.0
     refusal: str = ""
-    guard: float = 0.0  # the largest that the code has used
+    guard: float = 0.0  # the largest tiny constant that the code has added
+    met_fractions: bool = False  # as a typed formula's constants are, and code's hardly ever
 
 
 _watch = Watch()  # not local to a thread, since a kernel may start its own
@@ -70,76 +80,107 @@ def watched(watch: Watch, bits: int) -> Iterator[None]:
 
 
 def _as_guard(value: Any) -> Any:
-    """Note a tiny float that is added or used as a floor, as in `norm + 1e-8`, and scale it if asked to."""
-    if not isinstance(value, float | np.floating) or not 0 < value <= LARGEST_GUARD:
+    """Note a tiny float that is added, as in `norm + 1e-8`, and scale it if asked to."""
+    if not isinstance(value, float | np.floating) or not 0 < value <= _LARGEST_GUARD:
         return value
     _watch.guard = max(_watch.guard, float(value))
     return float(value) * _watch.guard_scale
 
 
-def enclose(value: Any) -> arb:
-    """A ball around a number met in the kernel's code."""
+def as_printed(value: float) -> fmpq:
+    """The shortest decimal that reads back as this float: one tenth for 0.1."""
+    return on_balls.exact(Fraction(repr(float(value))))
+
+
+@lru_cache(maxsize=1024)
+def is_typed(value: float) -> bool:
+    """Has it so few digits that it was typed, and not computed?"""
+    return math.isfinite(value) and float(f"{value:.{_TYPED_DIGITS}g}") == value
+
+
+def _real(value: Any) -> Real:
+    """A number met in the kernel's code, as a ball or an exact rational."""
     if type(value) is Ball:
-        return value.arb
+        return value.value
     if isinstance(value, float | np.floating):
-        slack = CONSTANT_SLACK if isinstance(value, float) else 16 * float(np.finfo(type(value)).eps)
-        value = float(value)
-        is_short = (value * 1024).is_integer() and abs(value) < 2**32  # 0.5 and 3.0 mean just what they say
-        return arb(value) if is_short else arb(value, abs(value) * slack)
+        return _float_constant(value)
     if isinstance(value, Integral | np.bool_):
-        return arb(int(value))
+        return fmpq(int(value)) if _watch.rational else arb(int(value))
     if isinstance(value, Fraction):
-        return arb(fmpq(value.numerator, value.denominator))
+        _watch.met_fractions = True
+        return on_balls.exact(value) if _watch.rational else arb(on_balls.exact(value))
     refuse(f"the kernel computes with a {type(value).__name__}")
 
 
-def _power(base: arb, exponent: arb) -> arb:
-    if exponent.is_integer() and (whole := exponent.unique_fmpz()) is not None:
-        if exponent == 2:
-            return base * base
-        result = base**whole
-        return result if result.is_finite() or not exponent > 0 else arb(0, base.abs_upper() ** exponent)
-    if exponent > 0 and base.contains(0):
-        return base if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)
-    return base**exponent
+def _float_constant(given: Any) -> Real:
+    value = float(given)
+    if (value * 1024).is_integer() and abs(value) < 2**32:  # 0.5 and 3.0 mean just what they say
+        return fmpq(*value.as_integer_ratio()) if _watch.rational else arb(value)
+    if not isinstance(given, float):
+        slack = 16 * float(np.finfo(type(given)).eps)
+    elif is_typed(value):
+        return as_printed(value) if _watch.rational else arb(value, abs(value) * _TYPED_SLACK)
+    else:
+        slack = _COMPUTED_SLACK
+    return arb(value, abs(value) * slack + max(abs(value), 1) * _watch.doubt)
 
 
-def _modulo(value: arb, modulus: arb) -> arb:
-    turns = (value / modulus).floor()
-    return value - turns * modulus if turns.is_exact() else refuse(_UNDECIDED)
+def enclose(value: Any) -> arb:
+    """A ball around a number met in the kernel's code."""
+    real = _real(value)
+    return real if type(real) is arb else arb(real)
 
 
-def _arccos(value: arb) -> arb:
-    if -1 < value < 1 or abs(value) > 1:
-        return value.acos()
-    return value.lower().max(arb(-1)).acos().union(value.upper().min(arb(1)).acos())  # it is monotone
+def _divide(top: Real, bottom: Real) -> Real:
+    return on_balls.divide(top, bottom) if type(bottom) is fmpq else top / bottom
 
 
-def _unary(function: Callable[[arb], arb]) -> Callable[["Ball"], "Ball"]:
-    return lambda self: Ball(function(self.arb))
+def _power(base: Real, exponent: Real) -> Real:
+    if exponent == 2:
+        return base * base
+    is_whole = type(exponent) is arb and exponent.is_integer()
+    return on_balls.power(base, fmpq(exponent.unique_fmpz()) if is_whole else exponent)
 
 
-def _binary(function: Callable[[arb, arb], arb], *, reflected: bool = False) -> Callable[["Ball", Any], Any]:
+def _root(value: Real) -> Real:
+    return value.sqrt() if type(value) is arb and value > 0 else on_balls.sqrt(value)
+
+
+def _modulo(value: Real, modulus: Real) -> Real:
+    turns = _divide(value, modulus).floor()
+    return value - turns * modulus if arb(turns).is_exact() else refuse(UNDECIDED)
+
+
+def _unary(function: Callable[[Real], Real]) -> Callable[["Ball"], "Ball"]:
+    return lambda self: Ball(function(self.value))
+
+
+def _method(name: str) -> Callable[["Ball"], "Ball"]:
+    return _unary(on_balls.method(name))
+
+
+def _binary(function: Callable[[Real, Real], Real], *, reflected: bool = False) -> Callable[["Ball", Any], Any]:
     def method(self: "Ball", other: Any) -> Any:
         if type(other) is Ball:
-            other = other.arb
+            other = other.value
         elif isinstance(other, np.ndarray):
             return NotImplemented
         else:
-            other = enclose(other)
-        return Ball(function(other, self.arb) if reflected else function(self.arb, other))
+            other = _real(other)
+        result = function(other, self.value) if reflected else function(self.value, other)
+        return Ball(arb(result) if type(result) is fmpq and result.height_bits() > _LONGEST_RATIONAL else result)
 
     return method
 
 
-def _comparison(holds: Callable[[arb, arb], bool], fails: Callable[[arb, arb], bool]) -> Callable[..., Any]:
+def _comparison(holds: Callable[[Real, Real], bool], fails: Callable[[Real, Real], bool]) -> Callable[..., Any]:
     def method(self: "Ball", other: Any) -> Any:
         if isinstance(other, np.ndarray):
             return NotImplemented
-        other = enclose(other)
-        if holds(self.arb, other):
+        other = _real(other)
+        if holds(self.value, other):
             return True
-        return False if fails(self.arb, other) else refuse(_UNDECIDED)
+        return False if fails(self.value, other) else refuse(UNDECIDED)
 
     return method
 
@@ -151,18 +192,22 @@ def _refusal(reason: str) -> Callable[..., NoReturn]:
 class Ball:
     """NumPy finds these methods by name when it applies a function to an array of objects."""
 
-    __slots__ = ("arb",)
+    __slots__ = ("value",)
 
-    def __init__(self, value: arb) -> None:
-        self.arb = value
+    def __init__(self, value: Real) -> None:
+        self.value = value
+
+    @property
+    def arb(self) -> "arb":
+        return enclose(self)
 
     def __add__(self, other: Any) -> Any:
-        return Ball(self.arb + other.arb) if type(other) is Ball else self._plus(_as_guard(other))
+        return Ball(self.value + other.value) if type(other) is Ball else self._plus(_as_guard(other))
 
     __radd__, _plus = __add__, _binary(operator.add)
     __mul__ = __rmul__ = _binary(operator.mul)
     __sub__, __rsub__ = _binary(operator.sub), _binary(operator.sub, reflected=True)
-    __truediv__, __rtruediv__ = _binary(operator.truediv), _binary(operator.truediv, reflected=True)
+    __truediv__, __rtruediv__ = _binary(_divide), _binary(_divide, reflected=True)
     __pow__, __rpow__ = _binary(_power), _binary(_power, reflected=True)
     __mod__ = _binary(_modulo)
     __lt__, __ge__ = _comparison(operator.lt, operator.ge), _comparison(operator.ge, operator.lt)
@@ -171,15 +216,14 @@ class Ball:
     __neg__, __abs__, fabs = _unary(operator.neg), _unary(abs), _unary(abs)
     __pos__ = conjugate = conj = _unary(operator.pos)
 
-    exp, expm1, log, log1p = _unary(arb.exp), _unary(arb.expm1), _unary(arb.log), _unary(arb.log1p)
-    sin, cos, tan, arctan = _unary(arb.sin), _unary(arb.cos), _unary(arb.tan), _unary(arb.atan)
-    sinh, cosh, tanh = _unary(arb.sinh), _unary(arb.cosh), _unary(arb.tanh)
-    arcsinh, arccosh, arctanh = _unary(arb.asinh), _unary(arb.acosh), _unary(arb.atanh)
-    exp2, log2, log10 = _unary(lambda t: 2**t), _unary(lambda t: t.log_base(2)), _unary(lambda t: t.log_base(10))
-    sqrt = _unary(lambda t: t.sqrt() if t > 0 else _power(t, arb(0.5)))
-    arccos, arcsin = _unary(_arccos), _unary(lambda t: arb.pi() / 2 - _arccos(t))
-    maximum, minimum, arctan2 = _binary(arb.max), _binary(arb.min), _binary(arb.atan2)
-    hypot = _binary(lambda a, b: _power(a * a + b * b, arb(0.5)))
+    exp, expm1, log, log1p = map(_method, ("exp", "expm1", "log", "log1p"))
+    sin, cos, tan, arctan = map(_method, ("sin", "cos", "tan", "atan"))
+    sinh, cosh, tanh, arcsinh, arccosh, arctanh = map(_method, ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"))
+    exp2 = _unary(lambda t: 2 ** arb(t))
+    log2, log10 = _unary(lambda t: arb(t).log_base(2)), _unary(lambda t: arb(t).log_base(10))
+    sqrt, arccos, arcsin = _unary(_root), _unary(on_balls.arccos), _unary(on_balls.arcsin)
+    maximum, minimum = _binary(on_balls.maximum), _binary(on_balls.minimum)
+    arctan2, hypot = _binary(lambda a, b: arb.atan2(arb(a), arb(b))), _binary(lambda a, b: _root(a * a + b * b))
 
     __float__ = __complex__ = _refusal("the kernel converts its input to floats")
     __int__ = __round__ = __floor__ = __ceil__ = __trunc__ = __floordiv__ = rint = _refusal("the kernel rounds")
@@ -191,7 +235,7 @@ class Ball:
         return "<ball>"  # no digits, which could be read back as a float
 
 
-_lift = np.frompyfunc(lambda value: value if type(value) is Ball else Ball(enclose(value)), 1, 1)
+_lift = np.frompyfunc(lambda value: value if type(value) is Ball else Ball(_real(value)), 1, 1)
 _is_finite = np.frompyfunc(lambda ball: ball.arb.is_finite() or refuse("a value has no finite bound"), 1, 1)
 _MAXIMUM, _MINIMUM = np.frompyfunc(Ball.maximum, 2, 1), np.frompyfunc(Ball.minimum, 2, 1)
 # NumPy's own versions compare, which fails on overlapping balls, or do not take objects at all.
@@ -213,7 +257,7 @@ class BallArray(np.ndarray):
             refuse(OUT_OF_TIME)
         if ufunc is np.power and method == "__call__" and type(inputs[1]) is int and inputs[1] == 2:
             ufunc, inputs = np.square, inputs[:1]  # the commonest power, and several times faster so
-        if ufunc.__name__ in ("add", "maximum", "clip"):
+        if ufunc is np.add:
             inputs = tuple(map(_as_guard, inputs))
         inputs = tuple(map(_lifted, inputs))
         if "out" in options:
@@ -231,7 +275,7 @@ def _lifted(value: Any) -> Any:
     array = np.asarray(value)
     if array.dtype == object and set(map(type, array.flat)) <= {Ball}:
         return array
-    return np.array([Ball(enclose(item)) for item in array.flat], dtype=object).reshape(array.shape)
+    return np.array([Ball(_real(item)) for item in array.flat], dtype=object).reshape(array.shape)
 
 
 def _marked(value: Any) -> Any:
@@ -239,4 +283,6 @@ def _marked(value: Any) -> Any:
 
 
 def exact_balls(values: NDArray[np.float64]) -> BallArray:
-    return np.array([Ball(arb(float(value))) for value in values.flat]).reshape(values.shape).view(BallArray)
+    """The decimals that these floats are printed as. Call it under `watched`."""
+    numbers = (as_printed(value) if _watch.rational else arb(as_printed(value)) for value in values.flat)
+    return np.array(list(map(Ball, numbers))).reshape(values.shape).view(BallArray)

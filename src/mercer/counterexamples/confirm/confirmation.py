@@ -1,14 +1,18 @@
 """Decide whether a negative eigenvalue is the mathematics or only the arithmetic."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.guards import guard_error, normalising_error
-from mercer.counterexamples.confirm.noise import EPS, noise_near
-from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, prove_negative
-from mercer.counterexamples.probe import Probe
+from mercer.counterexamples.confirm.cancellation import noise_of_lost_digits, subtracted_size
+from mercer.counterexamples.confirm.close_points import Ladder
+from mercer.counterexamples.confirm.guards import guard_behind
+from mercer.counterexamples.confirm.noise import noise_near, ordinary_noise
+from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, is_typed_formula, prove_negative
+from mercer.counterexamples.confirm.surroundings import EPS, Surroundings
+from mercer.counterexamples.probe import KernelFault, Probe
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
 
@@ -19,6 +23,8 @@ PROVED_FLOOR = 1e-9
 # A kernel with many true steps or ripples reads as noisy. A proof settles that, for a violation too gross to be meant.
 _GROSS = 1e-3
 _GARBLED = 1e-2  # noise above this share of the values is too wild to be measured
+_SINGLE = float(np.finfo(np.float32).eps)
+_COARSEST = 1e-4  # noise as a share of the values, about a thousand times float32's
 
 
 @dataclass(frozen=True)
@@ -31,35 +37,44 @@ class Confirmation:
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
 
 
-Verdict = Confirmation
-
-
 def shows_in_floats(candidate: Candidate) -> bool:
     """Is the violation above the floor, and large enough for any eigensolver to see in the plain matrix?"""
     rounding = 4 * EPS * float(np.abs(candidate.gram).sum(axis=1).max())
-    return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * float(
-        candidate.weights @ candidate.weights
-    )
+    squared_length = float(candidate.weights @ candidate.weights)
+    return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * squared_length
 
 
 def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Confirmation:
     """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
         return Confirmation(candidate, confirmed=False)
-    tolerable = min(candidate.depth / margin, _GARBLED * candidate.size)
+    around = Surroundings(probe, candidate.points)
+    judged = _judged(around, candidate, proof_share, margin)
+    if not judged.confirmed and _is_imprecise(around, candidate):
+        return replace(judged, guard="", imprecise=True)
+    return judged
+
+
+def _judged(around: Surroundings, candidate: Candidate, proof_share: float, margin: float) -> Confirmation:
+    probe, depth = around.probe, candidate.depth
     # Ball arithmetic would take a random draw or a guard for part of the formula, so no proof outweighs these two.
-    if (drift := _drift(probe, candidate)) > candidate.depth / margin:
+    if (drift := _drift(probe, candidate)) > depth / margin:
         return Confirmation(candidate, confirmed=False, noise=drift)
-    if (guard := guard_error(probe, candidate)) > candidate.depth / 2:  # a bound, so it needs less margin
-        return Confirmation(candidate, confirmed=False, noise=guard)
-    noise = max(drift, noise_near(probe, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2))
-    if noise >= tolerable and candidate.strength < _GROSS:
+    tolerable = min(depth / margin, _GARBLED * candidate.size)
+    noise = max(drift, noise_near(around, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2))
+    if noise >= tolerable and candidate.strength < _GROSS and not is_typed_formula(probe, candidate):
         return Confirmation(candidate, confirmed=False, noise=noise)
-    proof = prove_negative(probe, candidate, proof_share)
-    numerical = noise < tolerable and candidate.strength > NUMERICAL_FLOOR and not proof.refutes
-    if numerical and not proof.holds and (guard := normalising_error(probe, candidate)) > candidate.depth / 2:
-        return Confirmation(candidate, confirmed=False, noise=guard)
-    return Confirmation(candidate, proof.holds or numerical, noise, proof)
+    if (guard := guard_behind(around, candidate)) and not is_typed_formula(probe, candidate):
+        noise = max(noise, _garbling(around, candidate))  # noise can start as suddenly as a guard
+        place = guard.place if noise < depth / 2 else ""
+        return Confirmation(candidate, confirmed=False, noise=max(noise, guard.error), guard=place)
+    # A computed constant, such as an inverse, may have only half its digits right.
+    smooth_error = NUMERICAL_FLOOR * subtracted_size(around, candidate)
+    proof = prove_negative(probe, candidate, proof_share, doubt=NUMERICAL_FLOOR * (depth <= smooth_error))
+    if proof.holds or proof.refutes or noise >= tolerable or candidate.strength <= NUMERICAL_FLOOR:
+        return Confirmation(candidate, proof.holds, noise, proof, guard=proof.guard)
+    noise = max(noise, smooth_error / margin, noise_of_lost_digits(around, candidate), _garbling(around, candidate))
+    return Confirmation(candidate, noise < tolerable, noise, proof)
 
 
 def _drift(probe: Probe, candidate: Candidate) -> float:
@@ -68,9 +83,24 @@ def _drift(probe: Probe, candidate: Candidate) -> float:
     return float(np.abs((again + again.T) - (candidate.gram + candidate.gram.T)).max() / 2)
 
 
+def _garbling(around: Surroundings, candidate: Candidate) -> float:
+    with suppress(KernelFault):
+        return Ladder.of(around, candidate).garbling()
+    return 0.0
+
+
+def _is_imprecise(around: Surroundings, candidate: Candidate) -> bool:
+    """The violation shows that there is error, and the noise that it is everywhere, not only at nearly equal points.
+
+    A kernel that is tiny throughout, as a posterior can be, keeps the rounding of terms of about 1.
+    """
+    coarsest = _COARSEST * around.ordinary_size
+    return candidate.depth > max(coarsest / MARGIN, _SINGLE) and ordinary_noise(around, coarsest) > coarsest
+
+
 def is_asymmetric(probe: Probe, pair: Candidate) -> bool:
     """Do k(x, z) and k(z, x) differ by more than their noise?"""
-    tolerable = pair.asymmetry / (2 * MARGIN)
-    if pair.asymmetry <= MARGIN * NUMERICAL_FLOOR * pair.size:
+    around, tolerable = Surroundings(probe, pair.points), pair.asymmetry / (2 * MARGIN)
+    if pair.asymmetry <= MARGIN * NUMERICAL_FLOOR * max(pair.size, subtracted_size(around, pair)):
         return False
-    return noise_near(probe, pair.points, pair.gram, enough=tolerable / 2) < tolerable
+    return noise_near(around, pair.points, pair.gram, enough=tolerable / 2) < tolerable

@@ -1,113 +1,147 @@
-"""Measure the error that a guard against dividing by zero brings into a kernel's values.
+"""Measure the error that a guard brings into a kernel's values, from the code's behaviour alone.
 
-`sqrt(maximum(d2, 1e-12))`, `clip(cosine, -1, 1 - 1e-7)` and white noise on `distance < 1e-8` all leave a valid kernel
-slightly indefinite, smoothly enough to pass for mathematics. Each shows as a sudden onset of change, at a distance
-far below the kernel's own length.
+A guard is a place where the code departs from the law that its values follow all around, on a scale negligible beside
+the kernel's own. It leaves a valid kernel indefinite in exact arithmetic too, so its departure counts as the code's
+error. Each place where a formula can break down is looked at: between nearly equal points, at a point where a
+divisor vanishes, and at values that underflow or overflow.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.noise import EPS, far_from
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array, Rows, Sphere
+from mercer.counterexamples.confirm.close_points import SPECK, Ladder
+from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
+from mercer.counterexamples.probe import KernelFault
+from mercer.domains import Array
 
-_LADDER = 4.0 ** np.arange(-20, 1)  # fractions of the way to a far point
-_SUDDEN = 1000  # growth from one rung to the next; a smooth kernel's is 16
-_SLIGHT = 1e-2
-_FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
-_DUPLICATE = 1e-6  # of the kernel's length
-_EQUALITY = 2e-8  # a step at this fraction of the domain is a test for equal points, even if nothing else follows
-
-
-@dataclass(frozen=True)
-class _Ladder:
-    """How far the correlation with `anchor` has dropped at ever more distant points."""
-
-    anchor: Array
-    fractions: Array
-    distances: Array
-    drop: Array
-
-
-def guard_error(probe: Probe, candidate: Candidate) -> float:
-    """The absolute error that such a guard may cause in this candidate's entries; 0 if there is none."""
-    anchor = candidate.points[np.abs(candidate.weights).argmax()]
-    points = probe.domain.project(anchor + _LADDER[:, None] * (far_from(probe.domain, anchor) - anchor))
-    distances = np.abs(points - anchor).max(axis=1)
-    distinct = distances > 0
-    try:
-        gram = probe(np.vstack([anchor, points[distinct]]))
-        lengths = np.sqrt(np.abs(np.diagonal(gram)))
-        drop = np.nan_to_num(np.abs(np.sign(gram[0, 0]) - gram[0] / lengths / lengths[0]))[1:]
-        ladder = _Ladder(anchor, _LADDER[distinct], distances[distinct], drop)
-        merging = _near_duplicate_error(probe, candidate, ladder)
-        return max(_onset_error(candidate, ladder), _recovery_error(candidate, ladder), merging)
-    except KernelFault:
-        return 0.0
+_SAFETY = 4  # an entry off the diagonal may depart further than those on it
+_WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
+_FRACTIONS = 4.0 ** np.arange(-14, 1)  # of the way to a far point
+_CONSTANT = 1e-3  # the spread of a diagonal that was meant to be constant
+_NEGLIGIBLE = 3e-6  # depth × width² of a dip; 1e-5 added to a squared norm gives less, wherever it is measured
+_INNERMOST = 1e-7  # of the way from the origin
+_FEWEST_RUNGS = 5
+_SHARP = 0.05  # a bend in log k(x, x), from rung to rung, at which a guard has taken over
+_FADING = 1.1  # the least by which a guard's bend shrinks at each rung outwards
+_ROUNDING = 1e-13  # a bend below this is none
+_FLOOR, _CEILING = 1e-4, 1e8  # as multiples of the kernel's own values: about exp(−9) and exp(18)
+_SLIGHT = 1e-3  # a violation's strength
+_NUDGE = 1e-4  # of the way to another point
+_SAME = 1e-10  # relative change, after that nudge, in a value that is held fixed
 
 
-def _onset_error(candidate: Candidate, ladder: _Ladder) -> float:
-    drop = ladder.drop
-    onsets = np.flatnonzero(drop[1:] > _SUDDEN * np.maximum(np.maximum.accumulate(drop)[:-1], 4 * EPS)) + 1
-    if not len(onsets):
-        return 0.0
-    after = min(int(onsets[0]) + 1, len(drop) - 1)
-    error, later = float(drop[after]), np.abs(drop[after:] - drop[after])
-    rungs_to_length = int((later > later.max() / 2).argmax()) if later.max() > _SLIGHT * error else 0
-    if error < _SLIGHT:  # the kernel's length lies further on, or beyond the domain
-        return error * candidate.size if rungs_to_length >= 2 or drop.max() < _SLIGHT else 0.0
-    # A large step is harmless unless some of the points are that close together.
-    gaps = np.abs(candidate.points - ladder.anchor).max(axis=1)
-    close = ((gaps > 0) & (gaps < ladder.distances[after])).any()
-    is_equality = rungs_to_length >= 6 or ladder.fractions[onsets[0]] < _EQUALITY
-    return error * candidate.size if close and is_equality else 0.0
+class Guard(NamedTuple):
+    error: float = 0.0  # that it may cause in an entry
+    place: str = ""
 
 
-def _recovery_error(candidate: Candidate, ladder: _Ladder) -> float:
-    """(1 − cos r) / r² is garbage at tiny distances and right again further out. No true kernel recovers for good."""
-    worst_before = np.maximum.accumulate(ladder.drop)[:-3]
-    next_three = np.max([ladder.drop[1:-2], ladder.drop[2:-1], ladder.drop[3:]], axis=0, initial=0)
-    recovered = np.flatnonzero(worst_before > 100 * np.maximum(next_three, EPS))
-    if not len(recovered) or len(candidate) > _FEW:
-        return 0.0
-    gaps = _gaps(candidate.points)
-    close = ((gaps > 0) & (gaps < ladder.distances[recovered[0] + 1])).any()
-    return float(worst_before[recovered[0]]) * candidate.size if close else 0.0
+def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
+    """A guard that is large enough to explain the violation. Each error is a bound, so it needs little margin."""
+    for measure in (_between_close_points, _at_a_dip, _towards_the_origin, _at_extreme_values, _on_a_speck):
+        with suppress(KernelFault):
+            for guard in measure(around, candidate):
+                if guard.error > candidate.depth / 2:
+                    return guard
+    return None
 
 
-def _gaps(points: Array) -> Array:
-    return np.asarray(np.abs(points[:, None] - points).max(axis=2))
+def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    for any_way in (False, True):  # one ladder may run along a direction that the guard ignores
+        yield Guard(Ladder.of(around, candidate, any_way=any_way).departure(), "between nearly equal points")
 
 
-def _near_duplicate_error(probe: Probe, candidate: Candidate, ladder: _Ladder) -> float:
-    """What changes if points far closer than the kernel's length are made equal: `r[r == 0] = 1e-8` shows only so."""
-    change = np.abs(ladder.drop - ladder.drop[:1])
-    if len(candidate) > _FEW or change.max(initial=0) < _SLIGHT:
-        return 0.0
-    points, length = candidate.points, ladder.distances[(change > change.max() / 2).argmax()]
-    merged = points[(_gaps(points) <= _DUPLICATE * length).argmax(axis=1)]
-    return 0.0 if np.array_equal(merged, points) else float(np.abs(probe(merged) - candidate.gram).max())
+def _weighty(candidate: Candidate) -> tuple[Array, Array]:
+    """The points that matter, and k(x, x) at them. None if one is negative, which no guard brings about."""
+    weights, diagonal = np.abs(candidate.weights), np.diagonal(candidate.gram)
+    chosen = (weights > _WEIGHTY * weights.max()) & (diagonal.min() >= 0)
+    return candidate.points[chosen], diagonal[chosen]
 
 
-def normalising_error(probe: Probe, candidate: Candidate) -> float:
-    """The error of a guard as in xᵀz / (‖x‖‖z‖ + 1e-8), for code that a proof cannot see into.
+def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """A normalised kernel has a constant k(x, x), which dips where the norm that it divides by is small."""
+    (points, diagonal), ordinary = _weighty(candidate), np.diagonal(around.ordinary)
+    level = ordinary.max()
+    if not len(points) or not level - np.median(ordinary) < _CONSTANT * level:
+        return
+    points, dips = np.vstack([points, around.samples]), 1 - np.append(diagonal, ordinary) / level
+    if not _SAFETY * level * (dip := dips.max()) > candidate.depth / 2:
+        return
+    deepest = points[dips.argmax()]
+    path = around.toward(deepest, around.far_from(deepest), _FRACTIONS)
+    has_changed = np.abs(1 - around.diagonal(path) / level - dip) > dip / 2
+    edge = path[max(has_changed.argmax() - 1, 0) if has_changed.any() else -1]
+    width = np.abs(edge - deepest).max() / min(1.0, around.domain.widths.max())
+    if around.free.any() and dip * width**2 <= _NEGLIGIBLE:
+        yield Guard(_SAFETY * level * dip, "where a norm that it divides by is small")
 
-    Such a kernel hardly changes along a ray from the origin, and k(x, x) falls short where the guard bites.
-    """
-    diagonal = np.diagonal(candidate.gram)
-    if isinstance(probe.domain, Sphere) or diagonal.min() < 0 or np.ptp(candidate.gram) == 0:
-        return 0.0
-    box = probe.domain.hull if isinstance(probe.domain, Rows) else probe.domain
-    corner = np.where(np.abs(box.low) > np.abs(box.high), box.low, box.high)
-    nearest = max(float(np.nan_to_num(box.project(np.zeros(box.dim)) / corner).max()), 1e-3)
-    if nearest > 0.5:
-        return 0.0
-    try:
-        ray = probe(box.project(np.outer((1, 0.5, nearest), corner)))
-    except KernelFault:
-        return 0.0
-    is_level = np.ptp(ray[:2, :2]) < 1e-3 * ray[0, 0] and np.ptp(ray) < 0.1 * ray[0, 0]
-    return float(np.abs(diagonal - ray[0, 0]).max() + abs(ray[0, 0] - ray[1, 1])) if is_level else 0.0
+
+def _towards_the_origin(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """On a ray into the origin k(x, x) follows a power law, until a guard on the norm bends it down."""
+    points, _ = _weighty(candidate)
+    box, norms = around.domain.hull, np.linalg.norm(points, axis=1)
+    if not norms.any():
+        return
+    nearest = points[np.where(norms > 0, norms, np.inf).argmin()]
+    home, corner = box.project(np.zeros(box.dim)), np.where(-box.low > box.high, box.low, box.high)
+    end = corner if home.any() else nearest * np.abs(corner).max() / np.abs(nearest).max()
+    inmost = max(float(np.nan_to_num(home / corner).max()), _INNERMOST)
+    fractions = np.geomspace(1, inmost, max(_FEWEST_RUNGS, int(-np.log2(inmost))))
+    ray = around.moved(nearest, np.outer(fractions, end))
+    on_ray = np.isclose(ray, np.outer(fractions, end), rtol=1e-9, atol=0).all(axis=1)
+    if on_ray.sum() < _FEWEST_RUNGS or inmost > 1 / 2:
+        return
+    radii = np.linalg.norm(ray[on_ray], axis=1)
+    bends = -np.diff(np.log(np.maximum(around.diagonal(ray[on_ray]), TINY)), 2)
+    core, power = _core(radii[1:-1], bends, has_origin=not home.any())
+    if 0 < core <= SPECK * min(1.0, radii[0]):
+        departure = min(1.0, core / float(np.linalg.norm(nearest))) ** power
+        yield Guard(_SAFETY * departure * candidate.size, f"within about {core:.0e} of the origin")
+
+
+def _core(radii: Array, bends: Array, *, has_origin: bool) -> tuple[float, float]:
+    """ρ and q for which k(x, x) falls short by the share (ρ / ‖x‖)^q, or zeros. The radii shrink by a fixed ratio."""
+    sharp = np.flatnonzero((bends > _SHARP) & (radii <= SPECK))
+    if has_origin and not len(sharp):
+        return 0.0, 0.0
+    # Just outside the core or, if the domain stops short of that, as far in as it goes.
+    at = int(sharp[0]) - 1 if len(sharp) else len(bends) - 1
+    if at < 1 or bends[at] > _SHARP:
+        return 0.0, 0.0
+    if len(sharp) and bends[at - 1] < SPECK * bends[at + 1] / 4:  # a clamp, which does nothing outside
+        return float(radii[at]), np.inf
+    if bends[at - 1] < _ROUNDING or bends[at] < _FADING * bends[at - 1]:
+        return 0.0, 0.0
+    fading = bends[at] / bends[at - 1]
+    power = float(np.log(fading) / np.log(radii[0] / radii[1]))
+    shortfall = bends[at] / (fading - 2 + 1 / fading)  # what has this second difference
+    return float(radii[at] * shortfall ** (1 / power)), power
+
+
+def _on_a_speck(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """A slight violation that ends when the whole set is shifted a little, as from an empty bin of a histogram."""
+    points, weights = candidate.points, candidate.weights
+    if candidate.strength < _SLIGHT and len(_weighty(candidate)[0]):
+        shifted = around.probe(around.moved(points, points + _NUDGE * (around.far_from(points[0]) - points)))
+        if weights @ shifted @ weights > candidate.value / _SAFETY and np.ptp(points, axis=0).min() < _NUDGE:
+            yield Guard(candidate.depth, "in a tiny part of the domain")
+
+
+def _at_extreme_values(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """A clipped exponent holds values fixed, far below or far above those that the kernel is used for."""
+    points, values = candidate.points, np.abs(candidate.gram)
+    low = (values > 0) & (values < _FLOOR * candidate.size)
+    high = (values == candidate.size) & (candidate.size > _CEILING) & (np.ptp(values) > 0)
+    if not low.any() and not high.any():
+        return
+    nudged = around.probe(around.moved(points, points + _NUDGE * (points.mean(axis=0) - points)))
+    is_held = around.free.any() & (np.abs(nudged - candidate.gram) <= _SAME * values)
+    if (held := values[low & is_held]).size and held.max() <= values.min() * (1 + _SAME):
+        yield Guard(float(held.max()), f"as a floor of {held.max():.2g} under its values")
+    if (high & is_held).any():
+        least = around.diagonal(around.moved(points[:1], np.zeros((1, around.domain.dim))))[0]
+        if 0 < _CEILING * least < candidate.size:
+            yield Guard(candidate.size, f"as a ceiling of {candidate.size:.2g} on its values")

@@ -11,51 +11,75 @@ from functools import partial
 
 import numpy as np
 
+from mercer.counterexamples.confirm.surroundings import EPS, TINY, Surroundings
 from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array, Domain
+from mercer.domains import Array
 
-EPS = float(np.finfo(float).eps)
 _STEPS = np.arange(16) / 15  # 12 fourth differences, of which one jump spoils four
 _GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit normal noise
+_LONGEST, _SHORTEST = 0.25, 1e-13  # paths, as shares of the way to the target
 _RIPPLE = 3e-4  # a zigzag below this share of its entry is noise even if continuous, as from an interpolated table
 _REACH = 100  # an entry up to this many times the set's own largest counts in full
 _UNMEASURED = 1e-3  # the noise assumed, as a share of the values, if the kernel fails all around the points
+_TABLED = 1e-7  # the same if no point can be moved: the table may have been computed in float32
+_ORDINARY_ROUNDING = 64 * EPS  # of the values; noise below this is not worth a shorter path
 _FLAT = 0.02  # a kernel that changes by less than this share has hardly begun to
+_CURVED = 1e-2  # roughness above this share of the values is the kernel's own shape, so the path is far too long
 _SAMPLED = 10  # points followed along the path
+_MANY = 100  # points, for which one more matrix is all that a measurement may cost
+_FEW_FLOATS = 64  # along an axis: too few for a path to draw the rounding afresh at each step
+_CALLS = 200  # that all the paths may take together
+_FEWEST_LEVELS = 7  # that make an even scale
+_ON_SCALE = 1e-3  # of a step
+_SMOOTHED = 20  # a step that has shrunk by this factor on zooming in was a slope
+_DISTANCES = 2.0 ** np.arange(-23, 1)  # fractions of the way to a far point
+_ORDINARY_DROP = 0.1  # from k(x, x), as a share of the most seen: two such points are neither close nor unrelated
 
 _Path = Callable[[Array], tuple[Array, Array]]
 
 
-def noise_near(probe: Probe, points: Array, gram: Array, weights: Array | None = None, enough: float = 0.0) -> float:
+def noise_near(
+    around: Surroundings, points: Array, gram: Array, weights: Array | None = None, enough: float = 0.0
+) -> float:
     """The absolute error of one entry of `gram`: about two standard deviations, for the noisiest entry.
 
     It minds the points of greatest weight, and stays inside the domain. Noise under `enough` may pass for none.
     """
-    size = float(np.abs(gram).max())
-    rng = np.random.default_rng(0)
+    probe, size = around.probe, float(np.abs(gram).max())
     order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
     chosen = order[:_SAMPLED]
-    rows = points[chosen]
-    noise = max(probe.resolution * size, _twitch(probe, points, gram))
+    rows, noise = points[chosen], probe.resolution * size
     if len(chosen) < len(points):  # some code takes a faster, rougher route for large sets
         with suppress(KernelFault):
             noise = max(noise, float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max()))
-
-    columns = np.vstack([rows, _companions(probe.domain, rows, rng)])
-    if _too_narrow_for_float32(probe, points, gram):
+    if not around.free.any():
+        return max(noise, _TABLED * size)
+    if _too_narrow_for_float32(around, points, gram):
         return size
+
+    noise = max(noise, _twitch(around, points, gram))
+    columns, far = np.vstack([rows, _companions(around, rows)]), around.far_from(rows[0])
     if np.ptp(gram) < _FLAT * size:
-        noise = max(noise, _staircase(probe, np.vstack([columns, far_from(probe.domain, rows[0])]), size))
+        noise = max(noise, _staircase(probe, np.vstack([columns, far]), size))
     # Going far redraws the rounding of the coordinates; staying near meets trouble that is local to the set.
-    for target in (far_from(probe.domain, rows[0]), columns[len(rows) + 1]):
-        path = partial(_slide, probe.domain, rows, columns, target)
-        noise = _noise_along(probe, path, size, noise, max(enough, 64 * EPS * size))
+    for target in (far, columns[len(rows) + 1]):
+        path = partial(_slide, around, rows, columns, target)
+        noise = _noise_along(probe, path, size, noise, max(enough, _ORDINARY_ROUNDING * size))
     return noise
 
 
-def far_from(domain: Domain, point: Array) -> Array:
-    samples = domain.sample(np.random.default_rng(0), 4)
-    return np.asarray(samples[np.abs(samples - point).sum(axis=1).argmax()])
+def ordinary_noise(around: Surroundings, enough: float) -> float:
+    """The same for pairs of points that are neither nearly equal nor unrelated, wherever the violation lies."""
+    anchor = around.samples[:1]
+    outwards = around.toward(anchor[0], around.far_from(anchor[0]), _DISTANCES)
+    with suppress(KernelFault):
+        values = around.probe(anchor, np.vstack([anchor, outwards]))[0]
+        drop = np.abs(values[1:] - values[0])
+        first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), 1)
+        columns = around.toward(anchor[0], outwards[first], np.linspace(0.6, 1.4, _SAMPLED))
+        path = partial(_slide, around, anchor, columns, around.samples[-1])
+        return _noise_along(around.probe, path, around.ordinary_size, 0.0, enough / 2)
+    return 0.0
 
 
 def _staircase(probe: Probe, points: Array, size: float) -> float:
@@ -67,40 +91,44 @@ def _staircase(probe: Probe, points: Array, size: float) -> float:
     return 0.0
 
 
-def _too_narrow_for_float32(probe: Probe, points: Array, gram: Array) -> bool:
+def _too_narrow_for_float32(around: Surroundings, points: Array, gram: Array) -> bool:
     """Does the kernel round its input to float32, in a domain with too few such numbers for any path to show noise?"""
     single = points.astype(np.float32)
-    if (probe.domain.widths > 64 * np.spacing(np.abs(single)).max(axis=0)).any() or np.array_equal(single, points):
+    is_wide = around.domain.widths > _FEW_FLOATS * np.spacing(np.abs(single)).max(axis=0)
+    if is_wide.any() or np.array_equal(single, points):
         return False
     with suppress(KernelFault):
-        return bool(np.array_equal(probe(probe.domain.project(single.astype(float))), gram))
+        return bool(np.array_equal(around.probe(around.moved(points, single.astype(float))), gram))
     return False
 
 
-def _twitch(probe: Probe, points: Array, gram: Array) -> float:
+def _twitch(around: Surroundings, points: Array, gram: Array) -> float:
     """How far the matrix moves when the coordinates change in their last bits. Ties and zeros are kept."""
     change = 0.0
-    for ulps in (3, 14) if len(points) < 100 else (5,):
+    for ulps in (3, 14) if len(points) < _MANY else (5,):  # any few will do
         with suppress(KernelFault):
-            change = max(change, float(np.abs(probe(probe.domain.project(points * (1 + ulps * EPS))) - gram).max()))
+            twitched = around.probe(around.moved(points, points * (1 + ulps * EPS)))
+            change = max(change, float(np.abs(twitched - gram).max()))
     return change
 
 
-def _companions(domain: Domain, rows: Array, rng: np.random.Generator) -> Array:
+def _companions(around: Surroundings, rows: Array) -> Array:
     """Points around the first row, from inside the set to well beyond it.
 
     A tight cluster may span a single step of a kernel that rounds its output; its companions span many.
     """
-    widths = np.where(domain.widths > 0, domain.widths, 1.0)
+    widths = np.where(around.domain.widths > 0, around.domain.widths, 1.0)
     gaps = np.abs((rows - rows[0]) / widths).max(axis=1)
     gaps = gaps[gaps > 0] if gaps.any() else np.array([1e-3])
+    # As shares of the domain: from half the least gap to 32 times the greatest, and two that suit any set.
     distances = np.append(np.geomspace(min(gaps.min(), 0.1) / 2, min(32 * gaps.max(), 1.0), 8), (0.01, 0.1))
-    return domain.project(rows[0] + distances[:, None] * widths * rng.uniform(-1, 1, (len(distances), domain.dim)))
+    directions = np.random.default_rng(0).uniform(-1, 1, (len(distances), len(widths)))
+    return around.moved(rows[0], rows[0] + distances[:, None] * widths * directions)
 
 
-def _slide(domain: Domain, rows: Array, columns: Array, target: Array, times: Array) -> tuple[Array, Array]:
-    moved = domain.project(columns + times[:, None, None] * (target - columns))
-    return moved[:, : len(rows)], moved
+def _slide(around: Surroundings, rows: Array, columns: Array, target: Array, times: Array) -> tuple[Array, Array]:
+    left, right = (around.moved(each, each + times[:, None, None] * (target - each)) for each in (rows, columns))
+    return left, right
 
 
 def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
@@ -110,15 +138,15 @@ def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: f
     tiny by cancellation, as a posterior variance at a training point is, keep the rounding of the terms. So the path
     is also shortened until they stop growing, and the last noise seen in the set's own entries counts in full.
     """
-    span, nearest, measured = 0.25, 0.0, False
-    while span > 1e-13:
+    span, nearest, measured = _LONGEST, 0.0, False
+    while span > _SHORTEST:
         try:
             values = _values_along(probe, *path(span * _STEPS))
         except KernelFault:
-            span /= 16
+            span /= len(_STEPS)
             continue
         magnitude = np.abs(values).max(axis=0)
-        discount = np.minimum(1, _REACH * size / np.maximum(magnitude, 1e-300))
+        discount = np.minimum(1, _REACH * size / np.maximum(magnitude, TINY))
         rough, noisy = _roughness(probe, path, span, values, discount, max(noise, enough))
         noise, measured = max(noise, float((noisy * discount).max()), _coarse_rounding(values)), True
         own = np.s_[:, : len(magnitude)]
@@ -126,13 +154,13 @@ def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: f
         hidden = float((rough * discount).max())
         if hidden <= max(enough, 4 * noise) and (discount[own].min() == 1 or 0 < nearest <= enough):
             break
-        span /= 4 if enough < hidden < 1e-2 * size else 8
+        span /= 4 if enough < hidden < _CURVED * size else 8
     return max(noise, nearest) if measured else max(noise, _UNMEASURED * size)
 
 
 def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
     """k(rows[t], columns[t]) for each step t."""
-    if probe.affords(rows.shape[1], calls=200):
+    if probe.affords(rows.shape[1], calls=_CALLS):
         values = np.array([probe(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
     else:  # one large call, for a kernel whose every call is dear
         whole = probe(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)
@@ -163,20 +191,20 @@ def _coarse_rounding(values: Array) -> float:
     if np.count_nonzero(values[1] != values[0]) > values[0].size / 2:
         return 0.0
     steps = np.diff(np.unique(values))
-    if len(steps) < 6:
+    if len(steps) + 1 < _FEWEST_LEVELS:
         return 0.0
     multiples = steps / steps.min()
-    return float(steps.min() / 2) if np.abs(multiples - np.rint(multiples)).max() < 1e-3 else 0.0
+    return float(steps.min() / 2) if np.abs(multiples - np.rint(multiples)).max() < _ON_SCALE else 0.0
 
 
 def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
     """Tell rounding from a fast wave: zoom in on the entry's sharpest step, and see whether it stays a step."""
     times = span * _STEPS
-    while times[-1] - times[0] > 1e-12 * span:
+    while times[-1] - times[0] > 10 * _SHORTEST * span:
         steps = np.diff(values)
         steps = np.abs(steps - np.median(steps))
         at = int(steps.argmax())
-        if steps[at] < rough / 20:
+        if steps[at] < rough / _SMOOTHED:
             return False
         times = np.linspace(times[at], times[at + 1], 9)
         rows, columns = path(times)

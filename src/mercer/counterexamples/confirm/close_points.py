@@ -1,0 +1,103 @@
+"""Follow the kernel outwards from zero distance, to see what its code does between nearly equal points.
+
+For a kernel, 1 − correlation is a squared distance between features. So it is never negative, and when two points
+move four times as far apart it grows at most sixteenfold. Code that clamps a cosine, floors a distance or tests
+loosely for equality breaks that law, but only far below the kernel's own length. An invalid formula breaks it at that
+length, or all the way up to it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm.surroundings import EPS, TINY, Surroundings
+from mercer.domains import Array
+
+SPECK = 1e-2  # the widest that a guard can be, as a share of the kernel's length and in the points' own units
+_FRACTIONS = 4.0 ** np.arange(-20, 1)  # of the way to a far point
+_LAWFUL = 16  # growth from one rung to the next
+_SPURT = 1.03  # growth this far above the law's, and above that on the rungs before and after, marks a kink
+_LEVEL = 2  # growth below this, after a step, is a nugget's plateau
+_SLIGHT = 1e-2  # a drop in correlation
+_RUNGS_BELOW_LENGTH = 3  # for a slight departure, unless it is under...
+_FAINT = 1e-3  # ...this share of the whole drop
+_RUNGS_BELOW_FOR_EQUALITY = 5  # for a large step, which must be about 1,000 times shorter than the kernel's length...
+_EQUALITY = 2e-8  # ...or, if nothing follows it, this fraction of the domain
+_RECOVERY = 100  # times smaller than it has been
+_FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """How far the correlation with one of a candidate's points has dropped, at ever greater distances."""
+
+    candidate: Candidate
+    fractions: Array
+    distances: Array
+    drop: Array
+    unit: float  # the size of the values whose correlation this is
+
+    @classmethod
+    def of(cls, around: Surroundings, candidate: Candidate, *, any_way: bool = False) -> "Ladder":
+        anchor = candidate.points[np.abs(candidate.weights).argmax()]
+        points = around.toward(anchor, around.samples[-1] if any_way else around.least_like(anchor), _FRACTIONS)
+        distances = np.abs(points - anchor).max(axis=1)
+        distinct = distances > 0
+        gram = around.probe(np.vstack([anchor, points[distinct]]))
+        if around.probe.kind == "variogram":  # which is itself a squared distance
+            unit = max(float(np.abs(gram).max()), TINY)
+            drop = (gram[0, 0] - gram[0]) / unit
+        else:
+            unit, lengths = candidate.size, np.sqrt(np.abs(np.diagonal(gram)))
+            drop = np.nan_to_num(np.sign(gram[0, 0]) - gram[0] / lengths / lengths[0], posinf=0, neginf=0)
+        return cls(candidate, _FRACTIONS[distinct], distances[distinct], drop[1:], unit)
+
+    @cached_property
+    def _height(self) -> Array:
+        return np.maximum(np.maximum.accumulate(np.abs(self.drop)), 4 * EPS)
+
+    def departure(self) -> float:
+        """The error that such a guard may cause in the candidate's entries."""
+        if len(self.drop) < _RUNGS_BELOW_LENGTH:
+            return 0.0
+        growth = np.concatenate([[0], self._height[1:] / self._height[:-1], [0]])
+        is_spurt = (growth[1:-1] > _SPURT * np.maximum(growth[:-2], _LAWFUL)) & (growth[2:] < growth[1:-1])
+        steps = (np.flatnonzero(is_spurt) + 1).tolist()
+        if self.drop[0] < -4 * EPS or self.drop[0] > _SLIGHT:  # a step below the lowest rung
+            steps.append(0)
+        return max(map(self._error_of_step, steps), default=0.0)
+
+    def _error_of_step(self, rung: int) -> float:
+        height, drop = self._height, self.drop
+        excess = height - _LAWFUL * np.append(0, height[:-1])
+        later = np.abs(drop[rung:] - drop[rung])
+        has_length = later.max() > _SLIGHT * height[rung]
+        rungs_to_length = int((later > later.max() / 2).argmax()) if has_length else 0
+        if height[rung] >= _SLIGHT:
+            is_equality = rungs_to_length >= _RUNGS_BELOW_FOR_EQUALITY or self.fractions[rung] < _EQUALITY
+            # Such a test may be looser along other axes than along this ladder.
+            reach = self.distances[rung + max(rungs_to_length - _RUNGS_BELOW_FOR_EQUALITY, 0)]
+            return float(excess[rung]) * self.unit * (is_equality and self._has_pair_within(4 * reach))
+        is_confined = rungs_to_length >= _RUNGS_BELOW_LENGTH or height[rung] < _FAINT * height[-1]
+        if height[-1] < _SLIGHT:  # the kernel's length lies beyond the domain
+            is_confined |= self.distances[max(rung - 1, 0)] <= SPECK
+        is_nugget = drop[rung] > 0 and height[min(rung + 1, len(height) - 1)] < _LEVEL * height[rung]
+        if not is_confined or (is_nugget and not self._has_pair_within(4 * self.distances[rung])):
+            return 0.0
+        return 4 * float(excess[rung : rung + 2].max()) * self.unit  # the rung may lie only just past the kink
+
+    def garbling(self) -> float:
+        """(1 − cos r) / r² is garbage at tiny distances and right again further out. No kernel recovers for good."""
+        drop, worst_before = np.abs(self.drop), self._height[:-3]
+        next_three = np.max([drop[1:-2], drop[2:-1], drop[3:]], axis=0, initial=0)
+        recovered = np.flatnonzero(worst_before > _RECOVERY * np.maximum(next_three, EPS))
+        if len(recovered) and self._has_pair_within(self.distances[recovered[0] + 1]):
+            return float(worst_before[recovered[0]]) * self.unit
+        return 0.0
+
+    def _has_pair_within(self, distance: float) -> bool:
+        points = self.candidate.points[np.argsort(-np.abs(self.candidate.weights))[:_FEW]]
+        gaps = np.abs(points[:, None] - points).max(axis=2)
+        return bool(((gaps > 0) & (gaps < distance)).any())

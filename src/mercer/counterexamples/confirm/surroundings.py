@@ -1,0 +1,101 @@
+"""Where the kernel may be asked about points next to a candidate's, and what its values ordinarily are."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.domains import Array
+
+EPS = float(np.finfo(float).eps)
+TINY = 1e-300  # in place of 0 in a denominator
+_SAMPLES = 8
+_TRIED_ROWS = 6  # of a candidate, to learn which columns of the data can vary
+_MOST_COLUMNS = 32  # that are tried one by one
+_NUDGE = 0.2  # of the way to the nearest other row, so that no lookup by rounding or by distance changes its answer
+_LAST_BITS = 8 * EPS
+_JUMP = 1e-2  # of the values: a change in the last bits that does this has found another entry of a table
+
+
+class Surroundings:
+    """With data only the rows exist, and a column may be a key into a table. No move changes such a column."""
+
+    def __init__(self, probe: Probe, points: Array) -> None:
+        self.probe, self.domain, self._points = probe, probe.domain, points
+
+    @cached_property
+    def free(self) -> NDArray[np.bool_]:
+        """For each coordinate, whether it may change."""
+        every = np.ones(self.domain.dim, bool)
+        if not self.domain.discrete:
+            return every
+        rows = np.unique(np.vstack([self._points[:_TRIED_ROWS], self.samples]), axis=0)
+        # Keys are mostly whole numbers, and may sit beside real coordinates, as a task's number does.
+        whole = (rows == np.rint(rows)).all(axis=0)
+        keys = np.eye(len(whole), dtype=bool)[whole] if whole.sum() <= _MOST_COLUMNS else [whole]
+        gram, free = self.probe(rows), ~every
+        for columns in (~whole, *keys):
+            if columns.any() and self._varies_with(columns, rows, gram):
+                free |= columns
+        return free
+
+    def _varies_with(self, columns: NDArray[np.bool_], rows: Array, gram: Array) -> bool:
+        """A function of real numbers responds to a nudge either way, and hardly at all to the last bits."""
+        others = self.domain.sample(np.random.default_rng(0), 1 + (1 << 20) // rows.size)
+        gaps = np.abs(rows[:, None, columns] - others[:, columns]).max(axis=2)
+        gaps = np.where(gaps > 0, gaps, np.inf).min(axis=1, keepdims=True)
+        if not np.isfinite(gaps).all():
+            return False
+        if (rows[:, columns] == np.rint(rows[:, columns])).all():
+            gaps = np.minimum(gaps, 1)
+        # Each row by its own amount, or a stationary kernel would not notice.
+        nudge = _NUDGE * gaps * np.linspace(1, 0.3, len(rows))[:, None] * columns / columns.sum() ** 0.5
+        with suppress(KernelFault):
+            nudged, twitched = (
+                [np.abs(self.probe(self.domain.project(rows + sign * step)) - gram) for sign in (1, -1)]
+                for step in (nudge, _LAST_BITS * rows * columns)
+            )
+            # The median, since a true step of the kernel may lie between two rows.
+            jumps = [np.median(change[change > 0]) for change in twitched if np.count_nonzero(change) > 2]
+            return all(change.any() for change in nudged) and max(jumps, default=0) < _JUMP * np.abs(gram).max()
+        return False
+
+    def moved(self, points: Array, places: Array) -> Array:
+        """The points at these places, or as near as the domain and the fixed columns allow."""
+        places = self.domain.project(places)
+        return np.where(self.free, places, points) if self.domain.discrete else places
+
+    def toward(self, point: Array, target: Array, fractions: NDArray[Any]) -> Array:
+        """A row for each fraction of the way."""
+        return self.moved(point, point + fractions[:, None] * (target - point))
+
+    @cached_property
+    def samples(self) -> Array:
+        return self.domain.sample(np.random.default_rng(0), _SAMPLES)
+
+    def far_from(self, point: Array) -> Array:
+        few = self.samples[: _SAMPLES // 2]
+        return self.moved(point, few[np.abs(few - point).sum(axis=1).argmax()])
+
+    def least_like(self, point: Array) -> Array:
+        """A sample that the kernel finds unlike the point. For a kernel of angles, a far one may be much the same."""
+        values, diagonal = self.probe(point[None], self.samples)[0], np.abs(np.diagonal(self.ordinary))
+        likeness = values / np.sqrt(diagonal) if diagonal.all() else values
+        return self.moved(point, self.samples[likeness.argmin()])
+
+    @cached_property
+    def ordinary(self) -> Array:
+        """The Gram matrix of the samples, with 0 for what the kernel fails on."""
+        with suppress(KernelFault):
+            return np.nan_to_num(self.probe(self.samples, finite=False), posinf=0, neginf=0)
+        return np.zeros((len(self.samples),) * 2)
+
+    @cached_property
+    def ordinary_size(self) -> float:
+        return float(np.abs(self.ordinary).max())
+
+    def diagonal(self, points: Array) -> Array:
+        return np.diagonal(self.probe(points))
