@@ -49,9 +49,10 @@ def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin
     if not shows_in_floats(candidate):
         return Confirmation(candidate, confirmed=False)
     around = Surroundings(probe, candidate.points)
-    judged = _judged(around, candidate, proof_share, margin)
-    if not judged.confirmed and _is_imprecise(around, candidate):
-        return replace(judged, guard="", imprecise=True)
+    with np.errstate(all="ignore"):
+        judged = _judged(around, candidate, proof_share, margin)
+        if not judged.confirmed and _is_imprecise(around, candidate):
+            return replace(judged, guard="", imprecise=True)
     return judged
 
 
