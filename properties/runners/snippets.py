@@ -50,7 +50,7 @@ def reproduce(failure: Failure, module: str) -> str:
 
 
 def _expression(call: Call, arguments: list[str]) -> str:
-    paired = dict(zip((0, 1) if call.pairwise is True else call.pairwise or (), ("row", "other"), strict=False))  # type: ignore[comparison-overlap]
+    paired = dict(zip(call.pairwise, ("row", "other"), strict=False))
     passed = [paired.get(position, text) for position, text in enumerate(arguments)]
     for position in range(len(passed) - call.keywords, len(passed)):
         passed[position] = f"{call.names[position]}={passed[position]}"

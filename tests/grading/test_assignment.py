@@ -40,7 +40,7 @@ def load(folder, text):
         ("[conventions]\npca_centered = true", "Did you mean pca_centred?"),
         ("[limits]\ntime = 1", "The keys are seconds, memory_mb"),
         ("[claims]\n8 = 1", r"unknown key '8' in \[claims\]"),
-        ("[conventions]\nbandwidth = 'width'", "'sigma' or 'gamma'"),
+        ("[conventions]\nbandwidth = 'width'", "'sigma', 'gamma'"),
         ("[functions]\nsq_dists = -1", "functions.sq_dists = -1"),
         ("[functions]\nsq_dists = '2'", "valid number"),
         ("[functions]\nsq_dists = 0\n[claims]", "nothing earns any points"),

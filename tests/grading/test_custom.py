@@ -1,14 +1,29 @@
 """A function that a course adds is judged by the sensitivity of the instructor's own solution."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from mercer.errors import InputError
-from mercer.grading.custom_contracts import solution_contract, stated_property
+from mercer.grading.added import contracts
 from mercer.properties.declaring import cases
 from mercer.properties.model import try_case
 from mercer.properties.strategies import point_pairs
+from mercer.runtime.calls import Call
 from mercer.runtime.hypothesis_driver import sample
+
+PATTERN = Call("f", (), names=("X", "Z"), is_nested=True)
+
+
+def solution_contract(solution, tolerance=None):
+    answer = contracts.Solution(PATTERN, {"f": solution}, tolerance=tolerance).answer
+    return contracts.solution_contract(PATTERN, cases(point_pairs()), answer, "values")
+
+
+def stated_property(holds):
+    solution = contracts.Solution(PATTERN, {"f": squares})
+    return contracts.stated_property(PATTERN, cases(point_pairs()), holds, solution, Path())
 
 
 def squares(X, Z):
@@ -40,28 +55,27 @@ def fails(prop, function, drawn):
 )
 def test_another_method_passes_and_small_faults_fail(built_on, drawn):
     solution = built_on(squares)
-    contract = solution_contract("f", solution, cases(point_pairs()))
+    contract = solution_contract(solution)
     assert not fails(contract, built_on(expanded), drawn)
     assert fails(contract, lambda X, Z: solution(X, Z) * (1 + 1e-7), drawn)
     assert fails(contract, lambda X, Z: solution(X, X), drawn)
 
 
 def test_a_stated_tolerance_replaces_the_derived_one(drawn):
-    contract = solution_contract("f", squares, cases(point_pairs()), lambda X, Z: 0.5)
+    contract = solution_contract(squares, lambda X, Z: 0.5)
     assert [fails(contract, lambda X, Z, by=by: squares(X, Z) + by, drawn) for by in (0.4, 0.6)] == [False, True]
 
 
 def test_a_property_judges_students_once_it_holds_for_the_solution(drawn):
-    contract = solution_contract("f", squares, cases(point_pairs()))
-    prop = stated_property(contract, lambda K, X, Z: K[len(X) - 1] >= 0, squares)
+    prop = stated_property(lambda K, X, Z: K[len(X) - 1] >= 0)
     assert not fails(prop, expanded, drawn)
     assert fails(prop, lambda X, Z: -1 - squares(X, Z), drawn)
     assert fails(prop, lambda X, Z: 1.0, drawn)
     for faulty, cause in ((lambda K, X, Z: K > 0, "is false"), (lambda K: True, "raised TypeError")):
         with pytest.raises(InputError, match=f"{cause}.* for the solution of f"):
-            fails(stated_property(contract, faulty, squares), squares, drawn)
+            fails(stated_property(faulty), squares, drawn)
 
 
 def test_a_solution_that_fails_is_the_instructors_error(drawn):
     with pytest.raises(InputError, match="the solution of f is not finite"):
-        fails(solution_contract("f", lambda X, Z: np.nan, cases(point_pairs())), squares, drawn)
+        fails(solution_contract(lambda X, Z: np.nan), squares, drawn)

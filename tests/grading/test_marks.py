@@ -53,7 +53,7 @@ def check_example_class(students):
 
     assert students["student-01"]["score"] == 23
     assert lost("student-02").keys() == {"linear_kernel", "rbf_kernel", "pca_fit"}
-    assert lost("student-04") == {"laplacian_kernel": "failed"}
+    assert lost("student-04") == {"laplacian_kernel": "edge_only"}
     assert lost("student-05") == {"kernel_lms": "broken", "pca_decode": "missing"}
     assert students["student-05"]["claims"]["claim 3"]["status"] == "blocked"
     assert students["student-03"]["functions"]["rbf_kernel"]["hint"] == "You divide by σ², not 2σ²."
@@ -78,8 +78,8 @@ def check_tables(out, report, students):
 def check_snippet(folder):
     store = Store(folder / "out")
     markings = filter(None, (store.recall(path.stem) for path in store.state.glob("*.json")))
-    marking = next(each for each in markings if each.files == ("student-02.py",))
-    example = marking.verdicts["rbf_kernel"].example
+    marking = next(each.marking for each in markings if each.marking.files == ("student-02.py",))
+    example = marking.marks["rbf_kernel"].example
     assert sum(text.count(",") for _, text in example.arguments) == 0  # one number each
     printed = subprocess.check_output([sys.executable, "-c", example.snippet], cwd=folder / "class", text=True)
     assert float(printed.strip("[]\n")) == pytest.approx(float(example.actual.strip("[]")), rel=1e-5)

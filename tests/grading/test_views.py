@@ -96,7 +96,7 @@ def test_could_not_grade_is_never_zero(run):
 def test_a_name_is_no_formula_and_drives_no_terminal(run):
     out, terminal, _ = run
     assert f"'{FORMULA}_2,'{FORMULA},2," in (out / "grades.csv").read_text(encoding="utf-8")
-    assert f"'{FORMULA},2,A,20.00" in (out / "gradebook.csv").read_text(encoding="utf-8")
+    assert f"\n{FORMULA},2,A,20.00" in (out / "gradebook.csv").read_text(encoding="utf-8")
     assert "\x1b" not in terminal
     assert r"[red]\x1b[2J_3" in terminal
 

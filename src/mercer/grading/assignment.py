@@ -2,45 +2,51 @@
 
 import importlib.util
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from mercer.errors import InputError
-from mercer.grading.custom import read_custom
-from mercer.grading.results import Status
+from mercer.grading.added.files import InstructorFiles
+from mercer.grading.added.reading import Added, read_added
+from mercer.grading.course_files import read_course_files
+from mercer.grading.function_tables import read_functions
 from mercer.grading.salvage.inert import stand_in
 from mercer.grading.salvage.loader import Request
-from mercer.grading.schema import AssignmentFile, read_file, unknown
-from mercer.properties.catalogue import TITLES, lecture
-from mercer.properties.conventions import Conventions
+from mercer.grading.schema import AssignmentFile, MarkingTable, read_file, unknown
+from mercer.properties.catalogue import TITLES, everything
+from mercer.properties.forms import Form
 from mercer.properties.model import Property
-from mercer.properties.signatures import OPTIONAL, REQUIRED, SIGNATURES, Signature
+from mercer.properties.narrowing import Narrowing
+from mercer.properties.signatures import OPTIONAL, SIGNATURES, Signature
+from mercer.properties.translation import Conventions
+from mercer.status import Status
 
 
 @dataclass(frozen=True)
 class Item:
-    """A function or a claim. It earns its points when all of its properties hold."""
+    """A function, a scenario or a claim. It earns its points when all of its properties hold."""
 
-    name: str  # the function's, as the students know it, or "claim 6"
+    name: str  # as the students know it, or "claim 6"
     title: str
     points: float
     properties: tuple[Property, ...]
+    edge_share: float
+    needs: tuple[str, ...]  # the functions and classes that it calls
+    defines: tuple[str, ...] = ()  # those among them that it is the mark for
+    tests: tuple[str, ...] = ()  # of a claim: the items whose functions it calls
     signature: Signature | None = None  # a claim has none
-    lecture_name: str | None = None  # of a function from the lecture
+    form: Form | None = None  # of a function from the lecture
+    added: Added | None = None  # of one that the course adds
 
     @property
     def is_claim(self) -> bool:
         return self.signature is None
 
-    @cached_property
-    def needs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for prop in self.properties for name in prop.needs))
-
     def earned(self, status: Status) -> float | None:
-        return None if status == "not_graded" else self.points * (status == "passed")
+        share = {"passed": 1.0, "edge_only": self.edge_share}.get(status, 0.0)
+        return None if status == "not_graded" else round(self.points * share, 6)
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,30 @@ class Assignment:
     allowed_imports: tuple[str, ...] | None
     seconds: float
     memory_mb: int
-    path: Path | None = None
-    sources: tuple[Path, ...] = ()  # the instructor's Python files that it names
-    withheld: tuple[str, ...] = ()  # added functions whose solution is absent, as in a student's copy
-    modules: tuple[str, ...] = ()  # the course's own code and data, relative to the assignment file
-    solution: Path | None = None  # a file that holds every function
-    solutions: tuple[Path, ...] = ()  # every file that students must not get
-    solution_of: Mapping[str, tuple[Path, str | None]] = field(default_factory=dict)  # of each added function
+    marking: MarkingTable
+    domains: Mapping[str, Narrowing]  # of each item whose domain is narrowed
+    path: Path | None
+    sources: tuple[Path, ...]  # the instructor's code that it names, and what that imports
+    solution: Path | None  # a file that holds every function
+    solutions: tuple[Path, ...]  # every file that students must not get
+    modules: tuple[str, ...]  # the course's own code and data, as the assignment file lists them
+    course_files: Mapping[str, bytes]  # what those hold
+
+    @property
+    def added(self) -> dict[str, Added]:
+        return {item.name: item.added for item in self.functions if item.added}
+
+    @property
+    def withheld(self) -> tuple[str, ...]:
+        """Added functions that can be checked only in part, as in a student's copy."""
+        return tuple(name for name, each in self.added.items() if each.absent)
+
+    @property
+    def solution_of(self) -> dict[str, tuple[Path, str | None]]:
+        """For each added function that has a solution: its file, and its name there unless a scenario uses it."""
+        return {
+            name: (each.solution_file, each.solution_name) for name, each in self.added.items() if each.solution_file
+        }
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -82,7 +105,8 @@ class Assignment:
     @property
     def request(self) -> Request:
         """How a submission is to be loaded."""
-        return Request(tuple(item.name for item in self.functions), self.allowed_imports, self.seconds)
+        wanted = tuple(dict.fromkeys(name for item in self.functions for name in item.needs))
+        return Request(wanted, self.allowed_imports, self.seconds, course_files=self.course_files)
 
     @property
     def packages(self) -> list[str]:
@@ -97,8 +121,11 @@ class Assignment:
 
     def require_gradable(self) -> None:
         """Grading needs the whole assignment, where a student's own check makes do with part."""
-        if self.withheld:
-            raise InputError(f"{self.path}: the file that holds the solution of {self.withheld[0]} does not exist")
+        for name, each in self.added.items():
+            for role, file in each.absent.items():
+                raise InputError(f"{self.path}: the file that holds the {role} of {name} does not exist: {file}")
+        if self.solution and not self.solution.exists():
+            raise InputError(f"{self.path}: the solution {self.solution.name} does not exist")
         if absent := [package for package in self.packages if not is_installed(package)]:
             raise InputError(f"{self.path} allows {absent[0]}, which is not installed here: install it first")
 
@@ -106,6 +133,16 @@ class Assignment:
 def is_installed(package: str) -> bool:
     """Looking a top-level name up runs none of its code."""
     return package in sys.modules or importlib.util.find_spec(package) is not None
+
+
+class _Bridge(Conventions):
+    """For `verify`, until it takes its hints from the forms."""
+
+    def name(self, function: str) -> str | None:
+        return next((form.label for form in self.forms if form.lecture == function), None)
+
+    def form(self, function: str) -> Form:
+        return next(form for form in self.forms if form.lecture == function)
 
 
 def load_assignment(path: Path | None = None) -> Assignment:
@@ -118,55 +155,95 @@ def load_assignment(path: Path | None = None) -> Assignment:
 
 
 def _build(spec: AssignmentFile, path: Path | None) -> Assignment:
-    points = dict.fromkeys(REQUIRED, 1.0) if spec.functions is None else spec.functions
-    _require_known(points, SIGNATURES, "functions")
     _require_known(spec.names, SIGNATURES, "names")
-    conventions = Conventions(names=spec.names, **spec.conventions.model_dump())
-    chosen = [conventions.name(function) for function in points]
-    everyone = [*map(conventions.name, REQUIRED.keys() - points.keys()), *chosen]
-    if twice := [name for name, count in (Counter(everyone) | Counter([*chosen, *spec.custom])).items() if count > 1]:
-        raise InputError(f"two functions are named {twice[0]}")
-    properties = [prop for prop in lecture(conventions, OPTIONAL.keys() & points) if set(prop.needs) <= set(chosen)]
-    functions = []
-    for function, name in zip(points, chosen, strict=True):
-        signature = conventions.signature(function)
-        functions.append(Item(name, signature.returns, points[function], _of(name, properties), signature, function))
-    customs = [read_custom(name, table, path.parent if path else Path()) for name, table in spec.custom.items()]
-    functions += [Item(c.name, c.signature.returns, c.points, c.properties, c.signature) for c in customs]
+    if misplaced := [key for key in spec.functions or () if key in AssignmentFile.model_fields]:
+        raise InputError(unknown(misplaced[0], (), "functions"))
+    conventions, tables = read_functions(spec.functions, spec.names, spec.conventions)
+    if twice := tables.keys() & spec.custom:
+        raise InputError(f"two functions are named {min(twice)}")
+    files = InstructorFiles(path.parent if path else Path())
+    shared = spec.domain.within() if spec.domain else Narrowing()
+    own = {name: getattr(table, "domain", None) for name, table in (*tables.items(), *spec.custom.items())}
+    domains = {name: table.within(shared) if table else shared for name, table in own.items()}
+    properties, share = conventions.translate_all(everything(OPTIONAL)), spec.marking.edge_share
+    functions = [_lecture_item(form, tables[form.label].points, properties, share) for form in conventions.forms]
+    claims = list(_claims(spec.claims, properties, conventions, share))
+    domains |= {claim.name: _common([domains[name] for name in claim.tests]) for claim in claims}
+    functions, claims = ([_narrowed(item, domains[item.name]) for item in each] for each in (functions, claims))
+    added = {name: read_added(name, spec, files, domains[name]) for name in spec.custom}
+    graded = {*(form.name for form in conventions.forms), *added}
+    functions += [_added_item(name, each, spec.custom[name].points, graded, share) for name, each in added.items()]
+    solution = files.path(spec.solution) if spec.solution else None
+    solutions = tuple(dict.fromkeys(filter(None, [solution, *(each.solution_file for each in added.values())])))
     assignment = Assignment(
         title=spec.title,
         file=spec.file,
         seed=spec.seed,
         functions=tuple(functions),
-        claims=tuple(_claims(spec.claims, properties)),
-        conventions=conventions,
+        claims=tuple(claims),
+        conventions=_Bridge(conventions.forms),
         allowed_imports=None if spec.allowed_imports is None else tuple(spec.allowed_imports),
         seconds=spec.limits.seconds,
         memory_mb=spec.limits.memory_mb,
+        marking=spec.marking,
+        domains={name: domain for name, domain in domains.items() if domain != Narrowing()},
         path=path,
-        sources=tuple(dict.fromkeys(source for custom in customs for source in custom.sources)),
-        withheld=tuple(custom.name for custom in customs if custom.is_withheld),
+        sources=tuple(dict.fromkeys([*files.sources, *filter(Path.exists, solutions)])),
+        solution=solution,
+        solutions=solutions,
         modules=tuple(spec.modules),
+        course_files=read_course_files(files.folder, spec.modules, private=solutions),
     )
     if not assignment.max_score:
         raise InputError("nothing earns any points")
     return assignment
 
 
-def _claims(listed: dict[str, float] | None, properties: list[Property]) -> Iterator[Item]:
+def _lecture_item(form: Form, points: float, properties: Sequence[Property], edge_share: float) -> Item:
+    own, names, signature = _of(form.label, properties), (form.name,), form.signature
+    return Item(form.label, signature.returns, points, own, edge_share, names, names, signature=signature, form=form)
+
+
+def _added_item(name: str, added: Added, points: float, graded: Collection[str], edge_share: float) -> Item:
+    """A scenario may also call functions that have marks of their own."""
+    defines = (name,) if name in added.needs else tuple(each for each in added.needs if each not in graded)
+    title, signature = added.signature.returns, added.signature
+    return Item(name, title, points, added.properties, edge_share, added.needs, defines, (), signature, added=added)
+
+
+def _claims(
+    listed: dict[str, float] | None, properties: Sequence[Property], conventions: Conventions, edge_share: float
+) -> Iterator[Item]:
     """Without a list, every claim that the chosen functions bear on."""
     names = {name.removeprefix("claim "): name for name in TITLES}
     _require_known(listed or (), names, "claims")
+    in_lecture = {prop.name: prop.needs for prop in everything()}
     for number, name in names.items():
         if listed is not None and number not in listed:
             continue
         if own := _of(name, properties):
-            yield Item(name, TITLES[name], listed[number] if listed else 1.0, own)
+            forms = {each: conventions.in_claims[each] for prop in own for each in in_lecture[prop.name]}.values()
+            needs, tests = tuple(dict.fromkeys(form.name for form in forms)), tuple(form.label for form in forms)
+            yield Item(name, TITLES[name], listed[number] if listed else 1.0, own, edge_share, needs, tests=tests)
         elif listed:
             raise InputError(f"{name} needs functions that [functions] leaves out: take it out of [claims]")
 
 
-def _of(group: str, properties: list[Property]) -> tuple[Property, ...]:
+def _common(domains: Sequence[Narrowing]) -> Narrowing:
+    """A claim stays inside the domain of every function that it calls."""
+    without = tuple(dict.fromkeys(edge for each in domains for edge in each.without))
+    limits: dict[str, tuple[float, float]] = {}
+    for name, (low, high) in (limit for each in domains for limit in each.limits.items()):
+        least, most = limits.get(name, (low, high))
+        limits[name] = max(low, least), min(high, most)
+    return Narrowing(without, limits)
+
+
+def _narrowed(item: Item, domain: Narrowing) -> Item:
+    return replace(item, properties=tuple(map(domain.apply, item.properties)))
+
+
+def _of(group: str, properties: Sequence[Property]) -> tuple[Property, ...]:
     return tuple(prop for prop in properties if prop.group == group)
 
 

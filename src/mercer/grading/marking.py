@@ -1,186 +1,214 @@
-"""Mark one submission: run each function's cases in the sandbox, and start afresh whenever the process is lost."""
+"""Mark one submission: run each item's cases, make sure of each failure, then apply the rules of fairness."""
 
-import contextlib
 import difflib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-
-from pydantic import TypeAdapter, ValidationError
+from collections.abc import Collection
+from dataclasses import replace
 
 from mercer.grading.assignment import Item
+from mercer.grading.definitions import Definitions
+from mercer.grading.examining import READABLE, Examiner
+from mercer.grading.fairness import claim_status, is_in_circle, listed, merit, reached
+from mercer.grading.flaws import Flaw
+from mercer.grading.follow_through import Retrial, retry
 from mercer.grading.intake.contents import Contents
-from mercer.grading.judging import Finding, Judge, split
-from mercer.grading.results import Marking, Verdict
-from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem
-from mercer.grading.sandbox.client import Child, Sandbox, worth_preloading
-from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
-from mercer.grading.suite import Step, Suite
+from mercer.grading.judging import Judge
+from mercer.grading.results import Mark, Marking
+from mercer.grading.sandbox.stops import Stopped
+from mercer.grading.sessions import Host, Session, Sessions
+from mercer.grading.suite import Suite
 from mercer.properties.hints.mistakes import MISTAKES
-from mercer.properties.model import Case, Failure, evaluate
-from mercer.properties.running import reduce_failure
-
-MAX_LOST_LOADS = 12
-MAX_REPORT_BYTES = 1 << 20
-READABLE = (8, 160)  # the size of a case that needs no shrinking: its numbers, and its length as text
-SHRINK_ATTEMPTS = 60
-SHRINK_SECONDS = 1.0
-
-
-@dataclass(frozen=True)
-class _LoadReport:
-    origins: dict[str, str]
-    problems: tuple[Problem, ...]
-
-
-_LOAD_REPORT = TypeAdapter(_LoadReport)
+from mercer.status import Status
 
 
 class Marker:
-    def __init__(self, suite: Suite, judge: Judge, sandbox: Sandbox, contents: Contents) -> None:
-        self._suite, self._judge, self._sandbox, self._contents = suite, judge, sandbox, contents
-        self._request = suite.assignment.request
-        self._preload = worth_preloading(contents.source)
-        self._report: _LoadReport | None = None
-        self._findings: dict[str, Finding] = {}
-        self._unrun: dict[str, Verdict] = {}
+    """It marks the items that the suite has cases for, and takes any others to be right."""
+
+    def __init__(self, suite: Suite, judge: Judge, host: Host, contents: Contents) -> None:
+        self._suite, self._judge, self._contents, self._assignment = suite, judge, contents, suite.assignment
+        self._items = [item for item in suite.assignment.items if item.name in suite.steps]
+        self._functions = [item for item in self._items if not item.is_claim]
+        self._sessions = Sessions(host, contents, suite.assignment.request)
+        self._definitions = Definitions(contents.source)
+        self._flaws: dict[str, Flaw] = {}
+        self._unrun: dict[str, Mark] = {}
         self._unconfirmed: set[str] = set()
+        self._helped: dict[str, tuple[str, ...]] = {}  # items that were judged with these helpers replaced
 
     def mark(self) -> Marking:
-        items = self._suite.assignment.items
-        self._each(items, self._run, self._record_stop)
+        self._sessions.each(self._items, self._run, self._record_stop)
         # One process served them all, so a failure may be the doing of an earlier function. Last first, then,
         # each must fail again in a new process; any that does not is run from the start with one to itself.
-        self._each(filter(self._needs_confirming, self._suite.assignment.functions[::-1]), self._confirm)
-        for item in [item for item in items if self._is_doubtful(item)]:
-            self._each([item], lambda child, item: self._run(child, item, stateful=True), self._record_stop)
-        report = self._report or _LoadReport({}, ())
-        return Marking(
-            {item.name: self._verdict(item, report) for item in items}, report.problems, self._contents.entries
-        )
+        self._sessions.each(filter(self._needs_confirming, self._functions[::-1]), self._confirm)
+        for item in [item for item in self._items if self._is_doubtful(item)]:
+            self._sessions.each([item], lambda session, item: self._run(session, item, True), self._record_stop)
+        for item in (item for item in self._items if item.name in self._flaws):
+            self._flaws[item.name] = self._examiner(item).excused(self._sessions, self._flaws[item.name])
+        self._follow_through()
+        marks = {item.name: self._claim_mark(item) if item.is_claim else self._mark(item) for item in self._items}
+        return Marking(marks, self._sessions.report.problems, self._contents.entries)
 
-    def _each(
-        self,
-        items: Iterable[Item],
-        work: Callable[[Child, Item], bool],
-        on_stop: Callable[[Item, Stopped], None] = lambda item, stop: None,
-    ) -> None:
-        """Do `work` on each item, in a new process after each stop and whenever it returns False."""
-        pending = deque(items)
-        while pending:
-            item = None
-            try:
-                with self._loaded() as child:
-                    while pending and work(child, item := pending.popleft()):
-                        pass
-            except Stopped as stop:
-                if item is None:
-                    self._leave_out_statement(stop)
-                else:
-                    on_stop(item, stop)
+    def _examiner(self, item: Item) -> Examiner:
+        return Examiner(self._suite, self._judge, item)
 
-    @contextlib.contextmanager
-    def _loaded(self) -> Iterator[Child]:
-        job = ("load", self._contents.entries, self._request)
-        with self._sandbox.child(self._contents.files, job, self._preload) as child:
-            report = _read_report(child.listen(self._request.seconds + 2))  # the loader's own timer comes first
-            self._report = self._report or report
-            yield child
+    def _status(self, name: str) -> Status:
+        found = self._flaws.get(name) or self._unrun.get(name)
+        return found.status if found else "passed"
 
-    def _leave_out_statement(self, stop: Stopped) -> None:
-        fatal = self._request.fatal
-        if stop.position in fatal or len(fatal) >= MAX_LOST_LOADS:
-            raise CannotGrade(f"its top-level code {stop}, however often it was tried")
-        self._request = replace(self._request, fatal={**fatal, stop.position: str(stop)}, run_demos=not fatal)
-
-    def _run(self, child: Child, item: Item, *, stateful: bool = False) -> bool:
-        self._findings.pop(item.name, None)
+    def _run(self, session: Session, item: Item, stateful: bool = False) -> bool:
+        self._flaws.pop(item.name, None)
         self._unrun.pop(item.name, None)
-        if obstacle := self._obstacle(item):
+        if obstacle := self._claim_obstacle(item) if item.is_claim else self._obstacle(item):
             self._unrun[item.name] = obstacle
-        elif finding := self._judge.finding(item, child.ask(item.name, self._request.seconds), stateful=stateful):
-            self._findings[item.name] = finding
-            if finding.status == "over_limit":  # what filled the memory may be a demo's, and may still be there
-                self._request = replace(self._request, run_demos=False)
+        elif flaw := self._examiner(item).run(session, stateful=stateful):
+            self._flaws[item.name] = flaw
+            if flaw.cause == "over_limit":  # what filled the memory may be a demo's, and may still be there
+                self._sessions.leave_out_demos()
                 return False
         return True
 
-    def _obstacle(self, item: Item) -> Verdict | None:
-        """Why an item cannot be run at all."""
-        if item.is_claim:
-            stuck = {name for name, each in self._findings.items() if each.status not in ("failed", "over_limit")}
-            lacking = [name for name in item.needs if name in stuck or name in self._unrun]
-            return Verdict("blocked", f"It needs {', '.join(lacking)}, which could not be run.") if lacking else None
-        if self._report is None or item.name in self._report.origins:
-            return None
-        if causes := [problem for problem in self._report.problems if item.name in problem.names]:
-            return Verdict("broken", f"{item.name} could not be defined. {causes[-1].message} ({causes[-1].where})")
-        message = f"There is no function named {item.name} in {', '.join(self._contents.entries)}."
-        return Verdict("missing", message, self._near_miss(item.name))
+    def _claim_obstacle(self, claim: Item) -> Mark | None:
+        stuck = {name for name, flaw in self._flaws.items() if flaw.cause not in ("failed", "over_limit")}
+        lacking = [name for name in claim.tests if name in stuck or name in self._unrun]
+        return Mark("blocked", f"It needs {', '.join(lacking)}, which could not be run.") if lacking else None
 
-    def _near_miss(self, name: str) -> str:
-        defined = self._contents.functions
-        if name in defined:
-            return "It is defined, but not at the top level of the file that was graded."
-        spellings = {each.lower(): each for each in sorted(defined.difference(self._request.wanted))}
-        close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.9)
-        return f"You define {spellings[close[0]]}. The name must match exactly." if close else ""
+    def _obstacle(self, item: Item) -> Mark | None:
+        """Why a function cannot be run at all."""
+        report = self._sessions.report
+        if (name := next((each for each in item.defines or item.needs if each not in report.origins), None)) is None:
+            return None if item.properties else Mark("inconclusive", "Only the grader has what it takes to check this.")
+        if causes := [problem for problem in report.problems if name in problem.names]:
+            return Mark("broken", f"{name} could not be defined. {causes[-1].message} ({causes[-1].where})")
+        kind = "function or class" if item.added and item.added.scenario else "function"
+        message = f"There is no {kind} named {name} in {', '.join(self._contents.entries)}."
+        return Mark("missing", message, _near_miss(name, self._contents.functions, self._assignment.request.wanted))
 
     def _record_stop(self, item: Item, stop: Stopped) -> None:
         if stop.had_threads:  # an earlier function's may have used the time
             self._unconfirmed.add(item.name)
-        steps = self._suite.steps[item.name]
-        step = steps[min(stop.position, len(steps) - 1)]
-        calls = step.experiment.calls
-        self._findings[item.name] = Finding(
-            step, Failure(step.prop.name, stop.status, str(stop), calls[0].function, calls)
-        )
+        self._flaws[item.name] = self._examiner(item).stopped(stop)
 
     def _needs_confirming(self, function: Item) -> bool:
         """A known mistake that accounts for every call leaves no room for another function's doing."""
-        finding = self._findings.get(function.name)
-        if finding is None or finding.status in ("missing", "timed_out"):
+        flaw = self._flaws.get(function.name)
+        if flaw is None or flaw.cause in ("missing", "timed_out"):
             return False
-        return finding.step.size > READABLE or finding.hint not in MISTAKES.get(function.lecture_name or "", ())
+        return flaw.step.size > READABLE or flaw.hint not in MISTAKES.get(
+            function.form.lecture if function.form else "", ()
+        )
 
-    def _confirm(self, child: Child, item: Item) -> bool:
-        finding = self._findings[item.name]
-        prop, case = finding.step.prop, finding.step.case
-
-        def attempt(case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
-            step = Step(prop, case, prop.design(**case))
-            return evaluate(prop, step.experiment, split(child.ask([step.experiment.calls], seconds), [step])[0])
-
-        if (failure := attempt(case, self._request.seconds)) is None:
+    def _confirm(self, session: Session, item: Item) -> bool:
+        flaw = self._flaws[item.name]
+        if confirmed := self._examiner(item).confirmed(session, flaw):
+            self._flaws[item.name] = confirmed
+        else:
             self._unconfirmed.add(item.name)
-        elif finding.status == "failed" and not finding.step.is_stateful:
-            if finding.step.size > READABLE:
-                case, failure = reduce_failure(prop, case, failure, attempt, SHRINK_ATTEMPTS)
-            self._findings[item.name] = replace(finding, failure=failure)
-        return finding.status != "over_limit"
+        return flaw.cause != "over_limit"
 
     def _is_doubtful(self, item: Item) -> bool:
         """A claim's failure is beyond doubt only if a function that it needs has failed beyond doubt."""
         if not item.is_claim:
             return item.name in self._unconfirmed
         if item.name in self._unrun:
-            return not self._unconfirmed.isdisjoint(item.needs)
-        return item.name in self._findings and (self._findings.keys() - self._unconfirmed).isdisjoint(item.needs)
+            return not self._unconfirmed.isdisjoint(item.tests)
+        return item.name in self._flaws and (self._flaws.keys() - self._unconfirmed).isdisjoint(item.tests)
 
-    def _verdict(self, item: Item, report: _LoadReport) -> Verdict:
-        if finding := self._findings.get(item.name):
-            finding = finding.blaming(self._findings)
-            return finding.verdict(report.origins.get(finding.failure.function, self._suite.assignment.file))
-        return self._unrun.get(item.name, Verdict("passed"))
+    def _faulty(self) -> list[str]:
+        """The functions, by the names under which they are defined."""
+        failing = (item for item in self._functions if self._status(item.name) not in ("passed", "inconclusive"))
+        return list(dict.fromkeys(name for item in failing for name in item.defines))
+
+    def _follow_through(self) -> None:
+        faulty = self._faulty()
+        helpers = {item.name: self._suspects(item, faulty) for item in self._functions if item.name in self._flaws}
+        callers = [item for item in self._functions if helpers.get(item.name)]
+        retrials = retry(self._suite, self._judge, self._sessions, callers, helpers)
+        calls: dict[str, set[str]] = {}
+        for item in callers:
+            for name in item.defines:
+                calls.setdefault(name, set()).update(retrials[item.name].helpers)
+        for item in (item for item in callers if retrials[item.name].helpers):
+            self._weigh(item, retrials[item.name], is_in_circle(calls, item.defines))
+        remaining = self._faulty()
+        for item in (item for item in callers if item.name in self._helped):  # name those that need mending
+            behind = [*self._helped[item.name], *sorted(reached(calls, self._helped[item.name]))]
+            self._helped[item.name] = tuple(dict.fromkeys(filter(remaining.__contains__, behind))) or (behind[0],)
+        self._retry_claims(faulty)
+
+    def _suspects(self, item: Item, faulty: Collection[str]) -> list[str]:
+        others = [name for name in faulty if name not in item.defines] if item.defines else []
+        return [
+            it for it in others if it in item.needs or any(self._definitions.may_call(own, it) for own in item.needs)
+        ]
+
+    def _weigh(self, item: Item, retrial: Retrial, is_circular: bool) -> None:
+        flaw, helpers = self._flaws[item.name], listed(retrial.helpers)
+        if merit(retrial.status) < merit(flaw.status):  # it makes up for its helper's mistake
+            return
+        if is_circular:
+            hint = f"It relies on {helpers}, which in turn relies on it. One of them has to do the work itself."
+            self._flaws[item.name] = replace(flaw, hint=hint)
+        elif not (retrial.was_helped and self._assignment.marking.follow_through):
+            self._flaws[item.name] = replace(flaw, hint=f"It calls {helpers}, which is not right yet: mend that first.")
+        else:
+            self._accept(item, retrial)
+
+    def _accept(self, item: Item, retrial: Retrial) -> None:
+        self._helped[item.name] = retrial.helpers
+        self._unrun.pop(item.name, None)
+        self._flaws.pop(item.name, None)
+        if retrial.flaw:
+            self._flaws[item.name] = retrial.flaw
+
+    def _retry_claims(self, faulty: Collection[str]) -> None:
+        """A claim calls the student's own functions, and only their helpers are replaced."""
+        claims = [
+            item
+            for item in self._items
+            if self._status(item.name) != "passed" and not self._helped.keys().isdisjoint(item.tests)
+        ]
+        for claim in claims:
+            if claim.name in self._unrun and (obstacle := self._claim_obstacle(claim)):
+                self._unrun[claim.name] = obstacle
+        claims = [claim for claim in claims if all(merit(self._status(name)) for name in claim.tests)]
+        claims = [claim for claim in claims if not self._claim_obstacle(claim)]
+        helpers = {claim.name: [name for name in faulty if name not in claim.needs] for claim in claims}
+        retrials = retry(self._suite, self._judge, self._sessions, claims, helpers)
+        for claim in claims:
+            if merit(retrials[claim.name].status) >= merit(self._status(claim.name)):
+                mended = dict.fromkeys(name for each in claim.tests for name in self._helped.get(each, ()))
+                self._accept(claim, replace(retrials[claim.name], helpers=tuple(mended)))
+
+    def _mark(self, item: Item) -> Mark:
+        helpers, cases = self._helped.get(item.name, ()), len(self._suite.steps[item.name])
+        if flaw := self._flaws.get(item.name):
+            flaw = flaw.blaming(self._faulty()) if item.is_claim else flaw
+            origins, names = self._sessions.report.origins, (flaw.failure.function, *item.needs)
+            mark = flaw.mark(next(filter(None, map(origins.get, names)), self._assignment.file))
+        elif item.name in self._unrun:
+            mark = self._unrun[item.name]
+        elif helpers:
+            message = f"It is right once {listed(helpers)} is, so it earns its points. Mend {listed(helpers)}."
+            mark = Mark("passed", message, cases=cases)
+        else:
+            return Mark("passed", cases=cases)
+        shown = () if mark.status == "missing" else item.defines
+        return replace(mark, helpers=helpers, source="\n\n\n".join(filter(None, map(self._definitions.text, shown))))
+
+    def _claim_mark(self, claim: Item) -> Mark:
+        mark, statuses = self._mark(claim), {name: self._status(name) for name in claim.tests}
+        status = claim_status(mark.status, statuses.values(), self._assignment.marking.claims_need_right_functions)
+        if status == mark.status:
+            return mark
+        if status == "blocked":
+            wrong = listed(name for name, each in statuses.items() if not merit(each))
+            return Mark(status, f"It rests on {wrong}, which is not right yet. Mend that, and this claim will count.")
+        edges = (edge for name in claim.tests if name in self._flaws for edge in self._flaws[name].edge_words)
+        return replace(mark, status=status, edges=tuple(dict.fromkeys(edges)) if status == "edge_only" else ())
 
 
-def _read_report(message: bytearray) -> _LoadReport:
-    """The student's code has already run in the process that sent this."""
-    try:
-        report = _LOAD_REPORT.validate_json(message[:MAX_REPORT_BYTES])
-    except ValidationError:
-        raise Garbled from None
-    texts = [*report.origins.values(), *(text for each in report.problems for text in (each.message, each.source))]
-    if len(report.problems) > MAX_PROBLEMS or any(len(text) > MAX_TEXT for text in texts):
-        raise Garbled
-    return report
+def _near_miss(name: str, defined: set[str], wanted: Collection[str]) -> str:
+    if name in defined:
+        return "It is defined, but not at the top level of the file that was graded."
+    spellings = {each.lower(): each for each in sorted(defined.difference(wanted))}
+    close = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.9)
+    return f"You define {spellings[close[0]]}. The name must match exactly." if close else ""

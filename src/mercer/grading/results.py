@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mercer.grading.salvage.loader import Problem
-from mercer.status import Status as Status
+from mercer.status import Status
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,6 @@ class Mark:
     source: str = ""  # the student's own definition
 
 
-Verdict = Mark
-
-
 @dataclass(frozen=True)
 class Marking:
     """All that follows from a submission's files alone, and so can be reused while they are unchanged."""
@@ -43,10 +40,6 @@ class Marking:
     marks: dict[str, Mark]
     problems: tuple[Problem, ...] = ()
     files: tuple[str, ...] = ()  # those that were loaded
-
-    @property
-    def verdicts(self) -> dict[str, Mark]:
-        return self.marks
 
 
 @dataclass(frozen=True)

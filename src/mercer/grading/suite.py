@@ -3,26 +3,26 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment
+from mercer.grading.assignment import Assignment, Item
 from mercer.grading.parallel import spread
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
+from mercer.properties.edges import Edge, edges_of
 from mercer.properties.model import Case, Experiment, Property
-from mercer.properties.runners.cases import cases_for, decode, encode, size
+from mercer.properties.runners.cases import cases_for, size
 from mercer.runtime.calls import describe, quiet
+from mercer.runtime.plain_data import decode_case, encode_case
 from mercer.writing import writing
 
-CASES_VERSION = 1
+CASES_VERSION = 2  # it added dicts, tuples and the domain to version 1, which therefore reads the same
 
 
 @dataclass(frozen=True)
@@ -46,40 +46,66 @@ class Step:
 @dataclass(frozen=True)
 class Suite:
     assignment: Assignment
-    steps: Mapping[str, tuple[Step, ...]]  # for each item: property by property, the smallest cases first
-    fingerprint: str  # changes with anything but the submission that could change a marking
+    seed: int
+    steps: Mapping[str, Sequence[Step]]  # for each item: property by property, the smallest cases first
+    fingerprint: str = ""  # changes with anything but the submission that could change a marking
+    _edges: dict[str, list[frozenset[Edge]]] = field(default_factory=dict)
 
     @property
     def inputs(self) -> Inputs:
         """All that the sandbox is told."""
         return {name: [step.experiment.calls for step in steps] for name, steps in self.steps.items()}
 
+    def edges(self, item: Item) -> list[frozenset[Edge]]:
+        """For each of the item's steps, the edges that it lies on."""
+        if item.name not in self._edges:
+            steps = self.steps[item.name]
+            with quiet():
+                if item.added:
+                    by_property = ([step.case for step in steps if step.prop is prop] for prop in item.properties)
+                    self._edges[item.name] = [each for cases in by_property for each in item.added.edges(cases)]
+                else:
+                    self._edges[item.name] = [edges_of(step.prop, step.case) for step in steps]
+        return self._edges[item.name]
+
 
 def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 1) -> Suite:
     """Use the cases saved in `path` where they still apply, and draw and save the rest."""
     properties = assignment.properties
     sources = _digest(*(source.read_bytes() for source in assignment.sources))
-    heading = {"version": CASES_VERSION, "seed": seed, "instructor's files": sources}
+    domains = {name: repr(domain) for name, domain in assignment.domains.items()}
+    heading = {"seed": seed, "instructor's files": sources, "domains": domains}
     cases = _saved(path, heading)
     if absent := [prop for prop in properties if prop.name not in cases]:
         drawn = dict(spread(lambda _: lambda i: _draw(absent[i], seed), len(absent), min(workers, len(absent))))
         cases |= {prop.name: json.loads(drawn[index]) for index, prop in enumerate(absent)}
         with writing(path) as file:
-            file.write(json.dumps({**heading, "cases": cases}, separators=(",", ":")))
+            file.write(json.dumps({"version": CASES_VERSION, **heading, "cases": cases}, separators=(",", ":")))
     try:
-        with quiet():
-            steps = {item.name: tuple(_steps(item.properties, cases)) for item in assignment.items}
+        steps = {item.name: _steps(item, cases) for item in assignment.items}
     except (TypeError, KeyError) as error:
         raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
-    rules = (assignment.conventions, assignment.request, assignment.memory_mb, [prop.name for prop in properties])
+    items = [
+        (item.name, item.added and item.added.rules, [prop.name for prop in item.properties])
+        for item in assignment.items
+    ]
+    marking = assignment.marking.model_dump(exclude={"edge_share"})  # which changes points, but no status
+    rules = (assignment.conventions, assignment.request, assignment.memory_mb, marking, items)
     libraries = (sys.version, version("numpy"), version("scipy"))
-    return Suite(assignment, steps, _digest(path.read_bytes(), repr((rules, libraries)).encode(), *_own_source()))
+    fingerprint = _digest(path.read_bytes(), repr((rules, libraries)).encode(), *_own_source())
+    return Suite(assignment, seed, steps, fingerprint)
+
+
+def draw_suite(assignment: Assignment, seed: int, items: Collection[Item]) -> Suite:
+    """The same cases for some of the items, with nothing saved."""
+    cases = {prop.name: json.loads(_draw(prop, seed)) for item in items for prop in item.properties}
+    return Suite(assignment, seed, {item.name: _steps(item, cases) for item in items})
 
 
 def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
     try:
-        saved = json.loads(path.read_bytes())
-        if saved["version"] != CASES_VERSION:
+        saved = {"domains": {}} | json.loads(path.read_bytes())
+        if saved["version"] not in (1, CASES_VERSION):
             raise InputError(f"it has format {saved['version']}, not {CASES_VERSION}")
         return dict(saved["cases"]) if all(saved[key] == value for key, value in heading.items()) else {}
     except FileNotFoundError:
@@ -89,24 +115,21 @@ def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _draw(prop: Property, seed: int) -> str:
-    """As JSON, the smallest first. Hypothesis draws some cases twice."""
+    """As JSON, the smallest first, and none twice."""
     try:
-        texts = (json.dumps(encode(case), default=_plain_number) for case in sorted(cases_for(prop, seed), key=size))
+        with quiet():
+            texts = (json.dumps(encode_case(case)) for case in sorted(cases_for(prop, seed), key=size))
         return f"[{','.join(dict.fromkeys(texts))}]"
+    except InputError:
+        raise
     except Exception as error:  # an instructor's strategy
         raise InputError(f"the cases of {prop.name} could not be drawn: {describe(error)}") from None
 
 
-def _plain_number(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    raise TypeError(f"an argument must be an array, a number, a string or a list, not a {type(value).__name__}")
-
-
-def _steps(properties: tuple[Property, ...], cases: Mapping[str, Any]) -> Iterator[Step]:
-    for prop in properties:
-        for case in map(decode, cases[prop.name]):
-            yield Step(prop, case, prop.design(**case))
+def _steps(item: Item, cases: Mapping[str, Any]) -> tuple[Step, ...]:
+    decoded = ((prop, decode_case(case)) for prop in item.properties for case in cases[prop.name])
+    with quiet():
+        return tuple(Step(prop, case, prop.design(**case)) for prop, case in decoded)
 
 
 def _own_source() -> Iterator[bytes]:

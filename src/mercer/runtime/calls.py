@@ -149,7 +149,7 @@ def _apply(function: Callable[..., object], call: Call, *arguments: Any) -> obje
 
 
 def _on_pairs(function: Callable[..., object], call: Call, passed: list[Any]) -> list[list[object]]:
-    first, second = (0, 1) if call.pairwise is True else call.pairwise  # type: ignore[comparison-overlap]
+    first, second = call.pairwise
     arguments = list(passed)
 
     def on_pair(x: object, z: object) -> object:

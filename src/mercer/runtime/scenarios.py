@@ -2,9 +2,10 @@
 
 import __future__
 
+import builtins
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 
@@ -13,10 +14,11 @@ class Scenario:
     name: str
     file: str  # as tracebacks show it
     source: str  # the function and what it uses, on their own line numbers, and nothing else of that file
+    strings: frozenset[str] = frozenset()  # those that it spells out, and so may pass to a function
 
     def on(self, definitions: Mapping[str, Any]) -> Callable[..., object]:
         """The scenario as a function of the drawn inputs alone."""
-        return partial(_defined(self), Code(definitions))
+        return partial(_defined(self, _importer(definitions.get("__builtins__"))), Code(definitions))
 
 
 class Code:
@@ -32,9 +34,21 @@ class Code:
             raise AttributeError(f"your code does not define {name}") from None
 
 
-@cache
-def _defined(scenario: Scenario) -> Any:
-    namespace: dict[str, Any] = {"__name__": "builtins"}  # a dataclass looks its module up
+def _importer(surroundings: Any) -> Any:
+    return surroundings["__import__"] if isinstance(surroundings, dict) else builtins.__import__
+
+
+@lru_cache(maxsize=64)
+def _defined(scenario: Scenario, importer: Callable[..., object]) -> Any:
+    def import_as_they_do(*arguments: Any) -> object:
+        """So that a course's module is one object to the scenario and to the code that it runs."""
+        try:
+            return importer(*arguments)
+        except ImportError:  # which may be a rule for students alone
+            return builtins.__import__(*arguments)
+
+    surroundings = vars(builtins) | {"__import__": import_as_they_do}
+    namespace: dict[str, Any] = {"__name__": "builtins", "__builtins__": surroundings}  # a dataclass needs a real name
     # Annotations stay unevaluated, since the source leaves out what only they need.
     exec(compile(scenario.source, scenario.file, "exec", __future__.annotations.compiler_flag, True), namespace)
     return namespace[scenario.name]

@@ -9,6 +9,7 @@ import jinja2
 
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.tables import number, visible
+from mercer.grading.fairness import listed
 from mercer.grading.results import ClassReport, Marking, Row
 from mercer.writing import write_output
 
@@ -28,12 +29,25 @@ def templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters |= {"number": number, "signed": lambda points: "+" * (points >= 0) + number(points)}
+    environment.filters |= {
+        "number": number,
+        "listed": listed,
+        "signed": lambda points: "+" * (points >= 0) + number(points),
+    }
     return environment
 
 
 def write_feedback(folder: Path, assignment: Assignment, row: Row, marking: Marking) -> None:
-    page = templates().get_template("feedback.html").render(assignment=assignment, row=row, marking=marking)
+    helped = {
+        item.name: [
+            each.name for each in assignment.functions if set(item.defines) & set(marking.marks[each.name].helpers)
+        ]
+        for item in assignment.functions
+        if marking.marks[item.name].status != "passed"
+    }
+    page = (
+        templates().get_template("feedback.html").render(assignment=assignment, row=row, marking=marking, helped=helped)
+    )
     write_output(folder / row.page, page)
 
 

@@ -12,11 +12,13 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing.connection import Pipe
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 
+from mercer.grading.intake.contents import Contents
+from mercer.grading.salvage.loader import Request
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.confinement import Policy
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, SandboxError, Stopped
@@ -28,12 +30,13 @@ _PRELOADABLE = (
     *("scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.spatial", "scipy.special", "scipy.stats"),
     *("sklearn.datasets", "sklearn.decomposition", "sklearn.kernel_ridge", "sklearn.linear_model", "sklearn.metrics"),
     *("sklearn.model_selection", "sklearn.preprocessing", "sklearn.svm", "pandas"),
+    *("sklearn.cluster", "sklearn.gaussian_process", "sklearn.neighbors", "torch"),
 )
 _START_SECONDS = 10.0
 _SEND_SECONDS = 60.0  # only a request that overfills the socket's buffer waits at all
 
 
-def worth_preloading(source: str) -> list[str]:
+def _worth_preloading(source: str) -> list[str]:
     """The slow imports that this source may make: paid for once, and never out of a student's time."""
     words = set(re.findall(r"\w+", source))
     return [name for name in _PRELOADABLE if words.issuperset(name.split("."))]
@@ -85,6 +88,10 @@ class Sandbox:
         with self.child({}, ("probe", self._policy, list(secrets), outside)) as child:
             _remove(outside)
             return child.held
+
+    def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager["Child"]:
+        """A confined process that loads this submission."""
+        return self.child(contents.files, ("load", contents.entries, request), _worth_preloading(contents.source))
 
     @contextlib.contextmanager
     def child(self, files: Mapping[str, bytes], job: object, preload: Sequence[str] = ()) -> Iterator["Child"]:
@@ -148,20 +155,32 @@ class Child:
             raise SandboxError(f"the sandbox could not be set up: {greeting['error']}")
         self.held: dict[str, bool] = greeting["held"]
 
-    def ask(self, request: object, seconds: float) -> bytearray:
+    def ask(self, request: object, seconds: float, serve: Callable[[bytes], bytes] | None = None) -> bytearray:
+        """`serve` gives the pickled reply to each call that the child makes to a helper."""
+        self._send(pickle.dumps(request))
+        message = self.listen(seconds)
+        while serve and message.startswith(wire.HELPER_CALL):
+            self._send(serve(bytes(message)))
+            self._watchdog.check()
+            message = self._next_message()
+        return message
+
+    def listen(self, seconds: float) -> bytearray:
+        """The next message, provided that it takes the child at most `seconds`."""
+        self._watchdog.allow(seconds)
+        return self._next_message()
+
+    def _send(self, message: bytes) -> None:
         self._channel.settimeout(_SEND_SECONDS)
         try:
-            self._channel.sendall(pickle.dumps(request))
+            self._channel.sendall(message)
         except TimeoutError:  # it answers without reading
             raise Garbled from None
         except ConnectionError:
             pass  # listening finds out how it ended
-        return self.listen(seconds)
 
-    def listen(self, seconds: float) -> bytearray:
-        """The next message, provided that it takes the child at most `seconds`."""
+    def _next_message(self) -> bytearray:
         self._channel.settimeout(TICK_SECONDS)
-        self._watchdog.allow(seconds)
         (length,) = wire.LENGTH.unpack(self._read(wire.LENGTH.size))
         if length > wire.MAX_MESSAGE_BYTES:
             raise Garbled

@@ -18,13 +18,14 @@ import numpy as np
 
 from mercer.grading.sandbox import child
 from mercer.grading.sandbox.confinement import Confinement
+from mercer.grading.sandbox.wire import PATIENCE
 
 
 def serve(control: Connection) -> None:
     """Fork one child at a time. For each: receive its channel, send its id, await the word, end it and report."""
     _warm_up()
     policy, scratch, inputs = control.recv()
-    confinement = Confinement(policy, scratch, lifetime_seconds=policy.seconds * (len(inputs) + 3) + 60)
+    confinement = Confinement(policy, scratch, lifetime_seconds=policy.seconds * (len(inputs) + 3) * PATIENCE + 60)
     while True:
         for name in control.recv():
             with contextlib.suppress(ImportError):

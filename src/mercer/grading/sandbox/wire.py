@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
@@ -17,6 +18,14 @@ LENGTH = struct.Struct("<Q")  # precedes each message
 MAX_MESSAGE_BYTES = 64 << 20  # the right answers to all of one function's cases take a few megabytes
 MAX_HEADER_BYTES = 4 << 20
 MAX_DETAIL = 700
+PATIENCE = 3  # times the limit on time, for code that waits on the grader for its helpers' results
+HELPER_CALL = b"?"  # starts a message that asks for a helper's result, in the midst of answering
+
+
+@dataclass(frozen=True)
+class Question:
+    cases: str | Sequence[Sequence[Call]]  # the name of a function or claim, or each case's calls
+    helpers: tuple[str, ...] = ()  # functions whose results the grader gives, in place of the student's own
 
 
 def encode(outcomes: Sequence[Outcome]) -> bytes:

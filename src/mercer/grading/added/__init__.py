@@ -1,0 +1,1 @@
+"""Functions and scenarios that a course adds to the lecture's, judged against the instructor's solution."""

@@ -1,0 +1,151 @@
+"""The properties of an added function: it agrees with the solution, and has those that the instructor states."""
+
+import contextlib
+import copy
+import inspect
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from hypothesis.strategies import SearchStrategy
+
+from mercer.errors import InputError
+from mercer.grading.added.answers import Answer
+from mercer.grading.added.comparing import WORDS, Compare, conformed
+from mercer.properties.model import Case, Experiment, Mismatch, Property
+from mercer.properties.runners.wording import arguments
+from mercer.runtime.calls import Call, Functions, Outcome, describe, perform
+from mercer.runtime.nested import Nested, mapped, parts
+
+EXAMPLES = 100  # it has no corners, as the lecture's functions have
+MAX_SHOWN = 600  # characters of a case in an error message
+
+
+@contextlib.contextmanager
+def inside(folder: Path) -> Iterator[None]:
+    """The instructor's code opens the course's data by relative paths."""
+    before = Path.cwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+def call_on(pattern: Call, case: Case) -> Call:
+    """The arguments go in the pattern's order, whatever the order of the case."""
+    if case.keys() != set(pattern.names):
+        raise InputError(
+            f"the inputs of {pattern.function} must always have the keys {', '.join(pattern.names)}, "
+            f"and one case has {', '.join(case)}"
+        )
+    return replace(pattern, args=tuple(case[name] for name in pattern.names))
+
+
+def _as_text(call: Call) -> str:
+    return ", ".join(f"{name} = {' '.join(text.split())}" for name, text in arguments(call))[:MAX_SHOWN]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The instructor's own code, which runs outside the sandbox."""
+
+    pattern: Call  # without its arguments
+    definitions: Functions
+    compare: Compare | Sequence[Compare] = "values"
+    tolerance: Callable[..., Any] | None = None  # of the arguments: the absolute error allowed
+    folder: Path = Path()
+
+    def answer(self, case: Case) -> Answer:
+        call = call_on(self.pattern, case)
+        outcome = self._outcome(call)
+        if outcome.value is None or not np.isfinite(outcome.value).all():
+            advice = "Mend it, or leave such cases out of the inputs"
+            if outcome.fault == "changed_argument" and call.scenario:
+                advice = "If students may change it, have the scenario pass a copy"
+            fault = outcome.detail or "is not finite"
+            raise InputError(f"the solution of {call.function} {fault} on {_as_text(call)}. {advice}")
+        ordered = dict(zip(call.names, call.args, strict=True))
+        return Answer(ordered, outcome.result, self.compare, self._solve, self._tolerances(call, outcome.result))
+
+    def _outcome(self, call: Call) -> Outcome:
+        with inside(self.folder):
+            return perform(self.definitions, [call])[0]
+
+    def _solve(self, case: Case) -> Nested | None:
+        outcome = self._outcome(call_on(self.pattern, case))
+        return outcome.result if outcome.value is not None and np.isfinite(outcome.value).all() else None
+
+    def _tolerances(self, call: Call, value: Nested) -> list[Any] | None:
+        """The instructor gives one for everything, or one for each part."""
+        if self.tolerance is None:
+            return None
+        try:
+            with inside(self.folder):
+                given = _applied(self.tolerance, call)
+            if not (isinstance(given, tuple | dict) and isinstance(value, tuple | dict)):
+                given = mapped(lambda _: given, value) if isinstance(value, tuple | dict) else np.asarray(given)
+            pairs = zip(parts(conformed(given, value)), parts(value), strict=True)
+            return [np.broadcast_to(each, array.shape).astype(np.float64) for (_, each), (_, array) in pairs]
+        except Exception as error:  # the instructor's own code
+            raise InputError(f"the tolerance of {call.function} raised {describe(error)}") from None
+
+
+def _applied(function: Callable[..., Any], call: Call, *first: Any) -> Any:
+    """With copies of the call's arguments: by name if the function uses their names, and otherwise in order."""
+    given = copy.deepcopy(dict(zip(call.names, call.args, strict=True)))
+    if set(list(inspect.signature(function).parameters)[len(first) :]) >= given.keys():
+        return function(*first, **given)
+    return function(*first, *given.values())
+
+
+def solution_contract(
+    pattern: Call, given: SearchStrategy[Case], answer: Callable[[Case], Answer], compare: Compare | Sequence[Compare]
+) -> Property:
+    """The function agrees with the solution."""
+
+    def design(**case: Any) -> Experiment:
+        return Experiment((call_on(pattern, case),), answer(case))
+
+    freedoms = [
+        WORDS[word] for word in dict.fromkeys([compare] if isinstance(compare, str) else compare) if word in WORDS
+    ]
+    freedom = f" up to {' and '.join(freedoms)}" if freedoms else ""
+    statement = f"It agrees with the course's solution{freedom}, and leaves its arguments unchanged."
+    name = pattern.function
+    return Property(f"{name}.values", name, statement, (name,), given, design, examples=EXAMPLES, checks_values=True)
+
+
+def stated_property(
+    pattern: Call, given: SearchStrategy[Case], holds: Callable[..., Any], solution: Solution | None, folder: Path
+) -> Property:
+    """`holds(result, *arguments)` is true, or returns None and raises nothing. Its docstring is the statement."""
+    statement, name = " ".join((holds.__doc__ or holds.__name__.replace("_", " ")).split()), pattern.function
+
+    def objection(result: Nested, call: Call) -> str | None:
+        try:
+            with inside(folder):
+                verdict = _applied(holds, call, mapped(np.array, result))
+            return None if verdict is None or np.all(verdict) else "is false"
+        except Exception as error:  # a result of the wrong shape can raise anything
+            return f"raised {describe(error)}"
+
+    def design(**case: Any) -> Experiment:
+        call = call_on(pattern, case)
+        right = None if solution is None else solution.answer(case).value
+        # A faulty property would cost every student the points.
+        if right is not None and (reason := objection(right, call)):
+            raise InputError(f"the property {holds.__name__} {reason} for the solution of {name}, on {_as_text(call)}")
+
+        def judge(result: Nested) -> None:
+            with contextlib.suppress(Mismatch):  # a list in place of the solution's tuple is no fault
+                result = result if right is None else conformed(result, right)
+            if objection(result, call):
+                raise Mismatch(f"breaks the property: {statement}", actual=result)
+
+        return Experiment((call,), judge)
+
+    return Property(f"{name}.{holds.__name__}", name, statement, (name,), given, design, examples=EXAMPLES)

@@ -1,0 +1,97 @@
+"""The instructor's own files that an assignment names, each loaded once."""
+
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mercer.errors import InputError
+from mercer.grading.added.contracts import inside
+from mercer.grading.definitions import Definitions
+from mercer.grading.salvage.cells import Unreadable, read_cells
+from mercer.grading.salvage.loader import Request, load
+from mercer.runtime.loading import load_file
+
+_IMPORTS_MERCER = re.compile(r"^\s*(from|import)\s+mercer\b", re.MULTILINE)
+
+
+def split(reference: str, default: str | None = None) -> tuple[str, str]:
+    """The file and the name in "file.py:name". With a `default` name, the file may be a notebook, or stand alone."""
+    suffixes = (".py",) if default is None else (".py", ".ipynb")
+    if default is not None and reference.endswith(suffixes):
+        return reference, default
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(suffixes) or not name.isidentifier():
+        raise InputError(f"{reference!r} should read file.py:name")
+    return file, name
+
+
+class InstructorFiles:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._modules: dict[str, ModuleType] = {}
+        self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
+        self._read: list[Path] = []
+
+    def path(self, file: str) -> Path:
+        return (self.folder / file).resolve()
+
+    def has(self, file: str) -> bool:
+        """A student's copy of the assignment lacks those that the instructor keeps."""
+        return self.path(file).exists()
+
+    def find(self, reference: str) -> Any:
+        file, name = split(reference)
+        if not hasattr(self._module(file), name):
+            raise InputError(f"{file} does not define {name}")
+        return getattr(self._module(file), name)
+
+    def solution(self, file: str, name: str | None = None) -> Mapping[str, Any]:
+        """All that a solution's file defines, which must include `name`."""
+        if file not in self._solutions:
+            self._solutions[file] = self._load_solution(file)
+        definitions, problems = self._solutions[file]
+        if name is not None and not callable(definitions.get(name)):
+            raise InputError(f"{file} does not define {name}" + (f": {problems[name]}" if name in problems else ""))
+        return definitions
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """The files that have been read, and the modules that they have imported from beside themselves."""
+        loaded = [
+            (name, vars(each).get("__file__")) for name, each in sys.modules.items() if isinstance(each, ModuleType)
+        ]
+        homes = [(name.partition(".")[0], Path(file)) for name, file in loaded if isinstance(file, str)]
+        neighbours = sorted(
+            path
+            for folder in {path.parent for path in self._read}
+            for package, path in homes
+            if path == folder / f"{package}.py" or path.is_relative_to(folder / package)
+        )
+        return tuple(dict.fromkeys([*self._read, *neighbours]))
+
+    def _module(self, file: str) -> ModuleType:
+        if file not in self._modules:
+            with inside(self.folder):
+                self._modules[file] = load_file(self.path(file))
+            self._read.append(self.path(file))
+        return self._modules[file]
+
+    def _load_solution(self, file: str) -> tuple[Mapping[str, Any], dict[str, str]]:
+        """As a submission is loaded, so that it may be a notebook, or a script with plots and demonstrations."""
+        path = self.path(file)
+        try:
+            text = "\n".join(code for cell in read_cells(path.name, path.read_bytes()) for code in cell.code())
+            if _IMPORTS_MERCER.search(text) and path.suffix == ".py":  # which a submission may not
+                return vars(self._module(file)), {}
+            loaded = load(
+                self.folder, [path], Request(Definitions(text).functions or (path.stem,)), course_folder=self.folder
+            )
+        except (Unreadable, OSError) as error:
+            raise InputError(f"{file} cannot be read: {error}") from None
+        files = (Path(vars(module).get("__file__", path)) for module in loaded.modules)
+        self._read += [path, *filter(Path.is_file, files)]
+        problems = {name: f"{each.message} ({each.where})" for each in loaded.problems for name in each.names}
+        return vars(loaded.modules[0]) | loaded.functions, problems

@@ -1,0 +1,82 @@
+"""The inputs that an instructor draws for an added function, and how they are bound to its parameters."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from hypothesis.strategies import SearchStrategy
+
+from mercer.errors import InputError
+from mercer.grading.added.edges import USUAL, edges_shown
+from mercer.properties.edges import Edge
+from mercer.properties.model import Case, Property
+from mercer.properties.runners.cases import drawn_cases
+from mercer.runtime.calls import describe
+from mercer.runtime.hypothesis_driver import sample
+
+SAMPLES = 30  # enough to see whether the keys keep their order, and which edges nearly every case has
+ORDINARY_CASES = 20  # drawn on purpose, since Hypothesis favours edges
+
+
+@dataclass(frozen=True)
+class Inputs:
+    strategy: SearchStrategy[Case]
+    samples: Sequence[Case]
+
+    @classmethod
+    def of(cls, found: Any, reference: str) -> "Inputs":
+        """`found` is a strategy, or a composite that takes no arguments."""
+        try:
+            strategy = found() if callable(found) else found
+            samples = sample(strategy, examples=SAMPLES, seed=0) if isinstance(strategy, SearchStrategy) else []
+        except Exception as error:  # the instructor's own code
+            raise InputError(f"{reference} raised {describe(error)}") from None
+        if not samples or not all(isinstance(each, Mapping) and all(map(_is_name, each)) for each in samples):
+            raise InputError(f"{reference} must be a Hypothesis strategy that draws a dict of the arguments, by name")
+        return cls(strategy, samples)
+
+    @cached_property
+    def usual_edges(self) -> set[Edge]:
+        counts = Counter(edge for case in self.samples for edge in edges_shown(case))
+        return {edge for edge, count in counts.items() if count > USUAL * len(self.samples)}
+
+    def ordinary_cases(self, prop: Property, seed: int) -> list[Case]:
+        def is_ordinary(case: Case) -> bool:
+            return edges_shown(case) <= self.usual_edges and (prop.admits is None or prop.admits(case))
+
+        return drawn_cases(replace(prop, admits=is_ordinary, examples=ORDINARY_CASES), seed)
+
+    def bound_to(self, function: Callable[..., Any] | None, skipped: int = 0) -> tuple[tuple[str, ...], int]:
+        """The keys in the order of the function's parameters, and how many of the last must be passed by name.
+
+        Keys that do not name its parameters are taken in their own order, provided that they have one.
+        """
+        keys = tuple(self.samples[0])
+        parameters = _parameters(function)[skipped:]
+        named = [each for each in parameters if each.name in keys]
+        if len(named) == len(keys):
+            if absent := [each.name for each in parameters if each.default is each.empty and each.name not in keys]:
+                raise InputError(f"its inputs lack {absent[0]}")
+            in_place = [a is b and a.kind != a.KEYWORD_ONLY for a, b in zip(named, parameters, strict=False)]
+            return tuple(each.name for each in named), in_place.count(False)
+        if function is not None and any(tuple(case) != keys for case in self.samples):
+            raise InputError(
+                f"its inputs come in no fixed order, so their keys ({', '.join(sorted(keys))}) must be "
+                f"the names of its parameters ({', '.join(each.name for each in parameters)})"
+            )
+        return keys, 0
+
+
+def _is_name(key: object) -> bool:
+    return isinstance(key, str)
+
+
+def _parameters(function: Callable[..., Any] | None) -> list[inspect.Parameter]:
+    try:
+        parameters: Collection[inspect.Parameter] = inspect.signature(function).parameters.values() if function else ()
+    except ValueError:  # some compiled functions have no signature
+        return []
+    return [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]

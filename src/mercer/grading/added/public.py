@@ -1,0 +1,79 @@
+"""The solution's results on some cases, for students to check against. They are not the cases that are graded."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mercer.errors import InputError
+from mercer.grading.added.answers import Answer
+from mercer.grading.added.comparing import Compare
+from mercer.properties.model import Case
+from mercer.runtime.calls import Call
+from mercer.runtime.plain_data import decode, decode_case, encode, encode_case
+
+FILE = "public-cases.json"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class PublicCases:
+    """Of one added function."""
+
+    parameters: tuple[str, ...]
+    keywords: int
+    needs: tuple[str, ...]
+    answers: dict[str, Answer]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [answer.case for answer in self.answers.values()]
+
+    def answer(self, case: Case) -> Answer | None:
+        return self.answers.get(_key(case))
+
+
+def _key(case: Case) -> str:
+    return json.dumps({name: encode(value) for name, value in case.items()}, sort_keys=True)
+
+
+def record(pattern: Call, needs: Sequence[str], answers: Sequence[Answer]) -> dict[str, Any]:
+    cases = [
+        {
+            "arguments": encode_case(answer.case),
+            "result": encode(answer.value),
+            "tolerances": [encode(_rounded_up(each)) for each in answer.allowed],
+        }
+        for answer in answers
+    ]
+    return {"parameters": pattern.names, "keywords": pattern.keywords, "needs": needs, "cases": cases}
+
+
+def _rounded_up(tolerance: Any) -> Any:
+    """To two digits, which keeps the file small, and never stricter than the grade."""
+    rounded = np.array([float(f"{1.05 * each:.2g}") for each in np.ravel(tolerance)]).reshape(np.shape(tolerance))
+    return rounded.flat[0] if len(np.unique(rounded)) == 1 else rounded
+
+
+def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -> PublicCases | None:
+    try:
+        saved = json.loads((folder / FILE).read_bytes())
+        if saved["version"] != VERSION:
+            raise ValueError(f"it has format {saved['version']}, not {VERSION}")
+        if (entry := saved["functions"].get(name)) is None:
+            return None
+        answers = [
+            Answer(
+                decode_case(it["arguments"]), decode(it["result"]), compare, lambda _: None, decode(it["tolerances"])
+            )
+            for it in entry["cases"]
+        ]
+        by_case = {_key(answer.case): answer for answer in answers}
+        return PublicCases(tuple(entry["parameters"]), entry["keywords"], tuple(entry["needs"]), by_case)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{FILE} cannot be read ({error}): ask for a new copy") from None

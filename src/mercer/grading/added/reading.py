@@ -1,0 +1,231 @@
+"""Read a `[custom]` table: the instructor's solution, a strategy for the inputs, and perhaps a scenario."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from hypothesis import strategies as st
+
+from mercer.errors import InputError
+from mercer.grading.added.answers import Answer
+from mercer.grading.added.contracts import Solution, inside, solution_contract, stated_property
+from mercer.grading.added.edges import edges_shown, edges_that_count
+from mercer.grading.added.files import InstructorFiles, split
+from mercer.grading.added.inputs import Inputs
+from mercer.grading.added.public import PublicCases, read_public
+from mercer.grading.added.scenario_source import cut_out
+from mercer.grading.definitions import Definitions
+from mercer.grading.schema import AssignmentFile, CustomTable
+from mercer.properties.edges import Edge
+from mercer.properties.model import Case, Property
+from mercer.properties.narrowing import Narrowing
+from mercer.properties.runners.cases import drawn_cases
+from mercer.properties.signatures import Signature
+from mercer.runtime.calls import Call, perform, quiet
+from mercer.runtime.scenarios import Scenario
+
+PUBLIC_CASES = 30  # beside the ordinary ones
+
+
+@dataclass(frozen=True)
+class Added:
+    signature: Signature
+    needs: tuple[str, ...]  # the functions and classes that students must define
+    properties: tuple[Property, ...]  # none in a student's copy that holds nothing to check it by
+    scenario: Scenario | None
+    solution_file: Path | None
+    solution_name: str | None  # None where a scenario uses the whole file
+    solution: Solution | None
+    inputs: Inputs | None
+    answer: Callable[[Case], Answer | None]
+    absent: Mapping[str, str]  # what the instructor has kept from this copy, and the file that holds it
+    rules: str  # the table, as text
+
+    @property
+    def references(self) -> dict[str, Callable[..., Any]]:
+        """The solution's own version of each function that it needs."""
+        if (solution := self.solution) is None:
+            return {}
+        found = {name: solution.definitions[name] for name in self.needs if name in solution.definitions}
+        return {name: inside(solution.folder)(each) for name, each in found.items() if not isinstance(each, type)}
+
+    def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
+        return edges_that_count(cases, [edges_shown(case, self.answer(case)) for case in cases])
+
+    def public_answers(self, seed: int) -> list[Answer]:
+        if self.inputs is None or not self.properties[0].checks_values:
+            return []
+        prop = replace(self.properties[0], examples=PUBLIC_CASES)
+        return list(filter(None, map(self.answer, [*drawn_cases(prop, seed), *self.inputs.ordinary_cases(prop, seed)])))
+
+
+def read_added(name: str, spec: AssignmentFile, files: InstructorFiles, domain: Narrowing) -> Added:
+    try:
+        with quiet():
+            return _Reader(name, spec, files, domain).read()
+    except InputError as error:
+        raise InputError(f"[custom.{name}]: {error}") from None
+
+
+class _Reader:
+    def __init__(self, name: str, spec: AssignmentFile, files: InstructorFiles, domain: Narrowing) -> None:
+        self._name, self._spec, self._files, self._domain = name, spec, files, domain
+        self._table: CustomTable = spec.custom[name]
+        self._absent: dict[str, str] = {}
+        self._file, self._attribute = (
+            split(given, name) if (given := self._table.solution or spec.solution) else ("", name)
+        )
+        if self._table.compare == "properties" and not self._table.properties:
+            raise InputError('compare = "properties" needs the key properties')
+        if not self._file and self._table.compare != "properties":
+            raise InputError('it needs the key solution, unless compare = "properties"')
+        if self._table.domain and self._table.domain.within().limits:
+            raise InputError("its domain takes only `without`: its inputs set the limits")
+
+    def read(self) -> Added:
+        name, table, files = self._name, self._table, self._files
+        found = self._find("inputs", table.inputs)
+        inputs = None if found is None else Inputs.of(found, table.inputs)
+        definitions = self._definitions()
+        public = read_public(files.folder, name, table.compare) if "solution" in self._absent else None
+        if inputs is None and public is None:
+            raise InputError(f"{split(table.inputs)[0]} does not exist")
+        tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
+        stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
+        pattern = self._pattern(inputs, definitions, public, stated)
+        solution = definitions and Solution(pattern, definitions, table.compare, tolerance, files.folder)
+        answer = solution.answer if solution else public.answer if public else lambda case: None
+        needs = self._needs(pattern, inputs, definitions, public)
+        properties = list(self._properties(pattern, inputs, solution or None, public, stated))
+        if len({prop.name for prop in properties}) < len(properties):
+            raise InputError("its properties need distinct names, and none may be called values")
+        return Added(
+            signature=Signature(pattern.names, table.description, ""),
+            needs=needs,
+            properties=tuple(replace(prop, needs=needs) for prop in properties),
+            scenario=pattern.scenario,
+            solution_file=files.path(self._file) if self._file else None,
+            solution_name=None if table.scenario else self._attribute,
+            solution=solution or None,
+            inputs=inputs,
+            answer=answer,
+            absent=self._absent,
+            rules=repr(table.model_dump(exclude={"points", "description"})),
+        )
+
+    def _find(self, role: str, reference: str) -> Any:
+        if self._files.has(file := split(reference)[0]):
+            return self._files.find(reference)
+        self._absent[role] = file
+        return None
+
+    def _definitions(self) -> Mapping[str, Any] | None:
+        if not self._file:
+            return None
+        if not self._files.has(self._file):
+            self._absent = {"solution": self._file} | self._absent
+            return None
+        if self._table.scenario:
+            return self._files.solution(self._file)
+        return {self._name: self._files.solution(self._file, self._attribute)[self._attribute]}
+
+    def _pattern(
+        self,
+        inputs: Inputs | None,
+        definitions: Mapping[str, Any] | None,
+        public: PublicCases | None,
+        stated: list[Any],
+    ) -> Call:
+        """The call, without its arguments."""
+        scenario, function = None, self._find("scenario", self._table.scenario) if self._table.scenario else None
+        if self._table.scenario and function is not None:
+            if not isinstance(function, FunctionType):
+                raise InputError(f"the scenario {self._table.scenario} must be a plain function")
+            file, attribute = split(self._table.scenario)
+            graded = Definitions(self._files.path(file).read_text("utf-8")).functions if file == self._file else ()
+            scenario = cut_out(self._files.path(file), attribute, self._spec.modules, graded)
+        if public is not None or inputs is None:
+            names, keywords = (public.parameters, public.keywords) if public else ((), 0)
+        elif function is not None:
+            names, keywords = inputs.bound_to(function, skipped=1)
+        elif definitions is not None and not self._table.scenario:
+            names, keywords = inputs.bound_to(definitions[self._name])
+        else:
+            names, keywords = inputs.bound_to(stated[0] if stated else None, skipped=1)[0], 0
+        return Call(self._name, (), names=names, keywords=keywords, is_nested=True, scenario=scenario)
+
+    def _needs(
+        self, pattern: Call, inputs: Inputs | None, definitions: Mapping[str, Any] | None, public: PublicCases | None
+    ) -> tuple[str, ...]:
+        """For a scenario, what it takes from the solution; failing that, what its source spells out."""
+        if public is not None:
+            return public.needs
+        if pattern.scenario is None:
+            return (self._name,)
+        if definitions is None or inputs is None:
+            first = re.search(rf"def {pattern.scenario.name}\(\s*(\w+)", pattern.scenario.source)
+            return tuple(
+                dict.fromkeys(re.findall(rf"\b{first[1] if first else 'code'}\.(\w+)", pattern.scenario.source))
+            )
+        watched = _Watched(definitions)
+        with inside(self._files.folder):
+            for case in inputs.samples:
+                outcome = perform(watched, [replace(pattern, args=tuple(map(case.get, pattern.names)))])[0]
+        if not (needs := tuple(name for name in watched.read if callable(definitions.get(name)))):
+            raise InputError(f"the scenario {outcome.detail or 'uses nothing of the code that it is given'}")
+        return needs
+
+    def _properties(
+        self,
+        pattern: Call,
+        inputs: Inputs | None,
+        solution: Solution | None,
+        public: PublicCases | None,
+        stated: list[Any],
+    ) -> Iterator[Property]:
+        if "scenario" in self._absent:
+            return
+        compare, folder = self._table.compare, self._files.folder
+        if public and public.answers:
+            known = st.sampled_from(public.cases)
+            contract = solution_contract(pattern, known, partial(_known_answer, public), compare)
+            yield replace(contract, corners=lambda: public.cases, examples=1)
+            yield from (stated_property(pattern, known, holds, None, folder) for holds in stated if inputs is None)
+        if inputs is None:
+            return
+        drawn = [stated_property(pattern, inputs.strategy, holds, solution, folder) for holds in stated]
+        if solution and compare != "properties":
+            drawn.insert(0, solution_contract(pattern, inputs.strategy, solution.answer, compare))
+        if without := set(self._domain.without) - inputs.usual_edges:
+            drawn = [replace(prop, admits=partial(_avoids, without, solution)) for prop in drawn]
+        ordinary = cache(lambda: inputs.ordinary_cases(drawn[0], seed=0))
+        yield from (replace(prop, corners=ordinary) for prop in drawn)
+
+
+def _known_answer(public: PublicCases, case: Case) -> Answer:
+    if (answer := public.answer(case)) is None:
+        raise KeyError("not a public case")
+    return answer
+
+
+def _avoids(edges: set[str], solution: Solution | None, case: Case) -> bool:
+    """The arguments are looked at first, since the solution itself may fail at those edges."""
+    if not edges.isdisjoint(edges_shown(case)):
+        return False
+    return solution is None or edges.isdisjoint(edges_shown(case, solution.answer(case)))
+
+
+class _Watched(dict[str, Any]):
+    """Notes which names are looked up."""
+
+    def __init__(self, definitions: Mapping[str, Any]) -> None:
+        super().__init__(definitions)
+        self.read: dict[str, None] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        self.read[name] = None
+        return super().__getitem__(name)

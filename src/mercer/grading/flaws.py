@@ -1,0 +1,85 @@
+"""What is wrong with one function or claim, and how that is put to the student."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mercer.grading.results import Example, Mark
+from mercer.grading.suite import Step
+from mercer.properties.edges import EDGES, Edge
+from mercer.properties.model import Failure, evaluate
+from mercer.properties.runners.snippets import reproduce
+from mercer.properties.runners.wording import arguments, digits_to_differ, shown
+from mercer.runtime.calls import Outcome
+from mercer.status import Status
+
+_STOPS: Mapping[str, Status] = {"timed_out": "timed_out", "crashed": "crashed", "over_limit": "over_limit"}
+_ERRORS: Mapping[str, Status] = {"NotImplementedError": "missing", "MemoryError": "over_limit"}
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A failure, and the case that shows it."""
+
+    step: Step
+    failure: Failure
+    failed_cases: int = 0
+    cases: int = 0
+    failed_properties: tuple[str, ...] = ()
+    hint: str = ""
+    edges: tuple[Edge, ...] = ()  # if it fails only there
+    digest: bytes = b""  # of all the answers
+
+    @property
+    def is_stop(self) -> bool:
+        """Whether it cost the process, so that the other cases are unknown."""
+        return self.failure.kind in _STOPS
+
+    @property
+    def cause(self) -> Status:
+        return _STOPS.get(self.failure.kind) or _ERRORS.get(self.failure.error, "failed")
+
+    @property
+    def status(self) -> Status:
+        return "edge_only" if self.edges else self.cause
+
+    @property
+    def edge_words(self) -> tuple[str, ...]:
+        return tuple(EDGES[edge] for edge in self.edges)
+
+    def blaming(self, wrong: Collection[str]) -> "Flaw":
+        """A claim that compares two functions cannot tell which is at fault; their own contracts can."""
+        calls = self.failure.calls
+        culprit = next((position for position, call in enumerate(calls) if call.function in wrong), None)
+        if culprit is None or self.failure.function in wrong:
+            return self
+        function, message = calls[culprit].function, "is wrong, and takes this claim with it: mend it first"
+        return replace(
+            self, failure=Failure(self.failure.property, "wrong_value", message, function, calls, call=culprit)
+        )
+
+    def mark(self, file: str) -> Mark:
+        """`file` holds the function, for the snippet to import."""
+        failure = self.failure
+        message = f"{failure.function} {failure.message}"
+        if self.status == "missing":
+            return Mark("missing", f"{message}: it, or a function that it calls, is not written yet")
+        if sum(call.function == failure.function for call in failure.calls) > 1 and not self.is_stop:
+            message += f" (call {failure.call + 1} of {len(failure.calls)} in the snippet)"
+        right = _right_value(self.step) if failure.expected is None else failure.expected
+        digits = digits_to_differ(right, failure.actual)
+        expected, actual = ("" if each is None else shown(each, digits) for each in (right, failure.actual))
+        given = tuple(arguments(failure.calls[failure.call]))
+        example = Example(self.step.prop.statement, given, expected, actual, reproduce(failure, file))
+        counts = self.failed_cases, self.cases, self.failed_properties
+        return Mark(self.status, message, self.hint, example, *counts, self.edge_words)
+
+
+def _right_value(step: Step) -> Any:
+    """For a call that gave no numbers to judge: a judge that knows the value states it for an answer of no shape."""
+    if len(step.experiment.calls) != 1:
+        return None
+    failure = evaluate(step.prop, step.experiment, [Outcome(np.empty((0, 0, 0)))])
+    return failure and failure.expected

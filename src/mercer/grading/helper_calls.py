@@ -1,0 +1,133 @@
+"""Give a submission the right results of a helper that it got wrong. The reference runs here, outside the sandbox.
+
+The arguments come from a student's code, so only plain data like that of the assignment's own cases is accepted.
+"""
+
+import json
+import pickle
+import time
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mercer.grading.assignment import Item
+from mercer.grading.sandbox import wire
+from mercer.grading.suite import Suite
+from mercer.grading.time_limit import OutOfTime, cpu_limit
+from mercer.runtime.calls import quiet
+from mercer.runtime.plain_data import decode, leaves
+
+MAX_CALL_BYTES = 4 << 20
+MAX_WORK = 1 << 25  # an array's entries times the longest axis: what a pairwise method would hold in memory
+MAX_COUNT = 10_000  # of steps or terms, unless the cases hold larger whole numbers
+MAX_REMEMBERED_BYTES = 64 << 20
+
+_NO_RESULT = pickle.dumps(())
+
+
+class References:
+    """Students' callers mostly pass a helper the case's own arguments, so each distinct call is computed once."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._replies: dict[bytes, tuple[tuple[str, ...], bytes]] = {}
+        self._bytes = 0
+
+    @cached_property
+    def _functions(self) -> Mapping[str, Callable[..., Any]]:
+        assignment = self._suite.assignment
+        added = {name: function for each in assignment.added.values() for name, function in each.references.items()}
+        return {form.name: assignment.conventions.reference(form.name) for form in assignment.conventions.forms} | added
+
+    @cached_property
+    def _known(self) -> tuple[set[str], int]:
+        """The strings in the cases, and the largest whole number that a call may hold."""
+        calls = [call for cases in self._suite.inputs.values() for calls in cases for call in calls]
+        values = [leaf for call in calls for leaf in leaves(call.args) if isinstance(leaf, str | int)]
+        words = {word for call in calls if call.scenario for word in call.scenario.strings}
+        largest = max((abs(each) for each in values if isinstance(each, int)), default=0)
+        return words.union(each for each in values if isinstance(each, str)), max(MAX_COUNT, 2 * largest)
+
+    def reply(self, message: bytes, seconds: float) -> tuple[tuple[str, ...], bytes]:
+        """The helper's name, then those of any functions passed to it; and the pickled reply."""
+        if message not in self._replies:
+            if self._bytes > MAX_REMEMBERED_BYTES:
+                self._replies, self._bytes = {}, 0
+            self._replies[message] = self._compute(message, seconds)
+            self._bytes += len(message) + len(self._replies[message][1])
+        return self._replies[message]
+
+    def _compute(self, message: bytes, seconds: float) -> tuple[tuple[str, ...], bytes]:
+        names: list[str] = []
+
+        def argument(encoded: Any) -> Any:
+            if isinstance(encoded, dict) and "function" in encoded:
+                names.append(str(encoded["function"]))
+                return self._functions[names[-1]]
+            return decode(encoded)
+
+        try:
+            name, given = json.loads(message[len(wire.HELPER_CALL) : MAX_CALL_BYTES])
+            names.append(str(name))
+            arguments, keywords = list(map(argument, given[0])), {key: argument(it) for key, it in given[1].items()}
+            if self._is_modest([arguments, keywords]):
+                with quiet(), cpu_limit(seconds):
+                    result = self._functions[name](*arguments, **keywords)
+                if all(map(_is_plain, leaves(result))):  # a function or an object could carry the solution's code
+                    return tuple(names), pickle.dumps((_without_subclasses(result),))
+        except (Exception, OutOfTime):  # not a call that the reference can answer
+            pass
+        return tuple(names), _NO_RESULT
+
+    def _is_modest(self, arguments: Any) -> bool:
+        strings, largest = self._known
+        arrays = [leaf for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
+        singles = [leaf for leaf in leaves(arguments) if not isinstance(leaf, np.ndarray)]
+        longest = max([len(singles), *(length for array in arrays for length in array.shape)])
+        return (
+            longest * max([len(singles), *(array.size or longest for array in arrays)]) <= MAX_WORK
+            and all(array.dtype.kind != "U" or strings.issuperset(array.flat) for array in arrays)
+            and all(leaf in strings for leaf in singles if isinstance(leaf, str))
+            and all(abs(leaf) <= largest for leaf in singles if isinstance(leaf, int))
+        )
+
+
+def _is_plain(leaf: Any) -> bool:
+    if isinstance(leaf, np.ndarray | np.generic):
+        return not leaf.dtype.hasobject
+    return leaf is None or type(leaf) in (bool, int, float, str)
+
+
+def _without_subclasses(value: Any) -> Any:
+    """The sandbox could not unpickle a named tuple of the solution's."""
+    if isinstance(value, dict):
+        return {key: _without_subclasses(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_without_subclasses, value))
+    return value
+
+
+class HelperService:
+    """Serves one item's calls to its faulty helpers, and notes which it made."""
+
+    def __init__(self, references: References, item: Item, helpers: Collection[str], seconds: float) -> None:
+        self._references, self._item, self._seconds = references, item, seconds
+        self.helpers = tuple(helpers)
+        self.called: dict[str, None] = {}
+        self.has_answered = False
+
+    def __call__(self, message: bytes) -> bytes:
+        if self._seconds <= 0:
+            return _NO_RESULT
+        started = time.process_time()
+        names, reply = self._references.reply(message, self._seconds)
+        self._seconds -= time.process_time() - started
+        if not names or names[0] not in self.helpers:
+            return _NO_RESULT
+        self.called |= dict.fromkeys(name for name in names if name in self.helpers)
+        if not set(names).isdisjoint(self._item.defines):  # it would get its own result by way of the helper
+            return _NO_RESULT
+        self.has_answered |= reply != _NO_RESULT
+        return reply

@@ -1,0 +1,98 @@
+"""Put a stand-in in the place of a student's faulty helper. It holds no formula: it asks the grader for each result."""
+
+import contextlib
+import inspect
+import json
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType
+from typing import Any
+
+from mercer.grading.salvage.loader import Loaded
+from mercer.grading.sandbox import wire
+from mercer.runtime.plain_data import encode
+
+_ABSENT = object()
+
+
+@contextlib.contextmanager
+def replaced(loaded: Loaded, helpers: Sequence[str], call_out: Callable[[bytes], Any]) -> Iterator[None]:
+    """`call_out` returns a tuple that holds the result, or an empty one where the grader has none."""
+    lock = threading.Lock()
+
+    def ask(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        try:
+            given = [*map(passed, arguments)], {key: passed(value) for key, value in keywords.items()}
+        except (TypeError, RecursionError):
+            given = None  # the grader still learns that the helper was called
+        with lock:
+            return call_out(wire.HELPER_CALL + json.dumps([name, given]).encode())
+
+    def passed(value: Any) -> Any:
+        names = [name for name, function in loaded.functions.items() if function is value] if callable(value) else ()
+        return {"function": names[0]} if names else encode(value)
+
+    with contextlib.ExitStack() as undo:
+        for name in helpers:
+            _replace(loaded, name, ask, undo)
+        yield
+
+
+def _replace(loaded: Loaded, name: str, ask: Callable[..., Any], undo: contextlib.ExitStack) -> None:
+    own: Any = loaded.functions.get(name, _ABSENT)
+    namespaces = [loaded.functions, *map(vars, loaded.modules)]
+    if isinstance(own, FunctionType) and not own.__closure__ and any(own.__globals__ is each for each in namespaces):
+        # Changing the function itself also reaches it in a dict of kernels, or as a default argument.
+        twin = FunctionType(own.__code__, own.__globals__, own.__name__, own.__defaults__)
+        twin.__kwdefaults__ = own.__kwdefaults__
+        for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
+            undo.callback(setattr, own, attribute, getattr(own, attribute))
+        own.__code__, own.__defaults__ = _forward.__code__, None
+        own.__kwdefaults__ = {"_stand_in": _stand_in(name, twin, ask)}
+        return
+    stand_in = _stand_in(name, own, ask)
+    for namespace in namespaces:
+        if own is _ABSENT and not callable(namespace.get(name)):
+            if name in namespace:
+                undo.callback(namespace.__setitem__, name, namespace[name])
+            else:
+                undo.callback(namespace.pop, name, None)
+            namespace[name] = stand_in
+        for key in [key for key, value in namespace.items() if value is own]:
+            undo.callback(namespace.__setitem__, key, own)
+            namespace[key] = stand_in
+
+
+def _forward(*arguments: Any, _stand_in: Any, **keywords: Any) -> Any:
+    return _stand_in(*arguments, **keywords)
+
+
+def _stand_in(name: str, own: Any, ask: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        signature = inspect.signature(own)
+    except (TypeError, ValueError):
+        signature = None
+
+    def stand_in(*arguments: Any, **keywords: Any) -> Any:
+        for version in _versions(signature, arguments, keywords):
+            if reply := ask(name, *version):
+                return reply[0]
+        if own is _ABSENT:
+            raise NameError(f"name {name!r} is not defined")
+        return own(*arguments, **keywords)
+
+    return stand_in
+
+
+def _versions(
+    signature: inspect.Signature | None, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Iterator[tuple[tuple[Any, ...], dict[str, Any]]]:
+    """A student's parameter names and defaults are free: the call by position, with those defaults and without."""
+    if signature is None or (not keywords and len(arguments) == len(signature.parameters)):
+        yield arguments, keywords
+        return
+    bound = signature.bind(*arguments, **keywords)
+    given = bound.args, bound.kwargs
+    bound.apply_defaults()
+    yield bound.args, bound.kwargs
+    yield given

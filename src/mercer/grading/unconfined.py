@@ -1,0 +1,121 @@
+"""Mark one's own work as the grader would, but in this process and on any system."""
+
+import contextlib
+import pickle
+import random
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from mercer.grading.added.contracts import inside
+from mercer.grading.assignment import Assignment
+from mercer.grading.intake.contents import Contents
+from mercer.grading.judging import Judge
+from mercer.grading.marking import Marker
+from mercer.grading.results import Marking
+from mercer.grading.salvage.loader import Loaded, Request
+from mercer.grading.sandbox import answering
+from mercer.grading.sandbox.stops import Stopped
+from mercer.grading.sandbox.wire import Inputs, Question
+from mercer.grading.suite import draw_suite
+from mercer.grading.time_limit import OutOfTime, cpu_limit
+from mercer.runtime.calls import Call, Functions, Outcome, perform
+
+
+def mark_loaded(
+    assignment: Assignment, load: Callable[[], Loaded], seed: int, only: Collection[str] = (), source: str = ""
+) -> Marking:
+    """`load` runs the work afresh where it can. `source` is its text.
+
+    With `only`, the other items are left out, and count as right where these depend on them.
+    """
+    suite = draw_suite(assignment, seed, [item for item in assignment.items if not only or item.name in only])
+    first = load()
+    entries = tuple(dict.fromkeys(path.name for path in first.origins.values())) or (assignment.file,)
+    host = _ThisProcess(load, suite.inputs, [first])
+    with _own_random_state():
+        return Marker(suite, Judge(suite), host, Contents({}, entries, source, ())).mark()
+
+
+def mark_namespace(
+    assignment: Assignment, namespace: Mapping[str, Any], seed: int, only: Collection[str] = ()
+) -> Marking:
+    """For `globals()`, or `vars(module)`."""
+    functions = {name: namespace[name] for name in assignment.request.wanted if callable(namespace.get(name))}
+    homes = {id(each.__globals__): each.__globals__ for each in functions.values() if isinstance(each, FunctionType)}
+    own = [each for each in homes.values() if each is not namespace and not _is_library(each)]
+    modules = tuple(
+        _module_over(each) for each in (namespace if isinstance(namespace, dict) else dict(namespace), *own)
+    )
+    origins = dict.fromkeys(functions, Path(namespace.get("__file__") or "notebook.ipynb"))
+    loaded = Loaded(functions, origins, (), modules, Path.cwd())
+    return mark_loaded(assignment, lambda: loaded, seed, only)
+
+
+def _is_library(namespace: Mapping[str, Any]) -> bool:
+    name = str(namespace.get("__name__"))
+    return name.partition(".")[0] == "mercer" or "-packages" in str(namespace.get("__file__"))
+
+
+class _Namespace:
+    """Stands for a module whose `vars` is a given dict."""
+
+
+def _module_over(namespace: dict[str, Any]) -> Any:
+    module = _Namespace()
+    module.__dict__ = namespace
+    return module
+
+
+@contextlib.contextmanager
+def _own_random_state() -> Iterator[None]:
+    """Marking seeds the global generators, and a notebook's later cells should not notice."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+@dataclass
+class _ThisProcess:
+    load: Callable[[], Loaded]
+    inputs: Inputs
+    unused: list[Loaded]
+
+    @contextlib.contextmanager
+    def start(self, contents: Contents, request: Request) -> Iterator["_Session"]:
+        loaded = self.unused.pop() if self.unused else self.load()
+        with inside(loaded.home):
+            yield _Session(loaded, self.inputs)
+
+
+@dataclass
+class _Session:
+    loaded: Loaded
+    inputs: Inputs
+    position: int = 0
+
+    def listen(self, seconds: float) -> bytearray:
+        return bytearray(answering.report(self.loaded))
+
+    def ask(self, request: Question, seconds: float, serve: Callable[[bytes], bytes] | None = None) -> bytearray:
+        def call_out(message: bytes) -> Any:
+            return pickle.loads(serve(message)) if serve else ()
+
+        try:
+            with cpu_limit(seconds):
+                return bytearray(answering.answer(self.loaded, self.inputs, request, self._run, call_out))
+        except OutOfTime:
+            stop = Stopped("timed_out", f"did not finish within its {seconds:g} s")
+            stop.position = self.position
+            raise stop from None
+
+    def _run(self, position: int, functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
+        self.position = position
+        return perform(functions, calls)
