@@ -1,11 +1,11 @@
-"""GPy's kernels. They cache results by the identity of their arguments, so each call gets arrays of its own."""
+"""GPy's kernels."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mercer.adapters.identity_caches import bypassed
 from mercer.adapters.mathematics import of_gpy
 from mercer.adapters.mathematics.text import formula_of
 from mercer.adapters.model import (
@@ -39,18 +39,13 @@ def wrap(kernel: Any, dim: int) -> Kernel:
     return Kernel(
         label(kernel),
         "GPy",
-        _uncached(kernel.K),
+        bypassed(kernel.K),
         "kernel.K(X.copy(), Z.copy())",
-        gram=_uncached(kernel.K),
-        diag=_uncached(kernel.Kdiag),
+        gram=bypassed(kernel.K),
+        diag=bypassed(kernel.Kdiag),
         gradient=_gradient(kernel),
         formula=formula_of(of_gpy.text, kernel, dim),
     )
-
-
-def _uncached(method: Callable[..., Any]) -> Callable[..., Any]:
-    """The result is copied too, as it may be the array that the cache holds."""
-    return lambda *sets: np.array(method(*map(np.array, sets)))
 
 
 def _gradient(kernel: Any) -> Gradient | None:
@@ -77,7 +72,7 @@ def _gradient(kernel: Any) -> Gradient | None:
         return slopes_by_entry(weighted, len(X))
 
     names = tuple(entries[index][0] for index in free)
-    at, slope_at = (lambda theta: _uncached(moved(theta).K)), (lambda theta: functools.partial(slope, moved(theta)))
+    at, slope_at = (lambda theta: bypassed(moved(theta).K)), (lambda theta: functools.partial(slope, moved(theta)))
     return Gradient(names, (0.0,) * len(names), at, slope_at) if names else None
 
 

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from mercer.adapters import items, layouts, styles
+from mercer.adapters import identity_caches, items, layouts, styles
 from mercer.adapters.mathematics import of_sklearn
 from mercer.adapters.mathematics.text import formula_of
 from mercer.adapters.model import Kernel, Parameters, as_keywords
@@ -26,6 +26,7 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
             f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. "
             "Parameters are given as parameters={'NAME': VALUE}, or --param NAME=VALUE on the command line"
         )
+    function = identity_caches.bypassed(function) if identity_caches.calls_gpy(function) else function
     bound = functools.partial(function, **parameters) if parameters else function
     shown = f"{name}({', '.join(keywords)})" if keywords else name
     on_sets = _on_sets(function, shown, parameters)
