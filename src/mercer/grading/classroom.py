@@ -19,7 +19,7 @@ from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
 from mercer.grading.isolation import Isolation, open_sandboxes
-from mercer.grading.parallel import spread, worker_count
+from mercer.grading.parallel import seldom_collecting, spread, worker_count
 from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import ClassReport, Mark, Marking, Row
 from mercer.grading.sandbox.stops import CannotGrade
@@ -55,7 +55,7 @@ def grade_class(
     workers = min(cores, len(roster.submissions))
     pages = page_names([submission.id for submission in roster.submissions])
     finished: dict[int, _Graded] = {}
-    with Store(out).opened() as store, threadpool_limits(1):
+    with Store(out).opened() as store, threadpool_limits(1), seldom_collecting():
         store.require_replaceable(pages)
         clerk = _Clerk(assignment, roster, pages, read_adjustments(store.adjustments, roster.submissions), out)
         with open_sandboxes(workers, assignment, store, isolation or Isolation(), roster) as pool:

@@ -34,8 +34,9 @@ class Pool:
 
     def desks(self, suite: Suite) -> list[Desk]:
         """Send the inputs and try the protections. There is a desk for each sandbox."""
+        inputs = suite.inputs
         for sandbox in self.logs:
-            sandbox.prepare(suite.inputs)
+            sandbox.prepare(inputs)
         probes = [sandbox.probe(self.secrets) for sandbox in self.logs]
         held = {name: all(probe[name] for probe in probes) for name in PROTECTIONS}
         if lacking := [name for name in self.required if not held[name]]:

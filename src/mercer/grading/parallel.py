@@ -1,9 +1,10 @@
 """Spread work over forked workers, which inherit properties and experiments that cannot be pickled."""
 
 import contextlib
+import gc
 import multiprocessing
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
 from mercer.runtime.workers import CutShort, core_count, run_tasks
@@ -11,11 +12,23 @@ from mercer.runtime.workers import CutShort, core_count, run_tasks
 T = TypeVar("T")
 
 _NO_DEADLINE = 1e6  # seconds; the sandbox keeps its own limits, in CPU time
+_NEW_OBJECTS = 100_000  # between collections: some tens of megabytes of garbage at most
 
 
 def worker_count(wanted: int | None = None) -> int:
     """One for each core by default. Only Linux forks safely."""
     return (wanted or core_count()) if sys.platform == "linux" else 1
+
+
+@contextlib.contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """The cases are many small objects that live to the end, and each collection would visit them again."""
+    before = gc.get_threshold()
+    gc.set_threshold(_NEW_OBJECTS, *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def spread(

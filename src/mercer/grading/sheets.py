@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,4 +68,4 @@ def readings(path: Path) -> Iterator[Sheet]:
 
 
 def plain(cell: str) -> str:
-    return " ".join(cell.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", cell).split()).casefold()

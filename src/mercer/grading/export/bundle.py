@@ -13,7 +13,7 @@ from mercer import __version__
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import templates
-from mercer.grading.parallel import worker_count
+from mercer.grading.parallel import seldom_collecting, worker_count
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import Suite, prepare_suite
 from mercer.installation import own_files
@@ -28,7 +28,7 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
     """`packages` are further requirements for pip, for students to import."""
     assignment.require_gradable()
-    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch, seldom_collecting():
         cases = Path(scratch, "cases.json")
         _check_solution(prepare_suite(assignment, seed, cases, worker_count()), Path(scratch, "results"))
         files = {

@@ -15,7 +15,7 @@ from mercer.grading.sheets import Sheet, plain, readings
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _GRADE_OR_BLANK = re.compile(r"[-+]?[\d.,]*%?")  # anything else, such as EX for excused, is the instructor's word
 _CANVAS_ASSIGNMENT = re.compile(r"(.*?)\s*\(\d+\)")
-_PARTICIPANT = re.compile(r"[^\d@]+?(\d+)")  # "Participant 12", in any language
+_PARTICIPANT = re.compile(r"(?P<label>[^\d@]+?)(?P<id>\d+)")  # "Participant 12", in any language
 _CANVAS_NAMES = ("student", "lastname", "firstname")
 _CANVAS_LOGINS = ("id", "sis user id", "sis login id", "integration id")
 
@@ -86,13 +86,19 @@ def read_gradebook(path: Path, column: str | None, title: str) -> Gradebook:
             return _checked(_moodle(sheet, column))
     raise InputError(
         f"{path} is neither a Canvas gradebook (with the columns Student and ID) nor Moodle's offline grading "
-        "worksheet (whose first column reads Participant 1, Participant 2, …)"
+        "worksheet (whose identifiers read Participant 1, Participant 2, …)"
     )
 
 
 def _lists_participants(sheet: Sheet) -> bool:
-    labels = [re.sub(r"\d+$", "", plain(cell)) for cell in sheet.column(0).values() if _PARTICIPANT.fullmatch(cell)]
-    return len(set(labels)) == 1 and 2 * len(labels) >= len(sheet.rows) and not sheet.headings[0][-1].isdigit()
+    labels = [plain(found["label"]) for found in _participants(sheet).values()]
+    is_header = not _PARTICIPANT.fullmatch(sheet.headings[0])
+    return is_header and len(set(labels)) == 1 and 2 * len(labels) >= len(sheet.rows)
+
+
+def _participants(sheet: Sheet) -> dict[int, re.Match[str]]:
+    cells = sheet.column(sheet.headings.index("identifier") if "identifier" in sheet.headings else 0)
+    return {line: found for line, cell in cells.items() if (found := _PARTICIPANT.fullmatch(cell))}
 
 
 def _canvas(sheet: Sheet, name: str | None, title: str) -> Gradebook:
@@ -115,8 +121,8 @@ def _canvas(sheet: Sheet, name: str | None, title: str) -> Gradebook:
 
 
 def _moodle(sheet: Sheet, name: str | None) -> Gradebook:
-    headings = sheet.headings
-    ids = {line: found[1] for line, cell in sheet.column(0).items() if (found := _PARTICIPANT.fullmatch(cell))}
+    headings, participants = sheet.headings, _participants(sheet)
+    ids = {line: found["id"] for line, found in participants.items()}
     columns = [{line: sheet.cell(line, i) for line in ids} for i in range(len(headings))]
     named = dict(zip(headings, columns, strict=True))
     # The headings are translated, but the maximum is always the last column that repeats one number.
@@ -130,10 +136,11 @@ def _moodle(sheet: Sheet, name: str | None) -> Gradebook:
     last = headings.index("maximum grade") if "maximum grade" in headings else maxima[-1]
     column = headings.index(wanted) if wanted in headings else last - 1
     details = columns[1 : min(column, last)]
-    label = re.sub(r"\d+$", "", columns[0][min(ids)])
+    logins = index([*details, named.get("email address", {})])
+    label = participants[min(ids)]["label"]
     names = named.get("full name", columns[1])
     teams = [named["group"]] if "group" in named else [] if "identifier" in named else details[1:]
-    register = Register("moodle", index([ids]), index(details), names, teams, "group" in named, label)
+    register = Register("moodle", index([ids]), logins, names, teams, "group" in named, label)
     locked = {line for line, cell in named.get("grade can be changed", {}).items() if plain(cell) == "no"}
     return Gradebook(sheet, register, column, columns[last][min(ids)], locked)
 
