@@ -13,7 +13,7 @@ from mercer import kernels
 
 pytestmark = pytest.mark.parametrize("library", ["mercer", "scikit-learn"])
 
-SIZES = [(60, 2), (64, 16), (640, 20), (3000, 2), (3000, 50), (3000, 784)]
+SIZES = [(60, 2), (64, 16), (640, 20), (1000, 10), (1500, 30), (3000, 2), (3000, 50), (3000, 784)]
 KERNELS = {
     "sq_dists": (kernels.sq_dists, partial(pairwise.euclidean_distances, squared=True)),
     "linear": (kernels.linear_kernel, pairwise.linear_kernel),

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 BLOCK_ENTRIES = 1 << 16  # 512 KiB
-THREADED_ENTRIES = 1 << 19  # fewer do not repay starting threads
+THREADED_ENTRIES = 1 << 21  # fewer do not repay starting threads
 MAX_THREADS = 8  # more would only wait for the interpreter's lock
 
 _all_cores = threading.Lock()  # a nested or overlapping call starts no threads, and leaves BLAS's limit alone

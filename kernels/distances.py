@@ -13,10 +13,12 @@ from .arguments import Array
 from .blocks import BLOCK_ENTRIES, for_each, for_each_block, runs
 
 Profile = Callable[[Array], object]  # maps a block of squared distances to kernel values, in place
+Mark = Callable[[slice, slice, Array], None]  # notes which entries of a finished block cancel, given ‖x‖²
 
 CANCELLED = 2.0**-9  # a result below this share of ‖x‖² has lost nine bits, and is computed again
-DIRECT_DIM = 10  # up to here, differences cost less than the product's passes
+DIRECT_DIM = 6  # up to here, differences cost less than the product's passes
 DIRECT_WORK = 1 << 17  # below this n·m·d, setting up the product costs more than it saves
+PANEL = 4096  # columns of the result that are taken at a time, so that their points stay in cache
 
 
 def radial(X: Array, Z: Array, profile: Profile) -> Array:
@@ -57,40 +59,71 @@ def recompute(out: Array, X: Array, Z: Array, chosen: NDArray[np.bool_]) -> None
 
 
 def _suits_direct(X: Array, Z: Array) -> bool:
-    return X.shape[1] <= DIRECT_DIM or len(X) * Z.size <= DIRECT_WORK or min(len(X), len(Z)) < 8
+    return X.shape[1] <= DIRECT_DIM or len(X) * Z.size <= DIRECT_WORK or min(len(X), len(Z)) < 4
 
 
 def _by_product(X: Array, Z: Array, centre: Array | None) -> Array:
     """Squared distances; when X is Z, only on and above the diagonal."""
     out, cancelled = np.empty((len(X), len(Z))), np.zeros((len(X), len(Z)), dtype=bool)
-    # A centred copy of Z takes at most a third of a large result's memory.
-    for panel in runs(len(Z), len(Z) if centre is None else max(out.size // 3, 4 * BLOCK_ENTRIES) // Z.shape[1] + 1):
-        _expand(X, Z, centre, panel, out, cancelled)
+
+    def mark(rows: slice, columns: slice, x_norms: Array) -> None:
+        block = out[rows, columns]
+        if X is Z:
+            own = slice(max(rows.start, columns.start), rows.stop)
+            np.fill_diagonal(out[own, own], np.inf)  # known to be 0, and so not worth marking
+        if block.min() < CANCELLED * x_norms.max():
+            cancelled[rows, columns] = block < CANCELLED * x_norms[:, None]
+
+    expand = _in_one_product if 3 * X.shape[1] < min(out.shape) else _in_steps
+    expand(X, Z, centre, out, mark)
     if X is Z:
         np.fill_diagonal(out, 0)
-        np.fill_diagonal(cancelled, False)
-    if np.count_nonzero(cancelled) * (X.shape[1] + 8) > max(DIRECT_WORK, out.size // 2):
-        _measure_clusters(out, X, Z, cancelled)
-    recompute(out, X, Z, cancelled)
+    if count := np.count_nonzero(cancelled):
+        if count * (X.shape[1] + 8) > max(DIRECT_WORK, out.size // 2):
+            _measure_clusters(out, X, Z, cancelled)
+        recompute(out, X, Z, cancelled)
     return out
 
 
-def _expand(X: Array, Z: Array, centre: Array | None, panel: slice, out: Array, cancelled: NDArray[np.bool_]) -> None:
-    """Fill in a panel of columns by the norm expansion, and mark the entries that cancel."""
-    B = Z[panel] if centre is None else Z[panel] - centre
-    z_norms = _squared_norms(B)
+def _in_one_product(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) -> None:
+    """(−2x, ‖x‖², 1)·(z, 1, ‖z‖²). With few coordinates, copying the points costs less than passes over the result."""
+    dim = X.shape[1]
 
-    def expand(rows: slice) -> None:
-        A = X[rows] if centre is None else X[rows] - centre
-        x_norms, skipped = _squared_norms(A)[:, None], max(rows.start - panel.start, 0) if X is Z else 0
-        block = (-2 * A) @ B[skipped:].T
-        block += x_norms
-        block += z_norms[skipped:]
-        place = rows, slice(panel.start + skipped, panel.stop)
-        out[place], cancelled[place] = block, block < CANCELLED * x_norms
+    def extended(points: Array, factor: float, norms_at: int) -> Array:
+        columns = np.ones((dim + 2, len(points)))
+        np.subtract(points.T, 0 if centre is None else centre[:, None], out=columns[:dim])
+        columns[norms_at] = _squared_norms(columns[:dim].T)
+        columns[:dim] *= factor
+        return columns
 
-    # In many dimensions a product is efficient only on tall blocks.
-    for_each_block(expand, panel.stop if X is Z else len(X), len(B), at_least=min(2 * X.shape[1], len(X) // 12))
+    for panel in runs(len(Z), PANEL):
+        B = extended(Z[panel], 1, dim + 1)
+
+        def expand(rows: slice, panel: slice = panel, B: Array = B) -> None:
+            A, columns = extended(X[rows], -2, dim), slice(max(rows.start * (X is Z), panel.start), panel.stop)
+            np.matmul(A.T, B[:, columns.start - panel.start :], out=out[rows, columns])
+            mark(rows, columns, A[dim])
+
+        # In many dimensions a product is efficient only on tall blocks.
+        for_each_block(expand, panel.stop if X is Z else len(X), B.shape[1], at_least=min(4 * dim, len(X) // 8))
+
+
+def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) -> None:
+    """xᵀz in tiles as large as memory allows, and then the norms."""
+    # A centred copy takes a third of the result's memory, unless that leaves too few points for an efficient product.
+    most = max(out.shape) if centre is None else max(max(out.size // 3, BLOCK_ENTRIES) // X.shape[1], 256)
+    for columns in runs(len(Z), most):
+        B = Z[columns] if centre is None else Z[columns] - centre
+        z_norms = _squared_norms(B)
+        for rows in runs(columns.stop if X is Z else len(X), most):
+            is_same = X is Z and rows == columns  # NumPy then does half the work
+            A = B if is_same else X[rows] if centre is None else X[rows] - centre
+            x_norms, block = z_norms if is_same else _squared_norms(A), out[rows, columns]
+            np.matmul(A, B.T, out=block)
+            block *= -2
+            block += x_norms[:, None]
+            block += z_norms
+            mark(rows, columns, x_norms)
 
 
 def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool_]) -> None:
@@ -123,5 +156,6 @@ def _centre(Z: Array) -> Array | None:
 
 
 def _squared_norms(A: Array) -> Array:
-    norms: Array = np.einsum("ij,ij->i", A, A)
+    is_long = A.shape[1] >= 64 and A.flags.c_contiguous  # enough to repay one call of BLAS for each row
+    norms: Array = (A[:, None] @ A[:, :, None]).ravel() if is_long else np.einsum("ij,ij->i", A, A)
     return norms

@@ -5,8 +5,10 @@ from numpy.typing import ArrayLike
 
 from . import arguments
 from .arguments import Array
+from .blocks import runs
 
 RESOLVED = 1e-5  # XᵀX keeps eleven digits of an eigenvalue that is this share of the largest
+STRIP = 64  # rows that are transposed at a time, so as to stay in cache
 
 
 def pca_fit(X: ArrayLike, n_components: int) -> Array:
@@ -37,14 +39,16 @@ def pca_decode(C: ArrayLike, D: ArrayLike) -> Array:
 def kernel_pca(K: ArrayLike, n_components: int) -> Array:
     """The codes V√Λ (n, l) from the top eigenpairs of K. With K = XXᵀ they are PCA's codes XD."""
     K = arguments.square("K", K)
-    symmetric = K + K.T
-    symmetric /= 2
-    values, vectors = top_eigenpairs(symmetric, arguments.integer("n_components", n_components, 1, len(K)))
+    lower = np.zeros(K.shape)
+    for rows in runs(len(K), STRIP):
+        strip = np.add(K[rows, : rows.stop], K[: rows.stop, rows].T, out=lower[rows, : rows.stop])
+        strip /= 2
+    values, vectors = top_eigenpairs(lower, arguments.integer("n_components", n_components, 1, len(K)))
     return vectors * np.sqrt(np.maximum(values, 0))
 
 
 def top_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
-    """Largest first."""
+    """Largest first. Only the lower triangle is read."""
     pairs = _by_lanczos(symmetric, count) if len(symmetric) > 40 * max(count, 8) else None
     values, vectors = pairs or np.linalg.eigh(symmetric)
     return values[::-1][:count], vectors[:, ::-1][:, :count].copy()
@@ -52,13 +56,18 @@ def top_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
 
 def _by_lanczos(symmetric: Array, count: int) -> tuple[Array, Array] | None:
     """None unless it converges quickly and a second run finds nothing as large: it can miss a repeated eigenvalue."""
+    from scipy.linalg.blas import dsymv
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
     n, rng = len(symmetric), np.random.default_rng(0)
     scale = float(np.abs(symmetric.diagonal()).max()) or 1.0  # ARPACK's test of convergence is absolute for tiny values
 
     def largest(how_many: int, tolerance: float, known: Array, their_values: Array) -> tuple[Array, Array]:
-        rest = LinearOperator((n, n), lambda v: symmetric @ v / scale - known @ (v @ known * their_values), dtype=float)
+        def times(v: Array) -> Array:
+            """Reading the matrix is the cost, and a symmetric product reads half of it."""
+            return np.asarray(dsymv(1.0, symmetric.T, v) / scale - known @ (v @ known * their_values))
+
+        rest = LinearOperator((n, n), times, dtype=float)
         return eigsh(rest, how_many, which="LA", v0=rng.normal(size=n), maxiter=n // 50, tol=tolerance)
 
     try:

@@ -10,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from mercer import kernels
+from mercer.kernels import distances
 
 EPS = np.finfo(float).eps
 exact = np.vectorize(Fraction, otypes=[object])
@@ -124,7 +125,7 @@ def test_box_is_strict_in_large_sets():
     ("kernel", "parameters"), [("rbf_kernel", (3,)), ("poly_kernel", (3, 1)), ("tanh_kernel", (0.1, -1))]
 )
 def test_threads_do_not_change_a_result(kernel, parameters):
-    X = np.random.default_rng(0).integers(-3, 4, (700, 12))  # whole numbers, so that any product is exact
+    X = np.random.default_rng(0).integers(-3, 4, (1500, 12))  # whole numbers, so that any product is exact
     results = []
     for threads in (1, 4):
         with threadpool_limits(threads):
@@ -157,3 +158,17 @@ def test_kernel_pca_of_a_large_matrix_keeps_repeated_eigenvalues(top, scale, tur
     # A symmetric eigensolver errs by about n·ε·‖K‖.
     np.testing.assert_allclose(Y.T @ Y, np.diag(wanted), atol=400 * EPS * 50 * scale)
     np.testing.assert_allclose(Y.T @ K @ Y, np.diag(wanted**2), atol=400 * EPS * (50 * scale) ** 2)
+
+
+@pytest.mark.parametrize("same", [False, True])
+def test_panels_and_blocks_meet_without_a_seam(same, monkeypatch):
+    monkeypatch.setattr(distances, "PANEL", 301)
+    X = np.random.default_rng(0).integers(0, 2, (700, 8)) + 1e6  # whole numbers, with many repeated rows
+    Z = X if same else X[::-1][:650]
+    np.testing.assert_array_equal(kernels.sq_dists(X, Z), ((X[:, None] - Z) ** 2).sum(axis=2))
+
+
+def test_kernel_pca_takes_the_symmetric_part_of_a_large_matrix():
+    X, skew = np.random.default_rng(0).normal(size=(400, 3)), np.tri(400) - np.tri(400).T
+    Y = kernels.kernel_pca(X @ X.T + skew, 3)
+    np.testing.assert_allclose(Y @ Y.T, X @ X.T, atol=400 * EPS * 400)  # n·ε·‖K‖
