@@ -84,7 +84,7 @@ def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]
             "score": item.earned(mark.status),
             "max_score": item.points,
             "status": "passed" if mark.status == "passed" else "failed",
-            "output": templates().get_template("verdict.txt").render(verdict=mark, mark=mark).strip(),
+            "output": templates().get_template("verdict.txt").render(mark=mark).strip(),
             "output_format": "text",
         }
         for item, mark in zip(assignment.items, marks, strict=True)

@@ -21,7 +21,7 @@ def remarks(
         yield "none of the assignment's functions is written: is it the right file?"
     elif misnamed := [name for name, mark in marks.items() if mark.status == "missing" and mark.hint]:
         yield f"{', '.join(misnamed)} may be written under another name or in another place"
-    for name, data in assignment.request.course_files.items():
+    for name, data in assignment.course_files.items():
         if contents.files.get(name, data).split() != data.split() and name not in contents.entries:
             yield f"hands in a changed {name}, and the course's own came first"
     for module in sorted(contents.imports):
@@ -32,7 +32,7 @@ def remarks(
 def suspicions(assignment: Assignment, contents: Contents) -> Iterator[str]:
     """Those for the instructor alone, who must judge them first."""
     if copied := copied_functions(contents.source):
-        given = (data for name, data in assignment.request.course_files.items() if name.endswith(".py"))
+        given = (data for name, data in assignment.course_files.items() if name.endswith(".py"))
         handed_out = copied_functions(b"\n".join(given).decode(errors="replace"))
         if names := [name for name in copied if name not in handed_out]:
             yield f"{', '.join(names)} may be copied from mercer.kernels"

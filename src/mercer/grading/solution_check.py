@@ -80,5 +80,5 @@ def _shortfalls(assignment: Assignment, marking: Marking) -> Iterator[str]:
     }
     for item in assignment.items:
         mark = marking.marks[item.name]
-        if mark.status != "passed" and absent.isdisjoint((item.name, *item.needs)):
+        if mark.status != "passed" and absent.isdisjoint((item.name, *item.tests)):
             yield f"{item.name}: {mark.message} {mark.hint}".strip()

@@ -33,9 +33,9 @@ def slips(assignment: Assignment, marking: Marking, defined: Collection[str]) ->
     """A function that is still as in the starter file shows no mistake."""
     for item in assignment.functions:
         mark = marking.marks[item.name]
-        if mark.status == "missing" and item.name not in defined:
+        if mark.status == "missing" and not set(item.defines or item.needs).issubset(defined):
             yield Slip(item.name, _ABSENT)
-        elif mark.status not in ("passed", "missing", "blocked"):
+        elif mark.status not in ("passed", "missing", "blocked", "inconclusive"):
             description = _description(mark)
             yield Slip(item.name, description, mark.failed_cases if description == _UNEXPLAINED else 0)
 

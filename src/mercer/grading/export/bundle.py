@@ -13,6 +13,8 @@ from mercer import __version__
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import templates
+from mercer.grading.intake.contents import code_in, packages_imported
+from mercer.grading.intake.layouts import CODE_SUFFIX
 from mercer.grading.parallel import seldom_collecting, worker_count
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import Suite, prepare_suite
@@ -23,6 +25,7 @@ CPU_SECONDS = 300
 MEMORY_MB = 568
 
 _SCRIPTS = ("setup.sh", "run_autograder")
+_ALWAYS_THERE = frozenset({"hypothesis", "matplotlib", "mercer", "numpy", "scipy"})
 
 
 def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
@@ -72,10 +75,19 @@ def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
 def _requirements(assignment: Assignment) -> Iterator[str]:
     yield from (line for line in importlib.metadata.requires("mercer") or () if "extra ==" not in line)
     # By their files, since `packages_distributions` misses most wheels on Python 3.10.
-    wanted = {*assignment.packages, *(f"{package}.py" for package in assignment.packages)}
+    packages = {*assignment.packages, *_imported_by_course(assignment)}
+    wanted = {*packages, *(f"{package}.py" for package in packages)}
     for distribution in importlib.metadata.distributions() if wanted else ():
         if any(file.parts[0] in wanted for file in distribution.files or ()):
             yield distribution.name
+
+
+def _imported_by_course(assignment: Assignment) -> set[str]:
+    """The packages that the instructor's own code needs, beyond those that come with Mercer."""
+    code = {path.name: path.read_bytes() for path in assignment.sources} | dict(assignment.course_files)
+    texts = (code_in(name, data) for name, data in code.items() if CODE_SUFFIX.search(name))
+    own = {part for name in code for part in Path(name).with_suffix("").parts}
+    return packages_imported("\n".join(texts)) - own - sys.stdlib_module_names - _ALWAYS_THERE
 
 
 def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
@@ -84,7 +96,7 @@ def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
         yield "course/assignment.toml", assignment_text().encode()
         return
     yield "course/assignment.toml", assignment.path.read_bytes()
-    yield from ((f"course/{name}", data) for name, data in assignment.request.course_files.items())
+    yield from ((f"course/{name}", data) for name, data in assignment.course_files.items())
     folder = assignment.path.absolute().parent.resolve()
     for source in assignment.sources:
         if not source.is_relative_to(folder):

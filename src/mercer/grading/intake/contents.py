@@ -18,7 +18,7 @@ MAX_SOURCE_CHARACTERS = 2 * MB  # of code in one file, a notebook's outputs asid
 MAX_NESTING = 2  # of zips within a student's files
 
 _DEFINITION = re.compile(r"^[ \t]*(?:def|class)[ \t]+(\w+)|^(\w+)[ \t]*=", re.MULTILINE)
-_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Contents:
 
     @property
     def imports(self) -> set[str]:
-        return set(_IMPORT.findall(self.source))
+        return packages_imported(self.source)
 
     @property
     def functions(self) -> set[str]:
@@ -51,6 +51,16 @@ class _Candidate:
         parts = re.split(r"\n(?=\S)", self.text)
         stubs = {part for part in parts if part.startswith("def") and "\n    raise NotImplementedError" in part}
         return _defined("\n".join(part for part in parts if part not in stubs), self.defines)
+
+
+def packages_imported(source: str) -> set[str]:
+    names = (
+        name.split()[0]
+        for one, several in _IMPORT.findall(source)
+        for name in (one or several).split(",")
+        if name.strip()
+    )
+    return {name.partition(".")[0] for name in names} - {""}
 
 
 def functions_in(member: Member, wanted: Collection[str]) -> frozenset[str]:

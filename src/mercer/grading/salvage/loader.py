@@ -66,12 +66,15 @@ def load(
     announce: Callable[[int], None] = lambda key: None,
     *,
     course_folder: Path | None = None,
+    is_scratch: bool = False,
 ) -> Loaded:
     """Take each wanted function from the first of `files` that has written it. `announce` gets each statement's key.
 
-    Outside a scratch folder, give the `course_folder`: otherwise the course's files are copied beside the first file.
+    The course's data is found in `course_folder`, or is copied beside the first file if `folder` `is_scratch`.
     """
     sources = Sources(files[0].parent, files, request.course_files, course_folder)
+    if is_scratch:
+        sources.lay_out()
     loader = _Loader(sources, folder, files, request, announce)
     functions: dict[str, Callable[..., object]] = {}
     origins: dict[str, Path] = {}

@@ -17,11 +17,10 @@ class Source:
 
 
 class Sources:
-    """`folder` holds the main file. `course_folder` is where the course's files are; None copies them into `folder`."""
-
     def __init__(
         self, folder: Path, entries: Collection[Path], course: Mapping[str, bytes], course_folder: Path | None
     ) -> None:
+        """`folder` holds the main file, and `course_folder` the course's files, unless `lay_out` puts them there."""
         self._folder = folder
         self._course = {folder / name: data for name, data in course.items() if folder / name not in entries}
         differing = [path for path, data in self._course.items() if not path.is_file() or path.read_bytes() != data]
@@ -29,10 +28,13 @@ class Sources:
         self._created: set[Path] = set()
         self.written: dict[Path, list[Cell]] = {}  # kept in memory, so that a student's own check changes no file
         self.home = course_folder if differing and course_folder else folder  # the working folder for the code
-        for path in differing if course_folder is None else ():
+
+    def lay_out(self) -> None:
+        """Put the course's files beside the main file, over any of the student's. Only for a scratch folder."""
+        for path, data in self._course.items():
             with contextlib.suppress(OSError):  # a folder of the student's has that name
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(self._course[path])
+                path.write_bytes(data)
 
     def find(self, folder: Path, name: str) -> Path | None:
         """The module or package of this name."""
