@@ -1,11 +1,18 @@
 """`mercer check`."""
 
 import json
+import re
+import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
+from mercer.checks.catalogue import CHECKS
 from mercer.cli.main import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FAULTS = re.findall(r"^# (\w+): mercer check (.*)", (EXAMPLES / "faults.py").read_text(encoding="utf-8"), re.MULTILINE)
 
 KERNELS = """
 import numpy as np
@@ -110,3 +117,14 @@ def test_a_kernels_error_stays_text(mercer, tmp_path):
     assert status == 1
     assert r"ValueError: \x1b[2J[red] (kernels.py, line 14)" in output
     assert [path.name for path in tmp_path.iterdir()] == ["kernels.py"]
+
+
+def test_the_examples_have_a_fault_for_every_check():
+    assert {check for check, _ in FAULTS} == {check.name for check in CHECKS}
+
+
+@pytest.mark.parametrize(("check", "arguments"), FAULTS)
+def test_each_example_fails_the_check_that_it_names(mercer, monkeypatch, check, arguments):
+    monkeypatch.chdir(EXAMPLES)
+    status, output = mercer(*shlex.split(arguments), "--json")
+    assert (status, [each["name"] for each in json.loads(output)["checks"] if each["failure"]]) == (1, [check])

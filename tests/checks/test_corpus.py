@@ -13,7 +13,6 @@ from mercer.checks.catalogue import CHECKS
 from tests.checks.support import QUICK
 
 
-
 def fresh(corpus, name):
     return next(case for case in corpus() if case.name == name)
 

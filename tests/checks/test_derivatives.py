@@ -118,7 +118,9 @@ def test_an_input_gradient_in_z_has_the_wrong_sign():
 
 def test_an_input_gradient_may_be_undefined_only_at_a_kink():
     options = {"checks": ["input_gradient"]}
-    assert quick("exp(-r)", input_gradient=lambda X, Z: -unit_vectors(X, Z) * np.exp(-cdist(X, Z))[..., None], **options)
+    assert quick(
+        "exp(-r)", input_gradient=lambda X, Z: -unit_vectors(X, Z) * np.exp(-cdist(X, Z))[..., None], **options
+    )
     smooth = only_failure(
         "(1 + r) * exp(-r)",
         input_gradient=lambda X, Z: -unit_vectors(X, Z) * (cdist(X, Z) * np.exp(-cdist(X, Z)))[..., None],
@@ -132,7 +134,9 @@ def with_gradient(X, Z, width=0.7, cross=1.0, second=1.0, mixed=1.0):
     H, dim = (X[:, None] - Z) / width**2, X.shape[1]
     B = np.ones((len(X), len(Z), dim + 1, dim + 1))
     B[..., 0, 1:], B[..., 1:, 0] = cross * H, -cross * H
-    B[..., 1:, 1:] = second * (np.eye(dim) / width**2 - H[..., None] * H[..., None, :] * np.where(np.eye(dim), 1, mixed))
+    B[..., 1:, 1:] = second * (
+        np.eye(dim) / width**2 - H[..., None] * H[..., None, :] * np.where(np.eye(dim), 1, mixed)
+    )
     return B * rbf(X, Z, width)[..., None, None]
 
 

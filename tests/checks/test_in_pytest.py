@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -127,6 +128,38 @@ def test_the_example_project_fails_once_its_kernel_is_spoiled(tmp_path):
     assert "the gradient disagrees with finite differences" in result.stdout
 
 
-def test_the_manual_shows_a_failure_of_every_check():
+def test_the_manual_lists_every_check():
     page = (Path(__file__).parents[2] / "docs/checks.md").read_text(encoding="utf-8")
-    assert re.findall(r"--only (\w+)\n…\n\1: ", page) == [check.name for check in CHECKS]
+    assert re.findall(r"^\| `(\w+)` \|", page, flags=re.MULTILINE) == [check.name for check in CHECKS]
+
+
+def test_an_unsupported_kernel_gives_one_clear_result(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "import mercer\n"
+        "def ambiguous(X, Z): return (X * Z).sum()\n"
+        "@mercer.parametrize_with_checks([object(), ambiguous])\n"
+        "def test_kernel(kernel, check): check(kernel)\n"
+    )
+    output = run_pytest(tmp_path, "-q").stdout
+    assert "2 failed, 13 skipped" in output
+    assert "[object-unsupported]" in output
+    assert "Mercer cannot check this kernel: the calling style of ambiguous" in output
+    assert "InputError" not in output  # no traceback
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the workflow runs in bash")
+@pytest.mark.parametrize("folder", ["./vendor/mercer", "mercer"])
+def test_the_example_workflow_needs_no_variables_and_ignores_a_vendored_folder(tmp_path, folder):
+    project = shutil.copytree(Path(__file__).parents[2] / "examples/ci", tmp_path / "ci")
+    text = (project / ".github/workflows/kernels.yml").read_text(encoding="utf-8")
+    assert "${{" not in text  # a fork's pull request gets neither variables nor secrets
+    (project / folder).mkdir(parents=True)
+    (project / folder / "conftest.py").write_text("raise SystemExit('the vendored tests were collected')")
+    # The steps as they are written, except that pip only says what it was asked for.
+    python = f'python() {{ if [ "$2" = pip ]; then echo "$@"; else {shlex.quote(sys.executable)} "$@"; fi; }}'
+    steps = re.findall(r"run: \|?(.*(?:\n {10}.*)*)", text)
+    script = "\n".join([python, f"MERCER_SOURCE={folder}", *steps])
+    result = subprocess.run(["bash", "-ec", script], cwd=project, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout
+    assert f"scikit-learn {(project / folder).resolve()}\n" in result.stdout
+    assert "1 passed" in result.stdout

@@ -120,6 +120,7 @@ class Subject(Caller):
             return False  # so far from the origin, float64 ignores the smaller move too
         here, near, nearer = self.ordinary, self._ordinary(share), self._ordinary(share * 1e-7)
         answering = np.abs(near - here) > 1e-7 * np.abs(here) + 1e-280
+        answering[np.diag_indices(len(here))] = False  # a smooth kernel is level where its points are equal
         return bool((answering & (nearer == here)).sum() > answering.sum() / 2)
 
     @property
