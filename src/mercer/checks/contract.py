@@ -8,7 +8,7 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
-from mercer.checks.numbered import Remembering
+from mercer.checks.numbered import Numbered
 from mercer.checks.rounding import OTHER_CODE, SAME_CODE
 from mercer.checks.subject import Subject
 from mercer.domains import Array, Rows
@@ -68,7 +68,7 @@ def _hazards(subject: Subject) -> Iterator[Example]:
 
 def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
     matrix = subject.kernel.matrix
-    return matrix.afresh if isinstance(matrix, Remembering) else matrix
+    return matrix.table.afresh if isinstance(matrix, Numbered) else matrix
 
 
 def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
@@ -110,6 +110,12 @@ def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) 
     )
 
 
+def _few_if_items(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+    """This check alone evaluates their pairs again."""
+    rows = 1 if subject.space.has_items else None
+    yield {"X": X[:rows], "Z": Z[:rows]}
+
+
 def _repeats(subject: Subject) -> Iterator[Example]:
     if not subject.space.has_items:
         yield from varied(subject)
@@ -135,6 +141,7 @@ REPEATABLE = Check(
     "the same call gives the same answer, whatever came before",
     _repeat,
     _repeats,
+    _few_if_items,
     needs=("shape", "arguments"),
 )
 CALLABLE = ("shape", "arguments", "repeatable")

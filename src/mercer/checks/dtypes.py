@@ -31,9 +31,14 @@ def chosen(subject: Subject) -> list[str]:
 
 
 def required(subject: Subject) -> list[str]:
-    """Those asked for, and float32 if that is what a library's kernel runs in."""
+    """Those asked for, and float32 if the kernel will run in it: a library's may, and any does on float32 data."""
     asked = [np.dtype(dtype).name for dtype in subject.settings.dtypes or ()]
-    return asked + ["float32"] * (subject.kernel.precision == "float32")
+    return asked + ["float32"] * ("float32" in (subject.kernel.precision, _dtype_of_data(subject)))
+
+
+def _dtype_of_data(subject: Subject) -> str:
+    dtype = getattr(subject.settings.data, "dtype", None)
+    return dtype.name if isinstance(dtype, np.dtype) else ""
 
 
 def _likely(subject: Subject) -> list[str]:
@@ -43,8 +48,7 @@ def _likely(subject: Subject) -> list[str]:
     """
     space = subject.space
     if space.discrete:
-        own = getattr(subject.settings.data, "dtype", None)
-        return [own.name] if isinstance(own, np.dtype) and (own.kind in "biu" or own == np.float32) else []
+        return [own] if "int" in (own := _dtype_of_data(subject)) else []
     low, high = space.low.min(), space.high.max()
     narrow = [name for name in _NARROW if max(abs(low - np.iinfo(name).min), abs(high - np.iinfo(name).max)) <= 1]
     narrow += ["uint8"] * bool(0 <= low < high - 128 and high <= 256)
@@ -132,9 +136,6 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
 
     # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
     optional = "float32" not in required(subject)
-    if optional and subject.space.discrete:
-        sides(X, Z)  # on data, nothing tells rounding from a fault, so only NaN and the like count
-        return
     equation = Equation("dtype", _in_single(subject), _AS_FLOAT64, sides, WORST_DOUBLE, rough=True, single=True)
     try:
         if not optional:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from mercer.adapters.model import as_keywords
 from mercer.adapters.styles import array_from
 from mercer.checks import points

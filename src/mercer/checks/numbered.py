@@ -3,54 +3,69 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mercer.checks.faults import Fault
 from mercer.counterexamples.adapters import Kernel
+from mercer.counterexamples.items.pairs import PairTable
+from mercer.counterexamples.probe import KernelFault
 from mercer.domains import Array
 from mercer.domains.item_text import NotPlain, literal_of
-from mercer.domains.items import Items, numbers_of, points_of
+from mercer.domains.items import Items
+from mercer.errors import InputError
+
+_WATCHED_CALLS = 500  # code that changes its items does so at once, and copying them for every pair is slow
 
 
-class Remembering:
-    """A pairwise function sees one pair at a time, so no pair need be evaluated twice. `afresh` does so anyway."""
+class Numbered:
+    """The matrix function. A pairwise function sees one pair at a time, so it is asked about no pair twice."""
 
-    def __init__(self, afresh: Callable[[Array, Array], Any], outputs: int) -> None:
-        self.afresh, self._outputs = afresh, outputs
-        self._known: dict[tuple[int, int], Any] = {}
+    def __init__(self, kernel: Kernel, items: Items, before_each: Callable[[], None]) -> None:
+        self._kernel, self._items, self._before_each, self._calls = kernel, items, before_each, 0
+        self.table = PairTable(items, partial(self.on_lists, kernel.matrix), kernel.pair and self._on_pair)
 
     def __call__(self, X: Array, Z: Array) -> Any:
-        pairs, p = [(i, j) for i in numbers_of(X) for j in numbers_of(Z)], self._outputs
-        for i, j in pairs:
-            if (i, j) not in self._known:
-                block = self.afresh(points_of([i]), points_of([j]))
-                if np.shape(block) != (p, p):
-                    return self.afresh(X, Z)  # so that the wrong shape is that of the call which was made
-                self._known[i, j] = block
-        blocks = np.array([self._known[pair] for pair in pairs])
-        return blocks.reshape(len(X), len(Z), p, p).swapaxes(1, 2).reshape(len(X) * p, -1)
+        if not self._kernel.pair:
+            return self.table.afresh(X, Z)
+        try:
+            return self.table(X, Z)
+        except KernelFault as fault:
+            raise Fault("not_numbers", fault.detail, {"X": X, "Z": Z}, {"k(X, Z)": None}) from None
+
+    def _on_pair(self, x: Any, z: Any) -> Any:
+        pair = self._kernel.pair
+        assert pair
+        return self.on_lists(lambda X, Z: pair(X[0], Z[0]), [x], [z])
+
+    def on_lists(self, function: Callable[..., Any], *sets: list[Any]) -> Any:
+        """Lists, sets, dictionaries and arrays are copied, and compared afterwards. Other objects may keep caches."""
+        self._before_each()
+        self._calls += 1
+        if self._calls > _WATCHED_CALLS:
+            return function(*sets)
+        given = [[copy.deepcopy(item) if _may_change(item) else item for item in items] for items in sets]
+        result = function(*given)
+        for name, before, after in zip("XZ", sets, given, strict=False):
+            if len(before) != len(after) or any(map(_has_changed, before, after)):
+                self._calls = 0
+                inputs, shown = dict(zip("XZ", sets, strict=False)), {"k(X, Z)": None, name: None}
+                raise Fault("changed_argument", f"k(X, Z) changed the items in {name} in place", inputs, shown)
+        return result
 
 
-def on_numbers(kernel: Kernel, items: Items) -> Kernel:
+def on_numbers(kernel: Kernel, items: Items, before_each: Callable[[], None]) -> Kernel:
+    """`before_each` is called before each call on the user's code."""
+    if kernel.outputs > 1:
+        raise InputError("a kernel on items has one output; for more, make each item a pair (item, output)")
+    matrix = Numbered(kernel, items, before_each)
+
     def numbered(function: Any) -> Any:
-        return function and (lambda *sets: _on_copies(function, items, sets))
+        return function and (lambda X: matrix.on_lists(function, items.at(X)))
 
-    matrix = Remembering(numbered(kernel.matrix), kernel.outputs) if kernel.pair else numbered(kernel.matrix)
     return replace(kernel, matrix=matrix, gram=numbered(kernel.gram), diag=numbered(kernel.diag))
-
-
-def _on_copies(function: Callable[..., Any], items: Items, sets: tuple[Array, ...]) -> Any:
-    """Lists, sets, dictionaries and arrays are copied, and compared afterwards. Other objects may keep caches."""
-    originals = [items.at(X) for X in sets]
-    given = [[copy.deepcopy(item) if _may_change(item) else item for item in group] for group in originals]
-    result = function(*given)
-    for name, before, after in zip("XZ", originals, given, strict=False):
-        if len(before) != len(after) or any(map(_has_changed, before, after)):
-            message = f"k(X, Z) changed the items in {name} in place"
-            raise Fault("changed_argument", message, dict(zip("XZ", sets, strict=False)), {"k(X, Z)": None, name: None})
-    return result
 
 
 def _may_change(item: object) -> bool:

@@ -1,10 +1,13 @@
 """How long the search may go on with a slow kernel, and whether it has then done enough to pass."""
 
+import math
 import time
 from typing import Any
 
 from mercer.checks.faults import Inconclusive
+from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
+from mercer.domains import Kernel
 from mercer.runtime.budget import Exhausted
 from mercer.runtime.time_limit import TimedOut
 
@@ -13,6 +16,7 @@ _ENOUGH_PAIRS = 250_000
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
 _LONGEST = 40.0  # seconds in the kernel, after which any search ends
+_LONGEST_ON_ITEMS = 15.0  # their sets share pairs, so far fewer are needed
 
 
 class Paced:
@@ -25,6 +29,15 @@ class Paced:
         self._subject, self._enough = subject, share * _ENOUGH_PAIRS / subject.outputs
         self._pairs, self._overrun, self._seconds = 0, 0.0, 0.0
         self._starved = self._hung = False
+
+    def for_search(self, work: float) -> tuple[Kernel, float]:
+        """What to search, and for how many seconds. Items keep their pairs in a table, which paces itself."""
+        subject = self._subject
+        if not isinstance(matrix := subject.kernel.matrix, Numbered):
+            return self, math.inf
+        subject.limit.seconds = subject.settings.patience + _LEEWAY * work  # it may go on among pairs that it knows
+        subject.limit.renew()
+        return matrix.table, math.inf if subject.settings.budget else _LONGEST_ON_ITEMS
 
     def __call__(self, X: Any, Z: Any) -> Any:
         subject, kernel = self._subject, self._subject.in_fixed_shapes

@@ -13,6 +13,7 @@ from mercer.checks.space import Space
 from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, least_dim
 from mercer.domains.choosing import domains_for
 from mercer.domains.items import Items
+from mercer.runtime.time_limit import Limit
 
 DEFAULT_DIM = 2
 _TRIAL_POINTS = 9  # as many as it takes to tell a function's style
@@ -36,7 +37,12 @@ def space_for(kernel: object, settings: Settings, parameters: Mapping[str, Any])
 
 
 def kernel_on(
-    space: Space, kernel: object, settings: Settings, parameters: Mapping[str, Any], like: Kernel | None = None
+    space: Space,
+    kernel: object,
+    settings: Settings,
+    parameters: Mapping[str, Any],
+    limit: Limit,
+    like: Kernel | None = None,
 ) -> Kernel:
     """`like` is a kernel that this one is compared with, and whose outputs it must share."""
     X = spread(space, _TRIAL_POINTS)
@@ -44,7 +50,7 @@ def kernel_on(
     outputs = settings.outputs if like is None else like.outputs // (1 + was_complex)
     adapted = adapt(kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs)
     if isinstance(space.domain, Items):
-        return on_numbers(adapted, space.domain)
+        return on_numbers(adapted, space.domain, limit.renew)
     return _as_real(adapted) if was_complex or (like is None and _has_imaginary_part(adapted, X)) else adapted
 
 

@@ -16,9 +16,10 @@ from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.result import Outcome, Result
-from mercer.counterexamples.search import Problem, search
+from mercer.counterexamples.search import MAX_POINTS, search
 from mercer.domains import Array
 from mercer.domains.outputs import WithOutputs
 from mercer.runtime.budget import Budget
@@ -37,15 +38,17 @@ def _search(subject: Subject) -> str:
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
     paced = Paced(subject, share)
+    kernel, seconds = paced.for_search(work)
     result = search(
-        paced,
+        kernel,
         subject.space.domain,
         kind=settings.kind,
         outputs=subject.outputs,
+        seconds=seconds,
         work=share * work,
         shrink_work=_SHRINKING,
         seed=settings.seed,
-        max_points=largest * subject.outputs,
+        max_points=MAX_POINTS if subject.space.has_items else largest * subject.outputs,
     )
     if result.effort.interrupted:
         raise KeyboardInterrupt
@@ -53,10 +56,12 @@ def _search(subject: Subject) -> str:
     if result.faulty:
         kind = _KINDS.get(result.outcome, "wrong_shape")
         raise Fault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
-    tried = f"{result.effort.candidates:,} sets of up to {result.effort.largest} points"
+    tried = f"{result.effort.candidates:,} sets of up to {result.effort.largest} {_noun(subject)}s"
     paced.require_enough(tried)
     if result.outcome is Outcome.INCONCLUSIVE:
         raise Inconclusive(result.detail)
+    if settings.kind == "variogram" and not _has_zero_diagonal(subject):
+        subject.remarks["diagonal"] = "k(x, x) is not 0, as a variogram's must be. A nugget belongs to r > 0 alone."
     return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
 
 
@@ -104,7 +109,7 @@ def _require_sound(subject: Subject, result: Result) -> None:
 def _fault(subject: Subject, result: Result) -> Fault:
     count = len(result.points)
     proof = "numerical" if not result.proved else "exact" if subject.space.has_items else "proved in ball arithmetic"
-    where = f"on {count} {'item' if subject.space.has_items else 'point'}{'s' * (count > 1)}"
+    where = f"on {count} {_noun(subject)}{'s' * (count > 1)}"
     inputs, gram = {"X": result.points, "v": result.weights}, "k(X, X.copy())"
     if result.outputs:
         inputs["outputs"] = np.array(result.outputs)
@@ -121,8 +126,16 @@ def _fault(subject: Subject, result: Result) -> Fault:
     return Fault("invalid", message, inputs, values, (f"K = {gram}",), result)
 
 
+def _noun(subject: Subject) -> str:
+    return "item" if subject.space.has_items else "point"
+
+
+def _has_zero_diagonal(subject: Subject) -> bool:
+    return bool(np.abs(diagonal(subject.ordinary)).max() <= WORST_DOUBLE * subject.typical)
+
+
 def _variogram_hint(subject: Subject) -> str:
-    if subject.outputs > 1 or np.abs(diagonal(subject.ordinary)).max() > WORST_DOUBLE * subject.typical:
+    if subject.outputs > 1 or not _has_zero_diagonal(subject):
         return ""
     return '. Its diagonal is zero; for a variogram or a squared distance, pass kind="variogram" (--variogram)'
 

@@ -17,6 +17,7 @@ from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise, without_noise
 from mercer.counterexamples.adapters import Kernel, parameters_named_by
+from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.domains import Array
 from mercer.errors import InputError
 from mercer.runtime.calls import Call
@@ -37,7 +38,9 @@ class Subject(Caller):
     ) -> None:
         limit.renew()
         space = space_for(kernel, settings, parameters)
-        super().__init__(kernel_on(space, kernel, settings, parameters), space, limit)
+        if not (space.discrete or brief):
+            refuse_item_kernel(kernel, parameters)
+        super().__init__(kernel_on(space, kernel, settings, parameters, limit), space, limit)
         self.original, self.settings, self.parameters, self.brief = kernel, settings, parameters, brief
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
         self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
@@ -46,6 +49,7 @@ class Subject(Caller):
         self.kernel = self._quiet(self.kernel)
 
     def begin(self, *sets: Array) -> None:
+        # `pair_cost` is known only after some calls.
         expected = len(sets[0]) * len(sets[-1]) * vars(self).get("pair_cost", 0.0)
         self.limit.seconds = self.settings.patience + _PATIENCE * expected
         super().begin(*sets)
@@ -68,7 +72,9 @@ class Subject(Caller):
     def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
         """k(X, Z) with other parameters."""
         if (key := f"at {parameters!r}") not in self.memo:
-            self.memo[key] = self._quiet(kernel_on(self.space, self.original, self.settings, parameters, self.kernel))
+            self.memo[key] = self._quiet(
+                kernel_on(self.space, self.original, self.settings, parameters, self.limit, self.kernel)
+            )
         return partial(self.matrix_of, self.memo[key].matrix, "k(X, Z)")
 
     def for_users(self, X: Any, Z: Any) -> Array:
@@ -170,6 +176,8 @@ class Subject(Caller):
         reference = self.settings.reference
         parameters = parameters_named_by(reference, self.parameters)
         try:
-            return kernel_on(self.space, reference, replace(self.settings, style="auto"), parameters, self.kernel)
+            return kernel_on(
+                self.space, reference, replace(self.settings, style="auto"), parameters, self.limit, self.kernel
+            )
         except InputError:
-            return kernel_on(self.space, reference, self.settings, parameters, self.kernel)
+            return kernel_on(self.space, reference, self.settings, parameters, self.limit, self.kernel)

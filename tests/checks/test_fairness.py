@@ -1,0 +1,52 @@
+"""Jitter, guards and cancellation are no faults. Error far beyond float32's is one."""
+
+import numpy as np
+import pytest
+
+from benchmarks.check_corpus import rbf
+from tests.checks.support import only_failure, quick
+
+EQUAL = {
+    "is": lambda X, Z: X is Z,
+    "array_equal": np.array_equal,
+    "allclose": lambda X, Z: X.shape == Z.shape and np.allclose(X, Z),
+}
+
+
+@pytest.mark.parametrize("test", EQUAL)
+@pytest.mark.parametrize("jitter", [1e-10, 1e-6, 10])
+def test_jitter_on_equal_sets_passes_and_hides_nothing(test, jitter):
+    def with_jitter(kernel, amount):
+        return lambda X, Z: kernel(X, Z) + (amount * np.eye(len(X)) if EQUAL[test](X, Z) else 0)
+
+    assert quick(with_jitter(rbf, jitter), reference=rbf).passed
+    assert only_failure(with_jitter(lambda X, Z: np.tanh(X @ Z.T + 1), jitter)).check == "semidefinite"
+    assert not quick(with_jitter(rbf, -1e-3)).passed
+
+
+@pytest.mark.parametrize("sites", [7, 15])
+def test_a_posterior_is_not_blamed_for_the_rounding_of_what_it_subtracts(sites):
+    seen = np.linspace(-3, 3, sites)[:, None]
+
+    def prior(A, B):
+        return np.exp(-((A - B.T) ** 2) / 2)
+
+    def posterior(X, Z):
+        return prior(X, Z) - prior(X, seen) @ np.linalg.solve(prior(seen, seen) + 1e-8 * np.eye(sites), prior(seen, Z))
+
+    assert quick(posterior, dim=1, examples=25).passed
+
+
+@pytest.mark.parametrize(
+    "coarsen", [lambda K: K.round(1), lambda K: K.round(2), lambda K: K.round(3), lambda K: K.astype(np.float16)]
+)
+def test_coarse_values_are_a_fault(coarsen):
+    assert only_failure(lambda X, Z: coarsen(rbf(X, Z)), dim=3).check in ("stable", "semidefinite")
+
+
+def test_the_report_says_what_a_guard_costs():
+    report = quick(
+        lambda X, Z: X @ Z.T / np.maximum(np.outer(*(np.linalg.norm(A, axis=1) for A in (X, Z))), 1e-8), budget=0.3
+    )
+    assert report.passed
+    assert "costs definiteness: vᵀKv = -" in str(report)
