@@ -130,6 +130,7 @@ def test_canvas_names_may_be_split(tmp_path):
         (CANVAS, student("a", 1, "canvas", "101", "anon")),
         (CANVAS, student("007", 1, "gradescope", "007", "Student Three")),
         (MOODLE, student("a", 1, "moodle", "71", "Student Two")),
+        (MOODLE.replace("Student One", "Student B"), student("a", 1, "moodle", "71", "B")),
         (GERMAN, student("a", 1, "moodle", "71", "Rotes Team")),
     ],
 )

@@ -19,6 +19,7 @@ import pytest
 from mercer.grading.assignment import load_assignment
 from mercer.grading.export.bundle import build_zip, outgrown_defaults
 from tests.grading.course import EXAMPLES, needs_sandbox, without, write
+from tests.grading.test_course_files import ASSIGNMENT, COURSE, STUDENTS
 
 pytestmark = needs_sandbox
 
@@ -88,6 +89,15 @@ def test_a_submission_gets_its_marks_and_feedback(root):
     assert "Likely mistake: You add λ to the diagonal, not nλ." in found["tests"][1]["output"]
     assert "renamed.py, line 1: ZeroDivisionError" in found["output"]
     assert all(found["extra_data"]["protections"].values())
+
+
+@pytest.mark.parametrize("name", ["reads", "stale", "peeks"])
+def test_the_courses_files_give_the_marks_that_grade_gives(root, tmp_path, name):
+    assignment = load_assignment(write(tmp_path, {**COURSE, "a.toml": ASSIGNMENT}) / "a.toml")
+    shutil.rmtree(root / "source/course")
+    zipfile.ZipFile(io.BytesIO(build_zip(assignment, seed=0))).extractall(root / "source")
+    files, score = STUDENTS[name]
+    assert run(root, files)["score"] == score
 
 
 def test_an_upload_without_code_gets_no_score(root):

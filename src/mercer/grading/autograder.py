@@ -7,6 +7,7 @@ import stat
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +33,10 @@ def run(root: Path, visibility: str) -> None:
     _lock_up(root)
     try:
         results = _grade(root) | {"visibility": visibility}
-    except (InputError, CannotGrade, OSError) as error:
-        print(reason := visible(f"Could not grade: {error}"), file=sys.stderr)
-        results = _without_marks(reason)
+    except Exception as error:  # Gradescope needs a result even after a fault of Mercer's own
+        traceback.print_exc()  # for the staff
+        is_explained = isinstance(error, InputError | CannotGrade | OSError)
+        results = _without_marks(visible(f"Could not grade: {error if is_explained else 'the autograder failed'}"))
     results |= {"output_format": "text", "execution_time": round(time.monotonic() - started)}
     with writing(root / "results" / "results.json") as file:
         json.dump(results, file, indent=2)

@@ -75,6 +75,9 @@ class Store:
             if is_old:
                 upgrade(self.folder, self._ledger, self.backup)
             self._ledger.mkdir(exist_ok=True)
+            if not self.adjustments.exists():
+                with writing(self.adjustments) as file:
+                    file.write(",".join(HEADINGS) + "\n")
             yield self
 
     def require_replaceable(self, pages: Sequence[str]) -> None:
@@ -85,9 +88,6 @@ class Store:
                     f"{self.folder / name} has been edited since Mercer wrote it, and grading would replace it: "
                     f"move it away first. To change a score for good, add a line to {self.adjustments}"
                 )
-        if not self.adjustments.exists():
-            with writing(self.adjustments) as file:
-                file.write(",".join(HEADINGS) + "\n")
 
     def write_table(self, name: str, text: str) -> None:
         write_output(self.folder / name, text, self._ledger)

@@ -12,6 +12,7 @@ from mercer.grading.results import Row
 Column = Mapping[int, str]  # the cell in each line
 
 _MAX_WORDS = 10  # of a name
+_SHORTEST_PART = 3  # letters that may stand for a whole name: a team called B is not Student B
 
 
 class NoMatch(Exception):
@@ -69,6 +70,8 @@ def index(columns: Sequence[Column]) -> dict[str, list[int]]:
 def _names_agree(first: str, second: str) -> bool:
     """Whether one is made of the other's words, in any order: downloads drop spaces and put the surname first."""
     one, other = _words(first), _words(second)
+    if 0 < min(len("".join(one)), len("".join(other))) < _SHORTEST_PART:
+        return sorted("".join(one)) == sorted("".join(other))
     return _is_made_of("".join(one), other[:_MAX_WORDS]) or _is_made_of("".join(other), one[:_MAX_WORDS])
 
 

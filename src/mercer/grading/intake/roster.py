@@ -24,7 +24,8 @@ from mercer.grading.intake.members import CLASS_ARCHIVE, STATE_FOLDER, Member, l
 LAYOUTS = ("auto", "one", "plain", *SYSTEMS)
 
 _HOUSEKEEPING = re.compile(
-    r"(readme|license|requirements|makefile)(\.(txt|rst))?|__init__\.py|.*\.(md|csv|toml|ya?ml|cfg|ini|xlsx|np[yz]|pyc)",
+    r"(readme|license|requirements|makefile)(\.(txt|rst))?|__init__\.py|public-cases\.json"
+    r"|.*\.(md|csv|toml|ya?ml|cfg|ini|xlsx|np[yz]|pyc)",
     re.IGNORECASE,
 )
 
