@@ -1,6 +1,7 @@
 """Cells in IPython's syntax define what they define in IPython itself, in a notebook and in its exported script."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -27,6 +28,17 @@ NOTEBOOKS = {
     "written is not run": ["N = 7\ndef f(): return N", "%%writefile t4.py\nN = 0"],
     "written data": ["%%writefile d.txt\n3\n4\n", "def f(): return sum(map(int, lines))\nlines = list(open('d.txt'))"],
     "written then run": ["%%writefile 't 5.py'\n" + F, "%run 't 5.py'"],
+    "written in a folder": [
+        "!mkdir -p sub",
+        "%%writefile sub/t6.py\n" + F,
+        "import sys; sys.path.append('sub')\nfrom t6 import f",
+    ],
+    "written again": [
+        "%%writefile t7.py\nN = 1",
+        "import importlib\nt7 = importlib.import_module('t7')",
+        "%%writefile t7.py\nN = 70",
+        "importlib.reload(t7)\ndef f(): return t7.N",
+    ],
     "run": ['%run "my helper.py"', "def f(): return _seven"],
     "run without ending": ["%run ./part-1"],
     "run sharing names": ["n = 6\n%run -i shared.py", "def f(): return m"],
@@ -62,7 +74,7 @@ json.dump(found, open("found.json", "w"))
 def in_ipython(tmp_path_factory):
     """For each notebook, what f returns, and the script that exporting it gives."""
     folder = write(tmp_path_factory.mktemp("ipython"), NEIGHBOURS)
-    settings = {"cwd": folder, "env": {"IPYTHONDIR": str(folder), "PATH": "/bin"}, "stdout": subprocess.DEVNULL}
+    settings = {"cwd": folder, "env": {"IPYTHONDIR": str(folder), "PATH": os.defpath}, "stdout": subprocess.DEVNULL}
     subprocess.run([sys.executable, "-c", ORACLE], input=json.dumps(NOTEBOOKS).encode(), check=True, **settings)
     return json.loads((folder / "found.json").read_text())
 
@@ -70,6 +82,11 @@ def in_ipython(tmp_path_factory):
 def loaded(folder, name, text):
     write(folder, {**NEIGHBOURS, name: text})
     return load(folder, [folder / name], Request(("f",)))
+
+
+@pytest.fixture(autouse=True)
+def _own_path(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -97,3 +114,9 @@ def test_a_written_module_is_graded_though_never_imported_and_replaces_no_file(t
 
 def test_a_notebook_can_run_another(tmp_path):
     assert loaded(tmp_path, "work.ipynb", notebook("%run lib.ipynb")).functions["f"]() == 7
+
+
+def test_a_cell_that_colab_comments_out_still_runs(tmp_path):
+    script = "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# def f():\n# \n#     return 7\n"
+    result = loaded(tmp_path, "work.py", script + "\n1 / 0\n")
+    assert (result.functions["f"](), [each.where for each in result.problems]) == (7, ["work.py, line 7"])

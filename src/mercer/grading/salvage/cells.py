@@ -48,7 +48,7 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         text = decode_source(data)
     except (SyntaxError, UnicodeDecodeError, LookupError):  # a stray byte costs no more than its own statement
         text = data.decode("utf-8-sig", errors="replace")
-    text = magics.with_line_magics(_with_plain_newlines(text))
+    text = magics.with_magics(_with_plain_newlines(text))
     embedded = {line: _cell(f"{name}, cell on line {line}", source) for line, source in magics.exported_cells(text)}
     return [Cell(name, text, embedded=embedded)]
 

@@ -1,9 +1,11 @@
 """The `import` statement as a submission sees it: its own modules first, then what the assignment allows."""
 
 import builtins
+import importlib
+import itertools
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -44,18 +46,42 @@ class Importer:
         if fromlist == []:  # a compiled library importing for itself; a statement passes None or a tuple
             return builtins.__import__(name)
         parts, importing = name.split(".") if name else [], (globals or {}).get("__file__", "")
-        if folder := Path(importing).parents[level - 1] if level else self._own_folder(parts[0], importing):
+        if (
+            folder := Path(importing).parents[level - 1]
+            if level
+            else self._own_folder(parts[0], importing, len(sys.path))
+        ):
             return self._import_own(folder, parts, fromlist or ())
         if (inert := stand_in(parts[0])) is not None:
             return inert
         for full_name in [f"{name}.{item}" for item in fromlist] if fromlist else [name]:
             self._check_allowed(full_name)
-        return self._guarded(builtins.__import__(name, None, None, fromlist or ()))
+        found = builtins.__import__(name, None, None, fromlist or ())
+        return self._importlib() if found is importlib else self._guarded(found)
 
-    def _find_own_folder(self, name: str, importing: str) -> Path | None:
+    def _importlib(self) -> ModuleType:
+        """One that knows the submission's own modules, which are not in `sys.modules`."""
+
+        def import_module(name: str, package: str | None = None) -> object:
+            return importlib.import_module(name, package) if package else self(name, fromlist=("__name__",))
+
+        def reload(module: ModuleType) -> object:
+            if (path := vars(module).get("__file__")) and sys.modules.get(module.__name__) is not module:
+                vars(module).update(vars(self._module(Path(path))))  # it differs if the file has been written again
+                return module
+            return importlib.reload(module)
+
+        view = ModuleType("importlib")
+        vars(view).update(import_module=import_module, reload=reload, __getattr__=partial(getattr, importlib))
+        return view
+
+    def _find_own_folder(self, name: str, importing: str, path_length: int) -> Path | None:
+        """The submission may add its subfolders to `sys.path`, so `path_length` keeps the cache current."""
         if name in _NEVER_SHADOWED:
             return None
-        for folder in [*Path(importing).parents[:1], *self._folders]:
+        added = (self._folders[0].joinpath(entry).resolve() for entry in map(str, sys.path))
+        inside = (each for each in added if each.is_relative_to(self._folders[-1]) and not _is_installation(each))
+        for folder in itertools.chain(Path(importing).parents[:1], self._folders, inside):
             if (path := self._sources.find(folder, name)) and str(path) != importing:
                 return None if path.suffix != ".py" and name in sys.stdlib_module_names else folder
         return None
@@ -108,3 +134,8 @@ class Importer:
         view = ModuleType(package.__name__)
         vars(view)["__getattr__"] = attribute
         return view
+
+
+def _is_installation(folder: Path) -> bool:
+    """A student's virtual environment, or Python itself, may lie inside their folder."""
+    return any(map(folder.is_relative_to, (sys.prefix, sys.base_prefix))) or folder.name.endswith("-packages")

@@ -32,6 +32,7 @@ _EXPORTED_LINE = re.compile(
     rf"get_ipython\(\)\.(?:run_line_)?magic\((?=\s*u?['\"](?:time|prun|run|pylab)\b){_STRING}(?:{_STRING})?\s*\)$",
     re.MULTILINE,
 )
+_COLAB_CELL = re.compile(r"^# Commented out IPython magic to ensure .*\n# %%(\w+)(.*)\n((?:#.*\n?)*)", re.MULTILINE)
 
 
 def as_typed(source: str) -> str:
@@ -82,14 +83,18 @@ def arguments(text: str) -> tuple[list[str], str]:
     return [word for word in words if word.startswith("-")], next((w for w in words if not w.startswith("-")), "")
 
 
-def with_line_magics(script: str) -> str:
-    """An exported script, with the line magics that matter spelled as they were in the notebook."""
+def with_magics(script: str) -> str:
+    """An exported script, with its line magics as in the notebook, and cells that Colab commented out as calls."""
+
+    def call_for(cell: re.Match[str]) -> str:
+        body = re.sub(r"(?m)^# ?", "", cell[3])
+        return f"get_ipython().run_cell_magic({cell[1]!r}, {cell[2]!r}, {body!r})" + "\n" * cell[0].count("\n")
 
     def magic(call: re.Match[str]) -> str:
         line = " ".join(_value(text) for text in call.groups() if text)
         return call[0] if "\n" in line else f"%{line}" + "\n" * call[0].count("\n")
 
-    return _EXPORTED_LINE.sub(magic, script)
+    return _EXPORTED_LINE.sub(magic, _COLAB_CELL.sub(call_for, script))
 
 
 def exported_cells(script: str) -> Iterator[tuple[int, str]]:
