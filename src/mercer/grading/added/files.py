@@ -86,9 +86,8 @@ class InstructorFiles:
             text = "\n".join(code for cell in read_cells(path.name, path.read_bytes()) for code in cell.code())
             if _IMPORTS_MERCER.search(text) and path.suffix == ".py":  # which a submission may not
                 return vars(self._module(file)), {}
-            loaded = load(
-                self.folder, [path], Request(Definitions(text).functions or (path.stem,)), course_folder=self.folder
-            )
+            request = Request(Definitions(text).functions or (path.stem,), run_demos=False)
+            loaded = load(self.folder, [path], request, course_folder=self.folder)
         except (Unreadable, OSError) as error:
             raise InputError(f"{file} cannot be read: {error}") from None
         files = (Path(vars(module).get("__file__", path)) for module in loaded.modules)

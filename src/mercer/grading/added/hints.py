@@ -165,6 +165,6 @@ _BY_COUNT: dict[str, Callable[[np.float64], np.float64]] = {
 
 
 def _divided(ratio: Callable[[np.float64], np.float64], axis: int, actual: Array, answer: Answer) -> Array:
-    data = [each for each in answer.case.values() if isinstance(each, np.ndarray | list)][0]  # noqa: RUF015 - IndexError is expected
+    data = next((each for each in answer.case.values() if isinstance(each, np.ndarray | list)), ())
     factor = ratio(np.float64(np.shape(data)[axis]))
-    return actual / factor if 0 < factor < np.inf else answer.arrays[0]
+    return actual / factor if 0 < factor < np.inf else actual

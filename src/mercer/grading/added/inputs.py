@@ -10,8 +10,7 @@ from typing import Any
 from hypothesis.strategies import SearchStrategy
 
 from mercer.errors import InputError
-from mercer.grading.added.edges import USUAL, edges_shown
-from mercer.properties.edges import Edge
+from mercer.grading.added.edges import USUAL, Place, places_in
 from mercer.properties.model import Case, Property
 from mercer.properties.runners.cases import drawn_cases
 from mercer.runtime.calls import describe
@@ -39,15 +38,19 @@ class Inputs:
         return cls(strategy, samples)
 
     @cached_property
-    def usual_edges(self) -> set[Edge]:
-        counts = Counter(edge for case in self.samples for edge in edges_shown(case))
-        return {edge for edge, count in counts.items() if count > USUAL * len(self.samples)}
+    def _usual(self) -> set[Place]:
+        counts = Counter(place for case in self.samples for place in places_in(case))
+        return {place for place, count in counts.items() if count > USUAL * len(self.samples)}
 
     def ordinary_cases(self, prop: Property, seed: int) -> list[Case]:
         def is_ordinary(case: Case) -> bool:
-            return edges_shown(case) <= self.usual_edges and (prop.admits is None or prop.admits(case))
+            return places_in(case) <= self._usual and (prop.admits is None or prop.admits(case))
 
         return drawn_cases(replace(prop, admits=is_ordinary, examples=ORDINARY_CASES), seed)
+
+    def avoids(self, edges: Collection[str], case: Case) -> bool:
+        """An edge that nearly every case has cannot be left out."""
+        return not any(place.edge in edges for place in places_in(case) - self._usual)
 
     def bound_to(self, function: Callable[..., Any] | None, skipped: int = 0) -> tuple[tuple[str, ...], int]:
         """The keys in the order of the function's parameters, and how many of the last must be passed by name.

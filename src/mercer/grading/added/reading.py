@@ -1,7 +1,7 @@
 """Read a `[custom]` table: the instructor's solution, a strategy for the inputs, and perhaps a scenario."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.contracts import Solution, inside, solution_contract, stated_property
-from mercer.grading.added.edges import edges_shown, edges_that_count
+from mercer.grading.added.edges import edges_that_count, places_in
 from mercer.grading.added.files import InstructorFiles, split
 from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import PublicCases, read_public
@@ -43,6 +43,7 @@ class Added:
     inputs: Inputs | None
     answer: Callable[[Case], Answer | None]
     absent: Mapping[str, str]  # what the instructor has kept from this copy, and the file that holds it
+    is_unchecked: bool  # this copy cannot compare its results, though the grade will
     rules: str  # the table, as text
 
     @property
@@ -54,7 +55,7 @@ class Added:
         return {name: inside(solution.folder)(each) for name, each in found.items() if not isinstance(each, type)}
 
     def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
-        return edges_that_count(cases, [edges_shown(case, self.answer(case)) for case in cases])
+        return edges_that_count(cases, [places_in(case, self.answer(case)) for case in cases])
 
     def public_answers(self, seed: int) -> list[Answer]:
         if self.inputs is None or not self.properties[0].checks_values:
@@ -114,6 +115,7 @@ class _Reader:
             inputs=inputs,
             answer=answer,
             absent=self._absent,
+            is_unchecked=not any(prop.checks_values or table.compare == "properties" for prop in properties),
             rules=repr(table.model_dump(exclude={"points", "description"})),
         )
 
@@ -200,8 +202,8 @@ class _Reader:
         drawn = [stated_property(pattern, inputs.strategy, holds, solution, folder) for holds in stated]
         if solution and compare != "properties":
             drawn.insert(0, solution_contract(pattern, inputs.strategy, solution.answer, compare))
-        if without := set(self._domain.without) - inputs.usual_edges:
-            drawn = [replace(prop, admits=partial(_avoids, without, solution)) for prop in drawn]
+        if without := self._domain.without:
+            drawn = [replace(prop, admits=partial(_avoids, without, inputs, solution)) for prop in drawn]
         ordinary = cache(lambda: inputs.ordinary_cases(drawn[0], seed=0))
         yield from (replace(prop, corners=ordinary) for prop in drawn)
 
@@ -212,11 +214,9 @@ def _known_answer(public: PublicCases, case: Case) -> Answer:
     return answer
 
 
-def _avoids(edges: set[str], solution: Solution | None, case: Case) -> bool:
+def _avoids(edges: Collection[str], inputs: Inputs, solution: Solution | None, case: Case) -> bool:
     """The arguments are looked at first, since the solution itself may fail at those edges."""
-    if not edges.isdisjoint(edges_shown(case)):
-        return False
-    return solution is None or edges.isdisjoint(edges_shown(case, solution.answer(case)))
+    return inputs.avoids(edges, case) and not ("ties" in edges and solution and any(solution.answer(case).free))
 
 
 class _Watched(dict[str, Any]):

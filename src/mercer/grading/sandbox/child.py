@@ -50,7 +50,7 @@ def _load(progress: mmap.mmap, files: Sequence[str], request: Request) -> Loaded
     os.chdir(paths[0].parent)
     vars(np.random.bit_generator)["randbits"] = random.getrandbits  # where `default_rng()` finds its entropy
     answering.seed()
-    return load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key))
+    return load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key), is_scratch=True)
 
 
 def _run(progress: mmap.mmap, position: int, functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
