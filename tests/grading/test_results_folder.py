@@ -20,6 +20,7 @@ SHEET = ("--gradebook", "sheet.csv")
 def out(tmp_path, monkeypatch):
     """As version 0.1.0 left it, with ann at 2 points and zoe at 0, beside the class and the assignment."""
     shutil.copytree(Path(__file__).with_name("released"), tmp_path, dirs_exist_ok=True)
+    shutil.unpack_archive(tmp_path / "out.zip", tmp_path / "out")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "out"
 
@@ -33,7 +34,7 @@ def table(path):
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
-def test_a_folder_of_the_first_release_is_graded_into_with_its_own_cases(out):
+def test_a_folder_of_the_first_release_is_graded_into_and_nothing_is_lost(out):
     before = {name: (out / name).read_bytes() for name in ("results.json", "gradebook.csv", "feedback/zoe.html")}
     old = results(out)
     assert "an earlier version" in run(*SHEET)
