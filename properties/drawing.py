@@ -4,8 +4,10 @@ Each takes one draw from Hypothesis, whose cost is by the draw. They shrink as t
 """
 
 import math
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,9 +35,10 @@ def weighted(weights: Mapping[T, int]) -> tuple[T, ...]:
     return tuple(option for option, weight in weights.items() for _ in range(weight))
 
 
-def evenly_from(options: Sequence[T]) -> SearchStrategy[T]:
-    """Like `sampled_from`, which seldom reaches far into a long sequence."""
-    return _CHOICES.map(lambda drawn: options[int.from_bytes(drawn[:2], "big") * len(options) // _BYTE**2])
+def by_chance(options: Sequence[T], weights: Sequence[float]) -> SearchStrategy[T]:
+    """Like `sampled_from`, which has no weights and seldom reaches far into a long sequence."""
+    ends = list(accumulate(weights))
+    return _CHOICES.map(lambda drawn: options[bisect(ends, int.from_bytes(drawn[:3], "big") / _BYTE**3 * ends[-1])])
 
 
 def draw_choices(draw: DrawFn, *options: Sequence[Any]) -> list[Any]:

@@ -16,7 +16,9 @@ from numpy.typing import ArrayLike
 from mercer.kernels.arguments import Array
 
 from .domain import MAX_COORDINATE, MAX_DIM, MAX_ENTRY, MAX_ROWS, MAX_STEP, RANGES, TANH_OFFSETS
-from .drawing import LARGEST_MULTIPLE, Size, draw_choices, draw_multiples, draw_size, evenly_from, weighted
+from .drawing import LARGEST_MULTIPLE, Size, by_chance, draw_choices, draw_multiples, draw_size, weighted
+
+SELDOM = 0.015
 
 _ROUGH = (False, True)
 _ROW = range(256)  # taken modulo the number of rows
@@ -31,18 +33,16 @@ _BASES = weighted({"axes": 1, "turned": 1, "any": 3})
 _RATIOS = (0.5, 1.0, 1.0, 0.9, 0.99, 0.999, 0.99999, 0.1, 1e-3, 1e-6, 1e-11)  # of each eigenvalue to the one before
 _RANKS = weighted({1.0: 5, 0.75: 1, 0.5: 1, 0.25: 1, 0.0: 1})  # of the full rank
 _SCALES = weighted({1: 4, 1 / 8: 3, 0.01: 2, 100: 1, math.inf: 2, 1e-4: 1, 1e-7: 1, 1e-13: 1})  # inf: up to the limit
-_STEPS = st.sampled_from((1.0, 0.5, 0.25, MAX_STEP, MAX_STEP, 1.5, 0.1, 1e-2, 1e-4, 1e-8))  # lr·λmax
 
 
 @cache
-def sizes(largest: int, smallest: int = 1) -> SearchStrategy[int]:
-    """Mostly small, since small cases are quick and readable, but often `largest` too."""
+def sizes(largest: int, smallest: int = 1, large: float = SELDOM) -> SearchStrategy[int]:
+    """Mostly small, since small cases are quick and readable. `large` is the chance of a large one."""
     spread = largest - smallest
-    chances = np.full(spread + 1, 0.07 / (spread + 1))
-    chances[:4] += 0.1
-    chances[1:9] += 0.06
-    chances[-1] += 0.04
-    return evenly_from(np.repeat(range(smallest, largest + 1), np.rint(chances / chances.min()).astype(int)).tolist())
+    small = np.pad([10, 16, 16, 16, 6, 6, 6, 6, 6], (0, spread))[: spread + 1]  # the weights of the first nine
+    chances = (1 - large) * small / small.sum() + 0.6 * large / (spread + 1)
+    chances[-1] += 0.4 * large
+    return by_chance(range(smallest, largest + 1), chances.tolist())
 
 
 @cache
@@ -55,7 +55,7 @@ def magnitudes(low: float, high: float) -> SearchStrategy[float]:
     numbers = [float(f"{digits}e{power}") for power in sorted(decades[:2] * 2, reverse=True) for digits in leading]
     numbers += [float(f"{digits}e{power}") for power in decades[2:] for digits in leading]
     inside = [number for number in numbers if low < number < high or low <= number == 1 <= high]
-    return evenly_from(inside + [float(low), float(high)] * (1 + len(inside) // 10))
+    return by_chance([*inside, float(low), float(high)], [1] * len(inside) + [1 + len(inside) / 10] * 2)
 
 
 ROWS = sizes(MAX_ROWS)
@@ -67,6 +67,7 @@ tanh_slopes = magnitudes(1e-5, RANGES["a"][1])
 tanh_offsets = st.sampled_from((0.0, 1.0, -1.0, 2.0, -2.0, 0.0, 0.3, -math.e, math.pi, -7.0, 1e-9, *TANH_OFFSETS))
 term_counts = sizes(int(RANGES["n_terms"][1]))
 step_counts = sizes(int(RANGES["n_steps"][1]), 0)
+step_sizes = st.sampled_from((1.0, 0.5, 0.25, MAX_STEP, MAX_STEP, 1.5, 0.1, 1e-2, 1e-4, 1e-8))  # lr·λmax
 penalties = magnitudes(*RANGES["lam"])
 
 
@@ -167,6 +168,19 @@ def draw_gram(draw: DrawFn, n: Size = ROWS) -> Array:
     return _rescaled((K + K.T) / 2, scale)
 
 
+def draw_square(draw: DrawFn, n: Size = ROWS) -> Array:
+    """Any square matrix with entries up to 1e5: general, symmetric or nearly so, semidefinite or nearly so."""
+    rows = draw_size(draw, n)
+    kinds = weighted({"general": 3, "symmetric": 3, "semidefinite": 1, "barely indefinite": 1})
+    kind, asymmetry, is_rough, scale = draw_choices(draw, kinds, (0.0, 0.0, 1e-7, 1e-11), _ROUGH, _SCALES)
+    if kind in ("general", "symmetric"):
+        K = draw_multiples(draw, (rows, rows), is_rough)
+        return _rescaled(K if kind == "general" else K + K.T + asymmetry * K, scale)
+    K = draw_gram(draw, rows)
+    values = np.linalg.eigvalsh(K)
+    return K if kind == "semidefinite" else _rescaled(K - (values[0] + 1e-11 * values[-1]) * np.eye(rows), 1)
+
+
 def draw_data(draw: DrawFn, n: Size = ROWS, dim: Size = DIMS) -> Array:
     """Points for PCA: any set, or one whose singular values are tied, close, or spread over decades."""
     rows, columns = draw_size(draw, n), draw_size(draw, dim)
@@ -185,6 +199,7 @@ point_pairs = st.composite(draw_pair)
 orthonormal_matrices = st.composite(draw_basis)
 spectra = st.composite(draw_spectrum)
 gram_matrices = st.composite(draw_gram)
+square_matrices = st.composite(draw_square)
 data_matrices = st.composite(draw_data)
 
 
@@ -193,23 +208,9 @@ def vectors(n: Size = ROWS, length_scale: float = 1.0) -> SearchStrategy[Array]:
     return point_sets(n, 1, length_scale=length_scale).map(np.ravel)
 
 
-@st.composite
-def square_matrices(draw: DrawFn, n: Size = ROWS) -> Array:
-    """Any square matrix with entries up to 1e5: general, symmetric or nearly so, semidefinite or nearly so."""
-    rows = draw_size(draw, n)
-    kinds = weighted({"general": 3, "symmetric": 3, "semidefinite": 1, "barely indefinite": 1})
-    kind, asymmetry, is_rough, scale = draw_choices(draw, kinds, (0.0, 0.0, 1e-7, 1e-11), _ROUGH, _SCALES)
-    if kind in ("general", "symmetric"):
-        K = draw_multiples(draw, (rows, rows), is_rough)
-        return _rescaled(K if kind == "general" else K + K.T + asymmetry * K, scale)
-    K = draw_gram(draw, rows)
-    values = np.linalg.eigvalsh(K)
-    return K if kind == "semidefinite" else _rescaled(K - (values[0] + 1e-11 * values[-1]) * np.eye(rows), 1)
-
-
 def learning_rates(K: Array) -> SearchStrategy[float]:
     """Rates up to 1.9/λmax, with three digits."""
-    return _STEPS.map(lambda step: learning_rate(K, step))
+    return step_sizes.map(lambda step: learning_rate(K, step))
 
 
 def learning_rate(K: Array, step: float) -> float:

@@ -16,7 +16,7 @@ from ..domain import MAX_COORDINATE, MAX_ENTRY, MAX_STEP
 from ..model import Case
 from ..strategies import learning_rate
 
-Edges = Mapping[str, Sequence[Any]]  # for each parameter, its plain value and then its edges
+Settings = Mapping[str, Sequence[Any]]  # for each parameter, its plain value and then others to try
 
 # Every pattern of ones and ties among n, m and d, and lengths just past the usual block sizes.
 _SHAPES = [
@@ -32,18 +32,18 @@ def rough(*shape: int) -> Array:
     return np.random.default_rng(shape).uniform(-1, 1, shape)
 
 
-def point_cases(edges: Edges, length_scale: str | None = None) -> Iterator[Case]:
+def point_cases(settings: Settings, length_scale: str | None = None) -> Iterator[Case]:
     """Cases of X, Z and the parameters. Distances follow the parameter named by `length_scale`."""
-    plain = {name: values[0] for name, values in edges.items()}
-    settings = [{**plain, name: value} for name, values in edges.items() for value in values[1:]]
+    plain = {name: values[0] for name, values in settings.items()}
+    varied = [{**plain, name: value} for name, values in settings.items() for value in values[1:]]
     for X, Z in _plain_pairs():
         yield {"X": X, "Z": Z, **plain}
-    for setting in settings:
+    for setting in varied:
         scale = setting[length_scale] if length_scale else 1
         X, Z = np.split(scale * rough(7, 3) * [[1], [0.3], [0.1], [1], [0.6], [0.1], [0.02]], [3])
         yield {"X": X, "Z": Z, **setting}
         yield {"X": (line := min(scale, 25) * np.array([[0.0], [1], [-3]])), "Z": line, **setting}
-    extremes = [{name: pick(values) for name, values in edges.items()} for pick in (min, max)] if edges else []
+    extremes = [{name: pick(values) for name, values in settings.items()} for pick in (min, max)] if settings else []
     for setting in (plain, *extremes):
         for X, Z in _far_pairs():
             yield {"X": X, "Z": Z, **setting}
@@ -171,7 +171,11 @@ def pca_cases() -> Iterator[Case]:
         yield {"X": np.array(rows, dtype=np.float64), "n_components": 1}
 
 
-def projection_cases() -> Iterator[tuple[Array, Array]]:
+def projection_cases() -> Iterator[Case]:
+    return ({"X": X, "D": D} for X, D in _projections())
+
+
+def _projections() -> Iterator[tuple[Array, Array]]:
     """Points, and an orthonormal basis to project them on."""
     X, turn = np.array([[1.0, 2], [3, -1], [0, 0]]), np.array([[0.6, -0.8], [0.8, 0.6]])
     yield from ((X, turn), (X[:2], turn[:, :1].copy()), (X, np.eye(2)), (X[:2], -turn), (X, np.eye(2)[:, 1:].copy()))

@@ -8,19 +8,17 @@ from functools import cache, partial
 
 import numpy as np
 from hypothesis import strategies as st
-from hypothesis.strategies import SearchStrategy
 
 from mercer.kernels.arguments import Array
 
 from .. import oracles
-from .. import strategies as ms
 from ..bounds import UNDERFLOW, Expected, norm, require_close, require_shape, rounding
 from ..declaring import Design, Group, cases, of_lecture
 from ..model import Case, Experiment, Mismatch, Property, call
 from ..signatures import SIGNATURES
 from . import corners
 from .history import repeated
-from .inputs import box_inputs, learning_inputs, pca_inputs, projection_inputs, scaled_pairs, taylor_inputs
+from .inputs import OFTEN, as_codes, inputs
 from .reducing import simpler_cases
 
 
@@ -29,22 +27,20 @@ def by_oracle(function: str, oracle: Callable[..., Expected]) -> Design:
     return lambda **case: Experiment((call(function, **case),), oracle(**case).require)
 
 
-def contract(
-    function: str, given: SearchStrategy[Case], edges: Callable[[], Iterable[Case]], design: Design | None = None
-) -> Group:
+def contract(function: str, fixed: Callable[[], Iterable[Case]], design: Design | None = None) -> Group:
     formula = SIGNATURES[function].returns
     values = Property(
         name=f"{function}.values",
         group=function,
         statement=f"It returns {formula}; finite, in the right shape, and with its arguments unchanged.",
         needs=(function,),
-        strategy=given,
+        strategy=inputs(function, OFTEN),
         design=design or by_oracle(function, getattr(oracles, function)),
-        corners=cache(lambda: tuple(edges())),
+        corners=cache(lambda: tuple(fixed())),
         checks_values=True,
         simpler=simpler_cases,
     )
-    return Group(function, formula, [of_lecture(values), of_lecture(repeated(values))])
+    return Group(function, formula, [of_lecture(values), of_lecture(repeated(values, inputs(function)))])
 
 
 def poly2_products(X: Array, Z: Array, c: float) -> Experiment:
@@ -106,44 +102,30 @@ def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experimen
     return Experiment(calls, Spectrum(X, n_components, centred).require_optimal)
 
 
-def _as_codes(X: Array, D: Array) -> Case:
-    return {"C": X[:, : D.shape[1]].copy(), "D": D}
+def _points(length_scale: str | None = None, **settings: tuple[float, ...]) -> Callable[[], Iterator[Case]]:
+    return partial(corners.point_cases, settings, length_scale)
 
 
-def _edges(length_scale: str | None = None, **edges: tuple[float, ...]) -> Callable[[], Iterator[Case]]:
-    return partial(corners.point_cases, edges, length_scale)
-
-
-_PAIRS = ms.point_pairs()
 _WIDTHS = (2.0, 0.01, 0.037, 0.3, 1.0, 13.0, 100.0)
 _OFFSETS = (2.0, 0.0, 1e-9, 0.3, 1.0, 10.0)
-_TANH_EDGES = _edges(a=(0.5, 1e-6, 1.0, 2.7, 10.0), c=(-2.0, -10.0, 0.0, 1e-9, 0.3, 1.0, 10.0))
 
 CONTRACTS = (
-    contract("sq_dists", cases(_PAIRS), _edges()),
-    contract("linear_kernel", cases(_PAIRS), _edges()),
-    contract(
-        "poly_kernel",
-        cases(_PAIRS, degree=ms.degrees, c=ms.poly_offsets),
-        _edges(degree=(3, 1, 2, 4, 5, 6), c=_OFFSETS),
-    ),
-    contract("rbf_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
-    contract("laplacian_kernel", scaled_pairs("sigma"), _edges("sigma", sigma=(1.5, *_WIDTHS))),
-    contract("tanh_kernel", cases(_PAIRS, a=ms.tanh_slopes, c=ms.tanh_offsets), _TANH_EDGES),
-    _box := contract("box_kernel", box_inputs(), _edges("r", r=(1.25, *_WIDTHS))),
-    contract("poly2_features", cases(_PAIRS, c=ms.poly_offsets), _edges(c=_OFFSETS), poly2_products),
-    contract("rbf_taylor_features_1d", taylor_inputs(), corners.taylor_cases),
-    contract("gram_min_eig", cases(K=ms.square_matrices()), corners.square_cases),
-    contract("kernel_lms", learning_inputs(iterative=True), corners.lms_cases),
-    contract("fit_kernel_ridge", learning_inputs(iterative=False), corners.ridge_cases),
-    contract("effective_dof", cases(K=ms.gram_matrices(), lam=ms.penalties), corners.penalty_cases),
-    contract("pca_fit", pca_inputs(), corners.pca_cases, pca_optimum),
-    contract("pca_encode", projection_inputs(), lambda: ({"X": X, "D": D} for X, D in corners.projection_cases())),
-    contract(
-        "pca_decode",
-        projection_inputs().map(lambda case: _as_codes(**case)),
-        lambda: (_as_codes(*pair) for pair in corners.projection_cases()),
-    ),
+    contract("sq_dists", _points()),
+    contract("linear_kernel", _points()),
+    contract("poly_kernel", _points(degree=(3, 1, 2, 4, 5, 6), c=_OFFSETS)),
+    contract("rbf_kernel", _points("sigma", sigma=(1.5, *_WIDTHS))),
+    contract("laplacian_kernel", _points("sigma", sigma=(1.5, *_WIDTHS))),
+    contract("tanh_kernel", _points(a=(0.5, 1e-6, 1.0, 2.7, 10.0), c=(-2.0, -10.0, 0.0, 1e-9, 0.3, 1.0, 10.0))),
+    _box := contract("box_kernel", _points("r", r=(1.25, *_WIDTHS))),
+    contract("poly2_features", _points(c=_OFFSETS), poly2_products),
+    contract("rbf_taylor_features_1d", corners.taylor_cases),
+    contract("gram_min_eig", corners.square_cases),
+    contract("kernel_lms", corners.lms_cases),
+    contract("fit_kernel_ridge", corners.ridge_cases),
+    contract("effective_dof", corners.penalty_cases),
+    contract("pca_fit", corners.pca_cases, pca_optimum),
+    contract("pca_encode", corners.projection_cases),
+    contract("pca_decode", lambda: map(as_codes, corners.projection_cases())),
 )
 
 _GAPS = (0.0, *(sign * 2.0**-bits for bits in (8, 24, 40) for sign in (-1, 1)))

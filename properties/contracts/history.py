@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
 
 from mercer.kernels.arguments import Array
 
@@ -17,7 +18,7 @@ from ..model import Case, Experiment, Mismatch, Property
 _CHANGES = 24  # more than any case has
 
 
-def repeated(values: Property) -> Property:
+def repeated(values: Property, given: SearchStrategy[Case]) -> Property:
     """The property `values`, over a run of calls that a cache or a leftover total would get wrong.
 
     A cache goes wrong when something outside its key changes. So in a corner each argument changes in turn, slightly
@@ -52,7 +53,7 @@ def repeated(values: Property) -> Property:
         values,
         name=f"{values.group}.repeated_calls",
         statement="The result does not depend on earlier calls.",
-        strategy=extended(values.strategy, change=st.sampled_from(range(_CHANGES))),
+        strategy=extended(given, change=st.sampled_from(range(_CHANGES))),
         design=design,
         corners=lambda: tuple(islice(values.corners(), 3)),
         checks_values=False,
