@@ -13,6 +13,7 @@ from mercer import kernels
 from mercer.kernels.arguments import Array
 from mercer.runtime.calls import Call
 
+from . import oracles
 from .bounds import require_shape
 from .model import Case, Experiment, Property, try_case
 from .signatures import SIGNATURES
@@ -85,7 +86,14 @@ def _result_shape(call: Call) -> tuple[int | None, ...] | None:
 
 
 def _holds_on_reference(prop: Property, case: Case) -> bool:
-    return try_case(prop, vars(kernels), case) is None
+    """By the oracles where there are any: they are as right, and spare a grading run the import of SciPy."""
+    functions = {name: partial(_right_value, name) for name in prop.needs}
+    return try_case(prop, functions, case) is None
+
+
+def _right_value(function: str, *arguments: Any) -> Any:
+    oracle = getattr(oracles, function, None)
+    return oracle(*arguments).value if oracle else getattr(kernels, function)(*arguments)
 
 
 def cases(

@@ -3,12 +3,11 @@
 import pickle
 import random
 from collections.abc import Iterator
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from mercer.errors import InputError
 from mercer.runtime.hypothesis_driver import falsify
+from mercer.runtime.plain_data import count_numbers, encode_case
 
 from ..model import Case, Property
 
@@ -73,26 +72,5 @@ def smallest_witness(prop: Property, seed: int) -> Case:
 
 def size(case: Case) -> tuple[int, int]:
     """Orders cases from the easiest to read: by how many numbers they hold, then by the length of those."""
-    entries = sum(value.size for value in case.values() if isinstance(value, np.ndarray))
-    return entries, len(repr(encode(case))) if entries <= 64 else 0
-
-
-def encode(case: Case) -> dict[str, Any]:
-    """As JSON data that keeps every bit, and which arrays are one object."""
-    first_names: dict[int, str] = {}
-    encoded = dict(case)
-    for name, value in case.items():
-        if isinstance(value, np.ndarray):
-            first = first_names.setdefault(id(value), name)
-            encoded[name] = (
-                {"array": value.tolist(), "dtype": value.dtype.name} if first == name else {"same_as": first}
-            )
-    return encoded
-
-
-def decode(encoded: dict[str, Any]) -> Case:
-    case = {
-        name: np.array(value["array"], value["dtype"]) if isinstance(value, dict) and "array" in value else value
-        for name, value in encoded.items()
-    }
-    return {name: case[value["same_as"]] if isinstance(value, dict) else value for name, value in case.items()}
+    numbers = count_numbers(case)
+    return numbers, len(repr(encode_case(case))) if numbers <= 64 else 0

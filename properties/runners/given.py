@@ -38,7 +38,9 @@ def as_test(prop: Property, module: str, profile: Profile, seed: int | None) -> 
         if failure:
             raise Falsified(prop, case, failure, module)
 
-    test.__name__ = test.__qualname__ = prop.name.replace(".", "_")  # the example database is keyed by it
+    test.__name__ = test.__qualname__ = prop.name.replace(".", "_")
+    # The example database is keyed by a test's source. Hypothesis tells parametrised tests apart in this way too.
+    vars(test)["_hypothesis_internal_add_digest"] = prop.name.encode()
     test.__doc__ = prop.statement
     given = hypothesis.given(case=prop.strategy)(test)
     witnesses = [smallest_witness(prop, seed or 0)] if prop.is_witness else []

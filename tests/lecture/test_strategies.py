@@ -8,8 +8,9 @@ import pytest
 from mercer.properties import strategies as ms
 from mercer.properties.catalogue import lecture
 from mercer.properties.domain import RANGES, in_domain
-from mercer.properties.runners.cases import cases_for, decode, encode
+from mercer.properties.runners.cases import cases_for
 from mercer.runtime.hypothesis_driver import falsify, sample
+from mercer.runtime.plain_data import decode_case, encode_case
 
 
 @pytest.mark.parametrize("prop", lecture(), ids=lambda prop: prop.name)
@@ -66,6 +67,6 @@ def test_points_respect_a_box_for_each_axis():
 
 def test_saved_cases_keep_every_bit_and_which_arrays_are_one():
     for case in cases_for(next(prop for prop in lecture() if prop.name == "rbf_kernel.values"), seed=0):
-        again = decode(json.loads(json.dumps(encode(case))))
+        again = decode_case(json.loads(json.dumps(encode_case(case))))
         assert all(np.asarray(again[name]).tobytes() == np.asarray(case[name]).tobytes() for name in case)
         assert (again["X"] is again["Z"]) == (case["X"] is case["Z"])

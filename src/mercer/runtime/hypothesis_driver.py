@@ -8,12 +8,25 @@ from typing import TypeVar
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
+from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
 T = TypeVar("T")
 Evidence = TypeVar("Evidence")
 
 SHRINK_ATTEMPTS = 600  # a count, not a time, so that a seed gives the same report on a busy machine
+
+_SETTINGS = hypothesis.settings(
+    hypothesis.settings.get_profile("default"),  # not whichever profile the user's tests have loaded
+    database=None,
+    deadline=None,
+    derandomize=False,
+    phases=[Phase.generate, Phase.shrink],
+    report_multiple_bugs=False,
+    suppress_health_check=list(HealthCheck),
+    verbosity=Verbosity.quiet,
+)
+_OWN_CACHE: dict[object, object] = {}  # of the constants that suit each kind of draw
 
 
 class _Found(Exception):
@@ -36,19 +49,6 @@ def falsify(
     seen: list[Evidence] = []
     attempts = 0
 
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        hypothesis.settings.get_profile("default"),  # not whichever profile the user's tests have loaded
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        derandomize=False,
-        phases=[Phase.generate, Phase.shrink],
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
-    @hypothesis.given(strategy)
     def holds(example: T) -> None:
         nonlocal attempts
         attempts += bool(seen)
@@ -58,9 +58,13 @@ def falsify(
             seen.append(evidence)
             raise _Found if shrink_attempts else _Enough
 
+    def test(example: T) -> None:  # short, since Hypothesis parses the source of a test on each run
+        holds(example)
+
+    settings = hypothesis.settings(_SETTINGS, max_examples=examples)
     # Code with state makes Hypothesis report flakiness; the failure that was seen still stands.
-    with _scratch_storage(), contextlib.suppress(_Found, _Enough, hypothesis.errors.Flaky):
-        holds()
+    with _scratch_storage(), _without_local_constants(), contextlib.suppress(_Found, _Enough, hypothesis.errors.Flaky):
+        hypothesis.seed(seed)(settings(hypothesis.given(strategy)(test)))()
     return seen[-1] if seen else None
 
 
@@ -69,6 +73,22 @@ def sample(strategy: SearchStrategy[T], *, examples: int, seed: int) -> list[T]:
     drawn: list[T] = []
     falsify(strategy, drawn.append, examples=examples, seed=seed)
     return drawn
+
+
+@contextlib.contextmanager
+def _without_local_constants() -> Iterator[None]:
+    """Hypothesis mixes in the literals of each imported module outside site-packages, and has no setting against it.
+
+    A seed would then give other cases in `verify` than in `grade`, and a student's own modules would change them.
+    """
+    names = vars(providers)
+    stand_ins = {"_get_local_constants": lambda: names["Constants"](), "CONSTANTS_CACHE": _OWN_CACHE}
+    replaced = {name: names[name] for name in stand_ins} if names.keys() >= {*stand_ins, "Constants"} else {}
+    names.update(stand_ins if replaced else {})
+    try:
+        yield
+    finally:
+        names.update(replaced)
 
 
 @contextlib.contextmanager
