@@ -10,11 +10,12 @@ from .observations import Seen
 
 # Relative to the largest eigenvalue. Rounding leaves 1e-15, and a vector that is no eigenvector leaves about 1.
 _NEGLIGIBLE = 1e-7
+_CLOSE = 1e-3  # eig loses orthogonality by ε over the relative gap, which the contract notices from about here
 # The real part of a complex unit vector is shorter than 1, but LAPACK makes its largest entry real.
 _LENGTHS = (0.1, 1 + 1e-9)
 
 _AT_TIES = (
-    "It goes wrong only where eigenvalues are repeated, as the zeros are when there are fewer points than coordinates. "
+    "It goes wrong only where eigenvalues are repeated or close, as the zeros of a singular matrix are. "
     "There np.linalg.eig can return vectors that are complex, or not orthogonal. Use np.linalg.eigh: "
     "the matrix is symmetric."
 )
@@ -53,7 +54,7 @@ def _holds_eigenvectors(call: Seen) -> bool:
 
 def _has_tie(call: Seen) -> bool:
     values = _spectrum(call).values[:-1]
-    return bool((-np.diff(values) <= _NEGLIGIBLE * values[0]).any())
+    return bool((-np.diff(values) <= _CLOSE * values[0]).any())
 
 
 def _had_a_choice(call: Seen) -> bool:

@@ -31,10 +31,8 @@ class Trial:
     failure: Failure | None
 
 
-def likely_mistake(form: Form | str, trials: Sequence[Trial], conventions: Any = None) -> str | None:
+def likely_mistake(form: Form, trials: Sequence[Trial]) -> str | None:
     """`trials` are all the cases of the function's contracts, in order."""
-    if isinstance(form, str):
-        form = conventions.form(form) if conventions else Form.plain(form)
     failed = [trial for trial in trials if trial.failure]
     if form.lecture not in MISTAKES or not failed or any(len(t.outcomes) < len(t.experiment.calls) for t in failed):
         return None

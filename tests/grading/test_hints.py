@@ -1,15 +1,17 @@
 """Each hint names the mistake that was really made. The pairings here are model-labelled."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
 from benchmarks.classroom.corpus import define, sources
-from mercer.properties.catalogue import lecture
-from mercer.properties.conventions import Conventions
+from mercer.properties.catalogue import everything
+from mercer.properties.forms import Form
 from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import evaluate
 from mercer.properties.runners.cases import cases_for
+from mercer.properties.translation import translate
 from mercer.runtime.calls import perform, quiet
 
 # For each wrong function of the corpus, words that its hint must hold. Those not listed must get none.
@@ -151,21 +153,25 @@ HINTS = {
 }
 SQUARES = "((X[:, None] - Z[None]) ** 2).sum(-1)"
 
+SORTED_EIG = "(lambda w, V: V[:, np.argsort(-w.real)])(*np.linalg.eig(X.T @ X))"
+ON_ONE_LINE = {"layout": "flat", "arguments": ("X", "sigma")}
+WITH_C_FIXED = {"arguments": ("degree", "X", "Z"), "fixed": {"c": 1}}
+
 
 @cache
-def experiments(function, **conventions):
-    properties = [prop for prop in lecture(Conventions(**conventions)) if prop.group == function]
-    return [(prop, prop.design(**case)) for prop in properties for case in cases_for(prop, seed=0)]
+def cases(function):
+    return [(prop, case) for prop in everything() if prop.group == function for case in cases_for(prop, seed=0)]
 
 
 def hint(function, source, **conventions):
-    functions, trials = define(source), []
+    form, functions, trials = replace(Form.plain(function), **conventions), define(source), []
     with quiet():
-        for prop, experiment in experiments(function, **conventions):
+        for prop, case in cases(function):
+            experiment = translate(prop, {function: form}).design(**case)
             outcomes = perform(functions, experiment.calls)
             trials.append(Trial(experiment, outcomes, evaluate(prop, experiment, outcomes)))
     assert any(trial.failure for trial in trials)
-    return likely_mistake(function, trials, Conventions(**conventions))
+    return likely_mistake(form, trials)
 
 
 def test_the_corpus_gets_its_own_hints_and_no_others():
@@ -200,14 +206,22 @@ def test_no_hint_unless_one_mistake_explains_every_failure(function, parameters,
     [
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} / (2 * g * g))", {"bandwidth": "gamma"}, "treat γ as the width"),
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} * g / 2)", {"bandwidth": "gamma"}, "You halve γ"),
-        ("rbf_kernel", "x, z, s", "np.exp(-sum((x - z) ** 2) / s**2)", {"kernels": "pairwise"}, "not 2σ²"),
+        ("rbf_kernel", "x, z, s", "np.exp(-sum((x - z) ** 2) / s**2)", {"layout": "pairs"}, "not 2σ²"),
         ("rbf_kernel", "X, Z, s", f"np.exp(-np.minimum({SQUARES} / (2 * s * s), 500))", {}, "never fall below"),
-        ("linear_kernel", "X, Z", "X.T @ X", {"points": "columns"}, "X in place of Z"),
+        ("linear_kernel", "X, Z", "X.T @ X", {"layout": "columns"}, "X in place of Z"),
         ("linear_kernel", "X, Z", "(X @ Z.T).astype(int)", {}, "array of integers"),
         ("linear_kernel", "X, Z", "-X @ Z.T", {}, "-1 times"),
         ("linear_kernel", "X, Z", "None", {}, "without returning"),
         ("fit_kernel_ridge", "K, y, l", "np.linalg.solve(K + l * np.eye(len(K)), y[:, None])", {}, "one axis too many"),
-        ("pca_fit", "X, l", "np.linalg.svd(X)[2][:l].T", {"pca_centred": True}, "do not subtract the mean"),
+        ("pca_fit", "X, l", "np.linalg.svd(X)[2][:l].T", {"centred": True}, "do not subtract the mean"),
+        ("pca_fit", "X, l", f"{SORTED_EIG}[:, :l]", {}, "Use np.linalg.eigh"),
+        ("pca_fit", "X, l", f"{SORTED_EIG}[:, :l].real.T", {"directions": "rows"}, "Use np.linalg.eigh"),
+        ("pca_fit", "X, l", "np.linalg.eig(X.T @ X)[1][:, :l].real", {}, "np.linalg.eig does not sort"),
+        ("gram_min_eig", "K", "np.linalg.eig((K + K.T) / 2)[0][-1].real", {}, "np.linalg.eig, which does not sort"),
+        ("sq_dists", "X, Z", SQUARES, {"root": True}, "Take their root"),
+        ("rbf_kernel", "X, Z, v", f"np.exp(-{SQUARES} / v)", {"bandwidth": "sigma_squared"}, "be −‖x − z‖² / (2v)"),
+        ("rbf_kernel", "X, s", "np.exp(-(X[:, None] - X) ** 2 / s**2)", ON_ONE_LINE, "not 2σ²"),
+        ("poly_kernel", "p, X, Z", "(X @ Z.T) ** p", WITH_C_FIXED, "You leave c out"),
     ],
 )
 def test_other_mistakes_and_conventions(function, parameters, body, conventions, words):

@@ -3,17 +3,16 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 from benchmarks.classroom import corpus
-from mercer.api.verifying import plan
+from mercer.api.verifying import verify
 from mercer.properties.catalogue import lecture
 from mercer.properties.runners.snippets import reproduce
-from mercer.properties.runners.verifying import verify
+from mercer.properties.runners.verifying import SECONDS
 from mercer.properties.running import Implementation, run_property
 
 ROOT = Path(__file__).parents[2]
@@ -79,13 +78,13 @@ def test_a_missing_file_is_named(tmp_path):
     assert (run.returncode, run.stderr) == (2, "mercer: absent.py does not exist\n")
 
 
-def test_a_loop_or_an_exit_costs_that_function_alone(tmp_path):
+def test_a_loop_or_an_exit_costs_that_function_alone(tmp_path, monkeypatch):
     file = tmp_path / "kernels.py"
     file.write_text(f"import os, time\n{LINEAR}def sq_dists(X, Z): os._exit(0)\ndef pca_fit(X, l): time.sleep(999)\n")
-    wanted = [prop for prop in lecture() if prop.name in ("sq_dists.values", "linear_kernel.values", "pca_fit.values")]
-    job = replace(plan(file, None, "quick", 0, optional=False), properties=lambda: wanted, seconds=8)
-    outcomes = [verdict.failure.kind if verdict.failure else verdict.status for verdict in verify(job).verdicts]
-    assert outcomes == ["crashed", "passed", "timeout"]
+    monkeypatch.setitem(SECONDS, "quick", 6)
+    report = verify(file, only=["sq_dists", "linear_kernel", "pca_fit"])
+    assert report.statuses == {"sq_dists": "crashed", "linear_kernel": "passed", "pca_fit": "timed_out"}
+    assert report.score == 1
 
 
 @pytest.mark.parametrize(

@@ -1,57 +1,85 @@
-"""What `mercer verify` runs, for each way of calling it."""
+"""`mercer.verify`."""
 
-from collections.abc import Sequence
-from functools import partial
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NoReturn
+from types import ModuleType
+from typing import Any, get_args
 
 from mercer.errors import InputError
-from mercer.properties.catalogue import EXTRAS, everything
-from mercer.properties.model import Property
+from mercer.grading.self_check.checking import SelfCheck
+from mercer.grading.self_check.report import Report
+from mercer.grading.self_check.work import Module, Namespace, Submission, Work
+from mercer.properties.catalogue import EXTRAS
 from mercer.properties.runners.cases import Profile
-from mercer.properties.runners.verifying import Job
+from mercer.properties.runners.verifying import SECONDS
 from mercer.properties.signatures import OPTIONAL
-from mercer.runtime.calls import Functions
-from mercer.runtime.loading import load_functions
+from mercer.runtime.loading import require_file
+from mercer.views import verification, verification_html, verification_json
+
+PathLike = str | os.PathLike[str]
+Target = PathLike | ModuleType | Mapping[str, Any] | None
 
 
-class BrokenDefinition(Exception):
-    """Raised in place of a function that the file failed to define."""
+class Verification(Report):
+    """Has `passed`, `score`, `max_score` and `statuses`. It prints as the command does, and shows in a notebook."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return verification.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return verification_html.as_html(self)
+
+    def to_json(self) -> str:
+        return verification_json.as_json(self)
 
 
-def plan(file: Path | None, assignment: Path | None, profile: Profile, seed: int | None, optional: bool) -> Job:
-    if assignment is None and (file is None or file.suffix.lower() != ".ipynb"):
-        properties = partial(everything, EXTRAS if file is None else tuple(OPTIONAL) if optional else ())
-        return Job(properties, partial(load_functions, file), str(file or "mercer.kernels"), profile, seed or 0)
-    if file is None:
+def verify(
+    target: Target,
+    assignment: PathLike | None = None,
+    *,
+    only: str | Iterable[str] = (),
+    profile: Profile = "quick",
+    optional: bool = False,
+    seed: int | None = None,
+) -> Verification:
+    """Check the lecture's functions and claims, or an assignment's, and work out the points that they earn.
+
+    `target` is the path of a script or a notebook, a module, or a namespace such as `globals()`; None is the reference.
+    A file runs in worker processes, and the others in this one. `only` names functions, or claims by number.
+    """
+    if profile not in get_args(Profile):
+        raise InputError(f"profile is one of {get_args(Profile)}, not {profile!r}")
+    if seed is not None and (not isinstance(seed, int) or seed < 0):
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+    if assignment is not None and not isinstance(assignment, str | os.PathLike):
+        raise InputError(f"assignment must be the path of an assignment file, not a {type(assignment).__name__}")
+    if assignment is not None and target is None:
         raise InputError("--assignment needs the FILE to check")
-    if optional:
-        raise InputError("--optional is for a .py file alone; list the optional functions in the assignment file")
-    from mercer.grading.assignment import load_assignment
-
-    course = load_assignment(assignment)
-    notes = tuple(f"{name}: the grade also compares it with the course's solution." for name in course.withheld)
-    seed = course.seed if seed is None else seed
-    load = partial(_load_as_graded, file, assignment)
-    return Job(
-        partial(_properties_of, assignment), load, str(file), profile, seed, notes=notes, conventions=course.conventions
-    )
+    if assignment is not None and optional:
+        raise InputError("with an assignment, list the optional functions in its file")
+    work, name = _work(target, is_graded=assignment is not None)
+    extras = EXTRAS if target is None else tuple(OPTIONAL) if optional else ()
+    path = None if assignment is None else Path(assignment).absolute()
+    check = SelfCheck(work, name, path, extras, profile, seed, SECONDS[profile])
+    words = [word.strip() for each in ([only] if isinstance(only, str) else only) for word in str(each).split(",")]
+    return Verification(**vars(check.report(words)))
 
 
-def _properties_of(assignment: Path | None) -> Sequence[Property]:
-    from mercer.grading.assignment import load_assignment
-
-    return load_assignment(assignment).properties
-
-
-def _load_as_graded(file: Path, assignment: Path | None) -> Functions:
-    from mercer.grading.assignment import load_assignment
-    from mercer.grading.local import load_submission
-
-    loaded = load_submission(file, load_assignment(assignment).request)
-    broken = {name: partial(_fail, f"{it.where}: {it.message}") for it in loaded.problems for name in it.names}
-    return {**broken, **loaded.functions}
-
-
-def _fail(reason: str, *arguments: object) -> NoReturn:
-    raise BrokenDefinition(reason)
+def _work(target: Target, is_graded: bool) -> tuple[Work, str]:
+    """The work, and the name by which a snippet imports it."""
+    if target is None:
+        return Module(None), "mercer.kernels"
+    if isinstance(target, ModuleType):
+        return Namespace(vars(target)), "your code" if target.__name__ == "__main__" else target.__name__
+    if isinstance(target, Mapping):
+        return Namespace(target), "your code"
+    if not isinstance(target, str | os.PathLike):
+        raise InputError(
+            f"verify takes a path, a module or a namespace such as globals(), not a {type(target).__name__}"
+        )
+    require_file(path := Path(target))
+    return Submission(path.resolve()) if is_graded or path.suffix.lower() == ".ipynb" else Module(path), str(path)

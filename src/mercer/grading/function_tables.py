@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from mercer.errors import InputError
+from mercer.grading.domain_table import DomainTable
 from mercer.grading.toml_tables import Name, Points, Table, is_python_name, unknown_key
 from mercer.properties.bandwidths import Bandwidth
 from mercer.properties.forms import Directions, Form, Layout, Penalty, parameters_in, parse_header
@@ -56,6 +57,7 @@ class FunctionTable(Table):
     directions: Directions | None = None
     root: bool | None = None
     result: int | None = Field(default=None, ge=0)
+    domain: DomainTable | None = None
 
 
 # `rbf_kernel = 3` is short for a table with the points alone.

@@ -3,15 +3,27 @@
 from pathlib import Path
 
 from mercer.errors import InputError
-from mercer.grading.salvage.cells import Unreadable
+from mercer.grading.salvage.cells import Cell, Unreadable, read_cells
 from mercer.grading.salvage.loader import Loaded, Request, load
 from mercer.runtime.loading import require_file
 
 
-def load_submission(path: Path, request: Request) -> Loaded:
-    """Run the script or notebook afresh, with no isolation. It may import its neighbours."""
-    require_file(path)
+def load_submission(path: Path, request: Request, course_folder: Path | None = None) -> Loaded:
+    """Run the script or notebook afresh, with no isolation. It may import its neighbours, and the course's modules."""
+    folder = path.resolve().parent
     try:
-        return load(path.resolve().parent, [path.resolve()], request)
+        return load(folder, [path.resolve()], request, course_folder=course_folder or folder)
     except Unreadable as error:
         raise InputError(str(error)) from None
+
+
+def cells_of(path: Path) -> list[Cell]:
+    require_file(path, "a script or a notebook")
+    try:
+        return read_cells(path.name, path.read_bytes())
+    except Unreadable as error:
+        raise InputError(str(error)) from None
+
+
+def source_of(path: Path) -> str:
+    return "\n".join(code for cell in cells_of(path) for code in cell.code())

@@ -6,12 +6,16 @@ The standard pools cannot end one task, and they take a worker's `os._exit(0)` f
 import multiprocessing
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,16 @@ class CutShort:
 def core_count() -> int:
     """The cores that this process may use, which in a container or a batch job are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def settle_worker(scratch: Path) -> None:
+    """Prepare a worker to run users' code: one thread, no window, no output, and temporary files under `scratch`."""
+    threadpool_limits(1)
+    os.environ |= {"MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1"}  # plt.show() must not wait for a window
+    sys.dont_write_bytecode = True
+    tempfile.tempdir = str(scratch)  # so that a worker which is killed leaves nothing behind
+    with Path(os.devnull).open("wb") as sink:
+        os.dup2(sink.fileno(), 1)  # compiled code prints past sys.stdout, and would spoil --json
 
 
 class _Worker:

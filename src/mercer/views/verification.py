@@ -1,98 +1,175 @@
-"""The report of `mercer verify`."""
+"""The report of `mercer verify`, in words."""
 
-import json
+import textwrap
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mercer.grading.fairness import listed
+from mercer.grading.self_check.report import Line, Report
 from mercer.properties.catalogue import TITLES
-from mercer.properties.claims.invalid import INVALID_KERNELS
 from mercer.properties.model import Failure
-from mercer.properties.runners.snippets import argument_names, reproduce
-from mercer.properties.runners.verifying import Report
 from mercer.properties.runners.wording import explain, shown
-from mercer.properties.running import PropertyResult
+from mercer.properties.support.invalid import INVALID_KERNELS
+from mercer.status import Status
 from mercer.views.terminal import console, plain, table
 
-FORMAT = 1
-_RELEASED: dict[str, str] = {"missing": "not_implemented", "blocked": "not_run"}
+WIDTH = 100  # of the lists of names
 
-_LOOKS: dict[str, tuple[str, str]] = {  # the worst first
-    "failed": ("FAILED", "bold red"),
-    "not_implemented": ("not implemented", "yellow"),
-    "missing": ("not implemented", "yellow"),
-    "blocked": ("not run", "yellow"),
-    "not_run": ("not run", "yellow"),
+_LOOKS: dict[Status, tuple[str, str]] = {
     "passed": ("passed", "green"),
+    "edge_only": ("fails at edges", "yellow"),
+    "blocked": ("needs its functions", "yellow"),
+    "inconclusive": ("not checked", "yellow"),
 }
 
 
-def show(report: Report) -> None:
-    out = console()
-    for heading, is_claim in (("Function", False), ("Claim", True)):
-        if groups := {name: group for name, group in report.groups.items() if (name in TITLES) == is_claim}:
-            out.print(_table(heading, groups), soft_wrap=False)
-            out.print()
-    for line in _counterexamples(report):
-        out.print(line)
-    for verdict, failure, others in _failures(report):
-        out.print(Text(plain(f"FAILED {verdict.property}"), "bold red"))
-        out.print(plain(f"{verdict.statement}\n{explain(failure, report.target)}"))
-        if verdict.hint:
-            out.print(Text(plain(f"  Likely mistake: {verdict.hint}"), "yellow"))
-        out.print(plain(f"  It also fails: {', '.join(others)}\n") if others else "")
-    for note in report.notes:
-        out.print(plain(note))
-    out.print(Text(plain(_summary(report)), "bold"))
+@dataclass(frozen=True)
+class Explanation:
+    heading: str
+    text: str
+    hint: str = ""
+    others: str = ""  # the properties that fail with it
 
 
-def as_json(report: Report) -> str:
-    properties = [
-        {
-            "name": verdict.property,
-            "group": verdict.group,
-            "statement": verdict.statement,
-            "status": _RELEASED.get(verdict.status, verdict.status),
-            "cases": verdict.cases,
-            "missing": verdict.missing,
-            "hint": verdict.hint or None,
-            "witness": verdict.witness and {name: _data(value) for name, value in verdict.witness.items()},
-            "failure": verdict.failure and _failure_data(verdict.failure, report.target),
-        }
-        for verdict in report.verdicts
-    ]
-    head = {"format": FORMAT, "target": report.target, "profile": report.profile, "seed": report.seed}
-    statuses = {name: _RELEASED.get(_worst(group), _worst(group)) for name, group in report.groups.items()}
-    functions = {name: status for name, status in statuses.items() if name not in TITLES}
-    claims = {name: status for name, status in statuses.items() if name in TITLES}
-    body = {
-        "passed": report.passed,
-        "functions": functions,
-        "claims": claims,
-        "notes": report.notes,
-        "properties": properties,
+def show(report: Report, out: Console | None = None) -> None:
+    out = out or console()
+    for heading, lines in tables(report).items():
+        out.print(_table(heading, lines, report), soft_wrap=False)
+        out.print()
+    for text in _counterexamples(report):
+        out.print(text)
+    for each in explanations(report):
+        out.print(Text(plain(each.heading), "bold red" if each.heading.startswith("FAILED") else "bold"))
+        out.print(plain(each.text))
+        if each.hint:
+            out.print(Text(plain(f"  Likely mistake: {each.hint}"), "yellow"))
+        out.print(plain(f"  It also fails: {each.others}\n") if each.others else "")
+    for note in remarks(report):
+        out.print(plain(textwrap.fill(note, WIDTH, subsequent_indent="  ")))
+    out.print(Text(plain(summary(report)), "bold"))
+
+
+def as_text(report: Report) -> str:
+    out = Console(
+        width=WIDTH, color_system=None, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False
+    )
+    with out.capture() as captured:
+        show(report, out)
+    return captured.get().rstrip()
+
+
+def tables(report: Report) -> dict[str, list[Line]]:
+    """By heading. What is not written yet, and the claims that wait for it, are only listed afterwards."""
+    begun = [line for line in report.lines if line.status != "missing" and not _is_waiting(line)]
+    found = {
+        heading: [it for it in begun if (it.name in TITLES) == (heading == "Claim")]
+        for heading in ("Function", "Claim")
     }
-    return json.dumps(head | body, indent=2, allow_nan=False)
+    return {heading: lines for heading, lines in found.items() if lines}
 
 
-def _worst(verdicts: Sequence[PropertyResult]) -> str:
-    return next(status for status in _LOOKS if any(verdict.status == status for verdict in verdicts))
+def columns(line: Line, report: Report) -> dict[str, str]:
+    """The numbers in a line of a table."""
+    held, cases = sum(it.status == "passed" for it in line.results), sum(it.cases for it in line.results)
+    points = "" if line.points is None else f"{'?' if line.earned is None else f'{line.earned:g}'}/{line.points:g}"
+    return {
+        "Held": f"{held}/{len(line.results)}",
+        "Cases": str(cases),
+        **({"Points": points} if report.max_score else {}),
+    }
 
 
-def _table(heading: str, groups: dict[str, list[PropertyResult]]) -> Table:
-    grid = table(heading, "Held", "Cases", "Result", right=("Held", "Cases"))
-    for name, verdicts in groups.items():
-        title = f"{name.removeprefix('claim ')}. {TITLES[name]}" if name in TITLES else plain(name)
-        held = f"{sum(verdict.status == 'passed' for verdict in verdicts)}/{len(verdicts)}"
-        grid.add_row(title, held, str(sum(verdict.cases for verdict in verdicts)), Text(*_LOOKS[_worst(verdicts)]))
+def title(line: Line) -> str:
+    return f"{line.name.removeprefix('claim ')}. {TITLES[line.name]}" if line.name in TITLES else line.name
+
+
+def look(line: Line) -> tuple[str, str]:
+    """The result in a few words, and its colour."""
+    if line.status == "passed" and line.mark.helpers:
+        return f"right once {listed(line.mark.helpers)} is", "yellow"
+    return _LOOKS.get(line.status, (line.status.replace("_", " ").upper(), "bold red"))
+
+
+def explanations(report: Report) -> Iterator[Explanation]:
+    """One failure for each wrong function, with the properties that it takes along; then any other failure."""
+    failed = [(result, result.failure) for result in report.results if result.failure]
+    wrong = [line for line in report.lines if line.name not in TITLES and any(it.failure for it in line.results)]
+    for line in (line for line in wrong if line.status != "missing"):
+        if line.mark.helpers or line.status == "broken":
+            yield _from_mark(line)
+            continue
+        own = [pair for pair in failed if pair[0].group == line.name]
+        # A failure that needs unlisted earlier calls has no snippet that reproduces it.
+        result, failure = min(own, key=lambda it: (bool(it[0].edges), it[1].kind == "history" and not it[1].calls[1:]))
+        edges = f"It is right on ordinary inputs. It fails on {listed(line.mark.edges)}.\n" if line.mark.edges else ""
+        others = [
+            it.property for it, seen in failed if it is not result and _is_caused_by(line, it.group, seen, failure)
+        ]
+        text = f"{edges}{result.statement}\n{explain(failure, report.target)}"
+        yield Explanation(f"FAILED {result.property}", text, line.mark.hint, ", ".join(others))
+    blamed = {call.function for result, failure in failed if result.group not in TITLES for call in failure.calls}
+    for result, failure in failed:
+        if result.group in TITLES and blamed.isdisjoint(call.function for call in failure.calls):
+            yield Explanation(f"FAILED {result.property}", f"{result.statement}\n{explain(failure, report.target)}")
+
+
+def remarks(report: Report) -> Iterator[str]:
+    if unwritten := [line.name for line in report.lines if line.status == "missing"]:
+        yield f"Left to write: {', '.join(unwritten)}."
+    yield from (
+        f"{line.name}: {line.mark.hint}" for line in report.lines if line.status == "missing" and line.mark.hint
+    )
+    if waiting := [line.name.removeprefix("claim ") for line in report.lines if _is_waiting(line)]:
+        yield f"Claims that wait for unwritten functions: {', '.join(waiting)}."
+    yield from report.notes
+
+
+def summary(report: Report) -> str:
+    run = f"{report.profile} profile, seed {report.seed}"
+    open_points = sum(line.points or 0 for line in report.lines if line.earned is None)
+    more = f", and {open_points:g} that only the grader can judge" if open_points else ""
+    points = f"{report.score:g} of {report.max_score:g} points{more}"
+    if report.passed:
+        cases = sum(result.cases for result in report.results)
+        held = f"{report.target}: all {len(report.results)} properties held on {cases:,} cases ({run})."
+        return f"{held} Evidence, not a proof." + (f"\nThat earns {points}." if report.max_score else "")
+    verdict = "could not be checked in full" if report.is_undecided else "does not pass"
+    return f"{report.target} {verdict}{f': {points}' if report.max_score else ''} ({run})."
+
+
+def _is_waiting(line: Line) -> bool:
+    return line.status == "blocked" and any(result.status == "missing" for result in line.results)
+
+
+def _from_mark(line: Line) -> Explanation:
+    """A run with a faulty helper shows nothing about the caller, so this tells what the marking found."""
+    mark = line.mark
+    if mark.status in ("passed", "broken"):
+        return Explanation(line.name, mark.message)
+    text = f"It calls {listed(mark.helpers)}: mend that first. Even with a right one, {mark.message}"
+    given = "".join(f"\n  {name} = {value}" for name, value in mark.example.arguments) if mark.example else ""
+    return Explanation(f"FAILED {line.name}", text + given, mark.hint)
+
+
+def _is_caused_by(line: Line, group: str, seen: Failure, own: Failure) -> bool:
+    return group == line.name or (group in TITLES and any(call.function == own.function for call in seen.calls))
+
+
+def _table(heading: str, lines: Sequence[Line], report: Report) -> Table:
+    numbers = list(columns(lines[0], report))
+    grid = table(heading, *numbers, "Result", right=numbers)
+    for line in lines:
+        words, colour = look(line)
+        grid.add_row(plain(title(line)), *columns(line, report).values(), Text(plain(words), colour))
     return grid
 
 
 def _counterexamples(report: Report) -> Iterator[str]:
-    witnesses = {verdict.property: verdict.witness for verdict in report.verdicts}
+    witnesses = {result.property: result.witness for result in report.results}
     found = [(kernel, witnesses.get(f"claim5.{kernel.name}_has_counterexample")) for kernel in INVALID_KERNELS]
     if lines := [(kernel, witness["X"]) for kernel, witness in found if witness]:
         yield "Counterexamples for claim 5, on the line:"
@@ -102,59 +179,3 @@ def _counterexamples(report: Report) -> Iterator[str]:
                 points, weights = shown(result.points.ravel()), shown(result.weights)
                 yield f"    proved: vᵀKv = {result.value:.4g} at x = {points} with v = {weights}"
         yield ""
-
-
-def _failures(report: Report) -> Iterator[tuple[PropertyResult, Failure, list[str]]]:
-    """One failure for each wrong function, with the properties that it takes along; then any other failure."""
-    failed = [(verdict, verdict.failure) for verdict in report.verdicts if verdict.failure]
-    wrong = [name for name, group in report.groups.items() if name not in TITLES and _worst(group) == "failed"]
-    for name in wrong:
-        own = [pair for pair in failed if pair[0].group == name]
-        # A failure that needs unlisted earlier calls has no snippet that reproduces it.
-        verdict, failure = min(own, key=lambda pair: pair[1].kind == "history" and len(pair[1].calls) == 1)
-        others = [other.property for other, seen in failed if other is not verdict and name in _called(seen)]
-        yield verdict, failure, others
-    for verdict, failure in failed:
-        if verdict.group in TITLES and _called(failure).isdisjoint(wrong):
-            yield verdict, failure, []
-
-
-def _called(failure: Failure) -> set[str]:
-    return {call.function for call in failure.calls}
-
-
-def _summary(report: Report) -> str:
-    total, cases = len(report.verdicts), sum(verdict.cases for verdict in report.verdicts)
-    run = f"{report.profile} profile, seed {report.seed}"
-    if report.passed:
-        return f"{report.target}: all {total} properties held on {cases:,} cases ({run}). Evidence, not a proof."
-    counts = {status: sum(verdict.status == status for verdict in report.verdicts) for status in _LOOKS}
-    tally = ", ".join(f"{count} {_LOOKS[status][0].lower()}" for status, count in counts.items() if count)
-    missing = dict.fromkeys(
-        name for v in report.verdicts if _RELEASED.get(v.status, v.status) == "not_implemented" for name in v.missing
-    )
-    note = f"Not implemented: {', '.join(missing)}\n" if missing else ""
-    return f"{note}{report.target} does not pass. Of {total} properties: {tally} ({run})."
-
-
-def _failure_data(failure: Failure, target: str) -> dict[str, Any]:
-    calls = [
-        {"function": call.function, "arguments": dict(zip(argument_names(call), map(_data, call.args), strict=True))}
-        for call in failure.calls
-    ]
-    return {
-        "function": failure.function,
-        "kind": failure.kind,
-        "message": failure.message,
-        "calls": calls,
-        "expected": _data(failure.expected),
-        "actual": _data(failure.actual),
-        "snippet": reproduce(failure, target),
-    }
-
-
-def _data(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those become strings."""
-    if not isinstance(value, np.ndarray | np.generic):
-        return value
-    return np.where(np.isfinite(value), np.asarray(value, dtype=object), np.asarray(value, dtype=str)).tolist()

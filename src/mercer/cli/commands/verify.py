@@ -15,6 +15,9 @@ def verify(
     assignment: Annotated[
         Path | None, typer.Option(metavar="TOML", help="Check FILE as this assignment will grade it.")
     ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A function, or a claim's number. May be repeated.")
+    ] = None,
     profile: Annotated[
         Literal["quick", "thorough"], typer.Option(help="Thorough tries 5,000 examples for each property.")
     ] = "quick",
@@ -27,13 +30,12 @@ def verify(
     json: Json = False,
 ) -> None:
     """Check the lecture's functions and claims, on the reference or on your own file."""
-    from mercer.api.verifying import plan
-    from mercer.properties.runners import verifying
+    from mercer.api import verifying
     from mercer.views import verification
 
-    report = verifying.verify(plan(file, assignment, profile, seed, optional))
+    report = verifying.verify(file, assignment, only=only or (), profile=profile, optional=optional, seed=seed)
     if json:
-        print(verification.as_json(report))
+        print(report.to_json())
     else:
         verification.show(report)
-    raise typer.Exit(0 if report.passed else 1)
+    raise typer.Exit(0 if report.passed else 3 if report.is_undecided else 1)

@@ -1,0 +1,87 @@
+"""The three kinds of work that can be checked, and how each is loaded and marked."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mercer.grading.assignment import Assignment
+from mercer.grading.local import load_submission, source_of
+from mercer.grading.results import Marking
+from mercer.grading.unconfined import mark_loaded, mark_namespace
+from mercer.runtime.calls import Functions
+from mercer.runtime.loading import load_functions
+from mercer.runtime.stubs import is_stub
+
+
+class BrokenDefinition(Exception):
+    """Raised in place of a function that the file failed to define."""
+
+
+@dataclass(frozen=True)
+class Namespace:
+    """Functions that exist in this process alone."""
+
+    names: Mapping[str, Any]
+
+    def source(self) -> str:
+        return ""
+
+    def functions(self, assignment: Assignment) -> Functions:
+        return _written(self.names)
+
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
+        return mark_namespace(assignment, self.names, seed, only)
+
+
+@dataclass(frozen=True)
+class Module:
+    """A file that is imported whole, as Python would. With no file, the reference."""
+
+    path: Path | None
+
+    def source(self) -> str:
+        return source_of(self.path) if self.path else ""
+
+    def functions(self, assignment: Assignment) -> Functions:
+        return _written(load_functions(self.path))
+
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
+        return mark_namespace(assignment, load_functions(self.path), seed, only)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A script or a notebook that is loaded as the grader loads it. This changes the working folder."""
+
+    path: Path  # absolute
+
+    def source(self) -> str:
+        return source_of(self.path)
+
+    def functions(self, assignment: Assignment) -> Functions:
+        loaded = load_submission(self.path, assignment.request, _folder(assignment))
+        os.chdir(loaded.home)
+        broken = {name: partial(_fail, f"{it.where}: {it.message}") for it in loaded.problems for name in it.names}
+        return _written({**broken, **vars(loaded.modules[0]), **loaded.functions})
+
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
+        load = partial(load_submission, self.path, assignment.request, _folder(assignment))
+        return mark_loaded(assignment, load, seed, only, self.source())
+
+
+Work = Namespace | Module | Submission
+
+
+def _written(names: Mapping[str, Any]) -> Functions:
+    return {name: value for name, value in names.items() if not is_stub(value)}
+
+
+def _folder(assignment: Assignment) -> Path | None:
+    return assignment.path and assignment.path.parent
+
+
+def _fail(reason: str, *arguments: object, **keywords: object) -> NoReturn:
+    raise BrokenDefinition(reason)
