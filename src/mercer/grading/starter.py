@@ -1,32 +1,105 @@
-"""What `mercer init` writes: an assignment file to edit, and the file that students start from."""
+"""The file that students start from. Of a solution it takes names, parameters and a docstring's first paragraph."""
 
 import ast
+import inspect
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from mercer.grading.assignment import Assignment
+from mercer.grading.assignment import Assignment, Item
+from mercer.grading.drafting.outline import Node, definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
+from mercer.grading.fairness import listed
 from mercer.properties.catalogue import TITLES
+from mercer.properties.edges import EDGES
+from mercer.properties.forms import Form
 from mercer.properties.signatures import OPTIONAL, REQUIRED
+
+WIDTH = 110  # of a docstring, before it is indented
 
 
 def assignment_text() -> str:
-    """The lecture as it stands, with every key shown."""
+    """The lecture as it stands, with the commonest keys shown."""
     return templates().get_template("assignment.toml").render(required=REQUIRED, optional=OPTIONAL, claims=TITLES)
 
 
 def starter_text(assignment: Assignment) -> str:
-    """A stub for each function, under the assignment's names and conventions."""
-    return templates().get_template("starter.py.txt").render(assignment=assignment)
+    """A stub for each function and class, under the assignment's names and conventions."""
+    modules = [Path(name) for name in assignment.modules if name.endswith(".py")]
+    return (
+        templates()
+        .get_template("starter.py.txt")
+        .render(
+            assignment=assignment,
+            imports=[
+                ".".join(path.with_suffix("").parts)
+                for path in modules
+                if all(map(str.isidentifier, path.with_suffix("").parts))
+            ],
+            stubs=[_stub(name, assignment) for name in assignment.request.wanted],
+        )
+    )
 
 
-def holds_work(source: bytes) -> bool:
-    """Whether a file has anything but imports, docstrings and stubs."""
-    try:
-        statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
-    except (SyntaxError, ValueError):
-        return True
-    stubs = (ast.Import, ast.FunctionDef, ast.Raise)
-    return not all(isinstance(node, stubs) or _is_docstring(node) for node in statements)
+def _stub(name: str, assignment: Assignment) -> str:
+    items = [item for item in assignment.functions if name in item.needs]
+    own = [item for item in items if name in item.defines] or items
+    paragraphs = [text for item in own if item.form for text in _specification(item, item.form, assignment)]
+    if form := next((item.form for item in own if item.form), None):
+        others = [item.title for item in items if item.added and item.needs == (name,) and item.title]
+        return _function(name, form.header or ", ".join(form.parameters), [*paragraphs, *dict.fromkeys(others)])
+    item = own[0]
+    added = assignment.added[item.name]
+    described = [_sentence(item.title)] if item.title and item.name == name else []
+    if added.solution is None or added.solution_file is None:
+        return _function(name, "*arguments" if added.scenario else ", ".join(added.signature.parameters), described)
+    found, nodes = added.solution.definitions[name], definitions(read_statements(added.solution_file))
+    if isinstance(nodes.get(name), ast.ClassDef):
+        return "\n\n".join(_class(name, found, nodes, described))
+    return _function(
+        name, header(found), described or ([summary(nodes[name])] if name in nodes and item.name != name else [])
+    )
 
 
-def _is_docstring(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _specification(item: Item, form: Form, assignment: Assignment) -> Iterator[str]:
+    named = zip(form.parameters, form.arguments, strict=True)
+    words = [f"{name}={form.fixed[role]!r}" for name, role in named if isinstance(form.fixed.get(role), str | bool)]
+    is_shared = form.label != form.name and words
+    yield f"{f'With {listed(words)}, return' if is_shared else 'Return'} {form.signature.returns}."
+    yield form.signature.shapes
+    if domain := assignment.domains.get(item.name):
+        spared = {edge: words for edge, words in EDGES.items() if edge in domain.without}
+        limits = [f"{name} from {low:g} to {high:g}" for name, (low, high) in domain.limits.items()]
+        yield from [f"You need not handle {', or '.join(spared.values())}."] * bool(spared)
+        yield from [f"Expect {listed(limits)}."] if limits else []
+
+
+def _sentence(description: str) -> str:
+    """A description may say what is returned, or be a sentence of its own."""
+    return f"Return {description.rstrip('.')}." if description[0].islower() else description
+
+
+def _class(name: str, cls: Any, nodes: Mapping[str, Node], described: Sequence[str]) -> Iterator[str]:
+    yield "\n".join([f"class {name}:", *_docstring(described or [summary(nodes[name])])])
+    own = methods(name, nodes)
+    built = [summary(own["__init__"])] if "__init__" in own else []
+    stubs = [_function("__init__", ", ".join(filter(None, ["self", header(cls)])), built)] if header(cls) else []
+    for method in (each for each in own if not each.startswith("_") or each == "__call__"):
+        member = inspect.getattr_static(cls, method)
+        kinds = [kind for kind in (staticmethod, classmethod, property) if isinstance(member, kind)]
+        function = getattr(member, "fget", None) or getattr(member, "func", None) or getattr(member, "__func__", member)
+        marks = "@property\n" if hasattr(member, "func") else "".join(f"@{kind.__name__}\n" for kind in kinds)
+        stubs.append(marks + _function(method, header(function), [summary(own[method])]))
+    yield from (textwrap.indent(stub, "    ") for stub in stubs or ["pass"])
+
+
+def _function(name: str, parameters: str, paragraphs: Sequence[str]) -> str:
+    return "\n".join([f"def {name}({parameters}):", *_docstring(paragraphs), "    raise NotImplementedError"])
+
+
+def _docstring(paragraphs: Sequence[str]) -> list[str]:
+    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in paragraphs if text)
+    text = "\n\n".join(textwrap.fill(each, WIDTH, break_long_words=False) for each in escaped)
+    closing = '\n"""' if "\n" in text else '"""'
+    return [textwrap.indent(f'"""{text}{closing}', "    ")] if text else []

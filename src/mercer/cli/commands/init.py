@@ -7,30 +7,32 @@ import typer
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(help="Where the two files go.")] = Path(),
-    force: Annotated[bool, typer.Option("--force", help="Replace the starter file, unless it holds any work.")] = False,
+    folder: Annotated[Path, typer.Argument(help="Where the files go.")] = Path(),
+    solution: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own script or notebook, to draft the assignment from.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Write the files again, unless they were edited.")] = False,
 ) -> None:
     """Write an assignment file and a starter file for students.
 
-    If the folder already has an assignment.toml, the starter file follows its names and conventions.
+    Without --solution, the assignment is the folder's own assignment.toml, or else the whole lecture.
     """
-    from mercer.errors import InputError
-    from mercer.grading.assignment import load_assignment
-    from mercer.grading.starter import assignment_text, holds_work, starter_text
+    from mercer.grading import setting_up
+    from mercer.views.survey import describe_survey
     from mercer.views.terminal import console, plain
 
-    path = folder / "assignment.toml"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(assignment_text(), encoding="utf-8")
-        console().print(plain(f"Wrote {path}. Edit it, then run this again with --force to renew the starter file."))
-    assignment = load_assignment(path)
-    starter = folder / assignment.file
-    if starter.resolve() in assignment.sources:
-        raise InputError(f"the starter file would replace {starter}, which {path} relies on: change `file`")
-    if starter.exists() and not force:
-        raise InputError(f"{starter} already exists: pass --force to replace it with a starter file")
-    if starter.exists() and holds_work(starter.read_bytes()):
-        raise InputError(f"{starter} holds more than empty functions, so it is never replaced: move it away first")
-    starter.write_text(starter_text(assignment), encoding="utf-8")
-    console().print(plain(f"Wrote {starter}, with {len(assignment.functions)} functions for students to fill in."))
+    def say(text: str) -> None:
+        console().print(plain(text))
+
+    if solution is not None:
+        survey, written = setting_up.write_draft(folder, solution, force)
+        say("\n".join([*describe_survey(survey), f"Wrote {', '.join(map(str, written))}."]))
+        if not survey.has_gradable:
+            say(f"Once a table is filled in, `mercer init {folder}` writes the starter file.")
+            return
+    elif path := setting_up.write_lecture(folder):
+        say(f"Wrote {path}. Edit it, then run this again with --force to renew the starter file.")
+    starter, count, public = setting_up.write_starter(folder, force)
+    say(f"Wrote {starter}, with {count} function{'s' * (count != 1)} for students to fill in.")
+    if public:
+        say(f"Wrote {folder / public.name}, with the solution's results for students to check against.")

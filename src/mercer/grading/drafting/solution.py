@@ -1,0 +1,100 @@
+"""Load the solution in a worker, where trying it on guessed arguments can neither change a file nor run for long."""
+
+import ast
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mercer.errors import InputError
+from mercer.grading.drafting.outline import Node, definitions, read_statements
+from mercer.grading.local import load_submission
+from mercer.grading.salvage.loader import Request
+from mercer.grading.salvage.statements import Statement
+from mercer.grading.salvage.surroundings import Interruption, execute
+
+GUESS_SECONDS = 0.5  # of CPU, for one call on a few points
+MAX_SLOW_GUESSES = 4
+
+_WRITING = os.O_WRONLY | os.O_RDWR
+_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.mkdir", "os.truncate", "shutil.rmtree"}
+_CALL = compile("result = function(*arguments, **keywords)", "<mercer>", "exec")
+
+
+@dataclass(frozen=True)
+class Solution:
+    path: Path
+    statements: list[Statement]
+    nodes: Mapping[str, Node]  # the functions and classes that were defined
+    module: ModuleType
+    neighbours: list[Path]  # the modules beside it that it imports
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        return vars(self.module)
+
+    def reached_from(self, name: str) -> list[Node]:
+        """The definition, and each other one that it mentions, however indirectly."""
+        names = [name]
+        for current in names:
+            mentioned = (each.id for each in ast.walk(self.nodes[current]) if isinstance(each, ast.Name))
+            names += [each for each in dict.fromkeys(mentioned) if each in self.nodes and each not in names]
+        return [self.nodes[each] for each in names]
+
+
+def load_solution(path: Path) -> Solution:
+    """Without its demonstrations."""
+    statements = read_statements(path)
+    nodes = definitions(statements)
+    loaded = load_submission(path, Request(tuple(nodes), run_demos=False))
+    read = {each.id for node in nodes.values() for each in ast.walk(node) if isinstance(each, ast.Name)}
+    for problem in loaded.problems:
+        if any(name not in vars(loaded.modules[0]) for name in (read | nodes.keys()).intersection(problem.names)):
+            raise InputError(f"{problem.where}: {problem.message}")
+    files = (Path(vars(module).get("__file__", path)) for module in loaded.modules[1:])
+    defined = {name: node for name, node in nodes.items() if name in loaded.functions}
+    return Solution(path, statements, defined, loaded.modules[0], [file for file in files if file != path])
+
+
+def keep_files_safe(scratch: Path) -> set[Path]:
+    """From now on this process writes only under `scratch`. Returns the files that it reads, as it reads them."""
+    opened: set[Path] = set()
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if (event != "open" and event not in _CHANGES) or isinstance(arguments[0], int):
+            return
+        path = Path(os.fsdecode(arguments[0]))
+        if event == "open" and not arguments[2] & _WRITING:
+            opened.add(path.absolute())
+            return
+        # shutil empties a folder through its descriptor, after an event that names the folder.
+        by_descriptor = event in ("os.remove", "os.rmdir") and arguments[1] not in (None, -1)
+        if not (by_descriptor or path == Path(os.devnull) or path.absolute().is_relative_to(scratch)):
+            raise PermissionError(f"the solution may not change {path} while it is being read")
+
+    sys.addaudithook(hook)
+    return opened
+
+
+@dataclass
+class Patience:
+    """A wrong guess at the arguments can send a right function into an endless loop."""
+
+    slow_guesses: int = 0
+    _frame: ModuleType = field(default_factory=lambda: ModuleType("guess"))
+
+    @property
+    def has_run_out(self) -> bool:
+        return self.slow_guesses >= MAX_SLOW_GUESSES
+
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        vars(self._frame).update(function=function, arguments=arguments, keywords=keywords)
+        try:
+            execute(_CALL, self._frame, GUESS_SECONDS)
+        except Interruption:
+            self.slow_guesses += 1
+            raise TimeoutError(f"it ran for more than {GUESS_SECONDS:g} s") from None
+        return self._frame.result

@@ -1,0 +1,84 @@
+"""Study a solution file in worker processes, so that a loop or a crash costs one function's entry and no more."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mercer.errors import InputError
+from mercer.grading.drafting.entries import Entries, entries_for
+from mercer.grading.drafting.examples import Calls, record_calls
+from mercer.grading.drafting.outline import definitions, read_statements
+from mercer.grading.drafting.solution import keep_files_safe, load_solution
+from mercer.runtime.calls import quiet
+from mercer.runtime.workers import CutShort, core_count, run_tasks, settle_worker
+
+SECONDS = 120  # on the clock, for one function. Plain loops over the lecture's cases take a twentieth of this.
+
+
+@dataclass(frozen=True)
+class Survey:
+    entries: Mapping[str, Entries]  # by the name of each public function or class
+    course_files: tuple[Path, ...]  # the modules and data beside the solution that it needs
+
+    @property
+    def has_gradable(self) -> bool:
+        return any(each.matches or any(not added.obstacle for added in each.added) for each in self.entries.values())
+
+
+def survey(path: Path) -> Survey:
+    names = [name for name in definitions(read_statements(path)) if not name.startswith(("_", "test_"))]
+    if not names:
+        raise InputError(f"{path} defines no function or class")
+    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+        place = (path.resolve(), Path(scratch))
+        ((_, recorded),) = run_tasks(partial(_start_recording, *place), [0], 1, SECONDS)
+        calls = {} if isinstance(recorded, CutShort) else recorded
+        start = partial(_start_drafting, *place, names, calls)
+        found = dict(run_tasks(start, range(len(names)), core_count(), SECONDS))
+    entries, files = {}, set()
+    for index, name in enumerate(names):
+        if isinstance(end := found[index], CutShort):
+            reason = "did not finish" if end.status is None else "ended the Python process"
+            entries[name] = Entries(
+                skipped=reason, notes=[f"{name}: It {reason} when tried. Write its table yourself."]
+            )
+        else:
+            entries[name] = end[0]
+            files |= end[1]
+    return Survey(entries, tuple(sorted(files)))
+
+
+def _start_recording(path: Path, scratch: Path) -> Callable[[int], Mapping[str, Calls]]:
+    settle_worker(scratch)
+    keep_files_safe(scratch)
+    return lambda _: record_calls(load_solution(path))
+
+
+def _start_drafting(
+    path: Path, scratch: Path, names: list[str], calls: Mapping[str, Calls]
+) -> Callable[[int], tuple[Entries, set[Path]]]:
+    settle_worker(scratch)
+    opened = keep_files_safe(scratch)
+    solution = load_solution(path)
+    os.chdir(path.parent)
+
+    def draft(index: int) -> tuple[Entries, set[Path]]:
+        with quiet():
+            is_defined = names[index] in solution.nodes
+            entries = (
+                entries_for(names[index], solution, calls) if is_defined else Entries(skipped="could not be defined")
+            )
+        data = [file for file in list(opened) if _is_data(file, path)]
+        return entries, {*solution.neighbours, *data}
+
+    return draft
+
+
+def _is_data(file: Path, solution: Path) -> bool:
+    """A virtual environment may lie beside the solution too."""
+    is_beside = file.is_relative_to(solution.parent) and ".." not in file.parts and not file.is_relative_to(sys.prefix)
+    return is_beside and file != solution and file.suffix not in (".py", ".pyc") and file.is_file()

@@ -1,0 +1,47 @@
+"""What `mercer init --solution` found, and what it leaves to the instructor."""
+
+from collections.abc import Iterator
+
+from mercer.grading.drafting.entries import Added
+from mercer.grading.drafting.recognition import Match
+from mercer.grading.drafting.survey import Survey
+from mercer.properties.edges import EDGES
+
+
+def describe_survey(survey: Survey) -> Iterator[str]:
+    entries = survey.entries
+    added = [each for found in entries.values() for each in found.added]
+    sections = {
+        "Recognised from the lecture:": [_match(match) for found in entries.values() for match in found.matches],
+        "Compared with your solution, on inputs drafted in checks.py:": [_added(it) for it in added if not it.obstacle],
+        "Without points of their own:": [f"{name} {found.skipped}" for name, found in entries.items() if found.skipped],
+        "Left for you to fill in or check:": list(_left(survey, added)),
+    }
+    for heading, lines in sections.items():
+        yield from [heading, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _match(match: Match) -> str:
+    form = match.form
+    return f"{form.label} is {form.lecture}: {form.signature.returns}; {form.signature.shapes}"
+
+
+def _added(added: Added) -> str:
+    words = [added.compare] if isinstance(added.compare, str) else added.compare
+    return f"{added.label}: {added.shapes or 'no inputs'}{'; signs are free' * (set(words) != {'values'})}"
+
+
+def _left(survey: Survey, added: list[Added]) -> Iterator[str]:
+    for each in (each for each in added if each.obstacle):
+        yield f"{each.label} is NOT graded yet: its table is commented out. On the drafted inputs it {each.obstacle}."
+    for found in survey.entries.values():
+        yield from found.notes
+        for match in (match for match in found.matches if match.without):
+            edges = ", or ".join(words for edge, words in EDGES.items() if edge in match.without)
+            yield f"{match.form.label}: Your solution fails on {edges}, so students are not tested there."
+    if usable := [each for each in added if not each.obstacle]:
+        yield "Check that the drafted shapes and ranges are those that your handout promises."
+    if undescribed := [each.label for each in usable if not each.description]:
+        yield f"Write a `description` for {', '.join(undescribed)}."
+    if survey.course_files:
+        yield f"Students will be able to read {', '.join(file.name for file in survey.course_files)}, under `modules`."
