@@ -22,7 +22,7 @@ def remarks(
     elif misnamed := [name for name, mark in marks.items() if mark.status == "missing" and mark.hint]:
         yield f"{', '.join(misnamed)} may be written under another name or in another place"
     for name, data in assignment.course_files.items():
-        if contents.files.get(name, data).split() != data.split() and name not in contents.entries:
+        if name in contents.files and name not in contents.entries and contents.files[name].split() != data.split():
             yield f"hands in a changed {name}, and the course's own came first"
     for module in sorted(contents.imports):
         if any(f"No module named '{module}'" in message for message in messages(marking)):
