@@ -65,7 +65,7 @@ def common_prefix(a: str, b: str) -> int:
 
 
 def spectrum(a: str, b: str) -> int:
-    left, right = (Counter(zip(text, text[1:], strict=False)) for text in (a, b))
+    left, right = (Counter(itertools.pairwise(text)) for text in (a, b))
     return sum(count * right[pair] for pair, count in left.items())
 
 

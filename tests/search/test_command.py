@@ -1,15 +1,14 @@
 """`mercer find` and `mercer recheck`."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
-from mercer.cli.main import main
 from mercer.views import finding_terminal
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 AMPLE = ("--budget", "600")  # for searches that end by themselves, so that no clock cuts them short
 KERNELS = """
 import numpy as np
@@ -23,18 +22,9 @@ def mended(X, Z):
 """
 
 
-@pytest.fixture
-def mercer(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(KERNELS)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["mercer", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
+@pytest.fixture(autouse=True)
+def kernels_file(tmp_path):
+    (tmp_path / "mine.py").write_text(KERNELS)
 
 
 @pytest.mark.parametrize("formula", ["tanh(dot(x, z) - 1)", "-r**2", "-exp(-r)"])
@@ -124,3 +114,35 @@ def test_a_long_search_shows_progress_on_a_terminal(monkeypatch, capsys):
     with finding_terminal.progress_line() as progress:
         progress("searching: 12 point sets")
     assert "searching: 12 point sets (Ctrl-C to stop)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("formula", ()), ("sphere", ()), ("data", ()), ("code", (f"{EXAMPLES}/search/candidates.py:periodic",))],
+)
+def test_certificates_of_the_first_release_still_hold(mercer, name, target):
+    path = Path(__file__).parent / "released" / f"{name}.json"
+    status, output = mercer("recheck", str(path), *target, "--json")
+    assert (status, json.loads(output)["proved"]) == (1, True)
+    assert json.loads(output)["value"] == pytest.approx(json.loads(path.read_text())["value"])
+
+
+@pytest.mark.parametrize(("option", "name"), [("--save", "c.json"), ("--plot", "p.svg"), ("--test", "t.py")])
+def test_only_mercers_own_output_is_replaced(mercer, option, name):
+    assert [mercer("find", "r < 1", "--dim", "1", option, name, *AMPLE)[0] for _ in range(2)] == [1, 1]
+    Path(name).write_text("mine")
+    assert (mercer("find", "r < 1", option, name)[0], Path(name).read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(("value", "advice", "absent"), [("1,1.5,2", "nu=1.", "1.1.5"), ("1,5", "nu=1.5", "--vary")])
+def test_commas_in_a_parameter_get_advice_that_works(mercer, value, advice, absent):
+    status, output = mercer("find", "exp(-r^nu)", "-p", f"nu={value}")
+    assert (status, advice in output, absent in output) == (2, True, False)
+
+
+def test_an_open_end_is_never_reached(mercer):
+    Path("edge.py").write_text("def cauchy(X, Z):\n    return 1 / (X * Z.T)\n")
+    box = ("find", "edge.py:cauchy", "--dim", "1", "--low", "0", "--high", "10")
+    assert mercer(*box, *AMPLE)[1].startswith("NOT FINITE")
+    status, output = mercer("find", "1 / (x + z) - 0.2", *box[2:], "--open", "low", *AMPLE)
+    assert (status, output.splitlines()[0]) == (1, "INVALID (proved): 1 / (x + z) - 0.2 is not a kernel on (0, 10].")

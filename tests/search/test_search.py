@@ -12,7 +12,6 @@ from mercer.counterexamples.probe import MOST_NUMBERS
 from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.search import search
 from mercer.domains import Box
-from mercer.runtime import budget
 
 
 def rbf(X, Z):
@@ -29,24 +28,6 @@ class Recorder:
         self.sets += [X.copy(), Z.copy()]
         self.threads.add(threading.current_thread())
         return self.kernel(X, Z)
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """A clock that moves only when it is told to."""
-
-    class Clock:
-        now = 0.0
-
-        def perf_counter(self):
-            return self.now
-
-        def advance(self, seconds):
-            self.now += seconds
-
-    monkeypatch.setattr(budget, "time", fake := Clock())
-    monkeypatch.setattr("mercer.counterexamples.probe.time", fake)
-    return fake
 
 
 @pytest.mark.parametrize("kernel", [rbf, lambda X, Z: np.exp(-(sq(X, Z) ** 1.5))], ids=["valid", "invalid"])
@@ -208,8 +189,38 @@ def test_a_kernel_may_write_to_its_arguments():
         ({"data": [[1, 2]], "dim": 3}, "2 columns"),
         ({"data": [[np.nan]]}, "finite"),
         ({"columns": ["a"]}, "no data"),
+        ({"kind": "metric"}, "kind must be"),
+        ({"open_ends": True}, "open_ends must be"),
+        ({"items": [1], "low": 0}, "one domain"),
+        ({"items": "abc"}, "list or a Hypothesis strategy"),
+        ({"items": []}, "from 1 to"),
+        ({"items": [1, 2], "outputs": 2}, "one output"),
+        ({"outputs": 0}, "outputs must be"),
     ],
 )
 def test_bad_arguments(arguments, words):
     with pytest.raises(InputError, match=words):
         find_counterexample(rbf, **arguments)
+
+
+def test_a_hermitian_kernel_is_refused_with_a_way_round():
+    def wave(X, Z, weight=1.0):
+        return rbf(X, Z) * np.exp(1j * (X - Z.T)) + (1 - weight) * 1j * np.sin(X - Z.T)
+
+    def as_real(X, Z, weight):
+        K = wave(X, Z, weight)
+        return np.block([[K.real, -K.imag], [K.imag, K.real]])
+
+    with pytest.raises(InputError, match="complex and Hermitian"):
+        find_counterexample(wave, 1, work=0.1)
+    results = [find_counterexample(as_real, 1, outputs=2, parameters={"weight": w}, work=0.1) for w in (1.0, 0.0)]
+    assert [result.faulty for result in results] == [False, True]
+
+
+def test_reading_the_data_is_not_charged_to_the_budget(clock):
+    class SlowRows:
+        def __array__(self, dtype=None, copy=None):
+            clock.advance(100)
+            return np.array([0, 0.6, 1.2])
+
+    assert find_counterexample("r < 1", data=SlowRows(), budget=30).found

@@ -1,18 +1,11 @@
 import json
-import runpy
 
 import numpy as np
 import pytest
 
+from benchmarks.zoo.model import radial
+from benchmarks.zoo.tuning import spherical
 from mercer import InputError, find_counterexample
-
-
-def regression_test(tmp_path, result, kernel=None):
-    (path := tmp_path / "pasted.py").write_text(result.regression_test(), encoding="utf-8")
-    [test] = (
-        value for name, value in runpy.run_path(str(path), {"kernel": kernel}).items() if name.startswith("test_")
-    )
-    return test
 
 
 @pytest.mark.parametrize("dim", [1, 3])
@@ -21,11 +14,11 @@ def regression_test(tmp_path, result, kernel=None):
     ["r < 1", "-r**2", "a^3 * max(0, 1 - norm(x - z, 1), 0.1)", "sum(min(x, z))", "arccos(cos(pi * r))", "sin(r) / r"],
 )
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_the_regression_test_of_a_formula_fails_with_numpy_alone(tmp_path, formula, dim):
+def test_the_regression_test_of_a_formula_fails_with_numpy_alone(run_pasted, formula, dim):
     result = find_counterexample(formula, dim, parameters={"a": -2}, work=0.2)
     assert "mercer" not in result.regression_test()
     with pytest.raises(AssertionError):
-        regression_test(tmp_path, result)()
+        run_pasted(result.regression_test())
 
 
 @pytest.mark.parametrize(
@@ -36,11 +29,11 @@ def test_the_regression_test_of_a_formula_fails_with_numpy_alone(tmp_path, formu
         (lambda X, Z: X @ (Z + 1).T, lambda X, Z: X @ Z.T),
     ],
 )
-def test_the_regression_test_passes_once_the_kernel_is_mended(tmp_path, broken, mended):
+def test_the_regression_test_passes_once_the_kernel_is_mended(run_pasted, broken, mended):
     result = find_counterexample(broken, 2, work=0.2)
     with pytest.raises(AssertionError):
-        regression_test(tmp_path, result, broken)()
-    regression_test(tmp_path, result, mended)()
+        run_pasted(result.regression_test(), kernel=broken)
+    run_pasted(result.regression_test(), kernel=mended)
 
 
 @pytest.mark.parametrize(
@@ -85,3 +78,38 @@ def test_nothing_found_gives_nothing_to_keep(tmp_path):
     for keep in (result.plot, result.regression_test, lambda: result.save(tmp_path / "c.json")):
         with pytest.raises(InputError, match="none found"):
             keep()
+
+
+def test_saving_and_plotting_keep_the_users_files(tmp_path):
+    result = find_counterexample("r < 1", 1, work=0.2)
+    for keep, path in ((result.save, tmp_path / "c.json"), (result.plot, tmp_path / "p.png")):
+        path.write_text("mine")
+        with pytest.raises(InputError, match="did not write"):
+            keep(path)
+        assert path.read_text() == "mine"
+
+
+def test_a_large_set_is_not_printed():
+    text = repr(find_counterexample(radial(spherical), 8, 0, 1, shrink=False, work=0.6))
+    assert "too many to print" in text
+    assert len(text.splitlines()) < 10
+
+
+def test_the_heading_names_every_dimension_that_was_searched():
+    heading = repr(find_counterexample(radial(lambda r: np.exp(-r)), work=0.05)).splitlines()[0]
+    assert heading.endswith("on [-3, 3]^d in dimensions 1 to 10.")
+
+
+def test_the_cost_of_a_guard_is_shown():
+    def guarded(x, z):
+        return x @ z / max(np.linalg.norm(x) * np.linalg.norm(z), 1e-8)
+
+    result = find_counterexample(guarded, 2, work=0.1)
+    assert (result.faulty, result.as_dict()["guard"]) == (False, result.guard)
+    assert "costs definiteness" in " ".join(repr(result).split())
+
+
+@pytest.mark.parametrize(("rows", "mentioned"), [(np.linspace(0, 1, 50), True), (np.arange(5.0), False)])
+def test_rows_on_which_cholesky_fails_lead_to_diagnose(rows, mentioned):
+    result = find_counterexample(radial(lambda r: np.exp(-r * r)), data=rows, work=1)
+    assert (result.faulty, "mercer diagnose" in " ".join(repr(result).split())) == (False, mentioned)

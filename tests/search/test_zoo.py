@@ -7,8 +7,8 @@ from benchmarks.zoo.as_written import AS_WRITTEN
 from benchmarks.zoo.baselines import lowest
 from benchmarks.zoo.later import LATER
 from benchmarks.zoo.measure import refutes
-from benchmarks.zoo.model import dist, invalid, sq
-from benchmarks.zoo.tuning import ZOO, askey, stable
+from benchmarks.zoo.model import dist, invalid, radial, sq
+from benchmarks.zoo.tuning import ZOO, askey, spherical, stable
 from benchmarks.zoo.wide import WIDE
 from mercer import find_counterexample
 from mercer.counterexamples.result import Outcome
@@ -74,3 +74,18 @@ def test_noisy_code_does_not_excuse_invalid_mathematics():
         return 1.0 * ((X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T < 1)
 
     assert search(invalid("box", kernel, 2, -100, 100, ""), work=1).found
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_fits_where_the_box_is_no_wider_than_the_range(seed):
+    case = invalid("spherical", radial(spherical), 8, 0, 1, "valid up to d = 3")
+    assert refutes(case, search(case, work=0.3, seed=seed).points)
+
+
+@pytest.mark.parametrize("height", [1e307, 1e250, 1e160, 1e-160, 1e-250, 1e-307])
+def test_values_near_the_ends_of_the_floats(height):
+    assert not find_counterexample(radial(lambda r: height * np.exp(-r * r)), 2, work=0.1).faulty
+    result = find_counterexample(radial(lambda r: height * np.exp(-(r**3))), 1, work=0.5)
+    assert result.gram[0, 0] == height
+    assert result.value == pytest.approx(result.weights @ result.gram @ result.weights, abs=0)
+    assert result.found

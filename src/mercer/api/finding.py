@@ -124,7 +124,7 @@ def find_counterexample(
     except TimedOut:
         return _stuck(question, domains[0], limits)
     problems = [problem for problem, _ in prepared]
-    result = search_in_turn(problems, limits, seed=seed, shrink=shrink, progress=progress or (lambda _: None))
+    result = search_in_turn(problems, limits, seed=seed, shrink=shrink, progress=progress)
     adapted = next(adapted for problem, adapted in prepared if problem.domain is result.domain)
     return Finding(**vars(result), subject=KernelDescription.of(kernel, adapted, parameters))
 

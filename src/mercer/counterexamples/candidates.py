@@ -13,6 +13,7 @@ from mercer.domains import Array
 
 FAINT = 1e-11  # a scaled eigenvalue above −FAINT is the eigensolver's own rounding, or as good as
 _FEW = 20  # points, from which that rounding is taken to grow with their number
+_MANY = 700  # points from which finding one eigenvector alone repays loading SciPy
 _TINY = 1e-300  # in place of 0 in a denominator
 _T = TypeVar("_T")
 
@@ -63,8 +64,11 @@ class Candidate:
 
     def falls_below(self, level: float) -> bool:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
-        shifted = self.scaled.copy()
-        shifted.flat[:: len(self) + 1] -= level
+        if self.kind == "kernel" and not self.asymmetry and self.size > _TINY**0.5:
+            shifted, squares = self.gram.copy(), self.scales**2  # scaling would not change the factorisation's fate
+        else:
+            shifted, squares = self.scaled.copy(), np.ones(1)
+        shifted.reshape(-1)[:: len(self) + 1] -= level * squares
         return has_no_cholesky(shifted)
 
     def screen(self) -> None:
@@ -77,12 +81,19 @@ class Candidate:
         values, vectors = np.linalg.eigh(self.scaled)
         return values, vectors
 
+    def _lowest_vector(self) -> Array:
+        if len(self) < _MANY or "spectrum" in vars(self):
+            return self.spectrum[1][:, 0]
+        from scipy.linalg import eigh
+
+        return np.asarray(eigh(self.scaled, subset_by_index=(0, 0), check_finite=False)[1][:, 0])
+
     @_cached
     def weights(self) -> Array:
         """v, with its largest entry 1 unless chosen."""
         if self.chosen_weights is not None:
             return self.chosen_weights
-        weights = self.spectrum[1][:, 0] / self.scales
+        weights = self._lowest_vector() / self.scales
         return CRITERIA[self.kind].allowed(weights / weights[np.abs(weights).argmax()])
 
     @_cached
@@ -107,7 +118,7 @@ class Candidate:
 
     @_cached
     def asymmetry(self) -> float:
-        return float(np.abs(self.gram - self.gram.T).max())
+        return float((self.gram - self.gram.T).max())  # each difference also stands there negated
 
     @property
     def most_asymmetric(self) -> tuple[int, int]:

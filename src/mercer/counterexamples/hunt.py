@@ -19,7 +19,7 @@ from mercer.counterexamples.confirm.confirmation import (
 )
 from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
 from mercer.counterexamples.propose.descent import descend
-from mercer.counterexamples.propose.families import IN_DATA, IN_SPACE, Family
+from mercer.counterexamples.propose.families import FORECAST, IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
 from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.shrink.kernel_faults import simplify_fault
@@ -108,6 +108,14 @@ class Hunt:
         else:
             self._propose(min(self._queues, key=lambda queue: queue.due))
         self.work += self.probe.budget.work - before
+
+    def keep_to_forecasts(self) -> None:
+        self._queues = [queue for queue in self._queues if queue.name in FORECAST]
+
+    def offer(self, points: Array) -> None:
+        """Judge a set that came from elsewhere."""
+        if isinstance(proposal := self.spare.attempt(points), Candidate):
+            self._judge(proposal)
 
     def _propose(self, queue: _Queue) -> None:
         before = self.probe.budget.work

@@ -124,6 +124,8 @@ def require_finite(matrix: Array, points: Array) -> None:
 
 def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
     """The answer as a new array of floats."""
+    if type(answer) is np.ndarray and answer.dtype == np.float64 and answer.shape == shape:  # nearly always
+        return answer.copy()
     try:
         matrix = np.asarray(answer)
         is_real = answer is not None and matrix.dtype.kind not in "SU" and not _has_imaginary_part(matrix)

@@ -15,6 +15,7 @@ from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.items.hunt import ItemHunt
 from mercer.counterexamples.items.shrinking import simplify_items
 from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.propose.families import FORECAST
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
 from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.shrink.simplify import simplify
@@ -30,6 +31,10 @@ __all__ = ["MAX_POINTS", "Problem", "Progress", "quiet_numerics", "result_of", "
 MAX_POINTS = 2000
 ENOUGH_SETS = 50  # every family has had a turn by then; a search that time ends sooner is starved
 _AFTER_A_FAULT = 0.4  # work; a kernel that fails at one odd point may still be invalid, which says more
+_LARGE = 100  # points
+_FOR_LOWER = 0.7  # of what is left; the rest is kept for shrinking
+_HARDER = 6  # times the work so far, which is about what one dimension less takes...
+_LEAST_FOR_LOWER = 0.1  # ...and this much more, if that was next to nothing
 _FIRST_PROOF = {True: 0.05, False: 0.25}  # of the budget; with shrinking, a long proof can wait for the smaller set
 Progress = Callable[[str], None]
 
@@ -63,12 +68,13 @@ def search_in_turn(
     shrink: bool = True,
     shrink_work: float | None = None,
     max_points: int = MAX_POINTS,
-    progress: Progress = lambda _: None,
+    progress: Progress | None = None,
 ) -> Result:
     """Search several domains, such as rising dimensions, and report on the earliest in which the kernel fails."""
     for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    progress = progress or _silent
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     hunts = [
         (ItemHunt if isinstance(problem.domain, Items) else Hunt)(
@@ -106,6 +112,10 @@ def search_in_turn(
     return replace(result, seed=seed, effort=effort, cholesky_fails=hunts[0].cholesky_fails)
 
 
+def _silent(message: str) -> None:
+    pass
+
+
 @contextmanager
 def quiet_numerics() -> Iterator[None]:
     """BLAS threads cost more than they save on matrices of this size, and far more on a busy machine."""
@@ -135,15 +145,30 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
                 last_call = min(last_call, budget.work + _AFTER_A_FAULT)
             if budget.work > last_call:
                 return
-            tried = sum(hunt.candidates for hunt in hunts)
-            progress(f"searching: {tried:,} point sets, of up to {max(hunt.largest for hunt in hunts):,} points")
+            if progress is not _silent:
+                tried = sum(hunt.candidates for hunt in hunts)
+                progress(f"searching: {tried:,} sets, of up to {max(hunt.largest for hunt in hunts):,} points")
 
     until_found(hunts)
     earlier = hunts
     while (first := next((at for at, hunt in enumerate(earlier) if hunt.confirmed), 0)) > 0:
         earlier = hunts[:first]
-        with budget.portion(0.5 if shrink else 1.0, work=0.1 + 6 * budget.work):
+        with budget.portion(_FOR_LOWER if shrink else 1.0, work=_LEAST_FOR_LOWER + _HARDER * budget.work):
+            _offer_to_lower(hunts[first], earlier)
             until_found(earlier)
+
+
+def _offer_to_lower(winner: Hunt, lower: list[Hunt]) -> None:
+    """A set that lies in a slice of a few dimensions may fail there just as well."""
+    assert winner.confirmed is not None
+    points = winner.confirmed.candidate.points[:, : winner.surveyor.domain.dim]
+    if len(points) > _LARGE and FORECAST.intersection(winner.families):
+        for each in lower:  # where the kernel fails on a set that is larger still, if at all
+            each.keep_to_forecasts()
+    moving = points[:, np.ptp(points, axis=0) > 0]
+    if hunt := next((hunt for hunt in lower if hunt.surveyor.domain.dim >= moving.shape[1]), None):
+        space = hunt.surveyor.domain
+        hunt.offer(space.project(np.hstack([moving, np.zeros((len(moving), space.dim - moving.shape[1]))])))
 
 
 def _most_telling(hunts: list[Hunt]) -> Hunt:

@@ -114,11 +114,18 @@ class Box:
     def widths(self) -> Array:
         return self.high - self.low
 
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        """For a cube, one number each: NumPy is slow to broadcast along a short last axis."""
+        is_cube = np.ptp(self.low) == np.ptp(self.high) == 0
+        return (np.array(self.low[0]), np.array(self.high[0])) if is_cube else (self.low, self.high)
+
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.project(self.low + self.widths * rng.random((count, self.dim)))
 
     def project(self, points: Array) -> Array:
-        return np.minimum(np.maximum(points, self.low), self.high)
+        low, high = self._ends
+        return np.asarray(np.minimum(np.maximum(points, low), high))
 
     def roundings(self, points: Array) -> Iterator[Array]:
         return (self.project(points.round(decimals) + 0.0) for decimals in range(_MOST_DECIMALS + 1))

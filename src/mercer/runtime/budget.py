@@ -46,7 +46,8 @@ class Budget:
 
     def spend(self, work: float, seconds: float = 0.0) -> None:
         """Call before a step, with its expected cost."""
-        if not self.affords(work, seconds):
+        has_deadline = self.deadline < math.inf
+        if not (self.affords(work, seconds) if has_deadline else work <= self.work_limit - self.work):
             raise WorkDone if work > self.work_limit - self.work else Exhausted
         self.work += work
         if self._each_step is not None:

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 _AGAIN = 0.25  # seconds until the next try, if the code catches everything
+_FINEST = 1e-3  # of a limit: renewing it by less is not worth the time
 _LONGEST_IMPORT = 60.0  # seconds
 _FURTHEST = 3600.0  # seconds; a timer refuses huge times, so it is set again when it goes off early
 
@@ -37,8 +38,9 @@ class Limit:
 
     def renew(self) -> None:
         """Start the time again. This is cheap enough to do before every call."""
-        self.due = time.monotonic() + self.seconds
-        _publish()
+        if (due := time.monotonic() + self.seconds) > self.due + _FINEST * self.seconds:
+            self.due = due
+            _publish()
 
 
 @contextmanager

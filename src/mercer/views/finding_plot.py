@@ -44,7 +44,7 @@ def draw(finding: Described) -> Figure:
     if finding.kind == "variogram":
         _draw_gram(gram, matrix, f"Variogram matrix Γ{over}")
         centring = np.eye(len(matrix)) - 1 / len(matrix)
-        _draw_spectrum(spectrum, -centring @ matrix @ centring, f"Eigenvalues of −Γ{over}, centred")
+        _draw_spectrum(spectrum, -centring @ matrix @ centring, f"Spectrum of −Γ{over}")
     else:
         _draw_gram(gram, matrix, f"Gram matrix K{over}")
         _draw_spectrum(spectrum, matrix, f"Eigenvalues{over}")
@@ -72,7 +72,16 @@ def _draw_points(axes: Axes, finding: Described) -> None:
     largest = min(420, 5000 / len(weights))
     areas = largest * (0.15 + 0.85 * np.abs(weights) / np.abs(weights).max())
     for side, colour, marker, label in ((weights >= 0, _BLUE, "o", "v > 0"), (weights < 0, _RED, "s", "v < 0")):
-        axes.scatter(across[side], up[side], areas[side], colour, marker=marker, alpha=0.85, linewidths=0)
+        axes.scatter(
+            across[side],
+            up[side],
+            areas[side],
+            colour,
+            marker=marker,
+            alpha=0.85,
+            linewidths=0,
+            zorder=2 + (marker == "o"),
+        )
         axes.plot([], [], marker, color=colour, label=label)
     if up_name == "weight v":
         axes.vlines(across, 0, up, _GREY, zorder=0)
@@ -85,10 +94,12 @@ def _draw_points(axes: Axes, finding: Described) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
     axes.set(xlabel=across_name, ylabel=up_name)
     named: dict[tuple[float, float], list[str]] = {}
-    for x, y, output in zip(across, up, finding.outputs if len(weights) <= MOST_ROWS else (), strict=False):
-        named.setdefault((x, y), []).append(str(output))
+    for at, output in enumerate(finding.outputs if len(weights) <= MOST_ROWS else ()):
+        named.setdefault((across[at], up[at]), []).append(f"{output} ({'+' if weights[at] > 0 else '−'})")
     for place, outputs in named.items():
-        axes.annotate(f"output {', '.join(outputs)}", place, (0, 12), textcoords="offset points", ha="center", size=8)
+        axes.annotate(
+            f"output {', '.join(sorted(outputs))}", place, (0, 12), textcoords="offset points", ha="center", size=8
+        )
 
 
 def _draw_items(axes: Axes, finding: Described) -> None:

@@ -68,6 +68,8 @@ def tables(finding: Described) -> dict[str, Table]:
 
 def item_text(item: object, widest: int = _WIDEST) -> str:
     text = source_of(item)
+    if len(text) > widest and isinstance(item, np.ndarray) and item.dtype.kind == "f":
+        text = f"≈ {' '.join(np.array2string(item, formatter={'all': '{:.3g}'.format}, separator=', ').split())}"
     return text if len(text) <= widest else f"{text[: widest - 1]}…"
 
 

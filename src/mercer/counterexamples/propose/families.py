@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mercer.counterexamples.propose.forecast_sets import tuned_lattices, tuned_rods, tuned_spheres
+from mercer.counterexamples.propose.forecast_sets import tuned_grids, tuned_lattices, tuned_rods, tuned_spheres
 from mercer.counterexamples.propose.proposals import (
     Proposals,
     Proposer,
@@ -29,8 +29,10 @@ IN_SPACE: tuple[Family, ...] = (
     ("tuned spheres", tuned_spheres, 0.003, 10.0),
     ("tuned rods", tuned_rods, 0.01, 4.0),
     ("gradient descent", descents, 0.02, 1.0),
+    ("tuned grids", tuned_grids, 0.004, 10.0),
 )
 IN_DATA: tuple[Family, ...] = (
     ("random rows and neighbourhoods", subsets, 0.0, 3.0),
     ("every row", every_row, 0.0, 1.0),
 )
+FORECAST = {name for name, *_ in IN_SPACE if name.startswith("tuned")}

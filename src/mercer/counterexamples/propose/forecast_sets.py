@@ -6,13 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.propose import shapes, thin_set_forecast
+from mercer.counterexamples.propose import grid_forecast, shapes, thin_set_forecast
 from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile
-from mercer.counterexamples.propose.local_frames import Site, free_dim
+from mercer.counterexamples.propose.local_frames import free_dim
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
 
 _AT_ONCE = 500  # a larger lattice waits until every dimension has had its forecast
 _FORECAST_WORK = 1.5e-3
+_GRIDS_FROM = 4  # dimensions; in fewer, a round piece of a lattice is no wider
+_MOST_GRIDS = 2  # the forecast is exact, so if these hold the kernel does not depend on distance alone
 
 
 def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
@@ -34,6 +36,21 @@ def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
                     forecast = waiting.pop()
                     shape = shapes.lattice(forecast.kind, forecast.dim, forecast.count, hollow=hollow)
                     yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
+
+
+def tuned_grids(proposer: Proposer) -> Proposals:
+    """The rectangular grids on which the kernel should fail, smallest first."""
+    dim = min(free_dim(proposer.domain), grid_forecast.MOST_DIMS)
+    if dim < _GRIDS_FROM:
+        return
+    with suppress(KernelFault):
+        site = proposer.site(dim, rotated=False, central=1.0)
+        proposer.probe.budget.spend(_FORECAST_WORK)
+        room = np.array([site.widest(np.outer((0, 1), axis)) for axis in np.eye(dim)])
+        grids = grid_forecast.failing_grids(Profile.at(proposer.surveyor, site.diagonal()), room)
+        yield None
+        for grid in [grid for grid in grids if grid.count <= proposer.max_points][:_MOST_GRIDS]:
+            yield proposer.attempt(site.first(len(grid.sides)).place(grid.shape(), grid.spacing))
 
 
 def tuned_rods(proposer: Proposer) -> Proposals:
@@ -59,8 +76,7 @@ def tuned_spheres(proposer: Proposer) -> Proposals:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
-        diagonal = Site(site.domain, site.centre, site.frame.sum(axis=0, keepdims=True) / dim**0.5)
-        profile = Profile.at(proposer.surveyor, diagonal)
+        profile = Profile.at(proposer.surveyor, site.diagonal())
         for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
             proposer.probe.budget.spend(_FORECAST_WORK)
             # Evenly spread points with the best weights do better than the forecast's, so fewer are tried too.

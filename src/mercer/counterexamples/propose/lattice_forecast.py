@@ -19,8 +19,8 @@ from mercer.counterexamples.propose.local_frames import Site
 from mercer.domains import Array
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
-_SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
-_INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
+SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
+INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
 
 
@@ -51,7 +51,7 @@ class Profile:
     def forecasts(self, kind: str, dim: int) -> list[Forecast]:
         """Lattices of this kind on which the kernel should fail."""
         radii, waves, doubt = _shells(kind, dim)
-        values = np.interp(np.outer(_SPACINGS, radii), self.distances, self.values)
+        values = np.interp(np.outer(SPACINGS, radii), self.distances, self.values)
         ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
         reaches = (_COUNTS * np.linalg.det(shapes.basis(kind, dim)) / ball) ** (1 / dim)
         # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is a zero of Bessel's J.
@@ -60,9 +60,9 @@ class Profile:
         for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
             terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
             lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ doubt
-            lowest[1.6 * reach * _SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
+            lowest[1.6 * reach * SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
             if lowest.min() < 0:
-                found.append(Forecast(int(count), dim, kind, float(_SPACINGS[lowest.argmin()])))
+                found.append(Forecast(int(count), dim, kind, float(SPACINGS[lowest.argmin()])))
         return [found[-1 - step] for step in _TRIES if step < len(found)]
 
     def sphere_radii(self, dim: int, count: int) -> tuple[float, float] | None:
@@ -79,7 +79,7 @@ class Profile:
         forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
         lowest = np.linalg.eigvalsh(forms)[:, 0]
         _, inner, outer = radii[trios[lowest.argmin()]]
-        return (inner, outer) if lowest.min() < -_INTERPOLATION * abs(self.values[0]) / 10 else None
+        return (inner, outer) if lowest.min() < -INTERPOLATION * abs(self.values[0]) / 10 else None
 
 
 def _cosines(dim: int) -> tuple[Array, Array]:
@@ -101,7 +101,7 @@ def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
     radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
     phases = points @ np.linalg.inv(shapes.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
     waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
-    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, _INTERPOLATION * sizes)
+    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, INTERPOLATION * sizes)
 
 
 def _waves(dim: int) -> Array:

@@ -13,6 +13,8 @@ from mercer.domains import Array, Box, Domain, Sphere
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _RUNGS = np.arange(9) / 8
+_ON_THE_EDGE = 1e-9  # of the width: how far rounding may leave a point outside
+_SURVEY_WORK = 3e-4
 _MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
 _MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
 
@@ -31,19 +33,26 @@ class Site:
         """The slice along the first few directions."""
         return Site(self.domain, self.centre, self.frame[:dim])
 
+    def diagonal(self) -> "Site":
+        """The line along the sum of the directions, which reaches furthest in a box."""
+        return Site(self.domain, self.centre, self.frame.sum(axis=0, keepdims=True) / self.dim**0.5)
+
     def widest(self, shape: Array) -> float:
         """The spacing at which the shape spans the domain."""
-        extent = np.ptp(shape @ self.frame, axis=0)
-        return float(np.min(self.domain.widths[extent > 0] / extent[extent > 0])) if extent.any() else 1.0
+        offsets = shape @ self.frame
+        extents = zip(self.domain.widths.tolist(), (offsets.max(axis=0) - offsets.min(axis=0)).tolist(), strict=True)
+        return min((width / extent for width, extent in extents if extent > 0), default=1.0)
 
     def place(self, shape: Array, spacing: float) -> Array:
         """The shape, moved into the domain whole if it fits there, and else without the points that stick out."""
         points = self.centre + spacing * shape @ self.frame
-        if isinstance(box := self.domain, Box):
-            points = box.shifted_inside(points)
-            inside = (np.abs(box.project(points) - points) <= 1e-9 * box.widths).all(axis=1)
-            points = points[inside] if inside.sum() > 2 else points
-        return self.domain.project(points)
+        if not isinstance(box := self.domain, Box):
+            return box.project(points)
+        if ((nearest := box.project(points)) == points).all():
+            return nearest
+        nearest = box.project(points := box.shifted_inside(points))
+        inside = (np.abs(nearest - points) <= _ON_THE_EDGE * box.widths).all(axis=1)
+        return nearest[inside] if np.count_nonzero(inside) > 2 else nearest
 
 
 def free_dim(domain: Domain) -> int:
@@ -87,14 +96,15 @@ def axis_odds(probe: Probe) -> Array:
 def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds: Array | None) -> Site:
     """A site with `dim` directions: along axes drawn with these `odds` or, with none, rotated at random."""
     domain, rotated = probe.domain, odds is None
-    probe.budget.spend(3e-4)
+    probe.budget.spend(_SURVEY_WORK)
     if isinstance(domain, Sphere):
         frame = np.linalg.qr(np.column_stack([centre, rng.standard_normal((domain.dim, dim))]))[0].T[1:]
-    elif rotated:
+    elif odds is None:
         frame = np.linalg.qr(rng.standard_normal((domain.dim, dim)))[0].T * domain.widths / domain.widths.max()
     else:
         frame = np.zeros((dim, domain.dim))
-        frame[np.arange(dim), rng.choice(domain.dim, dim, replace=False, p=odds)] = 1
+        # The first to ring among exponential clocks with these rates: a draw without replacement.
+        frame[np.arange(dim), (rng.standard_exponential(domain.dim) / odds).argsort()[:dim]] = 1
     with suppress(KernelFault):  # the candidates themselves will show the fault
         frame = frame * _lengths(probe, centre, frame)[:, None]
         for _ in range(2 if rotated and 1 < dim <= _MOST_SQUARED else 0):
@@ -124,16 +134,17 @@ def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
     steps = reach[:, None] * _LADDER
     values = along(steps)
     start = values[:, :1]  # not k(centre, centre), which may hold white noise
-    half = np.abs(values - start).max() / 2
-    changes = (np.abs(values - start) > half).any(axis=1)
+    change = np.abs(values - start)
+    half = change.max() / 2
+    changes = (change > half).any(axis=1)
     for refinements_left in (2, 1, 0):
-        at = np.maximum((np.abs(values - start) > half).argmax(axis=1), 1)
+        at = np.maximum((change > half).argmax(axis=1), 1)
         before, after = steps[each, at - 1], steps[each, at]
         if refinements_left:
             steps = before[:, None] + (after - before)[:, None] * _RUNGS
-            values = along(steps)
-    short, past = (np.abs(values - start)[each, rung] for rung in (at - 1, at))
-    crossing = np.clip(np.nan_to_num((half - short) / (past - short)), 0, 1)
+            change = np.abs(along(steps) - start)
+    short, past = change[each, at - 1], change[each, at]
+    crossing = np.minimum(np.fmax((half - short) / (past - short), 0), 1)
     return np.where(changes, before + crossing * (after - before), reach / 2)
 
 

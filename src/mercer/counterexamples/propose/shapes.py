@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -52,8 +52,8 @@ def cloud(rng: np.random.Generator, dim: int, count: int) -> Array:
 
 
 def nested(rng: np.random.Generator, dim: int, count: int) -> Array:
-    """A cloud with points at many distances from its middle."""
-    return rng.standard_normal((count, dim)) * np.geomspace(0.03, 3, count)[:, None]
+    """A cloud with points at distances from 0.03 to 3 of its middle."""
+    return rng.standard_normal((count, dim)) * 0.03 * 100 ** (np.arange(count)[:, None] / max(count - 1, 1))
 
 
 def grid(rng: np.random.Generator, dim: int, count: int) -> Array:
@@ -62,9 +62,14 @@ def grid(rng: np.random.Generator, dim: int, count: int) -> Array:
 
 def star(rng: np.random.Generator, dim: int, count: int) -> Array:
     """A centre, its neighbours on the axes and corners of its cube, where other norms differ most from Euclid's."""
-    corners = np.array(list(itertools.product((-1.0, 1.0), repeat=dim)))
-    arms = rng.choice([1, 2, dim**0.5]) * np.vstack([np.eye(dim), -np.eye(dim)])
-    return np.vstack([np.zeros(dim), arms, rng.permutation(corners)])[:count]
+    arms, corners = _star(dim)
+    return np.concatenate([(1, 2, dim**0.5)[rng.integers(3)] * arms, corners[rng.permutation(len(corners))]])[:count]
+
+
+@cache
+def _star(dim: int) -> tuple[Array, Array]:
+    arms = np.vstack([np.zeros(dim), np.eye(dim), -np.eye(dim)])
+    return arms, np.array(list(itertools.product((-1.0, 1.0), repeat=dim)))
 
 
 def directions(rng: np.random.Generator, dim: int, count: int) -> Array:

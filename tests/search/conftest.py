@@ -1,0 +1,52 @@
+import runpy
+import sys
+
+import pytest
+
+from mercer.cli.main import main
+
+
+@pytest.fixture
+def mercer(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder. Gives its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["mercer", *words])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def run_pasted(tmp_path):
+    """Run the test in this source, with these names defined."""
+
+    def run(source, **names):
+        (path := tmp_path / "pasted.py").write_text(source, encoding="utf-8")
+        [test] = (value for name, value in runpy.run_path(str(path), names).items() if name.startswith("test_"))
+        test()
+
+    return run
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock that moves only when it is told to."""
+
+    class Clock:
+        now = 0.0
+
+        def perf_counter(self):
+            return self.now
+
+        def advance(self, seconds):
+            self.now += seconds
+
+    fake = Clock()
+    for module in ("runtime.budget", "runtime.fixed_shapes", "counterexamples.probe"):
+        monkeypatch.setattr(f"mercer.{module}.time", fake)
+    monkeypatch.setattr("mercer.runtime.budget.GRACE", 600)  # the time limit goes by the real clock
+    return fake
