@@ -78,7 +78,7 @@ def test_a_seed_fixes_the_candidates_whatever_the_speed(clock):
     def tried(seed, seconds_a_call):
         recorder = Recorder(rbf, lambda _: clock.advance(seconds_a_call))
         find_counterexample(recorder, 3, work=0.3, seed=seed)
-        return [points.tobytes() for points in recorder.sets]
+        return list(dict.fromkeys(points.tobytes() for points in recorder.sets))  # a slow call is timed twice
 
     assert tried(1, 0.0) == tried(1, 0.5) != tried(2, 0.0)
 

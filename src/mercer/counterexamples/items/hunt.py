@@ -34,8 +34,9 @@ class ItemHunt(Hunt):
         if self.typical is None:
             self.typical = typical_size(candidate)
         super()._judge(candidate)
-        if self._has_tried_all and self.false_alarm is None:  # which settles every subset; only symmetry is left
-            self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]
+        # The whole list settles every subset, unless noise in a long one may hide the violation of a few.
+        if self._has_tried_all and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS):
+            self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]  # for symmetry
 
     def _pursue(self, candidate: Candidate) -> None:
         self._record(self.judged(candidate))
