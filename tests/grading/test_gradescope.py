@@ -91,11 +91,15 @@ def test_a_submission_gets_its_marks_and_feedback(root):
     assert all(found["extra_data"]["protections"].values())
 
 
-@pytest.mark.parametrize("name", ["reads", "stale", "peeks"])
-def test_the_courses_files_give_the_marks_that_grade_gives(root, tmp_path, name):
-    assignment = load_assignment(write(tmp_path, {**COURSE, "a.toml": ASSIGNMENT}) / "a.toml")
+@pytest.mark.parametrize(("name", "solution"), [("reads", "."), ("stale", ".."), ("peeks", "..")])
+def test_the_courses_files_give_the_marks_that_grade_gives(root, tmp_path, name, solution):
+    text = ASSIGNMENT.replace("solution.py", f"{solution}/solution.py")
+    folder = write(tmp_path / "week 3", {**COURSE, "a.toml": text})
+    write(folder / solution, COURSE)
+    archive = zipfile.ZipFile(io.BytesIO(build_zip(load_assignment(folder / "a.toml"), seed=0)))
     shutil.rmtree(root / "source/course")
-    zipfile.ZipFile(io.BytesIO(build_zip(assignment, seed=0))).extractall(root / "source")
+    archive.extractall(root / "source")
+    write(root, {"run_autograder": archive.read("run_autograder")})
     files, score = STUDENTS[name]
     assert run(root, files)["score"] == score
 

@@ -26,13 +26,13 @@ from mercer.grading.suite import prepare_suite
 from mercer.writing import writing
 
 
-def run(root: Path, visibility: str) -> None:
-    """Grade the submission under `root`."""
+def run(root: Path, visibility: str, assignment: str) -> None:
+    """Grade the submission under `root`. `assignment` is the path of the assignment file in the zip."""
     started = time.monotonic()
     (root / "results").mkdir(exist_ok=True)
     _lock_up(root)
     try:
-        results = _grade(root) | {"visibility": visibility}
+        results = _grade(root, load_assignment(root / "source" / assignment)) | {"visibility": visibility}
     except Exception as error:  # Gradescope needs a result even after a fault of Mercer's own
         traceback.print_exc()  # for the staff
         is_explained = isinstance(error, InputError | CannotGrade | OSError)
@@ -56,8 +56,7 @@ def _lock_up(root: Path) -> None:
             path.chmod(path.stat().st_mode & stat.S_IRWXU)
 
 
-def _grade(root: Path) -> dict[str, Any]:
-    assignment = load_assignment(root / "source" / "course" / "assignment.toml")
+def _grade(root: Path, assignment: Assignment) -> dict[str, Any]:
     cases = root / "source" / "cases.json"
     roster = read_roster(root / "submission", assignment.request.wanted, "one")
     contents = read_contents(roster.submissions[0], assignment.request.wanted, assignment.file)
@@ -98,4 +97,4 @@ def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]), sys.argv[2])
+    run(Path(sys.argv[1]), *sys.argv[2:])

@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import io
+import os
+import shlex
 import stat
 import sys
 import tempfile
@@ -11,11 +13,13 @@ from pathlib import Path
 
 from mercer import __version__
 from mercer.errors import InputError
+from mercer.grading.added.files import split
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import templates
 from mercer.grading.intake.contents import code_in, packages_imported
 from mercer.grading.intake.layouts import CODE_SUFFIX
 from mercer.grading.parallel import seldom_collecting, worker_count
+from mercer.grading.schema import read_file
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import Suite, prepare_suite
 from mercer.installation import own_files
@@ -31,14 +35,16 @@ _ALWAYS_THERE = frozenset({"hypothesis", "matplotlib", "mercer", "numpy", "scipy
 def build_zip(assignment: Assignment, seed: int, packages: Sequence[str] = (), visibility: str = "visible") -> bytes:
     """`packages` are further requirements for pip, for students to import."""
     assignment.require_gradable()
+    course = _course_files(assignment)
+    arguments = shlex.join([visibility, next(iter(course))])
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch, seldom_collecting():
         cases = Path(scratch, "cases.json")
         _check_solution(prepare_suite(assignment, seed, cases, worker_count()), Path(scratch, "results"))
         files = {
-            **{name: templates().get_template(name).render(visibility=visibility).encode() for name in _SCRIPTS},
+            **{name: templates().get_template(name).render(arguments=arguments).encode() for name in _SCRIPTS},
             "requirements.txt": "\n".join([*_requirements(assignment), *packages, ""]).encode(),
             "cases.json": cases.read_bytes(),
-            **dict(_course_files(assignment)),
+            **course,
             **dict(_own_files()),
         }
     buffer = io.BytesIO()
@@ -90,18 +96,30 @@ def _imported_by_course(assignment: Assignment) -> set[str]:
     return packages_imported("\n".join(texts)) - own - sys.stdlib_module_names - _ALWAYS_THERE
 
 
-def _course_files(assignment: Assignment) -> Iterator[tuple[str, bytes]]:
-    """The assignment file, the files that it names, and the neighbours that those imported."""
+def _course_files(assignment: Assignment) -> dict[str, bytes]:
+    """The assignment file first, then all that it needs, placed as here: a solution may lie outside its folder."""
     if assignment.path is None:
-        yield "course/assignment.toml", assignment_text().encode()
-        return
-    yield "course/assignment.toml", assignment.path.read_bytes()
-    yield from ((f"course/{name}", data) for name, data in assignment.course_files.items())
+        return {"course/assignment.toml": assignment_text().encode()}
     folder = assignment.path.absolute().parent.resolve()
-    for source in assignment.sources:
-        if not source.is_relative_to(folder):
-            raise InputError(f"{source} must be in or beneath the folder of {assignment.path}, to go into the zip")
-        yield f"course/{source.relative_to(folder).as_posix()}", source.read_bytes()
+    files = {folder / "assignment.toml": assignment.path.read_bytes()}
+    for place in (folder, *(solution.parent for solution in assignment.solutions)):
+        files |= {place / name: data for name, data in assignment.course_files.items()}
+    files |= {path: path.read_bytes() for path in (*assignment.sources, *_named(assignment.path, folder))}
+    root = os.path.commonpath([path.parent for path in files])
+    return {f"course/{path.relative_to(root).as_posix()}": data for path, data in files.items()}
+
+
+def _named(path: Path, folder: Path) -> Iterator[Path]:
+    """The files as the assignment file spells them, which may be through links."""
+    spec = read_file(path)
+    references = [spec.solution]
+    for table in spec.custom.values():
+        references += [table.solution, table.scenario, table.inputs, table.tolerance, *table.properties]
+    for file in (split(reference, default="")[0] for reference in references if reference):
+        if Path(file).is_absolute():
+            raise InputError(f"{file} will not be there on Gradescope: give it relative to {path}")
+        if (named := Path(os.path.normpath(folder / file))).is_file():
+            yield named
 
 
 def _own_files() -> Iterator[tuple[str, bytes]]:

@@ -21,6 +21,7 @@ from mercer.grading.salvage.sources import Source, Sources
 from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells
 from mercer.grading.salvage.surroundings import Interruption, can_interrupt, contained, execute, no_keyboard, registered
 from mercer.runtime.calls import quiet
+from mercer.runtime.stubs import is_stub
 
 DEMO_SECONDS = 0.1  # of CPU, for a statement that no graded function depends on
 ALL_DEMOS_SECONDS = 0.3  # for all such statements together; the rest are left out
@@ -81,10 +82,10 @@ def load(
     searched = []
     with quiet(), contained(sources.home, files[0].name):
         for path, origin in _places(files, sources):
-            if missing := [name for name in request.wanted if name not in functions or _is_stub(functions[name])]:
+            if missing := [name for name in request.wanted if name not in functions or is_stub(functions[name])]:
                 searched.append(module := loader.module(path))
                 for name in missing:
-                    if callable(found := vars(module).get(name)) and not (name in functions and _is_stub(found)):
+                    if callable(found := vars(module).get(name)) and not (name in functions and is_stub(found)):
                         functions[name], origins[name] = found, origin
     # Where there are too many to show, those that cost a function come first.
     problems = sorted(loader.problems, key=lambda problem: set(problem.names).isdisjoint(request.wanted))
@@ -98,10 +99,6 @@ def _places(files: Sequence[Path], sources: Sources) -> Iterator[tuple[Path, Pat
         earlier = set(sources.written)
         yield file, file
         yield from ((path, file) for path in list(sources.written)[::-1] if path not in earlier)
-
-
-def _is_stub(function: object) -> bool:
-    return isinstance(function, FunctionType) and function.__code__.co_names == ("NotImplementedError",)
 
 
 class _Loader:
