@@ -37,7 +37,16 @@ def reproduce(failure: Failure, module: str) -> str:
     calls = failure.calls
     if calls and (scenario := calls[0].scenario):
         source = re.sub(r"\n{3,}", "\n\n\n", scenario.source).strip()
-        lines = ["import numpy as np", *_import_as_code(module), "", source, "", ""]
+        # The source leaves out what only its annotations need.
+        lines = [
+            "from __future__ import annotations",
+            "import numpy as np",
+            *_import_as_code(module),
+            "",
+            source,
+            "",
+            "",
+        ]
     else:
         lines = ["import numpy as np", *_imports(module, sorted({call.function for call in calls})), ""]
     bound: dict[str, Any] = {}

@@ -3,8 +3,18 @@
 Each has a right answer, then changes to it, with the share of each item's points that the change should leave.
 """
 
+import io
+import json
+import shutil
+import subprocess
+import zipfile
 from dataclasses import dataclass, field
 
+from mercer.api.verifying import verify
+from mercer.grading.export.bundle import build_zip
+from tests.grading.course import EXAMPLES, write
+
+FOLDER = EXAMPLES / "assignments"
 EDGE = 0.75
 
 
@@ -188,3 +198,39 @@ SHAPES = {
         },
     ),
 }
+
+
+def answers(name):
+    right, changes = SHAPES[name]
+    assert all(right.count(change.old) == 1 for change in changes.values())
+    return {"right.py": right} | {f"{label}.py": right.replace(it.old, it.new) for label, it in changes.items()}
+
+
+def points_due(name, label, assignment):
+    shares = {} if label == "right" else SHAPES[name][1][label].shares
+    assert shares.keys() <= {item.name for item in assignment.items}
+    return {item.name: item.points * shares.get(item.name, 1) for item in assignment.items}
+
+
+def points_verified(assignment, path):
+    return {line.name: line.earned for line in verify(path, assignment.path).lines}
+
+
+def points_on_gradescope(assignment, paths, public):
+    """`public` is a folder that every user can read, and that holds a `python`."""
+    archive, root, points = (
+        zipfile.ZipFile(io.BytesIO(build_zip(assignment, assignment.seed))),
+        public / "autograder",
+        [],
+    )
+    scripts = {"run_autograder": archive.read("run_autograder"), "venv/bin/python": (public / "python").read_bytes()}
+    for path in paths:
+        archive.extractall(root / "source")
+        write(root, {**scripts, f"submission/{path.name}": path.read_bytes()})
+        for name in scripts:
+            (root / name).chmod(0o755)
+        subprocess.run([root / "run_autograder"], check=True)
+        tests = json.loads((root / "results/results.json").read_bytes())["tests"]
+        points.append({item.name: test["score"] for item, test in zip(assignment.items, tests, strict=True)})
+        shutil.rmtree(root)
+    return points

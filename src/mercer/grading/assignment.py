@@ -135,16 +135,6 @@ def is_installed(package: str) -> bool:
     return package in sys.modules or importlib.util.find_spec(package) is not None
 
 
-class _Bridge(Conventions):
-    """For `verify`, until it takes its hints from the forms."""
-
-    def name(self, function: str) -> str | None:
-        return next((form.label for form in self.forms if form.lecture == function), None)
-
-    def form(self, function: str) -> Form:
-        return next(form for form in self.forms if form.lecture == function)
-
-
 def load_assignment(path: Path | None = None) -> Assignment:
     """Without a file: the lecture's sixteen functions and seven claims, at one point each."""
     spec = AssignmentFile() if path is None else read_file(path)
@@ -163,7 +153,7 @@ def _build(spec: AssignmentFile, path: Path | None) -> Assignment:
         raise InputError(f"two functions are named {min(twice)}")
     files = InstructorFiles(path.parent if path else Path())
     shared = spec.domain.within() if spec.domain else Narrowing()
-    own = {name: getattr(table, "domain", None) for name, table in (*tables.items(), *spec.custom.items())}
+    own = {name: table.domain for name, table in tables.items()} | {name: it.domain for name, it in spec.custom.items()}
     domains = {name: table.within(shared) if table else shared for name, table in own.items()}
     properties, share = conventions.translate_all(everything(OPTIONAL)), spec.marking.edge_share
     functions = [_lecture_item(form, tables[form.label].points, properties, share) for form in conventions.forms]
@@ -181,7 +171,7 @@ def _build(spec: AssignmentFile, path: Path | None) -> Assignment:
         seed=spec.seed,
         functions=tuple(functions),
         claims=tuple(claims),
-        conventions=_Bridge(conventions.forms),
+        conventions=conventions,
         allowed_imports=None if spec.allowed_imports is None else tuple(spec.allowed_imports),
         seconds=spec.limits.seconds,
         memory_mb=spec.limits.memory_mb,

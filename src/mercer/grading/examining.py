@@ -1,5 +1,6 @@
 """Put one item's cases to a submission, and find the simplest that shows a flaw."""
 
+import operator
 from dataclasses import replace
 
 from mercer.errors import InputError
@@ -65,9 +66,10 @@ class Examiner:
             return None
         if flaw.cause != "failed" or flaw.step.is_stateful:
             return flaw
-        if flaw.step.size > READABLE:
-            shrink = self._shrink_by_hypothesis if self._item.added else self._shrink
-            case, failure = shrink(session, flaw, failure)
+        if self._item.added and any(map(operator.gt, flaw.step.size, READABLE)):  # it has no round corners to fail on
+            case, failure = self._shrink_by_hypothesis(session, flaw, failure)
+        elif flaw.step.size > READABLE:
+            case, failure = self._shrink(session, flaw, failure)
         return replace(flaw, step=_step(prop, case), failure=failure)
 
     def _shrink(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:

@@ -91,7 +91,9 @@ class Sandbox:
 
     def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager["Child"]:
         """A confined process that loads this submission."""
-        return self.child(contents.files, ("load", contents.entries, request), _worth_preloading(contents.source))
+        course = (data.decode(errors="replace") for name, data in request.course_files.items() if name.endswith(".py"))
+        preload = _worth_preloading("\n".join([contents.source, *course]))
+        return self.child(contents.files, ("load", contents.entries, request), preload)
 
     @contextlib.contextmanager
     def child(self, files: Mapping[str, bytes], job: object, preload: Sequence[str] = ()) -> Iterator["Child"]:
