@@ -6,7 +6,6 @@ from .claims import CLAIMS
 from .contracts.approximations import APPROXIMATIONS
 from .contracts.functions import CONTRACTS
 from .contracts.reference import REFERENCE
-from .conventions import Conventions
 from .model import Property
 
 TITLES = {claim.name: claim.title for claim in CLAIMS}
@@ -19,6 +18,6 @@ def everything(optional: Collection[str] = ()) -> tuple[Property, ...]:
     return tuple(prop for group in groups for prop in group.properties)
 
 
-def lecture(conventions: Conventions | None = None, optional: Collection[str] = ()) -> tuple[Property, ...]:
-    """The properties that test a student's code, written in the course's conventions."""
-    return tuple(map((conventions or Conventions()).translate, (prop for prop in everything(optional) if prop.needs)))
+def lecture(optional: Collection[str] = ()) -> tuple[Property, ...]:
+    """The properties that test a student's code."""
+    return tuple(prop for prop in everything(optional) if prop.needs)

@@ -1,1 +1,0 @@
-from ..support.invalid import INVALID_KERNELS as INVALID_KERNELS
