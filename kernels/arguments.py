@@ -28,10 +28,8 @@ def numbers(name: str, value: ArrayLike) -> Array:
         raise InputError(f"{name} has masked entries")
     if array.size == 0:
         raise InputError(f"{name} is empty: its shape is {array.shape}")
-    # The sum of squares settles nearly every array in one pass.
     flat = array.ravel(order="K")
-    with np.errstate(all="ignore"):
-        is_plainly_small = flat @ flat < LARGEST**2 / 2
+    is_plainly_small = np.einsum("i,i", flat, flat) < LARGEST**2 / 2  # one pass, where the least and largest take two
     if not (is_plainly_small or -LARGEST <= array.min() <= array.max() <= LARGEST):
         if not np.isfinite(array).all():
             raise InputError(f"{name} must be finite, but holds NaN or infinity")
