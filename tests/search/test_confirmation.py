@@ -170,6 +170,7 @@ def test_noisy_code_on_data_is_still_noise(whole):
 @pytest.mark.parametrize(
     ("kernel", "is_imprecise"),
     [
+        (lambda X, Z: np.round(np.exp(-sq(X, Z)), 1), True),
         (lambda X, Z: np.round(np.exp(-sq(X, Z)), 2), True),
         (lambda X, Z: 50 * np.round(np.exp(-sq(X, Z)), 3), True),
         (in_type(rbf, np.float16), True),

@@ -78,7 +78,9 @@ def ordinary_noise(around: Surroundings, enough: float) -> float:
         first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), 1)
         columns = around.toward(anchor[0], outwards[first], np.linspace(0.6, 1.4, _SAMPLED))
         path = partial(_slide, around, anchor, columns, around.samples[-1])
-        return _noise_along(around.probe, path, around.ordinary_size, 0.0, enough / 2)
+        line = around.toward(anchor[0], outwards[min(first + 3, len(outwards) - 1)], np.linspace(0, 1, _MANY))
+        rounding = _half_step(around.probe(anchor, line))  # steps that are too wide for any path
+        return _noise_along(around.probe, path, around.ordinary_size, rounding, enough / 2)
     return 0.0
 
 
@@ -190,6 +192,10 @@ def _coarse_rounding(values: Array) -> float:
     """Half the step, if all values lie on an even scale of many steps, each too wide to zigzag along a path."""
     if np.count_nonzero(values[1] != values[0]) > values[0].size / 2:
         return 0.0
+    return _half_step(values)
+
+
+def _half_step(values: Array) -> float:
     steps = np.diff(np.unique(values))
     if len(steps) + 1 < _FEWEST_LEVELS:
         return 0.0

@@ -1,0 +1,89 @@
+"""`mercer.diagnose`, and the result that it returns."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mercer.counterexamples.criteria import Kind, checked_kind
+from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
+from mercer.diagnosis.model import Evidence
+from mercer.diagnosis.of_matrix import diagnose_matrix
+from mercer.domains.tables import read_array, rows_of
+from mercer.errors import InputError
+from mercer.views.diagnosis_text import as_text
+
+_TRIAL = 9  # points on which a kernel's calling style is told
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(Evidence):
+    """The cause, the evidence and the cure. Printing it gives them in words."""
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `mercer diagnose --json` prints. JSON has no NaN or infinity, so those are strings."""
+        fields = asdict(self) | {"condition": self.condition}
+        fields["entries"] = [[i, j, _for_json(value)] for i, j, value in self.entries]
+        return {"version": 1} | {name: _for_json(value) for name, value in fields.items()}
+
+
+def diagnose(
+    target: object,
+    data: object = None,
+    *,
+    kind: Kind = "kernel",
+    columns: Sequence[str | int] = (),
+    dtype: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    outputs: int | None = None,
+    style: str = "auto",
+) -> Diagnosis:
+    """Say why a Cholesky factorisation fails, and what would cure it. Nothing given is changed.
+
+    `target` is a matrix: an array, a tensor, or the path of a table or `.npy` file. Or it is a kernel, as for
+    `find_counterexample`, and `data` has a row for each point. The work is done in their own dtype, unless `dtype` is
+    "float32" or "float64". With `kind="variogram"` it tells whether squared distances are Euclidean.
+    """
+    kind = checked_kind(kind)
+    if dtype not in (None, "float32", "float64"):
+        raise InputError(f"dtype must be 'float32' or 'float64', not {dtype!r}")
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if data is not None:
+            from mercer.counterexamples.adapters import adapt
+            from mercer.diagnosis.of_kernel import diagnose_kernel
+
+            points = _points(data, list(columns), dtype)
+            kernel = adapt(target, points[:_TRIAL], style=style, parameters=parameters, outputs=outputs)
+            return Diagnosis(**vars(diagnose_kernel(kernel, points, kind)))
+        if parameters or outputs or (callable(target) and not hasattr(target, "shape")):
+            raise InputError("a kernel is diagnosed on data: give diagnose(kernel, X), or --data FILE")
+        if len(columns):
+            raise InputError("columns are chosen from data, but no data is given")
+        matrix = as_square(read_array(Path(target)) if isinstance(target, str | PathLike) else target)
+        return Diagnosis(**vars(diagnose_matrix(matrix.astype(dtype or matrix.dtype, copy=False), kind)))
+
+
+def _points(data: object, columns: list[str | int], dtype: str | None) -> NDArray[Any]:
+    if isinstance(data, str | PathLike):
+        is_table = Path(data).suffix.lower() != ".npy"
+        data, columns = read_array(Path(data), columns), [] if is_table else columns
+    array = as_array(data, "data")
+    if array.ndim and len(array) > MAX_ROWS:
+        raise InputError(f"the data has {len(array):,} rows; the limit is {MAX_ROWS:,}")
+    # A NaN in the data is a common cause, and shows in the matrix.
+    is_finite = np.isfinite(array)
+    points = rows_of(np.where(is_finite, array, 0), columns).data
+    return np.where(rows_of(is_finite, columns).data, points, np.nan).astype(dtype or array.dtype)
+
+
+def _for_json(value: Any) -> Any:
+    return str(value) if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Why a Cholesky factorisation fails, and what would cure it."""

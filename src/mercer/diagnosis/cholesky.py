@@ -1,0 +1,91 @@
+"""Cholesky factorisations in the matrix's own dtype, all in one array, and the least jitter that lets one succeed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from mercer.diagnosis.matrices import Floats, Gram, tiles
+from mercer.domains import Array
+
+_FIRST_BLOCK = 128  # rows
+_CHEAP = 1200  # rows, up to which a few more factorisations do not matter
+# The jitter reported is this many times one that fails: within ten times the least, with room for another library's
+# rounding. The larger factor is for one that fails on half the rows.
+_ROOM, _ROOM_FROM_HALF = 4, 8
+_LUCKY = 16  # ulps of its diagonal entry, below which the sign of a pivot is chance
+
+
+class Cholesky:
+    def __init__(self, gram: Gram) -> None:
+        self.gram = gram
+        self._memory = np.empty(gram.size**2, gram.array.dtype)
+        is_single = gram.array.dtype == np.float32
+        self._factorise: Any = lapack.spotrf if is_single else lapack.dpotrf
+        self._substitute: Any = blas.strsv if is_single else blas.dtrsv
+        self.factor: Floats = self._memory[:0].reshape(0, 0)
+
+    def failure(self, shift: float | Array = 0.0, size: int | None = None, *, lower: bool = True) -> int | None:
+        """The row at which it fails on the first `size` rows, with `shift` added to the diagonal."""
+        size = size or self.gram.size
+        self.factor = block = self._memory[: size**2].reshape(size, size).T
+        for rows, columns in tiles(size):
+            (block if lower else block.T)[rows, columns] = self.gram.piece(rows, columns)
+        self._memory[: size**2 : size + 1] += np.broadcast_to(shift, self.gram.size)[:size].astype(block.dtype)
+        _, info = self._factorise(block, lower=lower, clean=False, overwrite_a=True)
+        if info:
+            return int(info) - 1
+        overflowed = np.flatnonzero(~np.isfinite(block.diagonal()))
+        return int(overflowed[0]) if len(overflowed) else None
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        """Leading blocks. If one fails so does the whole, and at a small part of the cost."""
+        size = self.gram.size
+        return [part for part in (size // 32, size // 8, size // 2) if part >= _FIRST_BLOCK] + [size]
+
+    def first_failure(self, shift: float | Array = 0.0) -> int | None:
+        sizes = self._sizes[:-2] + self._sizes[-1:]
+        return next((row for size in sizes if (row := self.failure(shift, size)) is not None), None)
+
+    def lucky_failure(self) -> int | None:
+        """After a success with a pivot that is only rounding: where the other order, SciPy's default, fails."""
+        if (self.factor.diagonal() ** 2 > _LUCKY * self.gram.eps * self.gram.diagonal).all():
+            return None
+        row = self.failure(lower=False)
+        return self.failure() if row is None else row
+
+    def solve(self, vector: Array) -> Array:
+        """With the last factorisation, which must have succeeded."""
+        half = self._substitute(self.factor, vector.astype(self.factor.dtype), lower=True)
+        return np.asarray(self._substitute(self.factor, half, lower=True, trans=1), float)
+
+    def failing_direction(self, row: int) -> Array:
+        """v = (−A⁻¹b, 1, 0, …), whose vᵀKv is the pivot at which the last factorisation failed."""
+        direction, column = np.zeros(self.gram.size), np.zeros(len(self.factor))
+        self.factor[row:], column[:row] = 0, self.gram.piece(row, slice(row))
+        np.fill_diagonal(self.factor[row:, row:], 1)
+        direction[:row], direction[row] = -self.solve(column)[:row], 1
+        return np.asarray(np.nan_to_num(direction / np.abs(direction).max()))
+
+    def jitter(self, too_little: float, most: float = np.inf) -> float | None:
+        """One that works, given one that does not. None if even `most` is too little."""
+        is_cheap = self.gram.size <= _CHEAP
+        too_little = max(too_little, -float(self.gram.diagonal.min()), float(np.finfo(self._memory.dtype).tiny))
+        for size in self._sizes if is_cheap else self._sizes[:-1]:
+            while too_little < most and self.failure(2 * too_little, size) is not None:
+                too_little *= 2
+        while too_little < most:
+            jitter = _rounded_down((_ROOM if is_cheap else _ROOM_FROM_HALF) * too_little)
+            if self.failure(jitter) is None:
+                return jitter
+            too_little = jitter
+        return None
+
+
+def _rounded_down(value: float) -> float:
+    """To one digit, or to one and a half."""
+    exponent = int(np.floor(np.log10(value)))
+    leading = value / 10.0**exponent
+    return float(f"{1.5 if 1.5 <= leading < 2 else max(int(leading), 1)}e{exponent}")

@@ -1,0 +1,48 @@
+"""What a diagnosis reports."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Cause = Literal["none", "singular", "precision", "indefinite", "asymmetric", "not finite"]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A way of computing the matrix that was tried."""
+
+    name: Literal["float64", "centring", "float64 and centring"]
+    mends: bool  # the matrix is then semidefinite within rounding
+    factorises: bool  # and needs no jitter either
+    size: int  # the rows on which it was tried
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rows are counted from 0. A field that does not bear on the cause is empty or None."""
+
+    cause: Cause
+    size: int
+    dtype: str
+    kind: Literal["kernel", "variogram"] = "kernel"
+    rows: list[int] = field(default_factory=list)  # the few that show the cause
+    jitter: float | None = None  # K + jitter·I has been factorised
+    entries: list[tuple[int, int, float]] = field(default_factory=list)  # the first few that are at fault
+    count: int = 0  # of all such entries
+    repeats: list[list[int]] = field(default_factory=list)  # groups of rows that are equal, or nearly
+    rank: int | None = None
+    weights: list[float] = field(default_factory=list)  # v, on `rows`
+    value: float | None = None  # vᵀKv, whose sign is certain
+    lowest: float | None = None  # eigenvalue; minus this is the spectral distance to the nearest semidefinite matrix
+    highest: float | None = None
+    distance: float | None = None  # the same distance in the Frobenius norm, if every eigenvalue was computed
+    rounded_to: str = ""  # a coarser format that the entries have been through
+    ambiguous: bool = False  # the matrix cannot tell whether the formula or its arithmetic is at fault
+    zero_diagonal: bool = False
+    kernel: str = ""
+    remedies: list[Remedy] = field(default_factory=list)
+    guard: str = ""  # where a guard acts that explains the negative eigenvalue
+
+    @property
+    def condition(self) -> float | None:
+        """The condition number, if Cholesky succeeds."""
+        return self.highest / self.lowest if self.cause == "none" and self.highest and self.lowest else None

@@ -1,0 +1,112 @@
+"""Diagnose a kernel on the user's data. With the code at hand, arithmetic can be told from mathematics."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mercer.adapters.model import Kernel
+from mercer.counterexamples.candidates import examine
+from mercer.counterexamples.confirm.confirmation import MARGIN, confirm
+from mercer.counterexamples.criteria import Kind
+from mercer.counterexamples.probe import KernelFault, Probe, what_it_did
+from mercer.diagnosis.matrices import Floats, as_square
+from mercer.diagnosis.model import Evidence, Remedy
+from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
+from mercer.domains import Rows
+from mercer.errors import InputError
+from mercer.runtime.budget import Budget, Exhausted
+
+Points = NDArray[Any]
+_MOST_RETRIED = 5000  # rows on which a remedy is tried, since each needs matrices of its own
+_MOST_JUDGED = 800  # rows among which the clearest violation is sought
+_CLEAR = 0.1  # of the lowest eigenvalue: the fewest rows may show a violation too faint to tell from noise
+_FEW = 12  # rows on which to see whether a shift changes the kernel
+_UNCHANGED = 1e-3  # of the values, which leaves room for code that rounds to float32
+_JUDGING_WORK = 2.0  # nominal seconds
+
+
+def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
+    found = replace(diagnose_matrix(_gram(kernel, points), kind), kernel=kernel.name)
+    if found.cause == "none":
+        return found
+    blamed = np.array(found.rows, int) // kernel.outputs
+    tried = _including(points, blamed, _MOST_RETRIED // kernel.outputs)
+    found = replace(found, remedies=list(_remedies(kernel, tried, found)))
+    if found.cause in ("singular", "not finite"):
+        return found
+    if any(remedy.mends for remedy in found.remedies):
+        return replace(found, cause="precision", ambiguous=False)
+    if found.weights and kernel.outputs == 1:
+        with suppress(InputError, KernelFault, Exhausted):
+            return _judged(kernel, points, found)
+    return found
+
+
+def _gram(kernel: Kernel, points: Points) -> Floats:
+    """As the user's own call would give it: in the points' dtype, with any white noise."""
+    # PyTorch follows the points' dtype, where JAX keeps to its own.
+    is_single = points.dtype == np.float32 or (kernel.precision == "float32" and kernel.style != "GPyTorch")
+    running, X = kernel.single if kernel.single and is_single else kernel, points.copy()
+    try:
+        answer = running.gram(X) if running.gram else running.matrix(X, X)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(what_it_did(error)) from error
+    gram = as_square(answer, "the kernel's result")
+    if len(gram) != len(points) * kernel.outputs:
+        raise InputError(f"the kernel returned shape {gram.shape} for {len(points):,} points")
+    return gram
+
+
+def _including(points: Points, rows: NDArray[np.intp], most: int) -> Points:
+    """All the points or, if they are too many, those rows and an even sample."""
+    if len(points) <= most:
+        return points
+    return np.asarray(points[np.union1d(rows[:most], np.linspace(0, len(points) - 1, most).astype(int))])
+
+
+def _remedies(kernel: Kernel, points: Points, found: Evidence) -> Iterator[Remedy]:
+    def remedy(name: Any, running: Kernel, X: Points) -> Remedy:
+        with suppress(InputError):
+            return Remedy(name, *soundness(_gram(running, X), found.kind), len(X) * kernel.outputs)
+        return Remedy(name, False, False, len(X) * kernel.outputs)
+
+    double, exact = replace(kernel, single=None), points.astype(float)
+    centred, is_coarse, mended = exact - exact.mean(axis=0), points.dtype != float or found.dtype != "float64", False
+    if is_coarse:
+        yield (tried := remedy("float64", double, exact))
+        mended = tried.mends
+    if found.cause != "singular" and _is_stationary(double, exact):
+        yield (tried := remedy("centring", kernel, centred.astype(points.dtype if points.dtype.kind == "f" else float)))
+        if is_coarse and not (mended or tried.mends):
+            yield remedy("float64 and centring", double, centred)
+
+
+def _is_stationary(kernel: Kernel, points: Points) -> bool:
+    """Centring would change any other kernel into a different one."""
+    X = points[np.argsort(np.abs(points - points[0]).sum(axis=1))[:_FEW]]
+    steps = np.outer((0, 0.7, -1.9), np.ptp(X, axis=0))  # any few will do
+    with suppress(InputError):
+        here, centred = (np.nan_to_num([_gram(kernel, each + step) for step in steps]) for each in (X, X - X[0]))
+        tolerance, noise = _UNCHANGED * np.abs(centred).max(), np.ptp(here, axis=0).max()
+        return bool(np.ptp(centred, axis=0).max() <= tolerance >= np.abs(here - centred).max() - MARGIN * noise)
+    return False
+
+
+def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
+    """Nothing mends it, so measure the code's noise, as the search would."""
+    data = Rows.of(points)
+    sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
+    clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)
+    probe = Probe(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
+    judged = [confirm(probe, examine(probe, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]
+    if any(each.confirmed for each in judged):
+        return replace(found, cause="indefinite", ambiguous=False, rounded_to="", jitter=None)
+    if judged[0].candidate.value >= 0:  # the entries depend on the other rows
+        return found
+    return replace(found, cause="precision", ambiguous=False, guard=judged[0].guard)

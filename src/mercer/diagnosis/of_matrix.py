@@ -1,0 +1,143 @@
+"""Diagnose a matrix on its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mercer.counterexamples.criteria import CRITERIA, Kind
+from mercer.diagnosis import entries, spectrum, witness
+from mercer.diagnosis.cholesky import Cholesky
+from mercer.diagnosis.matrices import Floats, Gram, InnerProducts
+from mercer.diagnosis.model import Cause, Evidence
+from mercer.domains import Array
+
+_PLAIN = 1e-6  # of the lowest eigenvalue: the few rows must keep this much, so that any eigensolver agrees
+_TYPED_DIGITS = 3  # entries with more than these were computed and then rounded, and those with fewer may be meant
+# By the size of a float: cancellation seldom costs an entry more than this share of the largest.
+_CANCELLATION = {4: 0.25, 8: 1e-3}
+_LAST_DIGITS = {4: 1e-6, 8: 1e-13}  # an error below this share of the terms is most likely theirs...
+_SMALLEST_DIFFERENCE = {4: 1e-3, 8: 1e-9}  # ...if what is left of the terms is at least this share of them
+_MOST_SOLVED = 2 * witness.MOST_THINNED  # rows for which an eigenvector is computed
+_ORIGINS = 64  # rows among which a central one is chosen
+
+
+def diagnose_matrix(array: Floats, kind: Kind) -> Evidence:
+    gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind)
+    if fault := _in_the_entries(gram, blank):
+        return fault
+    if kind == "variogram":
+        return _of_distances(_inner_products(gram), blank)
+    cholesky = Cholesky(gram)
+    if (failed_at := cholesky.first_failure()) is None and (failed_at := cholesky.lucky_failure()) is None:
+        lowest = 1 / spectrum.highest_eigenvalue(cholesky.solve, gram.size)
+        return replace(blank, jitter=0.0, lowest=lowest, highest=spectrum.highest_eigenvalue(gram.times, gram.size))
+    if fault := _shown_by_failure(cholesky, failed_at, blank):
+        return fault
+    unfelt = gram.eps / 4 * float(abs(gram.diagonal[failed_at]) or gram.largest)  # a jitter that changes nothing
+    jitter = cholesky.jitter(unfelt, most=float(gram.slack.max()))
+    if (jitter is None or jitter > gram.slack.min()) and (fault := _beyond_rounding(cholesky, blank)):
+        return fault
+    jitter, repeats = jitter or cholesky.jitter(unfelt), entries.repeated_rows(gram)
+    rows = sorted(row for group in repeats for row in group)
+    return replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=spectrum.rank(gram))
+
+
+def soundness(array: Floats, kind: Kind) -> tuple[bool, bool]:
+    """Is it valid within rounding, and does Cholesky succeed as it is?"""
+    gram = Gram(array)
+    if _in_the_entries(gram, Evidence("none", len(array), array.dtype.name, kind)):
+        return False, False
+    cholesky = Cholesky(_inner_products(gram) if kind == "variogram" else gram)
+    factorises = kind == "kernel" and cholesky.first_failure() is None
+    return factorises or cholesky.first_failure(cholesky.gram.slack) is None, factorises
+
+
+def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
+    """Rows that keep this share of the lowest eigenvalue, or none."""
+    cholesky = Cholesky(gram := _inner_products(Gram(array)) if kind == "variogram" else Gram(array))
+    found = _beyond_rounding(cholesky, Evidence("none", gram.size, array.dtype.name, kind), share)
+    return found.rows if found else []
+
+
+def _in_the_entries(gram: Gram, blank: Evidence) -> Evidence | None:
+    if not np.isfinite(gram.largest):
+        shown, count, rows = entries.not_finite(gram.array)
+        return replace(blank, cause="not finite", entries=shown, count=count, rows=rows)
+    shown, count = entries.asymmetric(gram)
+    if count:
+        return replace(blank, cause="asymmetric", entries=shown, count=count, rows=[row for row, _, _ in shown])
+    if blank.kind == "variogram" and (off := np.flatnonzero(np.abs(gram.diagonal) > gram.eps**0.5 * gram.largest)).size:
+        row = int(off[0])
+        return replace(blank, cause="indefinite", entries=[(row, row, gram.diagonal[row])], count=len(off), rows=[row])
+    return None
+
+
+def _inner_products(distances: Gram) -> InnerProducts:
+    step = -(-distances.size // _ORIGINS)
+    return InnerProducts(distances.array, step * int(distances.array[::step].sum(axis=1).argmin()))
+
+
+def _of_distances(gram: InnerProducts, blank: Evidence) -> Evidence:
+    return _beyond_rounding(Cholesky(gram), blank) or replace(blank, rank=spectrum.rank(gram))
+
+
+def _shown_by_failure(cholesky: Cholesky, failed_at: int, blank: Evidence) -> Evidence | None:
+    """A gross fault shows in the factorisation that has just failed, so that it needs no other."""
+    gram, direction = cholesky.gram, cholesky.failing_direction(failed_at)
+    is_gross = direction @ gram.times(direction) < -(gram.slack @ direction**2)
+    return _explained(cholesky, direction, blank, _PLAIN) if is_gross else None
+
+
+def _beyond_rounding(cholesky: Cholesky, blank: Evidence, share: float = _PLAIN) -> Evidence | None:
+    """The proof that the matrix is indefinite by more than its own rounding, if it is."""
+    failed_at = cholesky.first_failure(cholesky.gram.slack)
+    return None if failed_at is None else _explained(cholesky, cholesky.failing_direction(failed_at), blank, share)
+
+
+def _explained(cholesky: Cholesky, direction: Array, blank: Evidence, share: float) -> Evidence | None:
+    gram, ends = cholesky.gram, spectrum.ends(cholesky.gram, direction)
+    shift = np.maximum(gram.slack, -share * ends.lowest * (gram.scales / gram.scales.max()))
+    leading = np.arange(np.flatnonzero(direction).max(initial=0) + 1)
+    failed_at = cholesky.failure(shift, min(gram.size, _MOST_SOLVED))
+    rows = witness.few_rows(gram, shift, ends.vector, int(leading[-1]) if failed_at is None else failed_at)
+    found = _proved(gram, rows, witness.lowest_direction(gram, rows), blank) if len(rows) <= _MOST_SOLVED else None
+    if (found := found or _proved(gram, leading, direction[leading], blank)) is None:
+        return None
+    weights, value = np.array(found.weights), abs(found.value or 0)
+    depth = max(-ends.lowest, value / float(weights @ weights) / (2 if blank.kind == "variogram" else 1))
+    # If the formula is valid, some entry is wrong by this much: |vᵀEv| ≤ max|E| (Σ|vᵢ|)².
+    error = max(value / np.abs(weights).sum() ** 2, -ends.lowest / np.abs(ends.vector).sum() ** 2)
+    found = replace(found, lowest=-depth, highest=ends.highest, distance=ends.distance)
+    found = _with_doubts(found, gram, depth, float(error))
+    return (
+        replace(found, jitter=cholesky.jitter(depth)) if (found.cause, found.kind) == ("precision", "kernel") else found
+    )
+
+
+def _proved(gram: Gram, rows: witness.Rows, direction: Array, blank: Evidence) -> Evidence | None:
+    if isinstance(gram, InnerProducts):  # the origin takes the weight that makes the sum zero
+        spread = np.zeros(gram.size)
+        spread[rows] = direction
+        spread[gram.origin] -= direction.sum()
+        rows, direction = np.flatnonzero(spread), spread[spread != 0]
+    if not len(rows) or not (proof := witness.whole_weights(gram.array, rows, direction, CRITERIA[blank.kind].sign)):
+        return None
+    weights, value = proof
+    used, is_hollow = weights != 0, not gram.array.diagonal().any()
+    shown = {"rows": rows[used].tolist(), "weights": weights[used].tolist()}
+    return replace(blank, cause="indefinite", value=value, zero_diagonal=is_hollow, **shown)
+
+
+def _with_doubts(found: Evidence, gram: Gram, depth: float, error: float) -> Evidence:
+    """Could the arithmetic that made the matrix be to blame?"""
+    name, rounding, digits = entries.earlier_rounding(gram)
+    # Independent errors of at most e make a matrix whose norm is about 1.2 e √n; repeated values make it more.
+    if error <= rounding and depth <= 4 * rounding * gram.size**0.5:
+        cause: Cause = "precision" if digits > _TYPED_DIGITS else "indefinite"
+        return replace(found, cause=cause, rounded_to=name, ambiguous=True)
+    width = 4 if name == "float32" else gram.array.itemsize
+    # A posterior covariance is a small difference of terms of about 1, and keeps their rounding.
+    terms = max(float(gram.scales[found.rows].max()), min(1.0, gram.largest / _SMALLEST_DIFFERENCE[width]))
+    if error <= _LAST_DIGITS[width] * terms:
+        return replace(found, cause="precision", ambiguous=True)
+    return replace(found, ambiguous=error <= _CANCELLATION[width] * gram.largest)

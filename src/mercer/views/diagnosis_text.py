@@ -1,0 +1,167 @@
+"""A diagnosis in a few lines: the cause, the evidence and the cure."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mercer.diagnosis.model import Evidence
+from mercer.views.terminal import plain
+
+_MOST_SHOWN = 12  # rows or weights
+_MOST_GROUPS = 4
+_FEW_DIGITS = 3  # left in a solution, below which a success deserves a warning
+_WIDTH = 100
+
+
+def as_text(found: Evidence) -> str:
+    whose = f" of {found.kernel}" * bool(found.kernel)
+    matrix = f"the {found.size:,} × {found.size:,} {found.dtype} matrix{whose}"
+    headline, *lines = _EXPLANATIONS[found.cause](found, matrix)
+    return plain("\n".join([f"{found.cause.upper()}: {headline}", *(textwrap.fill(line, _WIDTH) for line in lines)]))
+
+
+def _listed(numbers: Sequence[float]) -> str:
+    more = len(numbers) - _MOST_SHOWN
+    return ", ".join(f"{number:.0f}" for number in numbers[:_MOST_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+
+def _rows(rows: Sequence[int]) -> str:
+    return f"row{'s' * (len(rows) > 1)} {_listed(rows)} (from 0)"
+
+
+def _entries(found: Evidence) -> list[str]:
+    letter = "D" if found.kind == "variogram" else "K"
+    return [f"{letter}[{i}, {j}] = {np.dtype(found.dtype).type(value)}" for i, j, value in found.entries]
+
+
+def _none(found: Evidence, matrix: str) -> Iterator[str]:
+    if found.kind == "variogram":
+        yield f"{matrix} holds Euclidean squared distances, within rounding."
+        if found.rank is not None:
+            yield f"The points fit in {found.rank} dimension{'s' * (found.rank != 1)}."
+        return
+    yield f"Cholesky succeeds on {matrix}."
+    condition = found.condition or np.inf
+    yield f"Eigenvalues run from {found.lowest:.2g} to {found.highest:.2g}; the condition number is {condition:.2g}."
+    if -np.log10(condition * float(np.finfo(found.dtype).eps)) < _FEW_DIGITS:
+        yield "Solving with it may leave few right digits, and it may fail with more points. Add noise or a jitter."
+
+
+def _singular(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{matrix} is valid within rounding, but too near singular for Cholesky."
+    if found.repeats:
+        groups = "; ".join(map(_listed, found.repeats[:_MOST_GROUPS]))
+        more = len(found.repeats) - _MOST_GROUPS
+        yield f"These rows (from 0) are repeated, or nearly: {groups}{f'; and {more:,} more groups' * (more > 0)}."
+    if found.rank is not None:
+        yield f"Its numerical rank is about {found.rank:,}."
+    elif not found.repeats:
+        yield "No row is repeated, but some are combinations of the others."
+    merge = " Or merge the repeated points." * bool(found.repeats)
+    yield f"Cure: add a jitter of {found.jitter:g} to the diagonal. Cholesky then succeeds; this was tried.{merge}"
+    if any(remedy.factorises for remedy in found.remedies):
+        yield "Computed in float64, it needs no jitter."
+
+
+def _precision(found: Evidence, matrix: str) -> Iterator[str]:
+    fault = "asymmetric" if len(found.entries) > 1 else "not Euclidean" if found.kind == "variogram" else "indefinite"
+    yield f"{matrix} is {fault} through the arithmetic that made it."
+    if found.entries:
+        yield f"It has {', but '.join(_entries(found))}."
+    else:
+        yield f"It has an eigenvalue of {found.lowest:.2g}, and {_rows(found.rows)} show the fault."
+    jitter = f" Or add a jitter of {found.jitter:g}, which was tried." if found.jitter else ""
+    if not found.kernel:
+        if found.rounded_to:
+            yield f"Its entries have been rounded to {found.rounded_to}, which is enough to explain that."
+            yield f"Cure: compute and save it in float64, with every digit.{jitter}"
+        else:
+            yield "That is beyond the matrix's own rounding, but is what cancellation leaves in the last digits."
+            yield f"Cure: avoid subtracting nearly equal terms.{jitter}"
+        yield "A matrix alone cannot rule out a faint fault in the formula; to tell, diagnose the kernel with its data."
+        return
+    yield from _remedies(found)
+    if cures := [remedy.name for remedy in found.remedies if remedy.mends]:
+        yield f"Cure: use {' or '.join(cures)}.{jitter}"
+    elif found.guard:
+        yield f"A guard in the code, which acts {found.guard}, explains it. Cure: make the guard smaller.{jitter}"
+    else:
+        yield "The code's own noise explains it, as when large terms cancel or values are rounded."
+        yield f"Cure: compute without that loss.{jitter}"
+
+
+def _remedies(found: Evidence) -> Iterator[str]:
+    for remedy in found.remedies:
+        rows = f" on {remedy.size:,} of the rows" * (remedy.size < found.size)
+        rest = "" if remedy.factorises or found.kind == "variogram" else ", though Cholesky still needs a tiny jitter"
+        name = remedy.name.replace("centring", "centring the data")
+        yield f"Tried {name}{rows}: that {f'mends it{rest}' if remedy.mends else 'does not mend it'}."
+
+
+def _indefinite(found: Evidence, matrix: str) -> Iterator[str]:
+    if found.kind == "variogram":
+        yield from _not_euclidean(found, matrix)
+    else:
+        yield from _negative_eigenvalue(found, matrix)
+    yield from _remedies(found)
+    if found.ambiguous:
+        error = (
+            f"rounding to {found.rounded_to}" if found.rounded_to else "lost precision, as in float32 or cancellation,"
+        )
+        advice = "" if found.kernel else " To tell, diagnose the kernel with its data."
+        yield f"A matrix alone cannot tell whether the formula or {error} is to blame.{advice}"
+    elif found.kernel:
+        yield "Cure: change the formula, which is at fault on this data. More precision will not help."
+    else:
+        yield "Cure: change what made the matrix. The fault is too large for ordinary rounding."
+
+
+def _negative_eigenvalue(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{matrix} has a negative eigenvalue, beyond its own rounding."
+    weights = _listed(found.weights)
+    yield f"On {_rows(found.rows)}, the weights v = ({weights}) give vᵀKv = {found.value:.3g} < 0, exactly as stored."
+    depth, is_exact = -(found.lowest or 0), found.distance is not None
+    frobenius = f", and {found.distance:.2g} in the Frobenius norm" if is_exact else " or more"
+    yield f"The nearest semidefinite matrix is {depth:.2g} away in the spectral norm{frobenius}."
+    yield (
+        f"Jitter is no cure: it would have to exceed {depth:.2g}, far more than rounding needs. "
+        "That changes the model, and more points may need more."
+    )
+    if found.zero_diagonal:
+        yield "Its diagonal is zero. If it holds squared distances, use --variogram or kind='variogram'."
+
+
+def _not_euclidean(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{matrix} does not hold Euclidean squared distances."
+    if found.entries:
+        yield f"It has {_entries(found)[0]}, but a point is at distance 0 from itself."
+    else:
+        yield (
+            f"On {_rows(found.rows)}, the weights v = ({_listed(found.weights)}) sum to 0 and give "
+            f"vᵀDv = {found.value:.3g} > 0, exactly as stored. For points in any dimension it is −2‖Σ vᵢxᵢ‖²."
+        )
+
+
+def _asymmetric(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{matrix} differs from its transpose in {found.count:,} pair{'s' * (found.count > 1)} of entries."
+    yield f"The worst has {', but '.join(_entries(found))}. Cholesky reads one triangle, and so may not notice."
+    yield from _remedies(found)
+    yield "Cure: find why the order of the two points matters. If it is only rounding, use (K + K.T) / 2."
+
+
+def _not_finite(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{matrix} has {found.count:,} entr{'y that is' if found.count == 1 else 'ies that are'} NaN or infinite."
+    yield f"{', '.join(_entries(found))}{', …' * (found.count > len(found.entries))}"
+    yield from _remedies(found)
+    yield f"Cure: at {_rows(found.rows)}, look for a missing value, 0 / 0, an overflow or √(−1e-16)."
+
+
+_EXPLANATIONS = {
+    "none": _none,
+    "singular": _singular,
+    "precision": _precision,
+    "indefinite": _indefinite,
+    "asymmetric": _asymmetric,
+    "not finite": _not_finite,
+}
