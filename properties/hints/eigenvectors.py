@@ -30,8 +30,8 @@ def general_eigenvalue_routine(calls: Sequence[Seen]) -> str | None:
     real = [call for call in wrong if "complex" not in call.outcome.detail]
     if calls[0].function != "pca_fit" or not all(map(_holds_eigenvectors, real)):
         return None
-    if all(map(_has_tie, wrong)):
-        return _AT_TIES
+    if not any(map(_takes_weaker_directions, real)):
+        return _AT_TIES if any(map(_has_tie, wrong)) and not any(map(_is_orthonormal, real)) else None
     # Nothing but an unsorted list is sometimes right, where a choice among distinct eigenvalues had to be made.
     chose_well = any(call.is_right and call.is_finite and _had_a_choice(call) for call in calls)
     return _UNSORTED if chose_well else None
@@ -50,6 +50,17 @@ def _holds_eigenvectors(call: Seen) -> bool:
     residuals = images - D * (D * images).sum(axis=0) / lengths**2
     is_unit = _LENGTHS[0] <= lengths.min() and lengths.max() <= _LENGTHS[1]
     return bool(is_unit and np.abs(residuals).max() <= _NEGLIGIBLE * spectrum.values[0])
+
+
+def _takes_weaker_directions(call: Seen) -> bool:
+    spectrum = _spectrum(call)
+    strengths = ((spectrum.X @ call.value) ** 2).sum(axis=0) / (call.value**2).sum(axis=0)
+    return bool(strengths.min() < spectrum.values[spectrum.count - 1] - _NEGLIGIBLE * spectrum.values[0])
+
+
+def _is_orthonormal(call: Seen) -> bool:
+    spectrum = _spectrum(call)
+    return bool(np.abs(call.value.T @ call.value - np.eye(spectrum.count)).max() <= spectrum.skew)
 
 
 def _has_tie(call: Seen) -> bool:

@@ -1,0 +1,122 @@
+"""Solution files in the shapes of real assignments on kernels and PCA."""
+
+ORDERED_DIFFERENTLY = '''\
+import numpy as np
+
+def polynomial_kernel(X, Y, c, p):
+    """Compute the polynomial kernel between two matrices X and Y."""
+    return (X @ Y.T + c) ** p
+
+def rbf_kernel(X, Y, gamma):
+    d = (X**2).sum(1)[:, None] + (Y**2).sum(1) - 2 * X @ Y.T
+    return np.exp(-gamma * d)
+'''
+
+ONE_FUNCTION_THREE_KERNELS = """\
+import numpy as np
+
+def l2distance(X, Z=None):
+    if Z is None:
+        Z = X
+    D = np.sum(X**2, 0)[:, None] - 2 * X.T @ Z + np.sum(Z**2, 0)
+    return np.sqrt(np.maximum(D, 0))
+
+def computeK(kind, X, Z, par):
+    if kind == "linear":
+        return X.T @ Z
+    elif kind in ("poly", "polynomial"):
+        return (X.T @ Z + 1) ** par
+    elif kind == "rbf":
+        return np.exp(-par * l2distance(X, Z) ** 2)
+    raise ValueError(kind)
+"""
+
+TUPLE_OF_EIGENVECTORS = """\
+import numpy as np
+
+def gaussianKernel(x1, x2, sigma):
+    return np.exp(-np.sum((x1 - x2) ** 2) / (2 * sigma**2))
+
+def pca(X):
+    m = len(X)
+    U, S, _ = np.linalg.svd(X.T @ X / m)
+    return U, S
+
+def projectData(X, U, K):
+    return X @ U[:, :K]
+
+def recoverData(Z, U, K):
+    return Z @ U[:, :K].T
+"""
+
+KERNEL_AS_ARGUMENT = """\
+import numpy as np
+import utils
+
+def rbf_kernel(x, z, gamma):
+    return np.exp(-gamma * (x[:, None] - z[None, :]) ** 2)
+
+def poly_kernel(x, z, d):
+    return (np.outer(x, z) + 1) ** d
+
+def train(x, y, kernel, par, lam):
+    return np.linalg.solve(kernel(x, x, par) + lam * np.eye(len(x)), y)
+
+def cross_validation(x, y, kernel, par, lam, num_folds):
+    errors = []
+    for held in utils.folds(len(x), num_folds):
+        rest = np.setdiff1d(np.arange(len(x)), held)
+        alpha = train(x[rest], y[rest], kernel, par, lam)
+        errors.append(np.mean((kernel(x[held], x[rest], par) @ alpha - y[held]) ** 2))
+    return np.mean(errors)
+"""
+
+SCORES = """\
+import numpy as np
+
+def pca(X, ndim):
+    X = X - X.mean(axis=0)
+    w, V = np.linalg.eigh(X.T @ X)
+    return X @ V[:, ::-1][:, :ndim]
+"""
+
+GAUSSIAN_PROCESS = '''\
+import numpy as np
+
+class GaussianProcess:
+    """A noiseless 1D Gaussian process."""
+    def __init__(self, X, Y, l=1, sigma_f=1):
+        self.X, self.Y, self.l, self.sigma_f = X, Y, l, sigma_f
+        self.K = self.kernel(X, X)
+
+    def kernel(self, X1, X2):
+        d = np.sum(X1**2, 1).reshape(-1, 1) + np.sum(X2**2, 1) - 2 * X1 @ X2.T
+        return self.sigma_f**2 * np.exp(-0.5 / self.l**2 * d)
+
+    def predict(self, X):
+        Ks = self.kernel(self.X, X)
+        Ki = np.linalg.inv(self.K)
+        mu = (Ks.T @ Ki @ self.Y).reshape(-1)
+        return mu, np.diag(self.kernel(X, X) - Ks.T @ Ki @ Ks)
+'''
+
+PERCEPTRON = """\
+import numpy as np
+
+def initial_state():
+    return []
+
+def update_state(state, kernel, rate, x, y):
+    if predict(state, kernel, x) != y:
+        state = state + [(rate * y, x)]
+    return state
+
+def predict(state, kernel, x):
+    return 1 if sum(b * kernel(z, x) for b, z in state) >= 0 else -1
+"""
+
+UTILS = """\
+import numpy as np
+def folds(n, k):
+    return np.array_split(np.arange(n), k)
+"""

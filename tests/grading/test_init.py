@@ -1,0 +1,160 @@
+"""`mercer init --solution`, from the instructor's file to the students' marks."""
+
+import json
+import runpy
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from mercer.api.verifying import verify
+from mercer.cli.main import app
+from mercer.errors import InputError
+from mercer.grading.assignment import load_assignment
+from tests.grading import solutions
+from tests.grading.course import NUMPY, grade, needs_sandbox, notebook, write
+
+
+def init(folder, files, *options, solution="solution.py"):
+    write(folder, files)
+    arguments = ["init", str(folder / "course"), "--solution", str(folder / solution), *options]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+
+def changed(source, old, new):
+    assert old in source
+    return source.replace(old, new)
+
+
+# For each solution: the changes that make students' answers of it, and the points that each answer earns.
+SHAPES = {
+    "ORDERED_DIFFERENTLY": [
+        ("(X**2).sum(1)[:, None] + (Y**2).sum(1) - 2 * X @ Y.T", "((X[:, None] - Y) ** 2).sum(2)", 2),
+        ("-gamma * d", "-gamma * d / 2", 1),
+        ("np.exp(-gamma * d)", "np.squeeze(np.exp(-gamma * d))", 1.75),
+    ],
+    "ONE_FUNCTION_THREE_KERNELS": [
+        ("(X.T @ Z + 1) ** par", "np.power(1 + np.einsum('ij,ik', X, Z), par)", 4),
+        ("(X.T @ Z + 1) ** par", "(X.T @ Z) ** par", 3),
+        ("np.sqrt(np.maximum(D, 0))", "D", 3),  # the kernel that calls it is right
+    ],
+    "TUPLE_OF_EIGENVECTORS": [
+        ("return U, S", "return -U, S", 4),
+        ("return U, S", "return U, S * m", 3.5),
+        ("return U, S", "return U.T, S", 3.5),
+        ("X @ U[:, :K]", "X @ U[:K].T", 3),
+    ],
+    "KERNEL_AS_ARGUMENT": [
+        (
+            "np.linalg.solve(kernel(x, x, par) + lam * np.eye(len(x)), y)",
+            "y @ np.linalg.inv(kernel(x, x, par) + lam * np.eye(len(x)))",
+            4,
+        ),
+        ("np.mean(errors)", "np.sum(errors)", 3),
+        ("lam * np.eye(len(x))", "lam * len(x) * np.eye(len(x))", 3),
+    ],
+    "SCORES": [
+        ("X @ V[:, ::-1][:, :ndim]", "X @ np.linalg.svd(X)[2][:ndim].T", 1),
+        ("X = X - X.mean(axis=0)", "pass", 0),
+    ],
+    "GAUSSIAN_PROCESS": [
+        ("Ks.T @ Ki @ self.Y", "np.linalg.solve(self.K, Ks).T @ self.Y", 2),
+        ("- Ks.T @ Ki @ Ks", "+ Ks.T @ Ki @ Ks", 1),
+        ("self.sigma_f**2", "self.sigma_f", 0),
+    ],
+    "PERCEPTRON": [
+        ("state = state + [(rate * y, x)]", "state = (*state, (rate * y, x.copy()))", 1),
+        ("if predict(state, kernel, x) != y:", "if True:", 0),
+    ],
+}
+
+
+@needs_sandbox
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_real_assignment_is_graded_with_no_editing(shape, tmp_path):
+    source = getattr(solutions, shape)
+    assert "NOT graded" not in init(tmp_path, {"solution.py": source, "utils.py": solutions.UTILS})
+    answers = {f"{i}.py": changed(source, old, new) for i, (old, new, _) in enumerate(SHAPES[shape])}
+    answers["starter.py"] = starter = (tmp_path / "course/kernels.py").read_text()
+    students = grade(tmp_path, answers, (tmp_path / "course/assignment.toml").read_text())[1]
+    expected = [points for *_, points in SHAPES[shape]]
+    assert [student["score"] for student in students.values()] == [*expected, 0]
+
+    bodies = [line.strip() for line in source.splitlines() if line.startswith("    ") and "def " not in line]
+    assert [line for line in bodies if line in starter and not line.startswith('"""')] == []
+    handed_out = shutil.copytree(tmp_path / "course", tmp_path / "home/course")
+    assert verify(tmp_path / f"class/{len(expected) - 1}.py", handed_out / "assignment.toml").score == expected[-1]
+
+
+def test_what_was_found_is_written_as_keys_that_the_starter_follows(tmp_path):
+    init(tmp_path, {"solution.py": solutions.ORDERED_DIFFERENTLY})
+    path = tmp_path / "course/assignment.toml"
+    assert 'arguments = ["X", "Z", "c", "degree"]' in path.read_text()
+    assert "· γ" in runpy.run_path(str(path.with_name("kernels.py")))["rbf_kernel"].__doc__
+    path.write_text(changed(path.read_text(), 'bandwidth = "gamma"', 'bandwidth = "sigma_squared"'))
+    assert CliRunner().invoke(app, ["init", str(path.parent), "--force"]).exit_code == 0
+    assert "/ (2v)), where v is gamma" in path.with_name("kernels.py").read_text()
+    with pytest.raises(InputError, match=r"assignment\.toml holds work of your own"):
+        init(tmp_path, {}, "--force")
+
+
+def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):
+    cells = [
+        "%matplotlib inline\nimport numpy as np\nimport matplotlib.pyplot as plt",
+        "SCALE = np.loadtxt('scale.txt')",
+        "def centre(data):\n    return SCALE * (data - data.mean(axis=1, keepdims=True))",
+        "def log(X, name='results.txt'):\n    np.savetxt(name, X)\n    return X",
+        "plt.plot(centre(np.random.randn(3, 40)))\nnp.savetxt('results.txt', [1.0])",
+    ]
+    output = init(tmp_path, {"s.ipynb": notebook(*cells), "scale.txt": "2", "results.txt": "mine"}, solution="s.ipynb")
+    assert "centre: data (d, n)" in output
+    assert (tmp_path / "results.txt").read_text() == "mine"
+    assert load_assignment(tmp_path / "course/assignment.toml").modules == ("scale.txt",)
+
+
+def test_what_cannot_be_drafted_is_said_and_left_ungraded(tmp_path):
+    source = NUMPY + (
+        "import os\ndef noisy(X): return X + np.random.rand()\ndef closure(width): return lambda x: x / width\n"
+        "def leave(X): return os._exit(0)\ndef twice(X): return 2 * X\n"
+    )
+    output = init(tmp_path, {"solution.py": source})
+    for words in ("gives another result each time", "returns a function", "leave: It ended the Python process"):
+        assert words in output
+    assert [item.name for item in load_assignment(tmp_path / "course/assignment.toml").items] == ["twice"]
+    assert list(json.loads((tmp_path / "course/public-cases.json").read_text())["functions"]) == ["twice"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "solution.py does not exist"),
+        ({"solution.py": "x = 1"}, "defines no function or class"),
+        ({"solution.py": "def show(X): print(X)"}, "nothing to grade: show returns nothing"),
+        ({"solution.py": "def f(X):\n    return X +"}, "line 2: SyntaxError"),
+        ({"solution.py": "import absent\ndef f(X): return absent.g(X)"}, "No module named 'absent'"),
+        ({"solution.py": solutions.SCORES, "course/checks.py": "mine = 1"}, "checks.py holds work of your own"),
+        ({"solution.py": solutions.SCORES, "course/kernels.py": "# notes"}, "kernels.py holds work of your own"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_writes_nothing(files, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        init(tmp_path, files, "--force")
+    assert {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")} == files.keys()
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("lecture = 'rbf'", "the lecture has no rbf"),
+        ("lecture = 'rbf_kernel'\narguments = ['X', 'Z', 'gamma']", "the arguments of rbf_kernel are X, Z, sigma"),
+        ("lecture = 'rbf_kernel'\narguments = ['X', 'Z']", "lacks sigma"),
+        ("lecture = 'rbf_kernel'\nsignature = 'A, B'", "one parameter for each"),
+        ("lecture = 'rbf_kernel'\nsignature = 'A, B, s=open(1)'", "with plain defaults"),
+        ("lecture = 'rbf_kernel'\npenalty = 'n_lambda'", "penalty does not apply to rbf_kernel"),
+        ("lecture = 'laplacian_kernel'\nbandwidth = 'sigma_squared'", "is one of"),
+        ("lecture = 'poly_kernel'\nfixed = { degree = 0.5 }", "degree cannot be fixed at 0.5"),
+    ],
+)
+def test_a_fault_in_a_functions_table_is_named(keys, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        load_assignment(write(tmp_path, {"a.toml": f"[functions.k]\n{keys}"}) / "a.toml")

@@ -1,0 +1,107 @@
+"""What `mercer init --solution` takes each function of a solution for. The expected readings are model-labelled."""
+
+import pytest
+
+from mercer.grading.drafting.survey import survey
+from tests.grading.course import write
+
+HEADER = """\
+import numpy as np
+from scipy.spatial.distance import cdist
+def _sq(A, B): return cdist(A, B, "sqeuclidean")
+def _top(X, k): return np.linalg.svd(X)[2][:k]
+"""
+
+# The parameters and the result, then the lecture's function with the settings that differ from the lecture's.
+LECTURE = [
+    (
+        "s, A, B",
+        "np.exp(-_sq(A, B) / (2 * s))",
+        "rbf_kernel",
+        {"bandwidth": "sigma_squared", "arguments": ("sigma", "X", "Z")},
+    ),
+    ("A, h", "np.exp(-_sq(A, A) / h)", "rbf_kernel", {"bandwidth": "two_sigma_squared", "arguments": ("X", "sigma")}),
+    (
+        "A, B, *, l=1",
+        "np.exp(-_sq(A.T, B.T) / l**2)",
+        "rbf_kernel",
+        {"bandwidth": "sqrt_two_sigma", "layout": "columns"},
+    ),
+    (
+        "A, B, g",
+        "np.exp(-g * cdist(B, A))",
+        "laplacian_kernel",
+        {"bandwidth": "gamma", "arguments": ("Z", "X", "sigma")},
+    ),
+    ("x, y, p=3", "(1 + np.dot(x, y)) ** p", "poly_kernel", {"layout": "pairs", "fixed": {"c": 1}}),
+    ("x, z", "np.outer(x, z)", "linear_kernel", {"layout": "flat"}),
+    (
+        "y, K, a",
+        "np.linalg.solve(K + len(y) * a * np.eye(len(y)), y), K",
+        "fit_kernel_ridge",
+        {"penalty": "n_lambda", "result": 0},
+    ),
+    ("X, k", "_top(X - X.mean(0), k)", "pca_fit", {"centred": True, "directions": "rows"}),
+    ("codes, components", "codes @ components", "pca_decode", {"directions": "rows"}),
+    ("A, B, verbose=False", "A @ B.T", "linear_kernel", {"fixed": {"verbose": False}}),
+]
+# Each is near one of the lecture's functions, and is not it.
+OTHERS = [
+    ("A, B, s, variance=1.0", "variance * np.exp(-_sq(A, B) / (2 * s * s))"),
+    ("A, B, s", "np.exp(-_sq(A, B) / (2 * s * s + 1e-8))"),
+    ("A, B, s", "np.exp(-_sq(A, B) / (2 * s * s)) * (_sq(A, B) < 100 * s * s)"),
+    ("A, B, s", "np.exp(-_sq(A, B) / (2 * s * s)) + 1e-6 * (_sq(A, B) == 0)"),
+    ("A, B, g", "np.exp(-g * cdist(A, B, 'cityblock'))"),
+    ("A, B, r", "1.0 * (cdist(A, B) <= r)"),
+    ("A, B, degree, c", "(A @ B.T / A.shape[1] + c) ** degree"),
+    ("K_test, alpha", "K_test @ alpha"),
+    ("X, Xhat", "np.linalg.norm(X - Xhat)"),
+    ("X, y, lam", "np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)"),
+    ("K", "np.linalg.eigvalsh(K)[0]"),
+    ("X, k", "_top(X / X.std(0), k).T"),
+]
+# The draft must draw these shapes, and compare in this way.
+DRAFTS = [
+    ("K, n_components", "np.linalg.eigh(K)[1][:, -n_components:]", "K (n, n), n_components", "columns_up_to_sign"),
+    ("X, k", "_top(X, k) @ X.T, np.linalg.svd(X)[1]", "X (n, d), k", ["rows_up_to_sign", "values"]),
+    ("X, k", "X @ _top(X, k).T @ _top(X, k)", "X (n, d), k", "values"),
+    ("a: np.ndarray, b: np.ndarray, ell: float", "1 / (1 + _sq(a, b) / ell)", "a (n, d), b (m, d), ell", "values"),
+    ("x", "[x[0] ** 2, x[0] * x[1]]", "x (2,)", "values"),
+    ("s: str, t: str", "len(set(s)) + s.count(t[0])", "s, t", "values"),
+    ("X, y, kernel", "sum(t * kernel(x, X[0]) for x, t in zip(X, y))", "X (n, d), y (n,), kernel", "values"),
+]
+
+
+def surveyed(folder, rows):
+    source = HEADER + "".join(f"def f{i}({row[0]}): return {row[1]}\n" for i, row in enumerate(rows))
+    return survey(write(folder, {"solution.py": source}) / "solution.py").entries.values()
+
+
+def test_the_lectures_functions_are_known_by_behaviour_alone(tmp_path):
+    for entries, (_, body, lecture, settings) in zip(surveyed(tmp_path, LECTURE), LECTURE, strict=True):
+        found = [(match.form.lecture, {key: getattr(match.form, key) for key in settings}) for match in entries.matches]
+        assert found == [(lecture, settings)], body
+
+
+def test_a_function_that_is_nearly_the_lectures_is_the_courses_own(tmp_path):
+    for entries, (_, body) in zip(surveyed(tmp_path, OTHERS), OTHERS, strict=True):
+        assert (entries.matches, [added.obstacle for added in entries.added]) == ([], [""]), body
+
+
+def test_inputs_and_comparisons_are_drafted(tmp_path):
+    for entries, (_, body, *expected) in zip(surveyed(tmp_path, DRAFTS), DRAFTS, strict=True):
+        assert [[added.shapes, added.compare, added.obstacle] for added in entries.added] == [[*expected, ""]], body
+
+
+def test_students_are_spared_the_edges_at_which_the_solution_breaks_down(tmp_path):
+    (entries,) = surveyed(tmp_path, [("X, k", "np.linalg.eigh(np.cov(X, rowvar=False))[1][:, ::-1][:, :k]")])
+    assert [(match.form.centred, match.without) for match in entries.matches] == [(True, ("single",))]
+
+
+@pytest.mark.parametrize(
+    ("call", "layout"), [("k(np.eye(3), np.eye(3))", "rows"), ("k(np.ones(3), np.ones(3))", "pairs")]
+)
+def test_the_calls_in_the_file_choose_between_vectors_and_matrices(call, layout, tmp_path):
+    source = f"{HEADER}def k(p, q): return (p @ q.T + 1) ** 2\nif __name__ == '__main__':\n    {call}\n"
+    (match,) = survey(write(tmp_path, {"solution.py": source}) / "solution.py").entries["k"].matches
+    assert (match.form.layout, match.form.fixed) == (layout, {"c": 1, "degree": 2})
