@@ -83,7 +83,7 @@ def test_a_real_assignment_is_graded_with_no_editing(shape, tmp_path):
     bodies = [line.strip() for line in source.splitlines() if line.startswith("    ") and "def " not in line]
     assert [line for line in bodies if line in starter and not line.startswith('"""')] == []
     handed_out = shutil.copytree(tmp_path / "course", tmp_path / "home/course")
-    assert verify(tmp_path / f"class/{len(expected) - 1}.py", handed_out / "assignment.toml").score == expected[-1]
+    assert verify(tmp_path / "class/1.py", handed_out / "assignment.toml").score == expected[1]
 
 
 def test_what_was_found_is_written_as_keys_that_the_starter_follows(tmp_path):

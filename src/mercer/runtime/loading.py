@@ -23,7 +23,8 @@ def load_file(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
-    sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
+    before = sys.dont_write_bytecode, sys.argv
+    sys.dont_write_bytecode, sys.argv = True, [str(path)]  # a top-level parse_args() must not see Mercer's arguments
     try:
         with quiet():
             exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
@@ -32,7 +33,7 @@ def load_file(path: Path) -> ModuleType:
     except BaseException as error:
         raise InputError(f"{path} could not be imported: {describe(error)}") from None
     finally:
-        sys.dont_write_bytecode = before
+        sys.dont_write_bytecode, sys.argv = before
         # Hypothesis draws on the literals of every module listed there, so the file would change its own cases.
         sys.modules.pop(module.__name__, None)
     return module

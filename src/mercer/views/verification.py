@@ -43,7 +43,7 @@ def show(report: Report, out: Console | None = None) -> None:
     for text in _counterexamples(report):
         out.print(text)
     for each in explanations(report):
-        out.print(Text(plain(each.heading), "bold red" if each.heading.startswith("FAILED") else "bold"))
+        out.print(Text(plain(each.heading), "bold red"))
         out.print(plain(each.text))
         if each.hint:
             out.print(Text(plain(f"  Likely mistake: {each.hint}"), "yellow"))
@@ -91,6 +91,8 @@ def look(line: Line) -> tuple[str, str]:
     """The result in a few words, and its colour."""
     if line.status == "passed" and line.mark.helpers:
         return f"right once {listed(line.mark.helpers)} is", "yellow"
+    if line.rests_on and line.status in ("failed", "blocked"):
+        return f"needs {listed(line.rests_on)}", "bold red"
     return _LOOKS.get(line.status, (line.status.replace("_", " ").upper(), "bold red"))
 
 
@@ -98,7 +100,7 @@ def explanations(report: Report) -> Iterator[Explanation]:
     """One failure for each wrong function, with the properties that it takes along; then any other failure."""
     failed = [(result, result.failure) for result in report.results if result.failure]
     wrong = [line for line in report.lines if line.name not in TITLES and any(it.failure for it in line.results)]
-    for line in (line for line in wrong if line.status != "missing"):
+    for line in (line for line in wrong if line.status not in ("missing", "passed")):
         if line.mark.helpers or line.status == "broken":
             yield _from_mark(line)
             continue
@@ -111,13 +113,15 @@ def explanations(report: Report) -> Iterator[Explanation]:
         ]
         text = f"{edges}{result.statement}\n{explain(failure, report.target)}"
         yield Explanation(f"FAILED {result.property}", text, line.mark.hint, ", ".join(others))
-    blamed = {call.function for result, failure in failed if result.group not in TITLES for call in failure.calls}
-    for result, failure in failed:
-        if result.group in TITLES and blamed.isdisjoint(call.function for call in failure.calls):
-            yield Explanation(f"FAILED {result.property}", f"{result.statement}\n{explain(failure, report.target)}")
+    unexplained = [line.name for line in report.lines if line.name in TITLES and not (line.rests_on or line.mark.helpers)]
+    for result, failure in (pair for pair in failed if pair[0].group in unexplained):
+        yield Explanation(f"FAILED {result.property}", f"{result.statement}\n{explain(failure, report.target)}")
 
 
 def remarks(report: Report) -> Iterator[str]:
+    if helped := [line for line in report.lines if line.status == "passed" and line.mark.helpers]:
+        helpers = listed(dict.fromkeys(name for line in helped for name in line.mark.helpers))
+        yield f"Mend {helpers} first. That is all that is wrong with {listed(line.name for line in helped)}, so it costs no points there."
     if unwritten := [line.name for line in report.lines if line.status == "missing"]:
         yield f"Left to write: {', '.join(unwritten)}."
     yield from (
@@ -148,8 +152,8 @@ def _is_waiting(line: Line) -> bool:
 def _from_mark(line: Line) -> Explanation:
     """A run with a faulty helper shows nothing about the caller, so this tells what the marking found."""
     mark = line.mark
-    if mark.status in ("passed", "broken"):
-        return Explanation(line.name, mark.message)
+    if mark.status == "broken":
+        return Explanation(f"FAILED {line.name}", mark.message)
     text = f"It calls {listed(mark.helpers)}: mend that first. Even with a right one, {mark.message}"
     given = "".join(f"\n  {name} = {value}" for name, value in mark.example.arguments) if mark.example else ""
     return Explanation(f"FAILED {line.name}", text + given, mark.hint)

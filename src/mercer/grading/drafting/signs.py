@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import sys
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -27,8 +28,8 @@ def comparison(run: Callable[[int], Any], runs: int, solution: Solution, name: s
     mentioned = (each for node in solution.reached_from(name) for each in ast.walk(node))
     if not _ESTIMATORS.isdisjoint(getattr(each, "id", getattr(each, "attr", None)) for each in mentioned):
         return "columns_up_to_sign"
-    plain, rng = [run(number) for number in range(runs)], np.random.default_rng(0)
-    with _other_signs(solution.namespace, rng):
+    plain = [run(number) for number in range(runs)]
+    with _other_signs(solution.namespace):
         turned = [run(number) for number in range(runs)]
     if not isinstance(plain[0], tuple):
         return _word(plain, turned)
@@ -59,14 +60,14 @@ def _fixed(word: str, array: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _other_signs(namespace: dict[str, Any], rng: np.random.Generator) -> Iterator[None]:
+def _other_signs(namespace: dict[str, Any]) -> Iterator[None]:
     homes = [(vars(sys.modules[module]), names) for module, names in _ROUTINES.items() if module in sys.modules]
     places = [(home, name) for home, names in homes for name in names]
     routines = [home[name] for home, name in places]
     places += [(namespace, name) for name, value in namespace.items() if any(value is each for each in routines)]
     saved = [home[name] for home, name in places]
     for home, name in places:
-        home[name] = partial(_with_signs, home[name], rng)
+        home[name] = partial(_with_signs, home[name])
     try:
         yield
     finally:
@@ -74,13 +75,14 @@ def _other_signs(namespace: dict[str, Any], rng: np.random.Generator) -> Iterato
             home[name] = routine
 
 
-def _with_signs(routine: Callable[..., Any], rng: np.random.Generator, /, *arguments: Any, **keywords: Any) -> Any:
+def _with_signs(routine: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     result = routine(*arguments, **keywords)
     if not isinstance(result, tuple):  # the values alone
         return result
     is_svd = result[0].ndim > result[1].ndim
     count = result[1 if is_svd else 0].shape[-1]
-    signs = rng.choice([-1, 1], count)
+    # The same matrix gets the same signs, as it would from any one routine.
+    signs = np.random.default_rng(zlib.crc32(result[1].tobytes())).choice([-1, 1], count)
     result[0 if is_svd else 1][..., :count] *= signs
     if is_svd:
         result[2][..., :count, :] *= signs[:, None]

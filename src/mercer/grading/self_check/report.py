@@ -17,6 +17,7 @@ class Line:
     results: tuple[PropertyResult, ...]
     points: float | None = None  # None: it is not for credit
     earned: float | None = None  # None also where only the grader can tell
+    rests_on: tuple[str, ...] = ()  # of a claim: the functions that it tests and that have not passed
 
     @property
     def status(self) -> Status:
