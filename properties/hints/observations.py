@@ -15,6 +15,10 @@ from ..contracts.functions import Spectrum, quadratic_products
 from ..forms import Form
 from ..model import Mismatch
 
+# Every student's function gets the same calls. Each is kept beside its right answer, so that its id stays its own.
+_TRUTHS: dict[tuple[int, bool], tuple[Call, Expected | Spectrum]] = {}
+_MAX_TRUTHS = 4000  # above the number of calls in all of the lecture's contracts
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -48,6 +52,13 @@ class Seen:
 
     @cached_property
     def truth(self) -> Expected | Spectrum:
+        if (key := (id(self.call), self.form.centred)) not in _TRUTHS:
+            if len(_TRUTHS) >= _MAX_TRUTHS:
+                _TRUTHS.clear()
+            _TRUTHS[key] = self.call, self._work_out_truth()
+        return _TRUTHS[key][1]
+
+    def _work_out_truth(self) -> Expected | Spectrum:
         if self.function == "pca_fit":
             return Spectrum(self.arguments["X"], self.arguments["n_components"], self.form.centred)
         if self.function == "poly2_features":

@@ -85,7 +85,9 @@ def test_a_namespace_or_a_module_is_checked_and_left_as_it_was(assignment):
 
 
 def test_a_file_and_a_namespace_without_an_assignment_agree(tmp_path):
-    file = write(tmp_path, {"work.py": "import argparse\nargparse.ArgumentParser().parse_args()\n" + FLAWED}) / "work.py"
+    file = (
+        write(tmp_path, {"work.py": "import argparse\nargparse.ArgumentParser().parse_args()\n" + FLAWED}) / "work.py"
+    )
     exec(FLAWED, namespace := {})
     reports = [verify(target, only="sq_dists, rbf_kernel") for target in (file, namespace)]
     assert [each.statuses for each in reports] == [{"sq_dists": "failed", "rbf_kernel": "passed"}] * 2

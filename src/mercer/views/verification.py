@@ -113,7 +113,9 @@ def explanations(report: Report) -> Iterator[Explanation]:
         ]
         text = f"{edges}{result.statement}\n{explain(failure, report.target)}"
         yield Explanation(f"FAILED {result.property}", text, line.mark.hint, ", ".join(others))
-    unexplained = [line.name for line in report.lines if line.name in TITLES and not (line.rests_on or line.mark.helpers)]
+    unexplained = [
+        line.name for line in report.lines if line.name in TITLES and not (line.rests_on or line.mark.helpers)
+    ]
     for result, failure in (pair for pair in failed if pair[0].group in unexplained):
         yield Explanation(f"FAILED {result.property}", f"{result.statement}\n{explain(failure, report.target)}")
 
@@ -121,7 +123,8 @@ def explanations(report: Report) -> Iterator[Explanation]:
 def remarks(report: Report) -> Iterator[str]:
     if helped := [line for line in report.lines if line.status == "passed" and line.mark.helpers]:
         helpers = listed(dict.fromkeys(name for line in helped for name in line.mark.helpers))
-        yield f"Mend {helpers} first. That is all that is wrong with {listed(line.name for line in helped)}, so it costs no points there."
+        callers = listed(line.name for line in helped)
+        yield f"Mend {helpers} first. Nothing else is wrong with {callers}, so no points are lost there."
     if unwritten := [line.name for line in report.lines if line.status == "missing"]:
         yield f"Left to write: {', '.join(unwritten)}."
     yield from (
