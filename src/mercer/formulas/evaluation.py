@@ -15,6 +15,8 @@ from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node
 
+ROUNDING = 2.0**-40  # the relative error allowed to a float that code has computed: some thousands of operations
+
 
 class OnFloats:
     """`x` and `z` broadcast against each other. `parameters` holds what `constant` takes."""
@@ -23,7 +25,7 @@ class OnFloats:
         self.x, self.z, self.parameters = x, z, parameters
 
     def constant(self, value: Any) -> Any:
-        return np.float64(value)
+        return value if isinstance(value, np.ndarray) else np.float64(value)
 
     def function(self, op: str, count: int) -> Any:
         return FUNCTIONS[op].on_floats
@@ -105,6 +107,9 @@ class Exactly(OnFloats):
 
     def constant(self, value: Any) -> Any:
         return np.array([exact(value) if isinstance(value, Fraction) else value], dtype=object)
+
+    def value(self, node: Node) -> Any:
+        return self.constant(exact(node.number) * arb(1, ROUNDING)) if node.rounded else super().value(node)
 
     def function(self, op: str, count: int) -> Any:
         return _on_objects(op, count)

@@ -20,6 +20,7 @@ class Node:
     args: tuple["Node", ...] = ()
     number: Fraction = Fraction(0)
     name: str = ""
+    rounded: bool = False  # a float from code, which only approximates the number that was meant
     span: tuple[int, int | None] = (0, None)
 
     def walk(self) -> Iterator["Node"]:

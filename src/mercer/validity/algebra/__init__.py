@@ -1,0 +1,1 @@
+"""Exact algebra on formulas: normal forms, bounds, derivatives, series and signs. It knows nothing of kernels."""

@@ -1,0 +1,104 @@
+"""Claims, the rules that conclude them, and the steps of a derivation."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from mercer.validity.algebra.intervals import POSITIVE, REALS, Interval
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.substitution import on
+from mercer.validity.algebra.terms import AUXILIARY, POINTS, Expr, T
+
+Kind = Literal[
+    "kernel",  # positive semidefinite
+    "variogram",  # conditionally negative definite
+    "nonnegative",
+    "positive",
+    "no kernel",
+    "no variogram",
+    "monotone",  # F(t) is completely monotone for t > 0
+    "series",  # for |t| below `limit`, F(t) is a power series with no negative coefficient
+    "profile",  # φ(‖x − z‖), with φ made continuous at 0 and at its knots, is a kernel in `limit` dimensions
+]
+VARIABLE_RANGES: dict[str, Interval] = {"monotone": POSITIVE, "profile": POSITIVE, "series": REALS}
+Remarks: TypeAlias = Mapping[str, Expr | str] | None  # what a rule worked out, for its reason
+
+
+@dataclass(frozen=True)
+class Claim:
+    kind: Kind
+    expr: Expr
+    limit: Expr | None = None  # a series' radius, where None is infinity, or a profile's dimension
+
+    def about(self, expr: Expr) -> "Claim":
+        return claim(self.kind, expr, self.limit)
+
+    @property
+    def dim(self) -> int:
+        if self.limit is None or (self.limit.whole or 0) < 1:
+            raise Stuck("a profile needs a dimension")
+        return self.limit.whole or 0
+
+
+def claim(kind: Kind, expr: Expr, limit: Expr | None = None) -> Claim:
+    if expr.uses & (AUXILIARY | (POINTS if kind in VARIABLE_RANGES else T)):
+        raise Stuck("the claim is about the wrong variables")
+    return Claim(kind, on(expr, VARIABLE_RANGES[kind]) if kind in VARIABLE_RANGES else expr, limit)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`check(claim, *premises, **given)` raises `Stuck` unless the claim follows from the premises."""
+
+    name: str
+    concludes: tuple[str, ...]
+    premises: tuple[str, ...]  # their kinds; "same" is the claim's own, "…" repeats the last, and "?" may be left out
+    reason: str  # for a reader, with {remarks} and {given} values
+    source: str
+    check: Callable[..., Remarks]
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(
+    name: str, concludes: str, premises: str = "", *, reason: str, source: str
+) -> Callable[[Callable[..., Remarks]], Rule]:
+    def declare(check: Callable[..., Remarks]) -> Rule:
+        kinds, needs = (tuple(filter(None, text.split(", "))) for text in (concludes, premises))
+        RULES[name] = Rule(name, kinds, needs, reason, source, check)
+        return RULES[name]
+
+    return declare
+
+
+def require(holds: object, condition: str) -> None:
+    """Every side condition goes through here, so that the tests can drop each in turn."""
+    if not holds:
+        raise Stuck(f"it needs that {condition}")
+
+
+def applied(to: Rule, conclusion: Claim, premises: Sequence[Claim], given: Mapping[str, Expr]) -> Remarks:
+    wanted = [*to.premises[:-1], *to.premises[-2:-1] * (len(premises) - 1)] if "…" in to.premises else list(to.premises)
+    wanted = [kind.rstrip("?") for at, kind in enumerate(wanted) if at < len(premises) or not kind.endswith("?")]
+    fits = len(wanted) == len(premises) and all(
+        (premise.kind, premise.limit) == (conclusion.kind, conclusion.limit) if kind == "same" else premise.kind == kind
+        for kind, premise in zip(wanted, premises, strict=True)
+    )
+    if conclusion.kind not in to.concludes or not fits:
+        raise Stuck(f"the rule '{to.name}' does not draw that conclusion from those premises")
+    return to.check(conclusion, *premises, **given)
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    claim: Claim
+    rule: Rule
+    premises: tuple["Inference", ...] = ()
+    given: Mapping[str, Expr] = field(default_factory=dict)
+
+    def walk(self) -> Iterator["Inference"]:
+        """Premises first."""
+        for premise in self.premises:
+            yield from premise.walk()
+        yield self

@@ -1,0 +1,120 @@
+"""Find a derivation for a question, in whichever reading of its domain allows one."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from math import inf
+
+from mercer.validity.algebra.display import text
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.terms import DIMENSION
+from mercer.validity.checker import Undischarged, checked, is_undefined_where_omitted, ways_to_meet
+from mercer.validity.claims import Claim, Inference, Kind, Rule, claim
+from mercer.validity.derivation import Proof, steps_of
+from mercer.validity.forms.features import summands
+from mercer.validity.question import Question
+from mercer.validity.reading import Requirement, read
+from mercer.validity.scope import Omitted, Scope
+from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactic
+from mercer.validity.tactics.order import TACTICS
+
+_MOST_AXES = 100  # that are written out one by one
+_FEW_AXES = 6  # that are written out even if the formula can be read without
+_MOST_REQUIREMENTS = 12
+_OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
+
+
+@dataclass
+class Deriver:
+    """`obstacle` says what stood in the way, after a failure."""
+
+    question: Question
+    obstacle: str = ""
+    _dead_ends: set[Scope] = field(default_factory=set)
+
+    def validity(self, scope: Scope, effort: float = inf, only: Collection[Rule] = ()) -> Proof | None:
+        for reading in self._readings(scope, valid=True):
+            if reading not in self._dead_ends:
+                with suppress(OutOfEffort):
+                    if proof := self._derived(reading, True, Prover(TACTICS, reading, effort, only)):
+                        return proof
+                    self._dead_ends |= set() if only else {reading}
+        return None
+
+    def refutation(self, scope: Scope, tactics: Mapping[str, tuple[Tactic, ...]] = TACTICS) -> Proof | None:
+        for reading in self._readings(scope, valid=False) if self.question.is_exact else ():
+            if proof := self._derived(reading, False, Prover(tactics, reading, inf)):
+                return proof
+        return None
+
+    def _readings(self, scope: Scope, *, valid: bool) -> Iterator[Scope]:
+        """A proof about more points, or more dimensions, will do too."""
+        for domain in _wider(scope) if valid else [scope]:
+            fewest = min(least_dimension(self.question), domain.fewest)
+            is_uniform = valid and len(domain.low or "1") == len(domain.high or "1") == 1
+            whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1)) if is_uniform else domain
+            try:
+                expr = read(self.question.tree, whole, self.question.values).expr
+                yield domain if expr.uses & DIMENSION and domain.most else whole
+                most_axes = _FEW_AXES * (self.question.in_distance is None or domain.most == 1) * (not domain.radius)
+            except Stuck:
+                most_axes = _MOST_AXES
+            if domain.fewest == domain.most and domain.fewest <= most_axes:
+                yield replace(domain, by_axis=True)
+
+    def _derived(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
+        question = self.question
+        kind: Kind = question.kind if valid else "no kernel" if question.kind == "kernel" else "no variogram"
+        try:
+            reading = read(question.tree, scope, question.values)
+            lemmas = [_lemma(prover, each) for each in reading.unsettled[:_MOST_REQUIREMENTS]]
+            if (conclusion := prover.prove(goal := claim(kind, reading.expr))) is None:
+                self.obstacle = self.obstacle or (f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else "")
+                return None
+            for _ in range(_MOST_REQUIREMENTS):
+                try:
+                    return checked(question, Proof(valid, scope, steps_of([*lemmas, conclusion])))
+                except Undischarged as missing:
+                    lemmas.append(_lemma(prover, missing.requirement))
+        except Undischarged as missing:
+            if proof := self._without_some_points(scope, valid, prover):
+                return proof
+            self.obstacle = self.obstacle or f"it may not be defined everywhere: {missing}"
+        except Stuck as error:
+            self.obstacle = self.obstacle or str(error)
+        return None
+
+    def _without_some_points(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
+        for omitted in _OMISSIONS if valid and not scope.omitted and scope.radius is None else ():
+            if is_undefined_where_omitted(self.question, smaller := replace(scope, omitted=omitted)):
+                if proof := self._derived(smaller, valid, Prover(prover.tactics, smaller, prover.effort, prover.only)):
+                    return proof
+        return None
+
+
+def _wider(scope: Scope) -> list[Scope]:
+    """The scope, the same with the origin in it, and all of space."""
+    if scope.radius is not None or scope.unbounded:
+        return [scope]
+    low, high = (ends and tuple(end(Fraction(0), each) for each in ends) for end, ends in ((min, scope.low), (max, scope.high)))
+    return list(dict.fromkeys([scope, replace(scope, low=low, high=high), replace(scope, low=None, high=None)]))
+
+
+def least_dimension(question: Question) -> int:
+    spans = [node.span for node in question.tree.walk() if node.op == "slice" and node.args[0].op != "vector"]
+    return max((start + 1 if stop is None else stop for start, stop in spans), default=1)
+
+
+def _lemma(prover: Prover, requirement: Requirement) -> Inference:
+    for kind, expr in ways_to_meet(requirement):
+        if found := prover.prove(claim(kind, expr)):
+            return found
+    raise Undischarged(requirement)
+
+
+def _uncovered(prover: Prover, goal: Claim) -> Claim:
+    """The one term or factor that failed, as far down as there is just one."""
+    parts = summands(goal.expr) if goal.expr.op == "add" else [each for each in goal.expr.factors if not each.constant]
+    failed = [part for part in map(goal.about, parts) if part != goal and not prover.prove(part)]
+    return _uncovered(prover, failed[0]) if len(failed) == 1 and len(parts) > 1 and failed[0].expr.two_point else goal

@@ -1,0 +1,143 @@
+"""Squared distances ‖g(x) − g(z)‖², and expressions that depend on the points through one inner quantity."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.building import absolute, add, multiply, negate, power
+from mercer.validity.algebra.constants import above, at_least
+from mercer.validity.algebra.display import DOT, SQUARED_DISTANCE
+from mercer.validity.algebra.functions import over_coordinates, written
+from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import collected, equal, square_root, together
+from mercer.validity.algebra.substitution import at, diagonal, on, replaced, solutions, swapped
+from mercer.validity.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, variable
+from mercer.validity.forms.features import (
+    coefficients,
+    depending_on,
+    features,
+    is_symmetric,
+    rank_if_semidefinite,
+    summands,
+    without_constant,
+)
+
+
+def is_difference(expr: Expr) -> bool:
+    """Is it g(x) − g(z)?"""
+    return expr.two_point and not depending_on(summands(expr), POINTS) and equal(expr, negate(swapped(expr)))
+
+
+def square_count(expr: Expr) -> float | None:
+    """The number of coordinates of g, or a bound on it, if the expression is ‖g(x) − g(z)‖²."""
+    count = 0.0
+    for term, scale in collected(expr).items():
+        base, exponent = (term.args[0] if term.op == "sum" else term).as_power
+        if exponent != TWO or not is_difference(base) or not at_least(scale):
+            return _quadratic_rank(expr)
+        count += term.value.most if term.op == "sum" else 1
+    return count
+
+
+def _quadratic_rank(expr: Expr) -> int | None:
+    """A variogram with finitely many features and a zero diagonal is a squared distance between them."""
+    with suppress(Stuck):
+        matrix = coefficients(negate(expr))
+        if is_symmetric(matrix) and equal(diagonal(expr), ZERO):
+            return rank_if_semidefinite(without_constant(matrix))
+    return None
+
+
+def linear_rank(expr: Expr) -> int:
+    """Into how many dimensions g maps all of space, if the expression is ‖g(x) − g(z)‖² with g linear; else 0."""
+    [(term, scale), *others] = collected(expr).items()
+    if not others and term.key == SQUARED_DISTANCE:
+        return term.value.fewest if above(scale) else 0
+    with suppress(Stuck):
+        matrix = without_constant(coefficients(negate(expr)))
+        if all(each.op == "symbol" and not each.uses & EACH for each in features(matrix)) and expr.uses == POINTS:
+            return _quadratic_rank(expr) or 0
+    return 0
+
+
+def written_in(expr: Expr, inner: Expr, value: Expr) -> Iterator[Expr]:
+    """Forms of the expression in which `value` stands for `inner`, as far as it can."""
+    with suppress(Stuck):
+        for old, new in solutions(inner, value):
+            if not old.two_point:
+                return
+            expr = replaced(expr, old, new)
+            yield expr
+            if old.key in (DOT, SQUARED_DISTANCE) and any(part.key in (DOT, SQUARED_DISTANCE) for part in expr.walk()):
+                yield (expr := _through_its_twin(expr, old, new))
+
+
+def _through_its_twin(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """r² = ‖x‖² + ‖z‖² − 2xᵀz gives each of r² and xᵀz from the other."""
+    twin = next(part for part in expr.walk() if part.key in (DOT, SQUARED_DISTANCE))
+    x, z = sorted({part for part in old.walk() if part.op == "symbol"}, key=str)
+    space: Space = old.value
+    norms = add(*(over_coordinates("sum", power(point, TWO), space) for point in (x, z)))
+    return replaced(expr, twin, written("a - 2*t" if old.key == DOT else "(a - t)/2", a=norms, t=new))
+
+
+def function_of(expr: Expr, inner: Expr, *, nonnegative: bool = False) -> Expr | None:
+    """F, if the expression is F(inner)."""
+    t = variable(NONNEGATIVE if nonnegative else REALS)
+    return next((form for form in written_in(expr, inner, t) if not form.uses & POINTS), None)
+
+
+def profile_of(expr: Expr, square: Expr) -> Expr | None:
+    """φ, for t ≥ 0, if the expression is φ(√square)."""
+    t = variable(NONNEGATIVE)
+    if found := next((form for form in written_in(expr, square, power(t, TWO)) if not form.uses & POINTS), None):
+        return found
+    difference, exponent = square.as_power
+    if exponent != TWO or difference.op != "add":
+        return None
+    with suppress(Stuck):  # on a line it may hold x − z itself, or max(x, z), so try both orders of the points
+        ahead, behind = (_along(expr, difference, value) for value in (t, negate(t)))
+        if not (ahead.uses | behind.uses) & POINTS and equal(on(ahead, POSITIVE), on(behind, POSITIVE)):
+            return ahead
+    return None
+
+
+def _along(expr: Expr, difference: Expr, value: Expr) -> Expr:
+    *_, (old, new) = solutions(difference, value)
+    result = replaced(expr, old, new)
+    return together(result) if result.uses & POINTS else result
+
+
+def is_function_of(expr: Expr, function: Expr, inner: Expr) -> bool:
+    with suppress(Stuck):
+        if at(function, inner) == expr:
+            return True
+        found = function_of(expr, inner, nonnegative=bounds(inner).low >= 0)
+        return (found is not None and equal(found, function)) or equal(expr, at(function, inner))
+    return False
+
+
+def is_profile_of(expr: Expr, profile: Expr, square: Expr) -> bool:
+    found = profile_of(expr, square)
+    return (found is not None and equal(found, profile)) or equal(expr, at(profile, square_root(square)))
+
+
+def candidate_squares(expr: Expr) -> Iterator[Expr]:
+    """What may be the squared distance on which it depends, the smallest first."""
+    seen: set[Expr] = set()
+    for part in expr.walk():
+        if not part.two_point or (part.uses & EACH and not expr.uses & EACH):
+            continue
+        varying = add(*(term for term in part.terms if not term.constant))
+        for each in (part,) if part.op == "sum" else (varying, negate(varying)) if part.op == "add" else ():
+            if is_difference(each):
+                each = power(multiply(*(f for f in absolute(each).factors if not f.constant)), TWO)
+            if each not in seen and (seen.add(each) or square_count(each) is not None):  # type: ignore[func-returns-value]
+                yield each
+
+
+def coordinates(expr: Expr) -> list[Expr]:
+    return sorted({part for part in expr.walk() if part.op == "symbol" and part.uses & POINTS}, key=str)
+
+

@@ -1,0 +1,98 @@
+"""A function of t > 0 as analytic pieces between knots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cmp_to_key
+from itertools import pairwise
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.building import negate, subtract
+from mercer.validity.algebra.constants import sign
+from mercer.validity.algebra.derivatives import derivative
+from mercer.validity.algebra.functions import if_positive
+from mercer.validity.algebra.intervals import POSITIVE
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import branch_of, equal, factored, test_of
+from mercer.validity.algebra.series import limit
+from mercer.validity.algebra.signs import Span, is_analytic, positive
+from mercer.validity.algebra.substitution import at, on, replaced, solutions
+from mercer.validity.algebra.terms import PIECEWISE, ZERO, Expr, T, variable
+
+_MOST_PIECES = 12
+
+
+@dataclass(frozen=True)
+class Pieces:
+    knots: tuple[Expr, ...]
+    formulas: tuple[Expr, ...]  # one more than the knots
+
+    @property
+    def spans(self) -> list[Span]:
+        return [Span(*ends) for ends in pairwise([ZERO, *self.knots, None])]
+
+    @property
+    def compact(self) -> bool:
+        return bool(self.knots) and self.formulas[-1] == ZERO
+
+    def derivative(self) -> "Pieces":
+        return Pieces(self.knots, tuple(map(derivative, self.formulas)))
+
+    def sides(self) -> Iterator[tuple[Expr, Expr]]:
+        """The limits from below and from above, at each knot."""
+        for knot, (before, after) in zip(self.knots, pairwise(self.formulas), strict=True):
+            yield limit(before, knot, -1), limit(after, knot)
+
+    @property
+    def continuous(self) -> bool:
+        return all(equal(*sides) for sides in self.sides())
+
+    def joined(self) -> Expr:
+        """As one expression, which may differ at the knots themselves."""
+        t, whole = variable(POSITIVE), on(self.formulas[-1], POSITIVE)
+        for knot, formula in zip(self.knots[::-1], self.formulas[-2::-1], strict=True):
+            whole = if_positive(subtract(knot, t), lambda: on(formula, POSITIVE), lambda: whole)  # noqa: B023
+        return whole
+
+
+def pieces_of(function: Expr) -> Pieces:
+    """`Stuck` unless every knot is found exactly, and every piece is shown to be analytic."""
+    found: list[tuple[Span, Expr]] = []
+    for span, formula in _split(function, Span()):
+        if found and found[-1][1] == formula and is_analytic(formula, wider := Span(found[-1][0].low, span.high)):
+            if span.low is None or equal(at(function, span.low), at(formula, span.low)):
+                found[-1] = wider, on(formula, wider.interval)
+                continue
+        if not is_analytic(formula, span) or len(found) > _MOST_PIECES:
+            raise Stuck("it is not made of a few smooth pieces")
+        found.append((span, formula))
+    return Pieces(tuple(span.high for span, _ in found if span.high), tuple(formula for _, formula in found))
+
+
+def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
+    choice = next((part for part in function.walk() if part.op in PIECEWISE and part.uses & T), None)
+    if choice is None:
+        yield span, on(function, span.interval)
+        return
+    test = test_of(choice)
+    if not is_analytic(test, span):
+        raise Stuck("it is not made of a few smooth pieces")
+    knots = sorted(_zeros(test, span), key=cmp_to_key(lambda a, b: sign(subtract(a, b))))
+    for part in (Span(*ends) for ends in pairwise([span.low, *knots, span.high])):
+        side = sign(at(test, part.inside(Fraction(1, 2))))
+        yield from _split(replaced(function, choice, branch_of(choice, side)), part)
+
+
+def _zeros(test: Expr, span: Span) -> set[Expr]:
+    zeros = set()
+    for base, exponent in (factor.as_power for factor in factored(test).factors):
+        if not base.uses & T or bounds(base).nonzero or bounds(exponent).negative:
+            continue
+        if positive(base, span) or positive(negate(base), span):
+            continue
+        *_, (part, root) = solutions(base, ZERO)
+        if part.op != "symbol" or root.uses & T:
+            raise Stuck("the points at which it changes its formula could not be found")
+        if sign(subtract(root, span.low or ZERO)) > 0 and (span.high is None or sign(subtract(span.high, root)) > 0):
+            zeros.add(root)
+    return zeros

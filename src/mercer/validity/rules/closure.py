@@ -1,0 +1,172 @@
+"""Sums, products and features: the lecture's closure claim, and the same for functions of one variable."""
+
+from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.algebra.constants import above, at_least
+from mercer.validity.algebra.display import DOT, text
+from mercer.validity.algebra.functions import apply, over_coordinates
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import branch_of, equal, test_of
+from mercer.validity.algebra.signs import evident
+from mercer.validity.algebra.substitution import replaced, swapped, with_points
+from mercer.validity.algebra.terms import ONE, OVER_COORDINATES, Expr, T, X, Z
+from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.features import coefficients, features, is_symmetric, rank_if_semidefinite, without_constant
+
+_CONES = "kernel, variogram, monotone, series, profile"
+_ALGEBRAS = "kernel, monotone, series, profile"
+_LISTED_FEATURES = 6
+
+
+def require_form(claim: Claim, form: Expr) -> None:
+    if not equal(claim.expr, form):
+        raise Stuck("the expression does not have the form that the rule is about")
+
+
+def require_one_point(function: Expr) -> None:
+    if function.uses & (Z | T):
+        raise Stuck("the function must be of x alone")
+
+
+@rule("rewriting", f"{_CONES}, nonnegative, positive", "same", reason="it equals that expression", source="algebra")
+def rewriting(claim: Claim, other: Claim) -> Remarks:
+    require(equal(claim.expr, other.expr), "the two are equal")
+    return None
+
+
+@rule("constant", _ALGEBRAS, reason="a constant that is not negative", source="the feature map √c")
+def constant(claim: Claim) -> Remarks:
+    require(claim.expr.constant and at_least(claim.expr), "the constant is not negative")
+    return None
+
+
+@rule("multiple", _CONES, "same", reason="a multiple by {factor} ≥ 0", source="BCR 3.1.11")
+def multiple(claim: Claim, part: Claim, *, factor: Expr) -> Remarks:
+    require(factor.constant and at_least(factor), "the factor is not negative")
+    require_form(claim, multiply(factor, part.expr))
+    return None
+
+
+@rule("sum", _CONES, "same, …", reason="a sum", source="BCR 3.1.11")
+def total(claim: Claim, *parts: Claim) -> Remarks:
+    require_form(claim, add(*(part.expr for part in parts)))
+    return None
+
+
+@rule("mean", _CONES, "same, same", reason="a mean, with the weight {weight} on the second", source="BCR 3.1.11")
+def mean(claim: Claim, first: Claim, second: Claim, *, weight: Expr) -> Remarks:
+    require_form(claim, add(multiply(subtract(ONE, weight), first.expr), multiply(weight, second.expr)))
+    require(weight.constant and at_least(weight) and at_least(ONE, weight), "the weight lies between 0 and 1")
+    return None
+
+
+@rule("product", _ALGEBRAS, "same, …", reason="a product", source="Schur's product theorem")
+def product(claim: Claim, *parts: Claim) -> Remarks:
+    require_form(claim, multiply(*(part.expr for part in parts)))
+    return None
+
+
+@rule("whole power", _ALGEBRAS, "same", reason="a product of {count} copies", source="Schur's product theorem")
+def whole_power(claim: Claim, base: Claim, *, count: Expr) -> Remarks:
+    require((count.whole or 0) > 0, "the power is a positive whole number")
+    require_form(claim, power(base.expr, count))
+    return None
+
+
+@rule("coordinates", "kernel, variogram", "same", reason="a {how} over the coordinates", source="BCR 3.1.11 and 3.1.12")
+def over_each_coordinate(claim: Claim, each: Claim) -> Remarks:
+    fold = next((part for part in reversed([*claim.expr.walk()]) if part.op in OVER_COORDINATES), claim.expr)
+    op = fold.op
+    require(op == "sum" or (op == "prod" and claim.kind == "kernel"), "it is a sum, or a product of kernels")
+    require_form(claim, over_coordinates(op, each.expr, fold.value))
+    return {"how": "sum" if op == "sum" else "product"}
+
+
+@rule("inner product", "kernel", reason="the inner product", source="the feature map x")
+def inner_product(claim: Claim) -> Remarks:
+    require(claim.expr.key == DOT, "it is the inner product")
+    return None
+
+
+@rule("scaling", "kernel", "kernel", reason="f(x)·k(x, z)·f(z), with f(x) = {f}", source="the feature map f(x)φ(x)")
+def scaling(claim: Claim, inner: Claim, *, f: Expr) -> Remarks:
+    require_one_point(f)
+    require(equal(claim.expr, multiply(f, swapped(f), inner.expr)), "x and z have the same factor")
+    return None
+
+
+@rule(
+    "features",
+    "kernel, variogram",
+    reason="{sign}Σ Cᵢⱼ fᵢ(x) fⱼ(z) with C semidefinite, for the features {features}",
+    source="the feature map C^½ f",
+)
+def finite_features(claim: Claim) -> Remarks:
+    is_kernel = claim.kind == "kernel"
+    matrix = coefficients(claim.expr if is_kernel else negate(claim.expr))
+    require(is_symmetric(matrix), "the coefficients are symmetric")
+    matrix = matrix if is_kernel else without_constant(matrix)
+    require(rank_if_semidefinite(matrix) is not None, "the coefficients are semidefinite")
+    names = [text(feature) for feature in features(matrix)[: _LISTED_FEATURES + 1]]
+    listed = ", ".join(names[:_LISTED_FEATURES]) + ", …" * (len(names) > _LISTED_FEATURES)
+    return {"sign": "" if is_kernel else "g(x) + g(z) − ", "features": listed or "0"}
+
+
+@rule("minimum", "kernel", reason="min(f(x), f(z)) with f(x) = {f} ≥ 0", source="the covariance of Brownian motion")
+def minimum(claim: Claim, *, f: Expr) -> Remarks:
+    require_one_point(f)
+    require(evident(f, ">="), "f is not negative")
+    require_form(claim, apply("min", f, swapped(f)))
+    return None
+
+
+def anchored(expr: Expr, points: int, anchor: dict[str, Expr]) -> Expr:
+    """With the point a in place of x, z or both. `anchor` has a for every axis, or a0, a1, … for each."""
+
+    def value(coordinate: Expr) -> Expr:
+        found = anchor.get(f"a{coordinate.value.axis}") or anchor.get("a")
+        if found is None or found.rational is None or (len(anchor) > 1 and coordinate.value.axis is None):
+            raise Stuck("the anchor must be a point")
+        space = coordinate.value.space
+        if space.radius is not None or (space.without_origin and not any(each.terms for each in anchor.values())):
+            raise Stuck("the anchor must lie in the domain")
+        require(coordinate.value.interval.holds(found.value), "the anchor lies in the domain")
+        return found
+
+    return with_points(expr, {point: value for point in (X, Z) if point & points})
+
+
+def anchor_text(anchor: dict[str, Expr]) -> str:
+    values = ", ".join(text(anchor[name]) for name in sorted(anchor, key=lambda name: (len(name), name)))
+    return values if len(anchor) == 1 else f"({values})"
+
+
+@rule(
+    "conditioning",
+    "kernel",
+    "kernel",
+    reason="k(x, z) − c·k(x, a)k(a, z)/k(a, a) with a = {point} and c = {c} ≤ 1",
+    source="the Schur complement",
+)
+def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Remarks:
+    left, right, both = (anchored(whole.expr, points, anchor) for points in (Z, X, X | Z))
+    require(c.constant and at_least(ONE, c), "c is at most 1")
+    if not above(both):
+        raise Stuck("k(a, a) must be positive")
+    require_form(claim, subtract(whole.expr, divide(multiply(c, left, right), both)))
+    return {"point": anchor_text(anchor)}
+
+
+@rule(
+    "settled choice",
+    "kernel, variogram, nonnegative, positive",
+    "nonnegative, same",
+    reason="{choice} always takes the same branch",
+    source="algebra",
+)
+def settled_choice(claim: Claim, margin: Claim, simpler: Claim, *, choice: Expr) -> Remarks:
+    if choice.op not in ("abs", "max", "min"):
+        raise Stuck("the choice must be continuous")
+    side = 1 if equal(test_of(choice), margin.expr) else -1
+    require_form(margin, test_of(choice) if side > 0 else negate(test_of(choice)))
+    require_form(simpler, replaced(claim.expr, choice, branch_of(choice, side)))
+    return None

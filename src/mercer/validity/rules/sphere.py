@@ -1,0 +1,113 @@
+"""Kernels on a sphere."""
+
+from fractions import Fraction
+from math import factorial
+
+from mercer.validity.algebra.building import add, divide, multiply, power
+from mercer.validity.algebra.constants import at_least
+from mercer.validity.algebra.derivatives import derivative
+from mercer.validity.algebra.display import DOT, SQUARED_DISTANCE, text
+from mercer.validity.algebra.functions import apply, over_coordinates
+from mercer.validity.algebra.intervals import REALS
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import collected, distributed, expanded
+from mercer.validity.algebra.signs import Span, is_analytic
+from mercer.validity.algebra.substitution import at
+from mercer.validity.algebra.terms import MINUS_ONE, ONE, PI, ZERO, Expr, Space, number, variable
+from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.distances import coordinates, function_of, is_function_of
+from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.rules.closure import require_form
+from mercer.validity.rules.profiles import require_profile_values
+
+_HIGHEST_DEGREE = 60
+
+
+def cosine_in(expr: Expr) -> tuple[Expr, Space]:
+    """xᵀz over the squared radius, for an expression about points on a sphere."""
+    inner = next((part for part in expr.walk() if part.key in (DOT, SQUARED_DISTANCE)), None)
+    if inner is None or inner.value.radius is None:
+        raise Stuck("it is not about a sphere")
+    return divide(over_coordinates("sum", multiply(*coordinates(inner)), inner.value), number(inner.value.radius**2)), inner.value
+
+
+def gegenbauer_coefficients(expr: Expr, dim: float) -> list[Expr]:
+    """Of a polynomial in the cosine t, by t·Gₙ = ((n + d − 2)Gₙ₊₁ + n·Gₙ₋₁)/(2n + d − 2), where Gₙ(1) = 1."""
+    function = function_of(expr, cosine_in(expr)[0])
+    if function is None:
+        raise Stuck("it is not a function of the angle")
+    powers: dict[int, Expr] = {}
+    for term, scale in collected(distributed(expanded(function))).items():
+        base, exponent = term.as_power
+        if term != ONE and not (base == variable(REALS) and 0 < (exponent.whole or 0) <= _HIGHEST_DEGREE):
+            raise Stuck("it is not a polynomial in xᵀz")
+        powers[0 if term == ONE else exponent.value.numerator] = scale
+    found: list[Expr] = []
+    for degree in range(max(powers, default=0), -1, -1):  # Horner's rule
+        raised = [powers.get(degree, ZERO), *[ZERO] * len(found)]
+        for n, scale in enumerate(found):
+            down = Fraction(n, 2 * n + int(dim) - 2) if n and dim < 1e9 else Fraction(0)
+            raised[n + 1] = add(raised[n + 1], multiply(number(1 - down), scale))
+            raised[n - 1] = add(raised[n - 1], multiply(number(down), scale))
+        found = raised
+    return found
+
+
+@rule(
+    "Gegenbauer",
+    "kernel, variogram",
+    reason="its coefficients in the sphere's Gegenbauer polynomials are {coefficients}",
+    source="Schoenberg, Positive definite functions on spheres (1942)",
+)
+def gegenbauer(claim: Claim) -> Remarks:
+    found = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].most)
+    signed = all(map(at_least, found)) if claim.kind == "kernel" else all(at_least(ZERO, each) for each in found[1:])
+    require(signed, "each Gegenbauer coefficient has the right sign")
+    return {"coefficients": ", ".join(map(text, found))}
+
+
+@rule(
+    "great circle",
+    "kernel",
+    "profile",
+    reason="a profile of the angle, with support within π, that is valid in an odd dimension no lower than the sphere's",
+    source="Gneiting, Strictly and non-strictly positive definite functions on spheres (2013); Nie and Ma (2019)",
+)
+def great_circle(claim: Claim, flat: Claim, *, profile: Expr) -> Remarks:
+    cosine, space = cosine_in(claim.expr)
+    if not is_function_of(claim.expr, profile, apply("arccos", cosine)):
+        raise Stuck("it is not that function of the angle")
+    require(flat.dim % 2 and flat.dim >= space.most - 1, "the profile is valid in enough dimensions")
+    pieces = pieces_of(flat.expr)
+    require(pieces.compact and at_least(PI, pieces.knots[-1]), "the profile is zero beyond π")
+    require_profile_values(profile, flat)
+    return None
+
+
+@rule(
+    "Taylor tail",
+    "kernel",
+    "kernel, series",
+    reason="its Taylor polynomial of degree {degree} in the cosine, plus a series with no negative coefficient",
+    source="BCR 3.1.14",
+)
+def taylor_tail(claim: Claim, head: Claim, tail: Claim, *, degree: Expr) -> Remarks:
+    cosine, _ = cosine_in(claim.expr)
+    function = function_of(claim.expr, cosine)
+    if function is None or tail.limit != ONE or not 0 <= (degree.whole or 0) <= _HIGHEST_DEGREE:
+        raise Stuck("it is not a function of the angle")
+    if not is_analytic(function, Span(MINUS_ONE, ONE)):
+        raise Stuck("it is not smooth")
+    polynomial, slope = taylor_split(function, degree.whole or 0)
+    require_form(head, at(polynomial, cosine))
+    require_form(tail, slope)
+    return None
+
+
+def taylor_split(function: Expr, degree: int) -> tuple[Expr, Expr]:
+    """Its Taylor polynomial at 0, and its next derivative."""
+    terms = []
+    for n in range(degree + 1):
+        terms.append(multiply(at(function, ZERO), power(variable(REALS), number(n)), number(Fraction(1, factorial(n)))))
+        function = derivative(function)
+    return add(*terms), function

@@ -1,0 +1,1 @@
+"""Fourier transforms of radial profiles, and their signs."""

@@ -1,0 +1,37 @@
+"""The tactics for each kind of claim, with those that give the plainest derivation first."""
+
+from mercer.validity.algebra.rewriting import distributed, expanded, factored, together
+from mercer.validity.tactics import functions, geometry, kernels, refuting
+from mercer.validity.tactics.moves import Tactic
+from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
+
+_ANY_FORM = rewritten(together, factored, distributed, expanded)
+_BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)
+_REFUTING = (refuting.by_profile, refuting.by_coefficients, refuting.on_fewer_axes)
+
+TACTICS: dict[str, tuple[Tactic, ...]] = {
+    "kernel": (
+        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
+        *(kernels.outer_functions, kernels.scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
+        *(kernels.gathered_sums, kernels.hidden_scaling, from_the_ends, grouped_parts, _ANY_FORM),
+    ),
+    "variogram": (
+        *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
+        *(kernels.outer_functions, *_BY_GEOMETRY, kernels.gathered_sums, from_the_ends, grouped_parts, _ANY_FORM),
+    ),
+    "monotone": (
+        *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),
+        *(functions.monotone_by_calculus, grouped_parts),
+    ),
+    "series": (
+        *(plain, functions.known_series, each_part, functions.series_by_calculus, grouped_parts),
+        rewritten(factored),
+    ),
+    "profile": (
+        *(functions.known_profiles, plain, each_part, functions.by_transform, functions.walks, grouped_parts),
+        rewritten(distributed),
+    ),
+    **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
+    **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
+}
+SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}

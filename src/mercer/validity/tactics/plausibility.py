@@ -1,0 +1,63 @@
+"""A quick look in floats, so that no time goes on trying to prove what is plainly false. It never proves anything."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mercer.errors import InputError
+from mercer.formulas.evaluation import OnFloats
+from mercer.validity.algebra.display import tree
+from mercer.validity.algebra.terms import EACH, PARAMETER
+from mercer.validity.claims import Claim
+from mercer.validity.scope import Scope
+
+_PLAINLY = 1e-6  # of the largest value: far above rounding, even where the formula cancels
+_SHORT = 30  # characters of a key; such a claim is settled sooner than it is sampled
+_GRID = np.array([0.02, 0.3, 2.0])[:, None] * np.arange(1, 9)
+
+
+def is_plausible(claim: Claim, scope: Scope) -> bool:
+    if claim.expr.uses & PARAMETER or len(claim.expr.key) < _SHORT or scope.fewest > 64:
+        return True
+    with suppress(InputError, OverflowError), np.errstate(all="ignore"):
+        if claim.kind == "monotone":
+            return _alternates(function_values(claim, _GRID))
+        if claim.kind in ("kernel", "variogram"):
+            points = _sample(scope)
+            values = OnFloats(points[:, None], points[None], {}).value(tree(claim.expr))
+            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if claim.expr.uses & EACH else 1))
+            return _is_semidefinite(gram[..., 0] if claim.kind == "kernel" else -gram[..., 0], claim.kind == "variogram")
+    return True
+
+
+def function_values(claim: Claim, t: Any) -> Any:
+    return OnFloats(t[..., None], t[..., None], {"t": t[..., None]}).number(tree(claim.expr))
+
+
+def _alternates(values: Any) -> bool:
+    floor = -_PLAINLY * np.abs(values).max(axis=1, keepdims=True) - 1e-12
+    return not any(((-1) ** order * np.diff(values, order) < floor).any() for order in range(6))
+
+
+def _is_semidefinite(gram: Any, conditionally: bool) -> bool:
+    if not np.isfinite(gram).all():
+        return True
+    tolerance = _PLAINLY * np.abs(gram).max() + 1e-12
+    if np.abs(gram - gram.T).max() > tolerance:
+        return False
+    centred = gram - gram.mean(0) - gram.mean(1)[:, None] + gram.mean() if conditionally else gram
+    return bool(np.linalg.eigvalsh(centred)[0] >= -tolerance)
+
+
+@lru_cache(maxsize=64)
+def _sample(scope: Scope) -> Any:
+    """A cloud, and a cluster within it."""
+    rng, dim = np.random.default_rng(0), max(scope.fewest, min(scope.most or 4, 4))
+    unit = np.vstack([rng.random((10, dim)), 0.4 + 0.15 * rng.random((8, dim))])
+    if scope.radius is not None:
+        return (unit - 0.5) / np.linalg.norm(unit - 0.5, axis=1, keepdims=True) * float(scope.radius)
+    spans = [scope.interval(axis) for axis in range(dim)]
+    low = np.array([max(float(span.low), min(float(span.high), 2.0) - 4) for span in spans])
+    return low + unit * np.minimum([float(span.high) for span in spans] - low, 4)

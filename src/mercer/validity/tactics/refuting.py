@@ -1,0 +1,88 @@
+"""Tactics for showing that a formula is not valid, without points."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.intervals import POSITIVE
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.substitution import on
+from mercer.validity.algebra.terms import EACH, OVER_COORDINATES, PARAMETER, ZERO, Expr, number
+from mercer.validity.claims import Claim, claim
+from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
+from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.rules import refutations
+from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
+from mercer.validity.spectra.closed_form import spectrum_of
+from mercer.validity.spectra.integration import forecast, half_length, quadrature
+from mercer.validity.spectra.positivity import negative_frequency, value_at
+from mercer.validity.tactics.geometry import squares_for
+from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
+from mercer.validity.tactics.plausibility import function_values
+
+_TAYLOR_DEGREES = 12
+_MOST_AXES = 6
+_CLEAR = 1e-11  # a forecast above minus this may be the quadrature's own error
+_MOST_RADIANS = 1500  # of ωt that the quadrature resolves
+
+
+def distances_in(expr: Expr) -> Iterator[Expr]:
+    return (square for square in squares_for(expr) if linear_rank(square) and profile_of(expr, square))
+
+
+def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
+    if (square := next(distances_in(goal.expr), None)) is None:
+        return
+    yield by(refutations.behaviour_at_zero, Q=square)
+    profile, dim = refutations.radial_form(goal, square, whole_space=False)
+    with suppress(Stuck):
+        yield from (by(refutations.kink, Q=square, R=knot) for knot in pieces_of(on(profile, POSITIVE)).knots)
+    if goal.kind == "no kernel":
+        yield by(refutations.negative_limit, Q=square)
+    yield by(refutations.bessel_order, Q=square)
+    spectrum = spectrum_of(on(profile, POSITIVE), dim)
+    yield by(refutations.negative_spectrum, Q=square, w=ZERO)
+    if (w := negative_frequency(spectrum)) is not None:
+        near = [w] if profile.uses & PARAMETER else [w * Fraction(k, 64) for k in range(32, 129)]
+        lowest = min(near, key=lambda each: value_at(spectrum, each).mid())
+        for each in (Fraction(f"{float(min(lowest, Fraction(10**200))):.3g}"), lowest, w):
+            yield by(refutations.negative_spectrum, Q=square, w=number(each))
+
+
+def by_coefficients(goal: Claim, proves: Proves) -> Iterator[Move]:
+    with suppress(Stuck):
+        count = len(gegenbauer_coefficients(goal.expr, cosine_in(goal.expr)[1].fewest))
+        yield from (by(refutations.negative_gegenbauer, n=number(n)) for n in range(count))
+    function = refutations.function_of_dot_product(goal.expr)
+    for n, value in zip(range(_TAYLOR_DEGREES), refutations.taylor_coefficients(function), strict=False):
+        if bounds(value).low < 0 if goal.kind == "no kernel" else bounds(value).high > 0:
+            yield by(refutations.negative_coefficient, n=number(n))
+
+
+def on_fewer_axes(goal: Claim, proves: Proves) -> Iterator[Move]:
+    axes = sorted({each.value.axis for each in coordinates(goal.expr) if not each.uses & EACH})
+    if 1 < len(axes) <= _MOST_AXES and not any(part.op in OVER_COORDINATES for part in goal.expr.walk()):
+        for first, count in dict.fromkeys([*((axis, 1) for axis in axes), *((axis, len(axes) - 1) for axis in axes[:2])]):
+            part = goal.about(refutations.on_axes(goal.expr, first, count))
+            yield costly(by(refutations.restriction, part, first=number(first), count=number(count)), 2 * DEAR)
+
+
+def by_integration(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Forecast the spectrum in floats, under ever wider windows, and enclose it where it is lowest."""
+    if goal.expr.uses & PARAMETER or (square := next(distances_in(goal.expr), None)) is None:
+        return
+    profile, dim = refutations.radial_form(goal, square)
+    smooth = claim("profile", profile, number(dim))
+    pieces, scale = pieces_of(smooth.expr), half_length(lambda t: function_values(smooth, t))
+    knots = [float(bounds(knot).low) for knot in pieces.knots]
+    for window in [0.0] if pieces.compact else [float(f"{1 / (scale * width):.1g}") for width in (3, 10, 40)]:
+        t, weights = quadrature(knots if pieces.compact else [*knots, max(knots, default=0) + 6 / window])
+        omegas = np.append(np.linspace(0, 12, 121), np.geomspace(12, 150, 300)) / scale
+        omegas = omegas[omegas * t[-1] < _MOST_RADIANS]
+        values = forecast(function_values(smooth, t) * np.exp(-((window * t) ** 2)), t, weights, dim, omegas)
+        if np.nanmin(values, initial=0) < -_CLEAR:
+            omega = Fraction(f"{omegas[np.nanargmin(values)]:.4g}")
+            yield by(refutations.windowed, Q=square, omega=number(omega), e=number(Fraction(str(window))))

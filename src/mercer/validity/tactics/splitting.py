@@ -1,0 +1,111 @@
+"""Split a sum or a product into parts that can be proved, for every kind of claim."""
+
+from collections.abc import Callable, Hashable, Iterator
+from itertools import combinations, islice
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.building import add, divide, multiply, negate, subtract
+from mercer.validity.algebra.rewriting import collected, constant_part, distributed
+from mercer.validity.algebra.substitution import replaced
+from mercer.validity.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number
+from mercer.validity.claims import Claim, Rule
+from mercer.validity.forms.features import may_separate, multiplicands, summands
+from mercer.validity.rules import closure
+from mercer.validity.tactics.moves import Move, Proves, Tactic, by, costly
+
+_MOST_GROUPINGS = 14
+
+
+def plain(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A constant, a multiple or a whole power."""
+    expr = goal.expr
+    if expr.constant and goal.kind != "variogram":
+        yield by(closure.constant)
+    scale, rest = constant_part(expr)
+    if expr.op != "add" and not expr.constant and scale not in (ONE, MINUS_ONE):
+        flip = MINUS_ONE if bounds(scale).high <= 0 else ONE
+        yield by(closure.multiple, goal.about(multiply(flip, rest)), factor=multiply(flip, scale))
+    base, count = expr.as_power
+    if (count.whole or 0) > 1 and goal.kind != "variogram":
+        yield from (by(closure.whole_power, goal.about(each), count=count) for each in (base, negate(base)))
+
+
+def each_part(goal: Claim, proves: Proves) -> Iterator[Move]:
+    rule, parts = _parts(goal, proves)
+    if len(parts) > 1:
+        yield by(rule, *map(goal.about, parts))
+
+
+def grouped_parts(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Parts that fail alone may succeed together, or with the help of a few others."""
+    rule, parts = _parts(goal, proves, finely=True)
+    join = add if rule is closure.total else multiply
+    if len(parts) < 2:
+        return
+    for family in (_family, _axes):
+        groups: dict[Hashable, list[Expr]] = {}
+        for part in parts:
+            groups.setdefault(family(part), []).append(part)
+        if len(groups) > 1:
+            yield by(rule, *(goal.about(join(*group)) for group in groups.values()))
+    good = [part for part in parts if proves(goal.about(part))]
+    bad = [part for part in parts if part not in good]
+    helpers = (chosen for size in range(len(bad) == 1, len(good)) for chosen in combinations(good, size))
+    for chosen in islice(helpers, _MOST_GROUPINGS) if bad else ():
+        others = [part for part in good if part not in chosen]
+        yield costly(by(rule, goal.about(join(*bad, *chosen)), *map(goal.about, others)), 3)
+
+
+def _parts(goal: Claim, proves: Proves, *, finely: bool = False) -> tuple[Rule, list[Expr]]:
+    expr = goal.expr
+    if expr.op == "add" or goal.kind == "variogram":
+        return closure.total, summands(expr)
+    scale, rest = constant_part(expr)
+    parts = multiplicands(rest) if finely else list(rest.factors)
+    for at, part in enumerate(parts):  # the normal form may have taken a sign out of a sum
+        base, count = part.as_power
+        if base.op == "add" and (count.whole or 0) % 2 and scale == MINUS_ONE and proves(goal.about(negate(part))):
+            parts[at], scale = negate(part), ONE
+    return closure.product, parts if scale == ONE else []
+
+
+def _family(part: Expr) -> Hashable:
+    """Its innermost quantities that involve both points."""
+    if may_separate(part):
+        return None
+    inner = (each for each in part.walk() if each.two_point and not each.uses & EACH)
+    return frozenset(_axes(each) if each.op == "add" else each for each in inner if _is_innermost(each))
+
+
+def _is_innermost(expr: Expr) -> bool:
+    return not any(arg.two_point and not arg.uses & EACH for arg in expr.args)
+
+
+def _axes(part: Expr) -> Hashable:
+    return frozenset(each.value.axis for each in part.walk() if each.op == "symbol" and not each.constant)
+
+
+def rewritten(*forms: Callable[[Expr], Expr]) -> Tactic:
+    def tactic(goal: Claim, proves: Proves) -> Iterator[Move]:
+        for form in forms:
+            if (other := form(goal.expr)) != goal.expr and len(other.key) < 20 * len(goal.expr.key):
+                yield costly(by(closure.rewriting, goal.about(other)), 4)
+
+    return tactic
+
+
+def from_the_ends(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """With a parameter: a mean of its values at the ends, or the value at one end times an exponential."""
+    expr = goal.expr
+    parameter = next((part for part in expr.walk() if part.op == "symbol" and part.uses == PARAMETER), None)
+    if parameter is None:
+        return
+    low, high = number(bounds(parameter).low), number(bounds(parameter).high)
+    first, last = (replaced(expr, parameter, end) for end in (low, high))
+    for end in (first, last) if goal.kind != "variogram" else ():
+        if end.terms and (ratio := divide(expr, end)).op == "exp" and end != ONE:
+            yield by(closure.product, goal.about(end), goal.about(ratio))
+    linear = (scale for term, scale in collected(distributed(expr)).items() if not term.uses & PARAMETER)
+    for scale in dict.fromkeys([parameter, *islice((each for each in linear if each.uses & PARAMETER), 1)]):
+        start, end = (replaced(scale, parameter, each) for each in (low, high))
+        yield by(closure.mean, goal.about(first), goal.about(last), weight=divide(subtract(scale, start), subtract(end, start)))
