@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from math import inf
 
 from mercer.validity.algebra.display import text
 from mercer.validity.algebra.limits import Stuck
@@ -22,6 +21,7 @@ from mercer.validity.tactics.order import TACTICS
 _MOST_AXES = 100  # that are written out one by one
 _FEW_AXES = 6  # that are written out even if the formula can be read without
 _MOST_REQUIREMENTS = 12
+_REFUTING_EFFORT = 10_000  # moves; never reached
 _OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
 
 
@@ -33,18 +33,18 @@ class Deriver:
     obstacle: str = ""
     _dead_ends: set[Scope] = field(default_factory=set)
 
-    def validity(self, scope: Scope, effort: float = inf, only: Collection[Rule] = ()) -> Proof | None:
+    def validity(self, scope: Scope, effort: float, only: Collection[Rule] = ()) -> Proof | None:
         for reading in self._readings(scope, valid=True):
             if reading not in self._dead_ends:
                 with suppress(OutOfEffort):
-                    if proof := self._derived(reading, True, Prover(TACTICS, reading, effort, only)):
+                    if proof := self._derived(reading, True, prover := Prover(TACTICS, reading, effort, only)):
                         return proof
-                    self._dead_ends |= set() if only else {reading}
+                    self._dead_ends |= set() if only or prover.cut_short else {reading}
         return None
 
     def refutation(self, scope: Scope, tactics: Mapping[str, tuple[Tactic, ...]] = TACTICS) -> Proof | None:
         for reading in self._readings(scope, valid=False) if self.question.is_exact else ():
-            if proof := self._derived(reading, False, Prover(tactics, reading, inf)):
+            if proof := self._derived(reading, False, Prover(tactics, reading, _REFUTING_EFFORT)):
                 return proof
         return None
 

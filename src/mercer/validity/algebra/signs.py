@@ -20,7 +20,6 @@ from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.substitution import at, on, replaced
 from mercer.validity.algebra.terms import (
     BRANCHES,
-    HALF,
     MINUS_ONE,
     ONE,
     OVER_COORDINATES,
@@ -34,6 +33,7 @@ from mercer.validity.algebra.terms import (
 
 _DEPTH = 5  # of derivatives and subdivisions
 _MOST_PIECES = 300
+_END_PIECES = (Fraction(1, 16), Fraction(1, 1024))  # of the interval
 _SAMPLES = tuple(Fraction(k, 97) for k in (1, 13, 30, 48, 66, 83, 96))
 
 
@@ -197,7 +197,9 @@ def _by_pieces(function: Expr, span: Span, strict: bool, depth: int) -> bool:
             if (middle := ball(function, {"t": centre})) < 0:
                 return False
             settled = ball(function, {"t": whole}) > 0 or middle + ball(slope, {"t": whole}) * arb(whole - centre) > 0
-            if not settled and b - a <= HALF.value**4 and (a == 0 or b == 1):
+            if b - a < _END_PIECES[-1] ** 3:
+                return False
+            if not settled and b - a in _END_PIECES and (a == 0 or b == 1):
                 end = Span(span.inside(a), span.inside(b))
                 settled = _by_slope(on(function, end.interval), end, strict and not middle > 0, _DEPTH - 2)
             pieces += [] if settled else [(a, (a + b) / 2), ((a + b) / 2, b)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import absolute, add, divide, exp, multiply, power, subtract
+from mercer.validity.algebra.building import absolute, add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.functions import apply, if_positive, if_zero, over_coordinates
 from mercer.validity.algebra.intervals import POSITIVE, Interval
 from mercer.validity.algebra.terms import (
@@ -58,9 +58,24 @@ def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
     def replacement(part: Expr) -> Expr | None:
         if old.op == "abs" and part.op == "power" and part.args[0] == old.args[0] and (part.args[1].whole or 1) % 2 == 0:
             return power(new, part.args[1])
+        if old.op == part.op == "multiply" and (found := _as_multiple(part, old)):
+            return multiply(power(new, found[0]), *map(rewrite, found[1]))
         return new if part.key == old.key else None
 
-    return _replacing(replacement, old.uses, everywhere=not (old.uses | new.uses) & EACH)(expr)
+    rewrite = _replacing(replacement, old.uses, everywhere=not (old.uses | new.uses) & EACH)
+    return rewrite(expr)
+
+
+def _as_multiple(product: Expr, part: Expr) -> tuple[Expr, list[Expr]] | None:
+    """A whole power of `part`, and the product's other factors."""
+    powers, wanted = (dict(f.as_power for f in each.args if not f.constant) for each in (product, part))
+    counts = {divide(powers.get(base, ZERO), exponent) for base, exponent in wanted.items()}
+    if len(counts) != 1 or not (count := counts.pop()).whole:
+        return None
+    constants = (power(factor, negate(count)) for factor in part.args if factor.constant)
+    if not all(bounds(factor).nonzero for factor in part.args if factor.constant):
+        return None
+    return count, [*constants, *(factor for factor in product.args if factor.as_power[0] not in wanted)]
 
 
 def at(function: Expr, value: Expr) -> Expr:

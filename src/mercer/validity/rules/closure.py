@@ -1,5 +1,6 @@
 """Sums, products and features: the lecture's closure claim, and the same for functions of one variable."""
 
+from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.display import DOT, text
@@ -10,6 +11,7 @@ from mercer.validity.algebra.signs import evident
 from mercer.validity.algebra.substitution import replaced, swapped, with_points
 from mercer.validity.algebra.terms import ONE, OVER_COORDINATES, Expr, T, X, Z
 from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.distances import coordinates
 from mercer.validity.forms.features import coefficients, features, is_symmetric, rank_if_semidefinite, without_constant
 
 _CONES = "kernel, variogram, monotone, series, profile"
@@ -154,6 +156,28 @@ def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Rema
         raise Stuck("k(a, a) must be positive")
     require_form(claim, subtract(whole.expr, divide(multiply(c, left, right), both)))
     return {"point": anchor_text(anchor)}
+
+
+def reflected(expr: Expr) -> Expr:
+    """k(x, −z)."""
+    return with_points(expr, {Z: negate})
+
+
+@rule(
+    "reflection",
+    "kernel, variogram",
+    "same",
+    reason="k(x, z) {how} k(x, −z), for a k with k(−x, −z) = k(x, z)",
+    source="the features φ(x) ± φ(−x)",
+)
+def reflection(claim: Claim, whole: Claim) -> Remarks:
+    spans = map(bounds, coordinates(whole.expr))
+    require(all(span == -span for span in spans), "the domain is symmetric")
+    require(equal(reflected(whole.expr), with_points(whole.expr, {X: negate})), "the kernel is even")
+    if claim.kind == "kernel" and equal(claim.expr, subtract(whole.expr, reflected(whole.expr))):
+        return {"how": "−"}
+    require_form(claim, add(whole.expr, reflected(whole.expr)))
+    return {"how": "+"}
 
 
 @rule(

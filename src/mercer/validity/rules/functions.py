@@ -1,6 +1,7 @@
 """Functions of one variable: completely monotone ones, and power series with no negative coefficient."""
 
 from mercer.formulas.functions import FUNCTIONS
+from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.derivatives import derivative
@@ -86,7 +87,7 @@ def composition(claim: Claim, outer: Claim, slope: Claim, *, B: Expr) -> Remarks
 def falling_slope(claim: Claim, slope: Claim) -> Remarks:
     require_form(slope, negate(derivative(claim.expr)))
     _require_smooth(claim.expr, Span())
-    require(evident(claim.expr, ">=") or at_least(limit(claim.expr, None)), "it is not negative at infinity")
+    require(bounds(claim.expr).low >= 0 or at_least(limit(claim.expr, None)), "it is not negative at infinity")
     return None
 
 

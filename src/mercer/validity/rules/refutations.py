@@ -3,24 +3,25 @@
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import islice
 from math import factorial
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, multiply, negate, subtract
+from mercer.validity.algebra.building import add, exp, multiply, negate, subtract
 from mercer.validity.algebra.constants import above, at_least, sign
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.display import DOT, text
+from mercer.validity.algebra.functions import apply, if_positive
 from mercer.validity.algebra.intervals import POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, together
 from mercer.validity.algebra.series import Series, expansion, limit
 from mercer.validity.algebra.substitution import at, on, with_points
-from mercer.validity.algebra.terms import EACH, ONE, PARAMETER, ZERO, Expr, X, Z, number
+from mercer.validity.algebra.terms import EACH, ONE, PARAMETER, PI, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import coordinates, function_of, linear_rank, profile_of
 from mercer.validity.forms.line import line_of
-from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.closure import require_form
 from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
@@ -114,9 +115,34 @@ def behaviour_at_zero(claim: Claim, *, Q: Expr) -> Remarks:
 )
 def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
     profile, dim = radial_form(claim, Q)
-    pieces = pieces_of(on(profile, POSITIVE))
-    [(before, after)] = [pair for knot, pair in zip(pieces.knots, pairwise(pieces.formulas), strict=True) if knot == R] or [(ZERO, ZERO)]
-    nu = _order_of_contact(before, after, R)
+    return _outlasting_kink(pieces_of(on(profile, POSITIVE)), R, dim)
+
+
+def around_a_great_circle(claim: Claim) -> Pieces:
+    """The profile in the angle up to π, and then the first piece of its way back."""
+    profile = function_of(_as_kernel(claim), apply("arccos", cosine_in(claim.expr)[0]), nonnegative=True)
+    if profile is None:
+        raise Stuck("it is not a function of the angle")
+    t = variable(POSITIVE)
+    pieces = pieces_of(if_positive(subtract(PI, t), lambda: on(profile, POSITIVE), lambda: exp(t)))
+    return Pieces(pieces.knots, (*pieces.formulas[:-1], at(pieces.formulas[-2], subtract(multiply(TWO, PI), t))))
+
+
+@rule(
+    "kink on a circle",
+    _BOTH,
+    reason="along a great circle, its term of order {nu} at the angle {R} gives Fourier coefficients that oscillate like n^−({slow}), which outlasts the n^−({fast}) from the angle 0",
+    source="the asymptotics of Fourier series",
+)
+def kink_on_a_circle(claim: Claim, *, R: Expr) -> Remarks:
+    return _outlasting_kink(around_a_great_circle(claim), R, 1)
+
+
+def _outlasting_kink(pieces: Pieces, knot: Expr, dim: int) -> Remarks:
+    if knot not in pieces.knots:
+        raise Stuck("it has no kink there")
+    index = pieces.knots.index(knot)
+    nu = _order_of_contact(pieces.formulas[index], pieces.formulas[index + 1], knot)
     slow = add(nu, number(Fraction(dim + 1, 2)))
     for count in _TERM_COUNTS:
         series, rough = _first_rough_term(pieces.formulas[0], count)
@@ -125,7 +151,7 @@ def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
         if rough is not None or above(fast, slow):
             break
     require(above(fast, slow), "the kink's tail decays more slowly")
-    return {"nu": nu, "slow": slow, "fast": fast if rough is not None else "∞"}
+    return {"nu": nu, "slow": slow, "fast": fast}
 
 
 def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:

@@ -105,6 +105,24 @@ def mixture(claim: Claim, psi: Claim, outer: Claim, *, F: Expr) -> Remarks:
 
 
 @rule(
+    "difference",
+    "kernel",
+    "variogram, kernel, monotone",
+    reason="B(ψ) − B(ψ − k) for B(t) = {B}, whose derivative is completely monotone",
+    source="it is a mixture of exp(−sψ)(exp(sk) − 1)",
+)
+def difference(claim: Claim, psi: Claim, gap: Claim, slope: Claim, *, B: Expr, lower: Expr) -> Remarks:
+    smooth = on(B, POSITIVE)
+    require_form(gap, subtract(psi.expr, lower))
+    require_form(slope, derivative(smooth))
+    require_form(claim, subtract(at(B, psi.expr), at(B, lower)))
+    if B.uses & POINTS or not is_analytic(smooth, Span()) or not equal(at(B, ZERO), limit(smooth, ZERO)):
+        raise Stuck("B must be smooth, and continuous at 0")
+    require(evident(lower, ">=") and evident(psi.expr, ">="), "neither argument is negative")
+    return None
+
+
+@rule(
     "Gneiting's class",
     "kernel",
     "variogram, monotone",

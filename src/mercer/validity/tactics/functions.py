@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, negate, power, subtract
+from mercer.validity.algebra.building import divide, multiply, negate, power, subtract
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.intervals import POSITIVE
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import square_root, together
 from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.substitution import at, replaced, solutions
-from mercer.validity.algebra.terms import AUXILIARY, TWO, ZERO, Expr, T, number, symbol, variable
+from mercer.validity.algebra.substitution import at, replaced
+from mercer.validity.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
 from mercer.validity.claims import Claim, claim
 from mercer.validity.forms.pieces import pieces_of
 from mercer.validity.rules import functions, profiles
@@ -29,26 +29,29 @@ def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """G(B(t)), the largest B first."""
-    u, seen = symbol("u", AUXILIARY, POSITIVE), set()
-    for part in reversed([*goal.expr.walk()][:-1]):
-        varying = add(*(term for term in part.terms if not term.constant))
-        for inner in (part, varying, negate(varying), power(part, TWO)):
-            if inner in seen or not inner.uses & T or derivative(inner).constant or bounds(inner).high <= 0:
-                continue
-            seen.add(inner)
-            with suppress(Stuck):
-                if (outer := _function_of(goal.expr, inner, u)) is not None and len(outer.key) < len(goal.expr.key):
-                    yield costly(by(functions.composition, goal.about(outer), goal.about(derivative(inner)), B=inner), 3)
+    """G(B(t)), where B is the argument of a function, or a root of t."""
+    u = symbol("u", AUXILIARY, POSITIVE)
+    for part in dict.fromkeys(reversed([*goal.expr.walk()])):
+        argument = part.args[0 if part.op == "power" else -1] if part.args else ZERO
+        if part.op in ("add", "multiply") or not argument.uses & T:
+            continue
+        if part.op in ("matern", "cosh", "sinh", "erf"):
+            inner, value = power(argument, TWO), square_root(u)
+        else:
+            inner, value = (negate(argument), negate(u)) if part.op == "exp" else (argument, u)
+        with suppress(Stuck):
+            if not derivative(inner).constant and not (outer := replaced(goal.expr, argument, value)).uses & T:
+                yield _composition(goal, replaced(outer, u, variable(POSITIVE)), inner)
+    roots = [part.args[1] for part in goal.expr.walk() if part.op == "power" and part.args[0].op == "symbol"]
+    if roots and all(root.whole is None and bounds(root).positive for root in roots):
+        t, least = variable(POSITIVE), min(roots, key=lambda root: bounds(root).low)
+        for root in dict.fromkeys([multiply(TWO, least), least]):
+            if bounds(root).high <= 1 and root != ONE:
+                yield _composition(goal, at(goal.expr, power(t, divide(ONE, root))), power(t, root))
 
 
-def _function_of(expr: Expr, inner: Expr, u: Expr) -> Expr | None:
-    for old, new in solutions(inner, u):
-        if old.op == "symbol" and inner.op != "power":
-            return None
-        if not (expr := replaced(expr, old, new)).uses & T:
-            return replaced(expr, u, variable(POSITIVE))
-    return None
+def _composition(goal: Claim, outer: Expr, inner: Expr) -> Move:
+    return costly(by(functions.composition, goal.about(outer), goal.about(together(derivative(inner))), B=inner), 3)
 
 
 def monotone_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, product
+from itertools import islice, permutations, product
 from math import inf
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, coefficient, divide, multiply, negate, power, subtract
+from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.derivatives import derivative
+from mercer.validity.algebra.functions import apply
 from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import branch_of, constant_part, test_of, together
@@ -15,6 +16,7 @@ from mercer.validity.algebra.substitution import at, diagonal, on, replaced, swa
 from mercer.validity.algebra.terms import (
     EACH,
     HALF,
+    MINUS_ONE,
     ONE,
     OVER_COORDINATES,
     POINTS,
@@ -115,13 +117,14 @@ def inner_quantities(expr: Expr) -> Iterator[Expr]:
                 yield each
 
 
-def _as_distances(inner: Expr) -> Iterator[Expr]:
-    """±inner, moved so that its diagonal is just not negative."""
-    for signed in (inner, negate(inner)):
+def _as_distances(inner: Expr, function: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """ψ = ±inner, moved so that its diagonal is not negative, and the function of ψ."""
+    for side in (ONE, MINUS_ONE):
         with suppress(Stuck):
-            if (low := bounds(together(diagonal(signed))).low) > -inf:
+            if (low := bounds(together(diagonal(signed := multiply(side, inner)))).low) > -inf:
                 is_exact = low.denominator < 10**20  # else it is only a bound on an irrational number
-                yield subtract(signed, number(low)) if low < 0 or (low and is_exact and signed.op == "add") else signed
+                for shift in map(number, dict.fromkeys([min(low, 0), low] if is_exact else [min(low, 0)])):
+                    yield subtract(signed, shift), at(function, multiply(side, add(variable(NONNEGATIVE), shift)))
 
 
 def outer_functions(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -134,9 +137,7 @@ def outer_functions(goal: Claim, proves: Proves) -> Iterator[Move]:
             continue
         if not is_distance:
             yield from _series_in(goal, function, inner)
-        for psi in [inner] if is_distance else _as_distances(inner):
-            if (F := function_of(expr, psi, nonnegative=True)) is None:
-                continue
+        for psi, F in [(inner, function)] if is_distance else _as_distances(inner, function):
             with suppress(Stuck):
                 if goal.kind == "kernel":
                     yield by(variograms.mixture, claim("variogram", psi), claim("monotone", F), F=F)
@@ -223,6 +224,31 @@ def anchored(goal: Claim, proves: Proves) -> Iterator[Move]:
             rest = together(variograms.boundary_terms(goal.expr, anchor))
             if rest.constant:  # else f(x) + f(z) − c would be no kernel
                 yield costly(by(variograms.anchoring, psi, *[goal.about(rest)] * bool(rest.terms), **anchor), 3)
+
+
+def mirror_images(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Terms in x − z beside the same in x + z."""
+    terms = depending_on(summands(goal.expr), POINTS)
+    if len(terms) == len(goal.expr.terms) == 2:
+        yield from (by(closure.reflection, goal.about(term)) for term in terms)
+
+
+def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """The same function of two quantities, one less the other."""
+    for first, second in permutations(goal.expr.terms) if len(goal.expr.terms) == 2 else ():
+        (scale, upper), (other, lower) = constant_part(first), constant_part(second)
+        if scale != negate(other) or upper.op not in ("power", "exp", "log"):
+            continue
+        psi, t = negate(upper.args[0]) if upper.op == "exp" else upper.args[0], variable(NONNEGATIVE)
+        if upper.op == "power":
+            B, least = power(t, upper.args[1]), power(lower, divide(ONE, upper.args[1]))
+        elif lower.op == upper.op:
+            B, least = (exp(negate(t)), negate(lower.args[0])) if upper.op == "exp" else (apply("log", t), lower.args[0])
+        else:
+            continue
+        B = multiply(scale, B)
+        premises = claim("variogram", psi), goal.about(subtract(psi, least)), claim("monotone", derivative(B))
+        yield costly(by(variograms.difference, *premises, B=B, lower=least), 3)
 
 
 def settled_choices(goal: Claim, proves: Proves) -> Iterator[Move]:

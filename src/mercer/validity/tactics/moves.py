@@ -11,6 +11,8 @@ from mercer.validity.scope import Scope
 from mercer.validity.tactics.plausibility import is_plausible
 
 _DEPTH = 32
+_IN_ONE_VARIABLE = ("monotone", "series")
+_MOST_ASIDE = 300
 DEAR = 6  # the depth that a move uses up if it can go on for ever, as taking derivatives can
 
 
@@ -45,6 +47,7 @@ class Prover:
         self, tactics: Mapping[str, tuple[Tactic, ...]], scope: Scope, effort: float, only: Collection[Rule] = ()
     ) -> None:
         self.tactics, self.scope, self.effort, self.only = tactics, scope, effort, only
+        self.cut_short = False
         self.proved: dict[Claim, Inference] = {}
         self.failed: dict[Claim, int] = {}  # with the depth up to which another try is not worth while
 
@@ -61,6 +64,17 @@ class Prover:
                 return inference
         self.failed[claim] = min(depth + DEAR - 1, _DEPTH)
         return None
+
+    def _aside(self, claim: Claim, depth: int) -> Inference | None:
+        """With only part of the effort, since derivatives never run out."""
+        self.effort -= (kept := self.effort - min(self.effort / 3, _MOST_ASIDE))
+        try:
+            return self.prove(claim, depth)
+        except OutOfEffort:
+            self.cut_short = True
+            return None
+        finally:
+            self.effort += kept
 
     def _moves(self, claim: Claim, depth: int) -> Iterator[Move]:
         for tactic in self.tactics[claim.kind]:
@@ -81,7 +95,8 @@ class Prover:
             return None
         proofs = []
         for premise in move.premises:
-            if (proof := self.prove(premise, depth)) is None:
+            is_aside = premise.kind in _IN_ONE_VARIABLE and claim.kind not in _IN_ONE_VARIABLE
+            if (proof := (self._aside if is_aside else self.prove)(premise, depth)) is None:
                 return None
             proofs.append(proof)
         return Inference(claim, move.rule, tuple(proofs), move.given)

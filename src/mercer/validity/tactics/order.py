@@ -7,17 +7,17 @@ from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
 _BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)
-_REFUTING = (refuting.by_profile, refuting.by_coefficients, refuting.on_fewer_axes)
+_REFUTING = (refuting.by_profile, refuting.by_great_circle, refuting.by_coefficients, refuting.on_fewer_axes)
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
         *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
         *(kernels.outer_functions, kernels.scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
-        *(kernels.gathered_sums, kernels.hidden_scaling, from_the_ends, grouped_parts, _ANY_FORM),
+        *(kernels.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling, from_the_ends, grouped_parts, _ANY_FORM),
     ),
     "variogram": (
         *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
-        *(kernels.outer_functions, *_BY_GEOMETRY, kernels.gathered_sums, from_the_ends, grouped_parts, _ANY_FORM),
+        *(kernels.outer_functions, *_BY_GEOMETRY, kernels.mirror_images, kernels.gathered_sums, from_the_ends, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
         *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),

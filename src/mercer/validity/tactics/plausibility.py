@@ -8,23 +8,24 @@ import numpy as np
 
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
+from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.display import tree
-from mercer.validity.algebra.terms import EACH, PARAMETER
+from mercer.validity.algebra.terms import EACH, PARAMETER, POINTS
 from mercer.validity.claims import Claim
 from mercer.validity.scope import Scope
 
 _PLAINLY = 1e-6  # of the largest value: far above rounding, even where the formula cancels
 _SHORT = 30  # characters of a key; such a claim is settled sooner than it is sampled
-_GRID = np.array([0.02, 0.3, 2.0])[:, None] * np.arange(1, 9)
+_GRID = np.array([0.003, 0.03, 0.3, 2.0, 30.0])[:, None] * np.arange(1, 11)
 
 
 def is_plausible(claim: Claim, scope: Scope) -> bool:
-    if claim.expr.uses & PARAMETER or len(claim.expr.key) < _SHORT or scope.fewest > 64:
-        return True
+    if claim.expr.uses & PARAMETER or scope.fewest > 64:
+        return not bounds(claim.expr).negative or claim.kind not in ("monotone", "kernel")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if claim.kind == "monotone":
             return _alternates(function_values(claim, _GRID))
-        if claim.kind in ("kernel", "variogram"):
+        if claim.kind in ("kernel", "variogram") and (len(claim.expr.key) > _SHORT or claim.expr.uses & POINTS != POINTS):
             points = _sample(scope)
             values = OnFloats(points[:, None], points[None], {}).value(tree(claim.expr))
             gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if claim.expr.uses & EACH else 1))
@@ -38,7 +39,7 @@ def function_values(claim: Claim, t: Any) -> Any:
 
 def _alternates(values: Any) -> bool:
     floor = -_PLAINLY * np.abs(values).max(axis=1, keepdims=True) - 1e-12
-    return not any(((-1) ** order * np.diff(values, order) < floor).any() for order in range(6))
+    return not any(((-1) ** order * np.diff(values, order) < floor).any() for order in range(10))
 
 
 def _is_semidefinite(gram: Any, conditionally: bool) -> bool:

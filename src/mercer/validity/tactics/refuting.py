@@ -52,6 +52,10 @@ def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
             yield by(refutations.negative_spectrum, Q=square, w=number(each))
 
 
+def by_great_circle(goal: Claim, proves: Proves) -> Iterator[Move]:
+    yield from (by(refutations.kink_on_a_circle, R=knot) for knot in refutations.around_a_great_circle(goal).knots)
+
+
 def by_coefficients(goal: Claim, proves: Proves) -> Iterator[Move]:
     with suppress(Stuck):
         count = len(gegenbauer_coefficients(goal.expr, cosine_in(goal.expr)[1].fewest))

@@ -1,10 +1,11 @@
 """Split a sum or a product into parts that can be proved, for every kind of claim."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from itertools import combinations, islice
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, divide, multiply, negate, subtract
+from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.rewriting import collected, constant_part, distributed
 from mercer.validity.algebra.substitution import replaced
 from mercer.validity.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number
@@ -25,8 +26,9 @@ def plain(goal: Claim, proves: Proves) -> Iterator[Move]:
     if expr.op != "add" and not expr.constant and scale not in (ONE, MINUS_ONE):
         flip = MINUS_ONE if bounds(scale).high <= 0 else ONE
         yield by(closure.multiple, goal.about(multiply(flip, rest)), factor=multiply(flip, scale))
-    base, count = expr.as_power
-    if (count.whole or 0) > 1 and goal.kind != "variogram":
+    count = number(math.gcd(*(factor.as_power[1].whole or 1 for factor in expr.factors)))
+    if count != ONE and goal.kind != "variogram":
+        base = multiply(*(power(each, divide(exponent, count)) for each, exponent in (f.as_power for f in expr.factors)))
         yield from (by(closure.whole_power, goal.about(each), count=count) for each in (base, negate(base)))
 
 
