@@ -10,20 +10,31 @@ __all__ = [
     "InputError",
     "assert_valid_kernel",
     "check_kernel",
+    "diagnose",
     "find_counterexample",
     "parametrize_with_checks",
+    "register_adapter",
+    "register_check",
+    "verify",
 ]
 _HOMES = {
     "assert_valid_kernel": "api.checking",
     "check_kernel": "api.checking",
+    "diagnose": "api.diagnosing",
     "find_counterexample": "api.finding",
     "parametrize_with_checks": "api.checking",
+    "register_adapter": "adapters.registry",
+    "register_check": "api.checking",
+    "verify": "api.verifying",
 }
-_MODULES = ("kernels",)
+_MODULES = ("kernels", "strategies")
 
 if TYPE_CHECKING:
-    from mercer.api.checking import assert_valid_kernel, check_kernel, parametrize_with_checks
+    from mercer.adapters.registry import register_adapter
+    from mercer.api.checking import assert_valid_kernel, check_kernel, parametrize_with_checks, register_check
+    from mercer.api.diagnosing import diagnose
     from mercer.api.finding import find_counterexample
+    from mercer.api.verifying import verify
 else:
 
     def __getattr__(name: str) -> object:

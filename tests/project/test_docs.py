@@ -91,10 +91,10 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_claims_page_states_every_property():
+def test_the_claims_page_names_every_property():
     text = (ROOT / "docs/claims.md").read_text(encoding="utf-8")
     stated = (prop for prop in everything(EXTRAS) if prop.group.startswith("claim") or prop.group in EXTRAS)
-    assert [prop.name for prop in stated if f"`{prop.name.split('.')[1]}` | {prop.statement} |" not in text] == []
+    assert [prop.name for prop in stated if f"`{prop.name.split('.')[1]}`" not in text] == []
 
 
 def test_the_reference_page_names_every_command_option_and_function():

@@ -10,6 +10,7 @@ import typer
 from mercer import InputError, __version__
 from mercer.cli.commands.check import check
 from mercer.cli.commands.demo import demo
+from mercer.cli.commands.diagnose import diagnose
 from mercer.cli.commands.find import find
 from mercer.cli.commands.grade import grade
 from mercer.cli.commands.gradescope import gradescope
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
 )
-for command in (verify, find, recheck, check, grade, init, gradescope, demo):
+for command in (verify, find, recheck, check, diagnose, grade, init, gradescope, demo):
     app.command()(command)
 
 

@@ -23,7 +23,15 @@ from mercer.validity.reading import Reading, Requirement, read
 from mercer.validity.rules import closure, functions, line, profiles, refutations, sphere, variograms
 from mercer.validity.scope import Scope
 
-RULE_MODULES = (closure, functions, line, profiles, refutations, sphere, variograms)  # importing them declares the rules
+RULE_MODULES = (
+    closure,
+    functions,
+    line,
+    profiles,
+    refutations,
+    sphere,
+    variograms,
+)  # importing them declares the rules
 
 
 class Undischarged(Stuck):
@@ -62,7 +70,9 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
         steps.append(replace(step, reason=reason))
     whole = read(question.tree, scope, question.values)
     _require_discharged(whole.unsettled, claims)
-    if claims[-1].kind != (question.kind if proof.valid else f"no {question.kind}") or not equal(claims[-1].expr, whole.expr):
+    if claims[-1].kind != (question.kind if proof.valid else f"no {question.kind}") or not equal(
+        claims[-1].expr, whole.expr
+    ):
         raise Stuck("its last step is not about the formula")
     return tuple(steps)
 
@@ -91,7 +101,9 @@ def _step(question: Question, scope: Scope, step: Step, earlier: Sequence[Claim]
 
 def _require_discharged(requirements: Iterable[Requirement], claims: Sequence[Claim]) -> None:
     for requirement in requirements:
-        if not any(each.kind == kind and equal(each.expr, expr) for kind, expr in ways_to_meet(requirement) for each in claims):
+        if not any(
+            each.kind == kind and equal(each.expr, expr) for kind, expr in ways_to_meet(requirement) for each in claims
+        ):
             raise Undischarged(requirement)
 
 

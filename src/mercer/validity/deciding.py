@@ -41,7 +41,9 @@ class Decision:
         self.proof = self._first(self._methods(quickly))
         if with_points and self.proof and not self.proof.valid and not self.proof.points:
             with_both = self._first(self._for_points(self.proof))
-            self.proof = replace(self.proof, points=with_both.points, enclosure=with_both.enclosure) if with_both else self.proof
+            self.proof = (
+                replace(self.proof, points=with_both.points, enclosure=with_both.enclosure) if with_both else self.proof
+            )
         return self
 
     def _first(self, methods: Iterator[Method]) -> Proof | None:

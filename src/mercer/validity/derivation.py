@@ -27,7 +27,11 @@ class Step:
     @property
     def citation(self) -> str:
         numbers = [str(number) for number in dict.fromkeys(self.premises)]
-        steps = f"step {numbers[0]}" if len(numbers) == 1 else f"steps {', '.join(numbers[:-1])} and {''.join(numbers[-1:])}"
+        steps = (
+            f"step {numbers[0]}"
+            if len(numbers) == 1
+            else f"steps {', '.join(numbers[:-1])} and {''.join(numbers[-1:])}"
+        )
         return f"the {self.rule} rule{f' from {steps}' * bool(numbers)}"
 
     @property
@@ -69,5 +73,7 @@ def steps_of(conclusions: Iterable[Inference]) -> tuple[Step, ...]:
             numbers[inference], claim = len(numbers) + 1, inference.claim
             cited = tuple(numbers[premise] for premise in inference.premises)
             given = {name: text(value) for name, value in inference.given.items()}
-            steps.append(Step(claim.kind, text(claim.expr), inference.rule.name, cited, given, claim.limit and text(claim.limit)))
+            steps.append(
+                Step(claim.kind, text(claim.expr), inference.rule.name, cited, given, claim.limit and text(claim.limit))
+            )
     return tuple(steps)

@@ -70,7 +70,9 @@ class Deriver:
             reading = read(question.tree, scope, question.values)
             lemmas = [_lemma(prover, each) for each in reading.unsettled[:_MOST_REQUIREMENTS]]
             if (conclusion := prover.prove(goal := claim(kind, reading.expr))) is None:
-                self.obstacle = self.obstacle or (f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else "")
+                self.obstacle = self.obstacle or (
+                    f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else ""
+                )
                 return None
             for _ in range(_MOST_REQUIREMENTS):
                 try:
@@ -97,7 +99,9 @@ def _wider(scope: Scope) -> list[Scope]:
     """The scope, the same with the origin in it, and all of space."""
     if scope.radius is not None or scope.unbounded:
         return [scope]
-    low, high = (ends and tuple(end(Fraction(0), each) for each in ends) for end, ends in ((min, scope.low), (max, scope.high)))
+    low, high = (
+        ends and tuple(end(Fraction(0), each) for each in ends) for end, ends in ((min, scope.low), (max, scope.high))
+    )
     return list(dict.fromkeys([scope, replace(scope, low=low, high=high), replace(scope, low=None, high=None)]))
 
 

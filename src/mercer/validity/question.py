@@ -32,11 +32,15 @@ class Question:
 
     @property
     def values(self) -> dict[str, Expr]:
-        return {name: number(value) for name, value in self.parameters.items()} | {self.varied: each for each in self.free.values()}
+        return {name: number(value) for name, value in self.parameters.items()} | {
+            self.varied: each for each in self.free.values()
+        }
 
     @property
     def balls(self) -> dict[str, Real]:
-        return {name: exact(value) for name, value in self.parameters.items()} | ({self.varied: self.span.ball()} if self.span else {})
+        return {name: exact(value) for name, value in self.parameters.items()} | (
+            {self.varied: self.span.ball()} if self.span else {}
+        )
 
     @cached_property
     def in_distance(self) -> Node | None:

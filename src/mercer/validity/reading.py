@@ -54,7 +54,9 @@ class _Reader:
     def vector(self, node: Node) -> Vector:
         match node.op:
             case "number" | "pi" | "parameter":
-                return [number(node.number) if node.op == "number" else PI if node.op == "pi" else self.values[node.name]]
+                return [
+                    number(node.number) if node.op == "number" else PI if node.op == "pi" else self.values[node.name]
+                ]
             case "x" | "z":
                 axes: Sequence[int | None] = range(self.scope.fewest) if self.scope.by_axis else [None]
                 return self.points.get(node.op) or [self.scope.coordinate(node.op, axis) for axis in axes]
@@ -81,7 +83,12 @@ class _Reader:
         inner, (start, stop) = node.args[0], node.span
         if node.op == "spread":
             return self.vector(inner) * (self.scope.fewest if self.scope.by_axis else 1)
-        if node.op == "slice" and inner.op in ("x", "z") and not self.scope.by_axis and 0 < (stop or 0) <= self.scope.fewest:
+        if (
+            node.op == "slice"
+            and inner.op in ("x", "z")
+            and not self.scope.by_axis
+            and 0 < (stop or 0) <= self.scope.fewest
+        ):
             return [self.scope.coordinate(inner.op, axis) for axis in range(start, stop or 0)]
         entries = [entry for arg in node.args for entry in self.vector(arg)]
         if not self.scope.by_axis and any(map(is_whole_vector, node.args)):
@@ -104,7 +111,9 @@ class _Reader:
 
             return value
 
-        return [where(each, branch(then, axis, True), branch(otherwise, axis, False)) for axis, each in enumerate(tests)]
+        return [
+            where(each, branch(then, axis, True), branch(otherwise, axis, False)) for axis, each in enumerate(tests)
+        ]
 
     def entry(self, node: Node, axis: int, before: int) -> Expr:
         """One coordinate of a branch. What the other coordinates require is met under their own tests."""

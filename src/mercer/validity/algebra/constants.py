@@ -58,7 +58,9 @@ def as_polynomial(expr: Expr, uses: int) -> fmpq_poly | None:
     coefficients: dict[int, Fraction] = {}
     for scale, rest in map(coefficient, distributed(expr).terms):
         base, exponent = rest.as_power
-        if rest.key != "1" and not (base.op == "symbol" and base.uses == uses and 0 < (exponent.whole or 0) < _MOST_DEGREE):
+        if rest.key != "1" and not (
+            base.op == "symbol" and base.uses == uses and 0 < (exponent.whole or 0) < _MOST_DEGREE
+        ):
             return None
         coefficients[0 if rest.key == "1" else exponent.value.numerator] = scale
     return fmpq_poly([exact(coefficients.get(degree, 0)) for degree in range(max(coefficients, default=0) + 1)])

@@ -45,7 +45,11 @@ def tree(expr: Expr) -> Node:
 def _symbol(expr: Expr) -> Node:
     name, axis = expr.value.name, expr.value.axis
     if expr.uses & POINTS:
-        return Node(name) if axis is None or expr.value.space.most == 1 else Node("slice", (Node(name),), span=(axis, axis + 1))
+        return (
+            Node(name)
+            if axis is None or expr.value.space.most == 1
+            else Node("slice", (Node(name),), span=(axis, axis + 1))
+        )
     if expr.uses == DIMENSION:
         return call("sum", call("spread", number(1)))
     return Node("parameter", name=name) if expr.uses else Node("pi")

@@ -135,7 +135,10 @@ def factored(expr: Expr) -> Expr:
 
 
 def _factors(total: Expr) -> Expr:
-    rows = [(scale, dict(map(_as_generator, rest.factors)) if rest != ONE else {}) for scale, rest in map(coefficient, total.args)]
+    rows = [
+        (scale, dict(map(_as_generator, rest.factors)) if rest != ONE else {})
+        for scale, rest in map(coefficient, total.args)
+    ]
     steps: dict[Expr, Fraction] = {}
     for base, exponent in (pair for _, row in rows for pair in row.items()):
         known = steps.get(base, exponent)
@@ -165,6 +168,20 @@ def _as_generator(factor: Expr) -> tuple[Expr, Fraction]:
             return exp(rest), scale
     base, exponent = factor.as_power
     return (factor, Fraction(1)) if exponent.rational is None or base.op == "number" else (base, exponent.value)
+
+
+def hyperbolic(expr: Expr) -> Expr:
+    """Factored, with each eᵘ + eᵛ as a cosh."""
+
+    def paired(part: Expr) -> Expr:
+        part = rebuilt(part, paired)
+        scales, growths = zip(*map(coefficient, part.terms or [ZERO]), strict=True)
+        if len(scales) != 2 or scales[0] != scales[1] or not all(each.op == "exp" or each == ONE for each in growths):
+            return part
+        u, v = (each.args[0] if each.args else ZERO for each in growths)
+        return written("2*t*exp((a + b)/2)*cosh((a - b)/2)", a=u, b=v, t=number(scales[0]))
+
+    return paired(factored(expanded(expr))) if any(part.op in ("exp", "tanh", "sinh") for part in expr.walk()) else expr
 
 
 def equal(left: Expr, right: Expr) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cmp_to_key, reduce
-from math import factorial
+from math import factorial, inf
 
 from mercer.formulas.functions import FUNCTIONS
 from mercer.validity.algebra.bounds import bounds
@@ -169,7 +169,9 @@ class _Expander:
         if gap < 0:
             return self.composed(regular, quarter)
         if not gap:
-            return self.plus(self.composed(regular, quarter), Series((), add(multiply(nu, quarter.order), _LOGARITHMIC)))
+            return self.plus(
+                self.composed(regular, quarter), Series((), add(multiply(nu, quarter.order), _LOGARITHMIC))
+            )
         scale = divide(written("-gamma(a)/gamma(1 + nu)", a=rising, nu=nu), multiply(*denominators))
         return self.plus(self.composed(regular, quarter), self.times(self.constant(scale), self.power(quarter, nu)))
 
@@ -199,13 +201,22 @@ def limit(function: Expr, point: Expr | None, side: int = 1) -> Expr:
     raise Stuck("it has no finite limit")
 
 
+def leading_at_infinity(function: Expr) -> Term:
+    """β and c, where the function is asymptotic to c·t^−β."""
+    terms = expansion(_tamed(at(function, power(variable(POSITIVE), MINUS_ONE))), 4).terms
+    if not terms:
+        raise Stuck("its leading term is not known")
+    return terms[0]
+
+
 def _tamed(expr: Expr) -> Expr:
     """Take the fastest-growing exponential out of each sum, so that they can cancel."""
     if expr.op in ("sinh", "cosh"):
         return _tamed(expanded(expr))
     expr = rebuilt(expr, _tamed)
-    if expr.op == "add":
-        for rate in (factor.args[0] for term in expr.args for factor in term.factors if factor.op == "exp"):
-            if rate.uses & T and bounds(rate).positive and bounds(rate).high > 1e300:
-                return multiply(exp(rate), _tamed(add(*(multiply(term, exp(negate(rate))) for term in expr.args))))
-    return expr
+    exponents = (factor.args[0] for term in expr.terms for factor in term.factors if factor.op == "exp")
+    growing = [rate for rate in exponents if rate.uses & T and bounds(rate).positive and bounds(rate).high == inf]
+    if expr.op != "add" or not growing:
+        return expr
+    fastest = reduce(lambda a, b: b if bounds(subtract(b, a)).low >= 0 else a, growing)
+    return multiply(exp(fastest), add(*(multiply(term, exp(negate(fastest))) for term in expr.args)))

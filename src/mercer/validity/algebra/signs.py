@@ -57,7 +57,10 @@ class Span:
         """A point that moves from one end to the other as the fraction goes from 0 to 1."""
         if self.low is not None and self.high is not None:
             return add(multiply(number(1 - fraction), self.low), multiply(number(fraction), self.high))
-        outwards, inwards = fraction / (1 - fraction) * (self.high is None), (1 - fraction) / fraction * (self.low is None)
+        outwards, inwards = (
+            fraction / (1 - fraction) * (self.high is None),
+            (1 - fraction) / fraction * (self.low is None),
+        )
         return add(self.low or self.high or ZERO, number(outwards - inwards))
 
 
@@ -122,7 +125,9 @@ def _holds(function: Expr, span: Span, strict: bool, depth: int) -> bool:
             if is_even and not strict and (exponent.rational is not None or bounds(base).low >= 0):
                 continue
             sign = -1 if -1 in _sampled(base, span) else 1
-            if (sign < 0 and exponent.whole is None) or not _irreducible(multiply(number(sign), base), span, strict, depth):
+            if (sign < 0 and exponent.whole is None) or not _irreducible(
+                multiply(number(sign), base), span, strict, depth
+            ):
                 return False
             turns += sign < 0 and not is_even
         return turns % 2 == 0 or not factored(function).terms
@@ -171,7 +176,9 @@ def _by_slope(function: Expr, span: Span, needs_positive_end: bool, depth: int) 
     for end, side in ((span.low, 1), (span.high, -1)):
         with suppress(Stuck):
             mirrored = at(function, negate(variable(-span.interval))) if end is None and side > 0 else function
-            if -side not in _sampled(slope, span) and (above if needs_positive_end else at_least)(limit(mirrored, end, side)):
+            if -side not in _sampled(slope, span) and (above if needs_positive_end else at_least)(
+                limit(mirrored, end, side)
+            ):
                 if _holds(multiply(number(side), slope), span, False, depth - 1):
                     return True
     return False

@@ -56,7 +56,12 @@ def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
     """What holds of one coordinate need not hold of the others, so it is not carried into sums over them."""
 
     def replacement(part: Expr) -> Expr | None:
-        if old.op == "abs" and part.op == "power" and part.args[0] == old.args[0] and (part.args[1].whole or 1) % 2 == 0:
+        if (
+            old.op == "abs"
+            and part.op == "power"
+            and part.args[0] == old.args[0]
+            and (part.args[1].whole or 1) % 2 == 0
+        ):
             return power(new, part.args[1])
         if old.op == part.op == "multiply" and (found := _as_multiple(part, old)):
             return multiply(power(new, found[0]), *map(rewrite, found[1]))

@@ -54,7 +54,9 @@ class Expr:
         self.bounds: Interval | None = None
         self.uses: int = value.uses if op == "symbol" else 0
         if op == "symbol":
-            self.key: str = f"{value.name}{'' if value.axis is None else f'[{value.axis}]'}{'$' * (value.uses == PARAMETER)}"
+            self.key: str = (
+                f"{value.name}{'' if value.axis is None else f'[{value.axis}]'}{'$' * (value.uses == PARAMETER)}"
+            )
         else:
             self.key = f"{op}({','.join([arg.key for arg in args])})" if args else str(value)
         for arg in args:
@@ -115,7 +117,9 @@ def number(value: Fraction | int) -> Expr:
     return Expr("number", value=value if type(value) is Fraction else Fraction(value))
 
 
-def symbol(name: str, uses: int, interval: Interval = REALS, axis: int | None = None, space: Space | None = None) -> Expr:
+def symbol(
+    name: str, uses: int, interval: Interval = REALS, axis: int | None = None, space: Space | None = None
+) -> Expr:
     return Expr("symbol", value=Symbol(name, uses, interval, axis, space or Space()))
 
 

@@ -139,5 +139,3 @@ def candidate_squares(expr: Expr) -> Iterator[Expr]:
 
 def coordinates(expr: Expr) -> list[Expr]:
     return sorted({part for part in expr.walk() if part.op == "symbol" and part.uses & POINTS}, key=str)
-
-

@@ -60,7 +60,9 @@ def _by_distance(question: Question, points: tuple[Point, ...]) -> tuple[Any, An
     assert question.in_distance is not None
     moving = [axis for axis, values in enumerate(zip(*points, strict=True)) if len(set(values)) > 1]
     unit = math.lcm(*{point[axis].denominator for point in points for axis in moving})
-    whole = np.array([[int((point[axis] - points[0][axis]) * unit) for axis in moving] for point in points], dtype=object)
+    whole = np.array(
+        [[int((point[axis] - points[0][axis]) * unit) for axis in moving] for point in points], dtype=object
+    )
     if np.abs(whole).max(initial=0) ** 2 * (len(moving) + 1) < 2**60:
         whole = whole.astype(np.int64)
     lengths = (whole * whole).sum(axis=1)
@@ -121,13 +123,19 @@ def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool
         return False
 
     def placed(point: Point) -> list[Expr]:
-        size = power(number(sum(each**2 for each in point) / scope.radius**2), number(Fraction(-1, 2))) if scope.radius else None
+        size = (
+            power(number(sum(each**2 for each in point) / scope.radius**2), number(Fraction(-1, 2)))
+            if scope.radius
+            else None
+        )
         return [multiply(number(each), size) if size else number(each) for each in point]
 
     rows, terms = list(map(placed, found.points)), []
     for x, u in zip(rows, found.weights, strict=True):
         for z, v in zip(rows, found.weights, strict=True):
-            entry = read(question.tree, scope.in_dimension(found.dim, by_axis=True), question.values, at={"x": x, "z": z})
+            entry = read(
+                question.tree, scope.in_dimension(found.dim, by_axis=True), question.values, at={"x": x, "z": z}
+            )
             if entry.unsettled:
                 return False
             terms.append(multiply(number(u * v if question.kind == "kernel" else -u * v), entry.expr))

@@ -30,7 +30,10 @@ def _domain(scope: Scope, reach: float) -> Domain:
         return Sphere(scope.fewest, float(scope.radius))
     spans = [scope.interval(axis) for axis in range(scope.fewest)]
     low = [float(span.low) if abs(span.low) < np.inf else min(float(span.high), reach) - 2 * reach for span in spans]
-    high = [float(span.high) if span.high < np.inf else max(start, -reach) + 2 * reach for span, start in zip(spans, low, strict=True)]
+    high = [
+        float(span.high) if span.high < np.inf else max(start, -reach) + 2 * reach
+        for span, start in zip(spans, low, strict=True)
+    ]
     return Box.of(scope.fewest, low, high)
 
 
@@ -43,7 +46,9 @@ def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0)
         return None
     weights = list(map(as_written, result.weights))
     weights[0] -= sum(weights) * (question.kind == "variogram")
-    return _verified(question, scope, PointSet(tuple(tuple(map(as_written, row)) for row in result.points), tuple(weights)))
+    return _verified(
+        question, scope, PointSet(tuple(tuple(map(as_written, row)) for row in result.points), tuple(weights))
+    )
 
 
 def _verified(question: Question, scope: Scope, found: PointSet) -> PointSet | None:
@@ -86,7 +91,11 @@ def _grid(question: Question, scope: Scope, window: Any, spacing: Fraction, wave
     corner = [scope.interval(axis).low if scope.low else Fraction(0) for axis in range(len(wave))]
     for largest, weights in itertools.product((30, 30_000), (complex_weights.real, complex_weights.imag)):
         if (whole := np.rint(weights * largest).astype(int)).any():
-            points = (tuple(a + k * spacing for a, k in zip(corner, node, strict=True)) for node in nodes[whole != 0].tolist())
-            if found := _verified(question, scope, PointSet(tuple(points), tuple(map(Fraction, whole[whole != 0].tolist())))):
+            points = (
+                tuple(a + k * spacing for a, k in zip(corner, node, strict=True)) for node in nodes[whole != 0].tolist()
+            )
+            if found := _verified(
+                question, scope, PointSet(tuple(points), tuple(map(Fraction, whole[whole != 0].tolist())))
+            ):
                 return found
     return None

@@ -20,7 +20,14 @@ Shape = list[tuple[int, ...]]
 _USUAL = tuple(map(Fraction, ("1", "0.5", "0.1", "2", "0.01", "10")))
 _EXTREME = tuple(Fraction(10) ** k for k in (-3, -4, -6, 2, 4, -9, 8, -15, 20, -30, -60, 100, -160))
 _MOST_BITS = 4000
-_LARGEST_WEIGHTS = (*range(1, 11), 15, 20, 35, 70, *(10**k for k in (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50, 100, 200)))
+_LARGEST_WEIGHTS = (
+    *range(1, 11),
+    15,
+    20,
+    35,
+    70,
+    *(10**k for k in (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50, 100, 200)),
+)
 
 
 def _simplex(dim: int, order: int) -> Shape:
@@ -36,7 +43,10 @@ def _shapes(dim: int, thorough: bool) -> Iterator[tuple[Shape, Sequence[Fraction
         yield _simplex(1, 24), (*_USUAL, *_EXTREME[:2])
         if dim > 1:
             yield [(k, k * (dim > 1), *[k] * (min(dim, 12) - 2)) for k in range(8)], spacings[:8]
-            yield [tuple(k * (axis == min(dim, 12) - 1) for axis in range(min(dim, 12))) for k in range(8)], spacings[:10]
+            yield (
+                [tuple(k * (axis == min(dim, 12) - 1) for axis in range(min(dim, 12))) for k in range(8)],
+                spacings[:10],
+            )
             yield _simplex(2, 7), _USUAL[1::3]
         for width, order in ((3, 4), (4, 3), (6, 2)) if dim > 2 else ():
             yield _simplex(min(width, dim), order), _USUAL[:3:2]
@@ -51,12 +61,25 @@ def _placements(scope: Scope, shape: Shape, spacing: Fraction, anywhere: bool) -
     spans = [scope.interval(axis) for axis in range(dim)]
     steps = [spacing * (_round_below((s.high - s.low) / reach) if s.finite else 1) for s in spans]
     home = [min(max(Fraction(0), span.low), span.high) for span in spans]
-    starts = [(home, 1), (home, -1), ([h + Fraction(3 + axis % 3, 10) * step / spacing for axis, (h, step) in enumerate(zip(home, steps, strict=True))], 1)]
+    starts = [
+        (home, 1),
+        (home, -1),
+        (
+            [
+                h + Fraction(3 + axis % 3, 10) * step / spacing
+                for axis, (h, step) in enumerate(zip(home, steps, strict=True))
+            ],
+            1,
+        ),
+    ]
     if spans[0].finite and all(span.finite for span in spans):
         starts += [([span.low for span in spans], 1), ([span.high for span in spans], -1)]
     else:
         starts.append(([h - step * (reach // 2) for h, step in zip(home, steps, strict=True)], 1))
-    sets = (tuple(tuple(a + side * k * h for a, k, h in zip(start, each, steps, strict=True)) for each in padded) for start, side in starts)
+    sets = (
+        tuple(tuple(a + side * k * h for a, k, h in zip(start, each, steps, strict=True)) for each in padded)
+        for start, side in starts
+    )
     yield from itertools.islice(dict.fromkeys(each for each in sets if lies_in(scope, each)), 1 if anywhere else None)
 
 
@@ -108,14 +131,19 @@ def _refutation(question: Question, scope: Scope, points: tuple[Point, ...], bit
     if not usable:
         return None
     entries = matrix[np.ix_(usable, usable)].ravel()
-    ridge = (max(abs(each).upper() for each in entries) * arb(2) ** (-bits // 2) + 4 * len(usable) * max(each.rad() for each in entries)).mid()
+    ridge = (
+        max(abs(each).upper() for each in entries) * arb(2) ** (-bits // 2)
+        + 4 * len(usable) * max(each.rad() for each in entries)
+    ).mid()
     if not ridge > 0 or (weights := _negative_direction(question, matrix, usable, ridge)) is None:
         return None
     chosen = usable[: len(weights)]
     for at in chosen[-2::-1]:
         if fewer := _negative_direction(question, matrix, rest := [each for each in chosen if each != at], ridge):
             chosen = rest[: len(fewer)]
-    return _with_round_weights(question, scope, tuple(points[at] for at in chosen), _steepest(question, matrix, chosen, ridge, bits))
+    return _with_round_weights(
+        question, scope, tuple(points[at] for at in chosen), _steepest(question, matrix, chosen, ridge, bits)
+    )
 
 
 def _negative_direction(question: Question, matrix: Any, chosen: list[int], ridge: arb) -> list[arb] | None:
@@ -150,7 +178,9 @@ def _steepest(question: Question, matrix: Any, chosen: list[int], ridge: arb, bi
     return best + [arb(0)] * (len(chosen) - len(best))
 
 
-def _with_round_weights(question: Question, scope: Scope, points: tuple[Point, ...], weights: list[arb]) -> PointSet | None:
+def _with_round_weights(
+    question: Question, scope: Scope, points: tuple[Point, ...], weights: list[arb]
+) -> PointSet | None:
     exact = [around(weight.mid()).low for weight in weights]
     matrix, top = gram(question, scope, points), max(exact, key=abs)
     for largest in _LARGEST_WEIGHTS:

@@ -151,7 +151,13 @@ def binomial_series(claim: Claim, inner: Claim | None = None) -> Remarks:
     return None
 
 
-@rule("integral", "series", "same", reason="it is not negative at 0, and its derivative has such a series", source="termwise")
+@rule(
+    "integral",
+    "series",
+    "same",
+    reason="it is not negative at 0, and its derivative has such a series",
+    source="termwise",
+)
 def integral(claim: Claim, slope: Claim) -> Remarks:
     require(at_least(at(claim.expr, ZERO)), "it is not negative at 0")
     require_form(slope, derivative(claim.expr))

@@ -78,10 +78,12 @@ def cosine_series(claim: Claim, *, h: Expr, length: Expr, profile: Expr) -> Rema
     if not is_difference(h) or not length.constant or not is_profile_of(claim.expr, profile, power(h, TWO)):
         raise Stuck("it is not that function of |h|")
     require(evident(subtract(length, h), ">="), "the points are no further apart than the length")
-    area = add(*(
-        divide(multiply(scale, at(term, length)), add(ONE, term.as_power[1] if term != ONE else ZERO))
-        for term, scale in collected(distributed(profile)).items()
-    ))
+    area = add(
+        *(
+            divide(multiply(scale, at(term, length)), add(ONE, term.as_power[1] if term != ONE else ZERO))
+            for term, scale in collected(distributed(profile)).items()
+        )
+    )
     require(at_least(area), "the mean is not negative")
     for first in (1, 2):  # the odd n, and the even ones
         terms, slope = [], derivative(profile)

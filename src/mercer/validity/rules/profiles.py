@@ -32,7 +32,9 @@ def require_profile_values(profile: Expr, continuous: Claim) -> None:
     if any(part.op.startswith("if") for part in continuous.expr.walk()):
         pieces = pieces_of(continuous.expr)
         values = zip(pieces.knots, pieces.sides(), strict=True)
-        require(all(equal(at(profile, knot), before) for knot, (before, _) in values), "it has no stray value at a knot")
+        require(
+            all(equal(at(profile, knot), before) for knot, (before, _) in values), "it has no stray value at a knot"
+        )
 
 
 @rule("radial", "kernel", "profile", reason="that profile, of the distance {distance}", source="the definition")
@@ -149,7 +151,12 @@ def bessel(claim: Claim) -> Remarks:
     return {"nu": nu}
 
 
-@rule("spectrum", "profile", reason="its Fourier transform has a closed form, which is nowhere negative", source="Bochner's theorem")
+@rule(
+    "spectrum",
+    "profile",
+    reason="its Fourier transform has a closed form, which is nowhere negative",
+    source="Bochner's theorem",
+)
 def spectrum(claim: Claim) -> Remarks:
     found = spectrum_of(claim.expr, claim.dim)
     require(at_least(found.at_infinity), "the limit at infinity is not negative")
@@ -157,7 +164,12 @@ def spectrum(claim: Claim) -> Remarks:
     return None
 
 
-@rule("cosine transform", "profile", reason="∫ φ(t) cos(ωt) dt has a closed form, which is nowhere negative", source="Bochner's theorem")
+@rule(
+    "cosine transform",
+    "profile",
+    reason="∫ φ(t) cos(ωt) dt has a closed form, which is nowhere negative",
+    source="Bochner's theorem",
+)
 def cosine_transform(claim: Claim) -> Remarks:
     require(claim.dim == 1, "it is on a line")
     require(has_nonnegative_cosine_transform(_continuous_pieces(claim)), "the cosine transform is nowhere negative")
@@ -166,7 +178,9 @@ def cosine_transform(claim: Claim) -> Remarks:
 
 def two_down(pieces: Pieces, dim: int) -> Expr:
     steps = zip(pieces.formulas, pieces.derivative().formulas, strict=True)
-    return Pieces(pieces.knots, tuple(together(add(f, divide(multiply(_T, g), number(dim - 2)))) for f, g in steps)).joined()
+    return Pieces(
+        pieces.knots, tuple(together(add(f, divide(multiply(_T, g), number(dim - 2)))) for f, g in steps)
+    ).joined()
 
 
 def two_up(pieces: Pieces) -> Expr:
@@ -199,3 +213,21 @@ def montee(claim: Claim, higher: Claim) -> Remarks:
     require(higher.dim == claim.dim + 2, "the premise has two more dimensions")
     require_form(higher, two_up(pieces))
     return None
+
+
+@rule(
+    "hole effect",
+    "profile",
+    "profile",
+    reason="ψ + c·tψ′ with c = {c} between 0 and 1/d, for a ψ that is valid in two more dimensions",
+    source="turning bands; Gneiting, Power-law correlations, related models for long-range dependence (2000)",
+)
+def hole_effect(claim: Claim, higher: Claim) -> Remarks:
+    require(higher.dim == claim.dim + 2, "the premise has two more dimensions")
+    own, psi = _continuous_pieces(claim), pieces_of(higher.expr)
+    if own.knots != psi.knots or own.formulas[1:] != psi.formulas[1:] or own.formulas[1:] not in ((), (ZERO,)):
+        raise Stuck("the two profiles must each be one formula")
+    gap, bend = subtract(own.formulas[0], psi.formulas[0]), multiply(_T, derivative(psi.formulas[0]))
+    c = _constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
+    require(at_least(c) and at_least(number(Fraction(1, claim.dim)), c), "c lies between 0 and 1/d")
+    return {"c": c}

@@ -7,7 +7,7 @@ from itertools import islice
 from math import factorial
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, exp, multiply, negate, subtract
+from mercer.validity.algebra.building import add, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least, sign
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.display import DOT, text
@@ -15,7 +15,7 @@ from mercer.validity.algebra.functions import apply, if_positive
 from mercer.validity.algebra.intervals import POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, together
-from mercer.validity.algebra.series import Series, expansion, limit
+from mercer.validity.algebra.series import Series, expansion, leading_at_infinity, limit
 from mercer.validity.algebra.substitution import at, on, with_points
 from mercer.validity.algebra.terms import EACH, ONE, PARAMETER, PI, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
@@ -165,11 +165,21 @@ def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
     raise Stuck("the order of the kink could not be found")
 
 
-@rule("negative limit", "no kernel", reason="it tends to {value} < 0 at infinity", source="that limit is the spectrum's mass at 0")
-def negative_limit(claim: Claim, *, Q: Expr) -> Remarks:
-    value = limit(on(radial_form(claim, Q)[0], POSITIVE), None)
-    require(above(ZERO, value), "the limit is negative")
-    return {"value": value}
+@rule(
+    "negative tail",
+    "no kernel",
+    reason="at infinity it {how}, so its spectrum is negative at 0",
+    source="its integral against a wide Gaussian, which is a kernel, is negative",
+)
+def negative_tail(claim: Claim, *, Q: Expr) -> Remarks:
+    """A profile c·t^−β with c < 0 and β ≤ d is not integrable."""
+    profile, dim = radial_form(claim, Q)
+    decay, scale = leading_at_infinity(pieces_of(on(profile, POSITIVE)).formulas[-1])
+    require(above(ZERO, scale), "the tail is negative")
+    require(at_least(number(dim), decay), "the tail is not integrable")
+    return {
+        "how": f"is about {text(multiply(scale, power(variable(POSITIVE), negate(decay))))}, which is negative and not integrable"
+    }
 
 
 @rule(
@@ -185,7 +195,10 @@ def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
     found = spectrum_of(on(profile, POSITIVE), dim)
     value = next((each for bits in (256, 4096) if (each := value_at(found, w.value, bits)) != 0), None)
     require(value < 0 if value is not None else above(ZERO, exactly(found, w)), "the spectrum is negative there")
-    return {"dim": str(dim), "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else ""}
+    return {
+        "dim": str(dim),
+        "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else "",
+    }
 
 
 @rule(

@@ -28,7 +28,9 @@ def cosine_in(expr: Expr) -> tuple[Expr, Space]:
     inner = next((part for part in expr.walk() if part.key in (DOT, SQUARED_DISTANCE)), None)
     if inner is None or inner.value.radius is None:
         raise Stuck("it is not about a sphere")
-    return divide(over_coordinates("sum", multiply(*coordinates(inner)), inner.value), number(inner.value.radius**2)), inner.value
+    return divide(
+        over_coordinates("sum", multiply(*coordinates(inner)), inner.value), number(inner.value.radius**2)
+    ), inner.value
 
 
 def gegenbauer_coefficients(expr: Expr, dim: float) -> list[Expr]:

@@ -22,7 +22,13 @@ def squared_distance(claim: Claim) -> Remarks:
     return None
 
 
-@rule("shift", "variogram", "variogram?", reason="f(x) + f(z) adds nothing when Σv = 0; here f(x) = {f}", source="BCR 3.1.9")
+@rule(
+    "shift",
+    "variogram",
+    "variogram?",
+    reason="f(x) + f(z) adds nothing when Σv = 0; here f(x) = {f}",
+    source="BCR 3.1.9",
+)
 def shift(claim: Claim, rest: Claim | None = None, *, f: Expr) -> Remarks:
     require_one_point(f)
     require(equal(claim.expr, add(f, swapped(f), rest.expr if rest else ZERO)), "x and z have the same term")

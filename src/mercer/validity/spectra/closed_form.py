@@ -61,7 +61,9 @@ def spectrum_of(profile: Expr, dim: int) -> Spectrum:
             for bell in _of_gaussian(scale, *gaussian, half):
                 bells[bell.degree, bell.rate] = add(bells.get((bell.degree, bell.rate), ZERO), bell.scale)
             continue
-        for pole in _of_matern(term, scale, half) if term.op == "matern" else _of_exponential(as_exponential(term, scale), half):
+        for pole in (
+            _of_matern(term, scale, half) if term.op == "matern" else _of_exponential(as_exponential(term, scale), half)
+        ):
             poles[pole.rate, pole.order] = poles.get((pole.rate, pole.order), Complex(ZERO)) + pole.scale
     return Spectrum(
         terms.get(ONE, ZERO),
@@ -90,9 +92,7 @@ def _of_gaussian(scale: Expr, count: int, gamma: Expr, half: Expr) -> list[Bell]
     _require_decay(gamma, count)
     terms = {0: Fraction(1)}  # by j, the coefficient of w^j s^(m/2 + k + j)
     for k in range(count):
-        terms = {
-            j: 4 * ((half.value + k + j) * terms.get(j, 0) - terms.get(j - 1, 0)) for j in range(k + 2)
-        }
+        terms = {j: 4 * ((half.value + k + j) * terms.get(j, 0) - terms.get(j - 1, 0)) for j in range(k + 2)}
     s = power(multiply(number(4), gamma), MINUS_ONE)
     return [Bell(multiply(scale, number(c), power(s, number(half.value + count + j))), j, s) for j, c in terms.items()]
 
@@ -125,7 +125,9 @@ def wave_form(profile: Expr) -> tuple[Expr, Expr]:
     scale, rest = constant_part(profile)
     t = variable(POSITIVE)
     scale, core = (scale, rest) if rest.op != "multiply" else (scale, multiply(rest, t))
-    if core.op in (("wave", "cos") if core is rest else ("sin",)) and above(rate := slope_through_origin(core.args[-1])):
+    if core.op in (("wave", "cos") if core is rest else ("sin",)) and above(
+        rate := slope_through_origin(core.args[-1])
+    ):
         if core.op == "sin":
             return multiply(scale, rate), HALF
         if core.op == "cos" or core.args[0].constant:

@@ -30,7 +30,11 @@ def _antiderivative(term: Exponential, at: Expr) -> Complex:
     if term.degree > _HIGHEST_DEGREE:
         raise Stuck("the degree is too high")
     angle = multiply(term.rate.imag, at)
-    value = term.scale * Complex(apply("cos", angle), negate(apply("sin", angle))) * exp(negate(multiply(term.rate.real, at)))
+    value = (
+        term.scale
+        * Complex(apply("cos", angle), negate(apply("sin", angle)))
+        * exp(negate(multiply(term.rate.real, at)))
+    )
     total = Complex(ZERO)
     for side in (ONE, MINUS_ONE):  # the term is half itself plus half its conjugate
         growth, inner = Complex(negate(term.rate.real), subtract(_OMEGA, multiply(side, term.rate.imag))), Complex(ZERO)
@@ -43,7 +47,10 @@ def _antiderivative(term: Exponential, at: Expr) -> Complex:
 
 def _loosely(a: Complex, b: Complex) -> Complex:
     """Their product, not multiplied out."""
-    return Complex(subtract(multiply(a.real, b.real), multiply(a.imag, b.imag)), add(multiply(a.real, b.imag), multiply(a.imag, b.real)))
+    return Complex(
+        subtract(multiply(a.real, b.real), multiply(a.imag, b.imag)),
+        add(multiply(a.real, b.imag), multiply(a.imag, b.real)),
+    )
 
 
 def _transform(pieces: Pieces) -> Expr:
@@ -65,7 +72,11 @@ def _transform(pieces: Pieces) -> Expr:
 def has_nonnegative_cosine_transform(pieces: Pieces) -> bool:
     if not pieces.compact:
         raise Stuck("it has no compact support")
-    odd = [base for base, exponent in (factor.as_power for factor in factored(_transform(pieces)).factors) if (exponent.whole or 0) % 2]
+    odd = [
+        base
+        for base, exponent in (factor.as_power for factor in factored(_transform(pieces)).factors)
+        if (exponent.whole or 0) % 2
+    ]
     rest = multiply(*(base for base in odd if not bounds(base).positive))
     if not rest.uses & AUXILIARY:
         return nonnegative(rest, Span())
@@ -73,4 +84,6 @@ def has_nonnegative_cosine_transform(pieces: Pieces) -> bool:
     if (bend := derivative(slope, AUXILIARY)).uses & AUXILIARY:
         return False
     constant, linear = (replaced(each, _S, ZERO) for each in (rest, slope))
-    return all(nonnegative(each, Span()) for each in (constant, bend, written("2*a*b - t^2", a=constant, b=bend, t=linear)))
+    return all(
+        nonnegative(each, Span()) for each in (constant, bend, written("2*a*b - t^2", a=constant, b=bend, t=linear))
+    )

@@ -32,7 +32,10 @@ class Complex:
         if not self.imag.terms:
             return Complex(power(self.real, number(count)))
         if count < 0:
-            top, size = Complex(self.real, negate(self.imag)) ** -count, add(power(self.real, TWO), power(self.imag, TWO))
+            top, size = (
+                Complex(self.real, negate(self.imag)) ** -count,
+                add(power(self.real, TWO), power(self.imag, TWO)),
+            )
             return Complex(*(multiply(part, power(distributed(size), number(count))) for part in (top.real, top.imag)))
         return Complex(ONE) if not count else self ** (count - 1) * self
 

@@ -40,7 +40,9 @@ def _binomial(order: Expr, n: int) -> Expr:
 def _pole_at_zero(pole: Pole, n: int) -> Expr:
     """A complex rate comes with an order that is half a whole number, and (λ²)^−p is then λ^−2p."""
     twice = multiply(TWO, add(pole.order, number(n)))
-    inverse = pole.rate ** -(twice.whole or 0) if pole.rate.imag.terms else Complex(power(pole.rate.real, negate(twice)))
+    inverse = (
+        pole.rate ** -(twice.whole or 0) if pole.rate.imag.terms else Complex(power(pole.rate.real, negate(twice)))
+    )
     return multiply(_binomial(pole.order, n), (pole.scale * inverse).real)
 
 
@@ -57,7 +59,10 @@ def exactly(spectrum: Spectrum, w: Expr) -> Expr:
     """S(w), unless it has a root of a complex number."""
     if not w.terms:
         return coefficient_at_zero(spectrum, 0)
-    terms = [multiply(bell.scale, power(w, number(bell.degree)), exp(negate(multiply(bell.rate, w)))) for bell in spectrum.bells]
+    terms = [
+        multiply(bell.scale, power(w, number(bell.degree)), exp(negate(multiply(bell.rate, w))))
+        for bell in spectrum.bells
+    ]
     for pole in spectrum.poles:
         base = pole.rate**2 + Complex(w)
         if not pole.rate.imag.terms:
@@ -107,7 +112,9 @@ def value_at(spectrum: Spectrum, w: Fraction, bits: int = _BITS) -> arb:
 
 def is_nonnegative(spectrum: Spectrum) -> bool:
     rates = {each.rate for each in (*spectrum.poles, *spectrum.bells)}
-    is_rational = not spectrum.bells and all((pole.order.whole or 99) <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles)
+    is_rational = not spectrum.bells and all(
+        (pole.order.whole or 99) <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles
+    )
     if len(rates) <= 1 or is_rational:
         with suppress(Stuck):
             if nonnegative(exactly(spectrum, variable(POSITIVE)), Span()):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import divide, multiply, negate, power, subtract
+from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.intervals import POSITIVE
 from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import square_root, together
+from mercer.validity.algebra.rewriting import hyperbolic, square_root, together
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.substitution import at, replaced
 from mercer.validity.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
@@ -29,7 +29,9 @@ def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """G(B(t)), where B is the argument of a function, or a root of t."""
+    """G(B(t)), where B is the argument of a function."""
+    if any(term.constant for term in goal.expr.terms):  # its derivative is simpler
+        return
     u = symbol("u", AUXILIARY, POSITIVE)
     for part in dict.fromkeys(reversed([*goal.expr.walk()])):
         argument = part.args[0 if part.op == "power" else -1] if part.args else ZERO
@@ -42,6 +44,14 @@ def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
         with suppress(Stuck):
             if not derivative(inner).constant and not (outer := replaced(goal.expr, argument, value)).uses & T:
                 yield _composition(goal, replaced(outer, u, variable(POSITIVE)), inner)
+
+
+def hyperbolic_form(goal: Claim, proves: Proves) -> Iterator[Move]:
+    if (form := hyperbolic(goal.expr)) != goal.expr and not any(part.op == "add" for part in form.walk()):
+        yield by(closure.rewriting, goal.about(form))
+
+
+def in_a_root(goal: Claim, proves: Proves) -> Iterator[Move]:
     roots = [part.args[1] for part in goal.expr.walk() if part.op == "power" and part.args[0].op == "symbol"]
     if roots and all(root.whole is None and bounds(root).positive for root in roots):
         t, least = variable(POSITIVE), min(roots, key=lambda root: bounds(root).low)
@@ -101,3 +111,14 @@ def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
     for more in (1, 2) if dim < 8 and (pieces.compact or dim % 2 == 0) else ():
         if (dim + more) % 2:
             yield costly(by(profiles.fewer_dimensions, claim("profile", goal.expr, number(dim + more))), DEAR * more)
+
+
+def holes(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """ψ + c·tψ′, where ψ is one of its factors, or that with its power raised by 1."""
+    for factor in goal.expr.factors if goal.expr.op == "multiply" else ():
+        base, exponent = factor.as_power
+        if factor.op == "exp" or (base.op != "symbol" and exponent != ONE and not base.constant):
+            with suppress(Stuck):
+                psi = factor if factor.op == "exp" else power(base, add(exponent, ONE))
+                scaled = multiply(divide(limit(goal.expr, ZERO), limit(psi, ZERO)), psi)
+                yield costly(by(profiles.hole_effect, claim("profile", scaled, number(goal.dim + 2))))

@@ -78,4 +78,6 @@ def on_a_sphere(goal: Claim, proves: Proves) -> Iterator[Move]:
     for degree in _TAYLOR_DEGREES if function.op == "add" else ():
         head, tail = sphere.taylor_split(function, degree)
         if tail.terms:
-            yield by(sphere.taylor_tail, goal.about(at(head, cosine)), claim("series", tail, ONE), degree=number(degree))
+            yield by(
+                sphere.taylor_tail, goal.about(at(head, cosine)), claim("series", tail, ONE), degree=number(degree)
+            )

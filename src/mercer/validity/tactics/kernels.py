@@ -195,7 +195,11 @@ def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:
     yield from ({"a": value} for value in dict.fromkeys([ZERO, *ends]))
     options = []
     for point in points:
-        sums = (part for part in expr.walk() if part.op == "add" and part.uses == point.uses and coordinates(part) == [point])
+        sums = (
+            part
+            for part in expr.walk()
+            if part.op == "add" and part.uses == point.uses and coordinates(part) == [point]
+        )
         lines = (part for part in sums if all(term.constant or coefficient(term)[1] == point for term in part.terms))
         roots = (divide(replaced(line, point, ZERO), negate(derivative(line, X))) for line in lines)
         options.append(list(dict.fromkeys([*roots, ZERO])))
@@ -243,7 +247,9 @@ def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
         if upper.op == "power":
             B, least = power(t, upper.args[1]), power(lower, divide(ONE, upper.args[1]))
         elif lower.op == upper.op:
-            B, least = (exp(negate(t)), negate(lower.args[0])) if upper.op == "exp" else (apply("log", t), lower.args[0])
+            B, least = (
+                (exp(negate(t)), negate(lower.args[0])) if upper.op == "exp" else (apply("log", t), lower.args[0])
+            )
         else:
             continue
         B = multiply(scale, B)

@@ -13,22 +13,39 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
         *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
         *(kernels.outer_functions, kernels.scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
-        *(kernels.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling, from_the_ends, grouped_parts, _ANY_FORM),
+        *(
+            kernels.mirror_images,
+            kernels.differences,
+            kernels.gathered_sums,
+            kernels.hidden_scaling,
+            from_the_ends,
+            grouped_parts,
+            _ANY_FORM,
+        ),
     ),
     "variogram": (
         *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
-        *(kernels.outer_functions, *_BY_GEOMETRY, kernels.mirror_images, kernels.gathered_sums, from_the_ends, grouped_parts, _ANY_FORM),
+        *(
+            kernels.outer_functions,
+            *_BY_GEOMETRY,
+            kernels.mirror_images,
+            kernels.gathered_sums,
+            from_the_ends,
+            grouped_parts,
+            _ANY_FORM,
+        ),
     ),
     "monotone": (
         *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),
-        *(functions.monotone_by_calculus, grouped_parts),
+        *(functions.hyperbolic_form, functions.monotone_by_calculus, functions.in_a_root, grouped_parts),
     ),
     "series": (
         *(plain, functions.known_series, each_part, functions.series_by_calculus, grouped_parts),
         rewritten(factored),
     ),
     "profile": (
-        *(functions.known_profiles, plain, each_part, functions.by_transform, functions.walks, grouped_parts),
+        *(functions.known_profiles, plain, each_part, functions.by_transform, functions.walks, functions.holes),
+        grouped_parts,
         rewritten(distributed),
     ),
     **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),

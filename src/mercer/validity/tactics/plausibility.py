@@ -10,7 +10,7 @@ from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.display import tree
-from mercer.validity.algebra.terms import EACH, PARAMETER, POINTS
+from mercer.validity.algebra.terms import EACH, PARAMETER, PIECEWISE, POINTS, T
 from mercer.validity.claims import Claim
 from mercer.validity.scope import Scope
 
@@ -20,16 +20,24 @@ _GRID = np.array([0.003, 0.03, 0.3, 2.0, 30.0])[:, None] * np.arange(1, 11)
 
 
 def is_plausible(claim: Claim, scope: Scope) -> bool:
+    if claim.kind in ("monotone", "series") and any(
+        part.op in PIECEWISE for part in claim.expr.walk() if part.uses & T
+    ):
+        return False
     if claim.expr.uses & PARAMETER or scope.fewest > 64:
         return not bounds(claim.expr).negative or claim.kind not in ("monotone", "kernel")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if claim.kind == "monotone":
             return _alternates(function_values(claim, _GRID))
-        if claim.kind in ("kernel", "variogram") and (len(claim.expr.key) > _SHORT or claim.expr.uses & POINTS != POINTS):
+        if claim.kind in ("kernel", "variogram") and (
+            len(claim.expr.key) > _SHORT or claim.expr.uses & POINTS != POINTS
+        ):
             points = _sample(scope)
             values = OnFloats(points[:, None], points[None], {}).value(tree(claim.expr))
             gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if claim.expr.uses & EACH else 1))
-            return _is_semidefinite(gram[..., 0] if claim.kind == "kernel" else -gram[..., 0], claim.kind == "variogram")
+            return _is_semidefinite(
+                gram[..., 0] if claim.kind == "kernel" else -gram[..., 0], claim.kind == "variogram"
+            )
     return True
 
 

@@ -41,7 +41,7 @@ def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
     with suppress(Stuck):
         yield from (by(refutations.kink, Q=square, R=knot) for knot in pieces_of(on(profile, POSITIVE)).knots)
     if goal.kind == "no kernel":
-        yield by(refutations.negative_limit, Q=square)
+        yield by(refutations.negative_tail, Q=square)
     yield by(refutations.bessel_order, Q=square)
     spectrum = spectrum_of(on(profile, POSITIVE), dim)
     yield by(refutations.negative_spectrum, Q=square, w=ZERO)
@@ -69,7 +69,9 @@ def by_coefficients(goal: Claim, proves: Proves) -> Iterator[Move]:
 def on_fewer_axes(goal: Claim, proves: Proves) -> Iterator[Move]:
     axes = sorted({each.value.axis for each in coordinates(goal.expr) if not each.uses & EACH})
     if 1 < len(axes) <= _MOST_AXES and not any(part.op in OVER_COORDINATES for part in goal.expr.walk()):
-        for first, count in dict.fromkeys([*((axis, 1) for axis in axes), *((axis, len(axes) - 1) for axis in axes[:2])]):
+        for first, count in dict.fromkeys(
+            [*((axis, 1) for axis in axes), *((axis, len(axes) - 1) for axis in axes[:2])]
+        ):
             part = goal.about(refutations.on_axes(goal.expr, first, count))
             yield costly(by(refutations.restriction, part, first=number(first), count=number(count)), 2 * DEAR)
 

@@ -28,7 +28,9 @@ def plain(goal: Claim, proves: Proves) -> Iterator[Move]:
         yield by(closure.multiple, goal.about(multiply(flip, rest)), factor=multiply(flip, scale))
     count = number(math.gcd(*(factor.as_power[1].whole or 1 for factor in expr.factors)))
     if count != ONE and goal.kind != "variogram":
-        base = multiply(*(power(each, divide(exponent, count)) for each, exponent in (f.as_power for f in expr.factors)))
+        base = multiply(
+            *(power(each, divide(exponent, count)) for each, exponent in (f.as_power for f in expr.factors))
+        )
         yield from (by(closure.whole_power, goal.about(each), count=count) for each in (base, negate(base)))
 
 
@@ -110,4 +112,9 @@ def from_the_ends(goal: Claim, proves: Proves) -> Iterator[Move]:
     linear = (scale for term, scale in collected(distributed(expr)).items() if not term.uses & PARAMETER)
     for scale in dict.fromkeys([parameter, *islice((each for each in linear if each.uses & PARAMETER), 1)]):
         start, end = (replaced(scale, parameter, each) for each in (low, high))
-        yield by(closure.mean, goal.about(first), goal.about(last), weight=divide(subtract(scale, start), subtract(end, start)))
+        yield by(
+            closure.mean,
+            goal.about(first),
+            goal.about(last),
+            weight=divide(subtract(scale, start), subtract(end, start)),
+        )
