@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mercer.errors import InputError
+from mercer.installation import VERSION
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = [
     "InputError",
     "assert_valid_kernel",

@@ -1,8 +1,11 @@
-"""Where Mercer's own files are. In a checkout, `kernels/` and `properties/` lie outside the package's folder."""
+"""Mercer's version and files. In a checkout, `kernels/` and `properties/` lie outside the package's folder."""
 
 import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
+
+VERSION = "0.2.0"
+_PARTS = ("mercer", "mercer/kernels", "mercer/properties")
 
 
 def package_folders() -> dict[str, Path]:
@@ -18,6 +21,3 @@ def own_files() -> Iterator[tuple[str, Path]]:
             parts = file.relative_to(folder).parts
             if file.is_file() and "__pycache__" not in parts and f"{package}/{parts[0]}" not in _PARTS:
                 yield "/".join([package, *parts]), file
-
-
-_PARTS = ("mercer", "mercer/kernels", "mercer/properties")

@@ -14,7 +14,7 @@ from mercer.validity.algebra.substitution import at, replaced
 from mercer.validity.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
 from mercer.validity.claims import Claim, claim
 from mercer.validity.forms.pieces import pieces_of
-from mercer.validity.rules import functions, profiles
+from mercer.validity.rules import closure, functions, profiles
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
 
 _HIGHEST_WALK = 31  # the dimension beyond which walks are not tried
