@@ -1,118 +1,121 @@
-"""Check the built-in kernels of four libraries, and write docs/libraries.md.
+"""Check and prove libraries' built-in kernels, and write the tables that end docs/libraries.md.
 
     python -m benchmarks.library_table
 
-It needs scikit-learn, GPyTorch, tinygp and george, and takes a few minutes.
+It needs the packages of tox's `libraries` environment, takes a few minutes, and prints each failure with its points.
 """
 
-from dataclasses import dataclass, field
+import warnings
+from collections import defaultdict
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mercer.api.checking import check_kernel
-from mercer.checks import Failure
-from mercer.properties.runners.snippets import literal
+import mercer
 
 PAGE = Path(__file__).parents[1] / "docs" / "libraries.md"
-_MOST_SHOWN = 24  # numbers in an input that is printed in full
-
-_INTRODUCTION = """\
-# Verdicts on four libraries
-
-`mercer.check_kernel` with its defaults, on each library's built-in kernels. The box is [−3, 3]² unless a row says
-otherwise. "passed" means that nothing was found wrong, which is not a proof. A failure is about one kernel on one
-box, and some are known to the library: the sigmoid kernel is offered although it is indefinite, and a periodic
-function of a distance is meant for one dimension.
-
-`python -m benchmarks.library_table` writes this page. [The checks](checks.md) explains each name, and
-[the guide for maintainers](ci.md) how each library's kernels are called.
-"""
+Row = tuple[str, dict[str, Any]]  # an expression in the module's names, and the domain if it is not the default
 
 
-@dataclass(frozen=True)
-class Row:
-    source: str  # an expression in the module's names
-    options: dict[str, Any] = field(default_factory=dict)
+def rows(sources: str, **domain: Any) -> list[Row]:
+    return [(source, domain) for source in sources.split()]
 
 
-def rows(*sources: str, **options: Any) -> list[Row]:
-    return [Row(source, options) for source in sources]
-
-
-FAR: dict[str, Any] = {"low": 1e6, "high": 1e6 + 10}
 # The distribution, the module of its kernels, and the kernels.
 LIBRARIES = [
     (
         "scikit-learn",
         "sklearn.gaussian_process.kernels",
-        rows("RBF()", *(f"Matern(nu={nu})" for nu in (0.5, 1.5, 2.5, 25)), "RationalQuadratic()", "DotProduct()")
-        + rows("ConstantKernel()", "RBF() + WhiteKernel()", "ExpSineSquared()")
-        + rows("ExpSineSquared()", dim=1)
-        + rows("RBF()", **FAR),
+        rows("RBF() Matern() RationalQuadratic() DotProduct() Matern(nu=25) ExpSineSquared()"),
     ),
     (
         "scikit-learn",
         "sklearn.metrics.pairwise",
-        rows("linear_kernel", "polynomial_kernel", "rbf_kernel", "laplacian_kernel", "cosine_similarity")
-        + rows("sigmoid_kernel")
-        + rows("chi2_kernel", "additive_chi2_kernel", low=0, high=1)
-        + rows("rbf_kernel", **FAR),
+        rows("polynomial_kernel rbf_kernel laplacian_kernel sigmoid_kernel")
+        + rows("additive_chi2_kernel", low=0, high=1),
     ),
     (
         "gpytorch",
         "gpytorch.kernels",
-        rows("RBFKernel()", *(f"MaternKernel(nu={nu})" for nu in (0.5, 1.5, 2.5)), "RQKernel()", "PeriodicKernel()")
-        + rows("LinearKernel()", "PolynomialKernel(3)", "PiecewisePolynomialKernel()", "ConstantKernel()")
-        + rows("SpectralMixtureKernel(2, ard_num_dims=2)", "CosineKernel()")
-        + rows("CosineKernel()", dim=1)
-        + rows("RBFKernel()", **FAR),
+        rows("RBFKernel() MaternKernel() RQKernel() PeriodicKernel() PolynomialKernel(3) PiecewisePolynomialKernel()")
+        + rows("SpectralMixtureKernel(2,2) MultitaskKernel(RBFKernel(),2) RBFKernelGrad() RBFKernelGradGrad()")
+        + rows("ConstantKernel() CosineKernel()"),
+    ),
+    (
+        "botorch",
+        "botorch.models.kernels",
+        rows("InfiniteWidthBNNKernel() CategoricalKernel()")
+        + rows("DownsamplingKernel() ExponentialDecayKernel()", dim=1, low=0, high=1)
+        + rows("LinearTruncatedFidelityKernel([1],2)", low=0, high=1),
     ),
     (
         "tinygp",
         "tinygp.kernels",
-        rows("Exp()", "ExpSquared()", "Matern32()", "Matern32(distance=L2Distance())", "Matern52()", "Cosine()")
-        + rows("RationalQuadratic(alpha=1.0)", "ExpSineSquared(gamma=1.0)", "DotProduct()", "Polynomial(order=2)")
-        + rows("Matern32()", "quasisep.SHO(omega=1.0, quality=2.0)", dim=1),
+        rows("Exp() ExpSquared() Polynomial(2) Matern32(distance=L2Distance()) quasisep.SHO(1.0,2.0)")
+        + rows("Matern32() Matern52() RationalQuadratic(alpha=1.0) Cosine() ExpSineSquared(gamma=1.0)"),
     ),
     (
         "george",
         "george.kernels",
-        rows(*(f"{name}Kernel(1.0, ndim=2)" for name in ("Exp", "ExpSquared", "Matern32", "Matern52", "Cosine")))
-        + rows("ExpSquaredKernel([[2, 0.5], [0.5, 1]], ndim=2)", "ExpSine2Kernel(1.0, 0.0, ndim=2)")
-        + rows("RationalQuadraticKernel(log_alpha=0.0, metric=1.0, ndim=2)", "DotProductKernel(ndim=2)")
-        + rows("PolynomialKernel(0.0, order=2, ndim=2)", "LocalGaussianKernel(0.0, 0.0, ndim=2)"),
+        rows("ExpKernel(1,ndim=2) Matern52Kernel(1,ndim=2) CosineKernel(1,ndim=2) ExpSine2Kernel(1,0,ndim=2)")
+        + rows("ExpSquaredKernel([[2,0.5],[0.5,1]],ndim=2)"),
+    ),
+    (
+        "GPy",
+        "GPy.kern",
+        rows("RBF(2) Matern32(2) RatQuad(2) StdPeriodic(2) Poly(2) MLP(2) Brownian() Sinc(2) Cosine(1) Cosine(2)")
+        + rows("ExpQuadCosine(2)"),
+    ),
+    (
+        "gpjax",
+        "gpjax.kernels",
+        rows("RBF() Matern52() RationalQuadratic() PoweredExponential() Periodic() Polynomial() ArcCosine() White()"),
+    ),
+    (
+        "gstools",
+        "gstools",
+        rows("Gaussian(2) Matern(2) Stable(2) Cubic(2) Circular(2) Spherical(3) JBessel(2) Linear(2)")
+        + rows("JBessel(2,nu=45) Integral(2,nu=45)"),
+    ),
+    (
+        "pymc",
+        "pymc.gp.cov",
+        rows("ExpQuad(2,1) Matern12(2,1) Matern52(2,1) RatQuad(2,1,1) Periodic(2,1,1) Polynomial(2,0,3,1) Cosine(2,1)"),
     ),
 ]
 
 
-def section(distribution: str, module: str, kernels: list[Row]) -> str:
-    table, details = ["| kernel | box | verdict |", "| --- | --- | --- |"], []
-    for row in kernels:
-        report = check_kernel(eval(row.source, dict(vars(import_module(module)))), **row.options)
-        failed = ", ".join(f"**fails {failure.check}**" for failure in report.failures)
-        box = f"`{report.box}`" if row.options else ""
-        table.append(f"| `{row.source}` | {box} | {'passed' if report.passed else failed or 'could not be checked'} |")
-        details += [f"{row.source} on {report.box}\n{_witness(failure)}" for failure in report.failures]
-    witnesses = "\n```text\n{}\n```\n".format("\n\n".join(details)) if details else ""
-    return f"## {distribution} {version(distribution)}: `{module}`\n\n" + "\n".join(table) + f"\n{witnesses}"
+def verdicts(kernel: object, domain: dict[str, Any]) -> tuple[str, str]:
+    """What `check` says, and what `prove` says in the same dimension."""
+    report = mercer.check_kernel(kernel, **domain)
+    if not report.passed:
+        print(report, flush=True)
+    failed = " and ".join(f"`{failure.check}`" for failure in report.failures)
+    checked = "passes" if report.passed else f"fails {failed}" if failed else "inconclusive"
+    if report.outputs > 1:
+        return checked, "—"
+    return checked, mercer.prove(kernel, **{**domain, "dim": report.box.dim}).verdict
 
 
-def _witness(failure: Failure) -> str:
-    inputs = (
-        f"{name} = {literal(value.tolist()) if np.size(value) <= _MOST_SHOWN else f'{len(value)} rows'}"
-        for name, value in failure.inputs.items()
+def table() -> str:
+    groups: dict[str, dict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    for distribution, module, kernels in LIBRARIES:
+        for source, domain in kernels:
+            kernel = eval(source, dict(vars(import_module(module))))
+            groups[distribution][verdicts(kernel, domain)].append(f"`{source.removesuffix('()')}`" + "†" * bool(domain))
+    return "\n".join(
+        f"### {distribution} {version(distribution)}\n\n|kernels|check|prove|\n|---|---|---|\n"
+        + "".join(f"|{', '.join(names)}|{checked}|{proved}|\n" for (checked, proved), names in grouped.items())
+        for distribution, grouped in groups.items()
     )
-    return "\n".join(f"  {line}" for line in (str(failure), *inputs))
 
 
 def main() -> None:
-    beneath = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "torch", "jax"))
-    sections = [section(*library) for library in LIBRARIES]
-    PAGE.write_text("\n".join([_INTRODUCTION, f"Run with {beneath}.\n", *sections]), encoding="utf-8")
+    warnings.simplefilter("ignore")
+    tables = table()
+    prose = PAGE.read_text(encoding="utf-8").partition("\n### ")[0]
+    PAGE.write_text(f"{prose}\n{tables}", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from botorch.models.kernels import LinearTruncatedFidelityKernel
 from gpytorch import kernels
 
 from mercer import InputError, check_kernel, find_counterexample
@@ -115,3 +116,54 @@ def test_a_function_may_return_a_tensor():
         return torch.exp(-torch.cdist(torch.tensor(X, dtype=torch.float32), torch.tensor(Z, dtype=torch.float32)))
 
     assert check_kernel(kernel, reference=lambda x, z: np.exp(-np.linalg.norm(x - z)), **QUICK).passed
+
+
+def test_random_features_are_the_same_in_both_precisions():
+    kernel, state = kernels.RFFKernel(10), torch.get_rng_state()
+    adapted = adapt(kernel, X)
+    assert np.allclose(adapted.single.matrix(X, X), adapted.matrix(X, X), atol=1e-5)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert fixed_dim(kernel) is None
+    assert fixed_dim(kernels.RFFKernel(10, num_dims=3)) == fixed_dim(kernels.SpectralDeltaKernel(3)) == 3
+
+
+def test_a_backward_pass_in_numpy_is_checked_as_it_is():
+    def kernel_with(factor):
+        class Exp(torch.autograd.Function):
+            @staticmethod
+            def forward(context, t):
+                context.value = np.exp(t.detach().numpy())
+                return torch.tensor(context.value)
+
+            @staticmethod
+            def backward(context, weights):
+                return torch.tensor(factor * context.value * weights.detach().numpy())
+
+        class ByHand(kernels.Kernel):
+            has_lengthscale = True
+
+            def forward(self, x1, x2, **params):
+                return Exp.apply(-(x1[:, None] - x2).square().sum(-1) / self.lengthscale)
+
+        return ByHand()
+
+    assert [check_kernel(kernel_with(factor), checks=["gradient"], **QUICK).passed for factor in (1, 2)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_batch_fails_on_its_invalid_member():
+    class Powered(kernels.Kernel):
+        def forward(self, x1, x2, **params):
+            return torch.exp(-(torch.cdist(x1, x2) ** torch.tensor([1.0, 3.0]).view(2, 1, 1)))
+
+    (failure,) = check_kernel(Powered(batch_shape=torch.Size([2])), checks=["semidefinite"]).failures
+    assert "kernel[1]" in failure.message
+    assert "kernel[0]" not in failure.message
+
+
+def test_botorchs_truncated_fidelity_kernel_is_indefinite():
+    kernel = LinearTruncatedFidelityKernel(fidelity_dims=[2], dimension=3)
+    report = check_kernel(kernel, low=0, high=1, checks=["semidefinite"])
+    assert (report.box.dim, report["semidefinite"].status) == (3, "failed")

@@ -1,5 +1,7 @@
 """The GPy, GPJax, GSTools and PyMC adapters, and one that a user registers, against the real libraries."""
 
+from pathlib import Path
+
 import celerite2.terms
 import gpjax
 import GPy
@@ -122,13 +124,13 @@ def test_picked_columns_set_the_least_dimension(kernel, fixed):
         adapt(kernel, X)
 
 
-def test_a_registered_library(monkeypatch):
+def test_the_manuals_example_of_registering_a_library(monkeypatch):
     monkeypatch.setattr(registry, "_registered", {})
     terms = celerite2.terms
     with pytest.raises(InputError, match="register_adapter"):
         check_kernel(terms.SHOTerm(S0=1, w0=2, Q=3))
-    registry.register_adapter(terms.Term, lambda term, X, Z: term.get_value(X - Z.T), dim=1)
-    assert check_kernel(terms.SHOTerm(S0=1, w0=2, Q=3), **QUICK).passed
+    page = (Path(__file__).parents[2] / "docs" / "libraries.md").read_text(encoding="utf-8")
+    exec(page.split("```py\n")[1].split("```")[0], {})
     kernel, printed = terms.ComplexTerm(a=1, b=2, c=1, d=1), []  # valid only if |bd| ≤ ac
     (failure,) = check_kernel(kernel, **QUICK).failures
     exec(failure.script, {"kernel": kernel, "print": printed.append})

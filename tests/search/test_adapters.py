@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from mercer import InputError
+from mercer import InputError, check_kernel
+from mercer.adapters import registry
 from mercer.counterexamples.adapters import adapt
 
 POINTS = np.random.default_rng(0).normal(size=(9, 2))
@@ -105,3 +106,35 @@ def test_an_exit_is_left_for_the_call_that_can_report_it(points):
     adapted = adapt(lambda a, b: sys.exit(), points)
     with pytest.raises(SystemExit):
         adapted.matrix(points, points)
+
+
+class Lagged:
+    """Like a library's object: it cannot be called, and has its own names for things."""
+
+    def __init__(self, length=1.0, variance=1.0):
+        self.length, self.variance = length, variance
+
+    def at(self, lags):
+        return np.exp(-np.abs(lags) / self.length)
+
+
+def test_a_registered_class_is_taken_with_its_extras(monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+    registry.register_adapter(
+        Lagged,
+        lambda k, X, Z: k.at(X - Z.T),
+        diag=lambda k, X: np.full(len(X), k.variance),
+        dim=lambda k: 1,
+        formula=lambda k: f"exp(-r/{k.length})",
+    )
+    kernel = type("Derived", (Lagged,), {})()
+    assert adapt(kernel, POINTS[:, :1], parameters={"length": 2}).formula() == "exp(-r/2)"
+    assert kernel.length == 1
+    assert check_kernel(kernel, checks=["diag"]).passed
+    assert not check_kernel(Lagged, parameters={"variance": 2.0}, checks=["diag"]).passed
+    with pytest.raises(InputError, match="built for dimension 1, not 2"):
+        adapt(kernel, POINTS)
+    with pytest.raises(InputError, match="for a class, not for an object"):
+        registry.register_adapter(kernel, kernel.at)
+    with pytest.raises(InputError, match="diag must be a function"):
+        registry.register_adapter(Lagged, kernel.at, diag=1.0)

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters import with_torch
 from mercer.adapters.mathematics import of_gpytorch
 from mercer.adapters.mathematics.text import formula_of
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names, labelled
+from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, labelled
 
 torch, kernels = import_module("torch"), import_module("gpytorch.kernels")
 _WITH_DERIVATIVES = ("RBFKernelGrad", "RBFKernelGradGrad", "Matern52KernelGrad", "PolynomialKernelGrad")
@@ -38,10 +39,10 @@ def dimensions(kernel: Any, picks: bool = True) -> Dimensions:
     """Only a call picks `active_dims`. A scale or a multitask kernel runs its part's `forward`, which does not."""
     if picks and kernel.active_dims is not None:
         return Dimensions.picking(kernel.active_dims.reshape(-1).tolist())
-    if kernel.ard_num_dims:
-        return Dimensions(kernel.ard_num_dims)
-    if isinstance(kernel, kernels.IndexKernel):
-        return Dimensions(1)
+    if fixed := kernel.ard_num_dims or _built_for(kernel):
+        return Dimensions(fixed)
+    if hasattr(kernel, "fidelity_dims"):  # BoTorch's; it needs one column besides
+        return Dimensions(least=max(*kernel.fidelity_dims, len(kernel.fidelity_dims)) + 1)
     if isinstance(kernel, kernels.MultitaskKernel):
         return dimensions(kernel.data_covar_module, picks=False)
     if isinstance(kernel, kernels.ScaleKernel):
@@ -49,9 +50,19 @@ def dimensions(kernel: Any, picks: bool = True) -> Dimensions:
     parts = [dimensions(part) for part in _parts(kernel)]
     if isinstance(kernel, kernels.AdditiveKernel | kernels.ProductKernel | kernels.LCMKernel):
         return Dimensions.shared_by(parts)
-    if isinstance(kernel, kernels.InducingPointKernel):
-        return Dimensions(kernel.inducing_points.shape[-1])
     return Dimensions.shared_by(Dimensions(least=part.least) for part in parts)  # it may hand its parts any columns
+
+
+def _built_for(kernel: Any) -> int | None:
+    """The dimension of a kernel that holds points, a grid or frequencies."""
+    if isinstance(kernel, kernels.IndexKernel):
+        return 1
+    if isinstance(kernel, kernels.GridKernel):
+        return int(kernel.num_dims)
+    for name, axis in (("inducing_points", -1), ("raw_Z", -1), ("randn_weights", -2)):
+        if torch.is_tensor(getattr(kernel, name, None)):
+            return int(getattr(kernel, name).shape[axis])
+    return None
 
 
 def label(kernel: Any) -> str:
@@ -59,6 +70,10 @@ def label(kernel: Any) -> str:
 
 
 def wrap(kernel: Any, dim: int) -> Kernel:
+    if any(isinstance(part, kernels.RFFKernel) for part in kernel.modules()):
+        with torch.random.fork_rng(devices=[]):  # it draws its features at its first call, and all copies must agree
+            torch.default_generator.manual_seed(0)
+            _dense(kernel, np.zeros((1, dim)))
     return dataclasses.replace(
         _wrapped(kernel, dim, "float64"),
         gradient=_gradient(kernel),
@@ -121,36 +136,21 @@ def _output_names(batch: tuple[int, ...], each: int, axes: int) -> tuple[str, ..
 
 
 def _gradient(kernel: Any) -> Gradient | None:
-    """Autograd is worth checking: kernels may bring their own backward pass, and a root at zero gives NaN."""
-    free = _free(kernel)
-    if not free:
-        return None
+    def slope(moved: Any, X: Points) -> Any:
+        by_parameter = with_torch.slopes(moved, lambda: moved(_tensor(moved, X)).to_dense())
+        return np.stack([_as_outputs(each, len(X), len(X)) for each in by_parameter], axis=-1)
 
-    def moved(theta: Points) -> Any:
-        other = copy.deepcopy(kernel)
-        torch.nn.utils.vector_to_parameters(torch.tensor(theta), _free(other).values())
-        return other
-
-    return Gradient(
-        tuple(entry for name, tensor in free.items() for entry in entry_names(name, tensor.numel())),
-        tuple(_flat(free.values())),
-        lambda theta: functools.partial(_dense, moved(theta)),
-        lambda theta: functools.partial(_slope, moved(theta)),
-    )
-
-
-def _free(kernel: Any) -> dict[str, Any]:
-    return {name: tensor for name, tensor in kernel.named_parameters() if tensor.requires_grad}
+    return with_torch.gradient(kernel, _dense, slope)
 
 
 def _dense(kernel: Any, *sets: Points, cast: type | None = None) -> Any:
-    with torch.no_grad():
+    with torch.no_grad(), with_torch.one_thread():
         values = kernel(*(_tensor(kernel, X, cast) for X in sets)).to_dense().detach().numpy()
     return _as_outputs(values, len(sets[0]), len(sets[-1])) if kernel.batch_shape else values
 
 
 def _diagonal(kernel: Any, X: Points, cast: type | None) -> Any:
-    with torch.no_grad():
+    with torch.no_grad(), with_torch.one_thread():
         values = kernel(_tensor(kernel, X, cast), diag=True).to_dense().detach().numpy()
     if values.shape[:-1] != kernel.batch_shape or not kernel.batch_shape:
         return values
@@ -165,21 +165,6 @@ def _as_outputs(batch: Points, n: int, m: int) -> Points:
     for member, block in enumerate(blocks):
         whole[:, member, :, :, member] = block
     return whole.reshape(n * len(blocks) * each, -1)
-
-
-def _slope(kernel: Any, X: Points) -> Any:
-    tensors = list(_free(kernel).values())
-    with torch.enable_grad():
-        values = kernel(_tensor(kernel, X)).to_dense()
-        slopes = [
-            torch.autograd.grad(entry, tensors, retain_graph=True, materialize_grads=True) for entry in values.flatten()
-        ]
-    by_parameter = np.array([_flat(parts) for parts in slopes]).T.reshape(-1, *values.shape)
-    return np.stack([_as_outputs(slope, len(X), len(X)) for slope in by_parameter], axis=-1)
-
-
-def _flat(tensors: Any) -> Any:
-    return np.concatenate([tensor.detach().numpy().ravel() for tensor in tensors])
 
 
 def _tensor(kernel: Any, X: Points, cast: type | None = None) -> Any:

@@ -1,0 +1,76 @@
+"""The gradients of a PyTorch module. They are worth checking: a module may bring its own backward pass."""
+
+import copy
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mercer.adapters.model import Gradient, Points, entry_names
+
+torch = import_module("torch")
+_OnPoints = Callable[[Any, Points], Any]  # of a module and a set of points
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """On small matrices, PyTorch's threads spend their time waiting for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def gradient(module: Any, gram: _OnPoints, slope: _OnPoints) -> Gradient | None:
+    free = _free(module)
+    if not free:
+        return None
+
+    def moved(theta: Points) -> Any:
+        other = copy.deepcopy(module)
+        torch.nn.utils.vector_to_parameters(torch.tensor(theta), _free(other).values())
+        return other
+
+    return Gradient(
+        tuple(entry for name, tensor in free.items() for entry in entry_names(name, tensor.numel())),
+        tuple(_flat(free.values()).detach().numpy()),
+        lambda theta: functools.partial(gram, moved(theta)),
+        lambda theta: functools.partial(slope, moved(theta)),
+    )
+
+
+def slopes(module: Any, compute: Callable[[], Any]) -> Points:
+    """The derivative of `compute()` in each of the module's parameters, which run along the first axis."""
+    tensors = list(_free(module).values())
+    with torch.enable_grad(), one_thread():
+        values = compute()
+
+        # The backward pass is linear in its weights, so its own derivative gives a whole parameter at once.
+        weights = torch.cos(torch.arange(values.numel(), dtype=values.dtype)).view(values.shape).requires_grad_()
+        with suppress(RuntimeError):
+            weighted = _flat(_derivatives(values, tensors, weights, create_graph=True))
+            found = torch.stack([_derivatives(each, [weights])[0] for each in weighted])
+            if torch.allclose(found.flatten(1) @ weights.flatten(), weighted, rtol=1e-9, atol=1e-12):
+                return np.asarray(found.detach())
+        # A backward pass written by hand need not have a derivative, and a NaN spreads. One entry at a time, then.
+        by_entry = [_flat(_derivatives(entry, tensors)).detach() for entry in values.flatten()]
+        return np.asarray(torch.stack(by_entry, dim=1).view(-1, *values.shape))
+
+
+def _derivatives(values: Any, tensors: list[Any], weights: Any = None, **options: bool) -> Any:
+    if not values.requires_grad:
+        return [torch.zeros_like(tensor) for tensor in tensors]
+    return torch.autograd.grad(values, tensors, weights, retain_graph=True, materialize_grads=True, **options)
+
+
+def _free(module: Any) -> dict[str, Any]:
+    return {name: tensor for name, tensor in module.named_parameters() if tensor.requires_grad}
+
+
+def _flat(tensors: Any) -> Any:
+    return torch.cat([tensor.flatten() for tensor in tensors])
