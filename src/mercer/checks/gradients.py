@@ -86,7 +86,11 @@ def _free(subject: Subject) -> list[int]:
 def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Gradients are costly, so each example gets few points and one parameter."""
     free = _free(subject)
-    yield {"X": np.vstack([X[:2], Z[:1]]), "which": (free[(5 * len(X) + len(Z)) % len(free)],), "where": "gradient"}
+    yield {
+        "X": np.vstack([X[: 2 if subject.outputs == 1 else 1], Z[:1]]),
+        "which": (free[(5 * len(X) + len(Z)) % len(free)],),
+        "where": "gradient",
+    }
 
 
 def _corners(subject: Subject) -> Iterator[Example]:

@@ -7,12 +7,13 @@ from typing import Any
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
+from mercer.counterexamples.result import Outcome, Result
 from mercer.domains import Kernel
 from mercer.runtime.budget import Exhausted
 from mercer.runtime.time_limit import TimedOut
 
 # The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.
-_ENOUGH_PAIRS = 250_000
+_ENOUGH_PAIRS, _ENOUGH_CALLS = 250_000, 200
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
 _LONGEST = 40.0  # seconds in the kernel, after which any search ends
@@ -26,9 +27,9 @@ class Paced:
     """
 
     def __init__(self, subject: Subject, share: float = 1.0) -> None:
-        self._subject, self._enough = subject, share * _ENOUGH_PAIRS / subject.outputs
-        self._pairs, self._overrun, self._seconds = 0, 0.0, 0.0
-        self._starved = self._hung = False
+        self._subject, self._share = subject, share
+        self._pairs, self._calls, self._overrun, self._seconds = 0, 0, 0.0, 0.0
+        self._stopped = self._hung = False
 
     def for_search(self, work: float) -> tuple[Kernel, float]:
         """What to search, and for how many seconds. Items keep their pairs in a table, which paces itself."""
@@ -53,21 +54,26 @@ class Paced:
         if X.dtype != object and not (kernel.compiles and kernel.compiling > compiling):
             self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(len(X) * len(Z))
         self._seconds += time.perf_counter() - started
-        self._pairs += len(X) * len(Z)
+        self._pairs, self._calls = self._pairs + len(X) * len(Z), self._calls + 1
         return K
 
+    @property
+    def _has_done_enough(self) -> bool:
+        return min(self._pairs * self._subject.outputs / _ENOUGH_PAIRS, self._calls / _ENOUGH_CALLS) >= self._share
+
     def _stop_if_due(self) -> None:
-        has_done_enough = self._pairs >= self._enough
-        if self._seconds > _LONGEST or (has_done_enough and self._overrun > _OVERRUN):
-            self._starved |= not has_done_enough
+        if self._seconds > _LONGEST or (self._has_done_enough and self._overrun > _OVERRUN):
+            self._stopped = True
             self._overrun = self._seconds = 0.0
             raise Exhausted
 
-    def require_enough(self, tried: str) -> None:
+    def require_enough(self, result: Result, tried: str) -> None:
         if self._hung:
             raise TimedOut
-        if self._starved and self._pairs < self._enough:
+        if self._stopped and not self._has_done_enough:
             raise Inconclusive(
                 f"the kernel is too slow: only {tried} in {_LONGEST:g} s. With budget=0.05 (--budget 0.05), "
                 "the search takes as long as it needs"
             )
+        if result.outcome is Outcome.INCONCLUSIVE and not self._stopped:
+            raise Inconclusive(result.detail)

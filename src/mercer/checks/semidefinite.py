@@ -7,7 +7,7 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.calling import diagonal
 from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
-from mercer.checks.faults import Fault, Inconclusive, Unsuited
+from mercer.checks.faults import Fault, Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
@@ -57,9 +57,7 @@ def _search(subject: Subject) -> str:
         kind = _KINDS.get(result.outcome, "wrong_shape")
         raise Fault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
     tried = f"{result.effort.candidates:,} sets of up to {result.effort.largest} {_noun(subject)}s"
-    paced.require_enough(tried)
-    if result.outcome is Outcome.INCONCLUSIVE:
-        raise Inconclusive(result.detail)
+    paced.require_enough(result, tried)
     if settings.kind == "variogram" and not _has_zero_diagonal(subject):
         subject.remarks["diagonal"] = "k(x, x) is not 0, as a variogram's must be. A nugget belongs to r > 0 alone."
     return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)

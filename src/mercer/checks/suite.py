@@ -52,15 +52,15 @@ def _report(subject: Subject, done: Run, checks: Sequence[Check]) -> Report:
         outputs=kernel.outputs,
         kind=settings.kind,
         precision="float32" if subject.gave_single else kernel.precision,
-        remarks=(*_precisions(subject, checks), *done.remarks.values()),
+        remarks=(*_precisions(subject, done), *done.remarks.values()),
     )
 
 
-def _precisions(subject: Subject, checks: Sequence[Check]) -> list[str]:
+def _precisions(subject: Subject, done: Run) -> list[str]:
     """Which checks saw which precision, where a library's kernel was run in two."""
     if subject.kernel.single is None or "float32" not in dtypes.required(subject):
         return []
-    if dtypes.DTYPES in checks:
+    if "dtypes" in done.results and done.results["dtypes"].status != "blocked":
         return ["`dtypes` judged the code in float32. The other checks judged the mathematics, on a float64 copy."]
     return ["These checks judged the mathematics, on a float64 copy. Only `dtypes` judges the code in float32."]
 
