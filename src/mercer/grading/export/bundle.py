@@ -11,7 +11,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mercer import __version__
 from mercer.errors import InputError
 from mercer.grading.added.files import split
 from mercer.grading.assignment import Assignment
@@ -22,7 +21,7 @@ from mercer.grading.parallel import seldom_collecting, worker_count
 from mercer.grading.schema import read_file
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import Suite, prepare_suite
-from mercer.installation import own_files
+from mercer.installation import VERSION, own_files
 
 # Gradescope's defaults: ten minutes on half a core, and 768 MB, of which Mercer and its libraries take up to 200.
 CPU_SECONDS = 300
@@ -125,6 +124,6 @@ def _named(path: Path, folder: Path) -> Iterator[Path]:
 def _own_files() -> Iterator[tuple[str, bytes]]:
     yield from ((f"lib/{path}", file.read_bytes()) for path, file in own_files())
     yield (
-        f"lib/mercer-{__version__}.dist-info/METADATA",
-        f"Metadata-Version: 2.1\nName: mercer\nVersion: {__version__}\n".encode(),
+        f"lib/mercer-{VERSION}.dist-info/METADATA",
+        f"Metadata-Version: 2.1\nName: mercer\nVersion: {VERSION}\n".encode(),
     )

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from mercer import __version__
 from mercer.grading.assignment import Assignment, Item
 from mercer.grading.results import ClassReport, Mark, Marking, Row
+from mercer.installation import VERSION
 
 RESULTS_VERSION = 1
 
@@ -57,7 +57,7 @@ def results_text(assignment: Assignment, report: ClassReport, markings: Iterable
     """A line for each student."""
     heading = {
         "version": RESULTS_VERSION,
-        "mercer": __version__,
+        "mercer": VERSION,
         "title": assignment.title,
         "max_score": assignment.max_score,
         "seed": report.seed,
