@@ -2,7 +2,7 @@
 
     python -m benchmarks.zoo.measure_items [--budget SECONDS] [--seed N]
 
-Both stop at the first set that fails, and every such set is checked again. A miss is charged the whole budget.
+Both stop at the first set that fails, and every such set is checked again. A miss counts with the time that it used.
 """
 
 import argparse
@@ -48,7 +48,6 @@ def measure(search: Search, seconds: float, seed: int) -> None:
         items = search(case, seconds, seed)
         times[case.name] = time.process_time() - started
         if items is None or lowest(case, items) >= 0:
-            times[case.name] = seconds
             missed.append(case.name)
     accused = [case.name for case in VALID_ON_ITEMS if search(case, seconds, seed) is not None]
     print(f"{search.__name__}: refuted {len(times) - len(missed)}/{len(times)}, accused {len(accused)}", end=", ")

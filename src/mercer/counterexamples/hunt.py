@@ -30,6 +30,15 @@ _HOPELESS = 12  # faults after which a kernel that nearly always fails is given 
 _LARGE = 250  # points from which a factorisation outweighs handing it to the other core
 _LONG = 0.1  # work after which a search is no longer about to end, so that a verdict can wait
 _WARY_MARGIN = 8 * MARGIN  # many tries would in the end catch a measurement of noise that is too low
+_CLEAR = 4  # times the numerical floor, or an asymmetry already excused: enough to be judged as it stands
+_DEAR = 64  # points from which a set's eigenvectors are too dear to spend on what may be noise
+_RETRYING = 1 / 8  # of the work may go on violations that look like a known false alarm
+_DEEPENING = 1 / 5  # of the work may go on moving points to deepen a violation...
+_FIRST_DEEPENING = 0.005  # ...and this much more, so that the first few are always tried
+_MOST_MOVED = 100  # points
+_DEEPENING_STEPS = 20
+_DEEPER, _DEEP_ENOUGH = 30, 1e-6  # the strength to aim for: this many times as much, and at least this
+_ALIKE = 1.5, 4.0  # the least and the most times a false alarm's depth within which a violation resembles it
 
 
 @dataclass
@@ -95,7 +104,7 @@ class Hunt:
         """Has the kernel failed in a way that makes further search pointless?"""
         if self.fault is not None and self.fault.outcome is Outcome.ASYMMETRIC:
             return True
-        return self.faults >= _HOPELESS and self.faults > 0.8 * (self.candidates + self.faults)
+        return self.faults >= _HOPELESS and self.faults > 4 * self.candidates  # four sets in five
 
     @property
     def over(self) -> bool:
@@ -155,32 +164,35 @@ class Hunt:
         if isinstance(self.surveyor.domain, Rows) and self.probe.kind == "kernel" and not self.cholesky_fails:
             self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.probe.precision))
         with suppress(KernelFault):
-            if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, 4 * self._excused_asymmetry):
+            if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, _CLEAR * self._excused_asymmetry):
                 self._judge_asymmetry(candidate)
             if not self.hopeless and candidate.negative and self._worth_a_look(candidate):
                 self._pursue(trim(self.probe, candidate))
 
     def _worth_a_look(self, candidate: Candidate) -> bool:
         """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
-        if self.false_alarm is None or len(candidate) < 64:
+        if self.false_alarm is None or len(candidate) < _DEAR:
             return True
         if self._may_retry:
             self._retrying += 2 * algebra_work(len(candidate))
             return True
+        # Independent errors of size σ spread the eigenvalues over ±2σ√n; ask for five times that.
         return candidate.falls_below(-10 * self.false_alarm.candidate.strength * len(candidate) ** 0.5)
 
     @property
     def _may_retry(self) -> bool:
-        return self._retrying <= self.work / 8
+        return self._retrying <= _RETRYING * self.work
 
     def _pursue(self, candidate: Candidate) -> None:
         """Confirm a violation, or else move its points in the hope of deepening it."""
-        clear = candidate.strength > 4 * NUMERICAL_FLOOR
+        clear = candidate.strength > _CLEAR * NUMERICAL_FLOOR
         if clear and self._confirm(candidate):
             return
-        if self._deepening <= 0.005 + self.work / 5 and len(candidate) <= 100:
+        if self._deepening <= _FIRST_DEEPENING + _DEEPENING * self.work and len(candidate) <= _MOST_MOVED:
             before = self.probe.budget.work
-            deeper = descend(self.probe, candidate, 20, goal=max(1e-6, 30 * candidate.strength))
+            deeper = descend(
+                self.probe, candidate, _DEEPENING_STEPS, goal=max(_DEEP_ENOUGH, _DEEPER * candidate.strength)
+            )
             self._confirm(trim(self.probe, deeper))
             self._deepening += self.probe.budget.work - before
         elif not clear:
@@ -207,7 +219,7 @@ class Hunt:
         if self.false_alarm is None:
             return False
         known = self.false_alarm.candidate
-        reach = min(4.0, max(MARGIN * self.false_alarm.noise / known.depth, 1.5))
+        reach = float(np.clip(MARGIN * self.false_alarm.noise / known.depth, *_ALIKE))
         return candidate.depth < reach * known.depth and candidate.strength < reach * known.strength
 
     def _judge_asymmetry(self, candidate: Candidate) -> None:

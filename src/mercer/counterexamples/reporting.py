@@ -7,14 +7,12 @@ from typing import Any
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.result import Outcome, Result
-from mercer.domains import Array, Domain
+from mercer.domains import Array
 from mercer.domains.items import Items
 from mercer.domains.outputs import WithOutputs, space_of
 
 
-def result_of(confirmation: Confirmation, probe: Probe | Domain) -> Result:
-    if not isinstance(probe, Probe):
-        probe = Probe(max, probe)
+def result_of(confirmation: Confirmation, probe: Probe) -> Result:
     found, proof, factor = confirmation.candidate, confirmation.proof, probe.factor
     return replace(
         result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, probe, found.points),

@@ -26,10 +26,8 @@ from mercer.kernels.blocks import blas
 from mercer.runtime.budget import Budget, Exhausted, WorkDone
 from mercer.runtime.time_limit import TimedOut
 
-__all__ = ["MAX_POINTS", "Problem", "Progress", "quiet_numerics", "result_of", "search", "search_in_turn"]
-
 MAX_POINTS = 2000
-ENOUGH_SETS = 50  # every family has had a turn by then; a search that time ends sooner is starved
+ENOUGH_SETS = 50  # refute nine in ten of the benchmarks' kernels; a search that time ends sooner is starved
 _AFTER_A_FAULT = 0.4  # work; a kernel that fails at one odd point may still be invalid, which says more
 _LARGE = 100  # points
 _FOR_LOWER = 0.7  # of what is left; the rest is kept for shrinking

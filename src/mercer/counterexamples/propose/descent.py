@@ -10,6 +10,10 @@ from mercer.domains import Array, Domain
 from mercer.domains.outputs import space_of
 
 _MOST_DIRECTIONS = 12
+_GROWTH, _RETREAT = 1.25, 0.5  # of a step, while its slope keeps its sign and when that turns
+_LEAST_GAIN = 0.01  # of the eigenvalue; a step that gains less has stalled
+_PATIENCE = 7  # stalled steps in a row
+_DIFFERENCE = 0.01  # of the usual step, for finite differences
 
 
 def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Candidate:
@@ -29,19 +33,19 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
     stalled = 0
     with suppress(KernelFault):
         for _ in range(steps):
-            if best.strength >= goal or stalled > 7:
+            if best.strength >= goal or stalled > _PATIENCE:
                 break
-            signs = np.sign(_slopes(probe, current, directions, float(np.median(strides)) / 100))
+            signs = np.sign(_slopes(probe, current, directions, _DIFFERENCE * float(np.median(strides))))
             if not signs.any():
                 break
             agreement = signs * last
-            strides *= np.where(agreement > 0, 1.25, np.where(agreement < 0, 0.5, 1))
+            strides *= np.where(agreement > 0, _GROWTH, np.where(agreement < 0, _RETREAT, 1))
             np.minimum(strides, gap, out=strides)
             last = signs * (agreement >= 0)
             probe.budget.spend(algebra_work(len(start)))
             current = examine(probe, probe.domain.project(current.points - (last * strides) @ directions))
             gain = best.spectrum[0][0] - current.spectrum[0][0]
-            stalled = 0 if gain > 0.01 * abs(best.spectrum[0][0]) else stalled + 1
+            stalled = 0 if gain > _LEAST_GAIN * abs(best.spectrum[0][0]) else stalled + 1
             best = current if gain > 0 else best
     return best
 
@@ -79,5 +83,7 @@ def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Arra
     parts = np.array_split(moved, 1 + moved.size * count // (MOST_NUMBERS // 16))
     ahead, behind = np.vstack([probe(part, at.points) for part in parts]).reshape(2, len(directions), count, count)
     change, weights = ahead - behind, at.weights
-    own = np.diagonal(change, axis1=1, axis2=2) * (np.diagonal(at.gram) > 0.999 * at.scales**2)
+    own = np.diagonal(change, axis1=1, axis2=2) * (
+        np.diagonal(at.gram) > 0.999 * at.scales**2
+    )  # where it sets the scale
     return np.asarray((weights * (change @ weights) - at.spectrum[0][0] * weights**2 * own).T)

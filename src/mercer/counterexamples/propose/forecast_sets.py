@@ -13,14 +13,19 @@ from mercer.counterexamples.propose.proposals import Proposals, Proposer
 
 _AT_ONCE = 500  # a larger lattice waits until every dimension has had its forecast
 _FORECAST_WORK = 1.5e-3
+_LIKELIEST = 5  # dimensions: enough for a kernel made for three to fail clearly, and few enough for a small set
+_MOST_LATTICE_DIMS, _MOST_ROD_DIMS = 8, 7  # in more, the first few shells alone hold too many points
+_SPHERES_FROM, _MOST_SPHERE_DIMS = 7, 256
+_ROD_FACTORS = 0.8, 1.2  # of the forecast length, since the window is only a model
+_MOST_RODS = 6
 _GRIDS_FROM = 4  # dimensions; in fewer, a round piece of a lattice is no wider
 _MOST_GRIDS = 2  # the forecast is exact, so if these hold the kernel does not depend on distance alone
 
 
 def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
     """The lattices on which the kernel should fail, smallest first."""
-    most = min(free_dim(proposer.domain), 8)
-    dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, 5) - 0.1))
+    most = min(free_dim(proposer.domain), _MOST_LATTICE_DIMS)
+    dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, _LIKELIEST) - 0.1))
     for rotated in (False, True):
         with suppress(KernelFault):
             site = proposer.site(most, rotated=rotated, central=1.0)
@@ -55,24 +60,28 @@ def tuned_grids(proposer: Proposer) -> Proposals:
 
 def tuned_rods(proposer: Proposer) -> Proposals:
     """The long, thin sets on which the kernel should fail, smallest first."""
-    most = min(free_dim(proposer.domain), 7)
-    for dim, rotated in dict.fromkeys([(min(most, 5), False), (most, False), (min(most, 5), True)]) if most > 1 else ():
+    most = min(free_dim(proposer.domain), _MOST_ROD_DIMS)
+    for dim, rotated in (
+        dict.fromkeys([(min(most, _LIKELIEST), False), (most, False), (min(most, _LIKELIEST), True)])
+        if most > 1
+        else ()
+    ):
         with suppress(KernelFault):
             site = proposer.site(dim, rotated=rotated, central=1.0)
             profile, found = Profile.at(proposer.surveyor, site), []
             for section in thin_set_forecast.sections(dim):
                 proposer.probe.budget.spend(_FORECAST_WORK)
                 if rod := thin_set_forecast.forecast(profile, section):
-                    found += [replace(rod, count=int(rod.count * share)) for share in (0.8, 1.2)]
+                    found += [replace(rod, count=int(rod.count * factor)) for factor in _ROD_FACTORS]
                 yield None
-            for rod in sorted(rod for rod in found if rod.count <= proposer.max_points)[:6]:
+            for rod in sorted(rod for rod in found if rod.count <= proposer.max_points)[:_MOST_RODS]:
                 yield proposer.attempt(site.place(rod.shape(), 1.0))
 
 
 def tuned_spheres(proposer: Proposer) -> Proposals:
     """Spheres around a centre in many dimensions, for kernels that are valid in any slice of a few."""
-    dim = min(free_dim(proposer.domain), proposer.max_points, 256)
-    if dim <= 6:
+    dim = min(free_dim(proposer.domain), proposer.max_points, _MOST_SPHERE_DIMS)
+    if dim < _SPHERES_FROM:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)

@@ -22,6 +22,9 @@ _COUNTS = np.geomspace(16, 2000, 18).astype(int)
 SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
 INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
+_READINGS = 2048  # of the profile, closer together near 0
+_REACH = 40  # lengths
+_WIDTH = 1.6  # radii of a ball of lattice points that must fit in the domain; its thin rim may stick out
 
 
 @dataclass(frozen=True, order=True)
@@ -41,8 +44,8 @@ class Profile:
 
     @classmethod
     def at(cls, probe: Probe, site: Site) -> "Profile":
-        line, steps = site.first(1), np.linspace(0, 1, 2048)[:, None] ** 2
-        length = min(0.999 * line.widest(steps), 40)
+        line, steps = site.first(1), np.linspace(0, 1, _READINGS)[:, None] ** 2
+        length = min(0.999 * line.widest(steps), _REACH)
         points = line.place(steps, length)
         values = probe(points[:1], points)[0]
         sill = values[-1] if probe.kind == "variogram" else 0.0  # which weights that sum to zero do not see
@@ -53,14 +56,16 @@ class Profile:
         radii, waves, doubt = _shells(kind, dim)
         values = np.interp(np.outer(SPACINGS, radii), self.distances, self.values)
         ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+        # n points fill a ball of radius R where n · det(basis) = Vᵈ Rᵈ, with Vᵈ the volume of the unit ball.
         reaches = (_COUNTS * np.linalg.det(shapes.basis(kind, dim)) / ball) ** (1 / dim)
-        # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is a zero of Bessel's J.
+        # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is κ = j / R, with
+        # j ≈ d/2 + 1.07 d^0.38 the first zero of Bessel's J of order d/2 − 1. Then W(δ) ≈ exp(−κ²‖δ‖² / 2d).
         wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
         found = []
         for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
             terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
             lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ doubt
-            lowest[1.6 * reach * SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
+            lowest[_WIDTH * reach * SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
             if lowest.min() < 0:
                 found.append(Forecast(int(count), dim, kind, float(SPACINGS[lowest.argmin()])))
         return [found[-1 - step] for step in _TRIES if step < len(found)]
@@ -71,9 +76,10 @@ class Profile:
         With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
         """
         radii = np.append(0, np.geomspace(min(0.3, self.distances[-1] / 8), min(self.distances[-1] / 2, 8), 28))
-        cosines, shares = _cosines(dim)
+        cosines, probabilities = _cosines(dim)
+        # Points at radii a and b, at an angle with cosine c, are √(a² + b² − 2abc) apart.
         squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
-        means = np.interp(np.sqrt(np.abs(squares)), self.distances, self.values) @ shares
+        means = np.interp(np.sqrt(np.abs(squares)), self.distances, self.values) @ probabilities
         trios = np.array([(0, *pair) for pair in itertools.combinations_with_replacement(range(1, len(radii)), 2)])
         forms = means[trios[:, :, None], trios[:, None, :]]
         forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
@@ -83,7 +89,7 @@ class Profile:
 
 
 def _cosines(dim: int) -> tuple[Array, Array]:
-    """Cosines between random directions, with the share of each."""
+    """Cosines between random directions, with the probability of each: the density is (1 − c²)^((d − 3)/2)."""
     cosines = np.linspace(-1, 1, 25) * min(0.97, 4 / dim**0.5)
     density = (1 - cosines**2) ** ((dim - 3) / 2)
     return cosines, density / density.sum()

@@ -14,6 +14,8 @@ from mercer.domains import Array, Box, Domain, Sphere
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _RUNGS = np.arange(9) / 8
 _ON_THE_EDGE = 1e-9  # of the width: how far rounding may leave a point outside
+_OFF_MIDDLE = 0.47  # of the width; many kernels are special at the middle itself
+_MOST_SKEWED = 400  # the ratio of squared lengths beyond which a direction is stretched no further
 _SURVEY_WORK = 3e-4
 _MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
 _MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
@@ -67,7 +69,7 @@ def middle(domain: Domain) -> Array:
 def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
     """The middle, the point nearest the origin, a point on the boundary, or any point."""
     point, choice = domain.sample(rng, 1)[0], rng.random()
-    if choice < 0.15:
+    if choice < 0.15:  # half of all centres are special: 15%, 20% and 15%
         return middle(domain)
     if choice < 0.35:
         return domain.project(np.zeros(domain.dim))
@@ -85,7 +87,7 @@ def axis_odds(probe: Probe) -> Array:
     odds = (box.widths > 0) * 1.0
     if isinstance(box, Box) and 4 < len(free) <= _MOST_COMPARED:
         with suppress(KernelFault):
-            centre, moves = box.low + 0.47 * box.widths, np.diag(box.widths)[free]
+            centre, moves = box.low + _OFF_MIDDLE * box.widths, np.diag(box.widths)[free]
             values = np.vstack([probe(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
             signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), 6).T
             _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
@@ -149,7 +151,10 @@ def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
 
 
 def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:
-    """Make the directions orthonormal in the kernel's own metric. Also returns how skewed they were."""
+    """Make the directions orthonormal in the kernel's own metric. Also returns how skewed they were.
+
+    A length ℓ(u) gives the squared norm q(u) = ℓ(u)⁻², and so the metric Mᵢⱼ = (q(uᵢ + uⱼ) − q(uᵢ − uⱼ)) / 4.
+    """
     first, second = np.triu_indices(len(frame), 1)
     directions = np.vstack([frame, frame[first] + frame[second], frame[first] - frame[second]])
     own, sums, differences = np.split(
@@ -158,5 +163,5 @@ def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float
     metric = np.diag(own)
     metric[first, second] = metric[second, first] = (sums - differences) / 4
     values, vectors = np.linalg.eigh(metric)
-    values = np.maximum(values, values[-1] / 400)
+    values = np.maximum(values, values[-1] / _MOST_SKEWED)
     return (vectors / np.sqrt(values)) @ vectors.T @ frame, float(values[-1] / values[0])

@@ -45,17 +45,21 @@ def sections(dim: int) -> list[Array]:
 
 
 def forecast(profile: Profile, section: Array) -> Rod | None:
-    """The smallest rod of this section that should fail, with weights that form a wave under a smooth window."""
+    """The smallest rod of this section that should fail, with weights that form a wave under a smooth window.
+
+    With weights w across the rod and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(ωl) Σᵢⱼ wᵢwⱼ k(√(g²‖sᵢ − sⱼ‖² + h²l²)).
+    Here l is the lag in slices, h their step, g the gap across, and W(l) = exp(−(2hl / length)²) the window's part.
+    """
     squares = (section * section).sum(axis=1)
     weights = np.exp(-squares / (squares.max() + 0.5))
     apart, pair = np.unique(((section[:, None] - section) ** 2).sum(axis=2).round(6), return_inverse=True)
-    shares = np.bincount(pair.ravel(), np.outer(weights, weights).ravel())
+    overlaps = np.bincount(pair.ravel(), np.outer(weights, weights).ravel())
     lengths = _LENGTHS[profile.distances[-1] >= _LENGTHS]
     rods = []
     for step in _STEPS:
         lags = np.arange(int(_REACH / step) + 1)
         distances = np.sqrt(np.outer(_GAPS**2, apart)[:, None, :] + ((step * lags) ** 2)[:, None])
-        between = np.interp(distances, profile.distances, profile.values) @ shares * np.minimum(lags + 1, 2)
+        between = np.interp(distances, profile.distances, profile.values) @ overlaps * np.minimum(lags + 1, 2)
         terms = between * np.exp(-((np.outer(2 / lengths, step * lags)) ** 2))[:, None, :]  # length, gap, lag
         doubt = _DOUBT * np.abs(terms).sum(axis=2) + len(lags) * np.abs(terms[..., -3:]).max(axis=2)
         lowest = (terms @ np.cos(np.outer(lags, _WAVES))).min(axis=2) + doubt

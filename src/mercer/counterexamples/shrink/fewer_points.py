@@ -18,6 +18,12 @@ from mercer.counterexamples.shrink.pruning import pruned, without
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller
 _MANY = 40  # points from which a fresh start is too dear to be a guess
+_STRIDE, _STRIDE_OF_MANY = 0.1, 0.03  # of the gap between neighbours; a large set is regular, and easily spoilt
+_STEPS = 40  # of descent, to mend a set that has lost points
+_COMFORTABLE = 30  # times the least strength: where descent stops, so that further points can go
+_REGULAR_TRIES = 8  # of each family
+_DIAGONAL_TRIES = 18  # sets, which is as long as `low_diagonal` scouts
+_PROMISING = -1.5  # log₁₀ of the lowest eigenvalue from which descent most often reaches a negative one
 
 
 class Shrinker:
@@ -83,38 +89,41 @@ class Shrinker:
         """Smaller sets, the cheapest and likeliest first."""
         if len(current) == 1:
             return
-        probe, goal = self._probe, max(30 * self._least_strength, 1e-4)
-        deeper = descend(probe, current, 8 if len(current) > _MANY else 20, stride=0.03)
+        probe, goal = self._probe, max(_COMFORTABLE * self._least_strength, 1e-4)
+        deeper = descend(probe, current, _STEPS // (5 if len(current) > _MANY else 2), stride=_STRIDE_OF_MANY)
+        # Drop a twelfth, a fortieth or one; in a small set, also each of the next three that are worth least.
         for count in {len(current) // 12 + 1: None, len(current) // 40 + 1: None, 1: None}:
             for skip in range(min(len(current), 4) if count == 1 and len(current) <= _MANY else 1):
                 yield (smaller := examine(probe, without(probe, deeper, count, skip).points))
-                yield descend(probe, smaller, 40, goal=goal, stride=0.03 if len(current) > _MANY else 0.1)
+                yield descend(
+                    probe, smaller, _STEPS, goal=goal, stride=_STRIDE_OF_MANY if len(current) > _MANY else _STRIDE
+                )
 
     def _try_single_points(self) -> None:
-        for proposal in islice(low_diagonal(self._proposer), 18 * (len(self.best) > 1)):
+        for proposal in islice(low_diagonal(self._proposer), _DIAGONAL_TRIES * (len(self.best) > 1)):
             if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
                 self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
 
     def _try_regular_sets(self) -> None:
         for family in (tuned_rods, partial(tuned_lattices, hollow=True), tuned_lattices):
             proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
-            for proposal in islice(filter(None, family(proposer)), 8):
+            for proposal in islice(filter(None, family(proposer)), _REGULAR_TRIES):
                 if isinstance(proposal, Candidate) and proposal.negative and self.holds(proposal):
                     self._prune(proposal)
 
     def _try_small_sets(self) -> None:
         proposer, rng, failures = self._proposer, self._proposer.rng, 0
         while (size := len(self.best)) > 2 and failures < (4 if size == 3 else _FRESH_STARTS):
-            site = proposer.site(int(rng.choice([2, 3, 4, 6, 10])), rotated=failures % 3 == 2)
+            site = proposer.small_site(failures)
             most = min(2 * size, size + 30, 100)
             count = min(size - 1, most) if failures % 2 or size == 3 else int(rng.integers(most // 3 + 1, most))
             starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
             if usable := [start for start in starts if isinstance(start, Candidate)]:
-                self._reduce(descend(self._probe, max(usable, key=_promise), 40, goal=1e-3))
+                self._reduce(descend(self._probe, max(usable, key=_promise), _STEPS, goal=1e-3))
             failures = failures + 1 if len(self.best) == size else 0
 
 
 def _promise(candidate: Candidate) -> float:
     """A violation is best. Failing that, an eigenvalue that is small, but not merely because points nearly coincide."""
     lowest = candidate.lowest
-    return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) + 1.5)
+    return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) - _PROMISING)

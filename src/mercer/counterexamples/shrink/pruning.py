@@ -10,8 +10,9 @@ from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.domains import Array
 
 Holds = Callable[[Candidate], bool]
-_COUNTS = (1, 2, 3, 4, 6, 9, 14, 24, 48, 96)
+_COUNTS = (1, 2, 3, 4, 6, 9, 14, 24, 48, 96)  # of the heaviest points, to try on their own
 _AMPLE = 1e-5  # a strength far above the noise of float64 code
+_PRUNED = range(13, 201)  # sizes; a smaller set is cheap to prove, and a larger one dear to prune
 
 
 def trim(probe: Probe, candidate: Candidate) -> Candidate:
@@ -21,7 +22,7 @@ def trim(probe: Probe, candidate: Candidate) -> Candidate:
     parts = (candidate.subset(order[:count]) for count in _COUNTS if count < 0.7 * len(candidate))
     least = max(candidate.strength / 2, 0)
     smaller = next((part for part in parts if part.strength > least), candidate)
-    if 12 < len(smaller) <= 200 and least > 0:
+    if len(smaller) in _PRUNED and least > 0:
         least = min(least, max(least / 10, _AMPLE))
         smaller = pruned(probe, smaller, lambda part: part.strength > least, finest=len(smaller) // 8)
     with suppress(KernelFault):
@@ -49,7 +50,10 @@ def without(probe: Probe, candidate: Candidate, count: int, skip: int = 0) -> Ca
 
 
 def _worth(candidate: Candidate) -> Array:
-    """How far the lowest eigenvalue would rise without each point, to first order in the secular equation."""
+    """How far the lowest eigenvalue would rise without each point, to first order in the secular equation.
+
+    For point i that is u₀ᵢ² / Σₖ (uₖᵢ² / (λₖ − λ₀)), over the other eigenpairs (λₖ, uₖ).
+    """
     values, vectors = candidate.spectrum
     gaps = np.maximum(values[1:] - values[0], 1e-14)
     return np.asarray(vectors[:, 0] ** 2 / ((vectors[:, 1:] ** 2 / gaps).sum(axis=1) + 1e-300))

@@ -15,6 +15,9 @@ from mercer.counterexamples.shrink.round_numbers import plainer_forms
 from mercer.formulas.balls import OUT_OF_TIME
 
 _GRACE = 1.0  # seconds after Ctrl-C in which to confirm the smallest set so far
+_FOR_FEWER = 0.85  # of what is left after the cost of a proof; the rest is for round numbers
+_FOR_A_PROOF = 0.8  # the most of what is left that is set aside
+_QUICKLY_PROVED = 24  # points
 
 
 def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -> None:
@@ -22,16 +25,16 @@ def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -
     floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
     noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
     shrinker = Shrinker(hunt.spare, first.candidate, 2 * floor, 2 * MARGIN * noise, progress)
-    provable = first.proof.cost[0] > 0 and budget.affords(*first.proof.cost, share=0.8)
+    provable = first.proof.cost[0] > 0 and budget.affords(*first.proof.cost, share=_FOR_A_PROOF)
     try:
-        with budget.portion(0.85, spare=first.proof.cost if provable else (0.0, 0.0)):
+        with budget.portion(_FOR_FEWER, spare=first.proof.cost if provable else (0.0, 0.0)):
             shrinker.run()
     except KeyboardInterrupt:
         budget.end_within(_GRACE)
         _adopt_best(hunt, first, shrinker.found)
         raise
     forms = list(shrinker.found)
-    with budget.portion(0.1 if provable and len(shrinker.best) > 24 else 0.5):
+    with budget.portion(0.1 if provable and len(shrinker.best) > _QUICKLY_PROVED else 0.5):
         for form in plainer_forms(hunt.probe, shrinker.best, shrinker.holds):
             forms.append(form)  # one at a time, since the budget may end the loop
     progress(f"proving a counterexample: {len(shrinker.best)} points")
