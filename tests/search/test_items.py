@@ -95,6 +95,35 @@ def test_a_violation_as_faint_as_rounding_counts_only_if_exact():
     assert find_counterexample(lambda a, b: float(kernel(a, b)), items=range(5), work=1).outcome is Outcome.NOISE
 
 
+@pytest.mark.parametrize("kind", ["kernel", "variogram"])
+@pytest.mark.parametrize("flaw", [0, Fraction(1, 10**20)])
+def test_exact_values_are_decided_beyond_what_floats_show(run_pasted, kind, flaw):
+    def hilbert(a, b):
+        return Fraction(1, a + b) - flaw * (a == b)
+
+    kernel = hilbert if kind == "kernel" else lambda a, b: hilbert(a, a) + hilbert(b, b) - 2 * hilbert(a, b)
+    result = find_counterexample(kernel, items=range(1, 25), kind=kind, work=2)
+    assert (result.faulty, result.proved) == (bool(flaw),) * 2
+    if flaw:
+        with pytest.raises(AssertionError):
+            run_pasted(result.regression_test(), kernel=kernel)
+        assert "exact arithmetic" in repr(result)
+        assert result.plot().axes
+
+
+@pytest.mark.parametrize("guard", [1e-8, 1e-6])
+def test_a_guard_in_a_normalised_kernel_is_no_counterexample(guard):
+    def cosine(a, b):
+        return a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + guard)
+
+    assert not find_counterexample(cosine, items=arrays(float, 4, elements=st.floats(-1, 1)), work=0.2).faulty
+
+
+def test_an_integer_too_large_for_floats_is_refused_and_not_blamed():
+    with pytest.raises(InputError, match="1e300"):
+        find_counterexample(lambda a, b: 2 ** (a * b), items=range(60), work=1)
+
+
 @pytest.mark.parametrize(
     ("kernel", "items"),
     [

@@ -21,11 +21,10 @@ def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: B
     probe, surveyor = problem.probes(budget)
     try:
         candidate = Candidate(points, probe(points), np.array(weights, float), problem.kind)
-        if not candidate.value < 0:
+        judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemProbe) else None
+        if not (candidate.value < 0 or (judged and judged.confirmed)):
             return replace(result_of(Confirmation(candidate, confirmed=False), probe), outcome=Outcome.NONE_FOUND)
-        if isinstance(surveyor, ItemProbe):
-            return result_of(confirm_items(surveyor, candidate), probe)
-        return result_of(confirm(probe, candidate), probe)
+        return result_of(judged or confirm(probe, candidate), probe)
     except KernelFault as fault:
         return result_of_fault(fault, probe)
     except Exhausted:

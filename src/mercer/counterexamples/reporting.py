@@ -14,15 +14,17 @@ from mercer.domains.outputs import WithOutputs, space_of
 
 def result_of(confirmation: Confirmation, probe: Probe) -> Result:
     found, proof, factor = confirmation.candidate, confirmation.proof, probe.factor
+    enclosure = _divided(proof.enclosure, factor)
+    is_exact = proof.holds and isinstance(probe.domain, Items)
     return replace(
         result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, probe, found.points),
         weights=found.weights,
         gram=found.gram / factor + 0.0,
-        value=found.value / factor,
+        value=float(Fraction(enclosure)) if is_exact else found.value / factor,
         noise=confirmation.noise / abs(factor),
         proved=proof.holds,
         refuted=proof.refutes,
-        enclosure=_divided(proof.enclosure, factor),
+        enclosure=enclosure,
         detail=proof.obstacle,
         guard=confirmation.guard,
         imprecise=confirmation.imprecise,

@@ -26,6 +26,7 @@ from mercer.runtime.halving import cuts
 Choices = tuple[Any, ...]
 
 _SPECIAL = 0.1  # the share of floats left to Hypothesis, which favours ends, zeros and extreme sizes
+_TINY = 1e-3  # of the interval; a float that small would mostly test the code's guards against dividing by zero
 _WIDE = 1e30  # an interval wider than this has no meaningful uniform distribution
 _USUAL = 3.0  # there, floats are drawn within this of 0 or of the bound
 _FIRST_LETTERS = 3  # half of the new letters are from the start of the alphabet, so that strings have some in common
@@ -55,10 +56,13 @@ class _Provider(HypothesisProvider):
 
     def draw_float(self, **constraints: Any) -> float:
         assert self._random is not None
-        value = self._random.uniform(*_span(constraints))
-        if self._random.random() < _SPECIAL or abs(value) < constraints["smallest_nonzero_magnitude"]:
-            return super().draw_float(**constraints)
-        return value
+        low, high = _span(constraints)
+        value = self._random.uniform(low, high)
+        is_allowed = abs(value) >= constraints["smallest_nonzero_magnitude"]
+        if is_allowed and self._random.random() > _SPECIAL:
+            return value
+        special = super().draw_float(**constraints)
+        return value if is_allowed and 0 < abs(special) < _TINY * (high - low) else special
 
 
 def _span(constraints: Any) -> tuple[float, float]:

@@ -133,7 +133,7 @@ def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
     if len(values) >= 60:
         axes.plot(1, values[0], "v", color=_RED)
     axes.axhline(0, color="black", linewidth=0.8)
-    if -values[0] < 0.05 * values[-1]:  # or the one bar that matters would not show
+    if 0 < -values[0] < 0.05 * values[-1]:  # or the one bar that matters would not show
         decade = 10 ** np.floor(np.log10(-values[0]))
         axes.set_yscale("symlog", linthresh=decade, linscale=0.8)
         axes.set_ylim(-12 * decade, 2 * values[-1])

@@ -13,6 +13,7 @@ from mercer.views.finding_model import Described
 MOST_ROWS = 24  # a larger set is not printed
 _MOST_GRAM = 10
 _MOST_COORDINATES = 8
+_FAINTEST = 1e-13  # of the largest entry
 _WIDEST = 72  # characters for a point, so that a row fits in 100
 Table = list[list[str]]
 
@@ -44,6 +45,11 @@ def depth(finding: Described) -> float:
     return abs(finding.value) / float(np.abs(finding.weights).sum()) ** 2
 
 
+def is_too_faint_for_floats(finding: Described) -> bool:
+    """As a violation among exact values may be."""
+    return bool(finding.proved and depth(finding) < _FAINTEST * np.abs(finding.gram).max())
+
+
 def tables(finding: Described) -> dict[str, Table]:
     """By caption; the first row of each is its header."""
     count, is_items = len(finding.points), isinstance(finding.domain, Items)
@@ -58,7 +64,7 @@ def tables(finding: Described) -> dict[str, Table]:
     if finding.found:
         columns["weight v"] = list(map(_number, finding.weights))
     result = {counted(finding): [list(columns), *map(list, zip(*columns.values(), strict=True))]}
-    if finding.found and count <= _MOST_GRAM:
+    if finding.found and count <= _MOST_GRAM and not is_too_faint_for_floats(finding):
         # Enough digits that the printed matrix is itself a counterexample.
         digits = max(4, int(2.5 - np.log10(min(depth(finding) / np.abs(finding.gram).max(), 1))))
         rows = [[str(i), *(f"{entry + 0.0:.{digits}g}" for entry in row)] for i, row in enumerate(finding.gram)]

@@ -9,6 +9,7 @@ from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.formulas.numpy_source import as_function
 from mercer.views.finding_model import Described
+from mercer.views.finding_tables import is_too_faint_for_floats
 
 _ONE_LINE = 60  # characters of points that need no line each
 
@@ -27,7 +28,8 @@ def regression_test(finding: Described) -> str:
     else:
         head, gram = f"\n\n{as_function(subject.formula, finding.dim)}", "[[kernel(x, z) for z in Z] for x in X]"
     name, assertions = _assertions(finding)
-    body = [f"X = Z = {points}", f"K = np.asarray({gram}, dtype=float)", *assertions]
+    dtype = "object" if finding.found and is_too_faint_for_floats(finding) else "float"
+    body = [f"X = Z = {points}", f"K = np.asarray({gram}, dtype={dtype})", *assertions]
     return f"{imports}import numpy as np\n{head}\n\n\ndef {name}():\n" + "".join(f"    {line}\n" for line in body)
 
 

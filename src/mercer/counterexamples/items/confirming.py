@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.confirmation import MARGIN, Confirmation
+from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, Confirmation
 from mercer.counterexamples.confirm.proof import Proof
 from mercer.counterexamples.items.pairs import ItemProbe
+from mercer.domains import Array
 from mercer.domains.items import numbers_of
 
-# The root of a difference that should be 0, as in most distances, errs by √eps times the size of the terms.
-_FLOOR: float = 64 * float(np.finfo(np.float64).eps) ** 0.5  # about 1e-6
-_FLOOR_SINGLE: float = 4 * float(np.finfo(np.float32).eps) ** 0.5  # about 1e-3
+_FLOOR = 4 * NUMERICAL_FLOOR
+# Between items that are alike, most distances are the root of a difference near 0: √eps times the size of its terms.
+_FLOOR_IF_ALIKE = 128 * NUMERICAL_FLOOR
+_FLOOR_SINGLE: float = 4 * float(np.finfo(np.float32).eps) ** 0.5
+_ALIKE = 1e-3  # k(a, a) + k(b, b) − 2 k(a, b), as a share of the values
+_SLIGHT = 1e-2
 _LOPSIDED = 1e-3  # less asymmetry than this share of the values passes for an iterative method's error
 
 
@@ -33,11 +37,22 @@ def typical_size(candidate: Candidate) -> float:
 
 
 def allowed_error(probe: ItemProbe, candidate: Candidate, typical: float = 0.0) -> float:
-    """What one entry may err by, if the values are floats."""
+    """What entries may err by if they are floats, on average over this candidate's weights."""
     mantissas = np.frexp(candidate.gram)[0]
     # Counts and halves use fewer than 16 bits, and float32 turned into a Python float uses no more than 24.
     is_single = probe.table.is_single or ((mantissas * 2**16 % 1).any() and not (mantissas * 2**24 % 1).any())
-    return (_FLOOR_SINGLE if is_single else _FLOOR) * max(candidate.size, typical)
+    size, diagonal, weights = max(candidate.size, typical), candidate.gram.diagonal(), np.abs(candidate.weights)
+    if is_single:
+        return _FLOOR_SINGLE * size
+    alike = np.abs(diagonal[:, None] + diagonal - 2 * candidate.gram) < _ALIKE * size
+    share_alike = (weights @ alike @ weights) / max(weights.sum(), 1e-100) ** 2
+    return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike)) + _guard_error(diagonal)
+
+
+def _guard_error(diagonal: Array) -> float:
+    """A guard as in k(a, b) / (‖a‖‖b‖ + 1e-8) leaves the diagonal just short of 1, and no entry errs by more."""
+    shortfall = 1 - diagonal[diagonal != 0]
+    return float(shortfall.max(initial=0)) if (np.abs(shortfall) < _SLIGHT).all() else 0.0
 
 
 def is_lopsided(probe: ItemProbe, pair: Candidate, typical: float) -> bool:

@@ -1,14 +1,19 @@
 """The search among items. It takes turns like any other, and differs in what it tries and how it confirms."""
 
+from contextlib import suppress
+
 from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.hunt import Hunt, asymmetry_fault
 from mercer.counterexamples.items.confirming import confirm_items, is_lopsided, typical_size
+from mercer.counterexamples.items.elimination import faint_violation
 from mercer.counterexamples.items.families import AMONG_ITEMS
 from mercer.counterexamples.items.pairs import ItemProbe
+from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose.families import Family
 
 _ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
+_SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell
 
 
 class ItemHunt(Hunt):
@@ -27,6 +32,9 @@ class ItemHunt(Hunt):
         items = self.probe.domain
         return (items.strategy is None or items.is_exhausted) and self.largest == len(items.numbers)
 
+    def _is_whole(self, candidate: Candidate) -> bool:
+        return self._has_tried_all and len(candidate) == self.largest
+
     def _families(self) -> tuple[Family, ...]:
         return AMONG_ITEMS
 
@@ -34,6 +42,14 @@ class ItemHunt(Hunt):
         if self.typical is None:
             self.typical = typical_size(candidate)
         super()._judge(candidate)
+        is_worth_eliminating = len(candidate) <= _ENOUGH_ITEMS and (self.candidates == 1 or self._is_whole(candidate))
+        if (
+            is_worth_eliminating
+            and not (self.confirmed or self.hopeless or candidate.asymmetry)
+            and candidate.falls_below(_SINGULAR)
+        ):
+            with suppress(KernelFault):
+                self.confirmed = faint_violation(self.surveyor, candidate)
         # The whole list settles every subset, unless noise in a long one may hide the violation of a few.
         if self._has_tried_all and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS):
             self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]  # for symmetry

@@ -21,7 +21,7 @@ PAIR_WORK = 1e-5  # nominal seconds for a small function in plain Python
 _PAIRS_AT_ONCE = 16  # between looks at the budget
 _ENTRIES_AT_ONCE = 4096  # in one call of a kernel on lists
 _SAMPLE = 5  # items from which a function's style is told
-_PLAIN = (float, int, Fraction)
+_LARGEST = 10**300
 
 
 def adapt_items(
@@ -101,7 +101,7 @@ class PairTable:
                 budget.spend(PAIR_WORK * len(some := columns[at : at + _PAIRS_AT_ONCE]))
                 for column in some:
                     value = pair(item, objects[column])
-                    known[column] = value if type(value) in _PLAIN else self._number(value, row, column)
+                    known[column] = value if type(value) is float else self._number(value, row, column)
 
     def _fill_block(self, rows: list[int], columns: Sequence[int], budget: Budget) -> None:
         step = max(_ENTRIES_AT_ONCE // len(columns), 1)
@@ -110,12 +110,15 @@ class PairTable:
             answer = self.afresh(points_of(some), points_of(columns))
             if np.shape(answer) != (shape := (len(some), len(columns))):
                 real_matrix(answer, shape, points_of(dict.fromkeys([*some, *columns])))  # which says what is wrong
-            for row, values in zip(some, self._array(answer).tolist(), strict=True):
+            if (array := self._array(answer)).dtype == object:
+                for value in array.flat:
+                    _within_range(value)
+            for row, values in zip(some, array.tolist(), strict=True):
                 self._rows[row].update(zip(columns, values, strict=True))
 
     def _number(self, value: Any, row: int, column: int) -> Any:
-        if isinstance(value, float):  # NumPy's float64
-            return value
+        if isinstance(value, float | Fraction) or type(value) is int:
+            return value if isinstance(value, float) else _within_range(value)
         if (array := self._array(value)).size != 1 or value is None or array.dtype.kind in "SU":
             detail = f"the kernel returned a {type(value).__name__} that is not one number"
             raise KernelFault(Outcome.WRONG_SHAPE, detail, points_of(dict.fromkeys([row, column])))
@@ -125,6 +128,12 @@ class PairTable:
         array = np.asarray(answer)
         self.is_single |= array.dtype in (np.float32, np.float16)
         return array
+
+
+def _within_range(value: Any) -> Any:
+    if isinstance(value, int | Fraction) and not -_LARGEST <= value <= _LARGEST:
+        raise InputError("the kernel gave a number above 1e300, the limit for the search; choose smaller items")
+    return value
 
 
 class ItemProbe(Probe):

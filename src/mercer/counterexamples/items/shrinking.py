@@ -32,6 +32,8 @@ _STAGE_WORK = 1.0
 
 def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
     """The hunt is improved in place, so that an interruption leaves the best that has been confirmed."""
+    if not first.candidate.negative:  # too faint for floats, and so already shrunk exactly
+        return
     shrinker, budget = _Shrinker(hunt, first, progress), hunt.probe.budget
     fewer = shrinker.regrow, shrinker.swap
     if hunt.probe.domain.strategy is None:
