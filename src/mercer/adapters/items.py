@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Callable
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,11 @@ def are_items(points: Any) -> bool:
     return not (isinstance(points, np.ndarray) and points.ndim == 2)
 
 
-def repeated(points: Any, count: int) -> Any:
+def repeated(points: Any, size: int) -> Any:
     """The first few points or items, starting again if there are too few."""
     if are_items(points):
-        return [points[index % len(points)] for index in range(count)]
-    return np.resize(points, (count, points.shape[1]))
+        return [points[index % len(points)] for index in range(size)]
+    return np.resize(points, (size, points.shape[1]))
 
 
 def as_rows(items: Any) -> Points:
@@ -45,15 +46,28 @@ def on_lists(kernel: Kernel) -> Kernel:
 def on_collections(kernel: Kernel, items: Any, outputs: int, stated: bool) -> Kernel | None:
     """The function on two lists or, if it needs that, on two arrays of items. None if it takes two single items.
 
-    An item may itself be a sequence, so a call on two items tells little. A pairwise function is not tried on any.
+    An item may itself be a sequence, so a call on two items tells little, and is made only after one on lists works.
     """
-    X, Z = repeated(items, 2), repeated(items, 5)[2:]
+    axes = {size for item in items for size in _axes(item)}
+    n, m = islice((size for size in count(2) if size not in axes), 2)  # so that no shape fits by coincidence
+    X, Z = repeated(items, n), repeated(items, n + m)[n:]
     for candidate in (on_lists(kernel), _converting(kernel, lambda items: np.array(list(items)), "np.array({0})")):
-        if styles.gives_matrix(candidate.matrix, X, Z, outputs):
+        on_sets = styles.array_from(candidate.matrix, X, Z)
+        if on_sets is not None and on_sets.size == n * m * outputs**2:
+            on_pair = None if stated or outputs > 1 else styles.array_from(kernel.matrix, X[0], Z[0])
+            if on_pair is not None and not on_pair.ndim and not styles.same_values(on_sets.flat[0], on_pair):
+                raise styles.ambiguous(kernel.name, "on two items it returns one number, and on two lists another")
             return candidate
     # A function on lists that fails on unequal lengths must not be taken for a pairwise one.
-    is_square = np.shape(styles.array_from(kernel.matrix, Z, Z)) == (len(Z) * outputs,) * 2  # type: ignore[arg-type]
-    return on_lists(kernel) if stated or is_square else None
+    on_square = styles.array_from(kernel.matrix, Z, Z)
+    return on_lists(kernel) if stated or getattr(on_square, "shape", ()) == (m * outputs,) * 2 else None
+
+
+def _axes(item: Any) -> tuple[int, ...]:
+    """The shape of an item that NumPy would take for an array."""
+    if isinstance(item, list | tuple):
+        return (len(item), *(_axes(item[0]) if item else ()))
+    return tuple(item.shape) if isinstance(item, np.ndarray) else ()
 
 
 def _converting(kernel: Kernel, convert: Callable[[Any], Any], template: str) -> Kernel:

@@ -31,9 +31,9 @@ def style_of(function: Callable[..., Any], name: str, points: Points, outputs: i
     rows = np.resize(points, (n + m, points.shape[1]))
     X, Z = rows[:n], rows[n:]
     if outputs > 1:
-        on_pair = array_from(function, X[0], Z[0])
-        is_pairwise = np.shape(on_pair) == (outputs, outputs) and not gives_matrix(function, X, Z, outputs)  # type: ignore[arg-type]
-        return "pairwise" if is_pairwise else "matrix"
+        gives_block = getattr(array_from(function, X[0], Z[0]), "shape", ()) == (outputs, outputs)
+        gives_matrix = getattr(array_from(function, X, Z), "size", 0) == n * m * outputs**2
+        return "pairwise" if gives_block and not gives_matrix else "matrix"
     capitals = [argument.name[0].isupper() for argument in arguments_of(function)[:2]] == [True, True]
     on_sets = array_from(function, X, Z)
     if capitals and on_sets is not None and on_sets.shape == (n, m):
@@ -54,17 +54,24 @@ def style_of(function: Callable[..., Any], name: str, points: Points, outputs: i
         return "matrix"
     on_sets_it = "raises" if on_sets is None else f"returns shape {on_sets.shape}"
     conflict = "which disagrees" if gives_matrices else "though its arguments are named as matrices"
-    raise InputError(
-        f"the calling style of {name} is ambiguous: on two single points it returns one number, and on sets of "
-        f'{n} and {m} points it {on_sets_it}, {conflict}. Pass style="pairwise" for k(x, z) or style="matrix" '
+    evidence = f"on two single points it returns one number, and on sets of {n} and {m} points it {on_sets_it}"
+    raise ambiguous(name, f"{evidence}, {conflict}")
+
+
+def ambiguous(name: str, evidence: str) -> InputError:
+    return InputError(
+        f'the calling style of {name} is ambiguous: {evidence}. Pass style="pairwise" for k(x, z) or style="matrix" '
         "for k(X, Z); on the command line, --style"
     )
 
 
-def gives_matrix(function: Callable[..., Any], X: Any, Z: Any, outputs: int) -> bool:
-    """Whether there is a value for each pair and each two outputs, in whatever shape."""
-    result = array_from(function, X, Z)
-    return result is not None and result.size == len(X) * len(Z) * outputs**2
+def same_values(first: Any, second: Any) -> bool:
+    """Loose enough for float32: reading a function in the wrong style changes its leading digits."""
+    try:
+        first, second = np.asarray(first, complex), np.asarray(second, complex)
+    except (TypeError, ValueError):
+        return False
+    return np.allclose(first, second, rtol=1e-3, atol=1e-3 * np.nanmax(np.abs(first), initial=0), equal_nan=True)
 
 
 def _same_either_way(function: Callable[..., Any], X: Points, Z: Points, on_sets: Any) -> bool:
@@ -72,12 +79,7 @@ def _same_either_way(function: Callable[..., Any], X: Points, Z: Points, on_sets
         return False
     for A, B in ((X, Z), (X, X)):  # the second has entries that no short length scale sends to zero
         whole, by_pairs = array_from(function, A, B), array_from(functools.partial(each_pair, function), A, B)
-        if whole is None or by_pairs is None or whole.shape != by_pairs.shape:
-            return False
-        # Loose enough for float32: reading a function in the wrong style changes its leading digits.
-        if not np.allclose(
-            whole, by_pairs, rtol=1e-3, atol=1e-3 * np.nanmax(np.abs(whole * 1.0), initial=0), equal_nan=True
-        ):
+        if whole is None or by_pairs is None or whole.shape != by_pairs.shape or not same_values(whole, by_pairs):
             return False
     return True
 
