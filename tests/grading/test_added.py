@@ -218,3 +218,25 @@ def test_an_edge_that_every_case_has_excuses_nothing(tmp_path):
     assignment = course(tmp_path, "def f(X): return X.var()", "inputs = 'checks.py:column'", checks)
     assert mark(assignment, lambda X: X.std()).status == "failed"
     assert mark(assignment, lambda X: X.var() * (len(X) - 1) / (len(X) - 1)).status == "edge_only"
+
+
+@pytest.mark.parametrize(
+    ("body", "wrong"),
+    [
+        ("(np.sign(X[:, 0]) != y) * 1.0", "np.ones(len(y))"),
+        ("X[y == 1].sum(axis=0)", "X.sum(axis=0)"),
+        ("X @ X.T + (X[:, None] == Z[None]).all(axis=2)", "X @ X.T"),
+    ],
+)
+def test_a_test_for_equality_in_the_solution_excuses_no_error(body, wrong, tmp_path):
+    checks = "labelled = matrices.map(lambda X: {'X': X, 'Z': X.copy(), 'y': np.sign(X[:, -1] - 0.3)})"
+    assignment = course(tmp_path, f"def f(X, Z, y): return {body}", "inputs = 'checks.py:labelled'", checks)
+    assert mark(assignment, eval(f"lambda X, Z, y: {body}")).status == "passed"
+    assert mark(assignment, eval(f"lambda X, Z, y: {wrong}")).status == "failed"
+
+
+def test_a_tie_that_rounding_breaks_may_go_either_way(tmp_path):
+    checks = "tenths = st.lists(st.integers(-3, 3), min_size=4).map(lambda v: {'v': np.array(v) / 10})"
+    assignment = course(tmp_path, "def f(v): return sum(v) > 0", "inputs = 'checks.py:tenths'", checks)
+    assert mark(assignment, lambda v: sum(v[::-1]) > 0).status == "passed"
+    assert mark(assignment, lambda v: sum(v[1:]) > 0).status == "failed"

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mercer.errors import InputError
+from mercer.grading.added import public
 from mercer.grading.added.files import InstructorFiles
 from mercer.grading.added.reading import Added, read_added
 from mercer.grading.course_files import read_course_files
@@ -135,23 +136,27 @@ def is_installed(package: str) -> bool:
     return package in sys.modules or importlib.util.find_spec(package) is not None
 
 
-def load_assignment(path: Path | None = None) -> Assignment:
-    """Without a file: the lecture's sixteen functions and seven claims, at one point each."""
+def load_assignment(path: Path | None = None, work: Path | None = None) -> Assignment:
+    """Without a file: the lecture's sixteen functions and seven claims, at one point each.
+
+    `work` is a file to be checked. A student may have given it the solution's name, so public cases come before it.
+    """
     spec = AssignmentFile() if path is None else read_file(path)
     try:
-        return _build(spec, path)
+        return _build(spec, path, work)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _build(spec: AssignmentFile, path: Path | None) -> Assignment:
+def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assignment:
     _require_known(spec.names, SIGNATURES, "names")
     if misplaced := [key for key in spec.functions or () if key in AssignmentFile.model_fields]:
         raise InputError(unknown(misplaced[0], (), "functions"))
     conventions, tables = read_functions(spec.functions, spec.names, spec.conventions)
     if twice := tables.keys() & spec.custom:
         raise InputError(f"two functions are named {min(twice)}")
-    files = InstructorFiles(path.parent if path else Path())
+    folder = path.parent if path else Path()
+    files = InstructorFiles(folder, without=work if (folder / public.FILE).exists() else None)
     shared = spec.domain.within() if spec.domain else Narrowing()
     own = {name: table.domain for name, table in tables.items()} | {name: it.domain for name, it in spec.custom.items()}
     domains = {name: table.within(shared) if table else shared for name, table in own.items()}

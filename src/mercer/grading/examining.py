@@ -7,7 +7,7 @@ from mercer.errors import InputError
 from mercer.grading.assignment import Item
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import HelperService
-from mercer.grading.judging import REMEMBERED_FLAWS, Judge, split
+from mercer.grading.judging import Judge, split
 from mercer.grading.sandbox.stops import Stopped
 from mercer.grading.sandbox.wire import PATIENCE, Question
 from mercer.grading.sessions import Session, Sessions
@@ -70,7 +70,8 @@ class Examiner:
             case, failure = self._shrink_by_hypothesis(session, flaw, failure)
         elif flaw.step.size > READABLE:
             case, failure = self._shrink(session, flaw, failure)
-        return replace(flaw, step=_step(prop, case), failure=failure)
+        self._judge.confirm(flaw := replace(flaw, step=_step(prop, case), failure=failure))
+        return flaw
 
     def _shrink(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:
         prop = flaw.step.prop
@@ -80,7 +81,7 @@ class Examiner:
 
     def _shrink_by_hypothesis(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:
         """Only the instructor's strategy knows which smaller inputs are still allowed."""
-        prop, shrunk = flaw.step.prop, self._judge.shrunk
+        prop = flaw.step.prop
 
         def fails_alike(case: Case) -> tuple[Case, Failure] | None:
             try:
@@ -89,8 +90,6 @@ class Examiner:
                 return None
             return (case, found) if found and found.kind == failure.kind else None
 
-        if flaw.digest in shrunk and (known := fails_alike(shrunk[flaw.digest])):
-            return known
         with quiet():
             found = falsify(
                 prop.strategy,
@@ -99,10 +98,7 @@ class Examiner:
                 seed=self._suite.seed,
                 shrink_attempts=HYPOTHESIS_SHRINK_ATTEMPTS,
             )
-        best = found if found and size(found[0]) <= flaw.step.size else (flaw.step.case, failure)
-        if len(shrunk) < REMEMBERED_FLAWS:
-            shrunk[flaw.digest] = best[0]
-        return best
+        return found if found and size(found[0]) <= flaw.step.size else (flaw.step.case, failure)
 
     def _attempt(self, session: Session, prop: Property, case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
         step = _step(prop, case)

@@ -38,7 +38,7 @@ def retry(
     def run(session: Session, item: Item) -> bool:
         flaws[item.name] = flaw = examiners[item.name].run(session)
         if flaw and not item.is_claim and services[item.name].has_answered:
-            flaws[item.name] = examiners[item.name].confirmed(session, flaw) or flaw
+            flaws[item.name] = judge.confirmed(flaw) or examiners[item.name].confirmed(session, flaw) or flaw
         return item.is_claim
 
     def record_stop(item: Item, stop: Stopped) -> None:

@@ -14,7 +14,7 @@ from mercer.grading.sandbox import wire
 from mercer.grading.suite import Step, Suite
 from mercer.properties.edges import Edge, edges_of
 from mercer.properties.hints.inference import Trial, likely_mistake
-from mercer.properties.model import Case, Failure, evaluate
+from mercer.properties.model import Failure, evaluate
 from mercer.runtime.calls import Outcome, quiet
 
 REMEMBERED = 30_000  # digests of each kind, at about 200 bytes each
@@ -31,7 +31,7 @@ class Judge:
         self._flaws: dict[tuple[str, bytes, bool], Flaw | None] = {}
         self._accepted: dict[tuple[int, bytes], None] = {}
         self.references = References(suite)
-        self.shrunk: dict[bytes, Case] = {}  # by the digest of the answer
+        self._confirmed: dict[bytes, Flaw] = {}
 
     def flaw(self, item: Item, message: bytearray, *, stateful: bool = False) -> Flaw | None:
         """The smallest failure in the answers to an item's cases; if `stateful`, one that spans several calls."""
@@ -39,8 +39,16 @@ class Judge:
         if key not in self._flaws:
             with quiet():
                 flaw = self._find(item, split(message, self._suite.steps[item.name]), stateful)
-            _remember(self._flaws, key, flaw and replace(flaw, digest=item.name.encode() + key[1]), REMEMBERED_FLAWS)
+            _remember(self._flaws, key, flaw and replace(flaw, digest=repr(key).encode()), REMEMBERED_FLAWS)
         return self._flaws[key]
+
+    def confirmed(self, flaw: Flaw) -> Flaw | None:
+        """Its simplest form, if another submission gave the very same answers and failed again in a new process."""
+        return self._confirmed.get(flaw.digest)
+
+    def confirm(self, flaw: Flaw) -> None:
+        if flaw.digest:
+            _remember(self._confirmed, flaw.digest, flaw, REMEMBERED_FLAWS)
 
     def accepts(self, steps: Sequence[Step], message: bytearray) -> bool:
         with quiet():
@@ -62,7 +70,7 @@ class Judge:
         hint = likely_mistake(item.form, trials) if item.form else hints.likely_mistake(trials) if item.added else ""
         smallest = min(failed, key=difficulty)
         # Judged again on copies, so that what is remembered does not keep the whole message alive.
-        copies = [replace(each, value=None if each.value is None else each.value.copy()) for each in outcomes[smallest]]
+        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in outcomes[smallest]]
         failure = evaluate(steps[smallest].prop, steps[smallest].experiment, copies) or failed[smallest]
         properties = tuple(dict.fromkeys(each.property for each in failed.values()))
         return Flaw(steps[smallest], failure, len(failed), len(steps), properties, hint or "", edges)
@@ -70,15 +78,19 @@ class Judge:
     def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:
         """A failure that no edge excuses; or, if there is none, the edges that account for them all."""
         steps, known = self._suite.steps[item.name], self._suite.edges(item)
-        edges: dict[int, frozenset[Edge]] = {}
-        for position, failure in failed.items():
-            step = steps[position]
-            edges[position] = known[position] or (
-                frozenset() if item.added else edges_of(step.prop, step.case, failure)
+
+        def edges_at(position: int) -> frozenset[Edge]:
+            """Where in the result it fails may show a further edge, such as the diagonal of k(X, X)."""
+            return (
+                known[position]
+                if item.added
+                else edges_of(steps[position].prop, steps[position].case, failed[position])
             )
-            if not edges[position] or failure.kind in _NO_EDGE_EXCUSES:
+
+        for position, failure in failed.items():
+            if failure.kind in _NO_EDGE_EXCUSES or not (known[position] or edges_at(position)):
                 return failure, ()
-        return None, _explaining(list(edges.values()), known)
+        return None, _explaining(list(map(edges_at, failed)), known)
 
     def _failure(self, step: Step, outcomes: Sequence[Outcome]) -> Failure | None:
         digest = hashlib.sha256()

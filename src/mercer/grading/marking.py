@@ -38,7 +38,10 @@ class Marker:
         self._sessions.each(self._items, self._run, self._record_stop)
         # One process served them all, so a failure may be the doing of an earlier function. Last first, then,
         # each must fail again in a new process; any that does not is run from the start with one to itself.
-        self._sessions.each(filter(self._needs_confirming, self._functions[::-1]), self._confirm)
+        seen = {name: same for name, flaw in self._flaws.items() if (same := self._judge.confirmed(flaw))}
+        self._flaws |= seen
+        doubted = [item for item in self._functions[::-1] if item.name not in seen and self._needs_confirming(item)]
+        self._sessions.each(doubted, self._confirm)
         for item in [item for item in self._items if self._is_doubtful(item)]:
             self._sessions.each([item], lambda session, item: self._run(session, item, True), self._record_stop)
         for item in (item for item in self._items if item.name in self._flaws):

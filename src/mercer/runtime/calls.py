@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +42,7 @@ class Call:
     scenario: Scenario | None = None  # call this instead; `function` is then the name under which it is graded
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What a call returned, as float64, or the fault that it showed."""
 
     value: NDArray[np.float64] | None = None
@@ -66,6 +65,8 @@ class Outcome:
 
 def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
     """Make the calls in order, on copies of their arguments."""
+    if len(calls) == 1:  # nearly always
+        return [_attempt(functions, calls[0], _copied(calls[0].args))[1]]
     outcomes: list[Outcome] = []
     results: list[object] = []
     passed: list[Any] = []
@@ -114,6 +115,7 @@ def describe(error: BaseException) -> str:
     return re.sub(r"^[\w.<>]+\.", "", traceback.format_exception_only(error)[0].strip()[:500]) + where
 
 
+_MUTABLE = (np.ndarray, *CONTAINERS)
 _FLOAT = np.dtype(np.float64)
 _STANDARD_LIBRARY = str(Path(traceback.__file__ or sys.base_prefix).parent)
 
@@ -162,6 +164,8 @@ def _on_pairs(function: Callable[..., object], call: Call, passed: list[Any]) ->
 def _as_numbers(result: object, call: Call) -> Outcome:
     if type(result) is np.ndarray and result.dtype == _FLOAT and result.size <= nested.MAX_ENTRIES:  # nearly always
         return Outcome(result.copy())
+    if isinstance(result, float):
+        return Outcome(np.array(result, np.float64))
 
     def scale() -> float:
         numbers = (leaf for leaf in map(np.asarray, leaves(call.args)) if leaf.dtype.kind in "iuf")
@@ -171,8 +175,18 @@ def _as_numbers(result: object, call: Call) -> Outcome:
 
 
 def _copied(args: tuple[Any, ...]) -> list[Any]:
-    copies = {id(arg): arg.copy() for arg in args if isinstance(arg, np.ndarray)}
-    return [copy.deepcopy(arg) if isinstance(arg, CONTAINERS) else copies.get(id(arg), arg) for arg in args]
+    passed: list[Any] = []
+    for arg in args:
+        if type(arg) is np.ndarray:
+            for earlier, made in zip(args, passed, strict=False):  # quicker than a dict by `id`, for so few
+                if earlier is arg:
+                    passed.append(made)
+                    break
+            else:
+                passed.append(arg.copy())
+        else:
+            passed.append(copy.deepcopy(arg) if isinstance(arg, _MUTABLE) else arg)
+    return passed
 
 
 def _refilled(previous: list[Any], args: tuple[Any, ...]) -> list[Any]:

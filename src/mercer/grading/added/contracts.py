@@ -58,6 +58,7 @@ class Solution:
     compare: Compare | Sequence[Compare] = "values"
     tolerance: Callable[..., Any] | None = None  # of the arguments: the absolute error allowed
     folder: Path = Path()
+    labels: frozenset[str] = frozenset()  # the arguments that hold classes or counts
 
     def answer(self, case: Case) -> Answer:
         call = call_on(self.pattern, case)
@@ -69,7 +70,8 @@ class Solution:
             fault = outcome.detail or "is not finite"
             raise InputError(f"the solution of {call.function} {fault} on {_as_text(call)}. {advice}")
         ordered = dict(zip(call.names, call.args, strict=True))
-        return Answer(ordered, outcome.result, self.compare, self._solve, self._tolerances(call, outcome.result))
+        tolerances = self._tolerances(call, outcome.result)
+        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, self.labels)
 
     def _outcome(self, call: Call) -> Outcome:
         with inside(self.folder):

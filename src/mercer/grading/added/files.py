@@ -29,8 +29,8 @@ def split(reference: str, default: str | None = None) -> tuple[str, str]:
 
 
 class InstructorFiles:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
+    def __init__(self, folder: Path, without: Path | None = None) -> None:
+        self.folder, self._without = folder.resolve(), without and without.resolve()
         self._modules: dict[str, ModuleType] = {}
         self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []
@@ -40,7 +40,7 @@ class InstructorFiles:
 
     def has(self, file: str) -> bool:
         """A student's copy of the assignment lacks those that the instructor keeps."""
-        return self.path(file).exists()
+        return self.path(file).exists() and self.path(file) != self._without
 
     def find(self, reference: str) -> Any:
         file, name = split(reference)

@@ -18,6 +18,7 @@ from mercer.grading.added.files import InstructorFiles, split
 from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import PublicCases, read_public
 from mercer.grading.added.scenario_source import cut_out
+from mercer.grading.added.sensitivity import labels_among
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.edges import Edge
@@ -98,10 +99,13 @@ class _Reader:
         tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
         stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
         pattern = self._pattern(inputs, definitions, public, stated)
-        solution = definitions and Solution(pattern, definitions, table.compare, tolerance, files.folder)
+        labels = labels_among(inputs.samples) if inputs else frozenset()
+        solution = (
+            Solution(pattern, definitions, table.compare, tolerance, files.folder, labels) if definitions else None
+        )
         answer = solution.answer if solution else public.answer if public else lambda case: None
         needs = self._needs(pattern, inputs, definitions, public)
-        properties = list(self._properties(pattern, inputs, solution or None, public, stated))
+        properties = list(self._properties(pattern, inputs, solution, public, stated))
         if len({prop.name for prop in properties}) < len(properties):
             raise InputError("its properties need distinct names, and none may be called values")
         return Added(
@@ -111,7 +115,7 @@ class _Reader:
             scenario=pattern.scenario,
             solution_file=files.path(self._file) if self._file else None,
             solution_name=None if table.scenario else self._attribute,
-            solution=solution or None,
+            solution=solution,
             inputs=inputs,
             answer=answer,
             absent=self._absent,

@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -30,10 +29,10 @@ def answer(
     """`call_out` sends the grader a call to a helper, and returns its reply."""
     seed()
     cases = inputs[question.cases] if isinstance(question.cases, str) else question.cases
-    definitions = ChainMap(loaded.functions, vars(loaded.modules[0]))
     outcomes: list[Outcome] = []
     room = wire.MAX_MESSAGE_BYTES - wire.MAX_HEADER_BYTES
     with quiet(), replaced(loaded, question.helpers, call_out):
+        definitions = vars(loaded.modules[0]) | loaded.functions
         for position, calls in enumerate(cases):
             for result in run(position, definitions, calls):
                 room -= 0 if result.value is None else result.value.nbytes

@@ -1,0 +1,123 @@
+"""How far the solution's result moves when its inputs barely do. A right method may differ from it by as much."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mercer.kernels.arguments import Array
+from mercer.properties.model import Case
+from mercer.runtime.plain_data import leaves
+
+# A right method is exact for inputs this near the given ones. It is far above float64's rounding, so as to admit less
+# stable methods, and below float32's.
+NUDGE = 1e-10
+NUDGE_MARGIN = 4  # the worst direction moves the result further than the few that are tried
+# Where the solution is flat or has a kink, as a distance has at 0, a method that expands a square errs by ε or √ε of
+# the inputs' size. The second difference over this step is above both there, and only 1e-12 where all is smooth.
+BEND = 1e-6
+JUMP = 1e-3  # of the largest number: a change beyond this, for so small a step, is neither a slope nor a kink
+UNSCALED = 0.1  # a change at NUDGE over that at BEND: 1e-4 on a slope, 1e-2 at a square root, and 1 at a jump
+
+_SCRAMBLERS = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)  # odd, with well-mixed bits
+
+Changes = Callable[[Case], Sequence[Any]]  # in each array of the result, on these inputs; NaN where there is no result
+
+
+def least_allowed(expected: Array) -> float:
+    return NUDGE * _largest(expected)
+
+
+def allowed_errors(case: Case, arrays: Sequence[Array], changes: Changes, labels: Collection[str]) -> list[Any]:
+    """For each array of the result. The arguments named in `labels` are exact in every method."""
+    measured = {name: value for name, value in case.items() if name not in labels and _count_floats(value)}
+    slopes, bends = _tie_breaks(case, measured, changes, len(arrays)), [np.zeros_like(array) for array in arrays]
+    rng = np.random.default_rng(0)
+    for name, given in measured.items():
+        sizes = rng.uniform(0.5, 1, _count_floats(given))
+        for step in (sizes, sizes * rng.choice([-1, 1], len(sizes))):
+            moves = [changes({**case, name: _moved(given, by * step)}) for by in (NUDGE, -NUDGE, BEND, -BEND)]
+            for position, (up, down, ahead, behind) in enumerate(zip(*moves, strict=True)):
+                if not (_jumps(up, ahead, arrays[position]) or _jumps(down, behind, arrays[position])):
+                    slopes[position] = max(slopes[position], _largest(up), _largest(down))
+                    bends[position] = np.maximum(bends[position], _size(ahead + behind))
+    inputs = max((_largest(leaf) for leaf in leaves(measured) if _is_float(leaf)), default=0.0)
+    return [
+        least_allowed(array) + NUDGE_MARGIN * slope + np.minimum(bend, JUMP * max(inputs, _largest(array)))
+        for array, slope, bend in zip(arrays, slopes, bends, strict=True)
+    ]
+
+
+def labels_among(cases: Sequence[Case]) -> frozenset[str]:
+    """The arguments that hold only whole numbers in every case, unless they are points of several coordinates."""
+
+    def is_label(leaf: Any) -> bool:
+        is_points = np.ndim(leaf) > 1 and np.shape(leaf)[1] > 1 and not np.isin(leaf, (0, 1)).all()
+        return not _is_float(leaf) or (not is_points and bool(np.all(leaf == np.round(leaf))))
+
+    return frozenset(name for name in cases[0] if all(all(map(is_label, leaves(case.get(name)))) for case in cases))
+
+
+def _jumps(near: Any, far: Any, array: Array) -> bool:
+    """It may come of a test such as `x == z`, which every method passes alike, so it must excuse nothing."""
+    return _largest(near) > max(UNSCALED * _largest(far), JUMP * _largest(array))
+
+
+def _tie_breaks(case: Case, measured: Case, changes: Changes, count: int) -> list[float]:
+    """The largest change when all numbers move, equal ones alike. A jump then is a tie for rounding to break."""
+
+    def move(leaf: Any, scrambler: int, by: float) -> Any:
+        if isinstance(leaf, float) and leaf.is_integer():  # perhaps a label, among other numbers
+            return leaf
+        bits = np.array(leaf, np.float64, ndmin=1).view(np.uint64)
+        mixed = ((bits ^ (bits >> np.uint64(32))) * np.uint64(scrambler)).view(np.int64) / 2.0**63  # in (−1, 1)
+        moved = leaf * (1 + by * mixed.reshape(np.shape(leaf)))
+        return float(moved) if isinstance(leaf, float) else moved
+
+    moves = [
+        changes({**case, **_on_floats(partial(move, scrambler=scrambler, by=by), dict(measured))})
+        for scrambler in _SCRAMBLERS
+        for by in (NUDGE, -NUDGE)
+    ]
+    return [max(_largest(move[position]) for move in moves) for position in range(count)]
+
+
+def _moved(argument: Any, step: Array) -> Any:
+    """By shares of the argument's own largest entry. `step` has one for each float in it."""
+    used = 0
+    singles = max((abs(leaf) for leaf in leaves(argument) if isinstance(leaf, float)), default=0.0)
+
+    def move(leaf: Any) -> Any:
+        nonlocal used
+        start, used = used, used + np.size(leaf)
+        if isinstance(leaf, float):
+            return leaf + singles * float(step[start])
+        return leaf + _largest(leaf) * step[start:used].reshape(leaf.shape)
+
+    return _on_floats(move, argument)
+
+
+def _on_floats(move: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _on_floats(move, each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_on_floats(move, each) for each in value)
+    return move(value) if _is_float(value) else value
+
+
+def _count_floats(value: Any) -> int:
+    return sum(np.size(leaf) for leaf in leaves(value) if _is_float(leaf))
+
+
+def _is_float(leaf: Any) -> bool:
+    return isinstance(leaf, float) or (isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f")
+
+
+def _largest(values: Any) -> float:
+    return float(_size(values).max(initial=0))
+
+
+def _size(values: Any) -> Any:
+    sizes = np.abs(values)
+    return np.where(np.isfinite(sizes), sizes, 0)
