@@ -13,6 +13,7 @@ import numpy as np
 from mercer.kernels.arguments import Array
 from mercer.runtime.calls import Call
 
+from .bounds import rounding
 from .model import Case, Failure, Property
 
 Edge = Literal["single", "repeated", "zero", "far", "ties", "singular", "extreme"]
@@ -38,13 +39,13 @@ ORDINARY: Mapping[str, tuple[float, float]] = {
     "n_steps": (1, 100),
     "lam": (1e-3, 10),
 }
-ORDINARY_STEP = (0.01, 1.5)  # lr·λmax
+ORDINARY_STEP = (0.01, 1.5)  # lr times each eigenvalue
 ORDINARY_NORM = (1e-2, 1e3)  # of a matrix: its largest singular value
 FAR = 10.0  # the length of a point, or the argument of tanh
 FAR_IN_WIDTHS = 5.0  # the length over σ: exp(‖x‖²/σ²) is still small, and no kernel value is below e⁻⁵⁰
 NEAR = 1e-3  # of the points' scale: a squared distance this small loses six digits to the norm expansion
 SINGULAR = 1e-4  # the least eigenvalue that matters, over the largest
-TIED = 1e-6  # the gap between two eigenvalues, over the largest
+TIED = 5e-3  # the relative gap between two eigenvalues: `np.linalg.eig` loses orthogonality as ε over it
 CLOSE_TO_TIED = 0.03  # the relative gap after the last component: 1,000 power steps resolve it to 1e-13
 
 
@@ -152,10 +153,15 @@ def _matrix_edges(K: Array, lr: float | None = None) -> Iterator[Edge]:
     regular = values[np.abs(values) > SINGULAR * top]
     if len(regular) < len(values):
         yield "singular"
-    if (np.diff(regular) < TIED * top).any() or 0 < np.abs(K - K.T).max() < NEAR * top:
+    if _has_tie(regular) or 0 < np.abs(K - K.T).max() < NEAR * top:
         yield "ties"
-    if not ORDINARY_NORM[0] <= top <= ORDINARY_NORM[1] or (lr and not ORDINARY_STEP[0] <= lr * top <= ORDINARY_STEP[1]):
+    is_plain_step = lr is None or ORDINARY_STEP[0] <= lr * regular.min(initial=top) <= lr * top <= ORDINARY_STEP[1]
+    if not (is_plain_step and ORDINARY_NORM[0] <= top <= ORDINARY_NORM[1]):
         yield "extreme"
+
+
+def _has_tie(ordered: Array) -> bool:
+    return bool((np.abs(np.diff(ordered)) < TIED * np.abs(ordered[1:])).any())
 
 
 def _component_edges(X: Array, count: int) -> Iterator[Edge]:
@@ -164,8 +170,7 @@ def _component_edges(X: Array, count: int) -> Iterator[Edge]:
         values = np.append(singular**2, 0)
         if values[count - 1] <= SINGULAR * values[0]:
             yield "singular"
-        kept_are_tied = (-np.diff(values[:count]) < TIED * values[0]).any()
-        if kept_are_tied or values[count] > (1 - CLOSE_TO_TIED) * values[count - 1]:
+        if _has_tie(values[:count]) or values[count] > (1 - CLOSE_TO_TIED) * values[count - 1]:
             yield "ties"
-        if np.abs(directions[:count]).min() < TIED:  # such an entry has no sign to go by
+        if np.abs(directions[:count]).min() < rounding(len(X)):  # such an entry has no sign to go by
             yield "zero"

@@ -1,6 +1,7 @@
 """Right and wrong student functions: synthetic and model-labelled.
 
-In right.py and wrong.py each function is named `lecture_name__label`, and its docstring says what it does.
+Each function is named `lecture_name__label`, and its docstring says what it does. That of a wrong one starts with
+"Edge only." if it is right on ordinary inputs, and so deserves part of the points.
 """
 
 import ast
@@ -9,16 +10,23 @@ from pathlib import Path
 from typing import Any
 
 HEADER = "import math\nimport numpy as np"
+RIGHT = ("right", "more_right")
+WRONG = ("wrong", "more_wrong", "usual_wrong")
 
 
 def variants(kind: str) -> dict[str, list[tuple[str, str]]]:
     """For each lecture function, its (label, source) pairs, renamed and without the telltale docstring."""
     found = defaultdict(list)
-    for node in ast.parse(Path(__file__).with_name(f"{kind}.py").read_bytes()).body:
-        if isinstance(node, ast.FunctionDef):
-            label, node.name, node.body = node.name, node.name.split("__")[0], node.body[1:]
-            found[node.name].append((label, ast.unparse(node)))
+    for node in _definitions(kind):
+        label, node.name, node.body = node.name, node.name.split("__")[0], node.body[1:]
+        found[node.name].append((label, ast.unparse(node)))
     return dict(found)
+
+
+def edge_only() -> set[str]:
+    """The labels of the wrong functions that are right on ordinary inputs."""
+    nodes = (node for kind in WRONG for node in _definitions(kind))
+    return {node.name for node in nodes if (ast.get_docstring(node) or "").startswith("Edge only.")}
 
 
 def sources(*kinds: str) -> dict[str, str]:
@@ -31,3 +39,8 @@ def define(*functions: str) -> dict[str, Any]:
     namespace: dict[str, Any] = {}
     exec("\n".join([HEADER, *functions]), namespace)
     return namespace
+
+
+def _definitions(kind: str) -> list[ast.FunctionDef]:
+    module = ast.parse(Path(__file__).with_name(f"{kind}.py").read_bytes())
+    return [node for node in module.body if isinstance(node, ast.FunctionDef)]

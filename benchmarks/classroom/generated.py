@@ -23,7 +23,7 @@ from mercer.runtime.hypothesis_driver import sample
 Runner = Literal["pytest", "grade"]
 
 NEEDED = 0.95
-CORPORA = ("wrong", "more_wrong", "right", "more_right")
+CORPORA = (*corpus.WRONG, *corpus.RIGHT)
 
 
 def failing(runner: Runner, seed: int) -> set[str]:
@@ -56,7 +56,7 @@ def main() -> None:
     runs = [failing(arguments.runner, seed) for seed in seeds]
     is_met = True
     for kind in CORPORA:
-        labels, is_wrong = corpus.sources(kind).keys(), kind.endswith("wrong")
+        labels, is_wrong = corpus.sources(kind).keys(), kind in corpus.WRONG
         counts = [len(labels & failed) for failed in runs]
         misjudged = Counter(label for failed in runs for label in (labels - failed if is_wrong else labels & failed))
         print(f"{kind}.py: of {len(labels)}, {counts} fail, {sum(counts) / len(runs) / len(labels):.1%} on average")

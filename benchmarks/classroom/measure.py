@@ -3,7 +3,7 @@
     python -m benchmarks.classroom.measure [--students N] [--seed S] [--harder] [--keep DIR]
 
 Each submission has all 16 functions, two of them wrong on average. The time is set beside that of
-example_tests.py, run by pytest once a submission, in CPU seconds.
+example_tests.py, run by pytest once a submission: in CPU seconds, and on the clock with both on every core.
 """
 
 import argparse
@@ -20,9 +20,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.classroom.corpus import HEADER, variants
+from benchmarks.classroom.corpus import HEADER, edge_only, variants
 
-BASELINE_SAMPLE = 6
+BASELINE_SAMPLE = 20  # pytest costs the same for each submission
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,28 @@ class Measurement:
     faults: frozenset[str]
     escaped: frozenset[str]
     unfair: frozenset[str]
+    mismarked: frozenset[str]  # faults that got part of the points and deserve none, or the reverse
     hints: dict[str, str]  # by label
-    cpu_seconds: float  # these three for each submission
+    cpu_seconds: float  # these four for each submission
     wall_seconds: float
-    pytest_seconds: float
+    pytest_cpu_seconds: float
+    pytest_wall_seconds: float
     peak_mb: float  # of the largest process
 
     def __str__(self) -> str:
-        seconds = max(self.cpu_seconds, self.wall_seconds)
         return (
             f"escaped: {sorted(self.escaped)}\nfailed unfairly: {sorted(self.unfair)}\n"
+            f"with the wrong part of the points: {sorted(self.mismarked)}\n"
             f"caught {len(self.faults - self.escaped)}/{len(self.faults)} faults, {len(self.hints)} with a hint, "
             f"{len(self.unfair)} right functions failed\n"
-            f"{self.cpu_seconds:.3f} s of CPU and {self.wall_seconds:.3f} s on the clock a submission, against "
-            f"{self.pytest_seconds:.3f} s of CPU: {self.pytest_seconds / seconds:.1f}x pytest's rate\n"
+            f"CPU a submission: {_beside(self.cpu_seconds, self.pytest_cpu_seconds)}\n"
+            f"on the clock: {_beside(self.wall_seconds, self.pytest_wall_seconds)}\n"
             f"the largest process took {self.peak_mb:.0f} MB"
         )
+
+
+def _beside(ours: float, theirs: float) -> str:
+    return f"{ours:.3f} s against {theirs:.3f} s, {theirs / ours:.1f}x pytest's rate"
 
 
 def compose(folder: Path, students: int, *, harder: bool = False) -> dict[str, dict[str, Answer]]:
@@ -83,10 +89,10 @@ def run_baseline(submission: Path) -> None:
     )
 
 
-def run_baselines(folder: Path) -> None:
-    """For a whole class, on every core."""
+def run_baselines(folder: Path, most: int | None = None) -> int:
+    """For a whole class, or its first submissions, on every core. Returns how many ran."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(run_baseline, folder.iterdir()))
+        return len(list(pool.map(run_baseline, sorted(folder.iterdir())[:most])))
 
 
 def measure(work: Path, students: int, seed: int, *, harder: bool = False) -> Measurement:
@@ -94,19 +100,23 @@ def measure(work: Path, students: int, seed: int, *, harder: bool = False) -> Me
     truth = compose(folder, students, harder=harder)
     started, before = time.perf_counter(), _children_cpu()
     _run(["mercer", "grade", str(folder), "--out", str(out), "--seed", str(seed)])
-    wall, after = time.perf_counter() - started, _children_cpu()
-    for submission in sorted(folder.iterdir())[:BASELINE_SAMPLE]:
-        run_baseline(submission)
+    finished, after = time.perf_counter(), _children_cpu()
+    sampled = run_baselines(folder, BASELINE_SAMPLE)
+    pytest_wall, nearly_right = time.perf_counter() - finished, edge_only()
     graded = json.loads((out / "results.json").read_bytes())["students"]
     marks = [(each, graded[student]["functions"][name]) for student in truth for name, each in truth[student].items()]
     return Measurement(
         faults=frozenset(answer.label for answer, _ in marks if not answer.is_right),
         escaped=frozenset(a.label for a, mark in marks if not a.is_right and mark["status"] == "passed"),
         unfair=frozenset(a.label for a, mark in marks if a.is_right and mark["status"] != "passed"),
+        mismarked=frozenset(
+            a.label for a, mark in marks if (mark["status"] == "edge_only") != (a.label in nearly_right)
+        ),
         hints={answer.label: mark["hint"] for answer, mark in marks if "hint" in mark},
         cpu_seconds=(after - before) / students,
-        wall_seconds=wall / students,
-        pytest_seconds=(_children_cpu() - after) / BASELINE_SAMPLE,
+        wall_seconds=(finished - started) / students,
+        pytest_cpu_seconds=(_children_cpu() - after) / sampled,
+        pytest_wall_seconds=pytest_wall / sampled,
         peak_mb=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024,
     )
 

@@ -4,24 +4,24 @@ import numpy as np
 
 
 def sq_dists__small_snapped(X, Z):
-    """Sets squared distances below 1e-12 to zero."""
+    """Edge only. Sets squared distances below 1e-12 to zero."""
     D = ((X[:, None] - Z[None]) ** 2).sum(2)
     return np.where(D < 1e-12, 0, D)
 
 
 def sq_dists__floored(X, Z):
-    """Keeps squared distances at 1e-12 or more."""
+    """Edge only. Keeps squared distances at 1e-12 or more."""
     return np.maximum(((X[:, None] - Z[None]) ** 2).sum(2), 1e-12)
 
 
 def sq_dists__close_taken_for_same(X, Z):
-    """Uses X twice when the sets are close."""
+    """Edge only. Uses X twice when the sets are close."""
     Z = X if X.shape == Z.shape and np.allclose(X, Z) else Z
     return ((X[:, None] - Z[None]) ** 2).sum(2)
 
 
 def sq_dists__first_row_decides(X, Z):
-    """Uses X twice when the shapes and the first rows agree."""
+    """Edge only. Uses X twice when the shapes and the first rows agree."""
     Z = X if X.shape == Z.shape and (X[0] == Z[0]).all() else Z
     return ((X[:, None] - Z[None]) ** 2).sum(2)
 
@@ -46,7 +46,7 @@ def sq_dists__large_rectangles_mirrored(X, Z):
 
 
 def sq_dists__unique_rows(X, Z):
-    """Removes repeated rows of Z."""
+    """Edge only. Removes repeated rows of Z."""
     Z = Z[np.sort(np.unique(Z, axis=0, return_index=True)[1])]
     return ((X[:, None] - Z[None]) ** 2).sum(2)
 
@@ -73,12 +73,12 @@ def linear_kernel__result_reused(X, Z):
 
 
 def linear_kernel__jitter_when_equal(X, Z):
-    """Adds 1e-12 to the diagonal for equal sets."""
+    """Edge only. Adds 1e-12 to the diagonal for equal sets."""
     return X @ Z.T + (1e-12 * np.eye(len(X)) if np.array_equal(X, Z) else 0)
 
 
 def linear_kernel__integers_narrowed(X, Z):
-    """Multiplies whole-numbered points as int16."""
+    """Edge only. Multiplies whole-numbered points as int16."""
     whole = (np.round(X) == X).all() and (np.round(Z) == Z).all()
     return X.astype(np.int16) @ Z.astype(np.int16).T if whole else X @ Z.T
 
@@ -91,13 +91,13 @@ def linear_kernel__fails_after_many_calls(X, Z):
 
 
 def poly_kernel__degree_six_by_squares(X, Z, degree, c):
-    """Builds the power from squares, and skips a factor at degree 6."""
+    """Edge only. Builds the power from squares, and skips a factor at degree 6."""
     base = X @ Z.T + c
     return base ** (4 if degree == 6 else degree)
 
 
 def poly_kernel__linear_ignores_c(X, Z, degree, c):
-    """Leaves out c at degree 1."""
+    """Edge only. Leaves out c at degree 1."""
     return X @ Z.T if degree == 1 else (X @ Z.T + c) ** degree
 
 
@@ -112,23 +112,23 @@ def poly_kernel__c_truncated(X, Z, degree, c):
 
 
 def poly_kernel__capped_far_out(X, Z, degree, c):
-    """Caps the values at 1e30."""
+    """Edge only. Caps the values at 1e30."""
     return np.clip((X @ Z.T + c) ** degree, -1e30, 1e30)
 
 
 def poly_kernel__zero_c_refused(X, Z, degree, c):
-    """Insists on a positive c."""
+    """Edge only. Insists on a positive c."""
     assert c > 0
     return (X @ Z.T + c) ** degree
 
 
 def rbf_kernel__exponent_clipped_early(X, Z, sigma):
-    """Clips the exponent at -50."""
+    """Edge only. Clips the exponent at -50."""
     return np.exp(np.maximum(-((X[:, None] - Z[None]) ** 2).sum(2) / (2 * sigma**2), -50))
 
 
 def rbf_kernel__exponent_clipped_at_500(X, Z, sigma):
-    """Clips the exponent at -500."""
+    """Edge only. Clips the exponent at -500."""
     return np.exp(np.maximum(-((X[:, None] - Z[None]) ** 2).sum(2) / (2 * sigma**2), -500))
 
 
@@ -162,28 +162,28 @@ def rbf_kernel__single_precision_rate(X, Z, sigma):
 
 
 def rbf_kernel__underflow_raises(X, Z, sigma):
-    """Turns underflow into an error."""
+    """Edge only. Turns underflow into an error."""
     with np.errstate(all="raise"):
         return np.exp(-((X[:, None] - Z[None]) ** 2).sum(2) / (2 * sigma**2))
 
 
 def rbf_kernel__scalar_overflow(X, Z, sigma):
-    """One over math.exp, which raises for far points."""
+    """Edge only. One over math.exp, which raises for far points."""
     return np.array([[1 / math.exp(((x - z) ** 2).sum() / (2 * sigma**2)) for z in Z] for x in X])
 
 
 def laplacian_kernel__tiny_epsilon_under_root(X, Z, sigma):
-    """Adds 1e-16 under the root."""
+    """Edge only. Adds 1e-16 under the root."""
     return np.exp(-np.sqrt(((X[:, None] - Z[None]) ** 2).sum(2) + 1e-16) / sigma)
 
 
 def laplacian_kernel__floored_under_root(X, Z, sigma):
-    """Keeps the squared distance at 1e-12 or more."""
+    """Edge only. Keeps the squared distance at 1e-12 or more."""
     return np.exp(-np.sqrt(np.maximum(((X[:, None] - Z[None]) ** 2).sum(2), 1e-12)) / sigma)
 
 
 def laplacian_kernel__diagonal_alone_mended(X, Z, sigma):
-    """Mends the expansion's diagonal but not its repeated rows."""
+    """Edge only. Mends the expansion's diagonal but not its repeated rows."""
     D = (X**2).sum(1)[:, None] + (Z**2).sum(1) - 2 * X @ Z.T
     if np.array_equal(X, Z):
         np.fill_diagonal(D, 0)
@@ -191,56 +191,56 @@ def laplacian_kernel__diagonal_alone_mended(X, Z, sigma):
 
 
 def laplacian_kernel__unclipped_from_gram(X, Z, sigma):
-    """An unclipped root of the stacked points' expansion, exact for equal rows."""
+    """Edge only. An unclipped root of the stacked points' expansion, exact for equal rows."""
     P = np.vstack([X, Z])
     G = (P[:, None] * P[None]).sum(2)
     return np.exp(-np.sqrt((np.diag(G)[:, None] + np.diag(G) - 2 * G)[: len(X), len(X) :]) / sigma)
 
 
 def laplacian_kernel__sigma_floored(X, Z, sigma):
-    """Keeps sigma at 0.02 or more."""
+    """Edge only. Keeps sigma at 0.02 or more."""
     return np.exp(-np.linalg.norm(X[:, None] - Z[None], axis=2) / max(sigma, 0.02))
 
 
 def tanh_kernel__clipped_at_fifteen(X, Z, a, c):
-    """Clips the argument to [-15, 15]."""
+    """Edge only. Clips the argument to [-15, 15]."""
     return np.tanh(np.clip(a * X @ Z.T + c, -15, 15))
 
 
 def tanh_kernel__saturates_at_ten(X, Z, a, c):
-    """Returns the sign beyond 10."""
+    """Edge only. Returns the sign beyond 10."""
     t = a * X @ Z.T + c
     return np.where(np.abs(t) > 10, np.sign(t), np.tanh(t))
 
 
 def tanh_kernel__zero_c_replaced(X, Z, a, c):
-    """Treats c = 0 as c = -1."""
+    """Edge only. Treats c = 0 as c = -1."""
     return np.tanh(a * X @ Z.T + (c or -1))
 
 
 def tanh_kernel__overflows_one_way(X, Z, a, c):
-    """A ratio that overflows only for large negative arguments."""
+    """Edge only. A ratio that overflows only for large negative arguments."""
     e = np.exp(-2 * (a * X @ Z.T + c))
     return (1 - e) / (1 + e)
 
 
 def box_kernel__margin_inside(X, Z, r):
-    """Excludes pairs within 1e-9 of the boundary."""
+    """Edge only. Excludes pairs within 1e-9 of the boundary."""
     return np.linalg.norm(X[:, None] - Z[None], axis=2) < r - 1e-9
 
 
 def box_kernel__margin_on_squares(X, Z, r):
-    """Excludes pairs whose squared distance is within 1e-12 of the limit."""
+    """Edge only. Excludes pairs whose squared distance is within 1e-12 of the limit."""
     return ((X[:, None] - Z[None]) ** 2).sum(2) < r * r - 1e-12
 
 
 def box_kernel__half_on_boundary(X, Z, r):
-    """Gives 0.5 on the boundary."""
+    """Edge only. Gives 0.5 on the boundary."""
     return (1 + np.sign(r - np.linalg.norm(X[:, None] - Z[None], axis=2))) / 2
 
 
 def box_kernel__single_precision(X, Z, r):
-    """Compares distances in single precision."""
+    """Edge only. Compares distances in single precision."""
     return np.linalg.norm(X[:, None] - Z[None], axis=2).astype(np.float32) < np.float32(r)
 
 
@@ -260,7 +260,7 @@ def box_kernel__taxicab(X, Z, r):
 
 
 def box_kernel__r_rounded(X, Z, r):
-    """Rounds r to three decimals."""
+    """Edge only. Rounds r to three decimals."""
     return np.linalg.norm(X[:, None] - Z[None], axis=2) < round(r, 3)
 
 
@@ -277,7 +277,7 @@ def poly2_features__factor_of_gram(X, c):
 
 
 def poly2_features__zero_columns_dropped(X, c):
-    """Drops the columns that are zero in this call."""
+    """Edge only. Drops the columns that are zero in this call."""
     F = np.column_stack([(X[:, :, None] * X[:, None]).reshape(len(X), -1), np.sqrt(2 * c) * X, np.full(len(X), c)])
     return F[:, F.any(0)]
 
@@ -296,7 +296,7 @@ def poly2_features__nine_digit_root_two(X, c):
 
 
 def rbf_taylor_features_1d__stirling_late(x, sigma, n_terms):
-    """Uses Stirling's formula beyond 50!."""
+    """Edge only. Uses Stirling's formula beyond 50!."""
     k = np.arange(n_terms)
     factorials = [
         math.factorial(j) if j <= 50 else math.sqrt(2 * math.pi * j) * (j / math.e) ** j for j in range(n_terms)
@@ -320,7 +320,7 @@ def rbf_taylor_features_1d__small_terms_dropped(x, sigma, n_terms):
 
 
 def rbf_taylor_features_1d__squares_overflow(x, sigma, n_terms):
-    """Squares the powers before the root."""
+    """Edge only. Squares the powers before the root."""
     u, k = x[:, None] / sigma, np.arange(n_terms)
     factorials = np.array([float(math.factorial(j)) for j in k])
     return np.sign(u) ** k * np.sqrt(np.exp(-u * u) * u ** (2 * k) / factorials)
@@ -333,17 +333,17 @@ def rbf_taylor_features_1d__sorted_points(x, sigma, n_terms):
 
 
 def gram_min_eig__symmetric_when_close(K):
-    """Skips symmetrising when K is close to symmetric."""
+    """Edge only. Skips symmetrising when K is close to symmetric."""
     return np.linalg.eigvalsh(K if np.allclose(K, K.T) else (K + K.T) / 2)[0]
 
 
 def gram_min_eig__symmetric_within_1e12(K):
-    """Skips symmetrising when K is symmetric to 1e-12."""
+    """Edge only. Skips symmetrising when K is symmetric to 1e-12."""
     return np.linalg.eigvalsh(K if np.abs(K - K.T).max() < 1e-12 else (K + K.T) / 2)[0]
 
 
 def gram_min_eig__relative_snap(K):
-    """Reports a negative eigenvalue within 1e-10 of the largest as zero."""
+    """Edge only. Reports a negative eigenvalue within 1e-10 of the largest as zero."""
     w = np.linalg.eigvalsh((K + K.T) / 2)
     return 0.0 if -1e-10 * np.abs(w).max() < w[0] < 0 else w[0]
 
@@ -354,7 +354,7 @@ def gram_min_eig__array_of_one(K):
 
 
 def kernel_lms__stops_at_1e10(K, y, lr, n_steps):
-    """Stops once the residual is below 1e-10."""
+    """Edge only. Stops once the residual is below 1e-10."""
     beta = np.zeros(len(y))
     for _ in range(n_steps):
         if np.linalg.norm(y - K @ beta) < 1e-10:
@@ -364,7 +364,7 @@ def kernel_lms__stops_at_1e10(K, y, lr, n_steps):
 
 
 def kernel_lms__steps_capped(K, y, lr, n_steps):
-    """Takes at most 499 steps."""
+    """Edge only. Takes at most 499 steps."""
     beta = np.zeros(len(y))
     for _ in range(min(n_steps, 499)):
         beta += lr * (y - K @ beta)
@@ -372,7 +372,7 @@ def kernel_lms__steps_capped(K, y, lr, n_steps):
 
 
 def kernel_lms__rate_capped(K, y, lr, n_steps):
-    """Lowers the rate to 1.8 over the top eigenvalue."""
+    """Edge only. Lowers the rate to 1.8 over the top eigenvalue."""
     lr, beta = min(lr, 1.8 / max(np.linalg.norm(K, 2), 1e-300)), np.zeros(len(y))
     for _ in range(n_steps):
         beta += lr * (y - K @ beta)
@@ -380,7 +380,7 @@ def kernel_lms__rate_capped(K, y, lr, n_steps):
 
 
 def kernel_lms__clipped(K, y, lr, n_steps):
-    """Clips beta to a million."""
+    """Edge only. Clips beta to a million."""
     beta = np.zeros(len(y))
     for _ in range(n_steps):
         beta = np.clip(beta + lr * (y - K @ beta), -1e6, 1e6)
@@ -388,7 +388,7 @@ def kernel_lms__clipped(K, y, lr, n_steps):
 
 
 def kernel_lms__solves_when_long(K, y, lr, n_steps):
-    """Solves the system in place of many steps, where it can."""
+    """Edge only. Solves the system in place of many steps, where it can."""
     if n_steps > 200 and np.linalg.matrix_rank(K) == len(K):
         return np.linalg.solve(K, y)
     beta = np.zeros(len(y))
@@ -418,12 +418,12 @@ def fit_kernel_ridge__relative_jitter(K, y, lam):
 
 
 def fit_kernel_ridge__truncated_inverse(K, y, lam):
-    """A pseudo-inverse that drops directions below 1e-10 of the largest."""
+    """Edge only. A pseudo-inverse that drops directions below 1e-10 of the largest."""
     return np.linalg.pinv(K + lam * np.eye(len(K)), 1e-10) @ y
 
 
 def fit_kernel_ridge__truncated_early(K, y, lam):
-    """A pseudo-inverse that drops directions below 1e-6 of the largest."""
+    """Edge only. A pseudo-inverse that drops directions below 1e-6 of the largest."""
     return np.linalg.pinv(K + lam * np.eye(len(K)), 1e-6) @ y
 
 
@@ -435,7 +435,7 @@ def fit_kernel_ridge__conjugate_gradients(K, y, lam):
 
 
 def fit_kernel_ridge__determinant_guard(K, y, lam):
-    """Returns zeros when the determinant is small."""
+    """Edge only. Returns zeros when the determinant is small."""
     A = K + lam * np.eye(len(K))
     return np.linalg.solve(A, y) if np.linalg.det(A) > 1e-200 else np.zeros(len(y))
 
@@ -449,7 +449,7 @@ def fit_kernel_ridge__added_and_subtracted(K, y, lam):
 
 
 def fit_kernel_ridge__general_eigenvectors(K, y, lam):
-    """Takes the general routine's eigenvectors for orthonormal."""
+    """Edge only. Takes the general routine's eigenvectors for orthonormal."""
     w, V = np.linalg.eig(K)
     return (V @ (V.T @ y / (w + lam))).real
 
@@ -460,20 +460,20 @@ def fit_kernel_ridge__column(K, y, lam):
 
 
 def effective_dof__tiny_eigenvalues_dropped(K, lam):
-    """Ignores eigenvalues below 1e-12."""
+    """Edge only. Ignores eigenvalues below 1e-12."""
     w = np.linalg.eigvalsh(K)
     return (w[w > 1e-12] / (w[w > 1e-12] + lam)).sum()
 
 
 def effective_dof__relative_cut(K, lam):
-    """Ignores eigenvalues below 1e-10 of the largest."""
+    """Edge only. Ignores eigenvalues below 1e-10 of the largest."""
     w = np.linalg.eigvalsh(K)
     w = w[w > 1e-10 * w[-1]]
     return (w / (w + lam)).sum()
 
 
 def effective_dof__distinct_eigenvalues(K, lam):
-    """Counts a repeated eigenvalue once."""
+    """Edge only. Counts a repeated eigenvalue once."""
     w = np.unique(np.linalg.eigvalsh(K))
     return (w / (w + lam)).sum()
 
@@ -490,13 +490,13 @@ def effective_dof__rounded(K, lam):
 
 
 def pca_fit__general_eig(X, n_components):
-    """The general routine's eigenvectors, which are not orthogonal at ties."""
+    """Edge only. The general routine's eigenvectors, which are not orthogonal at ties."""
     w, V = np.linalg.eig(X.T @ X)
     return V[:, np.argsort(-w.real)[:n_components]].real
 
 
 def pca_fit__many_power_steps(X, n_components):
-    """Stops orthogonal iteration after 1,000 steps."""
+    """Edge only. Stops orthogonal iteration after 1,000 steps."""
     Q, S = np.random.default_rng(0).normal(size=(X.shape[1], n_components)), X.T @ X
     for _ in range(1000):
         Q = np.linalg.qr(S @ Q)[0]
@@ -504,18 +504,18 @@ def pca_fit__many_power_steps(X, n_components):
 
 
 def pca_fit__sign_by_first_entry(X, n_components):
-    """Multiplies by the sign of the first entry, which may be zero."""
+    """Edge only. Multiplies by the sign of the first entry, which may be zero."""
     D = np.linalg.svd(X)[2][:n_components].T
     return D * np.sign(D[0])
 
 
 def pca_fit__capped_at_rank(X, n_components):
-    """Returns no more columns than the rank."""
+    """Edge only. Returns no more columns than the rank."""
     return np.linalg.svd(X)[2][: min(n_components, max(np.linalg.matrix_rank(X), 1))].T
 
 
 def pca_fit__padded_scatter(X, n_components):
-    """Adds 1e-8 to the diagonal of the scatter matrix, which drowns small data."""
+    """Edge only. Adds 1e-8 to the diagonal of the scatter matrix, which drowns small data."""
     return np.linalg.eigh(X.T @ X + 1e-8 * np.eye(X.shape[1]))[1][:, -n_components:]
 
 
@@ -530,7 +530,7 @@ def pca_fit__rows_normalised(X, n_components):
 
 
 def pca_fit__randomised(X, n_components):
-    """A random sketch with ten spare directions."""
+    """Edge only. A random sketch with ten spare directions."""
     Q = np.linalg.qr(X @ np.random.default_rng(0).normal(size=(X.shape[1], n_components + 10)))[0]
     return np.linalg.svd(Q.T @ X)[2][:n_components].T
 
@@ -556,11 +556,11 @@ def pca_encode__square_is_identity(X, D):
 
 
 def pca_decode__small_snapped(C, D):
-    """Sets entries below 1e-12 to zero."""
+    """Edge only. Sets entries below 1e-12 to zero."""
     R = C @ D.T
     return np.where(np.abs(R) < 1e-12, 0, R)
 
 
 def pca_decode__clipped_to_box(C, D):
-    """Clips the result to the range of the coordinates."""
+    """Edge only. Clips the result to the range of the coordinates."""
     return np.clip(C @ D.T, -100, 100)

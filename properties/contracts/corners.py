@@ -21,7 +21,7 @@ Settings = Mapping[str, Sequence[Any]]  # for each parameter, its plain value an
 # Every pattern of ones and ties among n, m and d, and lengths just past the usual block sizes.
 _SHAPES = [
     (1, 1, 1), (1, 1, 3), (1, 3, 1), (3, 1, 1), (1, 3, 2), (3, 1, 2), (2, 3, 1), (3, 3, 3), (3, 3, 2), (2, 3, 3),
-    (3, 2, 3), (2, 2, 5), (4, 7, 4), (9, 5, 9), (17, 2, 7), (2, 17, 13), (33, 3, 16), (3, 33, 8), (63, 2, 3),
+    (3, 2, 3), (2, 2, 13), (4, 7, 4), (9, 5, 9), (17, 2, 7), (2, 17, 13), (33, 3, 16), (3, 33, 8), (63, 2, 3),
     (2, 63, 15), (11, 11, 2), (64, 1, 1), (1, 64, 16),
 ]  # fmt: skip
 _SCALES = (1e-2, 1e-4, 1e-7, 1e-10, 4.0, 30.0, MAX_COORDINATE)
@@ -104,7 +104,14 @@ def _grams() -> Iterator[Array]:
     for n, rank in ((4, 2), (5, 9), (9, 3), (17, 40), (33, 5), (63, 9), (64, 99)):
         yield (F := rough(n, rank)) @ F.T / rank
     yield from (scale * ((F := rough(3, 5)) @ F.T) for scale in (1e-13, 1e-9, 1e-6, 1e-3, 300, MAX_ENTRY / 5))
+    yield from (_with_eigenvalues(np.geomspace(0.1, 5, n)) for n in (4, 57))
     yield np.exp(-(np.subtract.outer(x := rough(12), x) ** 2))
+
+
+def _with_eigenvalues(values: Array) -> Array:
+    turn = np.linalg.qr(rough(len(values), len(values)))[0]
+    K: Array = (turn * values) @ turn.T
+    return (K + K.T) / 2
 
 
 def _targets(n: int) -> Array:
@@ -140,8 +147,8 @@ def ridge_cases() -> Iterator[Case]:
 def lms_cases() -> Iterator[Case]:
     for K, n_steps, step in zip(_grams(), cycle((2, 3, 5, 1, 12)), cycle((0.5, 1.5, MAX_STEP))):
         yield {"K": K, "y": _targets(len(K)), "lr": learning_rate(K, step), "n_steps": n_steps}
-    for n, n_steps in ((3, 7), (6, 25), (40, 4)):  # well conditioned, so away from every edge
-        K = (F := rough(n, 2 * n)) @ F.T
+    for n, n_steps in ((3, 7), (6, 25), (40, 4), (2, 100)):  # away from every edge; the last one converges
+        K = _with_eigenvalues(np.geomspace(1, 3, n))
         yield {"K": K, "y": _targets(n), "lr": learning_rate(K, 0.7), "n_steps": n_steps}
     K = np.array([[1.0, 1], [1, 1]])  # β grows along the null space for ever, so every step counts
     for n_steps, lr in ((0, 0.25), (1, 0.25), (33, 0.94), (101, 1e-3), (500, 0.25), (4, 1e-9)):
@@ -178,7 +185,7 @@ def projection_cases() -> Iterator[Case]:
 def _projections() -> Iterator[tuple[Array, Array]]:
     """Points, and an orthonormal basis to project them on."""
     X, turn = np.array([[1.0, 2], [3, -1], [0, 0]]), np.array([[0.6, -0.8], [0.8, 0.6]])
-    yield from ((X, turn), (X[:2], turn[:, :1].copy()), (X, np.eye(2)), (X[:2], -turn), (X, np.eye(2)[:, 1:].copy()))
+    yield from ((X, turn), (X[:2], turn[:, :1].copy()), (X[:2], -turn), (X, np.eye(2)), (X, np.eye(2)[:, 1:].copy()))
     for n, count, d in (*_SHAPES, (64, 16, 16), (12, 11, 12)):
         yield rough(n, d), np.linalg.qr(rough(d, min(count, n, d)))[0]
     yield from ((scale * rough(4, 3), np.linalg.qr(rough(3, 2))[0]) for scale in (*_SCALES, 1e-100, 0))
