@@ -20,7 +20,7 @@ _QUICK_EFFORT = 120  # moves; most derivations take a few dozen
 _FULL_EFFORT = 4000
 _BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
 _MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
-_LOCAL_RULES = ("behaviour at zero", "negative Taylor coefficient", "negative Gegenbauer coefficient")
+_LOCAL_RULES = ("behaviour at zero", "negative Taylor coefficient", "negative Gegenbauer coefficient", "indefinite coefficients")
 
 Method = tuple[str, Callable[[], Proof | None]]
 
@@ -45,6 +45,10 @@ class Decision:
                 replace(self.proof, points=with_both.points, enclosure=with_both.enclosure) if with_both else self.proof
             )
         return self
+
+    @property
+    def obstacle(self) -> str:
+        return self.deriver.obstacles.get((self.scope.low, self.scope.high), "")
 
     def _first(self, methods: Iterator[Method]) -> Proof | None:
         for name, method in methods:

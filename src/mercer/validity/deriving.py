@@ -1,6 +1,6 @@
 """Find a derivation for a question, in whichever reading of its domain allows one."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -15,7 +15,7 @@ from mercer.validity.forms.features import summands
 from mercer.validity.question import Question
 from mercer.validity.reading import Requirement, read
 from mercer.validity.scope import Omitted, Scope
-from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactic
+from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactics
 from mercer.validity.tactics.order import TACTICS
 
 _MOST_AXES = 100  # that are written out one by one
@@ -27,22 +27,22 @@ _OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
 
 @dataclass
 class Deriver:
-    """`obstacle` says what stood in the way, after a failure."""
+    """`obstacles` says what stood in the way, by the ends of the box that was tried."""
 
     question: Question
-    obstacle: str = ""
+    obstacles: dict[object, str] = field(default_factory=dict)
     _dead_ends: set[Scope] = field(default_factory=set)
 
-    def validity(self, scope: Scope, effort: float, only: Collection[Rule] = ()) -> Proof | None:
-        for reading in self._readings(scope, valid=True):
+    def validity(self, scope: Scope, effort: float, only: Collection[Rule] = (), *, as_given: bool = False, tactics: Tactics = TACTICS) -> Proof | None:
+        for reading in [scope] if as_given else self._readings(scope, valid=True):
             if reading not in self._dead_ends:
                 with suppress(OutOfEffort):
-                    if proof := self._derived(reading, True, prover := Prover(TACTICS, reading, effort, only)):
+                    if proof := self._derived(reading, True, prover := Prover(tactics, reading, effort, only)):
                         return proof
                     self._dead_ends |= set() if only or prover.cut_short else {reading}
         return None
 
-    def refutation(self, scope: Scope, tactics: Mapping[str, tuple[Tactic, ...]] = TACTICS) -> Proof | None:
+    def refutation(self, scope: Scope, tactics: Tactics = TACTICS) -> Proof | None:
         for reading in self._readings(scope, valid=False) if self.question.is_exact else ():
             if proof := self._derived(reading, False, Prover(tactics, reading, _REFUTING_EFFORT)):
                 return proof
@@ -70,9 +70,7 @@ class Deriver:
             reading = read(question.tree, scope, question.values)
             lemmas = [_lemma(prover, each) for each in reading.unsettled[:_MOST_REQUIREMENTS]]
             if (conclusion := prover.prove(goal := claim(kind, reading.expr))) is None:
-                self.obstacle = self.obstacle or (
-                    f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else ""
-                )
+                self._explain(scope, f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else "")
                 return None
             for _ in range(_MOST_REQUIREMENTS):
                 try:
@@ -82,10 +80,14 @@ class Deriver:
         except Undischarged as missing:
             if proof := self._without_some_points(scope, valid, prover):
                 return proof
-            self.obstacle = self.obstacle or f"it may not be defined everywhere: {missing}"
+            self._explain(scope, f"it may not be defined everywhere: {missing}")
         except Stuck as error:
-            self.obstacle = self.obstacle or str(error)
+            self._explain(scope, str(error))
         return None
+
+    def _explain(self, scope: Scope, obstacle: str) -> None:
+        if obstacle:
+            self.obstacles.setdefault((scope.low, scope.high), obstacle)
 
     def _without_some_points(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
         for omitted in _OMISSIONS if valid and not scope.omitted and scope.radius is None else ():

@@ -122,7 +122,7 @@ def content(total: Expr, *, keep_sign: bool = False) -> tuple[list[Expr], Expr]:
     for base, _ in (factor.as_power for factor in monomials[0].factors if factor.key != "1"):
         powers = [next((f.as_power[1] for f in each.factors if f.as_power[0] == base), ZERO) for each in monomials]
         if all(each.rational is not None and each.value > 0 for each in powers) or len(set(powers)) == 1:
-            common.append(power(base, min(powers, key=lambda each: each.value or 0)))
+            common.append(power(base, min(powers, key=lambda each: each.rational or 0)))
     if keep_sign:
         common = [factor for factor in common if bounds(factor).low >= 0]
     if common:

@@ -10,7 +10,7 @@ from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import BITS, ball, bounds
 from mercer.validity.algebra.building import coefficient, subtract
 from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.intervals import Interval, around
+from mercer.validity.algebra.intervals import Interval, around, simplest
 from mercer.validity.algebra.limits import Stuck, check_time, note_turning_point
 from mercer.validity.algebra.rewriting import distributed, equal, factored
 from mercer.validity.algebra.terms import DIMENSION, PARAMETER, ZERO, Expr
@@ -19,7 +19,8 @@ _PRECISIONS = (512, 4096)
 _MOST_DEGREE = 400
 _MOST_PIECES = 200
 _SAMPLES = 12
-_ROOT_WIDTH = Fraction(1, 10**12)
+_ROOT_WIDTH = Fraction(1, 10**12)  # of the interval
+_COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fraction by accident
 
 
 def sign(expr: Expr) -> int:
@@ -99,15 +100,16 @@ def _sign_throughout(expr: Expr) -> int | None:
     with ctx.workprec(BITS):
         if (polynomial := as_polynomial(expr, PARAMETER)) is not None:
             for root in (roots := real_roots(polynomial, span)):
-                _note_root(root)
+                _note_root(root, span)
             return None if roots else 1 if polynomial(exact((span.low + span.high) / 2)) > 0 else -1
         grid = [span.low + (span.high - span.low) * step / _SAMPLES for step in range(_SAMPLES + 1)]
         crossings = [(a, b) for a, b in pairwise(grid) if value(a, a) * value(b, b) < 0]
+        crossings += [(each, each) for each in grid[1:-1] if value(each, each).is_zero()]
         for low, high in crossings:
             while high - low > _ROOT_WIDTH * (span.high - span.low):
                 middle = (low + high) / 2
                 low, high = (middle, high) if value(low, low) * value(middle, middle) > 0 else (low, middle)
-            _note_root(Interval(low, high))
+            _note_root(Interval(low, high), span)
         middle = value(grid[_SAMPLES // 2], grid[_SAMPLES // 2])
         if crossings or not middle != 0:
             return None
@@ -115,15 +117,15 @@ def _sign_throughout(expr: Expr) -> int | None:
         return found if _positive_on_pieces(expr if found > 0 else subtract(ZERO, expr), parameter) else None
 
 
-def _note_root(root: Interval) -> None:
-    """A rational root itself, and else the short decimals on either side of it."""
-    if root.low == root.high:
-        note_turning_point(root.low)
-        return
-    with ctx.workprec(BITS):
-        step = Fraction(10) ** (int(float(abs(arb(root.ball())).abs_upper().log_base(10)) // 1) - 10)
-    note_turning_point(root.low // step * step)
-    note_turning_point(-(-root.high // step) * step)
+def _note_root(root: Interval, span: Interval) -> None:
+    """A simple fraction itself, and else the short decimals on either side of it."""
+    width = (span.high - span.low) * _ROOT_WIDTH
+    guess = root.low if root.low == root.high else simplest(root.low - width, root.high + width)
+    step = Fraction(10) ** (len(str(abs(guess.numerator))) - len(str(guess.denominator)) - 11)
+    is_simple = root.low == root.high or guess.denominator**2 * width < _COINCIDENCE
+    for value in [guess] if is_simple else [root.low // step * step, -(-root.high // step) * step]:
+        if span.low < value < span.high:
+            note_turning_point(value)
 
 
 def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:

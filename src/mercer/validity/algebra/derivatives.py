@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mercer.formulas.functions import FUNCTIONS
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, multiply, power
-from mercer.validity.algebra.functions import named_arguments, written
+from mercer.validity.algebra.functions import apply, named_arguments, written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, OVER_COORDINATES, PIECEWISE, ZERO, Expr, T
 
@@ -25,6 +25,8 @@ def derivative(expr: Expr, by: int = T) -> Expr:
         case "multiply":
             args = expr.args
             return add(*(multiply(derivative(arg, by), *args[:i], *args[i + 1 :]) for i, arg in enumerate(args)))
+    if expr.op == "power" and not expr.args[0].uses & by and bounds(expr.args[0]).positive:
+        return multiply(expr, apply("log", expr.args[0]), derivative(expr.args[1], by))
     if any(arg.uses & by for arg in (expr.args[1:] if expr.op == "power" else expr.args[:-1])):
         raise Stuck(f"no derivative of {expr.op} is known here")
     if expr.op == "power":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import inf
+from math import floor, inf
 from typing import Any, TypeAlias
 
 from flint import arb
@@ -138,6 +138,15 @@ def around(value: Real) -> Interval:
     if not value.is_finite():
         return REALS
     return Interval(_below(value.lower()), -_below(-value.upper()), skips_zero=bool(value != 0))
+
+
+def simplest(low: Fraction, high: Fraction) -> Fraction:
+    """The fraction with the least denominator strictly between them."""
+    if low < 0 < high or (whole := floor(low)) + 1 < high:
+        return Fraction(0 if low < 0 < high else floor(low) + 1 if low >= 0 else -(floor(-high) + 1))
+    if low == whole:
+        return whole + Fraction(1, floor(1 / (high - whole)) + 1)
+    return whole + 1 / simplest(1 / (high - whole), 1 / (low - whole))
 
 
 def _below(value: arb) -> End:

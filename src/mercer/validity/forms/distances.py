@@ -8,10 +8,10 @@ from mercer.validity.algebra.building import absolute, add, multiply, negate, po
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.display import DOT, SQUARED_DISTANCE
 from mercer.validity.algebra.functions import over_coordinates, written
-from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
+from mercer.validity.algebra.intervals import NONNEGATIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, equal, square_root, together
-from mercer.validity.algebra.substitution import at, diagonal, on, replaced, solutions, swapped
+from mercer.validity.algebra.substitution import at, diagonal, replaced, solutions, swapped
 from mercer.validity.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, variable
 from mercer.validity.forms.features import (
     coefficients,
@@ -98,17 +98,13 @@ def profile_of(expr: Expr, square: Expr) -> Expr | None:
     difference, exponent = square.as_power
     if exponent != TWO or difference.op != "add":
         return None
-    with suppress(Stuck):  # on a line it may hold x − z itself, or max(x, z), so try both orders of the points
-        ahead, behind = (_along(expr, difference, value) for value in (t, negate(t)))
-        if not (ahead.uses | behind.uses) & POINTS and equal(on(ahead, POSITIVE), on(behind, POSITIVE)):
+    with suppress(Stuck):  # on a line it may hold x − z itself, or max(x, z)
+        *_, (old, new) = solutions(difference, t)
+        ahead = replaced(expr, old, new)
+        ahead = together(ahead) if ahead.uses & POINTS else ahead
+        if not ahead.uses & POINTS and is_difference(difference) and equal(expr, swapped(expr)):
             return ahead
     return None
-
-
-def _along(expr: Expr, difference: Expr, value: Expr) -> Expr:
-    *_, (old, new) = solutions(difference, value)
-    result = replaced(expr, old, new)
-    return together(result) if result.uses & POINTS else result
 
 
 def is_function_of(expr: Expr, function: Expr, inner: Expr) -> bool:

@@ -1,17 +1,24 @@
 """An expression as Σ Cᵢⱼ fᵢ(x) fⱼ(z), and whether C is semidefinite."""
 
+import random
 from collections.abc import Iterator
+from fractions import Fraction
 
+from flint import arb, arb_mat, ctx
+
+from mercer.validity.algebra.bounds import ball, bounds
 from mercer.validity.algebra.building import add, divide, exp, multiply, subtract
 from mercer.validity.algebra.constants import at_least, sign
 from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
+from mercer.validity.algebra.signs import Span
 from mercer.validity.algebra.substitution import swapped
-from mercer.validity.algebra.terms import ONE, POINTS, ZERO, Expr, X, Z
+from mercer.validity.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z
 
 Matrix = dict[tuple[Expr, Expr], Expr]  # by the two features, each as a function of x
 _MOST_FEATURES = 150
+_DETERMINANT_BITS = 600
 
 
 def summands(expr: Expr) -> list[Expr]:
@@ -99,3 +106,14 @@ def rank_if_semidefinite(matrix: Matrix) -> int | None:
             for g, h in ((g, h) for g in row for h in row):
                 matrix[g, h] = together(subtract(matrix.get((g, h), ZERO), divide(multiply(row[g], row[h]), pivot)))
     return rank
+
+
+def are_independent(functions: list[Expr]) -> bool:
+    """Shown by a determinant of their values at as many points of the domain."""
+    symbols = {part for each in functions for part in each.walk() if part.op == "symbol" and part.uses & X}
+    if any(each.uses & EACH or each.value.space.radius or each.value.space.without_origin for each in symbols):
+        return False
+    rng, spans = random.Random(0), {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
+    with ctx.workprec(_DETERMINANT_BITS):
+        places = ({key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()} for _ in functions)
+        return bool(arb_mat([[arb(ball(each, place)) for each in functions] for place in places]).det() != 0)

@@ -20,13 +20,21 @@ from mercer.validity.algebra.substitution import at, on, with_points
 from mercer.validity.algebra.terms import EACH, ONE, PARAMETER, PI, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import coordinates, function_of, linear_rank, profile_of
+from mercer.validity.forms.features import (
+    are_independent,
+    coefficients,
+    features,
+    is_symmetric,
+    rank_if_semidefinite,
+    without_constant,
+)
 from mercer.validity.forms.line import line_of
 from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.closure import require_form
 from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
 from mercer.validity.spectra.integration import windowed_spectrum
-from mercer.validity.spectra.positivity import exactly, value_at
+from mercer.validity.spectra.positivity import exactly, tail_coefficient, value_at
 
 _BOTH = "no kernel, no variogram"
 _HIGHEST_DEGREE = 60
@@ -158,7 +166,7 @@ def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
     """ν, where one side differs from an analytic function by c|t − R|^ν."""
     for smooth, other, side in ((after, before, -1), (before, after, 1)):
         if all(sign(at(part, knot)) for part, _ in singular_parts(smooth)):
-            gap = together(subtract(other, smooth))
+            gap = together(subtract(on(other, POSITIVE), on(smooth, POSITIVE)))
             for count in _TERM_COUNTS:
                 if (terms := expansion(gap, count, knot, side).terms) and sign(terms[0][1]) and at_least(terms[0][0]):
                     return terms[0][0]
@@ -199,6 +207,34 @@ def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
         "dim": str(dim),
         "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else "",
     }
+
+
+@rule(
+    "negative spectral tail",
+    _BOTH,
+    reason="its spectrum, in closed form, is negative at every high frequency",
+    source="Bochner's theorem",
+)
+def negative_spectral_tail(claim: Claim, *, Q: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    require(above(ZERO, tail_coefficient(spectrum_of(on(profile, POSITIVE), dim))), "the leading term is negative")
+    return None
+
+
+@rule(
+    "indefinite coefficients",
+    _BOTH,
+    reason="it is Σ Cᵢⱼ fᵢ(x) fⱼ(z) with independent features fᵢ, and C has the wrong signs",
+    source="independent features take any values on suitable points",
+)
+def indefinite_coefficients(claim: Claim) -> Remarks:
+    matrix = coefficients(_as_kernel(claim))
+    if not is_symmetric(matrix):
+        raise Stuck("it is not symmetric")
+    part = matrix if claim.kind == "no kernel" else without_constant(matrix)
+    require(rank_if_semidefinite(part) is None, "the coefficients are indefinite")
+    require(are_independent(list({*features(matrix), *[ONE] * (part is not matrix)})), "the features are independent")
+    return None
 
 
 @rule(

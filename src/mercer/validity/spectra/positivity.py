@@ -175,7 +175,7 @@ def _near_zero(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
     raise Stuck("the sign of the spectrum near zero could not be settled")
 
 
-def _tail_coefficient(poles: list[tuple[Pole, int]]) -> Expr:
+def _summed_at_infinity(poles: list[tuple[Pole, int]]) -> Expr:
     return add(*(multiply(_binomial(pole.order, n), (pole.scale * pole.rate ** (2 * n)).real) for pole, n in poles))
 
 
@@ -186,11 +186,22 @@ def _leading_power(spectrum: Spectrum) -> tuple[Expr, Expr, list[int]]:
         orders = [add(pole.order, number(n)) for pole, n in zip(spectrum.poles, taken, strict=True)]
         least = min(orders, key=cmp_to_key(lambda a, b: sign(subtract(a, b))))
         due = [at for at, order in enumerate(orders) if not sign(subtract(order, least))]
-        scale = _tail_coefficient([(spectrum.poles[at], taken[at]) for at in due])
+        scale = _summed_at_infinity([(spectrum.poles[at], taken[at]) for at in due])
         taken = [n + (at in due) for at, n in enumerate(taken)]
         if sign(scale):
             return least, scale, taken
     raise Stuck("the spectrum's leading term could not be found")
+
+
+def tail_coefficient(spectrum: Spectrum) -> Expr:
+    """Of the term that decides the sign at large w."""
+    return _leading_power(spectrum)[1] if spectrum.poles else _by_decay(spectrum)[0].scale
+
+
+def _by_decay(spectrum: Spectrum) -> list[Bell]:
+    if not spectrum.bells:
+        raise Stuck("the profile is constant")
+    return sorted(spectrum.bells, key=cmp_to_key(lambda a, b: sign(subtract(a.rate, b.rate)) or b.degree - a.degree))
 
 
 def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
@@ -198,8 +209,7 @@ def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
     if spectrum.poles:
         (order, lead, taken), decay, others = _leading_power(spectrum), ZERO, list(spectrum.bells)
     else:
-        slower = cmp_to_key(lambda a, b: sign(subtract(a.rate, b.rate)) or b.degree - a.degree)
-        first, *others = sorted(spectrum.bells, key=slower)
+        first, *others = _by_decay(spectrum)
         order, lead, taken, decay = number(-first.degree), first.scale, [], first.rate
     side, level = sign(lead), arb(ball(order))
     for reach in (Fraction(2**k) for k in range(_MOST_HALVINGS)):

@@ -34,6 +34,7 @@ def costly(move: Move, cost: int = DEAR) -> Move:
 
 Proves = Callable[[Claim], bool]
 Tactic = Callable[[Claim, Proves], Iterable[Move]]
+Tactics = Mapping[str, tuple[Tactic, ...]]
 
 
 class OutOfEffort(Exception):
@@ -44,7 +45,7 @@ class Prover:
     """Depth first, remembering each claim's fate."""
 
     def __init__(
-        self, tactics: Mapping[str, tuple[Tactic, ...]], scope: Scope, effort: float, only: Collection[Rule] = ()
+        self, tactics: Tactics, scope: Scope, effort: float, only: Collection[Rule] = ()
     ) -> None:
         self.tactics, self.scope, self.effort, self.only = tactics, scope, effort, only
         self.cut_short = False
@@ -52,11 +53,9 @@ class Prover:
         self.failed: dict[Claim, int] = {}  # with the depth up to which another try is not worth while
 
     def prove(self, claim: Claim, depth: int = _DEPTH) -> Inference | None:
-        if claim in self.proved or self.failed.get(claim, 0) >= depth:
+        if claim in self.proved or self._is_hopeless(claim, depth):
             return self.proved.get(claim)
-        is_new, self.failed[claim] = claim not in self.failed, _DEPTH  # which also stops circles
-        if is_new and not is_plausible(claim, self.scope):
-            return None
+        self.failed[claim] = _DEPTH  # for now, which stops circles
         for move in self._moves(claim, depth):
             if inference := self._tried(claim, move, depth - move.cost):
                 del self.failed[claim]
@@ -64,6 +63,11 @@ class Prover:
                 return inference
         self.failed[claim] = min(depth + DEAR - 1, _DEPTH)
         return None
+
+    def _is_hopeless(self, claim: Claim, depth: int) -> bool:
+        if claim not in self.failed and claim not in self.proved:
+            self.failed[claim] = 0 if is_plausible(claim, self.scope) else _DEPTH
+        return self.failed.get(claim, -1) >= depth
 
     def _aside(self, claim: Claim, depth: int) -> Inference | None:
         """With only part of the effort, since derivatives never run out."""
@@ -84,7 +88,7 @@ class Prover:
 
     def _tried(self, claim: Claim, move: Move, depth: int) -> Inference | None:
         check_time()
-        if move.premises and (depth <= 0 or any(self.failed.get(each, 0) >= depth for each in move.premises)):
+        if move.premises and (depth <= 0 or any(self._is_hopeless(each, depth) for each in move.premises)):
             return None
         self.effort -= 1
         if self.effort < 0:

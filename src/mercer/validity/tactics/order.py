@@ -7,7 +7,7 @@ from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
 _BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)
-_REFUTING = (refuting.by_profile, refuting.by_great_circle, refuting.by_coefficients, refuting.on_fewer_axes)
+_REFUTING = (refuting.by_profile, refuting.by_great_circle, refuting.by_coefficients, refuting.by_features, refuting.on_fewer_axes)
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
@@ -18,8 +18,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
             kernels.differences,
             kernels.gathered_sums,
             kernels.hidden_scaling,
-            from_the_ends,
-            grouped_parts,
+                grouped_parts,
             _ANY_FORM,
         ),
     ),
@@ -30,8 +29,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
             *_BY_GEOMETRY,
             kernels.mirror_images,
             kernels.gathered_sums,
-            from_the_ends,
-            grouped_parts,
+                grouped_parts,
             _ANY_FORM,
         ),
     ),
@@ -52,3 +50,4 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
     **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
 }
 SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}
+ENDS_FIRST = {kind: (from_the_ends, *tactics) for kind, tactics in TACTICS.items()}

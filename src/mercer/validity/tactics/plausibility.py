@@ -10,35 +10,46 @@ from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.display import tree
-from mercer.validity.algebra.terms import EACH, PARAMETER, PIECEWISE, POINTS, T
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.series import limit
+from mercer.validity.algebra.terms import EACH, PARAMETER, PIECEWISE, ZERO, T
 from mercer.validity.claims import Claim
 from mercer.validity.scope import Scope
 
 _PLAINLY = 1e-6  # of the largest value: far above rounding, even where the formula cancels
-_SHORT = 30  # characters of a key; such a claim is settled sooner than it is sampled
-_GRID = np.array([0.003, 0.03, 0.3, 2.0, 30.0])[:, None] * np.arange(1, 11)
+_GRID = np.array([0.0031, 0.031, 0.31, 2.1, 31.0])[:, None] * np.arange(1, 11)
+_LAGS = np.abs(np.arange(11)[:, None] - np.arange(11))
 
 
 def is_plausible(claim: Claim, scope: Scope) -> bool:
-    if claim.kind in ("monotone", "series") and any(
-        part.op in PIECEWISE for part in claim.expr.walk() if part.uses & T
-    ):
+    expr, kind = claim.expr, claim.kind
+    if kind in ("monotone", "series") and any(part.op in PIECEWISE for part in expr.walk() if part.uses & T):
         return False
-    if claim.expr.uses & PARAMETER or scope.fewest > 64:
-        return not bounds(claim.expr).negative or claim.kind not in ("monotone", "kernel")
+    if expr.uses & PARAMETER or scope.fewest > 64:
+        return not bounds(expr).negative or kind not in ("monotone", "kernel", "profile")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
-        if claim.kind == "monotone":
+        if kind == "monotone":
             return _alternates(function_values(claim, _GRID))
-        if claim.kind in ("kernel", "variogram") and (
-            len(claim.expr.key) > _SHORT or claim.expr.uses & POINTS != POINTS
-        ):
+        if kind == "profile":
+            values = function_values(claim, _GRID)
+            values = np.column_stack([np.full(len(values), _top(claim)), values])
+            return all(_is_semidefinite(row[_LAGS], conditionally=False) for row in values)
+        if kind in ("kernel", "variogram", "nonnegative", "positive"):
             points = _sample(scope)
-            values = OnFloats(points[:, None], points[None], {}).value(tree(claim.expr))
-            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if claim.expr.uses & EACH else 1))
-            return _is_semidefinite(
-                gram[..., 0] if claim.kind == "kernel" else -gram[..., 0], claim.kind == "variogram"
-            )
+            values = OnFloats(points[:, None], points[None], {}).value(tree(expr))
+            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if expr.uses & EACH else 1))[..., 0]
+            if kind in ("kernel", "variogram"):
+                return _is_semidefinite(gram if kind == "kernel" else -gram, kind == "variogram")
+            return not gram.min() < -_PLAINLY * np.abs(gram).max() - 1e-12
     return True
+
+
+def _top(profile: Claim) -> float:
+    """Its limit at 0. One that has none is given a value that fails."""
+    try:
+        return float(bounds(limit(profile.expr, ZERO)).high)
+    except Stuck:
+        return -1.0
 
 
 def function_values(claim: Claim, t: Any) -> Any:

@@ -13,6 +13,7 @@ from mercer.validity.algebra.substitution import on
 from mercer.validity.algebra.terms import EACH, OVER_COORDINATES, PARAMETER, ZERO, Expr, number
 from mercer.validity.claims import Claim, claim
 from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
+from mercer.validity.forms.features import may_separate
 from mercer.validity.forms.pieces import pieces_of
 from mercer.validity.rules import refutations
 from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
@@ -45,6 +46,8 @@ def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
     yield by(refutations.bessel_order, Q=square)
     spectrum = spectrum_of(on(profile, POSITIVE), dim)
     yield by(refutations.negative_spectrum, Q=square, w=ZERO)
+    if profile.uses & PARAMETER:
+        yield by(refutations.negative_spectral_tail, Q=square)
     if (w := negative_frequency(spectrum)) is not None:
         near = [w] if profile.uses & PARAMETER else [w * Fraction(k, 64) for k in range(32, 129)]
         lowest = min(near, key=lambda each: value_at(spectrum, each).mid())
@@ -64,6 +67,11 @@ def by_coefficients(goal: Claim, proves: Proves) -> Iterator[Move]:
     for n, value in zip(range(_TAYLOR_DEGREES), refutations.taylor_coefficients(function), strict=False):
         if bounds(value).low < 0 if goal.kind == "no kernel" else bounds(value).high > 0:
             yield by(refutations.negative_coefficient, n=number(n))
+
+
+def by_features(goal: Claim, proves: Proves) -> Iterator[Move]:
+    if may_separate(goal.expr):
+        yield by(refutations.indefinite_coefficients)
 
 
 def on_fewer_axes(goal: Claim, proves: Proves) -> Iterator[Move]:

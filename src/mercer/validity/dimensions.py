@@ -1,0 +1,101 @@
+"""In which dimensions a formula is valid, invalid or undecided."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.algebra.substitution import with_points
+from mercer.validity.algebra.terms import DIMENSION, EACH, ONE, ZERO, Expr, X, Z
+from mercer.validity.claims import RULES
+from mercer.validity.deciding import Decision
+from mercer.validity.derivation import Proof
+from mercer.validity.deriving import Deriver
+from mercer.validity.question import Question
+from mercer.validity.reading import read
+from mercer.validity.rules import profiles
+from mercer.validity.scope import Scope
+
+MOST_DIMENSIONS = 10_000
+_REACHING_EFFORT = 60  # moves, to carry a derivation to more dimensions
+_FURTHER = (0, 1, 3, 8)  # dimensions beyond the first undecided one in which a refutation is looked for
+_MOST_PROOFS = 6  # where each dimension needs its own
+
+
+def widened(question: Question, proof: Proof) -> Proof:
+    """The same kind of proof, for as many dimensions as it reaches."""
+    scope, deriver = proof.scope, Deriver(question)
+    if scope.most is None or scope.by_axis or len(scope.low or "1") > 1 or len(scope.high or "1") > 1:
+        return proof
+    rules = {RULES[step.rule] for step in proof.steps}
+    rules |= {profiles.fewer_dimensions} if profiles.turning_bands in rules else set()
+
+    def reaching(most: int | None, effort: float = _REACHING_EFFORT) -> Proof | None:
+        only = rules if most else ()
+        found = deriver.validity(replace(scope, most=most), effort * (1 + len(proof.steps) // 8), only, as_given=True)
+        return found if found and found.scope.covers(scope) and found.scope.omitted == scope.omitted else None
+
+    with suppress(OutOfTime, Stuck, RecursionError), attempt(seconds_left() / 3):
+        if everywhere := reaching(None):
+            return everywhere
+        low, step = scope.most, 1
+        while step and low < MOST_DIMENSIONS:  # double the step until it fails, and then halve it
+            if better := reaching(min(low + step, MOST_DIMENSIONS)):
+                proof, low, step = better, low + step, step * 2 if step == low - scope.most + 1 else step // 2
+            else:
+                step //= 2
+    return proof
+
+
+def fails_in_more_dimensions(question: Question, scope: Scope) -> bool:
+    """Does a counterexample stay one when each point gets a further, constant coordinate?"""
+    if len(scope.low or "1") > 1 or len(scope.high or "1") > 1:
+        return False
+    if question.in_distance is not None:
+        return True
+    with suppress(Stuck):
+        expr = read(question.tree, replace(scope, most=None, by_axis=False), question.values).expr
+        return not expr.uses & DIMENSION and all(_ignores_zeros(part, scope) for part in expr.walk() if part.args and part.value)
+    return False
+
+
+def _ignores_zeros(fold: Expr, scope: Scope) -> bool:
+    each = fold.args[0]
+    value = with_points(each, dict.fromkeys((X, Z), lambda part: ZERO if part.uses & EACH else part))
+    neutral = {"sum": ZERO, "prod": ONE}.get(fold.op, ZERO if fold.op == "largest" and bounds(each).low >= 0 else None)
+    return value == neutral and scope.interval(None).holds(Fraction(0))
+
+
+@dataclass
+class Survey:
+    """`proofs` holds those of validity, by rising dimension, and then at most one refutation."""
+
+    question: Question
+    scope: Scope
+    proofs: list[Proof] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+
+    def run(self) -> "Survey":
+        """Upwards from the lowest dimension, for as long as it is valid, and then in a few beyond."""
+        dim, last = self.scope.fewest, self.scope.most or MOST_DIMENSIONS
+        if dim == last:
+            self._decide(dim)
+            return self
+        while (proof := self._decide(dim, quickly=True, share=0.3)) and proof.valid:
+            if proof.scope.most is None or proof.scope.most >= last or len(self.proofs) >= _MOST_PROOFS:
+                return self
+            dim = proof.scope.most + 1
+        for at, further in enumerate(() if proof else _FURTHER):
+            if dim + further <= last and (found := self._decide(dim + further, share=(len(_FURTHER) - at) ** -0.5)) and not found.valid:
+                break
+        return self
+
+    def _decide(self, dim: int, *, quickly: bool = False, share: float = 1.0) -> Proof | None:
+        self.decisions.append(decision := Decision(self.question, self.scope.in_dimension(dim)))
+        with attempt(seconds_left() * share):
+            proof = decision.run(quickly=quickly).proof
+        if proof:
+            proof = widened(self.question, proof) if proof.valid else proof
+            self.proofs = [*(each for each in self.proofs if not (proof.valid and proof.scope.covers(each.scope))), proof]
+        return proof

@@ -1,0 +1,131 @@
+"""Split a parameter's span into parts that are each proved for every value in them.
+
+An open interval is tried with the parameter as a symbol. A side condition that changes sign inside it gives an exact
+place to split; failing that, it is split at its simplest fraction.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
+
+from mercer.validity.algebra.display import text
+from mercer.validity.algebra.intervals import between, simplest
+from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.checker import checked
+from mercer.validity.claims import RULES
+from mercer.validity.deciding import Decision
+from mercer.validity.derivation import Proof
+from mercer.validity.deriving import Deriver
+from mercer.validity.question import Question
+from mercer.validity.reading import read
+from mercer.validity.scope import Scope
+from mercer.validity.tactics.order import ENDS_FIRST
+
+_FINEST = Fraction(1, 10**6)  # of the span: no narrower part is split blindly
+_EFFORT = 150  # moves, for an interval
+_MOST_SPLITS = 12  # at once
+
+Method = Callable[[], Proof | None]
+
+
+@dataclass(frozen=True)
+class Part:
+    """The one value `low`, if that equals `high`, and else the values strictly between them."""
+
+    low: Fraction
+    high: Fraction
+    proof: Proof | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "unknown" if self.proof is None else "valid" if self.proof.valid else "invalid"
+
+
+def about(question: Question, low: Fraction, high: Fraction) -> Question:
+    """The question for one part."""
+    if low == high:
+        return replace(question, parameters={**question.parameters, question.varied: low}, span=None)
+    return replace(question, span=between(low, high))
+
+
+class _Splitter:
+    def __init__(self, question: Question, scope: Scope, width: Fraction) -> None:
+        self.question, self.scope, self.width = question, scope, width
+        self.values: dict[Fraction, Proof | None] = {}
+
+    def parts(self, start: Fraction, end: Fraction) -> Iterator[Part]:
+        queue = [(start - end, start, end)]  # the widest first
+        yield from (Part(value, value, self._value(value)) for value in (start, end))
+        while queue:
+            _, low, high = heapq.heappop(queue)
+            proof, cuts = self._interval(low, high) if seconds_left() > 0 else (None, [])
+            if proof or not cuts:
+                yield Part(low, high, proof)
+                continue
+            yield from (Part(cut, cut, self._value(cut, low, high)) for cut in cuts)
+            for a, b in pairwise([low, *cuts, high]):
+                heapq.heappush(queue, (a - b, a, b))
+
+    def _value(self, value: Fraction, *neighbours: Fraction) -> Proof | None:
+        if value not in self.values:
+            question = about(self.question, value, value)
+            with attempt(seconds_left() / 6):
+                reused = _first(self._reusing(question, [self.values.get(each) for each in neighbours]))[0]
+                self.values[value] = reused or Decision(question, self.scope).run(with_points=False).proof
+        return self.values[value]
+
+    def _interval(self, low: Fraction, high: Fraction) -> tuple[Proof | None, list[Fraction]]:
+        """A proof for the whole interval, or else where to split it."""
+        question, middle = about(self.question, low, high), simplest(low + (high - low) / 5, high - (high - low) / 5)
+        known = [self._value(middle, low, high), self.values[low], self.values[high]]
+        with attempt(seconds_left() / 4):
+            proof, turns = _first(self._methods(question, known))
+        cuts = sorted(turns, key=lambda each: each.denominator)[:_MOST_SPLITS]
+        if cuts and high - low > _FINEST**2 * self.width:
+            return proof, sorted(cuts)
+        return proof, [middle] * (high - low > _FINEST * self.width)
+
+    def _methods(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
+        """`known` is for a value inside and the two ends. What served there is tried first, since it is quick."""
+        deriver, sample = Deriver(question), known[0]
+        valid = [each for each in known if each and each.valid]
+        if sample and sample.valid and len(valid) > 1 and not any(each and not each.valid for each in known):
+            yield partial(deriver.validity, self.scope, _EFFORT, tactics=ENDS_FIRST)
+        if len(valid) < len(known):
+            yield partial(deriver.refutation, self.scope)
+        for proof in valid[:1]:
+            yield partial(deriver.validity, self.scope, _EFFORT, {RULES[step.rule] for step in proof.steps})
+        yield from self._reusing(question, known)
+        if sample is None:
+            yield partial(deriver.validity, self.scope, _EFFORT)
+
+    def _reusing(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
+        """What refutes one value may refute others."""
+        return (partial(_reused, question, each) for each in known if each and not each.valid)
+
+
+def _reused(question: Question, witness: Proof) -> Proof:
+    if witness.points:
+        return checked(question, replace(witness, steps=()))
+    whole = text(read(question.tree, witness.scope, question.values).expr)
+    return checked(question, replace(witness, steps=(replace(witness.steps[-1], expression=whole),)))
+
+
+def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
+    """The first proof, or else the turning points of the first method that met any."""
+    for method in methods:
+        with attempt(seconds_left() / 2) as watch, suppress(Stuck, OutOfTime, RecursionError):
+            if proof := method():
+                return proof, set()
+        if watch.turning_points:
+            return None, watch.turning_points
+    return None, set()
+
+
+def split_span(question: Question, scope: Scope, low: Fraction, high: Fraction) -> list[Part]:
+    """Open intervals and the values between them, in order. `question.varied` names the parameter."""
+    return sorted(_Splitter(question, scope, high - low).parts(low, high), key=lambda part: (part.low, part.high))
