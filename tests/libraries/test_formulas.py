@@ -3,6 +3,7 @@
 import functools
 import warnings
 
+import botorch.models.kernels as botorch
 import george.kernels as george
 import gpjax.kernels as gpjax
 import GPy.kern as gpy
@@ -55,6 +56,8 @@ with warnings.catch_warnings():
                 gpytorch.LinearKernel(ard_num_dims=3) + gpytorch.LinearKernel() * gpytorch.PolynomialKernel(3),
                 *(gpytorch.PiecewisePolynomialKernel(q) for q in range(4)),
                 gpytorch.SpectralMixtureKernel(2, ard_num_dims=3),
+                botorch.CategoricalKernel(ard_num_dims=3) + botorch.ExponentialDecayKernel(),
+                botorch.DownsamplingKernel(active_dims=[1, 2]),
             ],
         ),
         2.5 * tinygp.Exp(0.7)
@@ -105,7 +108,7 @@ with warnings.catch_warnings():
 @pytest.mark.parametrize("kernel", KERNELS, ids=label)
 def test_the_text_equals_the_matrix(kernel):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(8, fixed_dim(kernel) or max(3, least_dim(kernel)))) * rng.choice([0.1, 1], (8, 1))
+    X = rng.uniform(-2, 1, (8, fixed_dim(kernel) or max(3, least_dim(kernel)))) * rng.choice([0.1, 1], (8, 1))
     adapted = adapt(kernel, X)
     text, Z = adapted.formula(), X[3:].copy()
     # The root of an expanded square keeps half its digits at coinciding points, and so no more is asked there.

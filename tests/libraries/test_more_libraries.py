@@ -86,6 +86,10 @@ def test_wrong_gradients_and_diagonals_fail():
     assert [failures(kernel) for kernel in kernels] == [["gradient"], ["gradient"], ["diag"]]
 
 
+def test_a_class_with_a_librarys_metaclass_is_built():
+    assert fixed_dim(GPy.kern.RBF, {"input_dim": 3}) == 3
+
+
 def test_gpys_cache_is_no_fault_of_a_function_that_wraps_it():
     kernel = GPy.kern.RBF(2)
     assert failures(lambda X, Z: 2 * kernel.K(X, Z)) == failures(kernel.K) == []

@@ -27,6 +27,8 @@ _registered: dict[type, Adapter] = {}
 
 
 def adapter_for(cls: type) -> Adapter | None:
+    if issubclass(cls, type):  # a library's metaclass, whose objects are classes and no kernels
+        return None
     if registered := next((base for base in cls.__mro__ if base in _registered), None):
         return _registered[registered]
     for base in cls.__mro__:

@@ -1,4 +1,4 @@
-"""GPyTorch's kernels with one output."""
+"""GPyTorch's and BoTorch's kernels with one output."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ def text(kernel: Any, pair: Pair) -> str:
 def _forward(kernel: Any, pair: Pair) -> str:
     if kernel.batch_shape:
         raise UnknownMathematics
-    return by_class(_RULES, "gpytorch.", kernel, pair)
+    return by_class(_RULES, ("gpytorch.", "botorch."), kernel, pair)
 
 
 def _distance(kernel: Any, pair: Pair) -> str:
@@ -72,6 +72,20 @@ def _spectral_mixture(kernel: Any, pair: Pair) -> str:
     return product(*map(mixture, range(pair.dim)))
 
 
+def _categorical(kernel: Any, pair: Pair) -> str:
+    return f"exp(-sum({over(f'({pair.x} != {pair.z})', kernel.lengthscale.tolist())})/{pair.dim})"
+
+
+def _downsampling(kernel: Any, pair: Pair) -> str:
+    x, z = (f"(1 - {point})^(1 + {number(kernel.power.item())})" for point in (pair.x, pair.z))
+    return f"{number(kernel.offset.item())} + dot({x}, {z})"
+
+
+def _exponential_decay(kernel: Any, pair: Pair) -> str:
+    size = f"norm({over(f'{pair.x} + {pair.z}', kernel.lengthscale.tolist())})"
+    return f"{number(kernel.offset.item())} + (1 + {size})^(-{number(kernel.power.item())})"
+
+
 _RULES: dict[str, Rule] = {
     "AdditiveKernel": lambda k, pair: total(text(part, pair) for part in k.kernels),
     "ProductKernel": lambda k, pair: product(*(text(part, pair) for part in k.kernels)),
@@ -86,4 +100,7 @@ _RULES: dict[str, Rule] = {
     "PolynomialKernel": lambda k, pair: power(f"{pair.dot()} + {number(k.offset.item())}", k.power),
     "PiecewisePolynomialKernel": _piecewise_polynomial,
     "SpectralMixtureKernel": _spectral_mixture,
+    "CategoricalKernel": _categorical,
+    "DownsamplingKernel": _downsampling,
+    "ExponentialDecayKernel": _exponential_decay,
 }

@@ -129,7 +129,7 @@ class Pair:
 Rule = Callable[[Any, Pair], str]
 
 
-def by_class(rules: Mapping[str, Rule], package: str, kernel: Any, pair: Pair) -> str:
+def by_class(rules: Mapping[str, Rule], package: str | tuple[str, ...], kernel: Any, pair: Pair) -> str:
     """Apply the rule for the object's class, or for a base class of which it overrides nothing."""
     overridden = {name for name, value in vars(kernel).items() if _is_method(value)}
     for base in type(kernel).__mro__:
