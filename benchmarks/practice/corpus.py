@@ -2,6 +2,7 @@
 
 from benchmarks.practice.cancelling import CANCELLING
 from benchmarks.practice.guarded import GUARDED
+from benchmarks.practice.later import LATER
 from benchmarks.practice.plain import PLAIN
 
-CORPUS = [*PLAIN, *GUARDED, *CANCELLING]
+CORPUS = [*PLAIN, *GUARDED, *CANCELLING, *LATER]

@@ -8,6 +8,7 @@ from benchmarks.practice import guarded
 from benchmarks.practice.cancelling import CANCELLING, detrending, windowed_bumps
 from benchmarks.practice.corpus import CORPUS
 from benchmarks.practice.guarded import GUARDED, opaque, rbf
+from benchmarks.practice.later import LATER
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.candidates import examine
@@ -23,7 +24,7 @@ def search(case, work):
     return find_counterexample(case.kernel, case.dim, case.low, case.high, shrink=False, work=work)
 
 
-@pytest.mark.parametrize("case", GUARDED + CANCELLING, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", GUARDED + CANCELLING + LATER, ids=lambda case: case.name)
 def test_right_code_is_not_accused(case):
     assert not search(case, work=0.04).faulty
 
@@ -83,6 +84,15 @@ FAULTY = {
     "a nugget, and a cone": (lambda X, Z: np.maximum(1 - dist(X, Z), 0) + 0.005 * (sq(X, Z) < 1e-16), 2, -3, 3),
     "an exponent clipped in plain sight": (lambda X, Z: np.exp(-np.minimum(sq(X, Z), 3)), 2, -3, 3),
     "a projector that is not one": (lambda X, Z: X @ (np.eye(3) - 1.001 * np.ones((3, 3)) / 3) @ Z.T, 3, -3, 3),
+    "a tail cut off": (lambda X, Z: rbf(X, Z) * (sq(X, Z) < 22), 1, -20, 20),
+    "a narrow dent in a wide box": (dented(0.5, 0, 0.3), 1, -1e4, 1e4),
+    "a fault at the origin alone": (
+        lambda X, Z: np.where(lengths(X, Z) == 0, 1, guarded.cosine_by_where(X, Z)),
+        2,
+        0,
+        3,
+    ),
+    "a saturated sigmoid": (lambda X, Z: np.tanh(X @ Z.T + 1), 2, 1.5, 2.5),
     "a zero diagonal": (lambda X, Z: np.sin(dist(X, Z)) / (dist(X, Z) + 1e-8), 2, -3, 3),
 }
 

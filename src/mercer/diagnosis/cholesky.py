@@ -78,9 +78,9 @@ class Cholesky:
                 too_little *= 2
         while too_little < most:
             jitter = _rounded_down((_ROOM if is_cheap else _ROOM_FROM_HALF) * too_little)
-            if self.failure(jitter) is None:
+            if all(self.failure(jitter, lower=lower) is None for lower in (True, False)[: 1 + is_cheap]):
                 return jitter
-            too_little = jitter
+            too_little = jitter / 2 if is_cheap else jitter
         return None
 
 

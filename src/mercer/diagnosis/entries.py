@@ -12,6 +12,8 @@ _SHOWN = 5
 # less than the first. Two rows within the second leave a pivot with a third of its digits at most.
 _ASYMMETRY = {4: 1e-5, 8: 1e-10}
 _NEARLY_EQUAL = {4: 1e-5, 8: 1e-10}
+_LAST_DIGITS = {4: 1e-6, 8: 1e-13}  # as a share of the terms of a sum
+_SMALLEST_DIFFERENCE = {4: 1e-3, 8: 1e-9}  # the least that is taken to be left of such terms
 _SAMPLED = 64  # rows that show which format the entries have been through
 _MOST_DIGITS = 12
 _FORMATS = (("bfloat16", 8), ("float16", 11), ("float32", 24))  # with their bits
@@ -27,10 +29,18 @@ def not_finite(array: Floats) -> tuple[Entries, int, list[int]]:
     return [(i, j, float(array[i, j])) for i, j in entries[:_SHOWN]], int(counts.sum()), rows.tolist()
 
 
+def last_digits(gram: Gram, size: float, width: int) -> float:
+    """The error to expect in entries of this size, computed in floats of this width.
+
+    A posterior covariance is a small difference of terms of about 1, and keeps their rounding.
+    """
+    return _LAST_DIGITS[width] * max(size, min(1.0, gram.largest / _SMALLEST_DIFFERENCE[width]))
+
+
 def asymmetric(gram: Gram) -> tuple[Entries, int]:
     """The two entries that differ most from each other, and the number of pairs that differ beyond rounding."""
     array, worst, count = gram.array, (0.0, 0, 0), 0
-    tolerance = _ASYMMETRY[array.itemsize] * gram.largest
+    tolerance = max(_ASYMMETRY[array.itemsize] * gram.largest, last_digits(gram, 0.0, array.itemsize))
     for rows, columns in tiles(gram.size):
         gaps = np.abs(array[rows, columns] - array[columns, rows].T)
         if (gap := float(gaps.max())) > tolerance:

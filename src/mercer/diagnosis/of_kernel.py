@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mercer.adapters.model import Kernel
-from mercer.counterexamples.candidates import examine
+from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm.confirmation import MARGIN, confirm
+from mercer.counterexamples.confirm.noise import noise_near
+from mercer.counterexamples.confirm.surroundings import Surroundings
 from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.probe import KernelFault, Probe, what_it_did
 from mercer.diagnosis.matrices import Floats, as_square
@@ -36,11 +38,11 @@ def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
     blamed = np.array(found.rows, int) // kernel.outputs
     tried = _including(points, blamed, _MOST_RETRIED // kernel.outputs)
     found = replace(found, remedies=list(_remedies(kernel, tried, found)))
-    if found.cause in ("singular", "not finite"):
-        return found
+    if found.cause in ("singular", "not finite"):  # where nobody expects a remedy, only a success is news
+        return replace(found, remedies=[remedy for remedy in found.remedies if remedy.mends])
     if any(remedy.mends for remedy in found.remedies):
         return replace(found, cause="precision", ambiguous=False)
-    if found.weights and kernel.outputs == 1:
+    if kernel.outputs == 1 and (found.weights or found.cause == "asymmetric"):
         with suppress(InputError, KernelFault, Exhausted):
             return _judged(kernel, points, found)
     return found
@@ -101,12 +103,22 @@ def _is_stationary(kernel: Kernel, points: Points) -> bool:
 def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     """Nothing mends it, so measure the code's noise, as the search would."""
     data = Rows.of(points)
+    probe = Probe(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
+    if found.cause == "asymmetric":
+        pair = examine(probe, data.data[found.rows])
+        gap = abs(found.entries[0][2] - found.entries[1][2])
+        return replace(found, cause="precision") if _is_noise(probe, pair, gap / 2) else found
     sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
     clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)
-    probe = Probe(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
     judged = [confirm(probe, examine(probe, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]
     if any(each.confirmed for each in judged):
         return replace(found, cause="indefinite", ambiguous=False, rounded_to="", jitter=None)
-    if judged[0].candidate.value >= 0:  # the entries depend on the other rows
-        return found
-    return replace(found, cause="precision", ambiguous=False, guard=judged[0].guard)
+    best, depth = judged[0], abs(found.value or 0) / np.abs(found.weights).sum() ** 2
+    if best.proof.refutes or MARGIN * best.noise > best.candidate.depth > 0 or _is_noise(probe, best.candidate, depth):
+        return replace(found, cause="precision", ambiguous=False, guard=best.guard)
+    # Either it is too faint to count as mathematics, or it is gone when the other rows are.
+    return replace(found, cause="precision" if best.candidate.value < 0 else found.cause, ambiguous=True)
+
+
+def _is_noise(probe: Probe, candidate: Candidate, error: float) -> bool:
+    return MARGIN * noise_near(Surroundings(probe, candidate.points), candidate.points, candidate.gram) > error

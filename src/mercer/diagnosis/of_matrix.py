@@ -15,8 +15,6 @@ _PLAIN = 1e-6  # of the lowest eigenvalue: the few rows must keep this much, so 
 _TYPED_DIGITS = 3  # entries with more than these were computed and then rounded, and those with fewer may be meant
 # By the size of a float: cancellation seldom costs an entry more than this share of the largest.
 _CANCELLATION = {4: 0.25, 8: 1e-3}
-_LAST_DIGITS = {4: 1e-6, 8: 1e-13}  # an error below this share of the terms is most likely theirs...
-_SMALLEST_DIFFERENCE = {4: 1e-3, 8: 1e-9}  # ...if what is left of the terms is at least this share of them
 _MOST_SOLVED = 2 * witness.MOST_THINNED  # rows for which an eigenvector is computed
 _ORIGINS = 64  # rows among which a central one is chosen
 
@@ -33,7 +31,8 @@ def diagnose_matrix(array: Floats, kind: Kind) -> Evidence:
         return replace(blank, jitter=0.0, lowest=lowest, highest=spectrum.highest_eigenvalue(gram.times, gram.size))
     if fault := _shown_by_failure(cholesky, failed_at, blank):
         return fault
-    unfelt = gram.eps / 4 * float(abs(gram.diagonal[failed_at]) or gram.largest)  # a jitter that changes nothing
+    pivots = np.abs(gram.diagonal[gram.diagonal != 0])
+    unfelt = gram.eps / 4 * float(abs(gram.diagonal[failed_at]) or pivots.min(initial=gram.largest))  # as a jitter
     jitter = cholesky.jitter(unfelt, most=float(gram.slack.max()))
     if (jitter is None or jitter > gram.slack.min()) and (fault := _beyond_rounding(cholesky, blank)):
         return fault
@@ -49,7 +48,8 @@ def soundness(array: Floats, kind: Kind) -> tuple[bool, bool]:
         return False, False
     cholesky = Cholesky(_inner_products(gram) if kind == "variogram" else gram)
     factorises = kind == "kernel" and cholesky.first_failure() is None
-    return factorises or cholesky.first_failure(cholesky.gram.slack) is None, factorises
+    slack = np.maximum(cholesky.gram.slack, entries.last_digits(gram, 0.0, array.itemsize))
+    return factorises or cholesky.first_failure(slack) is None, factorises
 
 
 def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
@@ -136,8 +136,6 @@ def _with_doubts(found: Evidence, gram: Gram, depth: float, error: float) -> Evi
         cause: Cause = "precision" if digits > _TYPED_DIGITS else "indefinite"
         return replace(found, cause=cause, rounded_to=name, ambiguous=True)
     width = 4 if name == "float32" else gram.array.itemsize
-    # A posterior covariance is a small difference of terms of about 1, and keeps their rounding.
-    terms = max(float(gram.scales[found.rows].max()), min(1.0, gram.largest / _SMALLEST_DIFFERENCE[width]))
-    if error <= _LAST_DIGITS[width] * terms:
+    if error <= entries.last_digits(gram, float(gram.scales[found.rows].max()), width):
         return replace(found, cause="precision", ambiguous=True)
     return replace(found, ambiguous=error <= _CANCELLATION[width] * gram.largest)

@@ -86,9 +86,12 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
         yield f"Cure: use {' or '.join(cures)}.{jitter}"
     elif found.guard:
         yield f"A guard in the code, which acts {found.guard}, explains it. Cure: make the guard smaller.{jitter}"
+    elif found.ambiguous:
+        yield "It is so faint that Mercer cannot tell the error of a constant or a series from a fault in the formula."
+        yield f"Cure: add a jitter {f'of {found.jitter:g}, which was tried' if found.jitter else 'above that size'}."
     else:
         yield "The code's own noise explains it, as when large terms cancel or values are rounded."
-        yield f"Cure: compute without that loss.{jitter}"
+        yield f"Cure: compute without that loss{', or use (K + K.T) / 2' * bool(found.entries)}.{jitter}"
 
 
 def _remedies(found: Evidence) -> Iterator[str]:
@@ -110,11 +113,12 @@ def _indefinite(found: Evidence, matrix: str) -> Iterator[str]:
             f"rounding to {found.rounded_to}" if found.rounded_to else "lost precision, as in float32 or cancellation,"
         )
         advice = "" if found.kernel else " To tell, diagnose the kernel with its data."
-        yield f"A matrix alone cannot tell whether the formula or {error} is to blame.{advice}"
+        who = "Mercer" if found.kernel else "A matrix alone"
+        yield f"{who} cannot tell whether the formula or {error} is to blame.{advice}"
     elif found.kernel:
         yield "Cure: change the formula, which is at fault on this data. More precision will not help."
     else:
-        yield "Cure: change what made the matrix. The fault is too large for ordinary rounding."
+        yield "Cure: change what made the matrix. Only a wrong formula, or the loss of most digits, can do this."
 
 
 def _negative_eigenvalue(found: Evidence, matrix: str) -> Iterator[str]:

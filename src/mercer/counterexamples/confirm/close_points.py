@@ -40,15 +40,18 @@ class Ladder:
     unit: float  # the size of the values whose correlation this is
 
     @classmethod
-    def of(cls, around: Surroundings, candidate: Candidate, *, any_way: bool = False) -> "Ladder":
+    def of(
+        cls, around: Surroundings, candidate: Candidate, *, any_way: bool = False, unscaled: bool = False
+    ) -> "Ladder":
+        """Where the kernel vanishes, use the features' squared distance `unscaled`, and look only close by."""
         anchor = candidate.points[np.abs(candidate.weights).argmax()]
         points = around.toward(anchor, around.samples[-1] if any_way else around.least_like(anchor), _FRACTIONS)
         distances = np.abs(points - anchor).max(axis=1)
-        distinct = distances > 0
+        distinct = (distances > 0) & (distances < (SPECK if unscaled else np.inf))
         gram = around.probe(np.vstack([anchor, points[distinct]]))
-        if around.probe.kind == "variogram":  # which is itself a squared distance
+        if unscaled or around.probe.kind == "variogram":
             unit = max(float(np.abs(gram).max()), TINY)
-            drop = (gram[0, 0] - gram[0]) / unit
+            drop = ((gram[0, 0] + np.diagonal(gram)) / 2 - gram[0]) / unit
         else:
             unit, lengths = candidate.size, np.sqrt(np.abs(np.diagonal(gram)))
             drop = np.nan_to_num(np.sign(gram[0, 0]) - gram[0] / lengths / lengths[0], posinf=0, neginf=0)

@@ -8,11 +8,11 @@ divisor vanishes, and at values that underflow or overflow.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm.clipping import SLIGHT, Guard, clipped_values, kink_in_the_tail
 from mercer.counterexamples.confirm.close_points import SPECK, Ladder
 from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
 from mercer.counterexamples.probe import KernelFault
@@ -28,20 +28,20 @@ _FEWEST_RUNGS = 5
 _SHARP = 0.05  # a bend in log k(x, x), from rung to rung, at which a guard has taken over
 _FADING = 1.1  # the least by which a guard's bend shrinks at each rung outwards
 _ROUNDING = 1e-13  # a bend below this is none
-_FLOOR, _CEILING = 1e-4, 1e8  # as multiples of the kernel's own values: about exp(−9) and exp(18)
-_SLIGHT = 1e-3  # a violation's strength
-_NUDGE = 1e-4  # of the way to another point
-_SAME = 1e-10  # relative change, after that nudge, in a value that is held fixed
-
-
-class Guard(NamedTuple):
-    error: float = 0.0  # that it may cause in an entry
-    place: str = ""
+_SHIFT = 1e-3  # of the way to another point
+_VANISHING = 1e-3  # values below this share of the ordinary ones have no correlation to speak of
 
 
 def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
     """A guard that is large enough to explain the violation. Each error is a bound, so it needs little margin."""
-    for measure in (_between_close_points, _at_a_dip, _towards_the_origin, _at_extreme_values, _on_a_speck):
+    for measure in (
+        _between_close_points,
+        _at_a_dip,
+        _towards_the_origin,
+        _on_a_speck,
+        clipped_values,
+        kink_in_the_tail,
+    ):
         with suppress(KernelFault):
             for guard in measure(around, candidate):
                 if guard.error > candidate.depth / 2:
@@ -52,6 +52,8 @@ def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
 def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     for any_way in (False, True):  # one ladder may run along a direction that the guard ignores
         yield Guard(Ladder.of(around, candidate, any_way=any_way).departure(), "between nearly equal points")
+    if candidate.size < _VANISHING * around.ordinary_size:
+        yield Guard(Ladder.of(around, candidate, unscaled=True).departure(), "between nearly equal points")
 
 
 def _weighty(candidate: Candidate) -> tuple[Array, Array]:
@@ -75,7 +77,8 @@ def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     has_changed = np.abs(1 - around.diagonal(path) / level - dip) > dip / 2
     edge = path[max(has_changed.argmax() - 1, 0) if has_changed.any() else -1]
     width = np.abs(edge - deepest).max() / min(1.0, around.domain.widths.max())
-    if around.free.any() and dip * width**2 <= _NEGLIGIBLE:
+    variation = min(1.0, _SAFETY**2 * np.ptp(around.ordinary) / level)  # a nearly constant kernel has little to lose
+    if around.free.any() and dip * width**2 <= _NEGLIGIBLE * variation:
         yield Guard(_SAFETY * level * dip, "where a norm that it divides by is small")
 
 
@@ -122,26 +125,18 @@ def _core(radii: Array, bends: Array, *, has_origin: bool) -> tuple[float, float
 
 
 def _on_a_speck(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    """A slight violation that ends when the whole set is shifted a little, as from an empty bin of a histogram."""
-    points, weights = candidate.points, candidate.weights
-    if candidate.strength < _SLIGHT and len(_weighty(candidate)[0]):
-        shifted = around.probe(around.moved(points, points + _NUDGE * (around.far_from(points[0]) - points)))
-        if weights @ shifted @ weights > candidate.value / _SAFETY and np.ptp(points, axis=0).min() < _NUDGE:
-            yield Guard(candidate.depth, "in a tiny part of the domain")
+    """A violation that ends when the whole set is shifted a little, as from an empty bin of a histogram.
 
-
-def _at_extreme_values(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    """A clipped exponent holds values fixed, far below or far above those that the kernel is used for."""
-    points, values = candidate.points, np.abs(candidate.gram)
-    low = (values > 0) & (values < _FLOOR * candidate.size)
-    high = (values == candidate.size) & (candidate.size > _CEILING) & (np.ptp(values) > 0)
-    if not low.any() and not high.any():
-        return
-    nudged = around.probe(around.moved(points, points + _NUDGE * (points.mean(axis=0) - points)))
-    is_held = around.free.any() & (np.abs(nudged - candidate.gram) <= _SAME * values)
-    if (held := values[low & is_held]).size and held.max() <= values.min() * (1 + _SAME):
-        yield Guard(float(held.max()), f"as a floor of {held.max():.2g} under its values")
-    if (high & is_held).any():
-        least = around.diagonal(around.moved(points[:1], np.zeros((1, around.domain.dim))))[0]
-        if 0 < _CEILING * least < candidate.size:
-            yield Guard(candidate.size, f"as a ceiling of {candidate.size:.2g} on its values")
+    Unless it is slight, k(x, x) must change at once and then stay. A gross fault at one special point is no guard.
+    """
+    points, weights, diagonal = candidate.points, candidate.weights, np.diagonal(candidate.gram)
+    for target in around.samples[-2:] if len(_weighty(candidate)[0]) else ():
+        share = min(_SHIFT, 3 * SPECK / max(float(np.abs(target - points[0]).max()), TINY))
+        shifted = around.probe(around.moved(points, points + share * (target - points)))
+        if weights @ shifted @ weights < candidate.value / _SAFETY:
+            continue
+        further = around.diagonal(around.moved(points, points + 2 * share * (target - points)))
+        at_once, later = (np.abs(np.diagonal(shifted) - other).max() for other in (diagonal, further))
+        is_tiny = candidate.strength < SLIGHT and np.ptp(points, axis=0).min() < _SHIFT * SPECK
+        if is_tiny or at_once > _SAFETY * later:
+            yield Guard(candidate.depth if is_tiny else _SAFETY * float(at_once), "in a tiny part of the domain")
