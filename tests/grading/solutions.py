@@ -120,3 +120,36 @@ import numpy as np
 def folds(n, k):
     return np.array_split(np.arange(n), k)
 """
+
+ESTIMATORS = """\
+import numpy as np
+
+class PCA:
+    def __init__(self, n_components=None):
+        self.n_components = n_components
+
+    def fit(self, X, y=None):
+        self.mean = X.mean(axis=0)
+        self.W = np.linalg.svd(X - self.mean)[2][: self.n_components].T
+        return self
+
+    def transform(self, X):
+        return (X - self.mean) @ self.W
+
+    def inverse_transform(self, Z):
+        return Z @ self.W.T + self.mean
+
+class Model:
+    def __init__(self, alpha, X, kernel):
+        self.alpha, self.X, self.kernel = alpha, X, kernel
+
+    def predict(self, X):
+        return self.kernel(X, self.X) @ self.alpha
+
+class Ridge:
+    def __init__(self, kernel, lam):
+        self.kernel, self.lam = kernel, lam
+
+    def fit(self, X, y):
+        return Model(np.linalg.solve(self.kernel(X, X) + self.lam * np.eye(len(X)), y), X, self.kernel)
+"""

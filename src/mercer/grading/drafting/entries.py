@@ -9,12 +9,14 @@ from itertools import product
 from types import UnionType
 
 from mercer.grading.drafting.examples import Calls
+from mercer.grading.drafting.options import KERNELS, choices_of
 from mercer.grading.drafting.outline import Parameter, parameters_of, returns_something
-from mercer.grading.drafting.plans import Plan, attributes, class_plans, plain_plan, state_plans
+from mercer.grading.drafting.planning import attributes, class_plans, plain_plan, state_plans
+from mercer.grading.drafting.plans import Plan
 from mercer.grading.drafting.recipes import LENGTHS, Recipe
 from mercer.grading.drafting.recognition import Match, Recogniser
 from mercer.grading.drafting.solution import Solution
-from mercer.grading.drafting.trials import KERNELS, Draft, Search, choices_of
+from mercer.grading.drafting.trials import Draft, Search
 from mercer.properties.forms import Constant
 
 MAX_CHOICES = 16  # combinations of words and flags that are tried one by one
@@ -129,7 +131,7 @@ def _for_class(name: str, solution: Solution, calls: Mapping[str, Calls]) -> Ent
     if usable:
         # A method that ignores an argument accepts any shape for it, though a student's constructor may not.
         strictest = max(usable, key=lambda draft: (draft.cost, len(draft.guess)))
-        shared = {slot.variable for step in plans[0].steps[:-1] for slot in step.slots}
+        shared = {slot.variable for step in plans[0].steps[: plans[0].shared_steps] for slot in step.slots}
         settled = {variable: recipe for variable, recipe in strictest.guess.items() if variable in shared}
         again = (Search(plan, solution, calls, settled).draft() for plan in plans)
         drafts = [old if new.obstacle else new for old, new in zip(drafts, again, strict=True)]

@@ -88,7 +88,8 @@ def _custom_table(added: Added, solution: str) -> Iterator[str]:
         *(_key(k, value) for k, value in keys.items() if value or k != "scenario"),
     ]
     if added.obstacle:
-        yield f"# Not graded yet. Mend {added.label}_inputs in {CHECKS}, then take the # off the lines below."
+        yield f"# Not graded yet. On the inputs in {CHECKS} it {' '.join(added.obstacle.split())}."
+        yield "# When that is mended, take the # off the lines below."
     yield from (f"# {line}" if added.obstacle else line for line in lines)
 
 

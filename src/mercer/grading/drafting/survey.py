@@ -30,7 +30,7 @@ class Survey:
 
 
 def survey(path: Path) -> Survey:
-    names = [name for name in definitions(read_statements(path)) if not name.startswith(("_", "test_"))]
+    names = [name for name in definitions(read_statements(path)) if not name.startswith(("_", "test_", "Test"))]
     if not names:
         raise InputError(f"{path} defines no function or class")
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
