@@ -114,9 +114,18 @@ def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):
 
 def test_a_decoder_is_given_its_own_encoders_codes_and_a_model_does_the_predicting(tmp_path):
     init(tmp_path, {"solution.py": solutions.ESTIMATORS})
-    write(tmp_path, {"work.py": changed(solutions.ESTIMATORS, "np.linalg.svd(X - self.mean)[2]", "-np.linalg.svd(X - self.mean)[2]")})
+    write(
+        tmp_path,
+        {
+            "work.py": changed(
+                solutions.ESTIMATORS, "np.linalg.svd(X - self.mean)[2]", "-np.linalg.svd(X - self.mean)[2]"
+            )
+        },
+    )
     path = tmp_path / "course/assignment.toml"
-    assert verify(tmp_path / "work.py", path).statuses == dict.fromkeys(["PCA_transform", "PCA_inverse_transform", "Model", "Ridge"], "passed")
+    assert verify(tmp_path / "work.py", path).statuses == dict.fromkeys(
+        ["PCA_transform", "PCA_inverse_transform", "Model", "Ridge"], "passed"
+    )
     assert set(verify(path.with_name("kernels.py"), path).statuses.values()) == {"missing"}
 
 
@@ -126,7 +135,11 @@ def test_what_cannot_be_drafted_is_said_and_left_ungraded(tmp_path):
         "def leave(X): return os._exit(0)\ndef twice(X): return 2 * X\n"
     )
     output = init(tmp_path, {"solution.py": source})
-    for words in ("gives another result each time", "changes its argument X in place", "leave: It ended the Python process"):
+    for words in (
+        "gives another result each time",
+        "changes its argument X in place",
+        "leave: It ended the Python process",
+    ):
         assert words in output
     assert [item.name for item in load_assignment(tmp_path / "course/assignment.toml").items] == ["twice"]
     assert list(json.loads((tmp_path / "course/public-cases.json").read_text())["functions"]) == ["twice"]
