@@ -58,6 +58,12 @@ def test_an_added_function_passes_only_if_its_results_were_compared(work, handed
     assert (run.exit_code, "properties held" in run.output) == (status, status == 0)
 
 
+def test_work_that_lies_where_the_solution_would_is_not_compared_with_itself(tmp_path):
+    command("init", write(tmp_path, COURSE) / "course")
+    write(tmp_path, {"course/solution.py": "def twice(X): return X"})
+    assert verify(tmp_path / "course/solution.py", tmp_path / "course/assignment.toml").statuses == {"twice": "failed"}
+
+
 @needs_sandbox
 def test_the_points_are_the_grades_and_no_hint_blames_a_right_caller(assignment, tmp_path):
     student = grade(tmp_path, {"work.py": FLAWED}, KERNELS)[1]["work"]

@@ -13,7 +13,7 @@ from mercer.grading.fairness import listed
 from mercer.grading.results import Mark
 from mercer.grading.self_check.choosing import Results, may_call, named, status_of, worth_marking
 from mercer.grading.self_check.report import Line, Report
-from mercer.grading.self_check.work import Module, Namespace, Work
+from mercer.grading.self_check.work import Module, Namespace, Submission, Work
 from mercer.properties.catalogue import TITLES, everything
 from mercer.properties.model import Property
 from mercer.properties.runners.cases import Profile
@@ -50,7 +50,7 @@ class SelfCheck:
 
     @cached_property
     def assignment(self) -> Assignment:
-        return load_assignment(self.assignment_path)
+        return load_assignment(self.assignment_path, work=self.work.path if isinstance(self.work, Submission) else None)
 
     @property
     def seed(self) -> int:
