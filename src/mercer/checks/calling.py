@@ -15,6 +15,7 @@ from mercer.runtime.calls import Call, Outcome, perform
 from mercer.runtime.time_limit import Limit, TimedOut
 
 _KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
+_BUSY = 20  # times its expected time, which a call may take on a busy machine
 _SHOWN_CHARACTERS = 400  # of the inputs on which a call hung
 
 
@@ -26,11 +27,12 @@ def diagonal(K: Array) -> Array:
 class Caller:
     """With p outputs a matrix has shape (n, m, p, p), so that its first two axes always go with the points."""
 
-    def __init__(self, kernel: Kernel, space: Space, limit: Limit) -> None:
+    def __init__(self, kernel: Kernel, space: Space, limit: Limit, patience: float) -> None:
         self.kernel, self.space, self.limit, self.outputs = kernel, space, limit, kernel.outputs
         self.work = 0.0  # nominal seconds spent in the kernel
         self.gave_single = False  # has a result come back as float32?
         self.last_sets: tuple[Array, ...] = ()  # to name the call that hung
+        self._patience, self._patience_per_pair = patience, 0.0  # seconds
         self._kept: list[object] = []
 
     def __call__(self, X: Array, Z: Array) -> Array:
@@ -116,11 +118,13 @@ class Caller:
                 escaping.append(error)
                 raise
             if isinstance(result, np.ndarray):
-                self.gave_single |= result.dtype == np.float32 and sets[0].dtype == np.float64
-                aliased.extend(np.may_share_memory(result, X) for X in sets)
+                self.gave_single |= result.dtype.char + sets[0].dtype.char == "fd"  # float32 from float64
+                if result.base is not None or result is sets[0] or result is sets[-1]:  # else it owns its memory
+                    aliased.extend(np.may_share_memory(result, X) for X in sets)
             return result
 
-        self.work += sum(self.work_for(len(call.args[0]) * len(call.args[-1])) for call in calls)
+        for call in calls:
+            self.work += self.work_for(len(call.args[0]) * len(call.args[-1]))
         outcomes = perform({"k": watched}, calls)
         if escaping:
             raise escaping[0]
@@ -135,7 +139,12 @@ class Caller:
     def begin(self, *sets: Array) -> None:
         """Call this before each call on the user's code."""
         self.last_sets = sets
+        self.limit.seconds = self._patience + self._patience_per_pair * len(sets[0]) * len(sets[-1])
         self.limit.renew()
+
+    def expect(self, seconds_per_pair: float) -> None:
+        """So that a large call on a slow kernel is not taken to hang."""
+        self._patience_per_pair = _BUSY * max(seconds_per_pair, 0.0)
 
     def give_up(self) -> str:
         """After `TimedOut`: which call it was."""

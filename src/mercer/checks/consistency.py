@@ -81,7 +81,7 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
     prelude = (f"i, j = np.arange({n}) % len(X), np.arange({m}) % len(Z)",)
 
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        expected = k(X, Z)[i][:, j]
+        expected = k(X, Z).take(j, axis=1).take(i, axis=0)
         try:
             return k(X[i], Z[j]), expected
         except Fault as fault:

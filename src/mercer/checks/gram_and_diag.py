@@ -45,7 +45,7 @@ def _gram(k: Subject, X: Array, n: int = 0) -> None:
     i = np.arange(max(n, len(X))) % len(X)
 
     def sides(X: Array) -> tuple[Array, Array]:
-        expected = k.flat(k(X, X)[i][:, i])
+        expected = k.flat(k(X, X).take(i, axis=1).take(i, axis=0))
         actual = call_extra(
             k, "gram", function, source, X[i], expected.shape, *[expected.shape[:1]] * bool(k.kernel.gram)
         )

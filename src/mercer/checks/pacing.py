@@ -16,6 +16,7 @@ from mercer.runtime.time_limit import TimedOut
 _ENOUGH_PAIRS, _ENOUGH_CALLS = 250_000, 200
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
+_CHEAP = 0.05  # seconds in the kernel, which any search may take
 _LONGEST = 40.0  # seconds in the kernel, after which any search ends
 _LONGEST_ON_ITEMS = 15.0  # their sets share pairs, so far fewer are needed
 
@@ -42,16 +43,20 @@ class Paced:
 
     def __call__(self, X: Any, Z: Any) -> Any:
         subject, kernel = self._subject, self._subject.in_fixed_shapes
-        if X.dtype != object and subject.settings.budget is None:  # a proof in balls has its own limit
+        if X.dtype == object:  # a proof in balls has its own limit
+            subject.begin(X, Z)
+            return kernel(X, Z.copy())
+        if subject.settings.budget is None:
             self._stop_if_due()
         subject.begin(X, Z)
-        started, processor, compiling = time.perf_counter(), time.thread_time(), kernel.compiling
+        is_watched = self._seconds > _CHEAP  # reading the processor's clock costs as much as a cheap call
+        started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), kernel.compiling
         try:
             K = kernel(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
         except TimedOut:
-            self._hung = X.dtype != object
+            self._hung = True
             raise
-        if X.dtype != object and not (kernel.compiles and kernel.compiling > compiling):
+        if is_watched and not (kernel.compiles and kernel.compiling > compiling):
             self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(len(X) * len(Z))
         self._seconds += time.perf_counter() - started
         self._pairs, self._calls = self._pairs + len(X) * len(Z), self._calls + 1

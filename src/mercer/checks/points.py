@@ -67,7 +67,9 @@ def _onto(space: Space, pair: Pair) -> Pair:
 
 def spread(space: Space, count: int, draw: int = 0) -> Array:
     """Points from all over the box. They depend on `draw` and not on the run's seed, so neither does a verdict."""
-    return space.sample(np.random.default_rng(draw), count)
+    if (count, draw) not in space.samples:
+        space.samples[count, draw] = space.sample(np.random.default_rng(draw), count)
+    return space.samples[count, draw].copy()
 
 
 def share_for(space: Space, relative: float, most: float) -> float:

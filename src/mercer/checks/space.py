@@ -1,7 +1,7 @@
 """A domain as the checks use it: bounds to place points in, and a way back onto the domain from anywhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ class Space:
     domain: Domain
     bounds: Box
     pool: Array | None = None  # of a discrete domain
+    samples: dict[tuple[int, int], Array] = field(default_factory=dict, repr=False)  # kept, by their size and seed
 
     @classmethod
     def of(cls, domain: Domain, seed: int) -> "Space":

@@ -7,7 +7,7 @@ accusation, so the error is shown outright: two inputs that differ in their last
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,6 +29,11 @@ _APART = 1e-9  # of a coordinate: nudges then never make two points equal, which
 _PLATEAU = 8  # rungs of a ladder, which span nearly three decades
 
 
+@lru_cache(maxsize=32)
+def _nudges(rows: int, dim: int) -> Array:
+    return np.random.default_rng(0).uniform(-1, 1, (_NUDGES, rows, dim))
+
+
 @dataclass(frozen=True)
 class _Scatter:
     """The kernel's values on copies of X and Z that differ in their last bits."""
@@ -38,8 +43,9 @@ class _Scatter:
 
     @classmethod
     def of(cls, subject: Subject, X: Array, Z: Array, ulps: float) -> "_Scatter":
-        nudged = partial(points.nudged, subject.space, relative=ulps * EPS, rng=np.random.default_rng(0))
-        inputs = [(X, Z), *((nudged(X), nudged(Z)) for _ in range(_NUDGES))]
+        moves = ulps * EPS * subject.space.magnitude * _nudges(len(X) + len(Z), subject.space.dim)
+        nudged = subject.space.project(np.concatenate([X, Z]) + moves)
+        inputs = [(X, Z), *((both[: len(X)], both[len(X) :]) for both in nudged)]
         return cls(inputs, np.array([subject(*pair) for pair in inputs]))
 
     @property

@@ -27,7 +27,6 @@ from mercer.runtime.time_limit import Limit
 _BRIEF_EXAMPLES = 3
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
 _ROUTINE = 0.004  # seconds for a routine call
-_PATIENCE = 20  # times a call's expected time, which it may take on top of the limit on a busy machine
 
 
 class Subject(Caller):
@@ -40,19 +39,13 @@ class Subject(Caller):
         space = space_for(kernel, settings, parameters)
         if not (space.discrete or brief):
             refuse_item_kernel(kernel, parameters)
-        super().__init__(kernel_on(space, kernel, settings, parameters, limit), space, limit)
+        super().__init__(kernel_on(space, kernel, settings, parameters, limit), space, limit, settings.patience)
         self.original, self.settings, self.parameters, self.brief = kernel, settings, parameters, brief
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
         self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
         self.remarks: dict[str, str] = {}  # what a check that passes wants the user to know
         self.adds_noise = self._adds_noise()
         self.kernel = self._quiet(self.kernel)
-
-    def begin(self, *sets: Array) -> None:
-        # `pair_cost` is known only after some calls.
-        expected = len(sets[0]) * len(sets[-1]) * vars(self).get("pair_cost", 0.0)
-        self.limit.seconds = self.settings.patience + _PATIENCE * expected
-        super().begin(*sets)
 
     def _adds_noise(self) -> bool:
         """Does it add white noise when its sets are equal, and not only when they are one array?"""
@@ -149,6 +142,7 @@ class Subject(Caller):
         measured = (self._seconds(24) - overhead) / (24**2 - 8**2)
         if slow < measured < 16 * slow:  # jitter in a call's fixed cost could account for that much
             measured = (self._seconds(64) - overhead) / (64**2 - 8**2)
+        self.expect(measured)
         return max(nominal, slow * 2.0 ** math.ceil(math.log2(measured / slow))) if measured > slow else nominal
 
     def _seconds(self, rows: int) -> float:

@@ -1,6 +1,10 @@
 """`mercer check`."""
 
+import gc
+import os
+import sys
 from functools import partial
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -69,6 +73,7 @@ def check(
     from mercer.runtime.supervisor import supervised
 
     with supervised(partial(_cut_short, json)):
+        _start_quickly()
         from mercer.api.checking import check_kernel
         from mercer.cli.targets import load_target, parse_parameters
         from mercer.views import check_json, check_text
@@ -108,6 +113,17 @@ def check(
     else:
         console().print(check_text.report(report, setup))
     raise typer.Exit(1 if report.failures else 0 if report.passed else 3)
+
+
+def _start_quickly() -> None:
+    """The checks use one BLAS thread, and loading modules makes no garbage. Both would cost a tenth of a run."""
+    if "numpy" in sys.modules:  # the process is not the command's own
+        return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    import_module("mercer.api.checking")
+    gc.freeze()
+    gc.enable()
 
 
 def _require_code(texts: dict[str, str | None]) -> None:
