@@ -44,9 +44,8 @@ def test_valid_kernels_pass_and_their_source_gives_their_matrix(kernel):
     assert {report[name].status for name in extras} == {"passed"}
     points = np.random.default_rng(0).normal(size=(5, report.box.dim))
     adapted = adapt(kernel, points)
-    if adapted.formula() or adapted.outputs > 1:  # a random parameter is drawn anew by `eval`
-        by_source = eval(adapted.source, {"kernel": kernel, "X": points, "Z": points[:3], "np": np})
-        assert np.allclose(by_source, adapted.matrix(points, points[:3]), atol=1e-4)  # JAX is left in float32
+    by_source = eval(adapted.source, {**globals(), "kernel": kernel, "X": points, "Z": points[:3]})
+    assert np.allclose(by_source, adapted.matrix(points, points[:3]), atol=1e-4)  # JAX is left in float32
 
 
 @pytest.mark.parametrize(

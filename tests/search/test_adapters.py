@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.gaussian_process.kernels import RBF, GenericKernelMixin
 
 from mercer import InputError, check_kernel
 from mercer.adapters import registry
@@ -15,7 +16,7 @@ POINTS = np.random.default_rng(0).normal(size=(9, 2))
 
 
 def by_source(adapted, kernel, X, Z):
-    return eval(adapted.source, {"kernel": kernel, "X": X, "Z": Z, "np": np})
+    return eval(adapted.source, {"kernel": kernel, "X": X, "Z": Z, "np": np, "adapt": adapt})
 
 
 def blocks(X, Z, p, length=1.0):
@@ -142,3 +143,16 @@ def test_a_registered_class_is_taken_with_its_extras(monkeypatch):
         registry.register_adapter(kernel, kernel.at)
     with pytest.raises(InputError, match="diag must be a function"):
         registry.register_adapter(Lagged, kernel.at, diag=1.0)
+
+
+def test_the_source_keeps_the_parameters_of_a_librarys_object():
+    adapted = adapt(RBF(), POINTS, parameters={"length_scale": 2.0})
+    assert np.allclose(by_source(adapted, RBF(), POINTS, POINTS), RBF(2.0)(POINTS))
+
+
+def test_a_scikit_learn_kernel_on_sequences_gets_lists():
+    class OnLengths(GenericKernelMixin, RBF):
+        def __call__(self, X, Y=None):
+            return super().__call__([[len(word)] for word in X], [[len(word)] for word in Y or X])
+
+    assert adapt(OnLengths(), WORDS).matrix(["a"], ["b", "abc"])[0] == pytest.approx([1, np.exp(-2)])

@@ -13,7 +13,16 @@ import numpy as np
 
 from mercer.adapters.mathematics import of_pymc
 from mercer.adapters.mathematics.text import formula_of
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, entry_names, labelled, slopes_by_entry
+from mercer.adapters.model import (
+    THROUGH_ADAPT,
+    Adapter,
+    Dimensions,
+    Gradient,
+    Kernel,
+    entry_names,
+    labelled,
+    slopes_by_entry,
+)
 
 pymc, pytensor, tensor = import_module("pymc"), import_module("pytensor"), import_module("pytensor.tensor")
 _MODE = pytensor.compile.Mode(linker="py", optimizer=None)
@@ -47,7 +56,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         label(kernel),
         "PyMC",
         _function(plain, dim, 2),
-        "kernel(X, Z).eval()",
+        THROUGH_ADAPT if is_random else "kernel(X, Z).eval()",
         gram=_function(plain, dim, 1),
         diag=_function(lambda X: plain(X, diag=True), dim, 1),
         gradient=_gradient(kernel, values, dim),

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Points = NDArray[Any]
 Parameters = Mapping[str, Any]
+THROUGH_ADAPT = "adapt(kernel, X).matrix(X, Z)"  # the source of a kernel that no plain call reproduces
 
 
 @dataclass(frozen=True)

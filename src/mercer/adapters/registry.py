@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from mercer.adapters.model import Adapter, Dimensions, Kernel, Points, labelled
+from mercer.adapters.model import THROUGH_ADAPT, Adapter, Dimensions, Kernel, Points, labelled
 from mercer.errors import InputError
 
 # The package of a base class -> the module here that has its ADAPTER.
@@ -70,7 +70,7 @@ def register_adapter(
             labelled(kernel),
             cls.__module__.partition(".")[0],
             functools.partial(matrix, kernel),
-            "adapt(kernel, X).matrix(X, Z)",
+            THROUGH_ADAPT,
             gram=gram and functools.partial(gram, kernel),
             diag=diag and functools.partial(diag, kernel),
             formula=lambda: formula(kernel) if formula else None,

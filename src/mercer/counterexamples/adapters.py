@@ -39,6 +39,7 @@ def adapt(
     built, parameters, subject = _build(kernel, dict(parameters or {}))
     if adapter := adapter_for(type(built)):
         adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
+        adapted = _through_adapt(adapted, parameters) if parameters else adapted
     elif isinstance(built, Formula) and items.are_items(points):
         adapted = items.on_rows(functions.wrap(built, items.as_rows(points), "matrix", {}))
     else:
@@ -84,6 +85,13 @@ def _from_library(adapter: Adapter, kernel: Any, points: Any) -> Kernel:
     if dim < accepted.least:
         raise InputError(f"this kernel picks columns, and needs dimension {accepted.least} or more, not {dim}")
     return adapter.wrap(kernel, dim)
+
+
+def _through_adapt(adapted: Kernel, parameters: Parameters) -> Kernel:
+    """Each library has its own way to set a parameter, so the source leaves that to the adapter."""
+    call = f"adapt(kernel, X, parameters={dict(parameters)!r})"
+    single = adapted.single and dataclasses.replace(adapted.single, source=f"{call}.single.matrix(X, Z)")
+    return dataclasses.replace(adapted, source=f"{call}.matrix(X, Z)", single=single)
 
 
 def _called(adapted: Kernel, subject: str) -> Kernel:
