@@ -1,5 +1,8 @@
 """`mercer.diagnose`, and the result that it returns."""
 
+import functools
+import inspect
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -10,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.adapters.functions import name_of
 from mercer.counterexamples.criteria import Kind, checked_kind
 from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
 from mercer.diagnosis.model import Evidence
@@ -62,6 +66,7 @@ def diagnose(
             from mercer.diagnosis.of_kernel import diagnose_kernel
 
             points = _points(data, list(columns), dtype)
+            target = _on_tensors(target, data) if hasattr(data, "new_tensor") and _is_function(target) else target
             kernel = adapt(target, points[:_TRIAL], style=style, parameters=parameters, outputs=outputs)
             return Diagnosis(**vars(diagnose_kernel(kernel, points, kind)))
         if parameters or outputs or (callable(target) and not hasattr(target, "shape")):
@@ -70,6 +75,23 @@ def diagnose(
             raise InputError("columns are chosen from data, but no data is given")
         matrix = as_square(read_array(Path(target)) if isinstance(target, str | PathLike) else target)
         return Diagnosis(**vars(diagnose_matrix(matrix.astype(dtype or matrix.dtype, copy=False), kind)))
+
+
+def _is_function(target: object) -> bool:
+    return inspect.isroutine(target) or isinstance(target, functools.partial)
+
+
+def _on_tensors(function: Any, like: Any) -> Any:
+    """The user's own call gave it PyTorch tensors, so every call must."""
+
+    @functools.wraps(function)
+    def kernel(*sets: Any, **parameters: Any) -> Any:
+        tensors = {id(X): sys.modules["torch"].as_tensor(X, device=like.device) for X in sets}  # keeps `X is Z`
+        result = function(*(tensors[id(X)] for X in sets), **parameters)
+        return as_array(result, "the kernel's result") if sets else result
+
+    kernel.__name__ = name_of(function)
+    return kernel
 
 
 def _points(data: object, columns: list[str | int], dtype: str | None) -> NDArray[Any]:

@@ -37,10 +37,10 @@ def last_digits(gram: Gram, size: float, width: int) -> float:
     return _LAST_DIGITS[width] * max(size, min(1.0, gram.largest / _SMALLEST_DIFFERENCE[width]))
 
 
-def asymmetric(gram: Gram) -> tuple[Entries, int]:
+def asymmetric(gram: Gram, allowed: float = 0.0) -> tuple[Entries, int]:
     """The two entries that differ most from each other, and the number of pairs that differ beyond rounding."""
     array, worst, count = gram.array, (0.0, 0, 0), 0
-    tolerance = max(_ASYMMETRY[array.itemsize] * gram.largest, last_digits(gram, 0.0, array.itemsize))
+    tolerance = max(_ASYMMETRY[array.itemsize] * gram.largest, last_digits(gram, 0.0, array.itemsize), allowed)
     for rows, columns in tiles(gram.size):
         gaps = np.abs(array[rows, columns] - array[columns, rows].T)
         if (gap := float(gaps.max())) > tolerance:

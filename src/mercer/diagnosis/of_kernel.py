@@ -75,7 +75,7 @@ def _including(points: Points, rows: NDArray[np.intp], most: int) -> Points:
 def _remedies(kernel: Kernel, points: Points, found: Evidence) -> Iterator[Remedy]:
     def remedy(name: Any, running: Kernel, X: Points) -> Remedy:
         with suppress(InputError):
-            return Remedy(name, *soundness(_gram(running, X), found.kind), len(X) * kernel.outputs)
+            return Remedy(name, *soundness(_gram(running, X), found), len(X) * kernel.outputs)
         return Remedy(name, False, False, len(X) * kernel.outputs)
 
     double, exact = replace(kernel, single=None), points.astype(float)

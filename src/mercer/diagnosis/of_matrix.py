@@ -16,6 +16,8 @@ _TYPED_DIGITS = 3  # entries with more than these were computed and then rounded
 # By the size of a float: cancellation seldom costs an entry more than this share of the largest.
 _CANCELLATION = {4: 0.25, 8: 1e-3}
 _MOST_SOLVED = 2 * witness.MOST_THINNED  # rows for which an eigenvector is computed
+# A remedy leaves the same cancellation in smaller digits. It has worked if the rest is within both these shares.
+_MENDED, _REMAINDER = 1e-3, 1e-6  # of the fault, and of the largest entry
 _ORIGINS = 64  # rows among which a central one is chosen
 
 
@@ -41,14 +43,16 @@ def diagnose_matrix(array: Floats, kind: Kind) -> Evidence:
     return replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=spectrum.rank(gram))
 
 
-def soundness(array: Floats, kind: Kind) -> tuple[bool, bool]:
-    """Is it valid within rounding, and does Cholesky succeed as it is?"""
-    gram = Gram(array)
-    if _in_the_entries(gram, Evidence("none", len(array), array.dtype.name, kind)):
+def soundness(array: Floats, before: Evidence) -> tuple[bool, bool]:
+    """Has the fault found `before` given way to rounding, and does Cholesky succeed with no jitter?"""
+    gram, kind = Gram(array), before.kind
+    fault = abs(before.entries[0][2] - before.entries[1][2]) if before.cause == "asymmetric" else -(before.lowest or 0)
+    allowed = max(min(_MENDED * fault, _REMAINDER * gram.largest), entries.last_digits(gram, 0.0, array.itemsize))
+    if _in_the_entries(gram, before, allowed):
         return False, False
     cholesky = Cholesky(_inner_products(gram) if kind == "variogram" else gram)
     factorises = kind == "kernel" and cholesky.first_failure() is None
-    slack = np.maximum(cholesky.gram.slack, entries.last_digits(gram, 0.0, array.itemsize))
+    slack = np.maximum(cholesky.gram.slack, allowed)
     return factorises or cholesky.first_failure(slack) is None, factorises
 
 
@@ -59,11 +63,11 @@ def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
     return found.rows if found else []
 
 
-def _in_the_entries(gram: Gram, blank: Evidence) -> Evidence | None:
+def _in_the_entries(gram: Gram, blank: Evidence, asymmetry: float = 0.0) -> Evidence | None:
     if not np.isfinite(gram.largest):
         shown, count, rows = entries.not_finite(gram.array)
         return replace(blank, cause="not finite", entries=shown, count=count, rows=rows)
-    shown, count = entries.asymmetric(gram)
+    shown, count = entries.asymmetric(gram, asymmetry)
     if count:
         return replace(blank, cause="asymmetric", entries=shown, count=count, rows=[row for row, _, _ in shown])
     if blank.kind == "variogram" and (off := np.flatnonzero(np.abs(gram.diagonal) > gram.eps**0.5 * gram.largest)).size:

@@ -18,7 +18,9 @@ from mercer.domains import Array
 SPECK = 1e-2  # the widest that a guard can be, as a share of the kernel's length and in the points' own units
 _FRACTIONS = 4.0 ** np.arange(-20, 1)  # of the way to a far point
 _LAWFUL = 16  # growth from one rung to the next
-_SPURT = 1.03  # growth this far above the law's, and above that on the rungs before and after, marks a kink
+# A kink shows as growth above the law's on one rung, and less on the next. It is that far above the rung before...
+_SPURT = 0.03
+_SUDDEN, _LEAST_SPURT = 8, 5e-4  # ...or that many times as far from the law; a smooth kernel's is four times
 _LEVEL = 2  # growth below this, after a step, is a nugget's plateau
 _SLIGHT = 1e-2  # a drop in correlation
 _RUNGS_BELOW_LENGTH = 3  # for a slight departure, unless it is under...
@@ -66,7 +68,9 @@ class Ladder:
         if len(self.drop) < _RUNGS_BELOW_LENGTH:
             return 0.0
         growth = np.concatenate([[0], self._height[1:] / self._height[:-1], [0]])
-        is_spurt = (growth[1:-1] > _SPURT * np.maximum(growth[:-2], _LAWFUL)) & (growth[2:] < growth[1:-1])
+        before, surplus, after = (growth[at : len(growth) - 2 + at] / _LAWFUL - 1 for at in range(3))
+        is_sudden = surplus > np.maximum(_SUDDEN * np.abs(before), _LEAST_SPURT)
+        is_spurt = (is_sudden | (surplus > np.maximum(before, 0) + _SPURT)) & (after < surplus)
         steps = (np.flatnonzero(is_spurt) + 1).tolist()
         if self.drop[0] < -4 * EPS or self.drop[0] > _SLIGHT:  # a step below the lowest rung
             steps.append(0)
