@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.zoo.baselines import BASELINES
+from benchmarks.zoo.item_kernels import common_subsequence
 from benchmarks.zoo.later import LATER
 from benchmarks.zoo.measure import Mercer, refutes
+from benchmarks.zoo.model import dist
 from benchmarks.zoo.tuning import ZOO
 from mercer import find_counterexample
 from mercer.api.finding import recheck_certificate
@@ -61,3 +63,26 @@ def test_find_command(measure_command, formula):
 def test_recheck_command(measure_command, tmp_path):
     find_counterexample("r < 1", work=1).save(path := tmp_path / "certificate.json")
     measure_command(["mercer", "recheck", path], group="mercer recheck, as a whole process")
+
+
+@pytest.mark.parametrize("count", [1_000, 10_000])
+def test_among_items(measure, count):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abc"), rng.integers(1, 8))) for _ in range(count)]
+    result = measure(lambda: find_counterexample(common_subsequence, items=words, work=5), group="search: items")
+    assert result.proved
+
+
+@pytest.mark.parametrize("outputs", [2, 20])
+def test_with_outputs(measure, outputs):
+    def kernel(X, Z):
+        return np.kron(np.exp(-dist(X, Z)), np.eye(outputs) - 1.1 / outputs)
+
+    result = measure(lambda: find_counterexample(kernel, 2, outputs=outputs, work=5), group="search: outputs", rounds=2)
+    assert result.found
+
+
+@pytest.mark.parametrize("dim", [2, 20])
+def test_variogram(measure, dim):
+    result = measure(lambda: find_counterexample("r^2.1", dim, kind="variogram", work=5), group="search: variogram")
+    assert result.proved

@@ -153,6 +153,7 @@ def raises_on_the_right(X, Z):
         (raises_on_the_right, Outcome.RAISED, 1, "ValueError: too far"),
         (lambda X, Z: np.sin(dist(X, Z)) / dist(X, Z), Outcome.NOT_FINITE, 1, "nan"),
         (lambda X, Z: rbf(X, Z).sum(1), Outcome.WRONG_SHAPE, 2, "shape (2,), not (2, 2)"),
+        (lambda X, Z: np.kron(rbf(X, Z), np.eye(3)), Outcome.WRONG_SHAPE, 2, "--outputs 3"),
         (lambda X, Z: None, Outcome.WRONG_SHAPE, 2, "NoneType"),
         (lambda X, Z: rbf(X, Z) * 1j, Outcome.WRONG_SHAPE, 2, "real numbers"),
         (lambda X, Z: rbf(X, 2 * Z), Outcome.ASYMMETRIC, 2, "but K[1, 0]"),

@@ -138,7 +138,10 @@ def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
         detail = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
         raise KernelFault(Outcome.WRONG_SHAPE, detail, points)
     if matrix.shape != shape:
-        raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}", points)
+        p = math.isqrt(matrix.size // max(shape[0] * shape[1], 1))
+        is_blocks = p > 1 and matrix.shape in ((shape[0] * p, shape[1] * p), (*shape, p, p))
+        advice = f"; if it has {p} outputs, give outputs={p} or --outputs {p}" * is_blocks
+        raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}{advice}", points)
     return matrix
 
 

@@ -26,7 +26,8 @@ _RESTARTS = 24  # in a row that find nothing smaller
 _FEW = 6  # items, which swapping alone reduces well
 _MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
 _MOST_SUBSETS = 400_000  # of one size, that are all tried
-_SUBSET_WORK = 2e-7  # nominal seconds for each entry of a small matrix in a stack
+_EIGENVALUE_WORK, _DETERMINANT_WORK = 2e-7, 3e-8  # nominal seconds for each entry of a stack of small matrices
+_AT_ONCE = 50_000  # rows of small matrices in one stack
 _STAGE_WORK = 1.0
 
 
@@ -118,7 +119,7 @@ class _Shrinker:
             stack = np.repeat(rows[None, :, members], len(pool), axis=0)
             stack[:, place, :] = stack[:, :, place] = rows.T
             stack[:, place, place] = diagonal
-            lowest = np.linalg.eigvalsh(self._scaled(stack))[:, 0]
+            lowest = np.linalg.eigvalsh(self._scaled(stack, _EIGENVALUE_WORK))[:, 0]
             lowest[members[:place] + members[place + 1 :]] = math.inf
             lowest[np.abs(lowest) < FAINT] = math.inf  # a set that is merely singular leads nowhere
             stalled = 0 if lowest.min() < least - FAINT else stalled + 1
@@ -129,8 +130,8 @@ class _Shrinker:
                 break
         return attempt(self._probe, [pool[member] for member in members])
 
-    def _scaled(self, stack: Array) -> Array:
-        self._probe.budget.spend(stack.size * _SUBSET_WORK)
+    def _scaled(self, stack: Array, work: float) -> Array:
+        self._probe.budget.spend(stack.size * work)
         criterion = CRITERIA[self._probe.kind]
         scales = criterion.scales(stack, self.best.size)
         return criterion.restricted(stack / scales[:, None, :] / scales[:, :, None])
@@ -143,8 +144,9 @@ class _Shrinker:
                 return
             gram, subsets = self._probe(points_of(numbers)), itertools.combinations(range(len(numbers)), size)
             flat = np.fromiter(itertools.chain.from_iterable(subsets), np.intp)
-            for chosen in np.array_split(flat.reshape(-1, size), len(flat) // 50_000 + 1):
-                determinants = np.linalg.det(self._scaled(gram[chosen[:, :, None], chosen[:, None, :]]))
+            for chosen in np.array_split(flat.reshape(-1, size), len(flat) // _AT_ONCE + 1):
+                stack = self._scaled(gram[chosen[:, :, None], chosen[:, None, :]], _DETERMINANT_WORK)
+                determinants = np.linalg.det(stack)
                 if self.adopt(attempt(self._probe, [numbers[at] for at in chosen[determinants.argmin()]])):
                     return
 
