@@ -2,6 +2,7 @@
 
 import gpytorch
 import jax.numpy as jnp
+import pytest
 
 from mercer import find_counterexample
 
@@ -21,3 +22,11 @@ def test_a_multitask_kernel_needs_no_outputs():
     bases = gpytorch.kernels.CosineKernel(), gpytorch.kernels.RBFKernel()
     invalid, valid = (find_counterexample(gpytorch.kernels.MultitaskKernel(base, 2), 2, work=0.1) for base in bases)
     assert (invalid.found, len(invalid.outputs), valid.faulty) == (True, len(invalid.points), False)
+
+
+def test_the_regression_test_of_a_librarys_kernel_has_its_imports():
+    kernel = gpytorch.kernels.CosineKernel()
+    names = {"kernel": kernel}
+    exec(find_counterexample(kernel, 2, work=0.1).regression_test(), names)
+    with pytest.raises(AssertionError):
+        names["test_kernel_is_positive_semidefinite"]()

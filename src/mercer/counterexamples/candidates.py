@@ -142,6 +142,11 @@ def examine(probe: Probe, points: Array) -> Candidate:
     return Candidate(points, probe(points), kind=probe.kind)
 
 
+def eigenvector_work(size: int) -> float:
+    """For the lowest eigenvector. In a small matrix it comes with all the others, which doubles the cost."""
+    return algebra_work(size) * (2 if size < _MANY else 1)
+
+
 def algebra_work(size: int) -> float:
     """Nominal seconds for the eigenvalues of a matrix: a fixed cost, some passes over it, and the factorisation."""
     return 1e-4 + 2e-8 * size**2 + 5e-11 * size**3

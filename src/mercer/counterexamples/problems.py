@@ -45,7 +45,7 @@ class Problem:
             return (probe := Probe(kernel, self.domain, budget, self.kind)), probe
         if self.kind != "kernel":
             raise InputError("a variogram has one output; for several, test the covariance as a kernel")
-        blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs))
+        blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs), budget)
         return Probe(blocks.mixed, blocks.domain, budget), Probe(blocks.trace, self.domain, budget)
 
 

@@ -5,6 +5,7 @@ import math
 from mercer.counterexamples.certificate import written_items
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR
 from mercer.counterexamples.result import Outcome
+from mercer.counterexamples.script_imports import imports_for
 from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.formulas.numpy_source import as_function
@@ -17,7 +18,7 @@ _ONE_LINE = 60  # characters of points that need no line each
 def regression_test(finding: Described) -> str:
     if not finding.faulty:
         raise InputError(f"there is nothing to test: the outcome is {finding.outcome.value!r}")
-    subject, (imports, points) = finding.subject, _points(finding)
+    subject, points = finding.subject, _points(finding)
     if subject.formula is None:
         wanted = "your kernel and its items here, as `kernel` and `items`" * ("(items" in points)
         head = subject.setup or f"# Import or define {wanted or 'your kernel here, under the name `kernel`'}."
@@ -30,18 +31,17 @@ def regression_test(finding: Described) -> str:
     name, assertions = _assertions(finding)
     dtype = "object" if finding.found and is_too_faint_for_floats(finding) else "float"
     body = [f"X = Z = {points}", f"K = np.asarray({gram}, dtype={dtype})", *assertions]
-    return f"{imports}import numpy as np\n{head}\n\n\ndef {name}():\n" + "".join(f"    {line}\n" for line in body)
+    imports = "\n".join(imports_for("\n".join(body)))
+    return f"{imports}\n{head}\n\n\ndef {name}():\n" + "".join(f"    {line}\n" for line in body)
 
 
-def _points(finding: Described) -> tuple[str, str]:
-    """The imports that they need, and their source."""
+def _points(finding: Described) -> str:
     if not isinstance(finding.domain, Items):
-        return "", f"np.array({_listed(list(map(str, finding.points.tolist())))})"
+        return f"np.array({_listed(list(map(str, finding.points.tolist())))})"
     among, texts = written_items(finding.domain, finding.points)
     if among == "strategy":
-        return "from mercer.strategies import replay\n", _listed([f"replay(items, {text})" for text in texts])
-    source = _listed([f"list(items)[{text}]" for text in texts] if among == "list" else texts)
-    return "from fractions import Fraction\n\n" * ("Fraction(" in source), source
+        return _listed([f"replay(items, {text})" for text in texts])
+    return _listed([f"list(items)[{text}]" for text in texts] if among == "list" else texts)
 
 
 def _listed(texts: list[str]) -> str:

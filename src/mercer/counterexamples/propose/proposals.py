@@ -48,6 +48,10 @@ class Proposer:
     def domain(self) -> Domain:
         return self.surveyor.domain
 
+    @property
+    def outputs(self) -> int:
+        return self.probe.domain.outputs if isinstance(self.probe.domain, WithOutputs) else 1
+
     def attempt(self, points: Array) -> Proposal:
         """These points, with every output at each. None if the set is too large for the time that is left."""
         points = points[: self.max_points, : self.domain.dim]

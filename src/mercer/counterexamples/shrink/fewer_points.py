@@ -117,6 +117,7 @@ class Shrinker:
             site = proposer.small_site(failures)
             most = min(2 * size, size + 30, 100)
             count = min(size - 1, most) if failures % 2 or size == 3 else int(rng.integers(most // 3 + 1, most))
+            count = min(count, max(2 * count // proposer.outputs, 2))  # each point comes with all its outputs
             starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
             if usable := [start for start in starts if isinstance(start, Candidate)]:
                 self._reduce(descend(self._probe, max(usable, key=_promise), _STEPS, goal=1e-3))

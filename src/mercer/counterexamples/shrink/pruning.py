@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine
+from mercer.counterexamples.candidates import Candidate, algebra_work, eigenvector_work, examine
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.domains import Array
 
@@ -17,7 +17,7 @@ _PRUNED = range(13, 201)  # sizes; a smaller set is cheap to prove, and a larger
 
 def trim(probe: Probe, candidate: Candidate) -> Candidate:
     """A quick pass before a violation is confirmed: a proof costs n² evaluations in ball arithmetic."""
-    probe.budget.spend(2 * algebra_work(len(candidate)))
+    probe.budget.spend(eigenvector_work(len(candidate)))
     order = np.argsort(-np.abs(candidate.weights * candidate.scales), kind="stable")
     parts = (candidate.subset(order[:count]) for count in _COUNTS if count < 0.7 * len(candidate))
     least = max(candidate.strength / 2, 0)
