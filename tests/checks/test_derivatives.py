@@ -186,7 +186,7 @@ def test_two_tasks_on_a_line_are_not_taken_for_derivatives(profile, tasks):
         ({"gradient": slopes}, "needs numeric parameters"),
         ({"log_parameters": True}, "needs the option gradient"),
         ({"gradient": 1}, "gradient must be a function"),
-        ({"input_gradient": by_x, "items": "a b".split()}, "not items"),
+        ({"input_gradient": by_x, "items": ["a", "b"]}, "not items"),
         ({"derivatives": True}, "need outputs=3"),
     ],
 )

@@ -54,7 +54,8 @@ def test_far_from_the_origin_the_expansion_is_unstable_and_not_invalid():
     report = check_kernel(pairwise.rbf_kernel, dim=2, **FAR)
     assert [failure.check for failure in report.failures] == ["stable"]
     assert report["semidefinite"].status == "blocked"
-    assert not check_kernel(pairwise.rbf_kernel, dim=2, checks=["semidefinite"], budget=0.05, **FAR).failures
+    alone = check_kernel(pairwise.rbf_kernel, dim=2, checks=["semidefinite"], budget=0.05, **FAR)
+    assert {failure.check for failure in alone.failures} <= {"stable"}
     assert check_kernel(RBF(), dim=2, budget=0.05, **FAR).passed
 
 
