@@ -65,6 +65,28 @@ def test_assert_valid_kernel(measure: Measure, examples: int) -> None:
     measure(afresh(assert_valid_kernel, rbf, examples=examples), group="assert_valid_kernel", rounds=2)
 
 
+def with_two_outputs(X: Any, Z: Any) -> Any:
+    return np.kron(rbf(X, Z), [[2, 1], [1, 2]])
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+@pytest.mark.parametrize("name", ["items", "data", "outputs", "gradient"])
+def test_other_inputs(measure: Measure, name: str, scale: int) -> None:
+    """At the usual size, and with ten times the items, the rows or the dimension."""
+    rng = np.random.default_rng(0)
+    cases: dict[str, tuple[Any, dict[str, Any]]] = {
+        "items": (
+            lambda a, b: len(a & b) / len(a | b),
+            {"items": [{*rng.integers(50, size=8)} for _ in range(100 * scale)]},
+        ),
+        "data": (rbf, {"data": rng.normal(size=(5000 * scale, 5))}),
+        "outputs": (with_two_outputs, {"outputs": 2, "dim": 2 * scale}),
+        "gradient": (rbf, {"input_gradient": lambda X, Z: (Z - X[:, None]) * rbf(X, Z)[..., None], "dim": 2 * scale}),
+    }
+    kernel, options = cases[name]
+    assert measure(afresh(check_kernel, kernel, **options), group=f"check_kernel, with {name}", rounds=2).passed
+
+
 def test_drawn_parameters(measure: Measure) -> None:
     run = afresh(check_kernel, rbf, parameters={"width": st.floats(0.1, 10)})
     assert measure(run, group="check_kernel, 25 draws of a parameter", rounds=1).passed

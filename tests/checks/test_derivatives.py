@@ -93,6 +93,11 @@ def test_a_parameter_at_the_end_of_its_range_is_stepped_inwards():
     assert quick(kernel, gradient=lambda X, Z: rbf(X, Z), parameters={"share": 1.0}, **ONLY).passed
 
 
+def test_a_point_of_inflection_is_no_fault():
+    options = {"gradient": lambda X, Z, c: 3 * (X @ Z.T + c) ** 2, "parameters": {"c": 0.0}, **ONLY}
+    assert quick("(dot(x, z) + c)^3", **options).passed
+
+
 def by_x(X, Z, width=1.0):
     return -(X[:, None] - Z) / width**2 * rbf(X, Z, width)[..., None]
 

@@ -53,7 +53,9 @@ def require_derivative(k: Subject, derivative: Derivative, **sets: Array) -> Non
         slope = _defined(derivative, derivative.slope(**sets), differences, sets)
         if not (k.coarse or k.space.discrete):
             differences = _without_long_steps(differences)
-        inside = (differences.min(axis=0) <= slope) & (slope <= differences.max(axis=0))
+        # At a point of inflection both sides err the same way, the short steps by a hundredth of the long ones at most.
+        slack = 2 * STEPS[SHOWN] / STEPS[0] * np.abs(differences[:SHOWN] - differences[SHOWN:]).max(axis=0)
+        inside = (differences.min(axis=0) - slack <= slope) & (slope <= differences.max(axis=0) + slack)
         nearest = np.take_along_axis(differences, np.abs(differences - slope).argmin(axis=0)[None], axis=0)[0]
         return slope, np.where(inside, slope, nearest)
 
