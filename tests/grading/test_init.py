@@ -1,6 +1,7 @@
 """`mercer init --solution`, from the instructor's file to the students' marks."""
 
 import json
+import multiprocessing
 import runpy
 import shutil
 
@@ -96,6 +97,15 @@ def test_what_was_found_is_written_as_keys_that_the_starter_follows(tmp_path):
     assert "/ (2v)), where v is gamma" in path.with_name("kernels.py").read_text()
     with pytest.raises(InputError, match=r"assignment\.toml holds work of your own"):
         init(tmp_path, {}, "--force")
+
+
+def test_init_and_verify_work_where_processes_are_not_forked(tmp_path, monkeypatch):
+    spawn = multiprocessing.get_context("spawn")
+    monkeypatch.setattr(multiprocessing, "get_context", lambda method: spawn)
+    source = NUMPY + "def dots(A, B): return B @ A.T\ndef double(X): return 2 * X\n"
+    init(tmp_path, {"solution.py": source, "work.py": changed(source, "2 * X", "X")})
+    report = verify(tmp_path / "work.py", tmp_path / "course/assignment.toml")
+    assert report.statuses == {"dots": "passed", "double": "failed"}
 
 
 def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):

@@ -62,6 +62,7 @@ OTHERS = [
 ]
 # The draft must draw these shapes, and compare in this way.
 DRAFTS = [
+    ("reach, X", "np.tanh(X / reach)", "reach, X (n, d)", "values"),
     ("X, y, lam", "lambda Z: Z @ np.linalg.solve(X.T @ X + lam, X.T @ y)", "X (n, d), y (n,), lam, Z (m, d)", "values"),
     ("y, folds", "[part.mean() for part in np.split(y, folds)]", "y (12,), folds", "values"),
     ("X_train, x", "np.linalg.norm(X_train - x, axis=1).min()", "X_train (n, d), x (d,)", "values"),

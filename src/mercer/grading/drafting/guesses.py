@@ -41,6 +41,9 @@ _COUNTS = r"(?i)[dpmnt]|deg(ree)?|order|power|(n|num|nb|max)_\w+|\w*(steps|epoch
 _RATES = r"lr|eta|(learning_|step_)?rate|step(_?size)?"
 _PENALTIES = r"_?lam\w*|lmb\w*|(l2_?)?reg\w*|noise\w*|sigma_[ny]|ridge|penalty"
 _SETTINGS = r"tol\w*|eps\w*|jitter|verbose|max_?iter\w*"  # part of the method, not of the question
+_NUMBERS = "|".join([_RATES, _PENALTIES, r"sigma.*|gamma|.*scale|.*width|length|ell"])
+_ARRAYS = (_TARGETS, _SQUARES, _BASES, _COORDINATES, _GRIDS, _VECTORS, r"[XYZAB].*|data|points")
+_EITHER = ("k", "alpha", "beta", "theta", "t")  # names of numbers as often as of arrays
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Context:
     examples: Sequence[Example]
     words: Sequence[str]
     earlier_axes: int  # the most that an earlier argument has
+    has_plain_array: bool  # some parameter's use or name shows it to be one
     has_count: bool  # another parameter says how many components to keep
     classifies: bool
     is_on_a_line: bool  # its docstring speaks of one dimension
@@ -78,10 +82,10 @@ def recipes(parameter: Parameter, context: Context) -> list[Recipe]:
         return [*numbers, *default]
     shaped = [replace(each, is_list=kind == "list") for each in _by_name(parameter, context)]
     if context.is_on_a_line:
-        shaped.sort(key=lambda recipe: "d" in recipe.shape)
+        shaped[:0] = [Recipe("normal", (each.shape[0], 1)) for each in shaped[:1] if each.shape[1:] == ("d",)]
     if documented := parameter.documented_shape:
         shaped.sort(key=lambda recipe: _disagreement(recipe.shape, documented))
-    if kind or documented or _seems_an_array(parameter, context.earlier_axes > 0):
+    if kind or documented or _seems_an_array(parameter, context):
         return [*shaped[:3], *([] if kind else numbers[:1]), *shaped[3:], *default]
     return [*numbers, *shaped, *default]
 
@@ -99,14 +103,22 @@ def counts_components(parameter: Parameter) -> bool:
     return re.fullmatch(_COMPONENTS, parameter.name) is not None and not parameter.is_used_as_array
 
 
-def _seems_an_array(parameter: Parameter, follows_array: bool) -> bool:
+def is_plainly_an_array(parameter: Parameter) -> bool:
+    """By what the code does with it, or else by its name."""
     if parameter.is_used_as_array or parameter.is_used_as_count:
         return parameter.is_used_as_array
-    if re.fullmatch("|".join([_RATES, _PENALTIES, "sigma.*|gamma|.*scale|.*width"]), parameter.name):
+    if parameter.name in _EITHER or re.fullmatch(_NUMBERS, parameter.name):
         return bool(re.fullmatch(_GRIDS, parameter.name))
-    patterns = (_TARGETS, _SQUARES, _BASES, _COORDINATES, _GRIDS, _VECTORS, r"[XYZAB].*|data|points")
-    is_scalar_too = follows_array and parameter.name in ("k", "alpha", "beta", "theta", "t")
-    return not follows_array or (any(re.fullmatch(each, parameter.name) for each in patterns) and not is_scalar_too)
+    return any(re.fullmatch(pattern, parameter.name) for pattern in _ARRAYS)
+
+
+def _seems_an_array(parameter: Parameter, context: Context) -> bool:
+    """A function here takes at least one array, most likely first."""
+    if is_plainly_an_array(parameter) or parameter.is_used_as_count or re.fullmatch(_NUMBERS, parameter.name):
+        return is_plainly_an_array(parameter)
+    if context.earlier_axes:
+        return parameter.name in ("b", "q") and not context.has_plain_array  # the second of a pair of points
+    return not context.has_plain_array
 
 
 def _disagreement(shape: Sequence[Any], documented: Sequence[str]) -> tuple[bool, bool, bool]:

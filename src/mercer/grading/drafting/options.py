@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mercer.grading.drafting.examples import Calls, Example
-from mercer.grading.drafting.guesses import Context, as_in_example, counts_components, recipes
+from mercer.grading.drafting.guesses import Context, as_in_example, counts_components, is_plainly_an_array, recipes
 from mercer.grading.drafting.outline import returns_something, summary
 from mercer.grading.drafting.plans import Plan, Slot
 from mercer.grading.drafting.recipes import Recipe
@@ -64,12 +64,14 @@ class Options:
         earlier = self.plan.slots[: self.plan.slots.index(slot)]
         if slot.is_looped:
             return self._rows(slot, is_first=not any(each.is_looped and each.owner != slot.owner for each in earlier))
+        has_array = any(is_plainly_an_array(each.parameter) for each in self.plan.slots)
         has_count = any(counts_components(each.parameter) for each in self.plan.slots if each is not slot)
         is_on_a_line = re.search(
             r"(?i)\b(1-?d|one-dimensional)\b(?! (array|vector|n))", summary(self.solution.nodes[self.plan.name])
         )
         found = recipes(
-            parameter, Context(examples, words, earlier_axes, has_count, self._classifies, bool(is_on_a_line))
+            parameter,
+            Context(examples, words, earlier_axes, has_array, has_count, self._classifies, bool(is_on_a_line)),
         )
         return [*self._functions(slot, examples), *found] if is_passed_on else found
 

@@ -10,6 +10,8 @@ import numpy as np
 from mercer.properties.catalogue import everything
 from mercer.properties.forms import Constant, Form
 from mercer.properties.model import Case, Property
+from mercer.properties.narrowing import Narrowing
+from mercer.properties.runners.cases import cases_for
 from mercer.properties.signatures import OPTIONAL, SIGNATURES
 from mercer.properties.variants import FIXABLE, choices, omissible
 
@@ -35,6 +37,12 @@ _NUMBERS = {
 @cache
 def contract(lecture: str) -> tuple[Property, ...]:
     return tuple(prop for prop in everything(OPTIONAL) if prop.group == lecture)
+
+
+@cache
+def graded_cases(lecture: str, without: frozenset[str]) -> list[tuple[Property, list[Case]]]:
+    """Those that a drafted assignment will use, with these edges left out."""
+    return [(prop, cases_for(Narrowing(without).apply(prop), seed=0)) for prop in contract(lecture)]
 
 
 @cache

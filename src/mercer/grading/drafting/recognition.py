@@ -13,13 +13,11 @@ from typing import Any
 
 from mercer.grading.drafting.examples import Calls
 from mercer.grading.drafting.outline import EMPTY, Parameter, header
-from mercer.grading.drafting.probes import UNREAD, arrangements, contract, departures, probe, settings
+from mercer.grading.drafting.probes import UNREAD, arrangements, contract, departures, graded_cases, probe, settings
 from mercer.grading.drafting.solution import Patience
 from mercer.properties.edges import edges_of
 from mercer.properties.forms import Constant, Form
 from mercer.properties.model import Case, Failure, Property, try_case
-from mercer.properties.narrowing import Narrowing
-from mercer.properties.runners.cases import cases_for
 from mercer.properties.signatures import SIGNATURES
 from mercer.properties.translation import translate
 
@@ -144,10 +142,10 @@ class Recogniser:
         without: list[str] = []
         while True:
             edges: Counter[str] = Counter()
-            for prop in contract(form.lecture):
-                narrowed = translate(Narrowing(without).apply(prop), {form.lecture: form})
-                for case in cases_for(narrowed, seed=0):
-                    if failure := try_case(narrowed, functions, case):
+            for prop, cases in graded_cases(form.lecture, frozenset(without)):
+                translated = translate(prop, {form.lecture: form})
+                for case in cases:
+                    if failure := try_case(translated, functions, case):
                         if not (found := _excuses(form, prop, case, failure).difference(without)):
                             return None
                         edges.update(found)

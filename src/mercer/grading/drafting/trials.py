@@ -21,7 +21,8 @@ from mercer.runtime.plain_data import is_unchanged
 from mercer.runtime.scenarios import Code
 
 MAX_GUESSES = 2000
-CASES = 16  # on which a guess must work
+CASES = 64  # on which a guess must work
+STUDIED = 12  # of those, run again with other signs and with a nudge
 NUDGE = 1e-10
 
 Guess = Mapping[str, Recipe]  # by variable
@@ -99,12 +100,12 @@ class Search:
         results = [run(number) for number in range(CASES)]
         if draft.drawn and all(signs.agree(results[0], other, "values") for other in results):
             raise Unsuitable("gives the same result on every input that was tried, so a constant would pass")
-        if not all(signs.agree(results[number], run(number), "values") for number in range(CASES // 2)):
+        if not all(signs.agree(results[number], run(number), "values") for number in range(STUDIED)):
             raise Hopeless('gives another result each time. State what must hold, with compare = "properties"')
-        compare = signs.comparison(run, CASES // 2, self.solution, self.plan.name)
+        compare = signs.comparison(run, STUDIED, self.solution, self.plan.name)
         if compare == "properties" or "properties" in compare:
             raise Hopeless('depends on the signs of eigenvectors. State what must hold, with compare = "properties"')
-        for number, result in enumerate(results):
+        for number, result in enumerate(results[:STUDIED]):
             words = ("values", "columns_up_to_sign", "rows_up_to_sign")
             nudged = run(number, NUDGE)
             parts = zip(result, nudged, strict=False) if isinstance(result, tuple) else [(result, nudged)]
