@@ -74,9 +74,9 @@ def _work(target: Target, is_graded: bool) -> tuple[Work, str]:
     if target is None:
         return Module(None), "mercer.kernels"
     if isinstance(target, ModuleType):
-        return Namespace(vars(target)), "your code" if target.__name__ == "__main__" else target.__name__
+        return Namespace(vars(target)), "Your code" if target.__name__ == "__main__" else target.__name__
     if isinstance(target, Mapping):
-        return Namespace(target), "your code"
+        return Namespace(target), "Your code"
     if not isinstance(target, str | os.PathLike):
         raise InputError(
             f"verify takes a path, a module or a namespace such as globals(), not a {type(target).__name__}"
