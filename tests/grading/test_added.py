@@ -240,3 +240,30 @@ def test_a_tie_that_rounding_breaks_may_go_either_way(tmp_path):
     assignment = course(tmp_path, "def f(v): return sum(v) > 0", "inputs = 'checks.py:tenths'", checks)
     assert mark(assignment, lambda v: sum(v[::-1]) > 0).status == "passed"
     assert mark(assignment, lambda v: sum(v[1:]) > 0).status == "failed"
+
+
+def test_noise_in_place_of_nothing_is_no_fault(tmp_path):
+    """Through the Gram matrix, a singular value of 0 comes out as 1e-8."""
+    solution = "def f(X): return np.append(np.linalg.svd(X, compute_uv=False), [0] * 7)[: len(X)]"
+    assignment = course(tmp_path, solution, "inputs = 'checks.py:data'")
+    assert mark(assignment, lambda X: np.abs(np.linalg.eigvalsh(X @ X.T))[::-1] ** 0.5).status == "passed"
+    assert mark(assignment, lambda X: (np.linalg.eigvalsh(X @ X.T)[::-1] + 1e-8) ** 0.5).status == "failed"
+
+
+def test_a_tie_inside_the_solution_frees_its_vectors(tmp_path):
+    """Points far apart have the identity for a Gram matrix, and then any directions are right."""
+    gram = "(H := np.eye(len(X)) - 1 / len(X)) @ np.exp(-((X[:, None] - X) ** 2).sum(axis=2)) @ H"
+    checks = "spread = st.builds(lambda X, by: {'X': X * by}, matrices, st.sampled_from([0.5, 1, 30]))"
+    table = "inputs = 'checks.py:spread'\ncompare = 'columns_up_to_sign'"
+    assignment = course(tmp_path, f"def f(X): return np.linalg.eigh({gram})[1][:, -1:]", table, checks)
+    assert mark(assignment, eval(f"lambda X: np.linalg.svd({gram})[0][:, :1]")).status == "passed"
+    assert (
+        mark(assignment, eval(f"lambda X: np.linalg.svd({gram.replace('-((', '-2 * ((')})[0][:, :1]")).status
+        == "failed"
+    )
+
+
+def test_a_random_solution_is_refused(tmp_path):
+    assignment = course(tmp_path, "def f(X): return X + np.random.default_rng().normal()", "inputs = 'checks.py:data'")
+    with pytest.raises(InputError, match="other results each time"):
+        mark(assignment, lambda X: 0 * X)

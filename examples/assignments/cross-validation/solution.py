@@ -9,6 +9,8 @@ def rbf_kernel(x, z, gamma):
 
 
 def train(x, y, kernel, par, lam):
+    if kernel is not rbf_kernel:
+        raise ValueError("this course knows one kernel")
     return np.linalg.solve(kernel(x, x, par) + lam * np.eye(len(x)), y)
 
 

@@ -8,10 +8,12 @@ import pickle
 import time
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mercer.grading.added.contracts import inside
 from mercer.grading.assignment import Item
 from mercer.grading.sandbox import wire
 from mercer.grading.suite import Suite
@@ -34,6 +36,7 @@ class References:
         self._suite = suite
         self._replies: dict[bytes, tuple[tuple[str, ...], bytes]] = {}
         self._bytes = 0
+        self._folder = suite.assignment.path.absolute().parent if suite.assignment.path else Path()
 
     @cached_property
     def _functions(self) -> Mapping[str, Callable[..., Any]]:
@@ -73,7 +76,7 @@ class References:
             names.append(str(name))
             arguments, keywords = list(map(argument, given[0])), {key: argument(it) for key, it in given[1].items()}
             if self._is_modest([arguments, keywords]):
-                with quiet(), cpu_limit(seconds):
+                with quiet(), inside(self._folder), cpu_limit(seconds):
                     result = self._functions[name](*arguments, **keywords)
                 if all(map(_is_plain, leaves(result))):  # a function or an object could carry the solution's code
                     return tuple(names), pickle.dumps((_without_subclasses(result),))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from mercer.grading.added.comparing import WORDS, Compare, aligned, conformed, for_each_part, free_vectors, spare_free
-from mercer.grading.added.sensitivity import allowed_errors, least_allowed
+from mercer.grading.added.reordering import MARGIN
+from mercer.grading.added.sensitivity import Habits, allowed_errors, least_allowed
 from mercer.kernels.arguments import Array
 from mercer.properties.bounds import Expected, require_shape
 from mercer.properties.model import Case, Mismatch
@@ -24,7 +25,7 @@ class Answer:
     compare: Compare | Sequence[Compare]
     solve: Callable[[Case], Nested | None]  # on other inputs; None where the solution fails, or is absent
     tolerances: Sequence[Any] | None = None  # for each array; otherwise they follow from the solution's sensitivity
-    labels: frozenset[str] = frozenset()  # the arguments that hold classes or counts
+    habits: Callable[[], Habits] = Habits
 
     @cached_property
     def arrays(self) -> list[Array]:
@@ -41,7 +42,14 @@ class Answer:
     @cached_property
     def allowed(self) -> Sequence[Any]:
         """The error allowed to the entries of each array."""
-        return self.tolerances or allowed_errors(self.case, self.arrays, self._changes, self.labels)
+        if self.tolerances is not None:
+            return self.tolerances
+        allowed = allowed_errors(self.case, self.arrays, self._changes, self.habits())
+        for symmetry in (each for each in self.habits().symmetries if each.position < len(allowed)):
+            at = symmetry.position
+            if (departure := symmetry.departure(self.case, self.arrays[at], self.hows[at], self.solved)) is not None:
+                allowed[at] = allowed[at] + MARGIN * departure
+        return allowed
 
     def __call__(self, actual: Nested) -> None:
         try:
@@ -82,6 +90,10 @@ class Answer:
             signs = f", with {WORDS[how]} chosen to fit" if how.endswith("sign") and found.kind == "wrong_value" else ""
             found.args = (f"{found}{place}{signs}",)
             raise
+
+    def solved(self, case: Case) -> list[Array] | None:
+        """The solution's arrays on other inputs."""
+        return None if (result := self.solve(case)) is None else [array for _, array in parts(result)]
 
     def _changes(self, case: Case) -> list[Any]:
         arrays = None if (moved := self.solve(case)) is None else self.arrays_of(moved)

@@ -65,11 +65,11 @@ def aligned(how: Compare, actual: Array, expected: Array) -> Array:
         return actual
     if how == "span":
         return _projection(expected, onto=actual)
-    overlap = (actual * expected).sum(axis=_axis(how, expected), keepdims=True)
+    overlap = (actual * expected).sum(axis=vector_axis(how, expected), keepdims=True)
     return np.where(overlap < 0, -actual, actual)
 
 
-def _axis(how: Compare, expected: Array) -> int | None:
+def vector_axis(how: Compare, expected: Array) -> int | None:
     """The one along which each vector lies. A span is that of the columns, or of the rows of a wide matrix."""
     if expected.ndim < 2:
         return None
@@ -78,7 +78,7 @@ def _axis(how: Compare, expected: Array) -> int | None:
 
 
 def _as_columns(how: Compare, array: Array) -> Array:
-    axis = _axis(how, array)
+    axis = vector_axis(how, array)
     return array.reshape(-1, 1) if axis is None else np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1)
 
 
@@ -89,7 +89,7 @@ def _projection(expected: Array, onto: Array) -> Array:
     scales = np.abs(A).max(axis=0)
     A = A / np.where(scales > 0, scales, 1)  # a short column spans as much as a long one
     projected = A @ np.linalg.lstsq(A, E, rcond=None)[0]
-    if (axis := _axis("span", expected)) is None:
+    if (axis := vector_axis("span", expected)) is None:
         return np.asarray(projected.reshape(expected.shape))
     return np.moveaxis(projected.reshape(np.moveaxis(expected, axis, 0).shape), 0, axis)
 
@@ -104,7 +104,8 @@ def free_vectors(how: Compare, expected: Array, case: Case) -> int:
     length, count = _as_columns(how, expected).shape
     matrices = [A for A in case.values() if isinstance(A, np.ndarray) and A.ndim == 2 and A.size]
     matrices = [A for A in matrices if A.dtype.kind in "iuf" and np.isfinite(A).all()]
-    forms = [form for A in matrices for form in (A, A - A.mean(axis=0), A - A.mean(axis=1, keepdims=True))]
+    forms = [*matrices, *(A - A.mean(axis=0) for A in matrices)]
+    forms += [A - A.mean(axis=1, keepdims=True) for A in matrices if A.shape[1] > 1]  # points may be columns
     ties = [_ties(form, length)[:count] for form in forms]
     if how == "span":  # only a tie with the first vector left out matters
         return int(count) * any(tied[-1] for tied in ties)

@@ -3,9 +3,11 @@
 import contextlib
 import copy
 import inspect
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from hypothesis.strategies import SearchStrategy
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS, Compare, conformed
+from mercer.grading.added.reordering import symmetries
+from mercer.grading.added.sensitivity import JUMP, Habits
 from mercer.properties.model import Case, Experiment, Mismatch, Property
 from mercer.properties.runners.wording import arguments
 from mercer.runtime.calls import Call, Functions, Outcome, describe, perform
@@ -58,7 +62,26 @@ class Solution:
     compare: Compare | Sequence[Compare] = "values"
     tolerance: Callable[..., Any] | None = None  # of the arguments: the absolute error allowed
     folder: Path = Path()
-    labels: frozenset[str] = frozenset()  # the arguments that hold classes or counts
+    samples: Sequence[Case] = ()
+
+    @cached_property
+    def _habits(self) -> Habits:
+        ordered = ({name: case[name] for name in self.pattern.names if name in case} for case in self.samples)
+        values = [(case, value) for case in ordered if (value := self._solve(case)) is not None]
+        answers = [Answer(case, value, self.compare, self._solve) for case, value in values]
+        if sum(not self._repeats(each) for each in answers) > len(answers) / 2:  # its tolerance would admit anything
+            raise InputError(
+                f"the solution of {self.pattern.function} gives other results each time. "
+                'Pass it a seed among the inputs, give a tolerance, or use compare = "properties"'
+            )
+        solved = [(each.case, each.arrays, each.hows) for each in answers]
+        found = tuple(symmetries(solved, answers[0].solved)) if answers else ()
+        return replace(Habits.of(self.samples, [each.arrays for each in answers]), symmetries=found)
+
+    def _repeats(self, answer: Answer) -> bool:
+        limits = [JUMP * np.abs(array).max(initial=0) for array in answer.arrays]
+        again, loose = answer.solved(answer.case) or [], replace(answer, tolerances=limits)
+        return len(again) == len(limits) and all(itertools.starmap(loose.admits, enumerate(again)))
 
     def answer(self, case: Case) -> Answer:
         call = call_on(self.pattern, case)
@@ -71,7 +94,7 @@ class Solution:
             raise InputError(f"the solution of {call.function} {fault} on {_as_text(call)}. {advice}")
         ordered = dict(zip(call.names, call.args, strict=True))
         tolerances = self._tolerances(call, outcome.result)
-        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, self.labels)
+        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, lambda: self._habits)
 
     def _outcome(self, call: Call) -> Outcome:
         with inside(self.folder):

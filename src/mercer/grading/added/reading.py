@@ -18,7 +18,6 @@ from mercer.grading.added.files import InstructorFiles, split
 from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import PublicCases, read_public
 from mercer.grading.added.scenario_source import cut_out
-from mercer.grading.added.sensitivity import labels_among
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.edges import Edge
@@ -53,7 +52,7 @@ class Added:
         if (solution := self.solution) is None:
             return {}
         found = {name: solution.definitions[name] for name in self.needs if name in solution.definitions}
-        return {name: inside(solution.folder)(each) for name, each in found.items() if not isinstance(each, type)}
+        return {name: each for name, each in found.items() if not isinstance(each, type)}
 
     def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
         return edges_that_count(cases, [places_in(case, self.answer(case)) for case in cases])
@@ -99,9 +98,9 @@ class _Reader:
         tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
         stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
         pattern = self._pattern(inputs, definitions, public, stated)
-        labels = labels_among(inputs.samples) if inputs else frozenset()
+        samples = inputs.samples if inputs else ()
         solution = (
-            Solution(pattern, definitions, table.compare, tolerance, files.folder, labels) if definitions else None
+            Solution(pattern, definitions, table.compare, tolerance, files.folder, samples) if definitions else None
         )
         answer = solution.answer if solution else public.answer if public else lambda case: None
         needs = self._needs(pattern, inputs, definitions, public)

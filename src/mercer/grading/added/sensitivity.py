@@ -1,11 +1,13 @@
 """How far the solution's result moves when its inputs barely do. A right method may differ from it by as much."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mercer.grading.added.reordering import Symmetry
 from mercer.kernels.arguments import Array
 from mercer.properties.model import Case
 from mercer.runtime.plain_data import leaves
@@ -19,19 +21,48 @@ NUDGE_MARGIN = 4  # the worst direction moves the result further than the few th
 BEND = 1e-6
 JUMP = 1e-3  # of the largest number: a change beyond this, for so small a step, is neither a slope nor a kink
 UNSCALED = 0.1  # a change at NUDGE over that at BEND: 1e-4 on a slope, 1e-2 at a square root, and 1 at a jump
+NEGLIGIBLE = 1e-13  # of the usual result: a method's error may go with that, where an argument happens to be tiny
+ROOT_OF_ROUNDING = 1e-7  # in place of an exact 0, as √λ gives for an eigenvalue that should vanish
 
 _SCRAMBLERS = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)  # odd, with well-mixed bits
 
 Changes = Callable[[Case], Sequence[Any]]  # in each array of the result, on these inputs; NaN where there is no result
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What one case cannot show, and a sample of them does."""
+
+    labels: frozenset[str] = frozenset()  # arguments that hold classes or counts, which are exact in every method
+    usual_sizes: tuple[float, ...] = ()  # of each array in the result
+    symmetries: tuple[Symmetry, ...] = ()
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], results: Sequence[Sequence[Array]]) -> "Habits":
+        names = cases[0] if cases else ()
+        labels = (name for name in names if all(_is_label(it) for case in cases for it in leaves(case.get(name))))
+        sizes = (np.median(list(map(_largest, arrays))) for arrays in zip(*results, strict=False))
+        return cls(frozenset(labels), tuple(map(float, sizes)))
+
+    def floor(self, position: int, array: Array) -> Any:
+        usual = self.usual_sizes[position] if position < len(self.usual_sizes) else 0.0
+        at_zero = ROOT_OF_ROUNDING * max(_largest(array), min(usual, 1))
+        return least_allowed(array) + NEGLIGIBLE * usual + np.where(array == 0, at_zero, 0)
+
+
+def _is_label(leaf: Any) -> bool:
+    """Whole numbers, unless they are points of several coordinates."""
+    is_points = np.ndim(leaf) > 1 and np.shape(leaf)[1] > 1 and not np.isin(leaf, (0, 1)).all()
+    return not _is_float(leaf) or (not is_points and bool(np.all(leaf == np.round(leaf))))
+
+
 def least_allowed(expected: Array) -> float:
     return NUDGE * _largest(expected)
 
 
-def allowed_errors(case: Case, arrays: Sequence[Array], changes: Changes, labels: Collection[str]) -> list[Any]:
-    """For each array of the result. The arguments named in `labels` are exact in every method."""
-    measured = {name: value for name, value in case.items() if name not in labels and _count_floats(value)}
+def allowed_errors(case: Case, arrays: Sequence[Array], changes: Changes, habits: Habits) -> list[Any]:
+    """For each array of the result."""
+    measured = {name: value for name, value in case.items() if name not in habits.labels and _count_floats(value)}
     slopes, bends = _tie_breaks(case, measured, changes, len(arrays)), [np.zeros_like(array) for array in arrays]
     rng = np.random.default_rng(0)
     for name, given in measured.items():
@@ -44,19 +75,9 @@ def allowed_errors(case: Case, arrays: Sequence[Array], changes: Changes, labels
                     bends[position] = np.maximum(bends[position], _size(ahead + behind))
     inputs = max((_largest(leaf) for leaf in leaves(measured) if _is_float(leaf)), default=0.0)
     return [
-        least_allowed(array) + NUDGE_MARGIN * slope + np.minimum(bend, JUMP * max(inputs, _largest(array)))
-        for array, slope, bend in zip(arrays, slopes, bends, strict=True)
+        habits.floor(i, array) + NUDGE_MARGIN * slope + np.minimum(bend, JUMP * max(inputs, _largest(array)))
+        for i, (array, slope, bend) in enumerate(zip(arrays, slopes, bends, strict=True))
     ]
-
-
-def labels_among(cases: Sequence[Case]) -> frozenset[str]:
-    """The arguments that hold only whole numbers in every case, unless they are points of several coordinates."""
-
-    def is_label(leaf: Any) -> bool:
-        is_points = np.ndim(leaf) > 1 and np.shape(leaf)[1] > 1 and not np.isin(leaf, (0, 1)).all()
-        return not _is_float(leaf) or (not is_points and bool(np.all(leaf == np.round(leaf))))
-
-    return frozenset(name for name in cases[0] if all(all(map(is_label, leaves(case.get(name)))) for case in cases))
 
 
 def _jumps(near: Any, far: Any, array: Array) -> bool:
