@@ -48,6 +48,23 @@ def test_a_guard_is_reported_with_its_cost(name, place):
     assert np.linalg.eigvalsh(result.gram)[0] <= 0.99 * result.value / (result.weights @ result.weights) < 0
 
 
+@pytest.mark.parametrize("name", ["cosine_by_where", "cosine_plus_opaque", "relu_padded_opaque", "laplace_clipped"])
+def test_a_guard_is_known_with_several_outputs(name):
+    case = BY_NAME[name]
+
+    def kernel(X, Z):
+        return np.kron(case.kernel(X, Z), [[1, 0.5], [0.5, 3]])
+
+    assert find_counterexample(kernel, case.dim, case.low, case.high, outputs=2, work=0.15).guard
+
+
+@pytest.mark.parametrize("name", ["cosine_by_where", "cosine_plus_opaque", "laplace_clipped"])
+def test_a_guard_is_known_in_a_variogram(name):
+    case = BY_NAME[name]
+    result = find_counterexample(lambda X, Z: 1 - case.kernel(X, Z), 2, kind="variogram", work=0.1)
+    assert (result.outcome, bool(result.guard)) == (Outcome.NOISE, True)
+
+
 def bump(X, centre, width):
     return np.exp(-(((X - centre) / width) ** 2).sum(1))
 
@@ -93,6 +110,7 @@ FAULTY = {
         3,
     ),
     "a saturated sigmoid": (lambda X, Z: np.tanh(X @ Z.T + 1), 2, 1.5, 2.5),
+    "a jitter of the wrong sign": (lambda X, Z: rbf(X, Z) - 1e-3 * (sq(X, Z) == 0), 2, -3, 3),
     "a zero diagonal": (lambda X, Z: np.sin(dist(X, Z)) / (dist(X, Z) + 1e-8), 2, -3, 3),
 }
 

@@ -24,7 +24,7 @@ _SUDDEN, _LEAST_SPURT = 8, 5e-4  # ...or that many times as far from the law; a 
 _LEVEL = 2  # growth below this, after a step, is a nugget's plateau
 _SLIGHT = 1e-2  # a drop in correlation
 _RUNGS_BELOW_LENGTH = 3  # for a slight departure, unless it is under...
-_FAINT = 1e-3  # ...this share of the whole drop
+_FAINT = 1e-4  # ...this share of the whole drop
 _RUNGS_BELOW_FOR_EQUALITY = 5  # for a large step, which must be about 1,000 times shorter than the kernel's length...
 _EQUALITY = 2e-8  # ...or, if nothing follows it, this fraction of the domain
 _RECOVERY = 100  # times smaller than it has been
@@ -70,9 +70,12 @@ class Ladder:
         growth = np.concatenate([[0], self._height[1:] / self._height[:-1], [0]])
         before, surplus, after = (growth[at : len(growth) - 2 + at] / _LAWFUL - 1 for at in range(3))
         is_sudden = surplus > np.maximum(_SUDDEN * np.abs(before), _LEAST_SPURT)
+        is_sudden[1:] |= is_sudden[:-1] & (surplus > before)[1:]  # that rung lay only just past the kink
         is_spurt = (is_sudden | (surplus > np.maximum(before, 0) + _SPURT)) & (after < surplus)
         steps = (np.flatnonzero(is_spurt) + 1).tolist()
-        if self.drop[0] < -4 * EPS or self.drop[0] > _SLIGHT:  # a step below the lowest rung
+        # A step below the lowest rung. If it lowers k(x, x), it stands for a distance, which must be a tiny one.
+        is_stand_in = self.drop[0] < -4 * EPS and (self.drop[self.distances > SPECK] > 0).all()
+        if is_stand_in or self.drop[0] > _SLIGHT:
             steps.append(0)
         return max(map(self._error_of_step, steps), default=0.0)
 
@@ -87,7 +90,7 @@ class Ladder:
             # Such a test may be looser along other axes than along this ladder.
             reach = self.distances[rung + max(rungs_to_length - _RUNGS_BELOW_FOR_EQUALITY, 0)]
             return float(excess[rung]) * self.unit * (is_equality and self._has_pair_within(4 * reach))
-        is_confined = rungs_to_length >= _RUNGS_BELOW_LENGTH or height[rung] < _FAINT * height[-1]
+        is_confined = rungs_to_length >= _RUNGS_BELOW_LENGTH or excess[rung] < _FAINT * height[-1]
         if height[-1] < _SLIGHT:  # the kernel's length lies beyond the domain
             is_confined |= self.distances[max(rung - 1, 0)] <= SPECK
         is_nugget = drop[rung] > 0 and height[min(rung + 1, len(height) - 1)] < _LEVEL * height[rung]

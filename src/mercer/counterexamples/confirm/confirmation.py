@@ -48,7 +48,7 @@ def confirm(probe: Probe, candidate: Candidate, proof_share: float = 1.0, margin
     """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
         return Confirmation(candidate, confirmed=False)
-    around = Surroundings(probe, candidate.points)
+    around = Surroundings(probe, candidate.points[np.argsort(-np.abs(candidate.weights), kind="stable")])
     with np.errstate(all="ignore"):
         judged = _judged(around, candidate, proof_share, margin)
         if not judged.confirmed and _is_imprecise(around, candidate):

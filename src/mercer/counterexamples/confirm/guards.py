@@ -56,16 +56,22 @@ def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterato
         yield Guard(Ladder.of(around, candidate, unscaled=True).departure(), "between nearly equal points")
 
 
-def _weighty(candidate: Candidate) -> tuple[Array, Array]:
+def _lift(around: Surroundings) -> float:
+    """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
+    return around.ordinary_size * (around.probe.kind == "variogram")
+
+
+def _weighty(around: Surroundings, candidate: Candidate) -> tuple[Array, Array]:
     """The points that matter, and k(x, x) at them. None if one is negative, which no guard brings about."""
-    weights, diagonal = np.abs(candidate.weights), np.diagonal(candidate.gram)
+    weights, diagonal = np.abs(candidate.weights), np.diagonal(candidate.gram) + _lift(around)
     chosen = (weights > _WEIGHTY * weights.max()) & (diagonal.min() >= 0)
+    chosen &= (candidate.points == around.samples[0])[:, ~around.free].all(axis=1)
     return candidate.points[chosen], diagonal[chosen]
 
 
 def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     """A normalised kernel has a constant k(x, x), which dips where the norm that it divides by is small."""
-    (points, diagonal), ordinary = _weighty(candidate), np.diagonal(around.ordinary)
+    (points, diagonal), ordinary = _weighty(around, candidate), np.diagonal(around.ordinary) + _lift(around)
     level = ordinary.max()
     if not len(points) or not level - np.median(ordinary) < _CONSTANT * level:
         return
@@ -74,9 +80,9 @@ def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
         return
     deepest = points[dips.argmax()]
     path = around.toward(deepest, around.far_from(deepest), _FRACTIONS)
-    has_changed = np.abs(1 - around.diagonal(path) / level - dip) > dip / 2
+    has_changed = np.abs(1 - (around.diagonal(path) + _lift(around)) / level - dip) > dip / 2
     edge = path[max(has_changed.argmax() - 1, 0) if has_changed.any() else -1]
-    width = np.abs(edge - deepest).max() / min(1.0, around.domain.widths.max())
+    width = min(1.0, np.abs(edge - deepest).max() / min(1.0, around.domain.widths.max()))
     variation = min(1.0, _SAFETY**2 * np.ptp(around.ordinary) / level)  # a nearly constant kernel has little to lose
     if around.free.any() and dip * width**2 <= _NEGLIGIBLE * variation:
         yield Guard(_SAFETY * level * dip, "where a norm that it divides by is small")
@@ -84,24 +90,25 @@ def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
 
 def _towards_the_origin(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     """On a ray into the origin k(x, x) follows a power law, until a guard on the norm bends it down."""
-    points, _ = _weighty(candidate)
-    box, norms = around.domain.hull, np.linalg.norm(points, axis=1)
+    points, _ = _weighty(around, candidate)
+    box, free = around.domain.hull, around.free
+    norms = np.linalg.norm(points * free, axis=1)
     if not norms.any():
         return
-    nearest = points[np.where(norms > 0, norms, np.inf).argmin()]
-    home, corner = box.project(np.zeros(box.dim)), np.where(-box.low > box.high, box.low, box.high)
-    end = corner if home.any() else nearest * np.abs(corner).max() / np.abs(nearest).max()
+    nearest = points[at := np.where(norms > 0, norms, np.inf).argmin()]
+    home, corner = box.project(np.zeros(box.dim)) * free, np.where(-box.low > box.high, box.low, box.high) * free
+    end = corner if home.any() else nearest * free * np.abs(corner).max() / np.abs(nearest * free).max()
     inmost = max(float(np.nan_to_num(home / corner).max()), _INNERMOST)
-    fractions = np.geomspace(1, inmost, max(_FEWEST_RUNGS, int(-np.log2(inmost))))
-    ray = around.moved(nearest, np.outer(fractions, end))
-    on_ray = np.isclose(ray, np.outer(fractions, end), rtol=1e-9, atol=0).all(axis=1)
+    straight = np.outer(np.geomspace(1, inmost, max(_FEWEST_RUNGS, int(-np.log2(inmost)))), end)
+    ray = around.moved(nearest, straight)
+    on_ray = np.isclose(ray * free, straight, atol=0).all(axis=1)
     if on_ray.sum() < _FEWEST_RUNGS or inmost > 1 / 2:
         return
-    radii = np.linalg.norm(ray[on_ray], axis=1)
+    radii = np.linalg.norm(straight[on_ray], axis=1)
     bends = -np.diff(np.log(np.maximum(around.diagonal(ray[on_ray]), TINY)), 2)
     core, power = _core(radii[1:-1], bends, has_origin=not home.any())
     if 0 < core <= SPECK * min(1.0, radii[0]):
-        departure = min(1.0, core / float(np.linalg.norm(nearest))) ** power
+        departure = min(1.0, core / float(norms[at])) ** power
         yield Guard(_SAFETY * departure * candidate.size, f"within about {core:.0e} of the origin")
 
 
@@ -130,13 +137,15 @@ def _on_a_speck(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     Unless it is slight, k(x, x) must change at once and then stay. A gross fault at one special point is no guard.
     """
     points, weights, diagonal = candidate.points, candidate.weights, np.diagonal(candidate.gram)
-    for target in around.samples[-2:] if len(_weighty(candidate)[0]) else ():
+    for target in around.samples[-2:] if len(_weighty(around, candidate)[0]) else ():
         share = min(_SHIFT, 3 * SPECK / max(float(np.abs(target - points[0]).max()), TINY))
         shifted = around.probe(around.moved(points, points + share * (target - points)))
         if weights @ shifted @ weights < candidate.value / _SAFETY:
             continue
         further = around.diagonal(around.moved(points, points + 2 * share * (target - points)))
         at_once, later = (np.abs(np.diagonal(shifted) - other).max() for other in (diagonal, further))
-        is_tiny = candidate.strength < SLIGHT and np.ptp(points, axis=0).min() < _SHIFT * SPECK
+        is_tiny = (
+            candidate.strength < SLIGHT and np.ptp(points, axis=0)[around.free].min(initial=np.inf) < _SHIFT * SPECK
+        )
         if is_tiny or at_once > _SAFETY * later:
             yield Guard(candidate.depth if is_tiny else _SAFETY * float(at_once), "in a tiny part of the domain")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.domains import Array
+from mercer.domains.outputs import space_of
 
 EPS = float(np.finfo(float).eps)
 TINY = 1e-300  # in place of 0 in a denominator
@@ -21,7 +22,10 @@ _JUMP = 1e-2  # of the values: a change in the last bits that does this has foun
 
 
 class Surroundings:
-    """With data only the rows exist, and a column may be a key into a table. No move changes such a column."""
+    """With data only the rows exist, and a column may be a key into a table. No move changes such a column.
+
+    Nor does a move change which of several outputs a point stands for. The first of `points` matters most.
+    """
 
     def __init__(self, probe: Probe, points: Array) -> None:
         self.probe, self.domain, self._points = probe, probe.domain, points
@@ -29,15 +33,16 @@ class Surroundings:
     @cached_property
     def free(self) -> NDArray[np.bool_]:
         """For each coordinate, whether it may change."""
-        every = np.ones(self.domain.dim, bool)
+        spatial = np.arange(self.domain.dim) < space_of(self.domain).dim
         if not self.domain.discrete:
-            return every
-        rows = np.unique(np.vstack([self._points[:_TRIED_ROWS], self.samples]), axis=0)
+            return spatial
+        others = self.domain.sample(np.random.default_rng(0), _SAMPLES)
+        rows = np.unique(np.vstack([self._points[:_TRIED_ROWS], others]), axis=0)
         # Keys are mostly whole numbers, and may sit beside real coordinates, as a task's number does.
         whole = (rows == np.rint(rows)).all(axis=0)
         keys = np.eye(len(whole), dtype=bool)[whole] if whole.sum() <= _MOST_COLUMNS else [whole]
-        gram, free = self.probe(rows), ~every
-        for columns in (~whole, *keys):
+        gram, free = self.probe(rows), np.zeros(len(whole), bool)
+        for columns in spatial & np.array([~whole, *keys]):
             if columns.any() and self._varies_with(columns, rows, gram):
                 free |= columns
         return free
@@ -65,8 +70,7 @@ class Surroundings:
 
     def moved(self, points: Array, places: Array) -> Array:
         """The points at these places, or as near as the domain and the fixed columns allow."""
-        places = self.domain.project(places)
-        return np.where(self.free, places, points) if self.domain.discrete else places
+        return np.where(self.free, self.domain.project(places), points)
 
     def toward(self, point: Array, target: Array, fractions: NDArray[Any]) -> Array:
         """A row for each fraction of the way."""
@@ -74,7 +78,8 @@ class Surroundings:
 
     @cached_property
     def samples(self) -> Array:
-        return self.domain.sample(np.random.default_rng(0), _SAMPLES)
+        """Points from all over the domain, with the first point's fixed columns."""
+        return self.moved(self._points[0], self.domain.sample(np.random.default_rng(0), _SAMPLES))
 
     def far_from(self, point: Array) -> Array:
         few = self.samples[: _SAMPLES // 2]
