@@ -9,6 +9,7 @@ import pytest
 from mercer.grading.assignment import load_assignment
 from mercer.grading.helper_calls import HelperService, References
 from mercer.grading.suite import draw_suite
+from mercer.grading.unconfined import mark_namespace
 from mercer.runtime.plain_data import encode
 from tests.grading.course import NUMPY, grade, needs_sandbox, notebook, write
 
@@ -138,7 +139,7 @@ def test_the_grader_answers_only_modest_calls_to_a_faulty_helper(tmp_path):
     serve = HelperService(References(draw_suite(assignment, 0, [caller])), caller, ["sq_dists", "kernel_lms"], 10)
 
     def reply(name, *arguments):
-        return pickle.loads(serve(b"?" + json.dumps([name, [encode(list(arguments)), {}]]).encode()))
+        return pickle.loads(serve(b"?" + json.dumps([name, [encode(list(arguments)), {}]]).encode(), None))
 
     X = np.array([[0.0], [3]])
     assert reply("sq_dists", X, X)[0].tolist() == [[0, 9], [9, 0]]
@@ -147,4 +148,40 @@ def test_the_grader_answers_only_modest_calls_to_a_faulty_helper(tmp_path):
     assert reply("sq_dists", np.zeros((10_000, 1)), X) == ()
     assert reply("sq_dists", "a file's name", X) == ()
     assert reply("pca_decode", X, np.eye(1)) == reply("linear_kernel", X, X) == ()
-    assert pickle.loads(serve(b"?not JSON")) == ()
+    assert pickle.loads(serve(b"?not JSON", None)) == ()
+
+
+GRAM = """import numpy as np
+def gram(kernel, x): return np.array([[kernel(a, b) for b in x] for a in x])
+def energy(x): return gram(lambda a, b: np.exp(a * b), x).sum()
+"""
+GRAM_CHECKS = """from hypothesis import strategies as st
+data = st.fixed_dictionaries({"x": st.lists(st.floats(-2, 2), min_size=1, max_size=4)})
+def products(code, x): return code.gram(lambda a, b: a * b, x)
+"""
+GRAM_COURSE = """solution = "solution.py"
+functions = {}
+custom.gram = { inputs = "checks.py:data", scenario = "checks.py:products" }
+custom.energy = { inputs = "checks.py:data" }
+"""
+
+
+@needs_sandbox
+def test_a_helper_that_takes_a_function_calls_back_into_the_students_code(tmp_path):
+    write(tmp_path / "course", {"solution.py": GRAM, "checks.py": GRAM_CHECKS})
+    helper = GRAM.replace("kernel(a, b)", "kernel(a, a)")
+    files = {
+        "helper.py": helper,
+        "both.py": helper.replace("a * b", "a + b"),
+        "raises.py": helper.replace("a * b", "c"),
+    }
+    students = grade(tmp_path, files, GRAM_COURSE)[1]
+    assert {name: points(each) for name, each in students.items()} == {
+        "helper": [0, 1],
+        "both": [0, 0],
+        "raises": [0, 0],
+    }
+    exec(helper, namespace := {})
+    marks = mark_namespace(load_assignment(tmp_path / "course/assignment.toml"), namespace, seed=0).marks
+    assert (marks["energy"].status, marks["energy"].helpers) == ("passed", ("gram",))
+    assert namespace["gram"](min, [1, 2]).tolist() == [[1, 1], [2, 2]]  # the student's own again

@@ -7,7 +7,7 @@ import json
 import pickle
 import time
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import numpy as np
 from mercer.grading.added.contracts import inside
 from mercer.grading.assignment import Item
 from mercer.grading.sandbox import wire
+from mercer.grading.sandbox.stops import CannotGrade, Stopped
 from mercer.grading.suite import Suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.runtime.calls import quiet
@@ -53,36 +54,47 @@ class References:
         largest = max((abs(each) for each in values if isinstance(each, int)), default=0)
         return words.union(each for each in values if isinstance(each, str)), max(MAX_COUNT, 2 * largest)
 
-    def reply(self, message: bytes, seconds: float) -> tuple[tuple[str, ...], bytes]:
-        """The helper's name, then those of any functions passed to it; and the pickled reply."""
+    def reply(self, message: bytes, seconds: float, exchange: wire.Exchange) -> tuple[tuple[str, ...], bytes]:
+        """The helper's name, then those of any graded functions passed to it; and the pickled reply."""
+        if b'"callback"' in message:  # the result depends on more than the message
+            return self._compute(message, seconds, exchange)
         if message not in self._replies:
             if self._bytes > MAX_REMEMBERED_BYTES:
                 self._replies, self._bytes = {}, 0
-            self._replies[message] = self._compute(message, seconds)
+            self._replies[message] = self._compute(message, seconds, exchange)
             self._bytes += len(message) + len(self._replies[message][1])
         return self._replies[message]
 
-    def _compute(self, message: bytes, seconds: float) -> tuple[tuple[str, ...], bytes]:
+    def _compute(self, message: bytes, seconds: float, exchange: wire.Exchange) -> tuple[tuple[str, ...], bytes]:
         names: list[str] = []
 
         def argument(encoded: Any) -> Any:
             if isinstance(encoded, dict) and "function" in encoded:
                 names.append(str(encoded["function"]))
                 return self._functions[names[-1]]
+            if isinstance(encoded, dict) and "callback" in encoded:
+                return partial(self._call_back, exchange, encoded["callback"])
             return decode(encoded)
 
         try:
-            name, given = json.loads(message[len(wire.HELPER_CALL) : MAX_CALL_BYTES])
+            name, given = _read(message)
             names.append(str(name))
             arguments, keywords = list(map(argument, given[0])), {key: argument(it) for key, it in given[1].items()}
             if self._is_modest([arguments, keywords]):
                 with quiet(), inside(self._folder), cpu_limit(seconds):
                     result = self._functions[name](*arguments, **keywords)
-                if all(map(_is_plain, leaves(result))):  # a function or an object could carry the solution's code
-                    return tuple(names), pickle.dumps((_without_subclasses(result),))
+                return tuple(names), pickle.dumps((_plain(result),))
+        except (Stopped, CannotGrade):  # in a callback
+            raise
         except (Exception, OutOfTime):  # not a call that the reference can answer
             pass
         return tuple(names), _NO_RESULT
+
+    def _call_back(self, exchange: wire.Exchange, position: int, /, *arguments: Any, **keywords: Any) -> Any:
+        result = decode(_read(exchange(pickle.dumps(wire.Callback(position, _plain(arguments), _plain(keywords))))))
+        if not self._is_modest(result):
+            raise ValueError("not like the cases")
+        return result
 
     def _is_modest(self, arguments: Any) -> bool:
         strings, largest = self._known
@@ -97,18 +109,20 @@ class References:
         )
 
 
-def _is_plain(leaf: Any) -> bool:
-    if isinstance(leaf, np.ndarray | np.generic):
-        return not leaf.dtype.hasobject
-    return leaf is None or type(leaf) in (bool, int, float, str)
+def _read(message: bytes) -> Any:
+    """What follows the mark of its kind."""
+    return json.loads(message[1:MAX_CALL_BYTES])
 
 
-def _without_subclasses(value: Any) -> Any:
-    """The sandbox could not unpickle a named tuple of the solution's."""
+def _plain(value: Any) -> Any:
+    """Only plain data enters the sandbox: a function or an object could carry the solution's code."""
     if isinstance(value, dict):
-        return {key: _without_subclasses(each) for key, each in value.items()}
+        return {_plain(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_without_subclasses, value))
+        return (list if isinstance(value, list) else tuple)(map(_plain, value))
+    is_numbers = isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject
+    if not (is_numbers or value is None or type(value) in (bool, int, float, str)):
+        raise TypeError("not plain data")
     return value
 
 
@@ -121,11 +135,11 @@ class HelperService:
         self.called: dict[str, None] = {}
         self.has_answered = False
 
-    def __call__(self, message: bytes) -> bytes:
+    def __call__(self, message: bytes, exchange: wire.Exchange) -> bytes:
         if self._seconds <= 0:
             return _NO_RESULT
         started = time.process_time()
-        names, reply = self._references.reply(message, self._seconds)
+        names, reply = self._references.reply(message, self._seconds, exchange)
         self._seconds -= time.process_time() - started
         if not names or names[0] not in self.helpers:
             return _NO_RESULT

@@ -12,7 +12,7 @@ from mercer.grading.assignment import Item
 from mercer.grading.intake.contents import Contents
 from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem, Request
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
-from mercer.grading.sandbox.wire import Question
+from mercer.grading.sandbox.wire import Question, Serve
 
 MAX_LOST_LOADS = 12
 MAX_REPORT_BYTES = 1 << 20
@@ -25,7 +25,7 @@ class Session(Protocol):
     def listen(self, seconds: float) -> bytearray:
         """The report on its loading."""
 
-    def ask(self, request: Question, seconds: float, serve: Callable[[bytes], bytes] | None = None) -> bytearray:
+    def ask(self, request: Question, seconds: float, serve: Serve | None = None) -> bytearray:
         """The outcomes of the calls."""
 
 

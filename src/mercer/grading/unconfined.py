@@ -20,7 +20,7 @@ from mercer.grading.results import Marking
 from mercer.grading.salvage.loader import Loaded, Request
 from mercer.grading.sandbox import answering
 from mercer.grading.sandbox.stops import Stopped
-from mercer.grading.sandbox.wire import Inputs, Question
+from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve
 from mercer.grading.suite import draw_suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.runtime.calls import Call, Functions, Outcome, perform
@@ -104,9 +104,9 @@ class _Session:
     def listen(self, seconds: float) -> bytearray:
         return bytearray(answering.report(self.loaded))
 
-    def ask(self, request: Question, seconds: float, serve: Callable[[bytes], bytes] | None = None) -> bytearray:
-        def call_out(message: bytes) -> Any:
-            return pickle.loads(serve(message)) if serve else ()
+    def ask(self, request: Question, seconds: float, serve: Serve | None = None) -> bytearray:
+        def call_out(message: bytes, call_back: Callable[[Callback], bytes]) -> Any:
+            return pickle.loads(serve(message, lambda sent: call_back(pickle.loads(sent)))) if serve else ()
 
         try:
             with cpu_limit(seconds):

@@ -63,6 +63,7 @@ class Solution:
     tolerance: Callable[..., Any] | None = None  # of the arguments: the absolute error allowed
     folder: Path = Path()
     samples: Sequence[Case] = ()
+    problems: Sequence[str] = ()  # met while its file was loaded
 
     @cached_property
     def _habits(self) -> Habits:
@@ -90,6 +91,8 @@ class Solution:
             advice = "Mend it, or leave such cases out of the inputs"
             if outcome.fault == "changed_argument" and call.scenario:
                 advice = "If students may change it, have the scenario pass a copy"
+            if outcome.error == "NameError" and self.problems:
+                advice = f"While its file was loaded: {self.problems[0]}"
             fault = outcome.detail or "is not finite"
             raise InputError(f"the solution of {call.function} {fault} on {_as_text(call)}. {advice}")
         ordered = dict(zip(call.names, call.args, strict=True))

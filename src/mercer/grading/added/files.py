@@ -57,6 +57,10 @@ class InstructorFiles:
             raise InputError(f"{file} does not define {name}" + (f": {problems[name]}" if name in problems else ""))
         return definitions
 
+    def problems(self, file: str) -> list[str]:
+        """With statements of a solution that would have defined something."""
+        return list(self._solutions[file][1].values())
+
     @property
     def sources(self) -> tuple[Path, ...]:
         """The files that have been read, and the modules that they have imported from beside themselves."""

@@ -12,7 +12,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from mercer.grading.added.answers import Answer
-from mercer.grading.added.comparing import aligned
+from mercer.grading.added.comparing import WORDS, aligned
 from mercer.kernels.arguments import Array
 from mercer.properties.hints.inference import Trial
 from mercer.runtime.nested import Nested, parts
@@ -150,7 +150,11 @@ def _mistakes(group: Sequence[tuple[Answer, int, Array]]) -> Iterator[tuple[str,
             yield hint, partial(_divided, ratio, axis)
     yield "{} is the square of the right one: take the root.", lambda A, answer: np.sqrt(A)
     yield "{} is the square root of the right one.", lambda A, _: A * A
-    yield "{} is in reverse order. np.linalg.eigh returns the smallest first.", lambda A, _: A[..., ::-1]
+    is_spectral = any(word in WORDS for answer, _, _ in group for word in answer.hows)
+    yield (
+        "{} is in reverse order." + " np.linalg.eigh returns the smallest first." * is_spectral,
+        lambda A, _: A[..., ::-1],
+    )
     yield "the rows of {} are in reverse order.", lambda A, _: A[::-1]
 
 

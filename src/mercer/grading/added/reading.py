@@ -98,10 +98,10 @@ class _Reader:
         tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
         stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
         pattern = self._pattern(inputs, definitions, public, stated)
-        samples = inputs.samples if inputs else ()
-        solution = (
-            Solution(pattern, definitions, table.compare, tolerance, files.folder, samples) if definitions else None
-        )
+        solution = None
+        if definitions is not None:
+            samples, problems = inputs.samples if inputs else (), files.problems(self._file)
+            solution = Solution(pattern, definitions, table.compare, tolerance, files.folder, samples, problems)
         answer = solution.answer if solution else public.answer if public else lambda case: None
         needs = self._needs(pattern, inputs, definitions, public)
         properties = list(self._properties(pattern, inputs, solution, public, stated))

@@ -4,7 +4,6 @@ import json
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -23,10 +22,7 @@ def report(loaded: Loaded) -> bytes:
     return json.dumps({"origins": origins, "problems": list(map(asdict, loaded.problems))}).encode()
 
 
-def answer(
-    loaded: Loaded, inputs: wire.Inputs, question: wire.Question, run: Run, call_out: Callable[[bytes], Any]
-) -> bytes:
-    """`call_out` sends the grader a call to a helper, and returns its reply."""
+def answer(loaded: Loaded, inputs: wire.Inputs, question: wire.Question, run: Run, call_out: wire.CallOut) -> bytes:
     seed()
     cases = inputs[question.cases] if isinstance(question.cases, str) else question.cases
     outcomes: list[Outcome] = []

@@ -7,7 +7,7 @@ import pickle
 import random
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -61,9 +61,11 @@ def _run(progress: mmap.mmap, position: int, functions: Functions, calls: Sequen
         return [Outcome(fault="raised", detail="raised KeyboardInterrupt", error="KeyboardInterrupt")] * len(calls)
 
 
-def _call_out(channel: int, requests: BinaryIO, message: bytes) -> Any:
+def _call_out(channel: int, requests: BinaryIO, message: bytes, call_back: Callable[[wire.Callback], bytes]) -> Any:
     _send(channel, message)
-    return pickle.load(requests)
+    while isinstance(reply := pickle.load(requests), wire.Callback):
+        _send(channel, call_back(reply))
+    return reply
 
 
 def _send(channel: int, message: bytes) -> None:

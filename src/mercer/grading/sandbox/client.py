@@ -12,7 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.connection import Pipe
 from multiprocessing.reduction import send_handle
 from pathlib import Path
@@ -157,15 +157,23 @@ class Child:
             raise SandboxError(f"the sandbox could not be set up: {greeting['error']}")
         self.held: dict[str, bool] = greeting["held"]
 
-    def ask(self, request: object, seconds: float, serve: Callable[[bytes], bytes] | None = None) -> bytearray:
-        """`serve` gives the pickled reply to each call that the child makes to a helper."""
-        self._send(pickle.dumps(request))
-        message = self.listen(seconds)
-        while serve and message.startswith(wire.HELPER_CALL):
-            self._send(serve(bytes(message)))
+    def ask(self, request: object, seconds: float, serve: wire.Serve | None = None) -> bytearray:
+        """`serve` replies to the calls that the child makes to helpers before it answers."""
+
+        def exchange(sent: bytes) -> bytearray:
+            self._send(sent)
             self._watchdog.check()
-            message = self._next_message()
-        return message
+            return after_serving(self._next_message())
+
+        def after_serving(message: bytearray) -> bytearray:
+            while serve and message.startswith(wire.HELPER_CALL):
+                self._send(serve(bytes(message), lambda callback: bytes(exchange(callback))))
+                self._watchdog.check()
+                message = self._next_message()
+            return message
+
+        self._send(pickle.dumps(request))
+        return after_serving(self.listen(seconds))
 
     def listen(self, seconds: float) -> bytearray:
         """The next message, provided that it takes the child at most `seconds`."""

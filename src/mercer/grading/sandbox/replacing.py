@@ -5,6 +5,7 @@ import inspect
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -16,26 +17,38 @@ _ABSENT = object()
 
 
 @contextlib.contextmanager
-def replaced(loaded: Loaded, helpers: Sequence[str], call_out: Callable[[bytes], Any]) -> Iterator[None]:
-    """`call_out` returns a tuple that holds the result, or an empty one where the grader has none."""
-    lock = threading.Lock()
+def replaced(loaded: Loaded, helpers: Sequence[str], call_out: wire.CallOut) -> Iterator[None]:
+    lock = threading.RLock()
 
     def ask(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        callbacks: list[Callable[..., Any]] = []
+
+        def passed(value: Any) -> Any:
+            if not callable(value):
+                return encode(value)
+            if graded := [name for name, function in loaded.functions.items() if function is value]:
+                return {"function": graded[0]}
+            callbacks.append(value)
+            return {"callback": len(callbacks) - 1}
+
         try:
             given = [*map(passed, arguments)], {key: passed(value) for key, value in keywords.items()}
         except (TypeError, RecursionError):
             given = None  # the grader still learns that the helper was called
         with lock:
-            return call_out(wire.HELPER_CALL + json.dumps([name, given]).encode())
-
-    def passed(value: Any) -> Any:
-        names = [name for name, function in loaded.functions.items() if function is value] if callable(value) else ()
-        return {"function": names[0]} if names else encode(value)
+            return call_out(wire.HELPER_CALL + json.dumps([name, given]).encode(), partial(_call_back, callbacks))
 
     with contextlib.ExitStack() as undo:
         for name in helpers:
             _replace(loaded, name, ask, undo)
         yield
+
+
+def _call_back(callbacks: Sequence[Callable[..., Any]], call: wire.Callback) -> bytes:
+    try:
+        return wire.RETURNED + json.dumps(encode(callbacks[call.position](*call.arguments, **call.keywords))).encode()
+    except Exception:  # the grader gives up, and the student's own helper meets the same error
+        return wire.RETURNED
 
 
 def _replace(loaded: Loaded, name: str, ask: Callable[..., Any], undo: contextlib.ExitStack) -> None:

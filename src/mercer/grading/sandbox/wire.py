@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -20,6 +20,22 @@ MAX_HEADER_BYTES = 4 << 20
 MAX_DETAIL = 700
 PATIENCE = 3  # times the limit on time, for code that waits on the grader for its helpers' results
 HELPER_CALL = b"?"  # starts a message that asks for a helper's result, in the midst of answering
+RETURNED = b"!"  # starts one that holds the result of a callback
+
+Exchange = Callable[[bytes], bytes]  # sends a pickled `Callback`, and returns the message that answers it
+Serve = Callable[[bytes, Exchange], bytes]  # the pickled reply to a call: a tuple of the result, empty if there is none
+
+
+@dataclass(frozen=True)
+class Callback:
+    """The grader's helper calls a function that was passed to it, which exists only beside the student's code."""
+
+    position: int  # among the functions that were passed
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+
+CallOut = Callable[[bytes, Callable[[Callback], bytes]], Any]  # sends a call to a helper, and returns the reply
 
 
 @dataclass(frozen=True)
