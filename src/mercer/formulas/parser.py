@@ -30,14 +30,14 @@ _OPERATORS: dict[type, str] = {
 }
 
 
-def parse(text: str, parameters: Collection[str] = ()) -> Node:
+def parse(text: str, parameters: Collection[str] = (), deepest: int = MAX_DEPTH) -> Node:
     """`text` is on one line. `parameters` are the names that it may use beside the points."""
-    return _Parser(text, parameters).read()
+    return _Parser(text, parameters, deepest).read()
 
 
 class _Parser:
-    def __init__(self, text: str, parameters: Collection[str]) -> None:
-        self.text = text
+    def __init__(self, text: str, parameters: Collection[str], deepest: int) -> None:
+        self.text, self.deepest = text, deepest
         self.source = text.replace("^", "**")  # Python would give ^ a lower precedence than +
         self.names = {name: Node("parameter", name=name) for name in parameters}
         self.names |= {name: Node(name) for name in VARIABLES}
@@ -67,8 +67,8 @@ class _Parser:
         self.refuse(node, f"unknown {kind} {node.id!r}; {advice}")
 
     def node(self, node: ast.expr, depth: int) -> Node:
-        if depth > MAX_DEPTH:
-            self.refuse(node, f"the formula is nested more than {MAX_DEPTH} deep")
+        if depth > self.deepest:
+            self.refuse(node, f"the formula is nested more than {self.deepest} deep")
         match node:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
                 return self.number(node, value)

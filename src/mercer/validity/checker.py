@@ -23,6 +23,7 @@ from mercer.validity.reading import Reading, Requirement, read
 from mercer.validity.rules import closure, functions, line, profiles, refutations, sphere, variograms
 from mercer.validity.scope import Scope
 
+DEEPEST = 250  # of a step's formula, in which a long sum counts as nested
 RULE_MODULES = (
     closure,
     functions,
@@ -80,7 +81,7 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
 def _step(question: Question, scope: Scope, step: Step, earlier: Sequence[Claim]) -> tuple[Claim, str]:
     def expression(source: str, span: Interval = NONNEGATIVE) -> Expr:
         values = {"t": variable(span), **question.free}
-        reading: Reading = read(parse(source, values), scope, values, each=True)
+        reading: Reading = read(parse(source, values, DEEPEST), scope, values, each=True)
         _require_discharged((each for each in reading.unsettled if not each.expr.uses & T), earlier)
         return reading.expr
 

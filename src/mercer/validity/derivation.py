@@ -65,6 +65,19 @@ class Proof:
     enclosure: str = ""  # of vᵀKv; filled in by the checker
 
 
+@dataclass(frozen=True)
+class Part:
+    """The one value `low`, if that equals `high`, and else the values strictly between them."""
+
+    low: Fraction
+    high: Fraction
+    proof: Proof | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "unknown" if self.proof is None else "valid" if self.proof.valid else "invalid"
+
+
 def steps_of(conclusions: Iterable[Inference]) -> tuple[Step, ...]:
     numbers: dict[Inference, int] = {}
     steps = []

@@ -48,6 +48,12 @@ class Question:
         tree = _with_r(self.tree)
         return None if tree.uses("x", "z", "spread", "vector") else tree
 
+    def about(self, low: Fraction, high: Fraction) -> "Question":
+        """For the one value of the varied parameter, or for those strictly between two."""
+        if low == high:
+            return replace(self, parameters={**self.parameters, self.varied: low}, span=None)
+        return replace(self, span=between(low, high))
+
     @property
     def is_exact(self) -> bool:
         return not any(node.rounded for node in self.tree.walk())

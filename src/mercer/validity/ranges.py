@@ -32,26 +32,6 @@ _MOST_SPLITS = 12  # at once
 Method = Callable[[], Proof | None]
 
 
-@dataclass(frozen=True)
-class Part:
-    """The one value `low`, if that equals `high`, and else the values strictly between them."""
-
-    low: Fraction
-    high: Fraction
-    proof: Proof | None = None
-
-    @property
-    def verdict(self) -> str:
-        return "unknown" if self.proof is None else "valid" if self.proof.valid else "invalid"
-
-
-def about(question: Question, low: Fraction, high: Fraction) -> Question:
-    """The question for one part."""
-    if low == high:
-        return replace(question, parameters={**question.parameters, question.varied: low}, span=None)
-    return replace(question, span=between(low, high))
-
-
 class _Splitter:
     def __init__(self, question: Question, scope: Scope, width: Fraction) -> None:
         self.question, self.scope, self.width = question, scope, width
@@ -72,7 +52,7 @@ class _Splitter:
 
     def _value(self, value: Fraction, *neighbours: Fraction) -> Proof | None:
         if value not in self.values:
-            question = about(self.question, value, value)
+            question = self.question.about(value, value)
             with attempt(seconds_left() / 6):
                 reused = _first(self._reusing(question, [self.values.get(each) for each in neighbours]))[0]
                 self.values[value] = reused or Decision(question, self.scope).run(with_points=False).proof
@@ -80,7 +60,7 @@ class _Splitter:
 
     def _interval(self, low: Fraction, high: Fraction) -> tuple[Proof | None, list[Fraction]]:
         """A proof for the whole interval, or else where to split it."""
-        question, middle = about(self.question, low, high), simplest(low + (high - low) / 5, high - (high - low) / 5)
+        question, middle = self.question.about(low, high), simplest(low + (high - low) / 5, high - (high - low) / 5)
         known = [self._value(middle, low, high), self.values[low], self.values[high]]
         with attempt(seconds_left() / 4):
             proof, turns = _first(self._methods(question, known))

@@ -50,6 +50,19 @@ class Scope:
         uses = (X if name == "x" else Z) | (EACH if axis is None else 0)
         return symbol(name, uses, self.interval(axis), axis, self.space)
 
+    def validated(self) -> "Scope":
+        sizes = {len(ends) for ends in (self.low, self.high) if ends is not None} - {1}
+        if sizes and (sizes != {self.fewest} or self.fewest != self.most):
+            raise InputError(f"low and high must each be one number, or one for each of {self.fewest} axes")
+        if self.radius is not None and (self.low or self.high):
+            raise InputError("give one domain: a box (low and high), or a sphere")
+        if self.radius is not None and (self.radius <= 0 or self.fewest < 2):
+            raise InputError("a sphere needs a positive radius, and at least 2 dimensions")
+        spans = [self.interval(axis) for axis in range(max(sizes, default=1))]
+        if any(span.low >= span.high for span in spans) or self.fewest > (self.most or inf):
+            raise InputError("low must be below high on every axis")
+        return self
+
     def in_dimension(self, dim: int, *, by_axis: bool = False) -> "Scope":
         return replace(self, fewest=dim, most=dim, by_axis=by_axis)
 

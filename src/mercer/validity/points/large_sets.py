@@ -51,6 +51,11 @@ def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0)
     )
 
 
+def search_of_code(matrix: Any, question: Question, scope: Scope) -> bool:
+    seconds = max(seconds_left(), 0.5)
+    return search(matrix, _domain(scope, 3.0), kind=question.kind, seconds=seconds, work=0.3, shrink=False).found
+
+
 def _verified(question: Question, scope: Scope, found: PointSet) -> PointSet | None:
     with suppress(Stuck):
         refuting_value(question, scope, found)

@@ -1,0 +1,110 @@
+"""`mercer.prove` and `mercer.valid_range`, and the answers that they return."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from mercer.validity import asking
+from mercer.validity.answers import Proved, Split
+from mercer.views import proof_json, proof_text
+from mercer.writing import save_figure, write_output
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _Shown:
+    """The views are imported as they are needed, since Matplotlib and pydantic are slow to load."""
+
+    def __repr__(self: Any) -> str:
+        return proof_text.as_text(self)
+
+    def _repr_markdown_(self: Any) -> str:
+        from mercer.views.proof_notebook import as_markdown
+
+        return as_markdown(self)
+
+    def as_dict(self: Any) -> dict[str, Any]:
+        """What `mercer prove --json` prints."""
+        return proof_json.as_dict(self)
+
+    def plot(self: Any, path: str | PathLike[str] | None = None) -> "Figure":
+        """Draw the profile beside its spectrum, or the range, and save the picture if given a path."""
+        from mercer.views.proof_plot import draw
+
+        figure = draw(self)
+        if path is not None:
+            save_figure(figure, Path(path))
+        return figure
+
+    def save(self: Any, path: str | PathLike[str]) -> None:
+        """Write the derivation for `mercer recheck`."""
+        from mercer.validity.stored import as_data
+
+        write_output(Path(path), json.dumps(as_data(self), indent=1, ensure_ascii=False) + "\n")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer(_Shown, Proved):
+    """It has `verdict`, `steps` and `counterexample`, and is true only if the verdict is "valid"."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Range(_Shown, Split):
+    """`valid`, `invalid` and `unknown` are lists of (low, high) that cover the span."""
+
+
+def prove(
+    kernel: object,
+    dim: int | None = None,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    sphere: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    kind: str = "kernel",
+    budget: float = 5.0,
+    *,
+    style: str = "auto",
+) -> Answer:
+    """Prove that a formula is a kernel, or that it is not. The verdict is "unknown" if neither is found.
+
+    `kernel` is a formula such as "exp(-r^2)", a NumPy function or a library's kernel object. For code the proof is
+    about the formula that is recovered from it. The domain is all of space, unless `low`, `high` or the radius of a
+    `sphere` is given. With no `dim`, "valid" means in every dimension and "invalid" in at least one.
+    `kind="variogram"` asks about conditional negative definiteness. `budget` is in seconds.
+    """
+    request = asking.Request(kernel, asking.scope_of(dim, low, high, sphere), dict(parameters or {}), kind, style)
+    return Answer(**vars(asking.answer(request, budget)))
+
+
+def valid_range(
+    kernel: object,
+    parameter: str,
+    span: tuple[float, float],
+    dim: int | None = None,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    sphere: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    kind: str = "kernel",
+    budget: float = 30.0,
+    *,
+    style: str = "auto",
+) -> Range:
+    """Split the `span` of a parameter into parts that are proved valid, proved invalid or undecided.
+
+    Each part is proved for every value in it. The other arguments are those of `prove`.
+    """
+    request = asking.Request(kernel, asking.scope_of(dim, low, high, sphere), dict(parameters or {}), kind, style)
+    return Range(**vars(asking.split(request, parameter, span, budget)))
+
+
+def recheck_derivation(path: Path, budget: float = 60.0) -> Answer | Range:
+    """Replay a saved derivation. `InputError` names the first step that does not follow."""
+    found = asking.replay(path, budget)
+    return Answer(**vars(found)) if isinstance(found, Proved) else Range(**vars(found))

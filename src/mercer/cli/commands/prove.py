@@ -1,0 +1,86 @@
+"""`mercer prove`."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mercer.cli import options
+from mercer.errors import InputError
+
+if TYPE_CHECKING:
+    from mercer.api.proving import Answer, Range
+
+Low = Annotated[str | None, typer.Option("--low", metavar="L", help="A lower bound: a number, or one for each axis.")]
+High = Annotated[str | None, typer.Option("--high", metavar="H", help="An upper bound, given like --low.")]
+Vary = Annotated[str | None, typer.Option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")]
+Budget = Annotated[float | None, typer.Option("--budget", metavar="SECONDS", help="The time allowed: 5, or 30 with --vary.")]
+Save = Annotated[Path | None, typer.Option("--save", metavar="FILE.json", help="Save the derivation for recheck.")]
+Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")]
+
+
+def prove(
+    target: options.Target,
+    dim: options.Dim = None,
+    low: Low = None,
+    high: High = None,
+    sphere: options.Radius = None,
+    variogram: options.Variogram = False,
+    vary: Vary = None,
+    parameters: options.Parameters = None,
+    style: options.Style = "auto",
+    budget: Budget = None,
+    as_json: options.Json = False,
+    save: Save = None,
+    plot: Plot = None,
+) -> None:
+    """Prove that a formula is a kernel, or that it is not.
+
+    The answer is about all of space, unless a box or a sphere is given. For code, it is about the code's formula.
+    The exit status is 0 if it is valid, 1 if it is invalid, and 3 if it is undecided.
+    """
+    from mercer.cli.targets import load_target, names_code, parse_parameters
+    from mercer.runtime.supervisor import say, supervised
+
+    options.check_file_option("--save", save, ".json")
+    options.check_file_option("--plot", plot, ".png", ".svg", ".pdf")
+    with supervised(say) if names_code(target) else nullcontext():
+        from mercer.api import proving
+
+        asked: dict[str, Any] = {
+            **{"dim": dim, "sphere": sphere, "parameters": parse_parameters(parameters), "style": style},
+            **{name: text and options.parse_bound(text, f"--{name}") for name, text in (("low", low), ("high", high))},
+            "kind": "variogram" if variogram else "kernel",
+            **({} if budget is None else {"budget": budget}),
+        }
+        kernel = load_target(target).kernel if names_code(target) else target
+        answer = proving.valid_range(kernel, *_span(vary), **asked) if vary else proving.prove(kernel, **asked)
+    try:  # first, so that a closed pipe cannot lose the files
+        if save is not None and (vary or getattr(answer, "proofs", ())) and answer.question:
+            answer.save(save)
+        elif save is not None:
+            typer.echo("Nothing was proved, so no derivation was saved.", err=True)
+        if plot is not None and answer.question:
+            answer.plot(plot)
+    finally:
+        status = show_answer(answer, as_json)
+    raise typer.Exit(status)
+
+
+def show_answer(answer: "Answer | Range", as_json: bool) -> int:
+    """Returns the exit status. A range has done its job unless more than a thousandth of it is undecided."""
+    print(json.dumps(answer.as_dict()) if as_json else answer)
+    if hasattr(answer, "verdict"):
+        return {"valid": 0, "invalid": 1, "unknown": 3}[answer.verdict]
+    return 3 if 1000 * sum(high - low for low, high in answer.unknown) > answer.parts[-1].high - answer.parts[0].low else 0
+
+
+def _span(text: str) -> tuple[str, tuple[float, float]]:
+    name, _, ends = text.replace("−", "-").partition("=")
+    try:
+        low, high = map(float, ends.split(":"))
+    except ValueError:
+        raise InputError(f"--vary takes NAME=LOW:HIGH, such as a=0.1:4, not {text!r}") from None
+    return name.strip(), (low, high)

@@ -1,0 +1,1 @@
+"""Recover the formula of NumPy code by running it on symbols."""

@@ -1,0 +1,67 @@
+"""What a float in code stands for: 0.1 for a tenth, 2.23606797749979 for √5."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+from mercer.formulas.parser import parse
+from mercer.formulas.printing import as_text
+from mercer.formulas.tree import Node, call, number
+
+_TYPED_DIGITS = 10  # a float with no more significant digits was typed, or is exact
+_ULPS = 4  # by which a computed float may miss what it stands for
+_SIMPLE = 10**9  # the most that p·q may be; among so few fractions, a match to 15 digits is no accident
+_FACTORS = {"1": 1.0, "pi": math.pi, "1/pi": 1 / math.pi, "pi^2": math.pi**2, "1/pi^2": math.pi**-2}
+_POWERS = (1, 2, -1, -2, 3, 4, -3, -4)
+_MOST_BASES = 12  # earlier floats to which a new one is compared
+
+
+class FloatReader:
+    """`readings` says how each float that was not taken as typed has been read."""
+
+    def __init__(self) -> None:
+        self.readings: dict[str, str] = {}
+        self._nodes: dict[float, Node] = {}
+        self._bases: list[tuple[float, Node]] = []
+
+    def read(self, value: float) -> Node:
+        if value < 0:
+            return call("negative", self.read(-value))
+        if value not in self._nodes:
+            self._nodes[value] = self._first_reading(value)
+        return self._nodes[value]
+
+    def _first_reading(self, value: float) -> Node:
+        if float(f"{value:.{_TYPED_DIGITS}g}") == value:
+            return number(Fraction(repr(value)))
+        if (node := next(self._closed_forms(value), None)) is not None:
+            self.readings[repr(value)] = as_text(node)
+            return node
+        self._bases.append((value, node := Node("number", number=Fraction(repr(value)), rounded=True)))
+        return node
+
+    def _closed_forms(self, value: float) -> Iterator[Node]:
+        """A fraction or its root, times a power of π or of an earlier float, as 3·l² is of a fitted length l."""
+        factors = [(size, parse(text), _SIMPLE) for text, size in _FACTORS.items()]
+        for base, node in self._bases[-_MOST_BASES:] if 1e-60 < value < 1e60 else ():
+            powers = (k for k in _POWERS if 1e-60 < base < 1e60)
+            factors += [(base**k, node if k == 1 else call("^", node, number(k)), _SIMPLE // 10**4) for k in powers]
+        for size, factor, most in factors:
+            if ratio := _fraction(value / size, most):
+                yield _times(number(ratio), factor)
+            if size == 1 or size in (math.pi, 1 / math.pi):
+                if square := _fraction(value * value / size, most):
+                    yield call("sqrt", _times(number(square), factor))
+            elif square := _fraction((value / size) * (value / size), most):
+                yield _times(call("sqrt", number(square)), factor)
+
+
+def _fraction(value: float, most: int) -> Fraction | None:
+    if not 1 / most < value < most:
+        return None
+    guess = Fraction(value).limit_denominator(max(int(math.sqrt(most / value)), 1))
+    return guess if abs(float(guess) - value) <= _ULPS * math.ulp(value) else None
+
+
+def _times(first: Node, second: Node) -> Node:
+    return second if first == number(1) else first if second == number(1) else call("*", first, second)

@@ -1,0 +1,193 @@
+"""Numbers that record what is done to them, and arrays of them on which unchanged NumPy code can run."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cache, reduce
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.parser import parse
+from mercer.formulas.tracing.floats import FloatReader
+from mercer.formulas.tree import Node, call, number
+
+_MOST_NODES = 6000
+# What NumPy and SciPy call a function, where the table does not say, or the function as a formula in a and b.
+_UFUNCS = {
+    **{name: f"a {op} b" for name, op in (("add", "+"), ("subtract", "-"), ("multiply", "*"), ("power", "^"))},
+    **{name: f"a {op} b" for name, op in (("divide", "/"), ("true_divide", "/"), ("float_power", "^"))},
+    **{"negative": "-a", "positive": "a", "conjugate": "a", "square": "a^2", "reciprocal": "1/a", "absolute": "abs(a)"},
+    **{"fabs": "abs(a)", "maximum": "max(a, b)", "minimum": "min(a, b)", "fmax": "max(a, b)", "fmin": "min(a, b)"},
+    **{"hypot": "sqrt(a^2 + b^2)", "exp2": "2^a", "log2": "log(a)/log(2)", "log10": "log(a)/log(10)"},
+    **{"radians": "a*pi/180", "deg2rad": "a*pi/180", "arcsinh": "log(a + sqrt(1 + a^2))"},
+    **{"arctanh": "log((1 + a)/(1 - a))/2", "expit": "1/(1 + exp(-a))", "ndtr": "(1 + erf(a/sqrt(2)))/2"},
+    **{"j0": "besselj(0, a)", "j1": "besselj(1, a)", "k1": "besselk(1, a)", "gammaln": "log(gamma(a))"},
+    **{"kve": "besselk(a, b)*exp(b)", "beta": "gamma(a)*gamma(b)/gamma(a + b)", "logaddexp": "log(exp(a) + exp(b))"},
+    **{
+        function.source.rpartition(".")[2]: f"{name}({', '.join('ab'[: function.arguments[0]])})"
+        for name, function in FUNCTIONS.items()
+        if "." in function.source and not function.folds and name != "where"
+    },
+}
+_COMPARING = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
+
+
+class Untraceable(Exception):
+    """The message says what the code does that tracing cannot follow."""
+
+
+@dataclass
+class Run:
+    """One pass through the code. Its comparisons get the `answers` in turn, and False once those run out."""
+
+    floats: FloatReader
+    answers: list[bool] = field(default_factory=list)
+    asked: dict[Node, bool] = field(default_factory=dict)
+    refusal: str = ""  # kept, in case the code catches the exception and carries on
+
+
+_local = threading.local()
+
+
+def current_run() -> Run | None:
+    return getattr(_local, "run", None)
+
+
+def set_run(run: Run | None) -> None:
+    _local.run = run
+
+
+def refuse(reason: str) -> NoReturn:
+    if run := current_run():
+        run.refusal = run.refusal or reason
+    raise Untraceable(reason)
+
+
+def traced(value: Any) -> "Traced":
+    if isinstance(value, Traced):
+        return value
+    if isinstance(value, Integral | np.bool_ | Fraction):
+        return Traced(number(value if isinstance(value, Fraction) else int(value)))
+    run = current_run()
+    if run is None or not isinstance(value, Real) or not math.isfinite(value):
+        refuse(f"it computes with {value!r}" if isinstance(value, Real) else f"it computes with a {type(value).__name__}")
+    return Traced(run.floats.read(float(str(value))))
+
+
+_template = cache(lambda text: parse(text, "ab"))
+
+
+def applied(text: str, *values: Any) -> "Traced":
+    """A formula in a and b, on these values."""
+    if text in ("max(a, b)", "min(a, b)"):  # np.clip(t, 0, np.inf)
+        finite = [each for each in values if not (isinstance(each, float) and each == (-1 if "max" in text else 1) * math.inf)]
+        text, values = (text, values) if len(finite) == 2 else ("a", tuple(finite))
+    arguments = dict(zip("ab", map(traced, values), strict=False))
+
+    def filled(node: Node) -> Traced:
+        if node.op == "parameter":
+            return arguments[node.name]
+        parts = [filled(arg) for arg in node.args]
+        if node.op in ("+", "*") and (neutral := number(node.op == "*")) in (parts[0].node, parts[1].node):
+            return parts[parts[0].node == neutral]
+        return Traced(replace(node, args=tuple(part.node for part in parts)), 1 + sum(part.size for part in parts))
+
+    return filled(_template(text))
+
+
+def _operator(text: str) -> Callable[..., Any]:
+    def method(self: "Traced", *other: Any) -> Any:
+        return NotImplemented if other and isinstance(other[0], np.ndarray) else applied(text, self, *other)
+
+    return method
+
+
+def _refusal(reason: str) -> Callable[..., NoReturn]:
+    return lambda *_: refuse(reason)
+
+
+class Traced:
+    """NumPy finds the named methods when it applies a function to a plain array of objects."""
+
+    def __init__(self, node: Node, size: int = 1) -> None:
+        if size > _MOST_NODES:
+            refuse("its formula is too long")
+        self.node, self.size = node, size
+
+    __add__, __sub__, __mul__, __truediv__, __pow__ = (_operator(f"a {op} b") for op in "+-*/^")
+    __radd__, __rsub__, __rmul__, __rtruediv__, __rpow__ = (_operator(f"b {op} a") for op in "+-*/^")
+    __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = (_operator(f"a {op} b") for op in COMPARISONS)
+    __neg__, __pos__, __abs__, __and__, __or__ = map(_operator, ("-a", "a", "abs(a)", "a * b", "max(a, b)"))
+    __float__ = __complex__ = _refusal("it converts its input to floats")
+    __int__ = __index__ = __round__ = __floor__ = __ceil__ = __floordiv__ = __mod__ = _refusal("it rounds")
+    __hash__ = _refusal("it looks values up in a table")
+
+    def __bool__(self) -> bool:
+        run = current_run() or refuse("it compares outside the call")
+        if self.node not in run.asked:
+            run.asked[self.node] = len(run.asked) < len(run.answers) and run.answers[len(run.asked)]
+        return run.asked[self.node]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("item", "squeeze", "sum", "astype"):
+            return lambda *_, **__: self
+        if name in _UFUNCS:
+            return lambda *other: applied(_UFUNCS[name], self, *other)
+        raise AttributeError(name)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _through(ufunc, method, inputs, options)
+
+    def __repr__(self) -> str:
+        return "<symbol>"
+
+
+class TracedArray(np.ndarray):
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _through(ufunc, method, inputs, options)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if func is np.sinc:
+            return marked(np.frompyfunc(lambda t: applied("sinc(pi*a)", t), 1, 1)(_plain(args[0])))
+        return marked(super().__array_function__(func, types, args, kwargs))
+
+    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+        return self.copy() if np.dtype(dtype).kind in "fO" else refuse("it rounds")
+
+
+def _plain(value: Any) -> Any:
+    return np.array(value, dtype=object) if isinstance(value, Traced) else np.asarray(value)
+
+
+def marked(value: Any) -> Any:
+    return value.view(TracedArray) if isinstance(value, np.ndarray) and value.dtype == object else value
+
+
+def _through(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name, arrays = ufunc.__name__, tuple(map(_plain, inputs))
+    options.pop("dtype", None)
+    if "out" in options:
+        options["out"] = tuple(map(np.asarray, options["out"]))
+    if name in ("isfinite", "isnan", "isinf"):  # that the formula is defined is proved later
+        return np.full(arrays[0].shape, name == "isfinite")[()]
+    if name == "clip":
+        return np.minimum(np.maximum(inputs[0], inputs[1]), inputs[2], **options)
+    if name in ("matmul", "logical_and", "logical_or", "logical_not", *_COMPARING):
+        result = getattr(ufunc, method)(*(each.astype(object) for each in arrays), **options)
+        return marked(result) if name == "matmul" else np.asarray(result).astype(bool)[()]
+    if name not in _UFUNCS:
+        refuse(f"it calls {name}, which formulas lack")
+    each = np.frompyfunc(lambda *values: applied(_UFUNCS[name], *values), ufunc.nin, 1)
+    if method == "reduce":
+        axes = options.get("axis", 0)
+        options = {key: value for key, value in options.items() if key in ("axis", "keepdims", "out")}
+        if not isinstance(axes, Integral):  # such a function takes one axis at a time
+            order = sorted(range(arrays[0].ndim) if axes is None else [axis % arrays[0].ndim for axis in axes])[::-1]
+            kept = options.get("keepdims", False)
+            return marked(reduce(lambda total, axis: each.reduce(total, axis, keepdims=kept), order, arrays[0]))
+    return marked(getattr(each, method)(*arrays, **options))

@@ -1,0 +1,150 @@
+"""What `prove` and `valid_range` find, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mercer.validity.derivation import Part, Proof, Step
+from mercer.validity.question import Question
+from mercer.validity.scope import Scope
+
+Dims = tuple[int, int | None]  # from and to, where None is no end
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    """The proof is about `exact_points` and `exact_weights`, which may have more digits than floats hold."""
+
+    points: NDArray[np.float64]
+    weights: NDArray[np.float64]  # none, if the formula is not symmetric on the two points
+    exact_points: tuple[tuple[Fraction, ...], ...]
+    exact_weights: tuple[Fraction, ...]
+    enclosure: str  # a ball that holds vᵀKv
+    found: bool = True
+    proved: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    """What was asked. `question` is None for code whose formula could not be recovered."""
+
+    name: str
+    kind: Literal["kernel", "variogram"]
+    scope: Scope
+    question: Question | None = None
+    formula: str = ""
+    is_code: bool = False
+    float_readings: Mapping[str, str] = field(default_factory=dict)
+    guarded: bool = False  # the code has a constant that may be there only to protect the arithmetic
+    obstacle: str = ""  # why it is not wholly decided
+
+
+@dataclass(frozen=True, eq=False)
+class Proved(Inquiry):
+    proofs: tuple[Proof, ...] = ()
+    fails_above: bool = False  # the refutation holds in every higher dimension too
+    tried: tuple[str, ...] = ()
+
+    @property
+    def refutation(self) -> Proof | None:
+        return next((proof for proof in self.proofs if not proof.valid), None)
+
+    @property
+    def valid_dims(self) -> list[Dims]:
+        return _joined([(proof.scope.fewest, proof.scope.most) for proof in self.proofs if proof.valid])
+
+    @property
+    def invalid_dims(self) -> list[Dims]:
+        proof = self.refutation
+        return [(proof.scope.fewest, None if self.fails_above else proof.scope.fewest)] if proof else []
+
+    @property
+    def unknown_dims(self) -> list[Dims]:
+        """Among those that were asked about."""
+        gaps, start, last = [], self.scope.fewest, self.scope.most
+        for low, high in sorted([*self.valid_dims, *self.invalid_dims], key=lambda dims: dims[0]):
+            gaps += [(start, low - 1)] * (low > start)
+            if high is None or (last is not None and high >= last):
+                return list(gaps)
+            start = max(start, high + 1)
+        return [*gaps, (start, last)]
+
+    @property
+    def verdict(self) -> Literal["valid", "invalid", "unknown"]:
+        """Valid means in every dimension that was asked about, and invalid in at least one."""
+        return "invalid" if self.refutation else "unknown" if self.unknown_dims else "valid"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The derivation behind the verdict. A refutation by points needs none."""
+        proof = self.refutation or (self.proofs[-1] if self.proofs else None)
+        return proof.steps if proof else ()
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        if self.refutation is None or (found := self.refutation.points) is None:
+            return None
+        points, weights = (np.array(each, dtype=float) for each in (found.points, found.weights))
+        if self.scope.radius is not None:
+            points *= float(self.scope.radius) / np.linalg.norm(points, axis=1, keepdims=True)
+        return Counterexample(points, weights, found.points, found.weights, self.refutation.enclosure)
+
+    def __bool__(self) -> bool:
+        """So that `assert mercer.prove(...)` cannot pass by accident."""
+        return self.verdict == "valid"
+
+
+def _joined(spans: list[Dims]) -> list[Dims]:
+    joined: list[Dims] = []
+    for low, high in sorted(spans, key=lambda dims: dims[0]):
+        if joined and (joined[-1][1] or low) + 1 >= low:
+            low, before = joined.pop()
+            high = None if before is None or high is None else max(before, high)
+        joined.append((low, high))
+    return joined
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Neighbouring parts with one verdict."""
+
+    verdict: str
+    parts: tuple[Part, ...]
+
+    @property
+    def ends(self) -> tuple[Fraction, Fraction]:
+        return self.parts[0].low, self.parts[-1].high
+
+    @property
+    def closed(self) -> tuple[bool, bool]:
+        return self.parts[0].low == self.parts[0].high, self.parts[-1].low == self.parts[-1].high
+
+
+@dataclass(frozen=True, eq=False)
+class Split(Inquiry):
+    parameter: str = ""
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return [Stretch(verdict, tuple(parts)) for verdict, parts in groupby(self.parts, lambda part: part.verdict)]
+
+    def _ends(self, verdict: str) -> list[tuple[float, float]]:
+        return [(float(each.ends[0]), float(each.ends[1])) for each in self.stretches if each.verdict == verdict]
+
+    @property
+    def valid(self) -> list[tuple[float, float]]:
+        return self._ends("valid")
+
+    @property
+    def invalid(self) -> list[tuple[float, float]]:
+        return self._ends("invalid")
+
+    @property
+    def unknown(self) -> list[tuple[float, float]]:
+        return self._ends("unknown")

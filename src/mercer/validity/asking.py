@@ -1,0 +1,178 @@
+"""From a user's arguments to an answer."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from mercer.counterexamples.formula import parse_formula
+from mercer.errors import InputError
+from mercer.formulas.evaluation import OnFloats
+from mercer.formulas.formula import Formula, as_written
+from mercer.formulas.printing import as_text
+from mercer.validity.algebra.display import text
+from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.answers import Inquiry, Proved, Split
+from mercer.validity.derivation import Part
+from mercer.validity.deriving import least_dimension
+from mercer.validity.dimensions import MOST_DIMENSIONS, Survey, fails_in_more_dimensions
+from mercer.validity.question import Question
+from mercer.validity.ranges import split_span
+from mercer.validity.reading import read
+from mercer.validity.scope import Scope
+
+_LARGEST = 1e100  # of a bound, a radius or an end of a span
+_GUARDED = (
+    "the formula as it stands is not valid, but only as far as a guard against rounding or overflow would explain. "
+    "Give the formula that is meant as text"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    kernel: object
+    scope: Scope
+    parameters: Mapping[str, Any]
+    kind: str = "kernel"
+    style: str = "auto"
+
+
+def scope_of(dim: object, low: Any, high: Any, sphere: Any) -> Scope:
+    if dim is not None and (isinstance(dim, bool) or not isinstance(dim, Integral) or not 1 <= int(dim) <= MOST_DIMENSIONS):
+        raise InputError(f"dim must be a whole number from 1 to {MOST_DIMENSIONS:,}, not {dim!r}")
+    lows, highs = _exact("low", low, -math.inf), _exact("high", high, math.inf)
+    [radius, *others] = _exact("the radius", sphere) or [None]
+    if others:
+        raise InputError("the radius must be one number")
+    listed = max(len(lows or "1"), len(highs or "1"))
+    count = int(dim) if isinstance(dim, Integral) else listed if listed > 1 else None
+    return Scope(count or (2 if radius else 1), count, lows, highs, radius).validated()
+
+
+def _exact(name: str, values: Any, unbounded: float | None = None) -> tuple[Fraction, ...] | None:
+    entries = [] if values is None else list(np.ravel(np.array(values, dtype=object)))
+    if values is None or (entries and all(isinstance(each, Real) and each == unbounded for each in entries)):
+        return None
+    if not entries or not all(isinstance(each, Real) and abs(float(each)) <= _LARGEST for each in entries):
+        raise InputError(f"{name} must be finite real numbers, at most {_LARGEST:g} in size, not {values!r}")
+    return tuple(map(as_written, entries))
+
+
+def _checked_budget(budget: object) -> float:
+    if not isinstance(budget, Real) or not 0 < float(budget) < math.inf:
+        raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
+    return float(budget)
+
+
+def _kind(request: Request) -> Literal["kernel", "variogram"]:
+    if request.kind not in ("kernel", "variogram"):
+        raise InputError(f'kind must be "kernel" or "variogram", not {request.kind!r}')
+    return "kernel" if request.kind == "kernel" else "variogram"
+
+
+def _about_formula(request: Request, varied: str) -> Inquiry:
+    kernel = request.kernel
+    source, known = (kernel.text, kernel.parameters) if isinstance(kernel, Formula) else (str(kernel), {})
+    formula = parse_formula(source, {**known, **request.parameters})
+    if varied and not any(node.name == varied for node in formula.tree.walk()):
+        raise InputError(f"the formula has no parameter {varied!r} to vary")
+    fixed = {name: value for name, value in formula.exact_parameters.items() if name != varied}
+    question = Question(formula.tree, _kind(request), fixed, varied)
+    return Inquiry(formula.text, question.kind, _fitted(formula, question, request.scope), question, formula.text)
+
+
+def _fitted(formula: Formula, question: Question, scope: Scope) -> Scope:
+    """With only the dimensions in which the formula is a number, such as 1 for min(x, z)."""
+
+    def problem(dim: int) -> InputError | None:
+        try:
+            OnFloats(np.ones((1, dim)), np.ones((1, dim)), formula.exact_parameters).number(formula.tree)
+        except InputError as error:
+            return error
+        return None
+
+    first = max(scope.fewest, least_dimension(question))
+    widths = [len(node.args) for node in formula.tree.walk() if node.op == "vector"]
+    tried = [scope.fewest] if scope.most else sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
+    if not (dims := [dim for dim in tried if not problem(dim)]):
+        raise problem(tried[0]) or InputError
+    return replace(scope, fewest=first) if len(dims) == len(tried) > 1 else scope.in_dimension(dims[-1])
+
+
+def _about_code(request: Request, varied: str) -> Inquiry:
+    # Tracing and the adapters are of no use to a formula, and take time to load.
+    from mercer.validity.recovery import Code
+
+    return Code(request.kernel, request.parameters, request.style, varied).inquiry(request.scope, _kind(request))
+
+
+def _inquiry(request: Request, varied: str = "") -> Inquiry:
+    return (_about_formula if isinstance(request.kernel, str | Formula) else _about_code)(request, varied)
+
+
+def answer(request: Request, budget: object) -> Proved:
+    seconds = _checked_budget(budget)
+    inquiry = _inquiry(request)
+    if (question := inquiry.question) is None:
+        return Proved(**vars(inquiry))
+    with attempt(seconds):
+        survey = Survey(question, inquiry.scope).run()
+        proofs, last = survey.proofs, survey.decisions[-1]
+        obstacle = next(filter(None, (each.obstacle for each in survey.decisions if not each.proof)), "")
+        obstacle = "the budget ran out" + f"; {obstacle}" * bool(obstacle) if last.out_of_time else obstacle
+        if proofs and not proofs[-1].valid and inquiry.guarded and not _fails_as_code(request, question, proofs[-1]):
+            proofs, obstacle = proofs[:-1], _GUARDED
+    tried = tuple({name: None for each in survey.decisions for name in each.tried})
+    return _with_reach(Proved(**vars(inquiry) | {"obstacle": obstacle}, proofs=tuple(proofs), tried=tried))
+
+
+def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:
+    """The search tells a guard from a fault by how the code behaves."""
+    from mercer.validity.points.large_sets import search_of_code
+    from mercer.validity.recovery import Code
+
+    matrix = Code(request.kernel, request.parameters, request.style).adapted(refutation.scope).matrix
+    return search_of_code(matrix, question, refutation.scope)
+
+
+def _with_reach(found: Proved) -> Proved:
+    is_general = found.question and found.refutation and not (found.is_code and found.scope.most)
+    with suppress(OutOfTime, RecursionError), attempt(1.0):
+        return replace(found, fails_above=bool(is_general and found.question and fails_in_more_dimensions(found.question, found.scope)))
+    return found
+
+
+def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
+    ends, seconds = _exact("the span", span) or (), _checked_budget(budget)
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(f"the span must be two numbers, the lower first, not {span!r}")
+    if parameter in request.parameters:
+        raise InputError(f"{parameter} is varied, so it cannot also be given a value")
+    inquiry = _inquiry(replace(request, parameters={**request.parameters, parameter: float(ends[0] + 0.618 * (ends[1] - ends[0]))}), parameter)
+    if inquiry.scope.fewest != inquiry.scope.most:
+        raise InputError("a range depends on the dimension: give dim, or --dim")
+    if inquiry.question is None:
+        return Split(**vars(inquiry), parameter=parameter, parts=(Part(ends[0], ends[0]), Part(*ends), Part(ends[1], ends[1])))
+    with attempt(seconds):
+        parts = split_span(inquiry.question, inquiry.scope, *ends)
+        obstacle = "the budget ran out" if seconds_left() < seconds / 20 else ""
+    if inquiry.guarded:
+        parts = [replace(part, proof=None) if part.verdict == "invalid" else part for part in parts]
+    return Split(**vars(inquiry) | {"obstacle": obstacle}, parameter=parameter, parts=tuple(parts))
+
+
+def replay(path: Path, budget: object) -> Proved | Split:
+    from mercer.validity.stored import replayed  # pydantic is slow to load
+
+    try:
+        with attempt(_checked_budget(budget)):
+            found = replayed(path)
+    except OutOfTime:
+        raise InputError(f"the budget is too short to replay {path}; raise --budget") from None
+    return _with_reach(found) if isinstance(found, Proved) else found

@@ -1,0 +1,164 @@
+"""The formula behind code or a library's kernel, checked against what the code computes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from mercer.adapters.model import Kernel
+from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
+from mercer.runtime.calls import quiet
+from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.formulas.printing import as_text
+from mercer.errors import InputError
+from mercer.formulas.formula import Formula
+from mercer.formulas.parser import parse
+from mercer.formulas.tracing.floats import FloatReader
+from mercer.formulas.tracing.paths import trace
+from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
+from mercer.formulas.tracing.symbols import Traced, Untraceable
+from mercer.formulas.tree import Node
+from mercer.validity.scope import Scope
+
+_SHAPES = ((1, 1), (2, 5), (7, 0), (33, 20), (130, 0))  # 0: the same set twice
+_LARGEST_LOOP = 40  # points, for a function that takes one pair at a time
+# A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
+_AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
+_TRIED_DIMS = 10
+_PATIENCE = 20.0  # seconds for all the calls, which may include a library's compiling
+
+
+@dataclass(frozen=True)
+class Recovered:
+    tree: Node
+    scope: Scope
+    name: str
+    readings: Mapping[str, str]  # what each long float was taken for
+
+
+@dataclass(frozen=True)
+class Code:
+    """`varied` is traced as a symbol, and has the value that `parameters` gives it while the code is compared."""
+
+    kernel: object
+    parameters: Mapping[str, Any]
+    style: str = "auto"
+    varied: str = ""
+
+    def inquiry(self, scope: Scope, kind: Literal["kernel", "variogram"]) -> Inquiry:
+        if dim := None if scope.most else fixed_dim(self.kernel, self.parameters):
+            scope = scope.in_dimension(dim)
+        try:
+            with quiet(), time_limit(_PATIENCE):
+                found = self._recovered(scope)
+        except (Untraceable, TimedOut, RecursionError) as error:
+            reason = error if isinstance(error, Untraceable) else "it is too slow or too long"
+            return Inquiry(label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}")
+        question = Question(found.tree, kind, varied=self.varied)
+        formula = _tidied(question, found.scope)
+        return Inquiry(found.name, kind, found.scope, question, formula, True, found.readings, _may_be_guarded(found.tree))
+
+    def _recovered(self, scope: Scope) -> Recovered:
+        """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
+        if scope.fewest == scope.most:
+            return self._in(scope)
+        first = max(scope.fewest, least_dim(self.kernel, self.parameters))
+        dims = [dim for dim in range(first, first + _TRIED_DIMS) if self._runs(scope.in_dimension(dim))]
+        if len(dims) < 3:  # lengths for each of three axes also broadcast against one
+            return self._in(scope.in_dimension(max(dims, default=first)))
+        one, other = (self._in(scope.in_dimension(dim)) for dim in dims[1:3])
+        if one.tree != other.tree:
+            raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
+        for dim in (dims[0], dims[-1]):
+            self._compare(one.tree, self.adapted(each := scope.in_dimension(dim)), each)
+        return replace(one, scope=replace(scope, fewest=dims[0]))
+
+    def adapted(self, scope: Scope) -> Kernel:
+        return adapt(self.kernel, sample(scope, 9), style=self.style, parameters=self.parameters)
+
+    def _runs(self, scope: Scope) -> bool:
+        with suppress(Exception, SystemExit):
+            count = scope.fewest + 1  # more points than dimensions, so that no shape fits by coincidence
+            return bool(np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1))) == (count, count + 1))
+        return False
+
+    def _in(self, scope: Scope) -> Recovered:
+        adapted, floats = self.adapted(scope), FloatReader()
+        if adapted.outputs > 1:
+            raise Untraceable("it has several outputs")
+        if not self.varied and (text := adapted.formula()) is not None:
+            tree = parse(text)
+        else:
+            tree = self._traced(adapted, scope, floats)
+        self._compare(tree, adapted, scope)
+        return Recovered(tree, scope, adapted.name, floats.readings)
+
+    def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
+        if "function" not in adapted.style:
+            raise Untraceable(f"no formula is known for this kernel of {adapted.style}'s")
+        stand_ins, points = StandIns(), sample(scope, 3)
+        namespaces = own_namespaces(lambda: _called(adapted, points, points.copy()))
+        symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
+        given = {**self.parameters, **symbol}
+        on_symbols = adapt(stand_ins(self.kernel), points, style=adapted.style.split()[0], parameters=given)
+        with stand_ins.within(namespaces):
+            return trace(on_symbols.matrix, scope.fewest, floats)
+
+    def _compare(self, tree: Node, adapted: Kernel, scope: Scope) -> None:
+        formula = Formula("", {self.varied: self.parameters[self.varied]} if self.varied else {}, tree)
+        for X, Z in _sets(scope, _LARGEST_LOOP if adapted.pair else None):
+            left = X.copy()
+            actual, expected = _called(adapted, left, left if Z is X else Z.copy()), formula(X, Z)
+            if actual.shape != expected.shape:
+                raise Untraceable(f"it returns shape {actual.shape} for sets of {len(X)} and {len(Z)} points")
+            finite = np.isfinite(actual) & np.isfinite(expected)
+            share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
+            gap, size = (np.abs(each[finite]).max(initial=0) for each in (actual - expected, expected))
+            if gap > share * size + 1e-12 or 2 * finite.sum() < np.isfinite(expected).sum() > 4:
+                raise Untraceable(f"on sets of {len(X)} and {len(Z)} points it does not compute the formula that one pair gives")
+
+
+def _tidied(question: Question, scope: Scope) -> str:
+    """Its normal form on all of space, if that is shorter."""
+    values = {question.varied: symbol(question.varied, PARAMETER)}
+    for space in (Scope(scope.fewest, None), Scope(scope.fewest, scope.fewest, by_axis=True)):
+        with suppress(Stuck, OutOfTime, RecursionError), attempt(1.0):
+            return min(text(read(question.tree, space, values).expr), as_text(question.tree), key=len)
+    return as_text(question.tree)
+
+
+def _called(adapted: Kernel, X: Any, Z: Any) -> Any:
+    try:
+        return np.asarray(adapted.matrix(X, Z)) * 1.0
+    except (Exception, SystemExit) as error:
+        raise Untraceable(f"it raised {type(error).__name__}: {error}"[:200]) from None
+
+
+def _sets(scope: Scope, most: int | None) -> Iterator[tuple[Any, Any]]:
+    for seed, (n, m) in enumerate(_SHAPES):
+        X = sample(scope, min(n, most or n), seed)
+        yield X, np.vstack([X[:1], sample(scope, m, seed + len(_SHAPES))])[-m - (m > 1) :] if m else X
+
+
+def sample(scope: Scope, count: int, seed: int = 0) -> Any:
+    """Points of the domain, at three scales where it has none of its own."""
+    rng, shape = np.random.default_rng([seed, count]), (count, scope.fewest)
+    normal = rng.normal(size=shape) * rng.choice([0.1, 1, 1, 4], (count, 1))
+    if scope.radius is not None:
+        return normal / np.linalg.norm(normal, axis=1, keepdims=True) * float(scope.radius)
+    spans = [scope.interval(axis) for axis in range(scope.fewest)]
+    low, high = (np.array([float(getattr(span, end)) for span in spans]) for end in ("low", "high"))
+    if scope.low and scope.high:
+        return rng.uniform(low, high, shape)
+    return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal
+
+
+def _may_be_guarded(tree: Node) -> bool:
+    """Has it a tiny constant, one that is nearly whole, or a cap, such as keep code from dividing by zero or overflowing?"""
+    numbers = (node.number for node in tree.walk() if node.op == "number")
+    is_tiny = any(0 < abs(value - round(value)) <= Fraction(1, 1000) for value in numbers)
+    caps = (arg for node in tree.walk() if node.op in ("max", "min") for arg in node.args if not arg.uses("x", "z", "r"))
+    return is_tiny or any(abs(node.number) >= 10 for cap in caps for node in cap.walk())

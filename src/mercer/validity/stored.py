@@ -1,0 +1,144 @@
+"""Derivations as JSON files, and their replay. A file is data: its formulas are parsed, and nothing is run."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from mercer.errors import InputError
+from mercer.formulas.parser import parse
+from mercer.formulas.printing import as_text, number_text
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.answers import Proved, Split
+from mercer.validity.checker import DEEPEST, checked
+from mercer.validity.derivation import Part, Proof, Step
+from mercer.validity.points.evidence import PointSet
+from mercer.validity.question import Question
+from mercer.validity.scope import Omitted, Scope
+
+FORMAT = "mercer-derivation"
+MAX_BYTES = 1 << 26
+Number = Annotated[str, Field(pattern=r"^-?\d{1,1200}(/[1-9]\d{0,1200}|(\.\d{1,1200})?(e-?\d{1,3})?)$")]  # exact
+Dim = Annotated[int, Field(ge=1, le=10_000)]
+
+
+@dataclass(frozen=True)
+class _Domain:
+    fewest: Dim
+    most: Dim | None
+    low: list[Number] | None = None
+    high: list[Number] | None = None
+    radius: Number | None = None
+    omitted: Omitted = ""
+    by_axis: bool = False
+
+
+@dataclass(frozen=True)
+class _Proof:
+    valid: bool
+    domain: _Domain
+    steps: list[Step]
+    points: list[list[Number]] | None = None
+    weights: list[Number] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Part:
+    low: Number
+    high: Number
+    proof: _Proof | None
+
+
+@dataclass(frozen=True)
+class _File:
+    format: Literal["mercer-derivation"]
+    version: Literal[1]
+    name: str
+    formula: str
+    kind: Literal["kernel", "variogram"]
+    parameters: dict[str, Number]
+    domain: _Domain
+    proofs: list[_Proof] = field(default_factory=list)
+    varied: str = ""
+    parts: list[_Part] = field(default_factory=list)
+    is_code: bool = False
+
+
+def _texts(values: Any) -> Any:
+    return None if values is None else number_text(values) if isinstance(values, Fraction) else list(map(_texts, values))
+
+
+def _numbers(texts: Any) -> Any:
+    return None if texts is None else Fraction(texts) if isinstance(texts, str) else tuple(map(_numbers, texts))
+
+
+def _stored_domain(scope: Scope) -> _Domain:
+    return _Domain(scope.fewest, scope.most, *map(_texts, (scope.low, scope.high, scope.radius)), scope.omitted, scope.by_axis)
+
+
+def _scope(domain: _Domain) -> Scope:
+    low, high, radius = map(_numbers, (domain.low, domain.high, domain.radius))
+    return Scope(domain.fewest, domain.most, low, high, radius, domain.omitted, domain.by_axis).validated()
+
+
+def _stored_proof(proof: Proof) -> _Proof:
+    points, weights = (proof.points.points, proof.points.weights) if proof.points else (None, ())
+    return _Proof(proof.valid, _stored_domain(proof.scope), list(proof.steps), _texts(points), _texts(weights))
+
+
+def as_data(answer: Proved | Split) -> dict[str, Any]:
+    if (question := answer.question) is None:
+        raise InputError("there is no derivation to save, since the code's formula could not be recovered")
+    parameters = {name: number_text(value) for name, value in question.parameters.items()}
+    about = answer.name, as_text(question.tree), answer.kind, parameters, _stored_domain(answer.scope)
+    file = _File("mercer-derivation", 1, *about, is_code=answer.is_code)
+    if isinstance(answer, Proved):
+        return asdict(replace(file, proofs=list(map(_stored_proof, answer.proofs))))
+    parts = [_Part(_texts(each.low), _texts(each.high), each.proof and _stored_proof(each.proof)) for each in answer.parts]
+    return asdict(replace(file, varied=question.varied, parts=parts))
+
+
+def replayed(path: Path) -> Proved | Split:
+    """What the file proves, once every step of it has been checked. `InputError` names the first that fails."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB for a derivation")
+    try:
+        return _replayed(TypeAdapter(_File).validate_json(path.read_text(encoding="utf-8-sig", errors="replace")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is not a version 1 derivation ({'.'.join(map(str, first['loc']))}: {first['msg']})") from None
+    except (Stuck, InputError, RecursionError) as error:
+        raise InputError(f"{path} is REJECTED: {error}") from None
+
+
+def _replayed(file: _File) -> Proved | Split:
+    parameters = {name: Fraction(value) for name, value in file.parameters.items()}
+    tree = parse(file.formula, [*parameters, *[file.varied] * bool(file.varied)], DEEPEST)
+    question, scope = Question(tree, file.kind, parameters, file.varied), _scope(file.domain)
+
+    def verified(stored: _Proof, asked: Question) -> Proof:
+        points = PointSet(_numbers(stored.points), _numbers(stored.weights)) if stored.points else None
+        proof = Proof(stored.valid, _scope(stored.domain), tuple(stored.steps), points)
+        within = replace(scope, fewest=proof.scope.fewest, most=proof.scope.most)
+        overlaps = scope.fewest <= (proof.scope.most or scope.fewest) and proof.scope.fewest <= (scope.most or 10**9)
+        if not overlaps or not (proof.scope.covers(scope if file.varied else within) if proof.valid else scope.covers(proof.scope)):
+            raise Stuck("a proof is about another domain than the one stated")
+        return checked(asked, proof)
+
+    name = file.name if file.is_code else file.formula
+    about = name, file.kind, scope, question, file.formula, file.is_code
+    if not file.varied:
+        if not file.proofs:
+            raise Stuck("it holds no proof")
+        return Proved(*about, proofs=tuple(verified(each, question) for each in file.proofs))
+    ends = [(Fraction(part.low), Fraction(part.high)) for part in file.parts]
+    if not ends or any(low > high for low, high in ends) or any(a[1] != b[0] or a == b for a, b in pairwise(ends)):
+        raise Stuck("its parts do not join up")
+    if any((low == high) != (at % 2 == 0) for at, (low, high) in enumerate(ends)):
+        raise Stuck("its parts do not alternate between single values and intervals")
+    parts = (Part(*pair, part.proof and verified(part.proof, question.about(*pair))) for pair, part in zip(ends, file.parts, strict=True))
+    return Split(*about, parameter=file.varied, parts=tuple(parts))

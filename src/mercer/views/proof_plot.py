@@ -1,0 +1,106 @@
+"""An answer as a picture: the profile beside its spectrum, or a parameter's range."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mercer.errors import InputError
+from mercer.formulas.formula import Formula
+from mercer.validity.answers import Proved, Split
+from mercer.validity.spectra.integration import forecast, half_length, quadrature
+from mercer.views.drawing import BLUE, GREY, RED, Picture
+from mercer.views.proof_text import headline, stretch_text
+from mercer.views.terminal import plain
+
+_COLOURS = {"valid": BLUE, "invalid": RED, "unknown": GREY}
+_WINDOW = 12  # the width of the Gaussian that a profile is multiplied by, in its own lengths
+_SECTION = 120  # points on the line along which a kernel without a profile is drawn
+
+
+def draw(answer: Proved | Split) -> Figure:
+    if answer.question is None:
+        raise InputError("there is nothing to draw, since the code's formula could not be recovered")
+    figure = Picture(figsize=(10.5, 2.6 if isinstance(answer, Split) else 4), dpi=100, layout="constrained")
+    figure.suptitle(textwrap.fill(plain(headline(answer)), 110), fontweight="bold", parse_math=False)
+    if isinstance(answer, Split):
+        _draw_range(figure.subplots(), answer)
+        return figure
+    formula = Formula("", answer.question.parameters, answer.question.tree)
+    dim = answer.refutation.scope.fewest if answer.refutation else answer.scope.most or answer.scope.fewest
+    left, right = figure.subplots(1, 2)
+    is_radial = answer.question.in_distance is not None and answer.scope.radius is None
+    (_draw_profile if is_radial else _draw_section)(left, right, answer, formula, dim)
+    for axes in (left, right):
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _draw_profile(left: Axes, right: Axes, answer: Proved, formula: Formula, dim: int) -> None:
+    def profile(t: Any) -> Any:
+        return formula(np.zeros((1, 1)), t[:, None])[0]
+
+    length = half_length(profile)
+    t = np.linspace(0, 6 * length, 500)
+    left.plot(t[1:], profile(t[1:]), color=BLUE)
+    left.plot(0, profile(t[:1]), "o", color=BLUE, markersize=4)
+    left.axhline(0, color="black", linewidth=0.6)
+    left.set(title="Profile", xlabel="distance r")
+    nodes, weights = quadrature([6 * length, 6 * _WINDOW * length])
+    values = profile(nodes) if answer.kind == "kernel" else np.exp(-profile(nodes) / abs(profile(np.array([2 * length]))))
+    omegas = np.linspace(0, 12 / length, 500)
+    spectrum = np.nan_to_num(forecast(values * np.exp(-((nodes / (_WINDOW * length)) ** 2)), nodes / length, weights, dim, omegas * length))
+    _draw_signed(right, omegas, spectrum / (np.abs(spectrum).max() or 1), floor=1e-6)
+    of = "" if answer.kind == "kernel" else " of exp(−γ)"
+    right.set(title=f"Spectrum{of} in dimension {dim}, smoothed", xlabel="frequency ω")
+
+
+def _draw_signed(axes: Axes, across: Any, values: Any, floor: float) -> None:
+    """Red where it is negative, on a scale that shows a faint dip."""
+    axes.plot(across, values, color=BLUE)
+    axes.fill_between(across, values, 0, where=values < -floor, color=RED)
+    axes.axhline(0, color="black", linewidth=0.6)
+    if -0.03 < values.min() < -floor:
+        axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(-values.min())))
+
+
+def _draw_section(left: Axes, right: Axes, answer: Proved, formula: Formula, dim: int) -> None:
+    """The Gram matrix along a great circle, or along the domain's diagonal, and its eigenvalues."""
+    scope, steps = answer.scope, (np.arange(_SECTION) + 0.5) / _SECTION
+    if scope.radius is not None:
+        ends, name = (0.0, 2 * np.pi), "angle on a great circle"
+        points = float(scope.radius) * np.column_stack([np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)]) @ np.eye(2, dim)
+    else:
+        spans = [scope.interval(axis) for axis in range(dim)]
+        low = np.array([float(span.low) if scope.low else min(float(span.high), 3) - 6 for span in spans])
+        high = np.array([float(span.high) for span in spans]) if scope.high else low + 6
+        ends, name, points = (low[0], high[0]), "x" if dim == 1 else "x[0], along the diagonal", low + np.outer(steps, high - low)
+    gram = np.nan_to_num(formula(points, points), posinf=0, neginf=0)
+    size, signed = float(np.abs(gram).max()) or 1.0, bool(gram.min() < 0)
+    image = left.imshow(gram, origin="lower", extent=(*ends, *ends), cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size)
+    left.figure.colorbar(image, ax=left, shrink=0.85)
+    left.set(title="Values", xlabel=name)
+    centring = np.eye(_SECTION) - 1 / _SECTION
+    matrix = gram if answer.kind == "kernel" else -centring @ gram @ centring
+    values = np.linalg.eigvalsh(matrix + matrix.T)[::-1]
+    _draw_signed(right, np.arange(1, _SECTION + 1), values / (np.abs(values).max() or 1), floor=1e-12)
+    right.set(title=f"Eigenvalues on those {_SECTION} points, over the largest", xlabel="rank")
+
+
+def _draw_range(axes: Axes, answer: Split) -> None:
+    for stretch in answer.stretches:
+        colour, (low, high) = _COLOURS[stretch.verdict], map(float, stretch.ends)
+        axes.plot([low, high], [0, 0], color=colour, linewidth=9, solid_capstyle="butt")
+        for end in (end for end, closed in zip((low, high), stretch.closed, strict=True) if closed):
+            axes.plot(end, 0, "o", color=colour, markersize=14, markeredgecolor="white", zorder=3)
+        if high - low > 0.15 * float(answer.parts[-1].high - answer.parts[0].low):
+            label = f"{stretch.verdict}\n{plain(stretch_text(stretch, answer.parameter))}"
+            axes.text((low + high) / 2, 0.25, label, ha="center", color=colour, parse_math=False)
+    for verdict in dict.fromkeys(stretch.verdict for stretch in answer.stretches):
+        axes.plot([], [], "s", color=_COLOURS[verdict], label=verdict)
+    axes.legend(loc="lower right", ncols=3, frameon=False, handletextpad=0)
+    axes.set(ylim=(-0.8, 1), yticks=[])
+    axes.set_xlabel(plain(answer.parameter), parse_math=False)
+    axes.spines[["top", "left", "right"]].set_visible(False)
