@@ -14,8 +14,10 @@ __all__ = [
     "diagnose",
     "find_counterexample",
     "parametrize_with_checks",
+    "prove",
     "register_adapter",
     "register_check",
+    "valid_range",
     "verify",
 ]
 _HOMES = {
@@ -24,8 +26,10 @@ _HOMES = {
     "diagnose": "api.diagnosing",
     "find_counterexample": "api.finding",
     "parametrize_with_checks": "api.checking",
+    "prove": "api.proving",
     "register_adapter": "adapters.registry",
     "register_check": "api.checking",
+    "valid_range": "api.proving",
     "verify": "api.verifying",
 }
 _MODULES = ("kernels", "strategies")
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
     from mercer.api.checking import assert_valid_kernel, check_kernel, parametrize_with_checks, register_check
     from mercer.api.diagnosing import diagnose
     from mercer.api.finding import find_counterexample
+    from mercer.api.proving import prove, valid_range
     from mercer.api.verifying import verify
 else:
 

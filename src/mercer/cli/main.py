@@ -15,6 +15,7 @@ from mercer.cli.commands.find import find
 from mercer.cli.commands.grade import grade
 from mercer.cli.commands.gradescope import gradescope
 from mercer.cli.commands.init import init
+from mercer.cli.commands.prove import prove
 from mercer.cli.commands.recheck import recheck
 from mercer.cli.commands.verify import verify
 
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
 )
-for command in (verify, find, recheck, check, diagnose, grade, init, gradescope, demo):
+for command in (verify, prove, find, recheck, check, diagnose, grade, init, gradescope, demo):
     app.command()(command)
 
 

@@ -5,7 +5,17 @@ import re
 from mercer.formulas.printing import ATOM, number_text, operand_levels, precedence, span_text
 from mercer.formulas.tree import Node
 
-_SYMBOLS = {"*": r"\,", "<=": r"\le", ">=": r"\ge", "==": "=", "!=": r"\ne", "+": "+", "-": "-", "<": r"\lt", ">": r"\gt"}
+_SYMBOLS = {
+    "*": r"\,",
+    "<=": r"\le",
+    ">=": r"\ge",
+    "==": "=",
+    "!=": r"\ne",
+    "+": "+",
+    "-": "-",
+    "<": r"\lt",
+    ">": r"\gt",
+}
 _FORMS = {
     "/": r"\frac{%s}{%s}",
     "sqrt": r"\sqrt{%s}",
@@ -52,4 +62,8 @@ def _leaf(node: Node) -> str:
 
 
 def _bracketed(node: Node, least: int) -> str:
-    return as_latex(node) if precedence(node) >= least or (node.op == "/" and least < ATOM) else rf"\left({as_latex(node)}\right)"
+    return (
+        as_latex(node)
+        if precedence(node) >= least or (node.op == "/" and least < ATOM)
+        else rf"\left({as_latex(node)}\right)"
+    )

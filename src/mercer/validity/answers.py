@@ -40,7 +40,7 @@ class Inquiry:
     formula: str = ""
     is_code: bool = False
     float_readings: Mapping[str, str] = field(default_factory=dict)
-    guarded: bool = False  # the code has a constant that may be there only to protect the arithmetic
+    inexact: bool = False  # the code has a computed float, or a constant that may only protect the arithmetic
     obstacle: str = ""  # why it is not wholly decided
 
 

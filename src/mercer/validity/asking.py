@@ -15,21 +15,19 @@ from mercer.counterexamples.formula import parse_formula
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
-from mercer.formulas.printing import as_text
-from mercer.validity.algebra.display import text
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left
 from mercer.validity.answers import Inquiry, Proved, Split
-from mercer.validity.derivation import Part
-from mercer.validity.deriving import least_dimension
-from mercer.validity.dimensions import MOST_DIMENSIONS, Survey, fails_in_more_dimensions
+from mercer.validity.deciding import QUICK_EFFORT, Decision
+from mercer.validity.derivation import Part, Proof
+from mercer.validity.deriving import Deriver, least_dimension
+from mercer.validity.dimensions import MOST_DIMENSIONS, Survey, fails_in_more_dimensions, widened
 from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
-from mercer.validity.reading import read
 from mercer.validity.scope import Scope
 
 _LARGEST = 1e100  # of a bound, a radius or an end of a span
 _GUARDED = (
-    "the formula as it stands is not valid, but only as far as a guard against rounding or overflow would explain. "
+    "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that. "
     "Give the formula that is meant as text"
 )
 
@@ -44,7 +42,9 @@ class Request:
 
 
 def scope_of(dim: object, low: Any, high: Any, sphere: Any) -> Scope:
-    if dim is not None and (isinstance(dim, bool) or not isinstance(dim, Integral) or not 1 <= int(dim) <= MOST_DIMENSIONS):
+    if dim is not None and (
+        isinstance(dim, bool) or not isinstance(dim, Integral) or not 1 <= int(dim) <= MOST_DIMENSIONS
+    ):
         raise InputError(f"dim must be a whole number from 1 to {MOST_DIMENSIONS:,}, not {dim!r}")
     lows, highs = _exact("low", low, -math.inf), _exact("high", high, math.inf)
     [radius, *others] = _exact("the radius", sphere) or [None]
@@ -99,7 +99,11 @@ def _fitted(formula: Formula, question: Question, scope: Scope) -> Scope:
 
     first = max(scope.fewest, least_dimension(question))
     widths = [len(node.args) for node in formula.tree.walk() if node.op == "vector"]
-    tried = [scope.fewest] if scope.most else sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
+    tried = (
+        [scope.fewest]
+        if scope.most
+        else sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
+    )
     if not (dims := [dim for dim in tried if not problem(dim)]):
         raise problem(tried[0]) or InputError
     return replace(scope, fewest=first) if len(dims) == len(tried) > 1 else scope.in_dimension(dims[-1])
@@ -126,7 +130,7 @@ def answer(request: Request, budget: object) -> Proved:
         proofs, last = survey.proofs, survey.decisions[-1]
         obstacle = next(filter(None, (each.obstacle for each in survey.decisions if not each.proof)), "")
         obstacle = "the budget ran out" + f"; {obstacle}" * bool(obstacle) if last.out_of_time else obstacle
-        if proofs and not proofs[-1].valid and inquiry.guarded and not _fails_as_code(request, question, proofs[-1]):
+        if proofs and not proofs[-1].valid and inquiry.inexact and not _fails_as_code(request, question, proofs[-1]):
             proofs, obstacle = proofs[:-1], _GUARDED
     tried = tuple({name: None for each in survey.decisions for name in each.tried})
     return _with_reach(Proved(**vars(inquiry) | {"obstacle": obstacle}, proofs=tuple(proofs), tried=tried))
@@ -144,8 +148,29 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
 def _with_reach(found: Proved) -> Proved:
     is_general = found.question and found.refutation and not (found.is_code and found.scope.most)
     with suppress(OutOfTime, RecursionError), attempt(1.0):
-        return replace(found, fails_above=bool(is_general and found.question and fails_in_more_dimensions(found.question, found.scope)))
+        return replace(
+            found,
+            fails_above=bool(is_general and found.question and fails_in_more_dimensions(found.question, found.scope)),
+        )
     return found
+
+
+def before_search(request: Request, seconds: float) -> Proved | None:
+    """For a formula: a proof that it is valid on the whole domain, if the rules give one at once."""
+    inquiry = _inquiry(request)
+    with suppress(OutOfTime, RecursionError), attempt(seconds):
+        if inquiry.question and (proof := Deriver(inquiry.question).validity(inquiry.scope, QUICK_EFFORT)):
+            found = Proved(**vars(inquiry), proofs=(widened(inquiry.question, proof),))
+            return found if found and not proof.scope.omitted else None
+    return None
+
+
+def after_search(request: Request, seconds: float) -> Proved | None:
+    """For a formula in one dimension: points that floats cannot show, or that its spectrum proposes."""
+    inquiry = _inquiry(request)
+    with attempt(seconds):
+        proof = inquiry.question and Decision(inquiry.question, inquiry.scope).beyond_floats()
+    return Proved(**vars(inquiry), proofs=(proof,)) if proof else None
 
 
 def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
@@ -154,15 +179,20 @@ def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
         raise InputError(f"the span must be two numbers, the lower first, not {span!r}")
     if parameter in request.parameters:
         raise InputError(f"{parameter} is varied, so it cannot also be given a value")
-    inquiry = _inquiry(replace(request, parameters={**request.parameters, parameter: float(ends[0] + 0.618 * (ends[1] - ends[0]))}), parameter)
+    inquiry = _inquiry(
+        replace(request, parameters={**request.parameters, parameter: float(ends[0] + 0.618 * (ends[1] - ends[0]))}),
+        parameter,
+    )
     if inquiry.scope.fewest != inquiry.scope.most:
         raise InputError("a range depends on the dimension: give dim, or --dim")
     if inquiry.question is None:
-        return Split(**vars(inquiry), parameter=parameter, parts=(Part(ends[0], ends[0]), Part(*ends), Part(ends[1], ends[1])))
+        return Split(
+            **vars(inquiry), parameter=parameter, parts=(Part(ends[0], ends[0]), Part(*ends), Part(ends[1], ends[1]))
+        )
     with attempt(seconds):
         parts = split_span(inquiry.question, inquiry.scope, *ends)
         obstacle = "the budget ran out" if seconds_left() < seconds / 20 else ""
-    if inquiry.guarded:
+    if inquiry.inexact:
         parts = [replace(part, proof=None) if part.verdict == "invalid" else part for part in parts]
     return Split(**vars(inquiry) | {"obstacle": obstacle}, parameter=parameter, parts=tuple(parts))
 

@@ -16,11 +16,16 @@ from mercer.validity.question import Question
 from mercer.validity.scope import Scope
 from mercer.validity.tactics.order import SLOW_TACTICS
 
-_QUICK_EFFORT = 120  # moves; most derivations take a few dozen
+QUICK_EFFORT = 120  # moves; most derivations take a few dozen
 _FULL_EFFORT = 4000
 _BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
 _MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
-_LOCAL_RULES = ("behaviour at zero", "negative Taylor coefficient", "negative Gegenbauer coefficient", "indefinite coefficients")
+_LOCAL_RULES = (
+    "behaviour at zero",
+    "negative Taylor coefficient",
+    "negative Gegenbauer coefficient",
+    "indefinite coefficients",
+)
 
 Method = tuple[str, Callable[[], Proof | None]]
 
@@ -46,6 +51,10 @@ class Decision:
             )
         return self
 
+    def beyond_floats(self) -> Proof | None:
+        small = (("small sets", partial(self._small_sets, thorough=each)) for each in (False, True))
+        return self._first(iter([*small, ("the spectrum", self._grids)]))
+
     @property
     def obstacle(self) -> str:
         return self.deriver.obstacles.get((self.scope.low, self.scope.high), "")
@@ -63,7 +72,7 @@ class Decision:
 
     def _methods(self, quickly: bool) -> Iterator[Method]:
         deriver, scope = self.deriver, self.scope
-        yield "the rules of validity", partial(deriver.validity, scope, _QUICK_EFFORT)
+        yield "the rules of validity", partial(deriver.validity, scope, QUICK_EFFORT)
         yield "small sets in high precision", partial(self._small_sets, thorough=False)
         yield "necessary conditions", partial(deriver.refutation, scope)
         yield "the rules of validity", partial(deriver.validity, scope, _FULL_EFFORT)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from mercer.validity.algebra.display import text
 from mercer.validity.claims import Inference, Kind
@@ -22,17 +23,12 @@ class Step:
     reason: str = ""  # filled in by the checker, and never trusted
 
     def __str__(self) -> str:
-        return f"{self.expression} {self.predicate}, by {self.citation}: {self.reason}."
+        return f"{self.expression} {self.justification}"
 
     @property
-    def citation(self) -> str:
-        numbers = [str(number) for number in dict.fromkeys(self.premises)]
-        steps = (
-            f"step {numbers[0]}"
-            if len(numbers) == 1
-            else f"steps {', '.join(numbers[:-1])} and {''.join(numbers[-1:])}"
-        )
-        return f"the {self.rule} rule{f' from {steps}' * bool(numbers)}"
+    def justification(self) -> str:
+        cited = ", ".join(map(str, dict.fromkeys(self.premises)))
+        return f"{self.predicate}: {self.reason} [{self.rule}{f', from {cited}' * bool(cited)}]."
 
     @property
     def predicate(self) -> str:

@@ -33,7 +33,15 @@ class Deriver:
     obstacles: dict[object, str] = field(default_factory=dict)
     _dead_ends: set[Scope] = field(default_factory=set)
 
-    def validity(self, scope: Scope, effort: float, only: Collection[Rule] = (), *, as_given: bool = False, tactics: Tactics = TACTICS) -> Proof | None:
+    def validity(
+        self,
+        scope: Scope,
+        effort: float,
+        only: Collection[Rule] = (),
+        *,
+        as_given: bool = False,
+        tactics: Tactics = TACTICS,
+    ) -> Proof | None:
         for reading in [scope] if as_given else self._readings(scope, valid=True):
             if reading not in self._dead_ends:
                 with suppress(OutOfEffort):

@@ -56,7 +56,9 @@ def fails_in_more_dimensions(question: Question, scope: Scope) -> bool:
         return True
     with suppress(Stuck):
         expr = read(question.tree, replace(scope, most=None, by_axis=False), question.values).expr
-        return not expr.uses & DIMENSION and all(_ignores_zeros(part, scope) for part in expr.walk() if part.args and part.value)
+        return not expr.uses & DIMENSION and all(
+            _ignores_zeros(part, scope) for part in expr.walk() if part.args and part.value
+        )
     return False
 
 
@@ -87,7 +89,11 @@ class Survey:
                 return self
             dim = proof.scope.most + 1
         for at, further in enumerate(() if proof else _FURTHER):
-            if dim + further <= last and (found := self._decide(dim + further, share=(len(_FURTHER) - at) ** -0.5)) and not found.valid:
+            if (
+                dim + further <= last
+                and (found := self._decide(dim + further, share=(len(_FURTHER) - at) ** -0.5))
+                and not found.valid
+            ):
                 break
         return self
 
@@ -97,5 +103,8 @@ class Survey:
             proof = decision.run(quickly=quickly).proof
         if proof:
             proof = widened(self.question, proof) if proof.valid else proof
-            self.proofs = [*(each for each in self.proofs if not (proof.valid and proof.scope.covers(each.scope))), proof]
+            self.proofs = [
+                *(each for each in self.proofs if not (proof.valid and proof.scope.covers(each.scope))),
+                proof,
+            ]
         return proof

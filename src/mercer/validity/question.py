@@ -8,7 +8,7 @@ from typing import Literal
 
 from mercer.formulas.on_balls import Real, exact
 from mercer.formulas.tree import Node, call
-from mercer.validity.algebra.intervals import Interval
+from mercer.validity.algebra.intervals import Interval, between
 from mercer.validity.algebra.terms import PARAMETER, Expr, number, symbol
 
 _DIFFERENCES = (call("-", Node("x"), Node("z")), call("-", Node("z"), Node("x")))

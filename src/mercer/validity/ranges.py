@@ -7,26 +7,35 @@ place to split; failing that, it is split at its simplest fraction.
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
 from mercer.validity.algebra.display import text
-from mercer.validity.algebra.intervals import between, simplest
+from mercer.validity.algebra.intervals import simplest
 from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
 from mercer.validity.checker import checked
 from mercer.validity.claims import RULES
 from mercer.validity.deciding import Decision
-from mercer.validity.derivation import Proof
+from mercer.validity.derivation import Part, Proof
 from mercer.validity.deriving import Deriver
 from mercer.validity.question import Question
 from mercer.validity.reading import read
+from mercer.validity.rules import closure, variograms
 from mercer.validity.scope import Scope
 from mercer.validity.tactics.order import ENDS_FIRST
 
 _FINEST = Fraction(1, 10**6)  # of the span: no narrower part is split blindly
-_EFFORT = 150  # moves, for an interval
+_EFFORT = 300  # moves, for an interval
+_FOR_ENDS = {
+    closure.mean,
+    closure.product,
+    closure.multiple,
+    variograms.exponential,
+    variograms.root,
+    variograms.squared_distance,
+}
 _MOST_SPLITS = 12  # at once
 
 Method = Callable[[], Proof | None]
@@ -73,14 +82,15 @@ class _Splitter:
         """`known` is for a value inside and the two ends. What served there is tried first, since it is quick."""
         deriver, sample = Deriver(question), known[0]
         valid = [each for each in known if each and each.valid]
-        if sample and sample.valid and len(valid) > 1 and not any(each and not each.valid for each in known):
-            yield partial(deriver.validity, self.scope, _EFFORT, tactics=ENDS_FIRST)
+        rules = {RULES[step.rule] for proof in valid for step in proof.steps}
         if len(valid) < len(known):
             yield partial(deriver.refutation, self.scope)
-        for proof in valid[:1]:
-            yield partial(deriver.validity, self.scope, _EFFORT, {RULES[step.rule] for step in proof.steps})
+        if sample and sample.valid and len(valid) > 1 and not any(each and not each.valid for each in known):
+            yield partial(deriver.validity, self.scope, _EFFORT, rules | _FOR_ENDS, tactics=ENDS_FIRST)
+        elif valid and (sample is None or sample.valid):
+            yield partial(deriver.validity, self.scope, _EFFORT, rules)
         yield from self._reusing(question, known)
-        if sample is None:
+        if sample is None or len(valid) == len(known):
             yield partial(deriver.validity, self.scope, _EFFORT)
 
     def _reusing(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
@@ -97,13 +107,13 @@ def _reused(question: Question, witness: Proof) -> Proof:
 
 def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
     """The first proof, or else the turning points of the first method that met any."""
+    turns: set[Fraction] = set()
     for method in methods:
         with attempt(seconds_left() / 2) as watch, suppress(Stuck, OutOfTime, RecursionError):
             if proof := method():
                 return proof, set()
-        if watch.turning_points:
-            return None, watch.turning_points
-    return None, set()
+        turns = turns or watch.turning_points
+    return None, turns
 
 
 def split_span(question: Question, scope: Scope, low: Fraction, high: Fraction) -> list[Part]:

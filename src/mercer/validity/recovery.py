@@ -10,17 +10,23 @@ import numpy as np
 
 from mercer.adapters.model import Kernel
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
-from mercer.runtime.calls import quiet
-from mercer.runtime.time_limit import TimedOut, time_limit
-from mercer.formulas.printing import as_text
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
 from mercer.formulas.parser import parse
+from mercer.formulas.printing import as_text
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.paths import trace
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
 from mercer.formulas.tracing.symbols import Traced, Untraceable
 from mercer.formulas.tree import Node
+from mercer.runtime.calls import quiet
+from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.validity.algebra.display import text
+from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
+from mercer.validity.algebra.terms import PARAMETER, symbol
+from mercer.validity.answers import Inquiry
+from mercer.validity.question import Question
+from mercer.validity.reading import read
 from mercer.validity.scope import Scope
 
 _SHAPES = ((1, 1), (2, 5), (7, 0), (33, 20), (130, 0))  # 0: the same set twice
@@ -28,6 +34,7 @@ _LARGEST_LOOP = 40  # points, for a function that takes one pair at a time
 # A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
 _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 _TRIED_DIMS = 10
+_SLIGHT, _FAR = Fraction(1, 1000), 10  # they only decide when a refutation must also show in the code itself
 _PATIENCE = 20.0  # seconds for all the calls, which may include a library's compiling
 
 
@@ -56,10 +63,14 @@ class Code:
                 found = self._recovered(scope)
         except (Untraceable, TimedOut, RecursionError) as error:
             reason = error if isinstance(error, Untraceable) else "it is too slow or too long"
-            return Inquiry(label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}")
+            return Inquiry(
+                label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}"
+            )
         question = Question(found.tree, kind, varied=self.varied)
         formula = _tidied(question, found.scope)
-        return Inquiry(found.name, kind, found.scope, question, formula, True, found.readings, _may_be_guarded(found.tree))
+        return Inquiry(
+            found.name, kind, found.scope, question, formula, True, found.readings, _may_be_inexact(found.tree)
+        )
 
     def _recovered(self, scope: Scope) -> Recovered:
         """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
@@ -82,7 +93,10 @@ class Code:
     def _runs(self, scope: Scope) -> bool:
         with suppress(Exception, SystemExit):
             count = scope.fewest + 1  # more points than dimensions, so that no shape fits by coincidence
-            return bool(np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1))) == (count, count + 1))
+            return bool(
+                np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1)))
+                == (count, count + 1)
+            )
         return False
 
     def _in(self, scope: Scope) -> Recovered:
@@ -118,13 +132,16 @@ class Code:
             share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
             gap, size = (np.abs(each[finite]).max(initial=0) for each in (actual - expected, expected))
             if gap > share * size + 1e-12 or 2 * finite.sum() < np.isfinite(expected).sum() > 4:
-                raise Untraceable(f"on sets of {len(X)} and {len(Z)} points it does not compute the formula that one pair gives")
+                raise Untraceable(
+                    f"on sets of {len(X)} and {len(Z)} points it does not compute the formula that one pair gives"
+                )
 
 
 def _tidied(question: Question, scope: Scope) -> str:
     """Its normal form on all of space, if that is shorter."""
     values = {question.varied: symbol(question.varied, PARAMETER)}
-    for space in (Scope(scope.fewest, None), Scope(scope.fewest, scope.fewest, by_axis=True)):
+    by_axis = Scope(scope.fewest, scope.fewest, by_axis=True)
+    for space in [by_axis] if scope.most == 1 else [Scope(scope.fewest, None), by_axis]:
         with suppress(Stuck, OutOfTime, RecursionError), attempt(1.0):
             return min(text(read(question.tree, space, values).expr), as_text(question.tree), key=len)
     return as_text(question.tree)
@@ -156,9 +173,11 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
     return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal
 
 
-def _may_be_guarded(tree: Node) -> bool:
-    """Has it a tiny constant, one that is nearly whole, or a cap, such as keep code from dividing by zero or overflowing?"""
-    numbers = (node.number for node in tree.walk() if node.op == "number")
-    is_tiny = any(0 < abs(value - round(value)) <= Fraction(1, 1000) for value in numbers)
-    caps = (arg for node in tree.walk() if node.op in ("max", "min") for arg in node.args if not arg.uses("x", "z", "r"))
-    return is_tiny or any(abs(node.number) >= 10 for cap in caps for node in cap.walk())
+def _may_be_inexact(tree: Node) -> bool:
+    """Has it a computed float, or what may be a guard: a constant that is tiny or nearly whole, or a far cap?"""
+    numbers = [node for node in tree.walk() if node.op == "number"]
+    if any(node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers):
+        return True
+    choices = (node for node in tree.walk() if node.op in ("max", "min"))
+    caps = (arg for choice in choices for arg in choice.args if not arg.uses("x", "z", "r"))
+    return any(abs(node.number) >= _FAR for cap in caps for node in cap.walk())

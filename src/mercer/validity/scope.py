@@ -5,6 +5,7 @@ from fractions import Fraction
 from math import inf
 from typing import Literal
 
+from mercer.errors import InputError
 from mercer.validity.algebra.intervals import REALS, Interval
 from mercer.validity.algebra.terms import EACH, Expr, Space, X, Z, symbol
 

@@ -1,13 +1,12 @@
 """Derivations as JSON files, and their replay. A file is data: its formulas are parsed, and nothing is run."""
 
-import json
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
@@ -69,7 +68,9 @@ class _File:
 
 
 def _texts(values: Any) -> Any:
-    return None if values is None else number_text(values) if isinstance(values, Fraction) else list(map(_texts, values))
+    return (
+        None if values is None else number_text(values) if isinstance(values, Fraction) else list(map(_texts, values))
+    )
 
 
 def _numbers(texts: Any) -> Any:
@@ -77,7 +78,9 @@ def _numbers(texts: Any) -> Any:
 
 
 def _stored_domain(scope: Scope) -> _Domain:
-    return _Domain(scope.fewest, scope.most, *map(_texts, (scope.low, scope.high, scope.radius)), scope.omitted, scope.by_axis)
+    return _Domain(
+        scope.fewest, scope.most, *map(_texts, (scope.low, scope.high, scope.radius)), scope.omitted, scope.by_axis
+    )
 
 
 def _scope(domain: _Domain) -> Scope:
@@ -98,7 +101,9 @@ def as_data(answer: Proved | Split) -> dict[str, Any]:
     file = _File("mercer-derivation", 1, *about, is_code=answer.is_code)
     if isinstance(answer, Proved):
         return asdict(replace(file, proofs=list(map(_stored_proof, answer.proofs))))
-    parts = [_Part(_texts(each.low), _texts(each.high), each.proof and _stored_proof(each.proof)) for each in answer.parts]
+    parts = [
+        _Part(_texts(each.low), _texts(each.high), each.proof and _stored_proof(each.proof)) for each in answer.parts
+    ]
     return asdict(replace(file, varied=question.varied, parts=parts))
 
 
@@ -110,7 +115,9 @@ def replayed(path: Path) -> Proved | Split:
         return _replayed(TypeAdapter(_File).validate_json(path.read_text(encoding="utf-8-sig", errors="replace")))
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path} is not a version 1 derivation ({'.'.join(map(str, first['loc']))}: {first['msg']})") from None
+        raise InputError(
+            f"{path} is not a version 1 derivation ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+        ) from None
     except (Stuck, InputError, RecursionError) as error:
         raise InputError(f"{path} is REJECTED: {error}") from None
 
@@ -125,7 +132,9 @@ def _replayed(file: _File) -> Proved | Split:
         proof = Proof(stored.valid, _scope(stored.domain), tuple(stored.steps), points)
         within = replace(scope, fewest=proof.scope.fewest, most=proof.scope.most)
         overlaps = scope.fewest <= (proof.scope.most or scope.fewest) and proof.scope.fewest <= (scope.most or 10**9)
-        if not overlaps or not (proof.scope.covers(scope if file.varied else within) if proof.valid else scope.covers(proof.scope)):
+        if not overlaps or not (
+            proof.scope.covers(scope if file.varied else within) if proof.valid else scope.covers(proof.scope)
+        ):
             raise Stuck("a proof is about another domain than the one stated")
         return checked(asked, proof)
 
@@ -140,5 +149,8 @@ def _replayed(file: _File) -> Proved | Split:
         raise Stuck("its parts do not join up")
     if any((low == high) != (at % 2 == 0) for at, (low, high) in enumerate(ends)):
         raise Stuck("its parts do not alternate between single values and intervals")
-    parts = (Part(*pair, part.proof and verified(part.proof, question.about(*pair))) for pair, part in zip(ends, file.parts, strict=True))
+    parts = (
+        Part(*pair, part.proof and verified(part.proof, question.about(*pair)))
+        for pair, part in zip(ends, file.parts, strict=True)
+    )
     return Split(*about, parameter=file.varied, parts=tuple(parts))

@@ -22,13 +22,21 @@ def as_markdown(answer: Proved | Split) -> str:
             for number, step in enumerate(proof.steps, start=1)
         )
         blocks += [_text(heading), "\n".join(steps)]
-        blocks += [_table(proof_text.point_rows(proof)), _text(proof_text.about_points(proof, answer.kind))] if proof.points else []
+        blocks += (
+            [_table(proof_text.point_rows(proof)), _text(proof_text.about_points(proof, answer.kind))]
+            if proof.points
+            else []
+        )
     return "\n\n".join(filter(None, [*blocks, *map(_text, proof_text.closing(answer))]))
 
 
 def _text(words: str) -> str:
     """With nothing left that Markdown, HTML or MathJax would act on."""
-    return re.sub(r"[\\`*_\[\]<>&|$~#\n]", lambda mark: f"&#{ord(mark[0])};" if mark[0] != "$" else "<span>&#36;</span>", plain(words))
+    return re.sub(
+        r"[\\`*_\[\]<>&|$~#\n]",
+        lambda mark: f"&#{ord(mark[0])};" if mark[0] != "$" else "<span>&#36;</span>",
+        plain(words),
+    )
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -49,9 +49,13 @@ def _draw_profile(left: Axes, right: Axes, answer: Proved, formula: Formula, dim
     left.axhline(0, color="black", linewidth=0.6)
     left.set(title="Profile", xlabel="distance r")
     nodes, weights = quadrature([6 * length, 6 * _WINDOW * length])
-    values = profile(nodes) if answer.kind == "kernel" else np.exp(-profile(nodes) / abs(profile(np.array([2 * length]))))
+    values = (
+        profile(nodes) if answer.kind == "kernel" else np.exp(-profile(nodes) / abs(profile(np.array([2 * length]))))
+    )
     omegas = np.linspace(0, 12 / length, 500)
-    spectrum = np.nan_to_num(forecast(values * np.exp(-((nodes / (_WINDOW * length)) ** 2)), nodes / length, weights, dim, omegas * length))
+    spectrum = np.nan_to_num(
+        forecast(values * np.exp(-((nodes / (_WINDOW * length)) ** 2)), nodes / length, weights, dim, omegas * length)
+    )
     _draw_signed(right, omegas, spectrum / (np.abs(spectrum).max() or 1), floor=1e-6)
     of = "" if answer.kind == "kernel" else " of exp(−γ)"
     right.set(title=f"Spectrum{of} in dimension {dim}, smoothed", xlabel="frequency ω")
@@ -71,15 +75,25 @@ def _draw_section(left: Axes, right: Axes, answer: Proved, formula: Formula, dim
     scope, steps = answer.scope, (np.arange(_SECTION) + 0.5) / _SECTION
     if scope.radius is not None:
         ends, name = (0.0, 2 * np.pi), "angle on a great circle"
-        points = float(scope.radius) * np.column_stack([np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)]) @ np.eye(2, dim)
+        points = (
+            float(scope.radius)
+            * np.column_stack([np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)])
+            @ np.eye(2, dim)
+        )
     else:
         spans = [scope.interval(axis) for axis in range(dim)]
         low = np.array([float(span.low) if scope.low else min(float(span.high), 3) - 6 for span in spans])
         high = np.array([float(span.high) for span in spans]) if scope.high else low + 6
-        ends, name, points = (low[0], high[0]), "x" if dim == 1 else "x[0], along the diagonal", low + np.outer(steps, high - low)
+        ends, name, points = (
+            (low[0], high[0]),
+            "x" if dim == 1 else "x[0], along the diagonal",
+            low + np.outer(steps, high - low),
+        )
     gram = np.nan_to_num(formula(points, points), posinf=0, neginf=0)
     size, signed = float(np.abs(gram).max()) or 1.0, bool(gram.min() < 0)
-    image = left.imshow(gram, origin="lower", extent=(*ends, *ends), cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size)
+    image = left.imshow(
+        gram, origin="lower", extent=(*ends, *ends), cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size
+    )
     left.figure.colorbar(image, ax=left, shrink=0.85)
     left.set(title="Values", xlabel=name)
     centring = np.eye(_SECTION) - 1 / _SECTION

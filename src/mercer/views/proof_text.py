@@ -42,7 +42,10 @@ def domain_text(scope: Scope) -> str:
         return ""
     count = max(len(scope.low or "1"), len(scope.high or "1"))
     spans = [scope.interval(axis) for axis in range(min(count, _MOST_COORDINATES))]
-    sides = [f"{f'[{number_text(s.low)}' if scope.low else '(−∞'}, {f'{number_text(s.high)}]' if scope.high else '∞)'}" for s in spans]
+    sides = [
+        f"{f'[{number_text(s.low)}' if scope.low else '(−∞'}, {f'{number_text(s.high)}]' if scope.high else '∞)'}"
+        for s in spans
+    ]
     if count == 1 and scope.most != 1:
         return f" with coordinates in {sides[0]}"
     return f" on {' × '.join(sides)}{' × …' * (count > len(sides))}"
@@ -56,15 +59,17 @@ def subject(answer: Inquiry) -> str:
 
 def headline(answer: Proved | Split) -> str:
     scope, lowest = answer.scope, 2 if answer.scope.radius else 1
-    name, where, asked = subject(answer), domain_text(scope), dims_text([(scope.fewest, scope.most)], lowest)
+    asked, where = dims_text([(scope.fewest, scope.most)], lowest), domain_text(scope)
+    name, what = subject(answer), f"a {answer.kind}{where}{',' * bool(where)}"
     if isinstance(answer, Split):
-        return f"{name} as a {answer.kind}{where}, {asked}:"
+        return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
-        return f"INVALID (proved): {name} is not a {answer.kind}{where}{',' * bool(where)} {dims_text(answer.invalid_dims, lowest)}."
+        dims = asked if scope.most else dims_text(answer.invalid_dims, lowest).replace("every", "any")
+        return f"INVALID (proved): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
-        return f"UNKNOWN: no proof either way that {name} is a {answer.kind}{where}{',' * bool(where)} {dims_text(answer.unknown_dims, lowest)}."
+        return f"UNKNOWN: no proof either way that {name} is {what} {dims_text(answer.unknown_dims, lowest)}."
     reach = asked if answer.is_code and scope.most else dims_text(answer.valid_dims, lowest)
-    return f"VALID (proved): {name} is a {answer.kind}{where}{',' * bool(where)} {reach}{_exception(answer.proofs)}."
+    return f"VALID (proved): {name} is {what} {reach}{_exception(answer.proofs)}."
 
 
 def _exception(proofs: tuple[Proof, ...]) -> str:
@@ -82,7 +87,9 @@ def summary(answer: Proved) -> list[str]:
 def about_code(answer: Inquiry) -> list[str]:
     if not answer.is_code or answer.question is None:
         return []
-    lines = [f"The code computes {short(answer.formula)}, and any proof is about that formula. `mercer check` tests the code itself."]
+    lines = [
+        f"The code computes {short(answer.formula)}, and any proof is about that formula. `mercer check` tests the code itself."
+    ]
     readings = [f"{value} as {meaning}" for value, meaning in answer.float_readings.items()]
     if readings:
         lines.append(f"Floats are read as what they stand for: {', '.join(readings[:4])}{', …' * (len(readings) > 4)}.")
@@ -96,11 +103,18 @@ def point_rows(proof: Proof) -> list[list[str]]:
     if proof.points is None or len(proof.points.points) > _MOST_ROWS:
         return []
     weights = [number_text(weight) for weight in proof.points.weights] or ["", ""]
-    return [["point", "weight v" * bool(proof.points.weights)], *map(list, zip(map(_point, proof.points.points), weights, strict=True))]
+    return [
+        ["point", "weight v" * bool(proof.points.weights)],
+        *map(list, zip(map(_point, proof.points.points), weights, strict=True)),
+    ]
 
 
 def _point(point: tuple[Fraction, ...]) -> str:
-    used = max((at + 1 for at, value in enumerate(point) if value), default=1) if len(point) > _MOST_COORDINATES else len(point)
+    used = (
+        max((at + 1 for at, value in enumerate(point) if value), default=1)
+        if len(point) > _MOST_COORDINATES
+        else len(point)
+    )
     rest = ", …" if used > 2 * _MOST_COORDINATES else ", 0, …, 0" * (used < len(point))
     return f"({', '.join(map(number_text, point[: min(used, 2 * _MOST_COORDINATES)]))}{rest})"
 
@@ -111,7 +125,13 @@ def about_points(proof: Proof, kind: str) -> str:
     if not proof.points.weights:
         return f"On these 2 points{scaled} it is not symmetric: k(x, z) and k(z, x) differ."
     form = "vᵀKv lies in {}, below 0" if kind == "kernel" else "Σv = 0, yet vᵀΓv lies in {}, above 0"
-    which = f"these {count} points" if 1 < count <= _MOST_ROWS else "this point" if count == 1 else f"{count:,} points, which --json and --save give,"
+    which = (
+        f"these {count} points"
+        if 1 < count <= _MOST_ROWS
+        else "this point"
+        if count == 1
+        else f"{count:,} points, which --json and --save give,"
+    )
     return f"On {which}{scaled} {form.format(proof.enclosure)}."
 
 
@@ -126,12 +146,18 @@ def closing(answer: Proved | Split) -> list[str]:
 
 def stretch_text(stretch: Stretch, name: str) -> str:
     (low, high), (closed_low, closed_high) = map(number_text, stretch.ends), stretch.closed
-    return f"{name} = {low}" if low == high else f"{low} {'≤' if closed_low else '<'} {name} {'≤' if closed_high else '<'} {high}"
+    return (
+        f"{name} = {low}"
+        if low == high
+        else f"{low} {'≤' if closed_low else '<'} {name} {'≤' if closed_high else '<'} {high}"
+    )
 
 
 def range_rows(answer: Split) -> list[list[str]]:
     def method(stretch: Stretch) -> str:
-        proofs = [part.proof for part in stretch.parts if part.proof and (part.low < part.high or len(stretch.parts) == 1)]
+        proofs = [
+            part.proof for part in stretch.parts if part.proof and (part.low < part.high or len(stretch.parts) == 1)
+        ]
         rules = dict.fromkeys(_decisive(proof) for proof in proofs)
         return f"by {', '.join(rules)}{_exception(tuple(proofs))}" if rules else ""
 
@@ -150,17 +176,28 @@ def shown_proofs(answer: Proved) -> list[tuple[str, Proof]]:
     proofs = [*filter(None, [answer.refutation]), *valid]
     if len(proofs) == 1 and answer.verdict != "unknown":
         return [("", proofs[0])]
-    return [(f"Why it {'holds' if each.valid else 'fails'} {dims_text([(each.scope.fewest, each.scope.most)])}:", each) for each in proofs]
+    return [
+        (f"Why it {'holds' if each.valid else 'fails'} {dims_text([(each.scope.fewest, each.scope.most)])}:", each)
+        for each in proofs
+    ]
 
 
 def as_text(answer: Proved | Split) -> str:
-    blocks = [_filled([headline(answer), *(summary(answer) if isinstance(answer, Proved) else [])], first_whole=True), _filled(about_code(answer))]
+    blocks = [
+        _filled([headline(answer), *(summary(answer) if isinstance(answer, Proved) else [])], first_whole=True),
+        _filled(about_code(answer)),
+    ]
     if isinstance(answer, Split):
         blocks.append(_aligned(range_rows(answer)))
     for heading, proof in shown_proofs(answer) if isinstance(answer, Proved) else ():
         steps = [f"{number}. {short(str(step))}" for number, step in enumerate(proof.steps, start=1)]
-        steps = steps if len(steps) <= _MOST_STEPS else [*steps[:10], "… (--json and --save give every step)", *steps[-10:]]
-        blocks += [heading, "\n".join(textwrap.fill(step, _WIDTH, subsequent_indent="   ", break_on_hyphens=False) for step in steps)]
+        steps = (
+            steps if len(steps) <= _MOST_STEPS else [*steps[:10], "… (--json and --save give every step)", *steps[-10:]]
+        )
+        blocks += [
+            heading,
+            "\n".join(textwrap.fill(step, _WIDTH, subsequent_indent="   ", break_on_hyphens=False) for step in steps),
+        ]
         blocks += [_aligned(point_rows(proof)), _filled([about_points(proof, answer.kind)])] if proof.points else []
     return plain("\n\n".join(filter(None, [*blocks, _filled(closing(answer))])))
 
@@ -171,4 +208,6 @@ def _filled(lines: list[str], *, first_whole: bool = False) -> str:
 
 def _aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("".join(f"  {cell:{width}}" for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows)
+    return "\n".join(
+        "".join(f"  {cell:{width}}" for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
+    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mercer.cli import options
+from mercer.cli.outputs import PICTURES, check_file_option
 from mercer.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,8 +16,12 @@ if TYPE_CHECKING:
 
 Low = Annotated[str | None, typer.Option("--low", metavar="L", help="A lower bound: a number, or one for each axis.")]
 High = Annotated[str | None, typer.Option("--high", metavar="H", help="An upper bound, given like --low.")]
-Vary = Annotated[str | None, typer.Option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")]
-Budget = Annotated[float | None, typer.Option("--budget", metavar="SECONDS", help="The time allowed: 5, or 30 with --vary.")]
+Vary = Annotated[
+    str | None, typer.Option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")
+]
+Budget = Annotated[
+    float | None, typer.Option("--budget", metavar="SECONDS", help="The time allowed: 5, or 30 with --vary.")
+]
 Save = Annotated[Path | None, typer.Option("--save", metavar="FILE.json", help="Save the derivation for recheck.")]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")]
 
@@ -44,8 +49,8 @@ def prove(
     from mercer.cli.targets import load_target, names_code, parse_parameters
     from mercer.runtime.supervisor import say, supervised
 
-    options.check_file_option("--save", save, ".json")
-    options.check_file_option("--plot", plot, ".png", ".svg", ".pdf")
+    check_file_option("--save", save, ".json")
+    check_file_option("--plot", plot, *PICTURES)
     with supervised(say) if names_code(target) else nullcontext():
         from mercer.api import proving
 
@@ -74,7 +79,9 @@ def show_answer(answer: "Answer | Range", as_json: bool) -> int:
     print(json.dumps(answer.as_dict()) if as_json else answer)
     if hasattr(answer, "verdict"):
         return {"valid": 0, "invalid": 1, "unknown": 3}[answer.verdict]
-    return 3 if 1000 * sum(high - low for low, high in answer.unknown) > answer.parts[-1].high - answer.parts[0].low else 0
+    return (
+        3 if 1000 * sum(high - low for low, high in answer.unknown) > answer.parts[-1].high - answer.parts[0].low else 0
+    )
 
 
 def _span(text: str) -> tuple[str, tuple[float, float]]:

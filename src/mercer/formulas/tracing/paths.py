@@ -32,7 +32,9 @@ def trace(matrix: Matrix, dim: int, floats: FloatReader) -> Node:
         return tree
 
     tree = below([])
-    for X, Z in [(_points("x", 2, dim), _points("z", 3, dim)), (same := _points("x", 2, dim), same)] if paths == 1 else ():
+    for X, Z in (
+        [(_points("x", 2, dim), _points("z", 3, dim)), (same := _points("x", 2, dim), same)] if paths == 1 else ()
+    ):
         rows = _entries(matrix, X, Z, run := Run(floats))
         for i, j in np.ndindex(len(X), len(Z)) if not run.asked else ():
             if rows[i][j] != _renamed(tree, {"x": X[i, 0].node.args[0], "z": Z[j, 0].node.args[0]}):
@@ -52,7 +54,9 @@ def _entries(matrix: Matrix, X: Any, Z: Any, run: Run) -> list[list[Node]]:
         result = np.asarray(matrix(left, left if Z is X else Z.copy()), dtype=object).reshape(len(X), len(Z))
         entries = [[traced(each).node for each in row] for row in result]
     except (Exception, SystemExit) as error:
-        raise Untraceable(run.refusal or f"it calls code that works only on floats ({type(error).__name__}: {error})"[:200]) from None
+        raise Untraceable(
+            run.refusal or f"it calls code that works only on floats ({type(error).__name__}: {error})"[:200]
+        ) from None
     finally:
         set_run(None)
     if run.refusal:

@@ -1,7 +1,6 @@
 """While code is traced, its own names for compiled functions point at versions that take symbols."""
 
 import builtins
-import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.formulas.tracing.symbols import Traced, TracedArray, current_run, marked, refuse
+from mercer.formulas.tracing.symbols import Traced, current_run, marked, refuse
 
 Namespace = dict[str, Any]
 _ABSENT = object()
@@ -89,7 +88,9 @@ _ON_SYMBOLS: dict[str, dict[str, Callable[..., Any]]] = {
         "linear_kernel": lambda X, Y: X @ Y.T,
         "rbf_kernel": lambda X, Y, gamma=None: np.exp(-_rate(gamma, X) * _distances(X, Y, "sqeuclidean")),
         "laplacian_kernel": lambda X, Y, gamma=None: np.exp(-_rate(gamma, X) * _distances(X, Y, "l1")),
-        "polynomial_kernel": lambda X, Y, degree=3, gamma=None, coef0=1: (_rate(gamma, X) * (X @ Y.T) + coef0) ** degree,
+        "polynomial_kernel": lambda X, Y, degree=3, gamma=None, coef0=1: (
+            (_rate(gamma, X) * (X @ Y.T) + coef0) ** degree
+        ),
     },
     "mercer.kernels": {
         "sq_dists": partial(_distances, metric="sqeuclidean"),
@@ -149,7 +150,13 @@ class StandIns:
                 self.by_identity[id(original)] = _either(original, on_symbols)
 
     def __call__(self, value: Any) -> Any:
-        if isinstance(value, ModuleType) and value.__name__.partition(".")[0] in ("math", "numpy", "scipy", "sklearn", "mercer"):
+        if isinstance(value, ModuleType) and value.__name__.partition(".")[0] in (
+            "math",
+            "numpy",
+            "scipy",
+            "sklearn",
+            "mercer",
+        ):
             return _Module(value, self)
         if isinstance(value, partial) and id(value.func) in self.by_identity:
             return partial(self(value.func), *value.args, **value.keywords)

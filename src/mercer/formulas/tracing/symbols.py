@@ -14,7 +14,7 @@ import numpy as np
 from mercer.formulas.functions import COMPARISONS, FUNCTIONS
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.floats import FloatReader
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tree import Node, number
 
 _MOST_NODES = 6000
 # What NumPy and SciPy call a function, where the table does not say, or the function as a formula in a and b.
@@ -26,7 +26,13 @@ _UFUNCS = {
     **{"hypot": "sqrt(a^2 + b^2)", "exp2": "2^a", "log2": "log(a)/log(2)", "log10": "log(a)/log(10)"},
     **{"radians": "a*pi/180", "deg2rad": "a*pi/180", "arcsinh": "log(a + sqrt(1 + a^2))"},
     **{"arctanh": "log((1 + a)/(1 - a))/2", "expit": "1/(1 + exp(-a))", "ndtr": "(1 + erf(a/sqrt(2)))/2"},
-    **{"j0": "besselj(0, a)", "j1": "besselj(1, a)", "k1": "besselk(1, a)", "gammaln": "log(gamma(a))"},
+    **{
+        "j0": "besselj(0, a)",
+        "j1": "besselj(1, a)",
+        "k1": "besselk(1, a)",
+        "hyp0f1": "wave(a - 1, 2*sqrt(-b))",
+        "gammaln": "log(gamma(a))",
+    },
     **{"kve": "besselk(a, b)*exp(b)", "beta": "gamma(a)*gamma(b)/gamma(a + b)", "logaddexp": "log(exp(a) + exp(b))"},
     **{
         function.source.rpartition(".")[2]: f"{name}({', '.join('ab'[: function.arguments[0]])})"
@@ -75,7 +81,9 @@ def traced(value: Any) -> "Traced":
         return Traced(number(value if isinstance(value, Fraction) else int(value)))
     run = current_run()
     if run is None or not isinstance(value, Real) or not math.isfinite(value):
-        refuse(f"it computes with {value!r}" if isinstance(value, Real) else f"it computes with a {type(value).__name__}")
+        refuse(
+            f"it computes with {value!r}" if isinstance(value, Real) else f"it computes with a {type(value).__name__}"
+        )
     return Traced(run.floats.read(float(str(value))))
 
 
@@ -85,7 +93,9 @@ _template = cache(lambda text: parse(text, "ab"))
 def applied(text: str, *values: Any) -> "Traced":
     """A formula in a and b, on these values."""
     if text in ("max(a, b)", "min(a, b)"):  # np.clip(t, 0, np.inf)
-        finite = [each for each in values if not (isinstance(each, float) and each == (-1 if "max" in text else 1) * math.inf)]
+        finite = [
+            each for each in values if not (isinstance(each, float) and each == (-1 if "max" in text else 1) * math.inf)
+        ]
         text, values = (text, values) if len(finite) == 2 else ("a", tuple(finite))
     arguments = dict(zip("ab", map(traced, values), strict=False))
 

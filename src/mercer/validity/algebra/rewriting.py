@@ -8,7 +8,7 @@ from flint import fmpq_mpoly_ctx
 
 from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, coefficient, exp, multiply, negate, power, subtract
+from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.functions import apply, written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.substitution import assuming, rebuilt
@@ -104,6 +104,9 @@ def _linearised(term: Expr) -> Expr:
 
 def together(expr: Expr) -> Expr:
     """As a product of powers, in which each sum is multiplied out and has no denominator."""
+    if expr.op == "power" and expr.args[1].whole is None and (base := together(expr.args[0])).op == "add":
+        scale = number(abs(coefficient(base.args[0])[0]))  # so that √(2 + 4t) and √(1 + 2t) are seen to be alike
+        return multiply(power(scale, expr.args[1]), power(divide(base, scale), expr.args[1]))
     if expr.op in ("multiply", "power"):
         return rebuilt(expr, together)
     if expr.op != "add":

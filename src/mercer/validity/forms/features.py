@@ -115,5 +115,8 @@ def are_independent(functions: list[Expr]) -> bool:
         return False
     rng, spans = random.Random(0), {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
     with ctx.workprec(_DETERMINANT_BITS):
-        places = ({key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()} for _ in functions)
+        places = (
+            {key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()}
+            for _ in functions
+        )
         return bool(arb_mat([[arb(ball(each, place)) for each in functions] for place in places]).det() != 0)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
@@ -17,6 +17,8 @@ from mercer.validity.question import Question
 from mercer.validity.scope import Scope
 
 Shape = list[tuple[int, ...]]
+Trial = tuple[tuple[Point, ...], int]  # points, and the bits to work in
+_CIRCLE_BITS, _FEW_ON_A_CIRCLE = 256, 10
 _USUAL = tuple(map(Fraction, ("1", "0.5", "0.1", "2", "0.01", "10")))
 _EXTREME = tuple(Fraction(10) ** k for k in (-3, -4, -6, 2, 4, -9, 8, -15, 20, -30, -60, 100, -160))
 _MOST_BITS = 4000
@@ -98,16 +100,25 @@ def _circles(dim: int) -> Iterator[tuple[Point, ...]]:
 
 
 def among_small_sets(question: Question, scope: Scope, *, thorough: bool) -> PointSet | None:
-    sets: list[tuple[tuple[Point, ...], int]] = []
-    if scope.radius is not None:
-        sets += [(circle, 256) for circle in _circles(scope.fewest) if (len(circle) > 10) == thorough]
-    placed = (
-        (points, _bits_for(spacing, shape))
-        for shape, spacings in _shapes(scope.fewest - (scope.radius is not None), thorough)
-        for spacing in spacings
-        for points in _placements(scope, shape, spacing, question.in_distance is not None)
-    )
-    for points, bits in itertools.chain(sets, placed):
+    circles = _circles(scope.fewest) if scope.radius is not None else ()
+    first = ((circle, _CIRCLE_BITS) for circle in circles if (len(circle) > _FEW_ON_A_CIRCLE) == thorough)
+    shapes = _shapes(scope.fewest - (scope.radius is not None), thorough)
+    found = _first_failing(question, scope, itertools.chain(first, _placed(question, scope, shapes)))
+    if found and len(found.points) > 3:  # three will do at a finer spacing, if the flaw is at distance 0
+        trios = [(_simplex(1, 2), sorted((each for each in (*_USUAL, *_EXTREME) if each < 1), reverse=True)[:9])]
+        return _first_failing(question, scope, _placed(question, scope, trios)) or found
+    return found
+
+
+def _placed(question: Question, scope: Scope, shapes: Iterable[tuple[Shape, Sequence[Fraction]]]) -> Iterator[Trial]:
+    for shape, spacings in shapes:
+        for spacing in spacings:
+            for points in _placements(scope, shape, spacing, question.in_distance is not None):
+                yield points, _bits_for(spacing, shape)
+
+
+def _first_failing(question: Question, scope: Scope, trials: Iterable[Trial]) -> PointSet | None:
+    for points, bits in trials:
         with suppress(Stuck), ctx.workprec(bits):
             if found := _refutation(question, scope, points, bits):
                 return found

@@ -8,7 +8,7 @@ from math import inf
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.functions import apply
+from mercer.validity.algebra.functions import apply, if_zero
 from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import branch_of, constant_part, test_of, together
@@ -26,6 +26,7 @@ from mercer.validity.algebra.terms import (
     T,
     X,
     Z,
+    dimension,
     number,
     variable,
 )
@@ -171,10 +172,20 @@ def hidden_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def gathered_sums(goal: Claim, proves: Proves) -> Iterator[Move]:
-    parts = [constant_part(term) for term in summands(goal.expr)]
-    if all(rest.op == "sum" for _, rest in parts) and goal.expr.op != "sum":
-        each = add(*(multiply(scale, rest.args[0]) for scale, rest in parts))
+    """Several sums over the coordinates as one, with a constant shared out among them."""
+    parts = [constant_part(term) for term in summands(goal.expr) if not term.constant]
+    if parts and all(rest.op == "sum" for _, rest in parts) and goal.expr.op != "sum":
+        share = divide(add(*(term for term in summands(goal.expr) if term.constant)), dimension(parts[0][1].value))
+        each = add(share, *(multiply(scale, rest.args[0]) for scale, rest in parts))
         yield by(closure.over_each_coordinate, goal.about(each))
+
+
+def nuggets(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A special value where the points are equal, as a term of its own."""
+    if goal.expr.op == "if zero" and goal.expr.args[1:] != (ONE, ZERO):
+        test, then, otherwise = goal.expr.args
+        nugget = multiply(if_zero(test, lambda: ONE, lambda: ZERO), subtract(then, otherwise))
+        yield by(closure.rewriting, goal.about(add(nugget, otherwise)))
 
 
 def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:

@@ -44,9 +44,7 @@ class OutOfEffort(Exception):
 class Prover:
     """Depth first, remembering each claim's fate."""
 
-    def __init__(
-        self, tactics: Tactics, scope: Scope, effort: float, only: Collection[Rule] = ()
-    ) -> None:
+    def __init__(self, tactics: Tactics, scope: Scope, effort: float, only: Collection[Rule] = ()) -> None:
         self.tactics, self.scope, self.effort, self.only = tactics, scope, effort, only
         self.cut_short = False
         self.proved: dict[Claim, Inference] = {}

@@ -7,7 +7,13 @@ from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
 _BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)
-_REFUTING = (refuting.by_profile, refuting.by_great_circle, refuting.by_coefficients, refuting.by_features, refuting.on_fewer_axes)
+_REFUTING = (
+    refuting.by_profile,
+    refuting.by_great_circle,
+    refuting.by_coefficients,
+    refuting.by_features,
+    refuting.on_fewer_axes,
+)
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
@@ -18,7 +24,8 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
             kernels.differences,
             kernels.gathered_sums,
             kernels.hidden_scaling,
-                grouped_parts,
+            kernels.nuggets,
+            grouped_parts,
             _ANY_FORM,
         ),
     ),
@@ -29,7 +36,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
             *_BY_GEOMETRY,
             kernels.mirror_images,
             kernels.gathered_sums,
-                grouped_parts,
+            grouped_parts,
             _ANY_FORM,
         ),
     ),

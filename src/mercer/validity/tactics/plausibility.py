@@ -37,7 +37,9 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
         if kind in ("kernel", "variogram", "nonnegative", "positive"):
             points = _sample(scope)
             values = OnFloats(points[:, None], points[None], {}).value(tree(expr))
-            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if expr.uses & EACH else 1))[..., 0]
+            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if expr.uses & EACH else 1))[
+                ..., 0
+            ]
             if kind in ("kernel", "variogram"):
                 return _is_semidefinite(gram if kind == "kernel" else -gram, kind == "variogram")
             return not gram.min() < -_PLAINLY * np.abs(gram).max() - 1e-12
