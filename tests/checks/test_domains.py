@@ -175,6 +175,8 @@ def test_a_complex_kernel_must_be_hermitian_and_semidefinite():
     assert quick(lambda X, Z: rbf(X, Z) * np.exp(1j * (X[:, :1] - Z[:, 0]))).passed
     assert only_failure(lambda X, Z: rbf(X, Z) * np.exp(1j * (X[:, :1] + Z[:, 0]))).check == "symmetric"
     assert only_failure(lambda X, Z: rbf(X, Z) * (1 + 2j * (X[:, :1] - Z[:, 0]))).check == "semidefinite"
+    with pytest.raises(InputError, match="items needs a real kernel"):
+        quick(lambda a, b: np.exp(1j * (a - b)), items=[1, 2, 3])
 
 
 @pytest.mark.parametrize(

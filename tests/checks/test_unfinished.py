@@ -33,6 +33,7 @@ def test_a_starved_search_is_inconclusive(monkeypatch):
     with pytest.raises(AssertionError, match="INCONCLUSIVE"):
         assert_valid_kernel(rbf, checks=["semidefinite"])
     assert check_kernel(rbf, checks=["semidefinite"], budget=0.05).passed  # as the note advises
+    assert check_kernel(rbf, checks=["semidefinite"], budget=1e-9)["semidefinite"].status == "inconclusive"
 
 
 @pytest.mark.parametrize(

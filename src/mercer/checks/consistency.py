@@ -11,6 +11,7 @@ from mercer.checks import points
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
 from mercer.checks.model import Check
+from mercer.checks.preparing import is_complex
 from mercer.checks.rounding import MARGIN, OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.counterexamples.confirm.confirmation import NUMERICAL_FLOOR
@@ -30,6 +31,10 @@ def _symmetry(k: Subject, X: Array, Z: Array) -> None:
     try:
         require(k, equation, X=X, Z=Z)
     except Fault as fault:
+        if fault.kind == "asymmetric" and is_complex(k.kernel):
+            raise dataclasses.replace(
+                fault, message=f"complex, but not Hermitian; as two outputs, {fault.message}"
+            ) from None
         if fault.kind != "asymmetric" or not _has_finite_rank(k):
             raise
         # In φ(x)ᵀ A φ(z), a computed A, such as an inverse, may be symmetric to only half its digits.

@@ -82,3 +82,5 @@ class Paced:
             )
         if result.outcome is Outcome.INCONCLUSIVE and not self._stopped:
             raise Inconclusive(result.detail)
+        if not (result.effort.candidates or self._subject.brief):
+            raise Inconclusive("the budget is too small for the search to try a single set")

@@ -13,6 +13,7 @@ from mercer.checks.space import Space
 from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, least_dim
 from mercer.domains.choosing import domains_for
 from mercer.domains.items import Items
+from mercer.errors import InputError
 from mercer.runtime.time_limit import Limit
 
 DEFAULT_DIM = 2
@@ -50,8 +51,13 @@ def kernel_on(
     outputs = settings.outputs if like is None else like.outputs // (1 + was_complex)
     adapted = adapt(kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs)
     if isinstance(space.domain, Items):
-        return on_numbers(adapted, space.domain, limit.renew)
-    return _as_real(adapted) if was_complex or (like is None and _has_imaginary_part(adapted, X)) else adapted
+        adapted = on_numbers(adapted, space.domain, limit.renew)
+    if not (was_complex or (like is None and _has_imaginary_part(adapted, X))):
+        return adapted
+    for name in ("items", "features", "gradient", "input_gradient"):
+        if getattr(settings, name) is not None:
+            raise InputError(f"{adapted.name} returns complex numbers, and the option {name} needs a real kernel")
+    return _as_real(adapted)
 
 
 def is_complex(kernel: Kernel) -> bool:

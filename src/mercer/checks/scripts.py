@@ -6,17 +6,11 @@ from typing import Any
 
 from mercer.checks.faults import Fault
 from mercer.checks.subject import Subject
+from mercer.counterexamples.script_imports import imports_for
 from mercer.domains.item_text import source_of
 from mercer.properties.runners.snippets import literal
 
-_IMPORTS = {
-    "np.": "import numpy as np",
-    "Fraction(": "from fractions import Fraction",
-    "torch.": "import torch",
-    "adapt(": "from mercer.counterexamples.adapters import adapt",
-    "parse_formula(": "from mercer.counterexamples.formula import parse_formula",
-    "without_noise(": "from mercer.checks.white_noise import without_noise",
-}
+_WITHOUT_NOISE = "from mercer.checks.white_noise import without_noise"
 
 
 def script(subject: Subject, fault: Fault) -> str:
@@ -27,7 +21,7 @@ def script(subject: Subject, fault: Fault) -> str:
         for name, value in fault.inputs.items()
     ]
     body = "\n".join([*inputs, *_definitions(subject, statements), *statements])
-    return "\n".join([*(line for use, line in _IMPORTS.items() if use in body), body])
+    return "\n".join([*imports_for(body), *[_WITHOUT_NOISE] * ("without_noise(" in body), body])
 
 
 def source_at(subject: Subject, parameters: Mapping[str, Any]) -> str:

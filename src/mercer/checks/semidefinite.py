@@ -12,7 +12,7 @@ from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
 from mercer.checks.subject import Subject
-from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.probe import KernelFault
@@ -29,6 +29,7 @@ _BRIEF = 0.05  # the share of that for each draw of the parameters
 _SHRINKING = 0.4  # further work, once there is something to shrink and prove
 _LARGEST_CALL = 0.1  # of the work: what one Gram matrix may cost
 _LEAST_POINTS = 100  # that even a slow kernel's sets may have: the tent kernel in the plane needs a lattice of dozens
+_MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has them all
 
 _KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
 
@@ -75,7 +76,7 @@ def _judge(subject: Subject, X: Array) -> None:
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
     try:
-        _require_sound(subject, result_of(confirm(probe, candidate), probe))
+        _require_sound(subject, result_of(confirm(probe, examine(probe, rows)), probe))
     except KernelFault as fault:
         raise Unsuited(fault.detail) from None
 
@@ -113,9 +114,8 @@ def _fault(subject: Subject, result: Result) -> Fault:
         inputs["outputs"] = np.array(result.outputs)
         gram += "[np.arange(len(X))[:, None], np.arange(len(X)), outputs[:, None], outputs]"
         names = subject.kernel.output_names or [str(output) for output in range(subject.outputs)]
-        where += f", with output{'s' * (count > 1)} {', '.join(names[output] for output in result.outputs)}" * (
-            count < 9
-        )
+        if count <= _MOST_NAMED:
+            where += f", with output{'s' * (count > 1)} {', '.join(names[output] for output in result.outputs)}"
     if result.kind == "variogram":
         message = f"not a variogram: vᵀKv = {result.value:.4g} > 0 with Σv = 0, {where} ({proof})"
     else:

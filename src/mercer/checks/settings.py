@@ -1,7 +1,7 @@
 """What the user asks of a run."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +12,7 @@ from hypothesis.strategies import SearchStrategy
 from numpy.typing import DTypeLike
 
 from mercer.counterexamples.criteria import Kind, checked_kind
+from mercer.domains.items import Items
 from mercer.errors import InputError
 
 # Seconds. A first call may import a library and compile the kernel, whatever the budget.
@@ -57,6 +58,8 @@ class Settings:
                 isinstance(value, Real) and 0 < float(value) < math.inf
             ):
                 raise InputError(f"{name} must be a positive number, not {value!r}")
+        if isinstance(self.items, Iterator):  # it is read again for each kernel, and each draw of the parameters
+            object.__setattr__(self, "items", Items.of(self.items).objects)
         self._check_types()
         self._check_combinations()
 

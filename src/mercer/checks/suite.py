@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from threadpoolctl import threadpool_limits
+
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
 from mercer.checks.model import Check
@@ -12,7 +14,6 @@ from mercer.checks.runner import Run, run
 from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import label
-from mercer.kernels.blocks import blas
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
 
@@ -21,7 +22,7 @@ def check(kernel: object, settings: Settings) -> Report:
     checks = selected(settings)
     try:
         # The matrices are small, and on a busy machine BLAS threads spend their time waiting for one another.
-        with quiet(), blas().limit(limits=1), time_limit(settings.patience) as limit:
+        with quiet(), threadpool_limits(1, user_api="blas"), time_limit(settings.patience) as limit:
             if settings.drawn_parameters is not None:
                 return _report(*run_over_parameters(kernel, settings, checks, limit), checks)
             subject = Subject(kernel, settings, settings.fixed_parameters, limit)
