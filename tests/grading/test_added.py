@@ -267,3 +267,10 @@ def test_a_random_solution_is_refused(tmp_path):
     assignment = course(tmp_path, "def f(X): return X + np.random.default_rng().normal()", "inputs = 'checks.py:data'")
     with pytest.raises(InputError, match="other results each time"):
         mark(assignment, lambda X: 0 * X)
+
+
+def test_a_result_that_is_small_by_cancellation_may_err_like_a_usual_one(tmp_path):
+    checks = "near = st.fixed_dictionaries({'x': st.sampled_from([1.0, 0.5, 2.0, 3.0, 1e-4])})"
+    assignment = course(tmp_path, "def f(x): return 2 * np.sin(x / 2) ** 2", "inputs = 'checks.py:near'", checks)
+    assert mark(assignment, lambda x: 1 - np.cos(x)).status == "passed"
+    assert mark(assignment, lambda x: np.float32(1 - np.cos(x))).status == "failed"

@@ -114,6 +114,8 @@ def _undone(group: Sequence[tuple[Answer, int, Array]], subject: str) -> str:
             return _fits(answer, position, np.asarray(undo(actual, answer)))
         return False
 
+    if all(_fits(*each) for each in group):  # so near that any harmless change would seem to mend it
+        return ""
     if all(actual.size == answer.arrays[position].size for answer, position, actual in group):
         for hint, undo in _mistakes(group):
             if all(fits(undo, *each) for each in group):

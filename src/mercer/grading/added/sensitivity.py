@@ -21,7 +21,7 @@ NUDGE_MARGIN = 4  # the worst direction moves the result further than the few th
 BEND = 1e-6
 JUMP = 1e-3  # of the largest number: a change beyond this, for so small a step, is neither a slope nor a kink
 UNSCALED = 0.1  # a change at NUDGE over that at BEND: 1e-4 on a slope, 1e-2 at a square root, and 1 at a jump
-NEGLIGIBLE = 1e-13  # of the usual result: a method's error may go with that, where an argument happens to be tiny
+NEGLIGIBLE = 1e-9  # of the usual result: an error goes with that, where this one is small only by cancellation
 ROOT_OF_ROUNDING = 1e-7  # in place of an exact 0, as √λ gives for an eigenvalue that should vanish
 
 _SCRAMBLERS = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)  # odd, with well-mixed bits
