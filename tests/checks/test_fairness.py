@@ -24,6 +24,17 @@ def test_jitter_on_equal_sets_passes_and_hides_nothing(test, jitter):
     assert not quick(with_jitter(rbf, -1e-3)).passed
 
 
+def test_jitter_is_noticed_where_only_small_entries_show_it_and_on_lists_of_items():
+    assert quick(lambda X, Z: X @ Z.T + 1e-8 * np.eye(len(X), len(Z)) * np.array_equal(X, Z), low=0, high=1000).passed
+    assert quick(lambda A, B: np.minimum.outer(A, B) + np.eye(len(A), len(B)) * (A == B), items=range(20)).passed
+
+
+def test_a_computed_inverse_need_not_be_quite_symmetric():
+    skewed = np.array([[2.0, 1.0], [1.0 + 3e-9, 2.0]])
+    assert quick(lambda X, Z: X @ skewed @ Z.T).passed
+    assert only_failure(lambda X, Z: X @ (skewed + np.diag([1e-6], 1)) @ Z.T).check == "symmetric"
+
+
 @pytest.mark.parametrize("sites", [7, 15])
 def test_a_posterior_is_not_blamed_for_the_rounding_of_what_it_subtracts(sites):
     seen = np.linspace(-3, 3, sites)[:, None]

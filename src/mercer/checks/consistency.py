@@ -20,6 +20,7 @@ from mercer.domains import Array
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
 _LARGEST_SQUARE = 1100
+_ASYMMETRY = 5e-10  # of the kernel's size: the inverse of a matrix with condition 1e7 is no more symmetric
 _CLIFF = 1e-5  # the ratio of one singular value to the one before, where a rank ends
 _PATIENCE = 6.0  # seconds for one large call of a slow kernel
 _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
@@ -27,7 +28,7 @@ _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 def _symmetry(k: Subject, X: Array, Z: Array) -> None:
     axes, source = ((1, 0), "k(Z, X).T") if k.outputs == 1 else ((1, 0, 3, 2), "k(Z, X).transpose(1, 0, 3, 2)")
-    equation = Equation("asymmetric", "k(X, Z)", source, lambda X, Z: (k(X, Z), k(Z, X).transpose(axes)))
+    equation = Equation("asymmetric", "k(X, Z)", source, lambda X, Z: (k(X, Z), k(Z, X).transpose(axes)), _ASYMMETRY)
     try:
         require(k, equation, X=X, Z=Z)
     except Fault as fault:

@@ -1,6 +1,7 @@
 """From the user's options to a domain, and from their kernel to one that gives real matrices on its points."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mercer.checks.numbered import on_numbers
 from mercer.checks.points import spread
 from mercer.checks.settings import Settings
 from mercer.checks.space import Space
+from mercer.checks.white_noise import without_noise
 from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, least_dim
 from mercer.domains.choosing import domains_for
 from mercer.domains.items import Items
@@ -44,12 +46,15 @@ def kernel_on(
     parameters: Mapping[str, Any],
     limit: Limit,
     like: Kernel | None = None,
+    adds_noise: bool = False,
 ) -> Kernel:
     """`like` is a kernel that this one is compared with, and whose outputs it must share."""
     X = spread(space, _TRIAL_POINTS)
     was_complex = like is not None and is_complex(like)
     outputs = settings.outputs if like is None else like.outputs // (1 + was_complex)
     adapted = adapt(kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs)
+    if adds_noise:
+        adapted = _with_noise_in_gram_alone(adapted)
     if isinstance(space.domain, Items):
         adapted = on_numbers(adapted, space.domain, limit.renew)
     if not (was_complex or (like is None and _has_imaginary_part(adapted, X))):
@@ -58,6 +63,11 @@ def kernel_on(
         if getattr(settings, name) is not None:
             raise InputError(f"{adapted.name} returns complex numbers, and the option {name} needs a real kernel")
     return _as_real(adapted)
+
+
+def _with_noise_in_gram_alone(kernel: Kernel) -> Kernel:
+    gram = kernel.gram or (lambda X: kernel.matrix(X, X))
+    return replace(kernel, matrix=without_noise(kernel.matrix, kernel.outputs), gram=gram)
 
 
 def is_complex(kernel: Kernel) -> bool:

@@ -15,7 +15,7 @@ from mercer.checks.faults import Fault
 from mercer.checks.points import EPS, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
-from mercer.checks.white_noise import is_white_noise, without_noise
+from mercer.checks.white_noise import is_white_noise
 from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.domains import Array
@@ -45,29 +45,27 @@ class Subject(Caller):
         self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
         self.remarks: dict[str, str] = {}  # what a check that passes wants the user to know
         self.adds_noise = self._adds_noise()
-        self.kernel = self._quiet(self.kernel)
+        if self.adds_noise:
+            self.kernel = self._with(parameters)
 
     def _adds_noise(self) -> bool:
         """Does it add white noise when its sets are equal, and not only when they are one array?"""
-        if not self.kernel.style.endswith("matrix function") or self.space.has_items:
+        if not self.kernel.style.endswith("matrix function"):
             return False
-        X = spread(self.space, 8)
+        X = np.vstack(
+            [self.space.project(np.zeros(self.space.dim)), spread(self.space, 7)]
+        )  # small entries show it best
         with suppress(Fault):
             return is_white_noise(self.flat(self(X, X)), self.flat(self(X, np.vstack([X, X[:1]]))[:, :-1]))
         return False
 
-    def _quiet(self, kernel: Kernel) -> Kernel:
-        if not self.adds_noise:
-            return kernel
-        gram = kernel.gram or (lambda X: kernel.matrix(X, X))
-        return replace(kernel, matrix=without_noise(kernel.matrix, kernel.outputs), gram=gram)
+    def _with(self, parameters: Mapping[str, Any]) -> Kernel:
+        return kernel_on(self.space, self.original, self.settings, parameters, self.limit, self.kernel, self.adds_noise)
 
     def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
         """k(X, Z) with other parameters."""
         if (key := f"at {parameters!r}") not in self.memo:
-            self.memo[key] = self._quiet(
-                kernel_on(self.space, self.original, self.settings, parameters, self.limit, self.kernel)
-            )
+            self.memo[key] = self._with(parameters)
         return partial(self.matrix_of, self.memo[key].matrix, "k(X, Z)")
 
     def for_users(self, X: Any, Z: Any) -> Array:

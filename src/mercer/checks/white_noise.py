@@ -13,7 +13,7 @@ from mercer.domains import Array
 
 Matrix = Callable[[Any, Any], Any]
 
-_ROUNDING = 1e-13  # of the largest entry: a diagonal that rises by less has only been summed in another order
+_ROUNDING = 1e-13  # of an entry: one that changes by less has only been summed in another order
 _OFF_DIAGONAL = 1e-5  # of the largest entry: what float32 may change elsewhere when a row is added
 
 
@@ -21,6 +21,8 @@ def without_noise(matrix: Matrix, outputs: int = 1) -> Matrix:
     """The kernel, never shown two equal sets: the second gets one more row, whose columns are then dropped."""
 
     def kernel(X: Any, Z: Any) -> Any:
+        if isinstance(Z, list):  # items, which may have no test for equality
+            return np.asanyarray(matrix(X, Z + Z[:1]))[:, :-outputs] if len(X) == len(Z) else matrix(X, Z)
         if X.shape != Z.shape or not (X.dtype == object or np.allclose(X, Z) or np.allclose(Z, X)):
             return matrix(X, Z)
         return np.asanyarray(matrix(X, np.vstack([Z, Z[:1]])))[:, :-outputs]
@@ -33,4 +35,5 @@ def is_white_noise(on_equal_sets: Array, otherwise: Array) -> bool:
     excess, size = on_equal_sets - otherwise, np.abs(otherwise).max()
     added = np.diag(excess)
     elsewhere = np.abs(excess - np.diag(added)).max()
-    return bool(added.min() >= 0 and added.max() > _ROUNDING * size and elsewhere <= _OFF_DIAGONAL * size)
+    is_raised = added > _ROUNDING * np.abs(np.diag(otherwise))
+    return bool(is_raised.any() and added.min() >= -_ROUNDING * size and elsewhere <= _OFF_DIAGONAL * size)
