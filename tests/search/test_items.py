@@ -161,6 +161,17 @@ def test_a_kernel_on_strings_or_sets_needs_items(kernel):
         find_counterexample(kernel, work=0.1)
 
 
+def test_a_kernel_on_vectors_never_sees_a_string():
+    types = set()
+
+    def linear(X, Z):
+        types.add(type(X))
+        return X @ Z.T
+
+    find_counterexample(linear, 2, work=0.01)
+    assert types == {np.ndarray}
+
+
 def test_a_test_for_equality_is_a_kernel_on_vectors_too():
     assert not find_counterexample(lambda x, z: float(np.array_equal(x, z)), 2, work=0.01).faulty
 

@@ -14,7 +14,7 @@ from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.criteria import checked_kind
 from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.items.noticing import refuse_item_kernel
+from mercer.counterexamples.items.noticing import is_blind_to_floats, refuse_item_kernel
 from mercer.counterexamples.problems import Question
 from mercer.counterexamples.rechecking import recheck
 from mercer.counterexamples.result import Effort, Outcome, Result
@@ -118,9 +118,9 @@ def find_counterexample(
     limits = Budget(seconds, work)
     try:
         with quiet_numerics(), limits.enforced(), limits.excusing_imports():
-            if not domains[0].discrete:
-                refuse_item_kernel(kernel, parameters)
             prepared = question.on_each(domains, limits)
+            if not domains[0].discrete and is_blind_to_floats(prepared[0][0].probes(Budget())[1]):
+                refuse_item_kernel(kernel, parameters)
     except TimedOut:
         return _stuck(question, domains[0], limits)
     problems = [problem for problem, _ in prepared]

@@ -9,12 +9,25 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.errors import InputError
 from mercer.runtime.calls import quiet
 
 _WORDS = ("abcab", "abca", "bcb", "cabbacc", "ACGTAC", "ACGT", "the cat sat", "the cat")
 _SAMPLES: dict[str, Sequence[Any]] = {"strings": _WORDS, "sets": [frozenset(word) for word in _WORDS]}
+_POINTS = 4
 _LEAST_VALUES = 3  # a constant or a test for equality takes any objects, and is a kernel on vectors as well
+
+
+def is_blind_to_floats(probe: Probe) -> bool:
+    """Does the kernel fail on random points, or find all pairs of them equally alike? Only then is it in doubt."""
+    try:
+        gram = probe(probe.domain.sample(np.random.default_rng(0), _POINTS))
+    except KernelFault:
+        return True
+    return bool(np.ptp(gram[np.triu_indices(_POINTS, 1)]) == 0)
 
 
 def refuse_item_kernel(kernel: Any, parameters: Mapping[str, Any] | None = None) -> None:
