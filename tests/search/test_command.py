@@ -146,3 +146,18 @@ def test_an_open_end_is_never_reached(mercer):
     assert mercer(*box, *AMPLE)[1].startswith("NOT FINITE")
     status, output = mercer("find", "1 / (x + z) - 0.2", *box[2:], "--open", "low", *AMPLE)
     assert (status, output.splitlines()[0]) == (1, "INVALID (proved): 1 / (x + z) - 0.2 is not a kernel on (0, 10].")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["exp(-r^2)"],
+        ["r", "--variogram", "--dim", "3"],
+        ["min(x, z)", "--low", "0"],
+    ],
+)
+def test_a_formula_that_is_proved_valid_says_so_at_once(mercer, words):
+    actual, output = mercer("find", *words, "--save", "d.json", *AMPLE)
+    assert (actual, output.startswith("VALID (proved)")) == (0, True)
+    assert mercer("recheck", "d.json")[0] == 0
+    assert mercer("recheck", "d.json", "r")[0] == 2

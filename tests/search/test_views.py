@@ -74,7 +74,7 @@ def test_the_plot_has_points_by_sign_the_matrix_and_the_spectrum(formula, dim):
 
 
 def test_nothing_found_gives_nothing_to_keep(tmp_path):
-    result = find_counterexample("exp(-r)", 1, work=0.01)
+    result = find_counterexample(radial(lambda r: np.exp(-r)), 1, work=0.01)
     for keep in (result.plot, result.regression_test, lambda: result.save(tmp_path / "c.json")):
         with pytest.raises(InputError, match="none found"):
             keep()
@@ -113,3 +113,14 @@ def test_the_cost_of_a_guard_is_shown():
 def test_rows_on_which_cholesky_fails_lead_to_diagnose(rows, mentioned):
     result = find_counterexample(radial(lambda r: np.exp(-r * r)), data=rows, work=1)
     assert (result.faulty, "mercer diagnose" in " ".join(repr(result).split())) == (False, mentioned)
+
+
+def test_the_prover_gives_points_that_floats_cannot_show():
+    result = find_counterexample("exp(-r^2.000000000001)", work=0.05)
+    assert (result.found, result.proved, result.dim, result.value < 0) == (True, True, 1, True)
+    assert repr(result).startswith("INVALID (proved)")
+    assert json.loads(json.dumps(result.as_dict()))["derivation"]["verdict"] == "invalid"
+
+
+def test_a_dimension_beyond_the_searchs_reach_is_mentioned():
+    assert "fails from dimension 4" in " ".join(repr(find_counterexample("max(0, 1 - r)^2", work=1)).split())

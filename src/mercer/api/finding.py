@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -10,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from mercer.api.formula_search import search_formula
 from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.criteria import checked_kind
-from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.items.noticing import is_blind_to_floats, refuse_item_kernel
+from mercer.counterexamples.formula import Formula, parse_formula
+from mercer.counterexamples.items.noticing import is_blind_to_floats, is_plain_function, refuse_item_kernel
 from mercer.counterexamples.problems import Question
 from mercer.counterexamples.rechecking import recheck
 from mercer.counterexamples.result import Effort, Outcome, Result
-from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
+from mercer.counterexamples.search import Progress, check_whole_number, quiet_numerics, search_in_turn
 from mercer.domains import Domain
 from mercer.domains.choosing import domains_for
 from mercer.errors import InputError
@@ -56,14 +58,17 @@ class Finding(Described):
         """Draw the points, the Gram matrix and its spectrum, and save the picture if given a path."""
         from mercer.views.finding_plot import draw  # and so is Matplotlib
 
-        figure = draw(self)
+        figure: Figure = draw(self) if self.answer is None else self.answer.plot()
         if path is not None:
             save_figure(figure, Path(path))
         return figure
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a certificate for `mercer recheck`."""
+        """Write a certificate, or the prover's derivation, for `mercer recheck`."""
         about = self.subject
+        if self.answer is not None:
+            self.answer.save(path)
+            return
         Certificate.of(self, about.name, about.formula is not None, about.parameters, about.outputs).write(Path(path))
 
 
@@ -107,6 +112,7 @@ def find_counterexample(
     nominal seconds; given alone, it makes the result the same on a busy machine. Ctrl-C returns the best so far.
     `progress` is called often, with a line that says what is going on.
     """
+    check_whole_number("seed", seed, 0)
     seconds, work = _limit("budget", 5.0 if budget is None and work is None else budget), _limit("work", work)
     kernel, parameters = _with_parameters(kernel, parameters)
     question = Question(kernel, parameters, style, checked_kind(kind), outputs)
@@ -119,14 +125,19 @@ def find_counterexample(
     try:
         with quiet_numerics(), limits.enforced(), limits.excusing_imports():
             prepared = question.on_each(domains, limits)
-            if not domains[0].discrete and is_blind_to_floats(prepared[0][0].probes(Budget())[1]):
+            is_in_doubt = is_plain_function(kernel) and not domains[0].discrete
+            if is_in_doubt and is_blind_to_floats(prepared[0][0].probes(Budget())[1]):
                 refuse_item_kernel(kernel, parameters)
     except TimedOut:
         return _stuck(question, domains[0], limits)
     problems = [problem for problem, _ in prepared]
-    result = search_in_turn(problems, limits, seed=seed, shrink=shrink, progress=progress)
+    search = partial(search_in_turn, problems, limits, seed=seed, shrink=shrink, progress=progress)
+    if isinstance(kernel, Formula) and not domains[0].discrete:
+        result: Result = search_formula(kernel, problems, limits, search)
+    else:
+        result = search()
     adapted = next(adapted for problem, adapted in prepared if problem.domain is result.domain)
-    return Finding(**vars(result), subject=KernelDescription.of(kernel, adapted, parameters))
+    return replace(Finding(**vars(result)), subject=KernelDescription.of(kernel, adapted, parameters))
 
 
 def recheck_certificate(

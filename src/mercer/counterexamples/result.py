@@ -14,6 +14,7 @@ class Outcome(str, Enum):
     INVALID = "invalid"  # vᵀKv < 0, proved or well clear of the kernel's noise
     NOISE = "noise"  # negative eigenvalues were seen, but the kernel's own noise explains them
     NONE_FOUND = "none found"  # which proves nothing
+    VALID = "valid"  # a formula, by the prover's derivation; never by the search
     INCONCLUSIVE = "inconclusive"  # the kernel hung, or was too slow for the search to do its work
     RAISED = "raised"
     NOT_FINITE = "not finite"
@@ -70,7 +71,7 @@ class Result:
     @property
     def faulty(self) -> bool:
         """Is anything wrong: a counterexample, or a kernel that gives no symmetric finite matrix?"""
-        return self.outcome not in (Outcome.NOISE, Outcome.NONE_FOUND, Outcome.INCONCLUSIVE)
+        return self.outcome not in (Outcome.NOISE, Outcome.NONE_FOUND, Outcome.VALID, Outcome.INCONCLUSIVE)
 
     @property
     def dim(self) -> int:

@@ -69,9 +69,8 @@ def search_in_turn(
     progress: Progress | None = None,
 ) -> Result:
     """Search several domains, such as rising dimensions, and report on the earliest in which the kernel fails."""
-    for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    check_whole_number("seed", seed, 0)
+    check_whole_number("max_points", max_points, 1)
     progress = progress or _silent
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     hunts = [
@@ -108,6 +107,11 @@ def search_in_turn(
         starved=result.outcome is Outcome.INCONCLUSIVE,
     )
     return replace(result, seed=seed, effort=effort, cholesky_fails=hunts[0].cholesky_fails)
+
+
+def check_whole_number(name: str, value: int, least: int) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def _silent(message: str) -> None:

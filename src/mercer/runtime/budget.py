@@ -38,6 +38,10 @@ class Budget:
     def elapsed(self) -> float:
         return time.perf_counter() - self.started
 
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.perf_counter()
+
     def affords(self, work: float, seconds: float = 0.0, *, share: float = 1.0) -> bool:
         """Does a step fit in this share of what is left? With no forecast in `seconds`, go by the pace so far."""
         now = time.perf_counter()
@@ -56,7 +60,7 @@ class Budget:
     @contextmanager
     def enforced(self) -> Iterator[None]:
         """Raise `TimedOut` in a step that does not end by itself."""
-        left = self.deadline - time.perf_counter()
+        left = self.seconds_left
         with time_limit(PATIENCE if left == math.inf else max(left, 0) + GRACE) as limit:
             self._each_step = limit if left == math.inf else None
             yield

@@ -1,5 +1,7 @@
 """A finding in a notebook."""
 
+import html
+
 from jinja2 import Template
 
 from mercer.views.finding_model import Described
@@ -25,5 +27,7 @@ _PAGE = Template(
 
 
 def as_html(finding: Described) -> str:
+    if finding.answer is not None:
+        return f"<pre>{html.escape(repr(finding.answer))}</pre>"
     parts = {"headline": headline(finding), "tables": tables(finding), "paragraphs": explanation(finding)}
     return str(_PAGE.render(faulty=finding.faulty, **parts))

@@ -8,7 +8,7 @@ from mercer.domains.item_text import as_json
 from mercer.domains.items import Items
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import positions
-from mercer.views.finding_test import regression_test
+from mercer.views.finding_test import has_test, regression_test
 from mercer.views.finding_text import advice
 
 
@@ -34,7 +34,8 @@ def as_dict(finding: Described) -> dict[str, Any]:
         "enclosure": finding.enclosure or None,
         "detail": finding.detail or None,
         "advice": advice(finding),
-        "regression_test": regression_test(finding) if finding.faulty else None,
+        "regression_test": regression_test(finding) if has_test(finding) else None,
+        "derivation": None if finding.answer is None else finding.answer.as_dict(),
         "seed": int(finding.seed),
         "effort": asdict(finding.effort),
     }

@@ -29,3 +29,5 @@ class KernelDescription:
 @dataclass(frozen=True, eq=False, repr=False)
 class Described(Result):
     subject: KernelDescription = field(default_factory=KernelDescription)
+    answer: Any = None  # as from `mercer.prove`, if it was the prover that settled the matter
+    invalid_from: int | None = None  # the lowest dimension in which the prover shows a formula to fail

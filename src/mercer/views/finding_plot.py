@@ -1,6 +1,5 @@
 """A counterexample as a picture: the points by the sign of their weight, the Gram matrix, and its spectrum."""
 
-import io
 import math
 import textwrap
 
@@ -12,27 +11,20 @@ from matplotlib.ticker import MaxNLocator
 from mercer.domains import Array
 from mercer.domains.items import Items
 from mercer.errors import InputError
+from mercer.views.drawing import BLUE, GREY, RED, Picture
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import MOST_ROWS, counted, item_text, symbol
 from mercer.views.finding_text import headline
 from mercer.views.terminal import plain
 
-_BLUE, _RED, _GREY = "#2166ac", "#c0392b", "#8a94a0"
 _USUAL = 1e-100, 1e100  # sizes of entries that are drawn as they are
 _LONGEST_NAME = 30  # characters
-
-
-class _Picture(Figure):
-    def _repr_png_(self) -> bytes:
-        """A notebook shows a plain `Figure` only once pyplot has been loaded."""
-        self.savefig(image := io.BytesIO(), format="png")
-        return image.getvalue()
 
 
 def draw(finding: Described) -> Figure:
     if not finding.found:
         raise InputError(f"there is no counterexample to draw: the outcome is {finding.outcome.value!r}")
-    figure = _Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
+    figure = Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
     points, gram, spectrum = figure.subplots(1, 3)
     figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
     (_draw_items if isinstance(finding.domain, Items) else _draw_points)(points, finding)
@@ -71,7 +63,7 @@ def _draw_points(axes: Axes, finding: Described) -> None:
     across, up, across_name, up_name = _in_plane(finding.points, weights)
     largest = min(420, 5000 / len(weights))
     areas = largest * (0.15 + 0.85 * np.abs(weights) / np.abs(weights).max())
-    for side, colour, marker, label in ((weights >= 0, _BLUE, "o", "v > 0"), (weights < 0, _RED, "s", "v < 0")):
+    for side, colour, marker, label in ((weights >= 0, BLUE, "o", "v > 0"), (weights < 0, RED, "s", "v < 0")):
         axes.scatter(
             across[side],
             up[side],
@@ -84,8 +76,8 @@ def _draw_points(axes: Axes, finding: Described) -> None:
         )
         axes.plot([], [], marker, color=colour, label=label)
     if up_name == "weight v":
-        axes.vlines(across, 0, up, _GREY, zorder=0)
-        axes.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
+        axes.vlines(across, 0, up, GREY, zorder=0)
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     axes.margins(0.18)
     if up_name != "weight v" and (len(weights) == 1 or 0.1 < np.ptp(across) / max(np.ptp(up), 1e-300) < 10):
         reach = 0.65 * max(np.ptp(across), np.ptp(up)) or 1.0
@@ -104,7 +96,7 @@ def _draw_points(axes: Axes, finding: Described) -> None:
 
 def _draw_items(axes: Axes, finding: Described) -> None:
     weights, places = finding.weights, np.arange(len(finding.weights))
-    axes.barh(places, weights, color=np.where(weights >= 0, _BLUE, _RED).tolist())
+    axes.barh(places, weights, color=np.where(weights >= 0, BLUE, RED).tolist())
     if len(weights) <= MOST_ROWS:
         names = [plain(item_text(item, _LONGEST_NAME)) for item in finding.points]
         axes.set_yticks(places, names, parse_math=False, size=8)
@@ -129,9 +121,9 @@ def _draw_gram(axes: Axes, gram: Array, title: str) -> None:
 def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
     values = np.linalg.eigvalsh((gram + gram.T) / 2)
     ranks, negative = np.arange(1, len(values) + 1), values < 0
-    axes.bar(ranks, values, 0.8 if len(values) < 60 else 1, color=np.where(negative, _RED, _GREY).tolist())
+    axes.bar(ranks, values, 0.8 if len(values) < 60 else 1, color=np.where(negative, RED, GREY).tolist())
     if len(values) >= 60:
-        axes.plot(1, values[0], "v", color=_RED)
+        axes.plot(1, values[0], "v", color=RED)
     axes.axhline(0, color="black", linewidth=0.8)
     if 0 < -values[0] < 0.05 * values[-1]:  # or the one bar that matters would not show
         decade = 10 ** np.floor(np.log10(-values[0]))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mercer.views.finding_json import as_dict
 from mercer.views.finding_model import Described
-from mercer.views.finding_test import regression_test
+from mercer.views.finding_test import has_test, regression_test
 from mercer.views.finding_text import as_text
 from mercer.views.terminal import console, plain
 
@@ -46,7 +46,7 @@ def show_finding(finding: Described, *, as_json: bool, with_test: bool) -> None:
     first, _, rest = as_text(finding).partition("\n")
     screen.print(first, style="bold red" if finding.faulty else "bold")
     screen.print(rest)
-    if with_test and finding.faulty:
+    if with_test and has_test(finding):
         test = regression_test(finding) if len(finding.points) <= _MOST_PASTED else None
         if test and max(map(len, test.splitlines())) <= _WIDEST:
             screen.print(f"\nA regression test:\n\n{plain(test.rstrip())}")

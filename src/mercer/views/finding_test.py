@@ -15,7 +15,13 @@ from mercer.views.finding_tables import is_too_faint_for_floats
 _ONE_LINE = 60  # characters of points that need no line each
 
 
+def has_test(finding: Described) -> bool:
+    return finding.faulty and finding.answer is None
+
+
 def regression_test(finding: Described) -> str:
+    if finding.found and not has_test(finding):
+        raise InputError("floats may not show this violation, so there is no test; save the proof instead")
     if not finding.faulty:
         raise InputError(f"there is nothing to test: the outcome is {finding.outcome.value!r}")
     subject, points = finding.subject, _points(finding)

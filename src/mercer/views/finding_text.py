@@ -131,6 +131,10 @@ def advice(finding: Described) -> list[str]:
             f"The diagonal is zero, as for a distance. If {which} is meant as a variogram or a squared distance, "
             'test that with --variogram, or kind="variogram".'
         )
+    if finding.invalid_from is not None and finding.invalid_from < finding.dim:
+        lines.append(
+            f"In a large enough domain it fails from dimension {finding.invalid_from}; `mercer prove` says why."
+        )
     if finding.imprecise:
         lines.append("The code's error is far beyond float32's, which is a fault: `mercer check` fails it.")
     if finding.cholesky_fails and not finding.faulty:
@@ -148,6 +152,8 @@ def _dims(dims: list[int]) -> str:
 
 
 def as_text(finding: Described) -> str:
+    if finding.answer is not None:
+        return repr(finding.answer)
     blocks = [headline(finding), *(f"{caption}\n{_aligned(table)}" for caption, table in tables(finding).items())]
     return plain("\n\n".join([*blocks, "\n".join(textwrap.fill(line, 100) for line in explanation(finding))]))
 

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from mercer.cli import options
+from mercer.cli.outputs import PICTURES, check_file_option
 from mercer.cli.searching import exit_status, supervised_search
-from mercer.errors import InputError
-from mercer.writing import check_output, write_output
+from mercer.writing import write_output
 
 _LOW, _HIGH = "-3", "3"
 Budget = Annotated[float, typer.Option("--budget", metavar="SECONDS", help="The time for the whole search.")]
@@ -50,13 +50,14 @@ def find(
     The exit status is 1 if the kernel is at fault, 0 if nothing was found, which proves nothing, and 3 if the search
     could not do its work.
     """
-    _check_output("--save", save, ".json")
-    _check_output("--plot", plot, ".png", ".svg", ".pdf")
-    _check_output("--test", test, ".py")
+    check_file_option("--save", save, ".json")
+    check_file_option("--plot", plot, *PICTURES)
+    check_file_option("--test", test, ".py")
     with supervised_search(target, as_json):
         from mercer.api.finding import find_counterexample
         from mercer.cli.targets import load_items, load_target, parse_parameters
         from mercer.views.finding_terminal import progress_line, show_finding
+        from mercer.views.finding_test import has_test
 
         loaded = load_target(target, parse_parameters(parameters))
         loaded_items = None if items is None else load_items(items)
@@ -83,23 +84,18 @@ def find(
     lines = [] if finding.subject.formula else loaded.setup.splitlines()
     setup = "\n".join(dict.fromkeys(lines + (loaded_items.setup.splitlines() if loaded_items else [])))
     finding = replace(finding, subject=replace(finding.subject, setup=setup))
+    has_evidence = finding.found or finding.answer is not None
     try:  # first, so that a closed pipe cannot lose the files
-        if finding.found and save is not None:
+        if has_evidence and save is not None:
             finding.save(save)
-        if finding.found and plot is not None:
+        if has_evidence and plot is not None:
             finding.plot(plot)
-        if finding.faulty and test is not None:
+        if has_test(finding) and test is not None:
             write_output(test, finding.regression_test())
     finally:
         show_finding(finding, as_json=as_json, with_test=test is None)
-    if not finding.found and (save or plot):
+    if not has_evidence and (save or plot):
         typer.echo("There is no counterexample, so no certificate or plot was written.", err=True)
+    if finding.faulty and test is not None and not has_test(finding):
+        typer.echo("Floats may not show this violation, so no test was written; use --save.", err=True)
     raise typer.Exit(exit_status(finding))
-
-
-def _check_output(option: str, path: Path | None, *suffixes: str) -> None:
-    """Before the search, so that its result is not lost to a slip in a name."""
-    if path is not None:
-        if path.suffix.lower() not in suffixes:
-            raise InputError(f"{option} takes a file ending in {' or '.join(suffixes)}, not {path}")
-        check_output(path)

@@ -21,6 +21,10 @@ _POINTS = 4
 _LEAST_VALUES = 3  # a constant or a test for equality takes any objects, and is a kernel on vectors as well
 
 
+def is_plain_function(kernel: object) -> bool:
+    return inspect.isroutine(getattr(kernel, "func", kernel))
+
+
 def is_blind_to_floats(probe: Probe) -> bool:
     """Does the kernel fail on random points, or find all pairs of them equally alike? Only then is it in doubt."""
     try:
@@ -32,7 +36,7 @@ def is_blind_to_floats(probe: Probe) -> bool:
 
 def refuse_item_kernel(kernel: Any, parameters: Mapping[str, Any] | None = None) -> None:
     """Raise `InputError` if a plain function tells strings or sets apart, which code for numbers cannot."""
-    if not inspect.isroutine(getattr(kernel, "func", kernel)):
+    if not is_plain_function(kernel):
         return
     for name, samples in _SAMPLES.items():
         if _varies(lambda a, b: kernel(a, b, **(parameters or {})), samples):
