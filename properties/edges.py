@@ -48,15 +48,18 @@ SINGULAR = 1e-4  # the least eigenvalue that matters, over the largest
 TIED = 5e-3  # the relative gap between two eigenvalues: `np.linalg.eig` loses orthogonality as ε over it
 CLOSE_TO_TIED = 0.03  # the relative gap after the last component: 1,000 power steps resolve it to 1e-13
 
+_ARITHMETIC_ERRORS = ("ValueError", "ZeroDivisionError", "FloatingPointError")  # `math.sqrt` raises the first
+
 
 def edges_of(prop: Property, case: Case, failure: Failure | None = None) -> frozenset[Edge]:
     """The edges that the case lies on; none for an ordinary case. With `failure`, also those that explain it."""
     if prop.lecture_calls is None:
         return edges_of_arrays(case)
     calls = prop.lecture_calls(case)
-    if failure is not None and _pairs_points_with_themselves(calls, failure.calls) and _spares_other_pairs(failure):
-        return edges_of_calls(calls) | {"repeated"}
-    return edges_of_calls(calls)
+    edges = edges_of_calls(calls)
+    if failure is not None and any("Z" in call.names for call in calls) and _is_at_self_pairs(failure, calls):
+        edges |= {"repeated"}
+    return edges - prop.unavoidable_edges()
 
 
 def edges_of_calls(calls: Iterable[Call]) -> frozenset[Edge]:
@@ -84,18 +87,15 @@ def _is_gram(arguments: Case) -> bool:
     return "Z" in arguments and np.array_equal(arguments["X"], arguments["Z"])
 
 
-def _pairs_points_with_themselves(calls: Sequence[Call], made: Sequence[Call]) -> bool:
-    """Either X equals Z, or the course's kernel takes X alone."""
-    takes_one_set = all(sum(isinstance(value, np.ndarray) for value in call.args) == 1 for call in made)
-    return any("Z" in call.names and (takes_one_set or _is_gram(_arguments(call))) for call in calls)
-
-
-def _spares_other_pairs(failure: Failure) -> bool:
+def _is_at_self_pairs(failure: Failure, calls: Sequence[Call]) -> bool:
     """k(X, X) is the most ordinary of calls, but on its diagonal each point meets itself."""
-    wrong = failure.wrong_entries
-    if np.ndim(wrong) != 2:
-        return failure.kind == "raised"  # which pair raised is unknown; a fault in all of them shows in k(X, Z) too
-    return bool(np.count_nonzero(wrong) == np.count_nonzero(np.diagonal(wrong)))
+    takes_one_set = all(sum(isinstance(value, np.ndarray) for value in call.args) == 1 for call in failure.calls)
+    if not takes_one_set and not any(_is_gram(_arguments(call)) for call in calls):
+        return False
+    if np.ndim(wrong := failure.wrong_entries) == 2:
+        return bool(np.count_nonzero(wrong) == np.count_nonzero(np.diagonal(wrong)))
+    # Which pair raised is unknown. If every pair does, then k(X, Z) shows it, where the course has such a call.
+    return not takes_one_set and failure.error in _ARITHMETIC_ERRORS
 
 
 def _edges(function: str, arguments: Case) -> Iterator[Edge]:

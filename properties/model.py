@@ -57,6 +57,7 @@ class Property:
     is_witness: Callable[[Case], bool] | None = None  # for "there exists": whether a case shows it on the reference
     lecture_calls: Callable[[Case], Sequence[Call]] | None = None  # a case's calls before any course's conventions
     admits: Callable[[Case], bool] | None = None  # whether a case is in the course's narrower domain, if it has one
+    unavoidable_edges: Callable[[], frozenset[str]] = frozenset  # in that domain, where they excuse nothing
     simpler: Callable[[Case], Iterable[Case]] = lambda case: ()  # smaller cases to try after a failure
 
 

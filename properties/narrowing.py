@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.runtime.calls import Call
 
-from .domain import COUNTS, MAX_COORDINATE, MAX_DIM, MAX_ROWS, RANGES, TANH_OFFSETS, axis_lengths
-from .edges import EDGES, edges_of, edges_of_calls
+from .domain import COUNTS, MAX_COORDINATE, MAX_DIM, MAX_ROWS, RANGES, TANH_OFFSETS, axis_lengths, in_domain
+from .edges import EDGES, Edge, edges_of, edges_of_calls
 from .model import Case, Property
+from .runners.cases import corner_cases, drawn_cases
+from .signatures import REQUIRED
 
 WIDEST: Mapping[str, tuple[float, float]] = {
     "rows": (1, MAX_ROWS),
@@ -21,6 +24,7 @@ WIDEST: Mapping[str, tuple[float, float]] = {
     "c": TANH_OFFSETS,
 }
 _POINTS = ("X", "Z", "x")
+_ENOUGH_ORDINARY = 3  # a wrong formula can be right on a case or two by luck
 
 
 @dataclass(frozen=True)
@@ -56,26 +60,31 @@ class Narrowing:
 
         if calls_of is None or prop.is_witness:
             return replace(prop, admits=admits, simpler=simpler)
-        return replace(
+        narrowed = replace(
             prop,
             strategy=prop.strategy.map(self._fitted),
-            corners=lambda: tuple(map(self._fitted, prop.corners())),
+            corners=cache(lambda: tuple(map(self._fitted, prop.corners()))),
             admits=admits,
             simpler=simpler,
         )
+        if not (prop.checks_values and self.limits):
+            return narrowed
+        return replace(narrowed, unavoidable_edges=cache(partial(_unavoidable_edges, narrowed)))
 
     def _fitted(self, case: Case) -> Case:
         """Move each parameter to its nearest limit, or a narrow range would turn nearly every case away."""
         fitted = dict(case)
         for name in (self.limits.keys() & RANGES.keys() & case.keys()) - {"n_components"}:
             moved = min(max(case[name], self.limits[name][0]), self.limits[name][1])
-            least, most = TANH_OFFSETS if name == "c" and "a" in case else RANGES[name]
-            if least <= moved <= most:
-                fitted[name] = round(moved) if name in COUNTS else float(moved)
+            fitted[name] = round(moved) if name in COUNTS else float(moved)
+            if name in ("sigma", "r") and moved != case[name]:  # a kernel says most at distances near its width
+                fitted |= _points_scaled(case, moved / case[name])
         return fitted
 
     def _keeps_limits(self, call: Call) -> bool:
         arguments = dict(zip(call.names, call.args, strict=True))
+        if call.function in REQUIRED and not in_domain(arguments):  # a moved parameter can carry a claim out of it
+            return False
         lengths = axis_lengths(arguments)
         found: dict[str, Any] = {
             **arguments,
@@ -85,3 +94,26 @@ class Narrowing:
         }
         spans = ((found[name], *span) for name, span in self.limits.items() if name in found)
         return all(low <= value <= high for values, low, high in spans for value in np.ravel(values))
+
+
+def _points_scaled(case: Case, factor: float) -> Case:
+    """Arrays that were one object stay one. Points that would leave the domain stay as they are."""
+    scaled = {id(case[name]): case[name] * factor for name in _POINTS if name in case}
+    if any(np.abs(points).max() > MAX_COORDINATE for points in scaled.values()):
+        return {}
+    return {name: scaled[id(case[name])] for name in _POINTS if name in case}
+
+
+def _unavoidable_edges(prop: Property) -> frozenset[Edge]:
+    """The fewest edges that must count as ordinary, or a wrong formula would fail at edges alone.
+
+    With σ from 20 to 50, say, every case has an extreme parameter.
+    """
+    cases = corner_cases(prop)
+    found = [edges_of(prop, case) for case in (cases if len(cases) >= _ENOUGH_ORDINARY else drawn_cases(prop, 0))]
+
+    def cost(edges: frozenset[Edge]) -> tuple[object, ...]:
+        ordinary = sum(each <= edges for each in found)
+        return max(_ENOUGH_ORDINARY - ordinary, 0), len(edges), -ordinary, sorted(edges)
+
+    return min({frozenset[Edge](), *found}, key=cost)

@@ -3,6 +3,7 @@
 Every call is also required to return finite numbers and to leave its arguments alone: see `calls` and `model`.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
@@ -145,5 +146,6 @@ _GAPS = (0.0, *(sign * 2.0**-bits for bits in (8, 24, 40) for sign in (-1, 1)))
 def strict_boundary(r: float, start: int, dim: int, gap: float) -> Experiment:
     # Along one axis, with r a power of two, every method computes a tie exactly.
     X, Z = (position * r * np.eye(1, dim, dim - 1) + 0.0 for position in (start, start + 1 + gap))
-    expected = oracles.box_kernel(X, Z, r) if gap else Expected.within(np.zeros((1, 1)), 0)
+    is_exact_tie = gap == 0 and math.frexp(r)[0] == 0.5  # a course's limits may have moved r
+    expected = Expected.within(np.zeros((1, 1)), 0) if is_exact_tie else oracles.box_kernel(X, Z, r)
     return Experiment((call("box_kernel", X=X, Z=Z, r=r),), expected.require)

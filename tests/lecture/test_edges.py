@@ -10,10 +10,11 @@ from mercer.errors import InputError
 from mercer.properties.catalogue import lecture
 from mercer.properties.domain import in_domain
 from mercer.properties.edges import edges_of, edges_of_arrays, edges_of_calls
-from mercer.properties.model import EXAMPLES, call
+from mercer.properties.model import EXAMPLES, Failure, call
 from mercer.properties.narrowing import Narrowing
 from mercer.properties.runners.cases import cases_for, corner_cases, drawn_cases
 from mercer.properties.running import Implementation, run_property
+from mercer.runtime.calls import Call
 
 PROPERTIES = {prop.name: prop for prop in lecture()}
 X, Z = np.array([[1.0, 2], [-0.5, 1], [2, 0.25]]), np.array([[0.5, -1.0], [1.5, 1]])
@@ -96,6 +97,46 @@ def test_leaving_an_edge_out_passes_code_that_fails_only_there():
     squeezed, rooted = (partial(corpus.define, sources[f"sq_dists__{label}"]) for label in ("squeezed", "rooted"))
     assert run_property(prop, Implementation(squeezed)).status == "passed"
     assert run_property(prop, Implementation(rooted)).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("limits", "label"),
+    [
+        ({"sigma": (20, 50)}, "rbf_kernel__missing_two"),
+        ({"columns": (1, 1)}, "sq_dists__rooted"),
+        ({"coordinates": (50, 100)}, "linear_kernel__plus_one"),
+        ({"c": (0, 0)}, "poly_kernel__degree_off_by_one"),
+        ({"r": (30, 30)}, "box_kernel__max_norm"),
+        ({"n_steps": (200, 500)}, "kernel_lms__one_step_short"),
+        ({"n_components": (1, 1)}, "pca_fit__centred"),
+    ],
+)
+def test_an_edge_that_the_limits_make_unavoidable_excuses_no_wrong_formula(limits, label):
+    prop = Narrowing(limits=limits).apply(PROPERTIES[f"{label.split('__')[0]}.values"])
+    result = run_property(prop, Implementation(partial(corpus.define, corpus.sources("wrong")[label])))
+    assert (result.status, result.edges) == ("failed", set())
+
+
+@pytest.mark.parametrize("label", [label for label in corpus.sources(*corpus.RIGHT) if label.startswith("box")])
+def test_a_limit_on_r_makes_no_decimal_tie_count(label):
+    prop = Narrowing(limits={"r": (0.1, 0.7)}).apply(PROPERTIES["box_kernel.strict_boundary"])
+    code = Implementation(partial(corpus.define, corpus.sources(*corpus.RIGHT)[label]))
+    assert run_property(prop, code).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "edges"),
+    [
+        ((X, X, 1.0), "ValueError", {"repeated"}),
+        ((X, X, 1.0), "NameError", set()),
+        ((X, Z, 1.0), "ValueError", set()),
+        ((X, 1.0), "ValueError", set()),  # a course's kernel that takes X alone
+    ],
+)
+def test_an_exception_is_put_down_to_the_diagonal_only_where_another_call_could_deny_it(arguments, error, edges):
+    failure = Failure("", "raised", "", "rbf_kernel", (Call("rbf_kernel", arguments),), error=error)
+    case = {"X": X, "Z": arguments[-2], "sigma": 1.0}
+    assert edges_of(PROPERTIES["rbf_kernel.values"], case, failure) == edges
 
 
 @pytest.mark.parametrize(
