@@ -19,6 +19,7 @@ WITNESS_EXAMPLES = 2000  # the search stops at the first witness, which takes a 
 # short one finds more with cases that are all new.
 BATCH = 10
 MOST_DRAWS = 40  # for each case wanted, since a narrowed domain turns many away
+HOPELESS = 15  # batches with no case admitted: the property's fixed arguments lie outside the domain
 
 
 def batches(prop: Property, profile: Profile, seed: int) -> Iterator[tuple[int, int]]:
@@ -53,7 +54,9 @@ def drawn_cases(prop: Property, seed: int, profile: Profile = "quick") -> list[C
             drawn[pickle.dumps(case)] = case
         return len(drawn) >= wanted or None
 
-    for examples, own_seed in batches(prop, profile, seed):
+    for number, (examples, own_seed) in enumerate(batches(prop, profile, seed)):
+        if number == HOPELESS and not drawn:
+            break
         if falsify(prop.strategy, has_enough, examples=examples, seed=own_seed, shrink_attempts=0):
             break
     return list(drawn.values())
