@@ -1,6 +1,7 @@
 """Kernels written as text, such as `tanh(dot(x, z) - 1)`. The scripts that Mercer writes import this by name."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from numbers import Real
 
 import numpy as np
@@ -14,7 +15,7 @@ __all__ = ["Formula", "parse_formula"]
 MAX_LENGTH = 1000
 
 
-def parse_formula(text: str, parameters: Mapping[str, float] | None = None) -> Formula:
+def parse_formula(text: str, parameters: Mapping[str, float | Fraction] | None = None) -> Formula:
     """Read a formula in the points x and z, their distance r, and any named `parameters`."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}. Put it in a file.")

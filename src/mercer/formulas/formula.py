@@ -19,7 +19,7 @@ class Formula:
     """A matrix kernel k(X, Z), on floats or on balls. `text` and `parameters` are all that it takes to make it."""
 
     text: str
-    parameters: Mapping[str, float]
+    parameters: Mapping[str, float | Fraction]
     tree: Node = field(repr=False, compare=False)
 
     def __call__(self, X: Any, Z: Any) -> Any:

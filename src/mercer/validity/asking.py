@@ -133,7 +133,7 @@ def answer(request: Request, budget: object) -> Proved:
         if proofs and not proofs[-1].valid and inquiry.inexact and not _fails_as_code(request, question, proofs[-1]):
             proofs, obstacle = proofs[:-1], _GUARDED
     tried = tuple({name: None for each in survey.decisions for name in each.tried})
-    return _with_reach(Proved(**vars(inquiry) | {"obstacle": obstacle}, proofs=tuple(proofs), tried=tried))
+    return _with_reach(Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried))
 
 
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:
@@ -194,7 +194,7 @@ def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
         obstacle = "the budget ran out" if seconds_left() < seconds / 20 else ""
     if inquiry.inexact:
         parts = [replace(part, proof=None) if part.verdict == "invalid" else part for part in parts]
-    return Split(**vars(inquiry) | {"obstacle": obstacle}, parameter=parameter, parts=tuple(parts))
+    return Split(**vars(replace(inquiry, obstacle=obstacle)), parameter=parameter, parts=tuple(parts))
 
 
 def replay(path: Path, budget: object) -> Proved | Split:

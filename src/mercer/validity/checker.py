@@ -20,19 +20,24 @@ from mercer.validity.derivation import Proof, Step
 from mercer.validity.points.evidence import gram, refuting_value
 from mercer.validity.question import Question
 from mercer.validity.reading import Reading, Requirement, read
-from mercer.validity.rules import closure, functions, line, profiles, refutations, sphere, variograms
+from mercer.validity.rules import closure, functions, line, profiles, sphere, variograms
+from mercer.validity.rules.refuting import asymptotic, by_coefficients, restricting, spectral
 from mercer.validity.scope import Scope
 
 DEEPEST = 250  # of a step's formula, in which a long sum counts as nested
+# Importing them declares the rules.
 RULE_MODULES = (
     closure,
     functions,
     line,
     profiles,
-    refutations,
     sphere,
     variograms,
-)  # importing them declares the rules
+    asymptotic,
+    by_coefficients,
+    restricting,
+    spectral,
+)
 
 
 class Undischarged(Stuck):

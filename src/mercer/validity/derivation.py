@@ -83,6 +83,13 @@ def steps_of(conclusions: Iterable[Inference]) -> tuple[Step, ...]:
             cited = tuple(numbers[premise] for premise in inference.premises)
             given = {name: text(value) for name, value in inference.given.items()}
             steps.append(
-                Step(claim.kind, text(claim.expr), inference.rule.name, cited, given, claim.limit and text(claim.limit))
+                Step(
+                    claim.kind,
+                    text(claim.expr),
+                    inference.rule.name,
+                    cited,
+                    given,
+                    text(claim.limit) if claim.limit else None,
+                )
             )
     return tuple(steps)

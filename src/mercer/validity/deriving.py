@@ -31,6 +31,7 @@ class Deriver:
 
     question: Question
     obstacles: dict[object, str] = field(default_factory=dict)
+    _plainly_false: set[Scope] = field(default_factory=set)
     _dead_ends: set[Scope] = field(default_factory=set)
 
     def validity(
@@ -43,7 +44,7 @@ class Deriver:
         tactics: Tactics = TACTICS,
     ) -> Proof | None:
         for reading in [scope] if as_given else self._readings(scope, valid=True):
-            if reading not in self._dead_ends:
+            if reading not in self._dead_ends and not any(map(reading.covers, self._plainly_false)):
                 with suppress(OutOfEffort):
                     if proof := self._derived(reading, True, prover := Prover(tactics, reading, effort, only)):
                         return proof
@@ -76,6 +77,9 @@ class Deriver:
         kind: Kind = question.kind if valid else "no kernel" if question.kind == "kernel" else "no variogram"
         try:
             reading = read(question.tree, scope, question.values)
+            if prover.is_plainly_false(claim(kind, reading.expr)):
+                self._plainly_false.add(scope)
+                return None
             lemmas = [_lemma(prover, each) for each in reading.unsettled[:_MOST_REQUIREMENTS]]
             if (conclusion := prover.prove(goal := claim(kind, reading.expr))) is None:
                 self._explain(scope, f"no rule covers {text(_uncovered(prover, goal).expr)}" if valid else "")
@@ -99,9 +103,10 @@ class Deriver:
 
     def _without_some_points(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
         for omitted in _OMISSIONS if valid and not scope.omitted and scope.radius is None else ():
-            if is_undefined_where_omitted(self.question, smaller := replace(scope, omitted=omitted)):
-                if proof := self._derived(smaller, valid, Prover(prover.tactics, smaller, prover.effort, prover.only)):
-                    return proof
+            smaller = replace(scope, omitted=omitted)
+            fresh = Prover(prover.tactics, smaller, prover.effort, prover.only)
+            if is_undefined_where_omitted(self.question, smaller) and (proof := self._derived(smaller, valid, fresh)):
+                return proof
         return None
 
 

@@ -32,9 +32,8 @@ class Question:
 
     @property
     def values(self) -> dict[str, Expr]:
-        return {name: number(value) for name, value in self.parameters.items()} | {
-            self.varied: each for each in self.free.values()
-        }
+        fixed = {name: number(value) for name, value in self.parameters.items()}
+        return fixed | dict(zip([self.varied], self.free.values(), strict=False))
 
     @property
     def balls(self) -> dict[str, Real]:

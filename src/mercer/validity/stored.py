@@ -21,7 +21,7 @@ from mercer.validity.scope import Omitted, Scope
 
 FORMAT = "mercer-derivation"
 MAX_BYTES = 1 << 26
-Number = Annotated[str, Field(pattern=r"^-?\d{1,1200}(/[1-9]\d{0,1200}|(\.\d{1,1200})?(e-?\d{1,3})?)$")]  # exact
+Number = Annotated[str, Field(pattern=r"^-?[0-9]+(/[1-9][0-9]*|(\.[0-9]+)?(e-?[0-9]{1,3})?)$", max_length=4000)]
 Dim = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -78,9 +78,8 @@ def _numbers(texts: Any) -> Any:
 
 
 def _stored_domain(scope: Scope) -> _Domain:
-    return _Domain(
-        scope.fewest, scope.most, *map(_texts, (scope.low, scope.high, scope.radius)), scope.omitted, scope.by_axis
-    )
+    low, high, radius = map(_texts, (scope.low, scope.high, scope.radius))
+    return _Domain(scope.fewest, scope.most, low, high, radius, scope.omitted, scope.by_axis)
 
 
 def _scope(domain: _Domain) -> Scope:
@@ -102,7 +101,8 @@ def as_data(answer: Proved | Split) -> dict[str, Any]:
     if isinstance(answer, Proved):
         return asdict(replace(file, proofs=list(map(_stored_proof, answer.proofs))))
     parts = [
-        _Part(_texts(each.low), _texts(each.high), each.proof and _stored_proof(each.proof)) for each in answer.parts
+        _Part(_texts(each.low), _texts(each.high), _stored_proof(each.proof) if each.proof else None)
+        for each in answer.parts
     ]
     return asdict(replace(file, varied=question.varied, parts=parts))
 
@@ -150,7 +150,7 @@ def _replayed(file: _File) -> Proved | Split:
     if any((low == high) != (at % 2 == 0) for at, (low, high) in enumerate(ends)):
         raise Stuck("its parts do not alternate between single values and intervals")
     parts = (
-        Part(*pair, part.proof and verified(part.proof, question.about(*pair)))
+        Part(*pair, verified(part.proof, question.about(*pair)) if part.proof else None)
         for pair, part in zip(ends, file.parts, strict=True)
     )
     return Split(*about, parameter=file.varied, parts=tuple(parts))

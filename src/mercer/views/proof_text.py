@@ -88,7 +88,8 @@ def about_code(answer: Inquiry) -> list[str]:
     if not answer.is_code or answer.question is None:
         return []
     lines = [
-        f"The code computes {short(answer.formula)}, and any proof is about that formula. `mercer check` tests the code itself."
+        f"The code computes {short(answer.formula)}.",
+        "Any proof is about that formula; mercer check tests the code itself.",
     ]
     readings = [f"{value} as {meaning}" for value, meaning in answer.float_readings.items()]
     if readings:

@@ -55,7 +55,10 @@ def prove(
         from mercer.api import proving
 
         asked: dict[str, Any] = {
-            **{"dim": dim, "sphere": sphere, "parameters": parse_parameters(parameters), "style": style},
+            "dim": dim,
+            "sphere": sphere,
+            "parameters": parse_parameters(parameters),
+            "style": style,
             **{name: text and options.parse_bound(text, f"--{name}") for name, text in (("low", low), ("high", high))},
             "kind": "variogram" if variogram else "kernel",
             **({} if budget is None else {"budget": budget}),
@@ -63,7 +66,7 @@ def prove(
         kernel = load_target(target).kernel if names_code(target) else target
         answer = proving.valid_range(kernel, *_span(vary), **asked) if vary else proving.prove(kernel, **asked)
     try:  # first, so that a closed pipe cannot lose the files
-        if save is not None and (vary or getattr(answer, "proofs", ())) and answer.question:
+        if save is not None and answer.question and (isinstance(answer, proving.Range) or answer.proofs):
             answer.save(save)
         elif save is not None:
             typer.echo("Nothing was proved, so no derivation was saved.", err=True)

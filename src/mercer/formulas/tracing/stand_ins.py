@@ -61,7 +61,12 @@ _ON_SYMBOLS: dict[str, dict[str, Callable[..., Any]]] = {
     },
     "math": {
         **{name: getattr(np, name) for name in "exp expm1 log1p sqrt sin cos tan sinh cosh tanh fabs".split()},  # noqa: SIM905
-        **{"acos": np.arccos, "asin": np.arcsin, "atan": np.arctan, "pow": np.power, "fsum": sum, "log": np.log},
+        "acos": np.arccos,
+        "asin": np.arcsin,
+        "atan": np.arctan,
+        "pow": np.power,
+        "fsum": sum,
+        "log": np.log,
         **{name: lambda t, name=name: getattr(t, name)() for name in ("erf", "erfc", "gamma")},
         "dist": lambda x, z: _one_distance("euclidean")(np.asarray(x), np.asarray(z)),
         "hypot": lambda *parts: np.sqrt(sum(part**2 for part in parts)),

@@ -109,7 +109,8 @@ def _over_coordinates(expr: Expr, each: Interval, space: Space) -> Interval:
 def _function(name: str, parts: list[Interval]) -> Interval:
     function, (*orders, argument) = FUNCTIONS[name], parts
     facts = function.facts
-    known = Interval(*(end if abs(end) == inf else Fraction(end) for end in facts.bounds))
+    low, high = (end if abs(end) == inf else Fraction(end) for end in facts.bounds)
+    known = Interval(low, high)
     known &= POSITIVE if name in ("exp", "gamma", "matern") else REALS
     if name == "wave" and orders[0].low >= -0.5:
         known = _UNIT

@@ -1,19 +1,22 @@
 """Sums, products and powers in normal form. Each result equals what was asked for wherever that is defined.
 
-They call one another, and `functions` supplies the two that they need from outside: exp and abs.
+They call one another, and so do exp and abs, since exp(a)·exp(b) and √(u²) are simplified.
 """
 
 import math
+import operator
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import reduce
 
 from flint import fmpz
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.limits import Stuck, Undefined, check_time
-from mercer.validity.algebra.terms import MINUS_ONE, ONE, ZERO, Expr, number
+from mercer.validity.algebra.terms import MINUS_ONE, ONE, ZERO, Expr, number, remembered
 
 _MOST_BITS = 8000  # of a power of a number that is worked out
+_UNIT = ONE.value
 _SMALL_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
 
 
@@ -21,13 +24,14 @@ def _order(expr: Expr) -> tuple[bool, int, str]:
     return not expr.constant, len(expr.key), expr.key
 
 
+@remembered
 def coefficient(expr: Expr) -> tuple[Fraction, Expr]:
     """The rational factor, and the rest."""
     if expr.op == "number":
         return expr.value, ONE
     if expr.op == "multiply" and expr.args[0].op == "number":
         return expr.args[0].value, _product(expr.args[1:])
-    return Fraction(1), expr
+    return _UNIT, expr
 
 
 def _product(factors: tuple[Expr, ...] | list[Expr]) -> Expr:
@@ -40,7 +44,10 @@ def _scaled(scale: Fraction, monomial: Expr) -> Expr:
     return number(scale) if monomial.key == "1" else Expr("multiply", (number(scale), *monomial.factors))
 
 
+@remembered
 def add(*summands: Expr) -> Expr:
+    if len(summands) == 1:
+        return summands[0]
     check_time()
     like: dict[str, tuple[Fraction, Expr]] = {}
     for summand in summands:
@@ -63,9 +70,11 @@ def divide(top: Expr, bottom: Expr) -> Expr:
     return multiply(top, power(bottom, MINUS_ONE))
 
 
+@remembered
 def multiply(*multiplicands: Expr) -> Expr:
     check_time()
-    scale = math.prod((each.value for each in multiplicands if each.op == "number"), start=Fraction(1))
+    scales = [each.value for each in multiplicands if each.op == "number"]
+    scale = reduce(operator.mul, scales) if scales else _UNIT
     others = [each for each in multiplicands if each.op != "number"]
     if not scale or not others:
         return number(scale)
@@ -96,7 +105,9 @@ def _merged(group: list[Expr]) -> Expr:
 def _times_rational(scale: Fraction, expr: Expr) -> Expr:
     if scale == 1:
         return expr
-    terms = [_scaled(scale * own, monomial) for own, monomial in map(coefficient, expr.terms)]
+    terms = [
+        _scaled(scale if own is _UNIT else scale * own, monomial) for own, monomial in map(coefficient, expr.terms)
+    ]
     return Expr("add", tuple(terms)) if len(terms) > 1 else terms[0]
 
 
@@ -107,6 +118,7 @@ def _pieces(expr: Expr) -> Iterable[Expr]:
     return *common, primitive
 
 
+@remembered
 def looks_negative(expr: Expr) -> bool:
     """True of exactly one of u and −u: by its sign where that is known, and else by its first term's."""
     interval = bounds(expr)
@@ -137,6 +149,7 @@ def content(total: Expr, *, keep_sign: bool = False) -> tuple[list[Expr], Expr]:
     return [*shared, *[number(scale)] * (scale != 1)], _times_rational(1 / scale, total)
 
 
+@remembered
 def power(base: Expr, exponent: Expr) -> Expr:
     """`exponent` is a constant."""
     if exponent.key in ("0", "1") or base.key == "1":
@@ -222,10 +235,11 @@ def _factorised(whole: int, sign: int) -> Iterable[tuple[int, int]]:
         yield whole, sign
 
 
+@remembered
 def exp(argument: Expr) -> Expr:
     powers, rest = [], []
     for term in argument.terms:
-        varying = [factor for factor in term.factors if not factor.constant or term.constant and factor.op == "log"]
+        varying = [factor for factor in term.factors if not factor.constant or (term.constant and factor.op == "log")]
         if len(varying) == 1 and varying[0].op == "log":
             powers.append(power(varying[0].args[0], multiply(*(f for f in term.factors if f is not varying[0]))))
         else:
@@ -235,6 +249,7 @@ def exp(argument: Expr) -> Expr:
     return multiply(*powers, exp(add(*rest)))
 
 
+@remembered
 def absolute(argument: Expr) -> Expr:
     interval = bounds(argument)
     if interval.low >= 0 or interval.high <= 0:

@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 from fractions import Fraction
+from functools import cmp_to_key
 from itertools import pairwise
+from typing import Any
 
 from flint import arb, ctx, fmpq_poly
 
@@ -41,6 +43,15 @@ def sign(expr: Expr) -> int:
     raise Stuck("the sign of a constant could not be settled")
 
 
+def compare(left: Expr, right: Expr) -> int:
+    if left.op == right.op == "number":
+        return int(left.value > right.value) - int(left.value < right.value)
+    return sign(subtract(left, right))
+
+
+by_size = cmp_to_key(compare)
+
+
 def at_least(left: Expr, right: Expr = ZERO) -> bool:
     """False if it could not be shown."""
     with suppress(Stuck):
@@ -75,7 +86,8 @@ def real_roots(polynomial: fmpq_poly, interval: Interval) -> list[Interval]:
             roots.append(around(-factor[0] / factor[1]))
         else:
             with ctx.workprec(BITS):
-                roots += [around(root.real) for root, _ in factor.complex_roots() if root.imag.contains(0)]
+                found: list[Any] = factor.complex_roots()
+                roots += [around(root.real) for root, _ in found if root.imag.contains(0)]
     return [root for root in roots if not ((gap := interval - root).positive or gap.negative)]
 
 
@@ -111,7 +123,7 @@ def _sign_throughout(expr: Expr) -> int | None:
                 low, high = (middle, high) if value(low, low) * value(middle, middle) > 0 else (low, middle)
             _note_root(Interval(low, high), span)
         middle = value(grid[_SAMPLES // 2], grid[_SAMPLES // 2])
-        if crossings or not middle != 0:
+        if crossings or not (middle > 0 or middle < 0):
             return None
         found = 1 if middle > 0 else -1
         return found if _positive_on_pieces(expr if found > 0 else subtract(ZERO, expr), parameter) else None

@@ -8,7 +8,7 @@ from mercer.formulas.printing import as_text, number_text
 from mercer.formulas.tree import Node, call, number
 from mercer.validity.algebra import terms
 from mercer.validity.algebra.building import coefficient, multiply, negate
-from mercer.validity.algebra.terms import DIMENSION, PARAMETER, POINTS, Expr
+from mercer.validity.algebra.terms import DIMENSION, PARAMETER, POINTS, Expr, remembered
 
 SQUARED_DISTANCE = "sum(power(add(x,multiply(-1,z)),2))"
 DOT = "sum(multiply(x,z))"
@@ -19,10 +19,12 @@ _NORMS = {
 _FOLDS = {"largest": "max", "least": "min"}
 
 
+@remembered
 def text(expr: Expr) -> str:
     return as_text(tree(expr))
 
 
+@remembered
 def tree(expr: Expr) -> Node:
     if expr.key == DOT:
         return call("dot", Node("x"), Node("z"))
@@ -65,7 +67,8 @@ def _sum(expr: Expr) -> Node:
 
 def _product(expr: Expr) -> Node:
     scale, rest = coefficient(expr)
-    top, bottom = [], []
+    top: list[Node] = []
+    bottom: list[Node] = []
     for base, exponent in (factor.as_power for factor in rest.factors):
         is_below = exponent.rational is not None and exponent.value < 0
         (bottom if is_below else top).append(_power(base, negate(exponent) if is_below else exponent))

@@ -7,6 +7,7 @@ from math import factorial
 
 from mercer.formulas.functions import FUNCTIONS
 from mercer.formulas.parser import parse
+from mercer.formulas.printing import number_text
 from mercer.formulas.tree import Node
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import (
@@ -73,21 +74,22 @@ def apply(op: str, *args: Expr) -> Expr:
         return written(_DEFINITIONS[op], **named_arguments(args))
     *orders, argument = args
     facts = FUNCTIONS[op].facts
-    for text, relation in facts.requires if argument.constant else ():
-        interval = bounds(written(text, **named_arguments(args)))
-        if interval.negative if relation == ">=" else interval.high <= 0 and (relation == ">" or interval.low >= 0):
-            raise Undefined(f"{op} is not defined there")
+    if argument.constant and any(_fails(written(text, **named_arguments(args)), how) for text, how in facts.requires):
+        raise Undefined(f"{op} is not defined there")
     if facts.parity and looks_negative(argument):
         return multiply(ONE if facts.parity == "even" else MINUS_ONE, apply(op, *orders, negate(argument)))
     if facts.parity == "even" and any(factor.op == "abs" for factor in argument.factors):
         return apply(op, *orders, multiply(*(f.args[0] if f.op == "abs" else f for f in argument.factors)))
-    if argument.rational is not None:
-        for at, value in facts.values.items():
-            if at != "inf" and Fraction(at) == argument.value:
-                return written(value)
+    if argument.rational is not None and (value := facts.values.get(number_text(argument.value))):
+        return written(value)
     if (op, argument.op) in _OF_INVERSE:
         return written(_OF_INVERSE[op, argument.op], t=argument.args[0])
     return (op in _SHORTCUTS and _SHORTCUTS[op](op, argument)) or Expr(op, args)
+
+
+def _fails(expr: Expr, relation: str) -> bool:
+    interval = bounds(expr)
+    return interval.negative if relation == ">=" else interval.high <= 0 and (relation == ">" or interval.low >= 0)
 
 
 def _turned(op: str, angle: Expr) -> Expr | None:
@@ -172,9 +174,9 @@ def _extreme(op: str, a: Expr, b: Expr) -> Expr:
     if gap.low >= 0 or gap.high <= 0:
         return a if (gap.low >= 0) == (op == "max") else b
     sizes = [multiply(*(f.args[0] if f.op == "abs" else f for f in each.factors)) for each in (a, b)]
-    if op == "max" and a.two_point and b.two_point and [absolute(size) for size in sizes] == [a, b]:
-        if sizes[0] != a and sizes[1] != b:  # the max norm of the plane is its 1-norm, turned
-            return multiply(HALF, add(absolute(add(*sizes)), absolute(subtract(*sizes))))
+    are_sizes = all(each.two_point and size != each == absolute(size) for each, size in zip((a, b), sizes, strict=True))
+    if op == "max" and are_sizes:  # the max norm of the plane is its 1-norm, turned
+        return multiply(HALF, add(absolute(add(*sizes)), absolute(subtract(*sizes))))
     return Expr(op, tuple(sorted((a, b), key=lambda each: each.key)))
 
 
@@ -196,8 +198,17 @@ def over_coordinates(op: str, each: Expr, space: Space) -> Expr:
 
 _SHORTCUTS = {"sin": _turned, "cos": _turned, "log": _logarithm, "gamma": _gamma}
 _CONSTRUCTORS: dict[str, Callable[..., Expr]] = {
-    **{"+": add, "add": add, "-": subtract, "*": multiply, "multiply": multiply, "/": divide},
-    **{"^": raised, "power": raised, "exp": exp, "abs": absolute, "negative": negate},
+    "+": add,
+    "add": add,
+    "-": subtract,
+    "*": multiply,
+    "multiply": multiply,
+    "/": divide,
+    "^": raised,
+    "power": raised,
+    "exp": exp,
+    "abs": absolute,
+    "negative": negate,
     "max": lambda *args: reduce(lambda a, b: _extreme("max", a, b), args),
     "min": lambda *args: reduce(lambda a, b: _extreme("min", a, b), args),
     ">": _comparison(if_positive, swapped=False, negated=False),

@@ -86,10 +86,8 @@ class Interval:
         """Where it is defined."""
         if exponent < 0:
             return self.power(-exponent).reciprocal()
-        if exponent.denominator > 1:
-            base = self & NONNEGATIVE
-        else:
-            base = self if exponent.numerator % 2 else abs(self)
+        is_root, is_odd = exponent.denominator > 1, exponent.numerator % 2
+        base = self & NONNEGATIVE if is_root else self if is_odd else abs(self)
 
         def raised(end: End) -> Interval:
             if end in (0, 1, inf, -inf):

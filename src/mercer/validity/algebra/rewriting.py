@@ -1,6 +1,7 @@
 """Expand, put over a common denominator, factor, and so tell whether two expressions are equal."""
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import reduce
 
@@ -12,7 +13,18 @@ from mercer.validity.algebra.building import add, coefficient, divide, exp, mult
 from mercer.validity.algebra.functions import apply, written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.substitution import assuming, rebuilt
-from mercer.validity.algebra.terms import BRANCHES, EACH, HALF, ONE, OVER_COORDINATES, PIECEWISE, ZERO, Expr, number
+from mercer.validity.algebra.terms import (
+    BRANCHES,
+    EACH,
+    HALF,
+    ONE,
+    OVER_COORDINATES,
+    PIECEWISE,
+    ZERO,
+    Expr,
+    number,
+    remembered,
+)
 
 _MOST_TERMS = 1500
 _MOST_FACTORED_DEGREE = 60
@@ -34,6 +46,7 @@ _PRODUCTS = {
 ANGLE_SUMS = {"cos": "cos(a)*cos(b) - sin(a)*sin(b)", "sin": "sin(a)*cos(b) + cos(a)*sin(b)"}
 
 
+@remembered
 def distributed(expr: Expr) -> Expr:
     """Products and whole powers of sums multiplied out. The arguments of functions stay as they are."""
     if expr.op == "add":
@@ -58,6 +71,7 @@ def _times(left: Expr, right: Expr) -> Expr:
     return add(*(distributed(multiply(a, b)) for a in left.terms for b in right.terms))
 
 
+@remembered
 def expanded(expr: Expr) -> Expr:
     """Multiplied out at every depth, with as few kinds of function as possible, and no product of sines and cosines."""
     if not expr.args:
@@ -102,6 +116,7 @@ def _linearised(term: Expr) -> Expr:
     return add(*map(_linearised, _times(rest, total).terms))
 
 
+@remembered
 def together(expr: Expr) -> Expr:
     """As a product of powers, in which each sum is multiplied out and has no denominator."""
     if expr.op == "power" and expr.args[1].whole is None and (base := together(expr.args[0])).op == "add":
@@ -131,6 +146,7 @@ def _least(exponents: list[Expr], base: Expr) -> Expr | None:
     return number(lowest) if lowest < 0 and bounds(base).positive else None
 
 
+@remembered
 def factored(expr: Expr) -> Expr:
     """`together`, with each sum factored over the rationals."""
     powers = (factor.as_power for factor in together(expr).factors)
@@ -187,6 +203,7 @@ def hyperbolic(expr: Expr) -> Expr:
     return paired(factored(expanded(expr))) if any(part.op in ("exp", "tanh", "sinh") for part in expr.walk()) else expr
 
 
+@remembered
 def equal(left: Expr, right: Expr) -> bool:
     """Wherever both are defined. False means only that this could not be shown."""
     try:
@@ -228,6 +245,7 @@ def tests_in(expr: Expr) -> list[Expr]:
     return [test for arg in expr.args for test in tests_in(arg)] + ([test_of(expr)] if expr.op in PIECEWISE else [])
 
 
+@remembered
 def constant_part(term: Expr) -> tuple[Expr, Expr]:
     """A product as its constant factor, and the rest. A constant in an exponent counts as a factor."""
     constants, others = [], []
@@ -240,7 +258,8 @@ def constant_part(term: Expr) -> tuple[Expr, Expr]:
     return multiply(*constants), multiply(*others)
 
 
-def collected(expr: Expr) -> dict[Expr, Expr]:
+@remembered
+def collected(expr: Expr) -> Mapping[Expr, Expr]:
     """The constant coefficient of each distinct term, after constants are multiplied into sums."""
     found: dict[Expr, Expr] = {}
     for scale, rest in map(constant_part, expr.terms):

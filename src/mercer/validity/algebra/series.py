@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cmp_to_key, reduce
+from functools import reduce
 from math import factorial, inf
 
 from mercer.formulas.functions import FUNCTIONS
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, divide, exp, multiply, negate, power, subtract
-from mercer.validity.algebra.constants import sign
+from mercer.validity.algebra.constants import by_size, compare, sign
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.functions import apply, written
 from mercer.validity.algebra.intervals import POSITIVE, REALS
@@ -34,14 +34,8 @@ class Series:
         return self.terms[0][0] if self.terms else self.error or _FLAT
 
 
-def _compare(a: Expr, b: Expr) -> int:
-    if a.op == b.op == "number":
-        return int(a.value > b.value) - int(a.value < b.value)
-    return sign(subtract(a, b))
-
-
 def _least(*orders: Expr | None) -> Expr | None:
-    return min((order for order in orders if order is not None), key=cmp_to_key(_compare), default=None)
+    return min((order for order in orders if order is not None), key=by_size, default=None)
 
 
 class _Expander:
@@ -55,11 +49,11 @@ class _Expander:
         kept: list[Term] = []
         while like:  # the least first, so that exponents beyond those kept need not be in a known order
             exponent = _least(*like) or ZERO
-            if error is not None and _compare(exponent, error) >= 0:
+            if error is not None and compare(exponent, error) >= 0:
                 break
             if len(kept) == self.count:
                 return Series(tuple(kept), exponent)
-            scale = distributed(add(*(s for e in list(like) if not _compare(e, exponent) for s in like.pop(e))))
+            scale = distributed(add(*(s for e in list(like) if not compare(e, exponent) for s in like.pop(e))))
             if scale.terms and (scale.uses or bounds(scale).nonzero or sign(scale)):
                 kept.append((exponent, scale))
         return Series(tuple(kept), error)
@@ -121,7 +115,7 @@ class _Expander:
         return self.times(lead, self.composed(binomials, self.relative(base)))
 
     def function(self, expr: Expr, inner: Series) -> Series:
-        trend = _compare(inner.order, ZERO)
+        trend = compare(inner.order, ZERO)
         if expr.op == "log" and trend:
             self.leading(inner)
             return Series((), _LOGARITHMIC)
@@ -129,7 +123,7 @@ class _Expander:
             return self.at_infinity(expr, inner)
         centre = ZERO if trend else inner.terms[0][1]
         small = inner if trend else Series(inner.terms[1:], inner.error)
-        if _compare(small.order, ZERO) <= 0:
+        if compare(small.order, ZERO) <= 0:
             raise Stuck("it has no known expansion")
         if expr.op == "matern" and trend:
             return self.matern(expr.args[0], inner)
@@ -192,10 +186,10 @@ def limit(function: Expr, point: Expr | None, side: int = 1) -> Expr:
             if count == 7:
                 raise
             continue
-        if (trend := _compare(series.order, ZERO)) > 0:
+        if (trend := compare(series.order, ZERO)) > 0:
             return ZERO
         if series.terms:
-            if trend < 0 or (series.error is not None and _compare(series.error, ZERO) <= 0):
+            if trend < 0 or (series.error is not None and compare(series.error, ZERO) <= 0):
                 break
             return series.terms[0][1]
     raise Stuck("it has no finite limit")

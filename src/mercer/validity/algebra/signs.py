@@ -85,7 +85,11 @@ def evident(expr: Expr, relation: str) -> bool:
 
     def by_bounds(form: Expr) -> bool:
         interval = bounds(form)
-        return {"!=": interval.nonzero, ">": interval.positive, ">=": interval.low >= 0}[relation]
+        return (
+            interval.nonzero
+            if relation == "!="
+            else interval.positive or (relation == ">=" and bool(interval.low >= 0))
+        )
 
     if by_bounds(expr):
         return True
@@ -176,11 +180,12 @@ def _by_slope(function: Expr, span: Span, needs_positive_end: bool, depth: int) 
     for end, side in ((span.low, 1), (span.high, -1)):
         with suppress(Stuck):
             mirrored = at(function, negate(variable(-span.interval))) if end is None and side > 0 else function
-            if -side not in _sampled(slope, span) and (above if needs_positive_end else at_least)(
-                limit(mirrored, end, side)
+            if (
+                -side not in _sampled(slope, span)
+                and (above if needs_positive_end else at_least)(limit(mirrored, end, side))
+                and _holds(multiply(number(side), slope), span, False, depth - 1)
             ):
-                if _holds(multiply(number(side), slope), span, False, depth - 1):
-                    return True
+                return True
     return False
 
 

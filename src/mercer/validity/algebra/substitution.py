@@ -19,6 +19,7 @@ from mercer.validity.algebra.terms import (
     T,
     X,
     Z,
+    remembered,
     symbol,
     variable,
 )
@@ -52,6 +53,7 @@ def _replacing(replacement: Callable[[Expr], Expr | None], uses: int, *, everywh
     return rewrite
 
 
+@remembered
 def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
     """What holds of one coordinate need not hold of the others, so it is not carried into sums over them."""
 
@@ -83,6 +85,7 @@ def _as_multiple(product: Expr, part: Expr) -> tuple[Expr, list[Expr]] | None:
     return count, [*constants, *(factor for factor in product.args if factor.as_power[0] not in wanted)]
 
 
+@remembered
 def at(function: Expr, value: Expr) -> Expr:
     """A function of t, at this value."""
     return _replacing(lambda part: value if part.op == "symbol" else None, T)(function)
@@ -107,11 +110,13 @@ def _other_point(coordinate: Expr) -> Expr:
     return Expr("symbol", value=replace(coordinate.value, name=name, uses=coordinate.uses ^ POINTS))
 
 
+@remembered
 def swapped(expr: Expr) -> Expr:
     """k(z, x)."""
     return with_points(expr, {X: _other_point, Z: _other_point})
 
 
+@remembered
 def diagonal(expr: Expr) -> Expr:
     """k(x, x)."""
     return with_points(expr, {Z: _other_point})
@@ -142,7 +147,7 @@ def _is_denominator(expr: Expr) -> bool:
 
 
 def assuming(test: Expr, sign: int, name: str) -> Rewrite | None:
-    """Rewrites expressions for the points at which `test` has this sign, through a new symbol. None if there are none."""
+    """A rewriting, through a new symbol, for the points at which `test` has this sign; None if there are none."""
     interval = bounds(test)
     if not sign:
         value = ZERO

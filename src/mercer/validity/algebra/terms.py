@@ -8,11 +8,14 @@ functions of the table, `op` is one of:
 - "sum", "prod", "largest" and "least", over the coordinates. Inside them x and z stand for one coordinate each.
 """
 
-from collections.abc import Iterator
+import itertools
+import operator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce, wraps
 from math import inf
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from mercer.validity.algebra.intervals import REALS, Interval
 from mercer.validity.algebra.limits import Stuck
@@ -22,6 +25,11 @@ X, Z, T, AUXILIARY, PARAMETER, DIMENSION, EACH = (1 << bit for bit in range(7))
 POINTS = X | Z
 _VARIABLE = POINTS | T | AUXILIARY
 _LONGEST_KEY = 40_000
+_MOST_BITS = 12_000  # Python prints no longer integer
+_MOST_KNOWN = 150_000  # expressions and results that are kept: some tens of megabytes
+_known: dict[Hashable, Any] = {}
+_serials = itertools.count()
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 OVER_COORDINATES = ("sum", "prod", "largest", "least")
 BRANCHES = ("if positive", "if zero")
 PIECEWISE = (*BRANCHES, "abs", "max", "min")
@@ -47,22 +55,37 @@ class Symbol:
 
 
 class Expr:
-    __slots__ = ("args", "bounds", "key", "op", "uses", "value")
+    """Equal expressions may differ in the intervals of their symbols. Those with one `serial` do not."""
 
-    def __init__(self, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> None:
-        self.op, self.args, self.value = op, args, value
-        self.bounds: Interval | None = None
-        self.uses: int = value.uses if op == "symbol" else 0
+    __slots__ = ("args", "bounds", "key", "op", "serial", "uses", "value")
+    op: str
+    args: tuple["Expr", ...]
+    value: Any
+    key: str
+    uses: int
+    serial: int
+    bounds: Interval | None
+
+    def __new__(cls, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> "Expr":
+        identity = (
+            (value.numerator, value.denominator) if op == "number" else (op, value, *[each.serial for each in args])
+        )
+        if (self := _known.get(identity)) is None:
+            self = super().__new__(cls)
+            self._describe(op, args, value)
+            _keep(identity, self)
+        return self
+
+    def _describe(self, op: str, args: tuple["Expr", ...], value: Any) -> None:
+        self.op, self.args, self.value, self.bounds, self.serial = op, args, value, None, next(_serials)
+        if op == "number" and max(value.numerator.bit_length(), value.denominator.bit_length()) > _MOST_BITS:
+            raise Stuck("a number grew too long")
         if op == "symbol":
-            self.key: str = (
-                f"{value.name}{'' if value.axis is None else f'[{value.axis}]'}{'$' * (value.uses == PARAMETER)}"
-            )
+            self.uses = value.uses
+            self.key = f"{value.name}{'' if value.axis is None else [value.axis]}{'$' * (value.uses == PARAMETER)}"
         else:
+            self.uses = reduce(operator.or_, [arg.uses for arg in args], 0) & ~(EACH * (op in OVER_COORDINATES))
             self.key = f"{op}({','.join([arg.key for arg in args])})" if args else str(value)
-        for arg in args:
-            self.uses |= arg.uses
-        if op in OVER_COORDINATES:
-            self.uses &= ~EACH
         if len(self.key) > _LONGEST_KEY:
             raise Stuck("the expression grew too large")
 
@@ -111,9 +134,28 @@ class Expr:
         yield self
 
 
+def _keep(identity: Hashable, value: object) -> None:
+    if len(_known) > _MOST_KNOWN:
+        _known.clear()
+    _known[identity] = value
+
+
+def remembered(function: _Function) -> _Function:
+    """For a function of expressions alone. With a parameter it runs again, so that it notes its turning points."""
+
+    @wraps(function)
+    def recalled(*args: Expr) -> Any:
+        identity = (function, *[arg.serial for arg in args])
+        if (result := _known.get(identity, _known)) is _known:
+            result = function(*args)
+            if not any(arg.uses & PARAMETER for arg in args):
+                _keep(identity, result)
+        return result
+
+    return cast(_Function, recalled)
+
+
 def number(value: Fraction | int) -> Expr:
-    if max(value.numerator.bit_length(), value.denominator.bit_length()) > 12_000:  # Python prints no longer integer
-        raise Stuck("a number grew too long")
     return Expr("number", value=value if type(value) is Fraction else Fraction(value))
 
 

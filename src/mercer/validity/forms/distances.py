@@ -12,7 +12,7 @@ from mercer.validity.algebra.intervals import NONNEGATIVE, REALS
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, equal, square_root, together
 from mercer.validity.algebra.substitution import at, diagonal, replaced, solutions, swapped
-from mercer.validity.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, variable
+from mercer.validity.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, remembered, variable
 from mercer.validity.forms.features import (
     coefficients,
     depending_on,
@@ -24,11 +24,13 @@ from mercer.validity.forms.features import (
 )
 
 
+@remembered
 def is_difference(expr: Expr) -> bool:
     """Is it g(x) − g(z)?"""
     return expr.two_point and not depending_on(summands(expr), POINTS) and equal(expr, negate(swapped(expr)))
 
 
+@remembered
 def square_count(expr: Expr) -> float | None:
     """The number of coordinates of g, or a bound on it, if the expression is ‖g(x) − g(z)‖²."""
     count = 0.0
@@ -90,6 +92,7 @@ def function_of(expr: Expr, inner: Expr, *, nonnegative: bool = False) -> Expr |
     return next((form for form in written_in(expr, inner, t) if not form.uses & POINTS), None)
 
 
+@remembered
 def profile_of(expr: Expr, square: Expr) -> Expr | None:
     """φ, for t ≥ 0, if the expression is φ(√square)."""
     t = variable(NONNEGATIVE)

@@ -14,7 +14,7 @@ from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
 from mercer.validity.algebra.signs import Span
 from mercer.validity.algebra.substitution import swapped
-from mercer.validity.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z
+from mercer.validity.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z, remembered
 
 Matrix = dict[tuple[Expr, Expr], Expr]  # by the two features, each as a function of x
 _MOST_FEATURES = 150
@@ -39,6 +39,7 @@ def depending_on(parts: list[Expr], points: int) -> list[Expr]:
     return [part for part in parts if part.uses & POINTS == points]
 
 
+@remembered
 def may_separate(expr: Expr) -> bool:
     """A quick test that can err only towards True."""
     if not expr.two_point:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cmp_to_key
 from itertools import pairwise
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import negate, subtract
-from mercer.validity.algebra.constants import sign
+from mercer.validity.algebra.constants import by_size, sign
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import if_positive
 from mercer.validity.algebra.intervals import POSITIVE
@@ -17,7 +16,7 @@ from mercer.validity.algebra.rewriting import branch_of, equal, factored, test_o
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on, replaced, solutions
-from mercer.validity.algebra.terms import PIECEWISE, ZERO, Expr, T, variable
+from mercer.validity.algebra.terms import PIECEWISE, ZERO, Expr, T, remembered, variable
 
 _MOST_PIECES = 12
 
@@ -55,12 +54,14 @@ class Pieces:
         return whole
 
 
+@remembered
 def pieces_of(function: Expr) -> Pieces:
     """`Stuck` unless every knot is found exactly, and every piece is shown to be analytic."""
     found: list[tuple[Span, Expr]] = []
     for span, formula in _split(function, Span()):
-        if found and found[-1][1] == formula and is_analytic(formula, wider := Span(found[-1][0].low, span.high)):
-            if span.low is None or equal(at(function, span.low), at(formula, span.low)):
+        if found and found[-1][1] == formula:
+            wider, knot = Span(found[-1][0].low, span.high), span.low or ZERO
+            if is_analytic(formula, wider) and equal(at(function, knot), at(formula, knot)):
                 found[-1] = wider, on(formula, wider.interval)
                 continue
         if not is_analytic(formula, span) or len(found) > _MOST_PIECES:
@@ -77,7 +78,7 @@ def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
     test = test_of(choice)
     if not is_analytic(test, span):
         raise Stuck("it is not made of a few smooth pieces")
-    knots = sorted(_zeros(test, span), key=cmp_to_key(lambda a, b: sign(subtract(a, b))))
+    knots = sorted(_zeros(test, span), key=by_size)
     for part in (Span(*ends) for ends in pairwise([span.low, *knots, span.high])):
         side = sign(at(test, part.inside(Fraction(1, 2))))
         yield from _split(replaced(function, choice, branch_of(choice, side)), part)

@@ -104,7 +104,7 @@ def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
     if not lies_in(scope, found.points) or len(found.points) != (len(found.weights) or 2):
         raise Stuck("the points do not lie in the domain, each with its weight")
     is_variogram = question.kind == "variogram" and bool(found.weights)
-    if is_variogram and sum(found.weights):
+    if is_variogram and sum(found.weights, Fraction(0)):
         raise Stuck("the weights do not sum to zero")
     for bits in _PRECISIONS:
         with ctx.workprec(bits):
@@ -123,12 +123,8 @@ def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool
         return False
 
     def placed(point: Point) -> list[Expr]:
-        size = (
-            power(number(sum(each**2 for each in point) / scope.radius**2), number(Fraction(-1, 2)))
-            if scope.radius
-            else None
-        )
-        return [multiply(number(each), size) if size else number(each) for each in point]
+        square = sum((each**2 for each in point), Fraction(0)) / scope.radius**2 if scope.radius else Fraction(1)
+        return [multiply(number(each), power(number(square), number(Fraction(-1, 2)))) for each in point]
 
     rows, terms = list(map(placed, found.points)), []
     for x, u in zip(rows, found.weights, strict=True):

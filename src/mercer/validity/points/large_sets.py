@@ -22,7 +22,7 @@ _CLEAR = 1e-12  # of k(x, x): above the error of an FFT in floats
 
 
 def as_formula(question: Question) -> Formula:
-    return Formula("", question.parameters, question.tree)  # type: ignore[arg-type]
+    return Formula("", question.parameters, question.tree)
 
 
 def _domain(scope: Scope, reach: float) -> Domain:
@@ -40,8 +40,8 @@ def _domain(scope: Scope, reach: float) -> Domain:
 def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0) -> PointSet | None:
     """`reach` bounds the coordinates where the scope does not."""
     check_time()
-    limits = {"seconds": seconds_left() / 2, "work": work, "shrink_work": min(work, 0.1)}
-    result = search(as_formula(question), _domain(scope, reach), kind=question.kind, **limits)  # type: ignore[arg-type]
+    formula, domain, seconds = as_formula(question), _domain(scope, reach), seconds_left() / 2
+    result = search(formula, domain, kind=question.kind, seconds=seconds, work=work, shrink_work=min(work, 0.1))
     if not len(result.weights):
         return None
     weights = list(map(as_written, result.weights))

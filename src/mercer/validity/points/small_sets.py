@@ -1,4 +1,4 @@
-"""Small regular sets, tried in high precision. Close points stand in for derivatives, so they show the faintest flaw."""
+"""Small regular sets, tried in high precision. Close points stand in for derivatives, and show the faintest flaw."""
 
 import itertools
 import math
@@ -142,10 +142,8 @@ def _refutation(question: Question, scope: Scope, points: tuple[Point, ...], bit
     if not usable:
         return None
     entries = matrix[np.ix_(usable, usable)].ravel()
-    ridge = (
-        max(abs(each).upper() for each in entries) * arb(2) ** (-bits // 2)
-        + 4 * len(usable) * max(each.rad() for each in entries)
-    ).mid()
+    size, error = max(abs(each).upper() for each in entries), max(each.rad() for each in entries)
+    ridge = arb(size * arb(2) ** (-bits // 2) + 4 * len(usable) * error).mid()
     if not ridge > 0 or (weights := _negative_direction(question, matrix, usable, ridge)) is None:
         return None
     chosen = usable[: len(weights)]
@@ -168,9 +166,9 @@ def _negative_direction(question: Question, matrix: Any, chosen: list[int], ridg
         check_time()
         scaled: list[arb] = []
         for j in range(k):
-            scaled.append((row[j] - sum(map(arb.__mul__, scaled, lower[j]))).mid())
+            scaled.append(arb(row[j] - sum(map(arb.__mul__, scaled, lower[j]))).mid())
         lower.append([(value / pivot).mid() for value, pivot in zip(scaled, pivots, strict=True)])
-        pivots.append((row[k] + ridge - sum(map(arb.__mul__, scaled, lower[k]))).mid())
+        pivots.append((ridge + arb(row[k] - sum(map(arb.__mul__, scaled, lower[k])))).mid())
         if not pivots[k] > 0:
             weights = [arb(0)] * k + [arb(1)]
             for j in reversed(range(k)):

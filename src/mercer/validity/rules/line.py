@@ -86,7 +86,7 @@ def cosine_series(claim: Claim, *, h: Expr, length: Expr, profile: Expr) -> Rema
     )
     require(at_least(area), "the mean is not negative")
     for first in (1, 2):  # the odd n, and the even ones
-        terms, slope = [], derivative(profile)
+        terms, slope = list[Expr](), derivative(profile)
         while slope.terms:
             ends = subtract(multiply(number((-1) ** first), at(slope, length)), at(slope, ZERO))
             terms.append(multiply(power(multiply(MINUS_ONE, t), number(len(terms))), ends))

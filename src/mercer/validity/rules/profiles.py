@@ -19,6 +19,7 @@ from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.closure import require_form
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
 from mercer.validity.spectra.compact import has_nonnegative_cosine_transform
+from mercer.validity.spectra.modulated import has_nonnegative_transform
 from mercer.validity.spectra.positivity import is_nonnegative
 
 _T = variable(POSITIVE)
@@ -172,7 +173,9 @@ def spectrum(claim: Claim) -> Remarks:
 )
 def cosine_transform(claim: Claim) -> Remarks:
     require(claim.dim == 1, "it is on a line")
-    require(has_nonnegative_cosine_transform(_continuous_pieces(claim)), "the cosine transform is nowhere negative")
+    pieces = _continuous_pieces(claim)
+    holds = has_nonnegative_cosine_transform(pieces) if pieces.knots else has_nonnegative_transform(claim.expr)
+    require(holds, "the cosine transform is nowhere negative")
     return None
 
 

@@ -72,7 +72,7 @@ def gegenbauer(claim: Claim) -> Remarks:
     "great circle",
     "kernel",
     "profile",
-    reason="a profile of the angle, with support within π, that is valid in an odd dimension no lower than the sphere's",
+    reason="that profile of the angle: it ends by π, and its dimension is odd and no lower than the sphere's",
     source="Gneiting, Strictly and non-strictly positive definite functions on spheres (2013); Nie and Ma (2019)",
 )
 def great_circle(claim: Claim, flat: Claim, *, profile: Expr) -> Remarks:

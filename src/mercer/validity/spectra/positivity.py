@@ -7,7 +7,6 @@ settles the sign near 0, and likewise near infinity; Taylor's theorem on balls c
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cmp_to_key
 from math import comb, factorial
 
 from flint import acb, arb, ctx
@@ -16,7 +15,7 @@ from mercer.formulas.on_balls import exact
 from mercer.formulas.on_balls import power as ball_power
 from mercer.validity.algebra.bounds import ball
 from mercer.validity.algebra.building import add, exp, multiply, negate, power, subtract
-from mercer.validity.algebra.constants import sign
+from mercer.validity.algebra.constants import by_size, sign
 from mercer.validity.algebra.intervals import POSITIVE, Interval
 from mercer.validity.algebra.limits import Stuck, check_time
 from mercer.validity.algebra.signs import Span, nonnegative
@@ -111,7 +110,7 @@ def value_at(spectrum: Spectrum, w: Fraction, bits: int = _BITS) -> arb:
 
 
 def is_nonnegative(spectrum: Spectrum) -> bool:
-    rates = {each.rate for each in (*spectrum.poles, *spectrum.bells)}
+    rates = {*(pole.rate for pole in spectrum.poles), *(bell.rate for bell in spectrum.bells)}
     is_rational = not spectrum.bells and all(
         (pole.order.whole or 99) <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles
     )
@@ -184,7 +183,7 @@ def _leading_power(spectrum: Spectrum) -> tuple[Expr, Expr, list[int]]:
     taken = [0] * len(spectrum.poles)
     for _ in range(_DEEPEST_ZERO):
         orders = [add(pole.order, number(n)) for pole, n in zip(spectrum.poles, taken, strict=True)]
-        least = min(orders, key=cmp_to_key(lambda a, b: sign(subtract(a, b))))
+        least = min(orders, key=by_size)
         due = [at for at, order in enumerate(orders) if not sign(subtract(order, least))]
         scale = _summed_at_infinity([(spectrum.poles[at], taken[at]) for at in due])
         taken = [n + (at in due) for at, n in enumerate(taken)]
@@ -201,7 +200,7 @@ def tail_coefficient(spectrum: Spectrum) -> Expr:
 def _by_decay(spectrum: Spectrum) -> list[Bell]:
     if not spectrum.bells:
         raise Stuck("the profile is constant")
-    return sorted(spectrum.bells, key=cmp_to_key(lambda a, b: sign(subtract(a.rate, b.rate)) or b.degree - a.degree))
+    return sorted(spectrum.bells, key=lambda bell: (by_size(bell.rate), -bell.degree))
 
 
 def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:

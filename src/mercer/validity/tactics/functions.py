@@ -104,8 +104,8 @@ def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
     if pieces.compact:
         if len(pieces.knots) == 1 and not limit(pieces.derivative().formulas[0], ZERO).terms:
             yield costly(by(profiles.montee, claim("profile", profiles.two_up(pieces), number(dim + 2))), 3)
-        if dim == 1:
-            yield by(profiles.cosine_transform)
+    if dim == 1:
+        yield by(profiles.cosine_transform)
     if dim >= 3 and (dim % 2 or not pieces.compact):
         yield costly(by(profiles.turning_bands, claim("profile", profiles.two_down(pieces, dim), number(dim - 2))), 3)
     for more in (1, 2) if dim < 8 and (pieces.compact or dim % 2 == 0) else ():

@@ -13,6 +13,7 @@ from mercer.validity.tactics.plausibility import is_plausible
 _DEPTH = 32
 _IN_ONE_VARIABLE = ("monotone", "series")
 _MOST_ASIDE = 300
+_PLAINLY_FALSE = _DEPTH + 1
 DEAR = 6  # the depth that a move uses up if it can go on for ever, as taking derivatives can
 
 
@@ -62,9 +63,12 @@ class Prover:
         self.failed[claim] = min(depth + DEAR - 1, _DEPTH)
         return None
 
+    def is_plainly_false(self, claim: Claim) -> bool:
+        return self._is_hopeless(claim, _PLAINLY_FALSE)
+
     def _is_hopeless(self, claim: Claim, depth: int) -> bool:
         if claim not in self.failed and claim not in self.proved:
-            self.failed[claim] = 0 if is_plausible(claim, self.scope) else _DEPTH
+            self.failed[claim] = 0 if is_plausible(claim, self.scope) else _PLAINLY_FALSE
         return self.failed.get(claim, -1) >= depth
 
     def _aside(self, claim: Claim, depth: int) -> Inference | None:

@@ -10,7 +10,7 @@ _BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)
 _REFUTING = (
     refuting.by_profile,
     refuting.by_great_circle,
-    refuting.by_coefficients,
+    refuting.by_expansion,
     refuting.by_features,
     refuting.on_fewer_axes,
 )

@@ -1,0 +1,140 @@
+"""Refutations by a profile's terms at distance 0, at a kink and at infinity."""
+
+from fractions import Fraction
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.building import add, exp, multiply, negate, power, subtract
+from mercer.validity.algebra.constants import above, at_least, sign
+from mercer.validity.algebra.derivatives import singular_parts
+from mercer.validity.algebra.display import text
+from mercer.validity.algebra.functions import apply, if_positive
+from mercer.validity.algebra.intervals import POSITIVE
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import together
+from mercer.validity.algebra.series import Series, expansion, leading_at_infinity, limit
+from mercer.validity.algebra.substitution import at, on
+from mercer.validity.algebra.terms import ONE, PI, TWO, ZERO, Expr, number, variable
+from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.distances import function_of
+from mercer.validity.forms.pieces import Pieces, pieces_of
+from mercer.validity.rules.refuting.restricting import EITHER, as_kernel, radial_form
+from mercer.validity.rules.sphere import cosine_in
+
+_TERM_COUNTS = (3, 6, 12, 24)
+
+
+def _parity_class(exponent: Expr) -> tuple[int, bool]:
+    """The least k with exponent ≤ 2k, and whether they are equal."""
+    k = int(bounds(exponent).low // 2)
+    while (side := sign(subtract(number(2 * k), exponent))) < 0:
+        k += 1
+    return k, not side
+
+
+def _first_rough_term(profile: Expr, count: int) -> tuple[Series, int | None]:
+    series = expansion(profile, count)
+    rough = (at for at, (exponent, scale) in enumerate(series.terms) if not _parity_class(exponent)[1])
+    return series, next(rough, None)
+
+
+@rule(
+    "behaviour at zero",
+    EITHER,
+    reason="near distance 0 its profile {flaw}",
+    source="each even derivative at 0 is a moment of the spectrum, and the first other term gives its tail",
+)
+def behaviour_at_zero(claim: Claim, *, Q: Expr) -> Remarks:
+    """φ = φ(0) − c₁t² + c₂t⁴ − … with every cₖ > 0, until a term c·t^α with 2k − 2 < α < 2k and (−1)ᵏc > 0."""
+    profile, _ = radial_form(claim, Q, whole_space=False)
+    flaw = "jumps the wrong way" if above(limit(profile, ZERO), at(profile, ZERO)) else _wrong_term(profile)
+    require(flaw, "something is wrong near zero")
+    return {"flaw": flaw}
+
+
+def _wrong_term(profile: Expr) -> str:
+    for count in _TERM_COUNTS[:3]:
+        terms = [term for term in expansion(on(profile, POSITIVE), count).terms if term[0].terms]
+        for position, (exponent, scale) in enumerate(terms, start=1):
+            k, is_even = _parity_class(exponent)
+            if sign(scale) and k > position:
+                return f"has a term of order {text(exponent)}, but none of order {2 * position}"
+            if sign(scale) == -((-1) ** k):
+                return f"has a term of order {text(exponent)} with the wrong sign"
+            if not is_even or not sign(scale):
+                return ""
+    return ""
+
+
+@rule(
+    "kink",
+    EITHER,
+    reason="its term of order {nu} at distance {R} gives the spectrum an oscillating tail ω^−({slow}), "
+    "which outlasts the ω^−({fast}) from distance 0",
+    source="the asymptotics of Fourier transforms (Erdélyi); a smooth window makes the argument local",
+)
+def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    return _outlasting_kink(pieces_of(on(profile, POSITIVE)), R, dim)
+
+
+def around_a_great_circle(claim: Claim) -> Pieces:
+    """The profile in the angle up to π, and then the first piece of its way back."""
+    profile = function_of(as_kernel(claim), apply("arccos", cosine_in(claim.expr)[0]), nonnegative=True)
+    if profile is None:
+        raise Stuck("it is not a function of the angle")
+    t = variable(POSITIVE)
+    pieces = pieces_of(if_positive(subtract(PI, t), lambda: on(profile, POSITIVE), lambda: exp(t)))
+    return Pieces(pieces.knots, (*pieces.formulas[:-1], at(pieces.formulas[-2], subtract(multiply(TWO, PI), t))))
+
+
+@rule(
+    "kink on a circle",
+    EITHER,
+    reason="along a great circle, its term of order {nu} at the angle {R} gives Fourier coefficients that oscillate "
+    "like n^−({slow}), which outlasts the n^−({fast}) from the angle 0",
+    source="the asymptotics of Fourier series",
+)
+def kink_on_a_circle(claim: Claim, *, R: Expr) -> Remarks:
+    return _outlasting_kink(around_a_great_circle(claim), R, 1)
+
+
+def _outlasting_kink(pieces: Pieces, knot: Expr, dim: int) -> Remarks:
+    if knot not in pieces.knots:
+        raise Stuck("it has no kink there")
+    index = pieces.knots.index(knot)
+    nu = _order_of_contact(pieces.formulas[index], pieces.formulas[index + 1], knot)
+    slow = add(nu, number(Fraction(dim + 1, 2)))
+    for count in _TERM_COUNTS:
+        series, rough = _first_rough_term(pieces.formulas[0], count)
+        alpha = series.error if rough is None else series.terms[rough][0]
+        fast = add(slow, ONE) if alpha is None else add(alpha, number(dim))
+        if rough is not None or above(fast, slow):
+            break
+    require(above(fast, slow), "the kink's tail decays more slowly")
+    return {"nu": nu, "slow": slow, "fast": fast}
+
+
+def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
+    """ν, where one side differs from an analytic function by c|t − R|^ν."""
+    for smooth, other, side in ((after, before, -1), (before, after, 1)):
+        if all(sign(at(part, knot)) for part, _ in singular_parts(smooth)):
+            gap = together(subtract(on(other, POSITIVE), on(smooth, POSITIVE)))
+            for count in _TERM_COUNTS:
+                if (terms := expansion(gap, count, knot, side).terms) and sign(terms[0][1]) and at_least(terms[0][0]):
+                    return terms[0][0]
+    raise Stuck("the order of the kink could not be found")
+
+
+@rule(
+    "negative tail",
+    "no kernel",
+    reason="at infinity it is about {tail}, which is negative and not integrable",
+    source="its integral against a wide Gaussian, which is a kernel, is negative",
+)
+def negative_tail(claim: Claim, *, Q: Expr) -> Remarks:
+    """A profile c·t^−β with c < 0 and β ≤ d is not integrable."""
+    profile, dim = radial_form(claim, Q)
+    decay, scale = leading_at_infinity(pieces_of(on(profile, POSITIVE)).formulas[-1])
+    require(above(ZERO, scale), "the tail is negative")
+    require(at_least(number(dim), decay), "the tail is not integrable")
+    return {"tail": multiply(scale, power(variable(POSITIVE), negate(decay)))}

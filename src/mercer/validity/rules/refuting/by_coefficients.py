@@ -1,0 +1,94 @@
+"""Refutations by a coefficient of the wrong sign."""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from math import factorial
+
+from mercer.validity.algebra.bounds import bounds
+from mercer.validity.algebra.building import multiply
+from mercer.validity.algebra.constants import above, sign
+from mercer.validity.algebra.derivatives import derivative, singular_parts
+from mercer.validity.algebra.display import DOT
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import together
+from mercer.validity.algebra.substitution import at
+from mercer.validity.algebra.terms import ONE, ZERO, Expr, number
+from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.distances import coordinates, function_of
+from mercer.validity.forms.features import (
+    are_independent,
+    coefficients,
+    features,
+    is_symmetric,
+    rank_if_semidefinite,
+    without_constant,
+)
+from mercer.validity.forms.line import line_of
+from mercer.validity.rules.refuting.restricting import EITHER, as_kernel
+from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
+
+_HIGHEST_DEGREE = 60
+
+
+@rule(
+    "indefinite coefficients",
+    EITHER,
+    reason="it is Σ Cᵢⱼ fᵢ(x) fⱼ(z) with independent features fᵢ, and C has the wrong signs",
+    source="independent features take any values on suitable points",
+)
+def indefinite_coefficients(claim: Claim) -> Remarks:
+    matrix = coefficients(as_kernel(claim))
+    if not is_symmetric(matrix):
+        raise Stuck("it is not symmetric")
+    part = matrix if claim.kind == "no kernel" else without_constant(matrix)
+    require(rank_if_semidefinite(part) is None, "the coefficients are indefinite")
+    require(are_independent(list({*features(matrix), *[ONE] * (part is not matrix)})), "the features are independent")
+    return None
+
+
+@rule(
+    "negative Gegenbauer coefficient",
+    EITHER,
+    reason="its coefficient of degree {n} in the sphere's Gegenbauer polynomials is {value}",
+    source="Schoenberg, Positive definite functions on spheres (1942)",
+)
+def negative_gegenbauer(claim: Claim, *, n: Expr) -> Remarks:
+    found, degree = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].fewest), n.whole or 0
+    value = found[degree] if 0 <= degree < len(found) else ZERO
+    wrong = above(ZERO, value) if claim.kind == "no kernel" else degree > 0 and above(value)
+    require(wrong, "that coefficient has the wrong sign")
+    return {"value": value}
+
+
+def function_of_dot_product(expr: Expr) -> Expr:
+    """F, analytic at 0, if the expression is F(xᵀz)."""
+    dot = next((part for part in expr.walk() if part.key == DOT), None) or multiply(*line_of(expr))
+    function = function_of(expr, dot)
+    if function is None or not all(sign(at(part, ZERO)) for part, _ in singular_parts(function)):
+        raise Stuck("it is not a power series in xᵀz")
+    return function
+
+
+def taylor_coefficients(function: Expr) -> Iterator[Expr]:
+    for degree in itertools.count():
+        yield multiply(at(function, ZERO), number(Fraction(1, factorial(degree))))
+        function = together(derivative(function))
+
+
+@rule(
+    "negative Taylor coefficient",
+    EITHER,
+    reason="as a power series in xᵀz, its coefficient of degree {n} is {value}",
+    source="the powers of xᵀz are independent features near the origin",
+)
+def negative_coefficient(claim: Claim, *, n: Expr) -> Remarks:
+    degree = min(max(n.whole or 0, 0), _HIGHEST_DEGREE)
+    value = next(islice(taylor_coefficients(function_of_dot_product(claim.expr)), degree, None))
+    spans = [(bounds(each), each.value.space) for each in coordinates(claim.expr)]
+    is_near = all(span.low <= 0 <= span.high and span.low < span.high and not space.radius for span, space in spans)
+    require(is_near, "the domain reaches the origin")
+    is_wrong = above(ZERO, value) if claim.kind == "no kernel" else degree > 0 and above(value)
+    require(is_wrong, "that coefficient has the wrong sign")
+    return {"value": value}

@@ -1,0 +1,77 @@
+"""Refutations by a negative spectrum."""
+
+from fractions import Fraction
+
+from mercer.validity.algebra.building import add, multiply
+from mercer.validity.algebra.constants import above, sign
+from mercer.validity.algebra.intervals import POSITIVE
+from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import collected
+from mercer.validity.algebra.substitution import at, on
+from mercer.validity.algebra.terms import ONE, PARAMETER, ZERO, Expr, number
+from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.rules.refuting.restricting import EITHER, radial_form
+from mercer.validity.spectra.closed_form import spectrum_of, wave_form
+from mercer.validity.spectra.integration import windowed_spectrum
+from mercer.validity.spectra.positivity import exactly, tail_coefficient, value_at
+
+
+@rule(
+    "negative spectrum",
+    EITHER,
+    reason="its spectrum in {dim} dimensions, in closed form, is negative at ω² = {w}{value}",
+    source="Bochner's theorem",
+)
+def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    if w.rational is None or w.value < 0:
+        raise Stuck("ω² must be a number")
+    found = spectrum_of(on(profile, POSITIVE), dim)
+    value = next((each for bits in (256, 4096) if (each := value_at(found, w.value, bits)) != 0), None)
+    require(value < 0 if value is not None else above(ZERO, exactly(found, w)), "the spectrum is negative there")
+    return {
+        "dim": str(dim),
+        "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else "",
+    }
+
+
+@rule(
+    "negative spectral tail",
+    EITHER,
+    reason="its spectrum, in closed form, is negative at every high frequency",
+    source="Bochner's theorem",
+)
+def negative_spectral_tail(claim: Claim, *, Q: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    require(above(ZERO, tail_coefficient(spectrum_of(on(profile, POSITIVE), dim))), "the leading term is negative")
+    return None
+
+
+@rule(
+    "Bessel order",
+    EITHER,
+    reason="it is t^−ν J_ν(bt) with ν = {nu}, below d/2 − 1",
+    source="its transform is a derivative of a measure, and no measure",
+)
+def bessel_order(claim: Claim, *, Q: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    varying = add(*(multiply(*pair) for pair in collected(on(profile, POSITIVE)).items() if pair[0] != ONE))
+    scale, nu = wave_form(varying)
+    require(sign(scale) and above(number(Fraction(dim - 2, 2)), nu), "ν is below d/2 − 1")
+    return {"nu": nu}
+
+
+@rule(
+    "windowed spectrum",
+    "no kernel",
+    reason="times the kernel exp(−({e}·t)²), its spectrum in {dim} dimensions at ω = {omega} lies in {value}",
+    source="Bochner's theorem, and rigorous integration",
+)
+def windowed(claim: Claim, *, Q: Expr, omega: Expr, e: Expr) -> Remarks:
+    profile, dim = radial_form(claim, Q)
+    if omega.rational is None or e.rational is None or e.value < 0:
+        raise Stuck("ω and the window must be numbers")
+    value = windowed_spectrum(pieces_of(on(profile, POSITIVE)), at(profile, ZERO), dim, omega.value, e.value)
+    require(value < 0, "the windowed spectrum is negative there")
+    return {"dim": str(dim), "value": value.str(4)}
