@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mercer.api.diagnosing import diagnose
+from mercer import diagnose
 
 
 def points(rows: int, dim: int, width: float = 1.0) -> Any:

@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, ExpSineSquared, WhiteKernel
-from typer import Typer
 from typer.testing import CliRunner
 
 from benchmarks.practice.guarded import cosine_plus
 from benchmarks.zoo.model import expanded_sq, in_type, sq
-from mercer import InputError
-from mercer.api.diagnosing import diagnose
-from mercer.cli.commands import diagnose as command
+from mercer import InputError, diagnose
+from mercer.cli.main import app
 
 LINE = np.linspace(0, 5, 50)
 FAR_APART = np.r_[LINE, 995 + LINE]
@@ -109,8 +107,7 @@ def test_a_kernel_that_gives_no_matrix(kernel, words):
 
 
 def run(*words):
-    (app := Typer()).command()(command.diagnose)
-    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    return CliRunner().invoke(app, ["diagnose", *map(str, words)], catch_exceptions=False)
 
 
 def test_the_command_on_a_matrix(tmp_path):

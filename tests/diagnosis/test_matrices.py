@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
-from mercer import InputError
-from mercer.api.diagnosing import diagnose
+from mercer import InputError, diagnose
 
 
 def rng(seed=0):

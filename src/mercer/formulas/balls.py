@@ -4,25 +4,22 @@ python-flint's `arb` does the arithmetic, but it turns into a float when asked, 
 false. `Ball` refuses both, and records the refusal, in case the kernel catches the exception and carries on.
 """
 
-import gc
 import math
 import operator
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from mercer.formulas import on_balls
+from mercer.formulas import on_balls, watching
 from mercer.formulas.on_balls import Real
+from mercer.formulas.watching import refuse
 
 # A float in the code stands for a number that it only approximates. These are the relative errors allowed for it.
 _TYPED_SLACK = 2.0**-48  # 16 ulps, for a short decimal such as 0.1
@@ -34,57 +31,12 @@ OUT_OF_TIME = "the budget left no time for ball arithmetic"
 UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 
-class Unprovable(Exception):
-    """The computation left ball arithmetic. The message says how."""
-
-
-@dataclass
-class Watch:
-    """What is known about the evaluation under way."""
-
-    deadline: float = math.inf
-    rational: bool = False  # keep rational numbers exact, which is slower, but decides ties
-    doubt: float = 0.0  # a further error in each computed constant, as a share of itself or of 1 if that is more
-    guard_scale: float = 1.0
-    refusal: str = ""
-    guard: float = 0.0  # the largest tiny constant that the code has added
-    met_fractions: bool = False  # as a typed formula's constants are, and code's hardly ever
-
-
-_watch = Watch()  # not local to a thread, since a kernel may start its own
-_one_at_a_time = threading.RLock()
-
-
-def refuse(reason: str) -> NoReturn:
-    _watch.refusal = _watch.refusal or reason
-    raise Unprovable(reason)
-
-
-@contextmanager
-def watched(watch: Watch, bits: int) -> Iterator[None]:
-    """Raise `Unprovable` if the block fails, runs late, or meets a refusal, even one that it catches."""
-    global _watch
-    with _one_at_a_time, ctx.workprec(bits):
-        _watch, collecting = watch, gc.isenabled()
-        gc.disable()  # balls form no cycles, and looking for some would take a fifth of the time
-        try:
-            yield
-        except (Exception, SystemExit):
-            raise Unprovable(watch.refusal or "the kernel calls code that works only on floats") from None
-        finally:
-            _watch = Watch()
-            if collecting:
-                gc.enable()
-    if watch.refusal:
-        raise Unprovable(watch.refusal)
-
-
 def _as_guard(value: Any) -> Any:
     """Note a tiny float that is added, as in `norm + 1e-8`, and scale it if asked to."""
     if not isinstance(value, float | np.floating) or not 0 < value <= _LARGEST_GUARD:
         return value
-    _watch.guard = max(_watch.guard, float(value))
-    return float(value) * _watch.guard_scale
+    watching.current.guard = max(watching.current.guard, float(value))
+    return float(value) * watching.current.guard_scale
 
 
 def as_printed(value: float) -> fmpq:
@@ -105,24 +57,24 @@ def _real(value: Any) -> Real:
     if isinstance(value, float | np.floating):
         return _float_constant(value)
     if isinstance(value, Integral | np.bool_):
-        return fmpq(int(value)) if _watch.rational else arb(int(value))
+        return fmpq(int(value)) if watching.current.rational else arb(int(value))
     if isinstance(value, Fraction):
-        _watch.met_fractions = True
-        return on_balls.exact(value) if _watch.rational else arb(on_balls.exact(value))
-    refuse(f"the kernel computes with a {type(value).__name__}")
+        watching.current.met_fractions = True
+        return on_balls.exact(value) if watching.current.rational else arb(on_balls.exact(value))
+    return refuse(f"the kernel computes with a {type(value).__name__}")
 
 
 def _float_constant(given: Any) -> Real:
     value = float(given)
     if (value * 1024).is_integer() and abs(value) < 2**32:  # 0.5 and 3.0 mean just what they say
-        return fmpq(*value.as_integer_ratio()) if _watch.rational else arb(value)
+        return fmpq(*value.as_integer_ratio()) if watching.current.rational else arb(value)
     if not isinstance(given, float):
         slack = 16 * float(np.finfo(type(given)).eps)
     elif is_typed(value):
-        return as_printed(value) if _watch.rational else arb(value, abs(value) * _TYPED_SLACK)
+        return as_printed(value) if watching.current.rational else arb(value, abs(value) * _TYPED_SLACK)
     else:
         slack = _COMPUTED_SLACK
-    return arb(value, abs(value) * slack + max(abs(value), 1) * _watch.doubt)
+    return arb(value, abs(value) * slack + max(abs(value), 1) * watching.current.doubt)
 
 
 def enclose(value: Any) -> arb:
@@ -253,7 +205,7 @@ class BallArray(np.ndarray):
     """An array of balls in which constants become balls too. Code that strips the subclass is just as sound."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if time.perf_counter() > _watch.deadline:
+        if time.perf_counter() > watching.current.deadline:
             refuse(OUT_OF_TIME)
         if ufunc is np.power and method == "__call__" and type(inputs[1]) is int and inputs[1] == 2:
             ufunc, inputs = np.square, inputs[:1]  # the commonest power, and several times faster so
@@ -284,5 +236,5 @@ def _marked(value: Any) -> Any:
 
 def exact_balls(values: NDArray[np.float64]) -> BallArray:
     """The decimals that these floats are printed as. Call it under `watched`."""
-    numbers = (as_printed(value) if _watch.rational else arb(as_printed(value)) for value in values.flat)
+    numbers = (as_printed(value) if watching.current.rational else arb(as_printed(value)) for value in values.flat)
     return np.array(list(map(Ball, numbers))).reshape(values.shape).view(BallArray)

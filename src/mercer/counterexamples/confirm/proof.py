@@ -15,7 +15,8 @@ from mercer.counterexamples.probe import Probe
 from mercer.domains import Array, Sphere
 from mercer.domains.outputs import space_of
 from mercer.formulas import balls
-from mercer.formulas.balls import OUT_OF_TIME, Ball, Unprovable, Watch, enclose, exact_balls, refuse, watched
+from mercer.formulas.balls import OUT_OF_TIME, Ball, enclose, exact_balls
+from mercer.formulas.watching import Unprovable, Watch, refuse, watched
 from mercer.runtime.budget import Cost
 
 # Bits, and whether rationals stay exact. That decides ties, such as 0.5 − 0.4 < 0.1, but is slower.
