@@ -105,8 +105,8 @@ def table() -> str:
             kernel = eval(source, dict(vars(import_module(module))))
             groups[distribution][verdicts(kernel, domain)].append(f"`{source.removesuffix('()')}`" + "†" * bool(domain))
     return "\n".join(
-        f"### {distribution} {version(distribution)}\n\n|kernels|check|prove|\n|---|---|---|\n"
-        + "".join(f"|{', '.join(names)}|{checked}|{proved}|\n" for (checked, proved), names in grouped.items())
+        f"### {distribution} {version(distribution)}\n\n| kernels | check | prove |\n| --- | --- | --- |\n"
+        + "".join(f"| {', '.join(names)} | {checked} | {proved} |\n" for (checked, proved), names in grouped.items())
         for distribution, grouped in groups.items()
     )
 

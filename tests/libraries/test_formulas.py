@@ -19,6 +19,7 @@ import torch
 from sklearn.metrics import pairwise
 from tinygp import transforms
 
+from mercer import prove
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
 from mercer.counterexamples.formula import Formula
 from mercer.formulas.parser import parse
@@ -147,3 +148,17 @@ def test_what_is_not_one_function_has_no_formula():
         sklearn.WhiteKernel(-1),
     ):
         assert adapt(kernel, np.zeros((9, 1))).formula() is None
+
+
+@pytest.mark.parametrize(
+    ("kernel", "verdict"),
+    [
+        (gpytorch.ScaleKernel(gpytorch.MaternKernel()) + gpytorch.LinearKernel(active_dims=[1]), "valid"),
+        (gstools.Circular(dim=2, anis=0.5, angles=0.3), "valid"),
+        (cov.Matern12(2, 0.7), "valid"),
+        (gpy.Cosine(2), "invalid"),
+        (tinygp.Matern32(), "invalid"),
+    ],
+)
+def test_the_formula_reaches_a_proof(kernel, verdict):
+    assert prove(kernel, dim=2, budget=60).verdict == verdict
