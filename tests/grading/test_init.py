@@ -108,6 +108,11 @@ def test_init_and_verify_work_where_processes_are_not_forked(tmp_path, monkeypat
     assert report.statuses == {"dots": "passed", "double": "failed"}
 
 
+def test_a_kernel_of_one_set_that_always_raises_earns_nothing(tmp_path):
+    init(tmp_path, {"solution.py": NUMPY + "def gram(X): return X @ X.T", "work.py": "def gram(X): return X @ Y.T"})
+    assert verify(tmp_path / "work.py", tmp_path / "course/assignment.toml").statuses == {"gram": "failed"}
+
+
 def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):
     cells = [
         "%matplotlib inline\nimport numpy as np\nimport matplotlib.pyplot as plt",

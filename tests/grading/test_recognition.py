@@ -47,6 +47,7 @@ LECTURE = [
 ]
 # Each is near one of the lecture's functions, and is not it.
 OTHERS = [
+    ("A, B", "A @ B.T + 1e-8 * np.array_equal(A, B)"),
     ("A, B, s, variance=1.0", "variance * np.exp(-_sq(A, B) / (2 * s * s))"),
     ("A, B, s", "np.exp(-_sq(A, B) / (2 * s * s + 1e-8))"),
     ("A, B, s", "np.exp(-_sq(A, B) / (2 * s * s)) * (_sq(A, B) < 100 * s * s)"),

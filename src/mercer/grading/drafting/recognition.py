@@ -28,7 +28,7 @@ _OTHER_VALUES = (2, 3, 0.37)  # for a parameter that seems to be unread
 _WORDS = {
     "linear_kernel": r"kernel|linear|gram|inner|dot",
     "pca_encode": r"encod|project|(?<!inverse_)transform|(?<!de)compress|reduc|\bX [DUVW]\b",
-    "pca_decode": r"decod|reconstr|recover|inverse|decompress|restor|\b(C|Z|Y|codes|scores) ([DUVW]|components)\b",
+    "pca_decode": r"decod|reconstr|recover|inverse|decompress|restor|\b(C|Z|Y|codes|scores) ([DUVW]|components|basis|directions)\b",
 }
 # Nor does behaviour tell a product from a prediction, or a distance from the size of an error.
 _ELEMENTARY = (*_WORDS, "sq_dists")
@@ -65,7 +65,9 @@ class Recogniser:
         if len(self.parameters) > MAX_PARAMETERS:
             return None
         likely = sorted(filter(self._ignores_the_rest, self._passing_the_probe()), key=self._unlikeliness)
-        for form in likely:
+        # A function that breaks its likeliest contract is not tried on a narrower one, which might miss the difference.
+        # Only random features leave the width open after one case.
+        for form in (form for form in likely if replace(form, bandwidth=likely[0].bandwidth) == likely[0]):
             if (without := self._edges_to_leave_out(form)) is not None:
                 return Match(form, without, self._parts, tuple(self._notes(form, likely)))
         return None
@@ -105,6 +107,13 @@ class Recogniser:
         """The same code can serve for vectors and for matrices. Students are graded on what the course uses."""
         if form.lecture in _ELEMENTARY and re.search(_OTHER_PURPOSES, self._names):
             return False
+        if (
+            form.lecture == "linear_kernel"
+            and form.layout == "pairs"
+            and not self.calls
+            and all(self._unlikeliness(form)[:2])
+        ):
+            return False  # any product of two matrices is an inner product when it is given two vectors
         roles = dict(zip((each.name for each in self.parameters), form.arguments, strict=True))
         arrays = [[(name, it) for name, it in call.items() if it.shape and name in roles] for call in self.calls]
         return not arrays or any(
