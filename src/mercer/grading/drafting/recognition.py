@@ -28,7 +28,7 @@ _OTHER_VALUES = (2, 3, 0.37)  # for a parameter that seems to be unread
 _WORDS = {
     "linear_kernel": r"kernel|linear|gram|inner|dot",
     "pca_encode": r"encod|project|(?<!inverse_)transform|(?<!de)compress|reduc|\bX [DUVW]\b",
-    "pca_decode": r"decod|reconstr|recover|inverse|decompress|restor|\b(C|Z|Y|codes|scores) ([DUVW]|components|basis|directions)\b",
+    "pca_decode": r"decod|reconstr|recover|inverse|decompress|restor|\b([CZY]|codes|scores) ([DUVW]\b|comp|basis|dir)",
 }
 # Nor does behaviour tell a product from a prediction, or a distance from the size of an error.
 _ELEMENTARY = (*_WORDS, "sq_dists")
