@@ -27,6 +27,8 @@ def init(
     if solution is not None:
         survey, written = setting_up.write_draft(folder, solution, force)
         say("\n".join([*describe_survey(survey), f"Wrote {', '.join(map(str, written))}."]))
+        if solution.resolve().is_relative_to(folder.resolve()):
+            say(f"{solution} is in the same folder: leave it out of what students get.")
         if not survey.has_gradable:
             say(f"Once a table is filled in, `mercer init {folder}` writes the starter file.")
             return

@@ -53,7 +53,7 @@ def entries_for(name: str, solution: Solution, calls: Mapping[str, Calls]) -> En
     parameters = parameters_of(solution.namespace[name], node)
     plans, covered = state_plans(solution, calls)
     if name not in covered and not (parameters and returns_something(node)):
-        return Entries(skipped="returns nothing" if parameters else "takes no arguments")
+        return Entries(skipped="returns nothing" if parameters else "has no named parameters")
     options = _options(parameters, solution, calls.get(name, []))
     matches, others = _recognised(name, solution, parameters, calls.get(name, []), options)
     entries = Entries(matches, notes=[f"{match.form.label}: {note}" for match in matches for note in match.notes])
