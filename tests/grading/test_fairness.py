@@ -185,3 +185,12 @@ def test_a_helper_that_takes_a_function_calls_back_into_the_students_code(tmp_pa
     marks = mark_namespace(load_assignment(tmp_path / "course/assignment.toml"), namespace, seed=0).marks
     assert (marks["energy"].status, marks["energy"].helpers) == ("passed", ("gram",))
     assert namespace["gram"](min, [1, 2]).tolist() == [[1, 1], [2, 2]]  # the student's own again
+
+
+@needs_sandbox
+def test_a_caller_that_never_stops_asking_runs_out_of_time(tmp_path):
+    endless = RBF.replace(":\n", ":\n    while sq_dists(X, Z).min() >= 0: pass\n")
+    helper = "def sq_dists(X, Z): raise NotImplementedError\n"
+    rules = "[functions]\nsq_dists = 1\nrbf_kernel = 1\n[claims]\n[limits]\nseconds = 0.1\n"
+    (student,) = grade(tmp_path, {"endless.py": NUMPY + helper + endless}, rules)[1].values()
+    assert student["functions"]["rbf_kernel"]["status"] == "timed_out"

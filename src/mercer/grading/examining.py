@@ -39,7 +39,7 @@ class Examiner:
         step = self._steps[min(stop.position, len(self._steps) - 1)]
         calls = step.experiment.calls
         failure = Failure(step.prop.name, stop.status, str(stop), calls[0].function, calls)
-        return Flaw(step, failure, failed_properties=(step.prop.name,))
+        return Flaw(step, failure)
 
     def excused(self, sessions: Sessions, flaw: Flaw) -> Flaw:
         """After a stop at an edge, the ordinary cases run alone, in their share of the time."""

@@ -27,7 +27,6 @@ class Flaw:
     failure: Failure
     failed_cases: int = 0
     cases: int = 0
-    failed_properties: tuple[str, ...] = ()
     hint: str = ""
     edges: tuple[Edge, ...] = ()  # if it fails only there
     digest: bytes = b""  # of all the answers
@@ -73,8 +72,7 @@ class Flaw:
         expected, actual = ("" if each is None else shown(each, digits) for each in (right, failure.actual))
         given = tuple(arguments(failure.calls[failure.call]))
         example = Example(self.step.prop.statement, given, expected, actual, reproduce(failure, file))
-        counts = self.failed_cases, self.cases, self.failed_properties
-        return Mark(self.status, message, self.hint, example, *counts, self.edge_words)
+        return Mark(self.status, message, self.hint, example, self.failed_cases, self.cases, self.edge_words)
 
 
 def _right_value(step: Step) -> Any:

@@ -72,8 +72,7 @@ class Judge:
         # Judged again on copies, so that what is remembered does not keep the whole message alive.
         copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in outcomes[smallest]]
         failure = evaluate(steps[smallest].prop, steps[smallest].experiment, copies) or failed[smallest]
-        properties = tuple(dict.fromkeys(each.property for each in failed.values()))
-        return Flaw(steps[smallest], failure, len(failed), len(steps), properties, hint or "", edges)
+        return Flaw(steps[smallest], failure, len(failed), len(steps), hint or "", edges)
 
     def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:
         """A failure that no edge excuses; or, if there is none, the edges that account for them all."""

@@ -27,7 +27,6 @@ class Mark:
     example: Example | None = None
     failed_cases: int = 0
     cases: int = 0  # that were run
-    failed_properties: tuple[str, ...] = ()
     edges: tuple[str, ...] = ()  # in words, where it fails only there
     helpers: tuple[str, ...] = ()  # faulty functions that it calls: it was judged with right ones in their place
     source: str = ""  # the student's own definition

@@ -1,9 +1,7 @@
-"""The grader's side of the sandbox: start the warm process, and talk to its children without trusting them."""
+"""The grader's side of the sandbox: start the warm process, and have it fork a child for each submission."""
 
 import contextlib
-import json
 import os
-import pickle
 import re
 import shutil
 import signal
@@ -19,10 +17,10 @@ from pathlib import Path
 
 from mercer.grading.intake.contents import Contents
 from mercer.grading.salvage.loader import Request
-from mercer.grading.sandbox import wire
+from mercer.grading.sandbox.channel import Child, Gone
 from mercer.grading.sandbox.confinement import Policy
-from mercer.grading.sandbox.stops import CannotGrade, Garbled, SandboxError, Stopped
-from mercer.grading.sandbox.watchdog import TICK_SECONDS, Watchdog
+from mercer.grading.sandbox.stops import CannotGrade, SandboxError, Stopped
+from mercer.grading.sandbox.watchdog import Watchdog
 from mercer.grading.sandbox.wire import Inputs
 
 # The warm process is not confined, so it imports from this list alone, never a name that a student wrote.
@@ -32,8 +30,6 @@ _PRELOADABLE = (
     *("sklearn.model_selection", "sklearn.preprocessing", "sklearn.svm", "pandas"),
     *("sklearn.cluster", "sklearn.gaussian_process", "sklearn.neighbors", "torch"),
 )
-_START_SECONDS = 10.0
-_SEND_SECONDS = 60.0  # only a request that overfills the socket's buffer waits at all
 
 
 def _worth_preloading(source: str) -> list[str]:
@@ -89,14 +85,14 @@ class Sandbox:
             _remove(outside)
             return child.held
 
-    def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager["Child"]:
+    def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager[Child]:
         """A confined process that loads this submission."""
         course = (data.decode(errors="replace") for name, data in request.course_files.items() if name.endswith(".py"))
         preload = _worth_preloading("\n".join([contents.source, *course]))
         return self.child(contents.files, ("load", contents.entries, request), preload)
 
     @contextlib.contextmanager
-    def child(self, files: Mapping[str, bytes], job: object, preload: Sequence[str] = ()) -> Iterator["Child"]:
+    def child(self, files: Mapping[str, bytes], job: object, preload: Sequence[str] = ()) -> Iterator[Child]:
         """A confined process, in a scratch folder that holds `files` and nothing else."""
         ours, theirs = socket.socketpair()
         with ours:
@@ -115,7 +111,7 @@ class Sandbox:
                     self._control.send("end")
                     status, position = self._control.recv()
             if stopped is not None:
-                stopped = Stopped("crashed", _ending(status)) if isinstance(stopped, _Gone) else stopped
+                stopped = Stopped("crashed", _ending(status)) if isinstance(stopped, Gone) else stopped
                 stopped.position = position
                 raise stopped
 
@@ -140,78 +136,6 @@ class Sandbox:
             log = self._home / "log"
             last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
             raise SandboxError(f"the sandbox failed: {last_words or error or 'its process ended'}") from error
-
-
-class _Gone(Stopped):
-    """The child closed its channel."""
-
-
-class Child:
-    def __init__(self, channel: socket.socket, watchdog: Watchdog, job: object) -> None:
-        self._channel, self._watchdog = channel, watchdog
-        try:
-            greeting = json.loads(self.ask(job, _START_SECONDS))
-        except Stopped:
-            raise SandboxError("the sandbox failed to start a process") from None
-        if "error" in greeting:
-            raise SandboxError(f"the sandbox could not be set up: {greeting['error']}")
-        self.held: dict[str, bool] = greeting["held"]
-
-    def ask(self, request: object, seconds: float, serve: wire.Serve | None = None) -> bytearray:
-        """`serve` replies to the calls that the child makes to helpers before it answers."""
-
-        def exchange(sent: bytes) -> bytearray:
-            self._send(sent)
-            self._watchdog.check()
-            return after_serving(self._next_message())
-
-        def after_serving(message: bytearray) -> bytearray:
-            while serve and message.startswith(wire.HELPER_CALL):
-                self._send(serve(bytes(message), lambda callback: bytes(exchange(callback))))
-                self._watchdog.check()
-                message = self._next_message()
-            return message
-
-        self._send(pickle.dumps(request))
-        return after_serving(self.listen(seconds))
-
-    def listen(self, seconds: float) -> bytearray:
-        """The next message, provided that it takes the child at most `seconds`."""
-        self._watchdog.allow(seconds)
-        return self._next_message()
-
-    def _send(self, message: bytes) -> None:
-        self._channel.settimeout(_SEND_SECONDS)
-        try:
-            self._channel.sendall(message)
-        except TimeoutError:  # it answers without reading
-            raise Garbled from None
-        except ConnectionError:
-            pass  # listening finds out how it ended
-
-    def _next_message(self) -> bytearray:
-        self._channel.settimeout(TICK_SECONDS)
-        (length,) = wire.LENGTH.unpack(self._read(wire.LENGTH.size))
-        if length > wire.MAX_MESSAGE_BYTES:
-            raise Garbled
-        return self._read(length)
-
-    def _read(self, length: int) -> bytearray:
-        message = bytearray(length)
-        remaining = memoryview(message)
-        while remaining:
-            try:
-                count = self._channel.recv_into(remaining)
-            except TimeoutError:
-                self._watchdog.check()
-                continue
-            except ConnectionError:
-                count = 0
-            if not count:
-                raise _Gone("crashed", "")
-            if remaining := remaining[count:]:
-                self._watchdog.check()
-        return message
 
 
 def _ending(status: int) -> str:
