@@ -20,7 +20,7 @@ from mercer.counterexamples.items.noticing import is_blind_to_floats, is_plain_f
 from mercer.counterexamples.problems import Question
 from mercer.counterexamples.rechecking import recheck
 from mercer.counterexamples.result import Effort, Outcome, Result
-from mercer.counterexamples.search import Progress, check_whole_number, quiet_numerics, search_in_turn
+from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
 from mercer.domains import Domain
 from mercer.domains.choosing import domains_for
 from mercer.errors import InputError
@@ -112,7 +112,6 @@ def find_counterexample(
     nominal seconds; given alone, it makes the result the same on a busy machine. Ctrl-C returns the best so far.
     `progress` is called often, with a line that says what is going on.
     """
-    check_whole_number("seed", seed, 0)
     seconds, work = _limit("budget", 5.0 if budget is None and work is None else budget), _limit("work", work)
     kernel, parameters = _with_parameters(kernel, parameters)
     question = Question(kernel, parameters, style, checked_kind(kind), outputs)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.result import Outcome, Result
-from mercer.counterexamples.search import search_in_turn
 from mercer.formulas.formula import Formula
 from mercer.runtime.budget import Budget
 from mercer.views.finding_model import Described
@@ -18,28 +18,27 @@ _MANY = 100  # points; a lower dimension may then fail on more than the search c
 
 
 def search_formula(
-    formula: Formula, problems: Sequence[Problem], limits: Budget, search: Callable[[], Result]
+    formula: Formula, problems: Sequence[Problem], limits: Budget, search: Callable[..., Result]
 ) -> Described:
-    """`search` runs the whole search of these problems, within `limits`."""
+    """`search` is `search_in_turn`, bound to these problems and `limits`."""
     seconds = min(limits.seconds_left, _LONGEST)
-    glance = search_in_turn(problems, Budget(limits.seconds_left, min(_GLANCE, limits.work_limit)), shrink=False)
-    if glance.faulty:
-        return Described(**vars(search()))
-    found = Described(**vars(glance))
-    if glance.effort.interrupted or glance.effort.starved:
+
+    @cache
+    def valid() -> Described | None:
+        from mercer.api.prover_help import as_valid
+
+        limits.end_within(limits.seconds_left - _AFTER * seconds)
+        return as_valid(formula, problems, _BEFORE * seconds)
+
+    found = Described(**vars(search(is_settled=lambda: limits.work > _GLANCE and valid() is not None)))
+    is_open = found.outcome in (Outcome.NONE_FOUND, Outcome.NOISE)
+    may_fail_lower = found.found and len(found.points) > _MANY and found.dim > problems[0].domain.dim
+    if found.effort.interrupted or not (is_open or may_fail_lower):
         return found
     with suppress(KeyboardInterrupt):
-        from mercer.api import prover_help
+        from mercer.api.prover_help import as_refuted, lowest_invalid
 
-        if valid := prover_help.as_valid(formula, problems, _BEFORE * seconds):
-            return valid
-        limits.end_within(limits.seconds_left - _AFTER * seconds)
-        found = Described(**vars(search()))
-        if found.effort.interrupted:
-            return found
-        if found.outcome in (Outcome.NONE_FOUND, Outcome.NOISE):
-            return prover_help.as_refuted(formula, problems, found, _AFTER * seconds) or found
-        if found.found and len(found.points) > _MANY and found.dim > problems[0].domain.dim:
-            return replace(found, invalid_from=prover_help.lowest_invalid(formula, problems, _AFTER * seconds))
-        return found
+        if is_open:
+            return valid() or as_refuted(formula, problems, found, _AFTER * seconds) or found
+        return replace(found, invalid_from=lowest_invalid(formula, problems, _AFTER * seconds))
     return replace(found, effort=replace(found.effort, interrupted=True))

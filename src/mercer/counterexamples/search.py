@@ -67,10 +67,15 @@ def search_in_turn(
     shrink_work: float | None = None,
     max_points: int = MAX_POINTS,
     progress: Progress | None = None,
+    is_settled: Callable[[], bool] = lambda: False,
 ) -> Result:
-    """Search several domains, such as rising dimensions, and report on the earliest in which the kernel fails."""
-    check_whole_number("seed", seed, 0)
-    check_whole_number("max_points", max_points, 1)
+    """Search several domains, such as rising dimensions, and report on the earliest in which the kernel fails.
+
+    `is_settled` is asked between sets for as long as nothing is wrong, and ends the search by saying yes.
+    """
+    for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     progress = progress or _silent
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     hunts = [
@@ -82,7 +87,7 @@ def search_in_turn(
     interrupted, out_of_time = False, True
     try:
         with quiet_numerics(), helper, budget.enforced():
-            out_of_time = _ran_out_of_time(hunts, budget, shrink, progress)
+            out_of_time = _ran_out_of_time(hunts, budget, shrink, progress, is_settled)
             if shrink and (confirmed := (hunt := _most_telling(hunts)).confirmed):
                 if shrink_work is not None:
                     budget.work_limit = budget.work + shrink_work
@@ -109,11 +114,6 @@ def search_in_turn(
     return replace(result, seed=seed, effort=effort, cholesky_fails=hunts[0].cholesky_fails)
 
 
-def check_whole_number(name: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-
-
 def _silent(message: str) -> None:
     pass
 
@@ -126,15 +126,19 @@ def quiet_numerics() -> Iterator[None]:
         yield
 
 
-def _ran_out_of_time(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress) -> bool:
+def _ran_out_of_time(
+    hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress, is_settled: Callable[[], bool]
+) -> bool:
     try:
-        _take_turns(hunts, budget, shrink, progress)
+        _take_turns(hunts, budget, shrink, progress, is_settled)
     except Exhausted as stop:
         return not isinstance(stop, WorkDone)
     return False
 
 
-def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress) -> None:
+def _take_turns(
+    hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progress, is_settled: Callable[[], bool]
+) -> None:
     """Divide the work among the domains. Once one fails, those before it get part of what is left."""
 
     def until_found(rivals: list[Hunt]) -> None:
@@ -145,7 +149,8 @@ def _take_turns(hunts: list[Hunt], budget: Budget, shrink: bool, progress: Progr
             hunt.step()
             if hunt.fault is not None:
                 last_call = min(last_call, budget.work + _AFTER_A_FAULT)
-            if budget.work > last_call:
+            is_clean = rivals is hunts and last_call == math.inf and hunt.confirmed is None
+            if budget.work > last_call or (is_clean and is_settled()):
                 return
             if progress is not _silent:
                 tried = sum(hunt.candidates for hunt in hunts)
