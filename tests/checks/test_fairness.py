@@ -35,6 +35,13 @@ def test_a_computed_inverse_need_not_be_quite_symmetric():
     assert only_failure(lambda X, Z: X @ (skewed + np.diag([1e-6], 1)) @ Z.T).check == "symmetric"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_float32_may_lose_a_small_value_to_cancellation_but_not_take_another_formula(seed):
+    options = {"dim": 1, "low": -12, "high": 1, "checks": ["dtypes"], "examples": 25, "seed": seed}
+    assert quick(lambda X, Z: rbf(X, Z) * (1 + np.tanh(X + Z.T)) * np.cosh(X + Z.T), **options).passed
+    assert quick(lambda X, Z: rbf(X, Z, 1.001 if X.dtype == np.float32 else 1), **options).failures
+
+
 @pytest.mark.parametrize("sites", [7, 15])
 def test_a_posterior_is_not_blamed_for_the_rounding_of_what_it_subtracts(sites):
     seen = np.linspace(-3, 3, sites)[:, None]

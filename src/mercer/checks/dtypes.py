@@ -19,6 +19,7 @@ from mercer.domains import Array, Box
 
 _NARROW = ("int8", "uint16", "int16")
 _SMALL = 7
+_SMALL_VALUE, _ERROR_OF_SMALL_VALUES = 0.01, 1e-3  # both as shares of the kernel's size
 _SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room for the steps on the way
 
 
@@ -132,7 +133,9 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
         actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
-        return actual, expected
+        # Small values are often differences of large ones. Their rounding comes in wide steps, which look systematic.
+        share = np.where(np.abs(expected) < _SMALL_VALUE * subject.typical, _ERROR_OF_SMALL_VALUES, WORST_DOUBLE)
+        return np.where(np.abs(actual - expected) <= share * subject.typical, expected, actual), expected
 
     # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
     optional = "float32" not in required(subject)

@@ -52,9 +52,8 @@ class Subject(Caller):
         """Does it add white noise when its sets are equal, and not only when they are one array?"""
         if not self.kernel.style.endswith("matrix function"):
             return False
-        X = np.vstack(
-            [self.space.project(np.zeros(self.space.dim)), spread(self.space, 7)]
-        )  # small entries show it best
+        origin = self.space.project(np.zeros(self.space.dim))  # where a growing kernel's own values hide it least
+        X = np.vstack([origin, spread(self.space, 7)])
         with suppress(Fault):
             return is_white_noise(self.flat(self(X, X)), self.flat(self(X, np.vstack([X, X[:1]]))[:, :-1]))
         return False
