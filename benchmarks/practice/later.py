@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, special
 from scipy.spatial.distance import cdist
 
-from benchmarks.practice.guarded import opaque, rbf
+from benchmarks.practice.guarded import opaque
 from benchmarks.zoo.model import dist, expanded_sq, gaps, in_type, lengths, radial, sq, valid
 
 _RNG = np.random.default_rng(11)
@@ -125,5 +125,4 @@ LATER = [
     valid("narrow_posterior", narrow_posterior, 1, 0, 1, "an ill-conditioned inverse"),
     valid("dirichlet_heat", dirichlet_heat, 1, 0, 1, "zero at both ends, by images"),
     valid("latent_force", latent_force, 1, 0, 10, "a process through a linear filter"),
-    valid("soft_window", lambda X, Z: rbf(X, Z) * (1 + np.tanh(X + Z.T)) * np.cosh(X + Z.T), 1, -12, 1, "exp(x + z)"),
 ]

@@ -27,6 +27,8 @@ _RUNGS_BELOW_LENGTH = 3  # for a slight departure, unless it is under...
 _FAINT = 1e-4  # ...this share of the whole drop
 _RUNGS_BELOW_FOR_EQUALITY = 5  # for a large step, which must be about 1,000 times shorter than the kernel's length...
 _EQUALITY = 2e-8  # ...or, if nothing follows it, this fraction of the domain
+_GROSS = 2 * _SLIGHT  # a strength that no slight departure explains
+_APART = 1 / 64  # of the domain
 _RECOVERY = 100  # times smaller than it has been
 _FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
 
@@ -108,6 +110,15 @@ class Ladder:
         return 0.0
 
     def _has_pair_within(self, distance: float) -> bool:
-        points = self.candidate.points[np.argsort(-np.abs(self.candidate.weights))[:_FEW]]
-        gaps = np.abs(points[:, None] - points).max(axis=2)
-        return bool(((gaps > 0) & (gaps < distance)).any())
+        return _least_gap(self.candidate) < distance
+
+
+def may_hang_on_close_points(around: Surroundings, candidate: Candidate) -> bool:
+    """A gross violation between points that are well apart needs no ladder, which spares a slow kernel the calls."""
+    return candidate.strength < _GROSS or _least_gap(candidate) < _APART * around.domain.widths.max()
+
+
+def _least_gap(candidate: Candidate) -> float:
+    points = candidate.points[np.argsort(-np.abs(candidate.weights))[:_FEW]]
+    gaps = np.abs(points[:, None] - points).max(axis=2)
+    return float(gaps[gaps > 0].min(initial=np.inf))

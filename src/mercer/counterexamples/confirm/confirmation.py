@@ -7,7 +7,7 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.cancellation import noise_of_lost_digits, subtracted_size
-from mercer.counterexamples.confirm.close_points import Ladder
+from mercer.counterexamples.confirm.close_points import Ladder, may_hang_on_close_points
 from mercer.counterexamples.confirm.guards import guard_behind
 from mercer.counterexamples.confirm.noise import noise_near, ordinary_noise
 from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, is_typed_formula, prove_negative
@@ -70,7 +70,8 @@ def _judged(around: Surroundings, candidate: Candidate, proof_share: float, marg
         place = guard.place if noise < depth / 2 else ""
         return Confirmation(candidate, confirmed=False, noise=max(noise, guard.error), guard=place)
     # A computed constant, such as an inverse, may have only half its digits right.
-    smooth_error = NUMERICAL_FLOOR * subtracted_size(around, candidate)
+    is_faint = depth <= NUMERICAL_FLOOR * around.ordinary_size
+    smooth_error = NUMERICAL_FLOOR * subtracted_size(around, candidate) if is_faint else 0.0
     proof = prove_negative(probe, candidate, proof_share, doubt=NUMERICAL_FLOOR * (depth <= smooth_error))
     if proof.holds or proof.refutes or noise >= tolerable or candidate.strength <= NUMERICAL_FLOOR:
         return Confirmation(candidate, proof.holds, noise, proof, guard=proof.guard)
@@ -86,7 +87,8 @@ def _drift(probe: Probe, candidate: Candidate) -> float:
 
 def _garbling(around: Surroundings, candidate: Candidate) -> float:
     with suppress(KernelFault):
-        return Ladder.of(around, candidate).garbling()
+        if may_hang_on_close_points(around, candidate):
+            return Ladder.of(around, candidate).garbling()
     return 0.0
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.clipping import SLIGHT, Guard, clipped_values, kink_in_the_tail
-from mercer.counterexamples.confirm.close_points import SPECK, Ladder
+from mercer.counterexamples.confirm.close_points import SPECK, Ladder, may_hang_on_close_points
 from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
 from mercer.counterexamples.probe import KernelFault
 from mercer.domains import Array
@@ -50,7 +50,8 @@ def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
 
 
 def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    for any_way in (False, True):  # one ladder may run along a direction that the guard ignores
+    # One ladder may run along a direction that the guard ignores.
+    for any_way in (False, True) if may_hang_on_close_points(around, candidate) else ():
         yield Guard(Ladder.of(around, candidate, any_way=any_way).departure(), "between nearly equal points")
     if candidate.size < _VANISHING * around.ordinary_size:
         yield Guard(Ladder.of(around, candidate, unscaled=True).departure(), "between nearly equal points")
