@@ -69,6 +69,7 @@ def _call_out(channel: int, requests: BinaryIO, message: bytes, call_back: Calla
 
 
 def _send(channel: int, message: bytes) -> None:
-    remaining = memoryview(wire.LENGTH.pack(len(message)) + message)
-    while remaining:
-        remaining = remaining[os.write(channel, remaining) :]
+    for part in (wire.LENGTH.pack(len(message)), message):
+        remaining = memoryview(part)
+        while remaining:
+            remaining = remaining[os.write(channel, remaining) :]
