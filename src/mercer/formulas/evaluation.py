@@ -15,6 +15,7 @@ from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node
 
+_FEW_AXES = 8
 ROUNDING = 2.0**-40  # the relative error allowed to a float that code has computed: some thousands of operations
 
 
@@ -36,6 +37,8 @@ class OnFloats:
 
     @cached_property
     def r(self) -> Any:
+        if self.x.dtype != object and (width := _width(self.x)) <= _FEW_AXES:  # NumPy is slow along a short last axis
+            return np.sqrt(sum((self.x[..., axis] - self.z[..., axis]) ** 2 for axis in range(width)))[..., None]
         return self._norm(self.x - self.z)
 
     def number(self, tree: Node) -> Any:
@@ -125,7 +128,8 @@ def _on_objects(op: str, count: int) -> Any:
 
 
 def _width(value: Any) -> int:
-    return int(np.shape(value)[-1]) if np.ndim(value) else 1
+    shape: tuple[int, ...] = getattr(value, "shape", ())
+    return shape[-1] if shape else 1
 
 
 def _joined(values: list[Any]) -> Any:

@@ -136,4 +136,8 @@ def _uncovered(prover: Prover, goal: Claim) -> Claim:
     """The one term or factor that failed, as far down as there is just one."""
     parts = summands(goal.expr) if goal.expr.op == "add" else [each for each in goal.expr.factors if not each.constant]
     failed = [part for part in map(goal.about, parts) if part != goal and not prover.prove(part)]
-    return _uncovered(prover, failed[0]) if len(failed) == 1 and len(parts) > 1 and failed[0].expr.two_point else goal
+    return (
+        _uncovered(prover, failed[0])
+        if len(failed) == 1 and len(parts) > 1 and not prover.is_plainly_false(failed[0])
+        else goal
+    )

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from mercer.validity.algebra.display import text
 from mercer.validity.algebra.intervals import simplest
@@ -36,6 +36,8 @@ _FOR_ENDS = {
     variograms.root,
     variograms.squared_distance,
 }
+_SIMPLE = 1000  # the largest denominator of a witness's end that is worth a split
+_MOST_WITNESSES = 4
 _MOST_SPLITS = 12  # at once
 
 Method = Callable[[], Proof | None]
@@ -45,6 +47,7 @@ class _Splitter:
     def __init__(self, question: Question, scope: Scope, width: Fraction) -> None:
         self.question, self.scope, self.width = question, scope, width
         self.values: dict[Fraction, Proof | None] = {}
+        self.witnesses: list[Proof] = []  # the refutations that were found afresh
 
     def parts(self, start: Fraction, end: Fraction) -> Iterator[Part]:
         queue = [(start - end, start, end)]  # the widest first
@@ -55,27 +58,31 @@ class _Splitter:
             if proof or not cuts:
                 yield Part(low, high, proof)
                 continue
-            yield from (Part(cut, cut, self._value(cut, low, high)) for cut in cuts)
+            yield from (Part(cut, cut, self._value(cut, afresh=False)) for cut in cuts)
             for a, b in pairwise([low, *cuts, high]):
                 heapq.heappush(queue, (a - b, a, b))
 
-    def _value(self, value: Fraction, *neighbours: Fraction) -> Proof | None:
+    def _value(self, value: Fraction, *, afresh: bool = True) -> Proof | None:
         if value not in self.values:
             question = self.question.about(value, value)
             with attempt(seconds_left() / 6):
-                reused = _first(self._reusing(question, [self.values.get(each) for each in neighbours]))[0]
-                self.values[value] = reused or Decision(question, self.scope).run(with_points=False).proof
+                proof = None if afresh else _first(self._reusing(question, []))[0]
+                if proof is None and (proof := Decision(question, self.scope).run(with_points=False).proof):
+                    self.witnesses += [proof] * (not proof.valid)
+            self.values[value] = proof
         return self.values[value]
 
     def _interval(self, low: Fraction, high: Fraction) -> tuple[Proof | None, list[Fraction]]:
         """A proof for the whole interval, or else where to split it."""
         question, middle = self.question.about(low, high), simplest(low + (high - low) / 5, high - (high - low) / 5)
-        known = [self._value(middle, low, high), self.values[low], self.values[high]]
+        known = [self._value(middle), self.values[low], self.values[high]]
         with attempt(seconds_left() / 4):
             proof, turns = _first(self._methods(question, known))
-        cuts = sorted(turns, key=lambda each: each.denominator)[:_MOST_SPLITS]
-        if cuts and high - low > _FINEST**2 * self.width:
-            return proof, sorted(cuts)
+            if proof is None:  # a witness fails up to a place of its own, which seldom is the true end
+                proof, ends = _first(self._reusing(question, known))
+                turns = turns or {end for end in ends if end.denominator <= _SIMPLE}
+        if turns and high - low > _FINEST**2 * self.width:
+            return proof, sorted(sorted(turns, key=lambda each: each.denominator)[:_MOST_SPLITS])
         return proof, [middle] * (high - low > _FINEST * self.width)
 
     def _methods(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
@@ -85,17 +92,17 @@ class _Splitter:
         rules = {RULES[step.rule] for proof in valid for step in proof.steps}
         if len(valid) < len(known):
             yield partial(deriver.refutation, self.scope)
-        if sample and sample.valid and len(valid) > 1 and not any(each and not each.valid for each in known):
+        if len(valid) > 1 and not any(each and not each.valid for each in known):
             yield partial(deriver.validity, self.scope, _EFFORT, rules | _FOR_ENDS, tactics=ENDS_FIRST)
         elif valid and (sample is None or sample.valid):
             yield partial(deriver.validity, self.scope, _EFFORT, rules)
-        yield from self._reusing(question, known)
         if sample is None or len(valid) == len(known):
             yield partial(deriver.validity, self.scope, _EFFORT)
 
     def _reusing(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
         """What refutes one value may refute others."""
-        return (partial(_reused, question, each) for each in known if each and not each.valid)
+        witnesses = {id(each): each for each in (*known, *self.witnesses[::-1]) if each and not each.valid}
+        return (partial(_reused, question, each) for each in islice(witnesses.values(), _MOST_WITNESSES))
 
 
 def _reused(question: Question, witness: Proof) -> Proof:

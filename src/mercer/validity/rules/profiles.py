@@ -17,9 +17,8 @@ from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import is_profile_of, square_count
 from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.closure import require_form
+from mercer.validity.spectra import compact, modulated, polynomial
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
-from mercer.validity.spectra.compact import has_nonnegative_cosine_transform
-from mercer.validity.spectra.modulated import has_nonnegative_transform
 from mercer.validity.spectra.positivity import is_nonnegative
 
 _T = variable(POSITIVE)
@@ -174,7 +173,10 @@ def spectrum(claim: Claim) -> Remarks:
 def cosine_transform(claim: Claim) -> Remarks:
     require(claim.dim == 1, "it is on a line")
     pieces = _continuous_pieces(claim)
-    holds = has_nonnegative_cosine_transform(pieces) if pieces.knots else has_nonnegative_transform(claim.expr)
+    if pieces.knots:
+        holds = polynomial.has_positive_transform(pieces) or compact.has_nonnegative_transform(pieces)
+    else:
+        holds = modulated.has_nonnegative_transform(claim.expr)
     require(holds, "the cosine transform is nowhere negative")
     return None
 

@@ -69,7 +69,7 @@ def _transform(pieces: Pieces) -> Expr:
     return add(*parts)
 
 
-def has_nonnegative_cosine_transform(pieces: Pieces) -> bool:
+def has_nonnegative_transform(pieces: Pieces) -> bool:
     if not pieces.compact:
         raise Stuck("it has no compact support")
     odd = [

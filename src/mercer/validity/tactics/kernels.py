@@ -36,11 +36,13 @@ from mercer.validity.forms.distances import (
     coordinates,
     function_of,
     is_difference,
+    linear_rank,
     square_count,
     written_in,
 )
 from mercer.validity.forms.features import depending_on, may_separate, multiplicands, summands
 from mercer.validity.rules import closure, functions, variograms
+from mercer.validity.rules.refuting import restricting
 from mercer.validity.tactics.moves import Move, Proves, by, costly
 
 _MOST_ANCHORS = 12
@@ -189,14 +191,16 @@ def nuggets(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """ψ^−p·F(Q/ψ)."""
+    """ψ^−p·F(Q/ψ), which is a kernel if p is large enough and otherwise may fail once Q is integrated out."""
     for psi, exponent in (factor.as_power for factor in goal.expr.factors):
         if psi.two_point and bounds(exponent).negative:
-            for square in candidate_squares(rest := multiply(goal.expr, power(psi, negate(exponent)))):
+            for square in candidate_squares(rest := multiply(goal.expr, power(psi, p := negate(exponent)))):
                 for F in written_in(rest, square, multiply(variable(NONNEGATIVE), psi)):
-                    if not F.uses & POINTS:
-                        premises = claim("variogram", psi), claim("monotone", F)
-                        yield by(variograms.gneiting, *premises, Q=square, p=negate(exponent), F=F)
+                    if not F.uses & POINTS and goal.kind == "kernel":
+                        yield by(variograms.gneiting, claim("variogram", psi), claim("monotone", F), Q=square, p=p, F=F)
+                    elif not F.uses & POINTS:
+                        left = power(psi, subtract(multiply(HALF, number(linear_rank(square))), p))
+                        yield by(restricting.marginal, goal.about(left), Q=square, psi=psi, p=p, F=F)
 
 
 def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:

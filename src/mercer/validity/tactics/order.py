@@ -12,6 +12,7 @@ _REFUTING = (
     refuting.by_great_circle,
     refuting.by_expansion,
     refuting.by_features,
+    kernels.scale_mixtures,
     refuting.on_fewer_axes,
 )
 

@@ -3,11 +3,13 @@
 from fractions import Fraction
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import negate
-from mercer.validity.algebra.intervals import REALS
+from mercer.validity.algebra.building import divide, multiply, negate, power, subtract
+from mercer.validity.algebra.intervals import POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.substitution import with_points
-from mercer.validity.algebra.terms import EACH, ZERO, Expr, X, Z
+from mercer.validity.algebra.series import limit
+from mercer.validity.algebra.signs import Span, evident, is_analytic, positive
+from mercer.validity.algebra.substitution import at, on, with_points
+from mercer.validity.algebra.terms import EACH, POINTS, ZERO, Expr, X, Z, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
 from mercer.validity.rules.closure import require_form
@@ -45,4 +47,27 @@ def on_axes(expr: Expr, first: int, count: int) -> Expr:
 @rule("restriction", EITHER, "same", reason="it fails already with the other coordinates at 0", source="the definition")
 def restriction(claim: Claim, part: Claim, *, first: Expr, count: Expr) -> Remarks:
     require_form(part, on_axes(claim.expr, first.whole or 0, count.whole or 0))
+    return None
+
+
+@rule(
+    "marginal",
+    "no kernel",
+    "same",
+    reason="that is, up to a positive factor, its integral over the coordinates in {Q}",
+    source="a kernel's integral over differences is its spectrum at 0, which is a kernel in the other coordinates",
+)
+def marginal(claim: Claim, rest: Claim, *, Q: Expr, psi: Expr, p: Expr, F: Expr) -> Remarks:
+    """∫ ψ^−p F(‖h‖²/ψ) dh = cψ^(m/2 − p)."""
+    own, dim, smooth = coordinates(Q), linear_rank(Q), on(F, POSITIVE)
+    is_apart = not {*own} & {*coordinates(psi)} and not (Q.uses | psi.uses) & EACH and 2 * dim == len(own)
+    if not is_apart or any(bounds(each) != REALS or each.uses & EACH for each in (*own, *coordinates(psi))):
+        raise Stuck("Q must be a distance in coordinates of its own, on all of space")
+    if F.uses & POINTS or not p.constant or not evident(psi, ">") or not is_analytic(smooth, Span()):
+        raise Stuck("ψ must be positive, and F smooth")
+    if not positive(smooth, Span()) or limit(multiply(smooth, power(variable(POSITIVE), number(dim))), None).terms:
+        raise Stuck("F must be positive and integrable")
+    limit(smooth, ZERO)  # it must be finite
+    require_form(claim, multiply(power(psi, negate(p)), at(F, divide(Q, psi))))
+    require_form(rest, power(psi, subtract(number(Fraction(dim, 2)), p)))
     return None
