@@ -23,7 +23,7 @@ from mercer.validity.question import Question
 from mercer.validity.recovery import sample
 from mercer.validity.scope import Scope
 
-_EFFORT = 40
+_EFFORT = 25  # moves, which is enough for nine proofs in ten
 _SECONDS = 2.0
 
 

@@ -58,14 +58,14 @@ def range_result(case: Case, **limits: float) -> str:
 
 def score_code() -> None:
     from benchmarks.practice import corpus
-    from benchmarks.zoo.measure import CASES
+    from benchmarks.zoo.measure import CORPORA
 
     groups = {"plain": corpus.PLAIN, "guarded": corpus.GUARDED, "cancelling": corpus.CANCELLING, "all": corpus.CORPUS}
     verdicts = {case.name: mercer.prove(case.kernel, case.dim, case.low, case.high).verdict for case in corpus.CORPUS}
     for name, group in groups.items():
         print(f"valid code, {name}:", dict(Counter(verdicts[case.name] for case in group)))
     print("accused:", [name for name, verdict in verdicts.items() if verdict == "invalid"])
-    zoo = [case for cases in CASES.values() for case in cases if case.dim <= 12]
+    zoo = [case for cases in CORPORA.values() for case in cases if case.dim <= 12]
     print(
         "zoo:",
         dict(

@@ -24,7 +24,7 @@ from mercer.validity.algebra.building import (
     subtract,
 )
 from mercer.validity.algebra.limits import Undefined
-from mercer.validity.algebra.terms import EACH, HALF, MINUS_ONE, ONE, PI, ZERO, Expr, Space, dimension, number
+from mercer.validity.algebra.terms import EACH, HALF, MINUS_ONE, ONE, PI, TWO, ZERO, Expr, Space, dimension, number
 
 # Functions that the normal form writes in terms of others.
 _DEFINITIONS = {
@@ -93,7 +93,9 @@ def _fails(expr: Expr, relation: str) -> bool:
 
 
 def _turned(op: str, angle: Expr) -> Expr | None:
-    """Take whole right angles out of a sine or cosine."""
+    """Take whole right angles out of a sine or cosine, and halve a known angle."""
+    if (twice := multiply(TWO, angle)).op == "arccos":
+        return written("sqrt((1 - t)/2)" if op == "sin" else "sqrt((1 + t)/2)", t=twice.args[0])
     turns = next((scale for scale, rest in map(coefficient, angle.terms) if rest == PI), Fraction(0))
     rest = subtract(angle, multiply(number(turns), PI))
     if not rest.terms and (op == "sin" or not 0 < turns < 0.5):

@@ -17,6 +17,7 @@ from mercer.validity.algebra.terms import (
     BRANCHES,
     EACH,
     HALF,
+    MINUS_ONE,
     ONE,
     OVER_COORDINATES,
     PIECEWISE,
@@ -201,6 +202,17 @@ def hyperbolic(expr: Expr) -> Expr:
         return written("2*t*exp((a + b)/2)*cosh((a - b)/2)", a=u, b=v, t=number(scales[0]))
 
     return paired(factored(expanded(expr))) if any(part.op in ("exp", "tanh", "sinh") for part in expr.walk()) else expr
+
+
+def half_angles(expr: Expr) -> Expr:
+    """With each 1 ± cos u as a square."""
+    expr = rebuilt(expr, half_angles)
+    for term in expr.terms if len(expr.terms) == 2 else ():
+        if (cosine := coefficient(term)[1]).op == "cos":
+            for side, square in ((ONE, "2*a*cos(t/2)^2"), (MINUS_ONE, "2*a*sin(t/2)^2")):
+                if (scale := subtract(expr, term)) == multiply(side, number(coefficient(term)[0])):
+                    return written(square, a=scale, t=cosine.args[0])
+    return expr
 
 
 @remembered

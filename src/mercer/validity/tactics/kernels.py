@@ -11,7 +11,7 @@ from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import apply, if_zero
 from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import branch_of, constant_part, test_of, together
+from mercer.validity.algebra.rewriting import branch_of, constant_part, square_root, test_of, together
 from mercer.validity.algebra.substitution import at, diagonal, on, replaced, swapped
 from mercer.validity.algebra.terms import (
     EACH,
@@ -195,7 +195,9 @@ def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:
     for psi, exponent in (factor.as_power for factor in goal.expr.factors):
         if psi.two_point and bounds(exponent).negative:
             for square in candidate_squares(rest := multiply(goal.expr, power(psi, p := negate(exponent)))):
-                for F in written_in(rest, square, multiply(variable(NONNEGATIVE), psi)):
+                value = multiply(variable(NONNEGATIVE), psi)
+                in_even_function = replaced(rest, square.as_power[0], square_root(value))
+                for F in (*written_in(rest, square, value), in_even_function):
                     if not F.uses & POINTS and goal.kind == "kernel":
                         yield by(variograms.gneiting, claim("variogram", psi), claim("monotone", F), Q=square, p=p, F=F)
                     elif not F.uses & POINTS:

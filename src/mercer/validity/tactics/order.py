@@ -1,6 +1,6 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
-from mercer.validity.algebra.rewriting import distributed, expanded, factored, together
+from mercer.validity.algebra.rewriting import distributed, expanded, factored, half_angles, together
 from mercer.validity.tactics import functions, geometry, kernels, refuting
 from mercer.validity.tactics.moves import Tactic
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
@@ -52,7 +52,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
     "profile": (
         *(functions.known_profiles, plain, each_part, functions.by_transform, functions.walks, functions.holes),
         grouped_parts,
-        rewritten(distributed),
+        rewritten(distributed, half_angles),
     ),
     **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
     **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
