@@ -25,7 +25,6 @@ class PropertyResult:
     failure: Failure | None = None
     witness: Case | None = None
     missing: tuple[str, ...] = ()  # the functions for want of which it did not run
-    hint: str = ""  # the likely mistake
     edges: frozenset[Edge] = frozenset()  # if it failed at edges alone, which ones
 
     @classmethod
