@@ -44,12 +44,11 @@ class Ladder:
     unit: float  # the size of the values whose correlation this is
 
     @classmethod
-    def of(
-        cls, around: Surroundings, candidate: Candidate, *, any_way: bool = False, unscaled: bool = False
-    ) -> "Ladder":
-        """Where the kernel vanishes, use the features' squared distance `unscaled`, and look only close by."""
+    def of(cls, around: Surroundings, candidate: Candidate, way: int = 0, *, unscaled: bool = False) -> "Ladder":
+        """Each `way` leads to another point. Where the kernel vanishes, use the features' distance `unscaled`."""
         anchor = candidate.points[np.abs(candidate.weights).argmax()]
-        points = around.toward(anchor, around.samples[-1] if any_way else around.least_like(anchor), _FRACTIONS)
+        target = around.samples[-way % len(around.samples)] if way else around.least_like(anchor)
+        points = around.toward(anchor, target, _FRACTIONS)
         distances = np.abs(points - anchor).max(axis=1)
         distinct = (distances > 0) & (distances < (SPECK if unscaled else np.inf))
         gram = around.probe(np.vstack([anchor, points[distinct]]))
@@ -93,7 +92,7 @@ class Ladder:
             reach = self.distances[rung + max(rungs_to_length - _RUNGS_BELOW_FOR_EQUALITY, 0)]
             return float(excess[rung]) * self.unit * (is_equality and self._has_pair_within(4 * reach))
         is_confined = rungs_to_length >= _RUNGS_BELOW_LENGTH or excess[rung] < _FAINT * height[-1]
-        if height[-1] < _SLIGHT:  # the kernel's length lies beyond the domain
+        if height[-1] < _SLIGHT or excess[rung] < _FAINT / 4:  # the kernel's length may lie beyond the ladder
             is_confined |= self.distances[max(rung - 1, 0)] <= SPECK
         is_nugget = drop[rung] > 0 and height[min(rung + 1, len(height) - 1)] < _LEVEL * height[rung]
         if not is_confined or (is_nugget and not self._has_pair_within(4 * self.distances[rung])):

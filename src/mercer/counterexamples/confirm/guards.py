@@ -19,6 +19,7 @@ from mercer.counterexamples.probe import KernelFault
 from mercer.domains import Array
 
 _SAFETY = 4  # an entry off the diagonal may depart further than those on it
+_WAYS = 3
 _WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
 _FRACTIONS = 4.0 ** np.arange(-14, 1)  # of the way to a far point
 _CONSTANT = 1e-3  # the spread of a diagonal that was meant to be constant
@@ -51,8 +52,8 @@ def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
 
 def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     # One ladder may run along a direction that the guard ignores.
-    for any_way in (False, True) if may_hang_on_close_points(around, candidate) else ():
-        yield Guard(Ladder.of(around, candidate, any_way=any_way).departure(), "between nearly equal points")
+    for way in range(_WAYS) if may_hang_on_close_points(around, candidate) else ():
+        yield Guard(Ladder.of(around, candidate, way).departure(), "between nearly equal points")
     if candidate.size < _VANISHING * around.ordinary_size:
         yield Guard(Ladder.of(around, candidate, unscaled=True).departure(), "between nearly equal points")
 
