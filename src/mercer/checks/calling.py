@@ -8,7 +8,7 @@ import numpy as np
 from mercer.checks.faults import Fault
 from mercer.checks.space import Space
 from mercer.counterexamples.adapters import Kernel
-from mercer.counterexamples.probe import call_work
+from mercer.counterexamples.probe import call_work, is_finite
 from mercer.domains import Array
 from mercer.errors import InputError
 from mercer.runtime.calls import Call, Outcome, perform
@@ -83,7 +83,7 @@ class Caller:
         if shapes and value.shape not in shapes:
             message = f"{source} has shape {value.shape}, not {shapes[0]}{self._outputs_hint(value.shape, shapes[0])}"
             raise Fault("wrong_shape", message, inputs, {source: value})
-        if finite and not np.isfinite(value).all():
+        if finite and not is_finite(value):
             raise self._not_finite(source, inputs, self.in_blocks(value) if shapes and value.ndim == 2 else value)
         return value
 

@@ -87,9 +87,9 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
     prelude = (f"i, j = np.arange({n}) % len(X), np.arange({m}) % len(Z)",)
 
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        expected = k(X, Z).take(j, axis=1).take(i, axis=0)
+        small = k(X, Z)
         try:
-            return k(X[i], Z[j]), expected
+            return k(X[i], Z[j]), small.take(j, axis=1).take(i, axis=0)
         except Fault as fault:
             message = f"the same rows work in a small set, but {fault.message}"
             kind = fault.kind if fault.kind in TAMPERING else "size"

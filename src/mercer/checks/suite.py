@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from threadpoolctl import threadpool_limits
-
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
 from mercer.checks.model import Check
@@ -16,13 +14,13 @@ from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import label
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.runtime.tuning import tuned_for_many_matrices
 
 
 def check(kernel: object, settings: Settings) -> Report:
     checks = selected(settings)
     try:
-        # The matrices are small, and on a busy machine BLAS threads spend their time waiting for one another.
-        with quiet(), threadpool_limits(1, user_api="blas"), time_limit(settings.patience) as limit:
+        with quiet(), tuned_for_many_matrices(), time_limit(settings.patience) as limit:
             if settings.drawn_parameters is not None:
                 return _report(*run_over_parameters(kernel, settings, checks, limit), checks)
             subject = Subject(kernel, settings, settings.fixed_parameters, limit)

@@ -1,5 +1,6 @@
 """A point set with its Gram matrix, and how badly that fails to be semidefinite."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -64,12 +65,15 @@ class Candidate:
 
     def falls_below(self, level: float) -> bool:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
-        if self.kind == "kernel" and not self.asymmetry and self.size > _TINY**0.5:
-            shifted, squares = self.gram.copy(), self.scales**2  # scaling would not change the factorisation's fate
-        else:
-            shifted, squares = self.scaled.copy(), np.ones(1)
-        shifted.reshape(-1)[:: len(self) + 1] -= level * squares
-        return has_no_cholesky(shifted)
+        if self.kind != "kernel" or self.asymmetry or self.gram[0, 0] < _TINY**0.5:
+            return not _has_cholesky_with(self.scaled, -level)
+        # Scaling would not change the factorisation's fate. The diagonal is at most `scales` squared, so it adds no
+        # more than they do, and it settles nearly every set without a pass over the matrix to find them.
+        diagonal = self.gram.diagonal()
+        if _has_cholesky_with(self.gram, -level * diagonal):
+            return False
+        squares = self.scales**2
+        return np.allclose(squares, diagonal, atol=0) or not _has_cholesky_with(self.gram, -level * squares)
 
     def screen(self) -> None:
         """Work out what the search asks of every candidate."""
@@ -118,6 +122,8 @@ class Candidate:
 
     @_cached
     def asymmetry(self) -> float:
+        if self.gram.tobytes() == self.gram.tobytes("F"):  # as nearly always, and twice as quick to tell
+            return 0.0
         return float((self.gram - self.gram.T).max())  # each difference also stands there negated
 
     @property
@@ -131,10 +137,15 @@ class Candidate:
 
 def has_no_cholesky(matrix: NDArray[Any]) -> bool:
     try:
-        np.linalg.cholesky(matrix)
+        return math.isnan(np.linalg.cholesky(matrix)[-1, -1])  # OpenBLAS carries on after an overflow
     except np.linalg.LinAlgError:
         return True
-    return False
+
+
+def _has_cholesky_with(symmetric: Array, added_to_diagonal: Array | float) -> bool:
+    shifted = symmetric.copy()
+    shifted.ravel()[:: len(shifted) + 1] += added_to_diagonal
+    return not has_no_cholesky(shifted.T)  # in LAPACK's own order
 
 
 def examine(probe: Probe, points: Array) -> Candidate:

@@ -163,6 +163,8 @@ class Hunt:
         self.candidates += 1
         if isinstance(self.surveyor.domain, Rows) and self.probe.kind == "kernel" and not self.cholesky_fails:
             self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.probe.precision))
+        if not (candidate.asymmetry or candidate.negative):
+            return
         with suppress(KernelFault):
             if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, _CLEAR * self._excused_asymmetry):
                 self._judge_asymmetry(candidate)

@@ -69,13 +69,14 @@ class Probe:
 
     def affords(self, size: int, calls: int = 1) -> bool:
         """Is there room for this many Gram matrices of `size` points?"""
-        return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * self.seconds_for(size**2))
+        seconds = self.seconds_for(size**2) if self.budget.has_deadline else 0.0
+        return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * seconds)
 
     def __call__(self, X: Array, Z: Array | None = None, *, finite: bool = True) -> Array:
         """K(X, Z), or K(X, X). The kernel gets copies, in case it writes to them."""
         shape = len(X), len(X if Z is None else Z)
         entries = shape[0] * shape[1]
-        forecast = self.seconds_for(entries) if entries > _FORECAST_FROM else 0.0
+        forecast = self.seconds_for(entries) if entries > _FORECAST_FROM and self.budget.has_deadline else 0.0
         self.budget.spend(call_work(entries, X.shape[1]), forecast)
         answer = self._timed(X, Z, entries)
         matrix = real_matrix(answer, shape, X)
@@ -116,8 +117,13 @@ def what_it_did(error: BaseException) -> str:
     return f"the kernel raised {type(error).__name__}: {error}"
 
 
+def is_finite(values: Array) -> bool:
+    """The sum of squares is the quickest way to tell, unless it overflows."""
+    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
+
+
 def require_finite(matrix: Array, points: Array) -> None:
-    if not np.isfinite(matrix).all():
+    if not is_finite(matrix):
         i, j = np.argwhere(~np.isfinite(matrix))[0]
         raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", points)
 

@@ -22,9 +22,9 @@ from mercer.counterexamples.shrink.simplify import simplify
 from mercer.domains import Domain, Kernel
 from mercer.domains.items import Items
 from mercer.errors import InputError
-from mercer.kernels.blocks import blas
 from mercer.runtime.budget import Budget, Exhausted, WorkDone
 from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.tuning import tuned_for_many_matrices
 
 MAX_POINTS = 2000
 ENOUGH_SETS = 50  # refute nine in ten of the benchmarks' kernels; a search that time ends sooner is starved
@@ -120,8 +120,7 @@ def _silent(message: str) -> None:
 
 @contextmanager
 def quiet_numerics() -> Iterator[None]:
-    """BLAS threads cost more than they save on matrices of this size, and far more on a busy machine."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(), blas().limit(limits=1):
+    with np.errstate(all="ignore"), warnings.catch_warnings(), tuned_for_many_matrices():
         warnings.simplefilter("ignore")
         yield
 

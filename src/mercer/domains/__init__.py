@@ -115,6 +115,10 @@ class Box:
         return self.high - self.low
 
     @cached_property
+    def middle(self) -> Array:
+        return self.project((self.low + self.high) / 2)
+
+    @cached_property
     def _ends(self) -> tuple[Array, Array]:
         """For a cube, one number each: NumPy is slow to broadcast along a short last axis."""
         is_cube = np.ptp(self.low) == np.ptp(self.high) == 0
@@ -135,7 +139,8 @@ class Box:
 
     def shifted_inside(self, points: Array) -> Array:
         """The whole set moved, so that it lies in the box if it fits there."""
-        below, above = self.low - points.min(axis=0), points.max(axis=0) - self.high
+        axes = points.T.copy()  # NumPy is slow along short rows
+        below, above = self.low - axes.min(axis=1), axes.max(axis=1) - self.high
         return np.asarray(points + np.maximum(below, 0) - np.maximum(above, 0))
 
     def __str__(self) -> str:

@@ -39,6 +39,10 @@ class Budget:
         return time.perf_counter() - self.started
 
     @property
+    def has_deadline(self) -> bool:
+        return self.deadline < math.inf
+
+    @property
     def seconds_left(self) -> float:
         return self.deadline - time.perf_counter()
 
@@ -50,9 +54,10 @@ class Budget:
 
     def spend(self, work: float, seconds: float = 0.0) -> None:
         """Call before a step, with its expected cost."""
-        has_deadline = self.deadline < math.inf
-        if not (self.affords(work, seconds) if has_deadline else work <= self.work_limit - self.work):
-            raise WorkDone if work > self.work_limit - self.work else Exhausted
+        if work > self.work_limit - self.work:
+            raise WorkDone
+        if self.has_deadline and not self.affords(work, seconds):
+            raise Exhausted
         self.work += work
         if self._each_step is not None:
             self._each_step.renew()

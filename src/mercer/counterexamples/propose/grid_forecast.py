@@ -5,6 +5,7 @@ weights that are a product over the axes, vᵀKv / vᵀv = Σₛ cₛ k(h√s) e
 of tˢ in Πₐ Σₗ ρₐ(l) t^(l²), and ρₐ(l) is the autocorrelation of the weights along axis a at lag l.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -33,14 +34,14 @@ class Grid:
 def failing_grids(diagonal: Profile, room: Array) -> list[Grid]:
     """Smallest first. `room` is how far the domain reaches along each axis, in the kernel's own lengths."""
     shapes, coefficients = _grids(len(room))
-    values = np.interp(np.outer(SPACINGS, np.sqrt(np.arange(_TERMS))), diagonal.distances, diagonal.values)
+    values = diagonal.read(np.outer(SPACINGS, np.sqrt(np.arange(_TERMS))))
     forms = values @ coefficients.T + INTERPOLATION * np.abs(values) @ np.abs(coefficients).T
     found = []
     for at in np.flatnonzero(forms.min(axis=0) < 0):
         sides = shapes[at]
         fitting = np.where((room[: len(sides)] / (np.array(sides) - 1)).min() >= SPACINGS, forms[:, at], np.inf)
         if fitting.min() < 0:
-            found.append(Grid(int(np.prod(sides)), sides, float(SPACINGS[fitting.argmin()])))
+            found.append(Grid(math.prod(sides), sides, float(SPACINGS[fitting.argmin()])))
     return sorted(found)
 
 
@@ -51,7 +52,7 @@ def _grids(most_dims: int) -> tuple[list[tuple[int, ...]], Array]:
     for side in _SIDES:
         for dim in range(2, most_dims + 1):
             for sides in ((side + 1,) * longer + (side,) * (dim - longer) for longer in range(dim)):
-                if np.prod(sides) <= _MOST_POINTS:
+                if math.prod(sides) <= _MOST_POINTS:
                     shapes.append(sides)
                     rows.append(_product(sides))
     return shapes, np.array(rows)

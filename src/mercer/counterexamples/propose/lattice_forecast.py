@@ -21,6 +21,7 @@ from mercer.domains import Array
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
 SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
 INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
+_NEGLIGIBLE = 1e-30  # of the largest term; smaller ones become 0, since products that underflow are very slow
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
 _READINGS = 2048  # of the profile, closer together near 0
 _REACH = 40  # lengths
@@ -49,26 +50,27 @@ class Profile:
         points = line.place(steps, length)
         values = probe(points[:1], points)[0]
         sill = values[-1] if probe.kind == "variogram" else 0.0  # which weights that sum to zero do not see
-        return cls(length * steps[: len(points), 0], values - sill)
+        values = values - sill
+        return cls(length * steps[: len(points), 0], values * (np.abs(values) > _NEGLIGIBLE * np.abs(values).max()))
+
+    def read(self, distances: Array) -> Array:
+        return np.asarray(np.interp(distances, self.distances, self.values))
 
     def forecasts(self, kind: str, dim: int) -> list[Forecast]:
         """Lattices of this kind on which the kernel should fail."""
         radii, waves, doubt = _shells(kind, dim)
-        values = np.interp(np.outer(SPACINGS, radii), self.distances, self.values)
-        ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
-        # n points fill a ball of radius R where n · det(basis) = Vᵈ Rᵈ, with Vᵈ the volume of the unit ball.
-        reaches = (_COUNTS * np.linalg.det(shapes.basis(kind, dim)) / ball) ** (1 / dim)
-        # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is κ = j / R, with
-        # j ≈ d/2 + 1.07 d^0.38 the first zero of Bessel's J of order d/2 − 1. Then W(δ) ≈ exp(−κ²‖δ‖² / 2d).
-        wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
-        found = []
-        for count, reach, wavenumber in zip(_COUNTS[::-1], reaches[::-1], wavenumbers[::-1], strict=True):
-            terms = values * np.exp(-((wavenumber * radii) ** 2) / (2 * dim))
-            lowest = (terms @ waves).min(axis=1) + np.abs(terms) @ doubt
-            lowest[_WIDTH * reach * SPACINGS > self.distances[-1]] = np.inf  # too wide for the domain
-            if lowest.min() < 0:
-                found.append(Forecast(int(count), dim, kind, float(SPACINGS[lowest.argmin()])))
-        return [found[-1 - step] for step in _TRIES if step < len(found)]
+        reaches, windows = _windows(kind, dim)
+        values = self.read(np.outer(radii, SPACINGS))
+        lowest = windows * doubt @ np.abs(values)  # for each count and spacing
+        lowest[_WIDTH * np.outer(reaches, SPACINGS) > self.distances[-1]] = np.inf  # too wide for the domain
+        # No wave can take more from the term at the origin than all the other terms have, which spares most sums.
+        floors = lowest + values[0] - windows[:, 1:] * np.abs(waves[1:]).max(axis=1) @ np.abs(values[1:])
+        ends = ((floors < 0) * np.arange(1, len(SPACINGS) + 1)).max(axis=1).tolist()
+        for row, window, end in zip(lowest, windows, ends, strict=True):
+            row[:end] += np.minimum.reduce(waves.T * window @ values[:, :end])
+        failing = np.flatnonzero(lowest.min(axis=1) < 0)
+        chosen = [failing[step] for step in _TRIES if step < len(failing)]
+        return [Forecast(int(_COUNTS[at]), dim, kind, float(SPACINGS[lowest[at].argmin()])) for at in chosen]
 
     def sphere_radii(self, dim: int, count: int) -> tuple[float, float] | None:
         """Two radii at which a centre and `count` random points on spheres around it should fail, if there are any.
@@ -79,8 +81,8 @@ class Profile:
         cosines, probabilities = _cosines(dim)
         # Points at radii a and b, at an angle with cosine c, are √(a² + b² − 2abc) apart.
         squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
-        means = np.interp(np.sqrt(np.abs(squares)), self.distances, self.values) @ probabilities
-        trios = np.array([(0, *pair) for pair in itertools.combinations_with_replacement(range(1, len(radii)), 2)])
+        means = self.read(np.sqrt(np.abs(squares))) @ probabilities
+        trios = np.insert(np.column_stack(np.triu_indices(len(radii) - 1)) + 1, 0, 0, axis=1)
         forms = means[trios[:, :, None], trios[:, None, :]]
         forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
         lowest = np.linalg.eigvalsh(forms)[:, 0]
@@ -108,6 +110,19 @@ def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
     phases = points @ np.linalg.inv(shapes.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
     waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
     return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, INTERPOLATION * sizes)
+
+
+@cache
+def _windows(kind: str, dim: int) -> tuple[Array, Array]:
+    """For each count, the radius R of a ball of that many points, and W(δ) at each length of the lattice's vectors."""
+    ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+    # n points fill a ball of radius R where n · det(basis) = Vᵈ Rᵈ, with Vᵈ the volume of the unit ball.
+    reaches = (_COUNTS * np.linalg.det(shapes.basis(kind, dim)) / ball) ** (1 / dim)
+    # The window that is smoothest for its size is a ball's lowest mode. Its wavenumber is κ = j / R, with
+    # j ≈ d/2 + 1.07 d^0.38 the first zero of Bessel's J of order d/2 − 1. Then W(δ) ≈ exp(−κ²‖δ‖² / 2d).
+    wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
+    windows = np.exp(-(np.outer(wavenumbers, _shells(kind, dim)[0]) ** 2) / (2 * dim))
+    return reaches, windows * (windows > _NEGLIGIBLE)
 
 
 def _waves(dim: int) -> Array:

@@ -33,7 +33,7 @@ class Site:
 
     def first(self, dim: int) -> "Site":
         """The slice along the first few directions."""
-        return Site(self.domain, self.centre, self.frame[:dim])
+        return self if dim == self.dim else Site(self.domain, self.centre, self.frame[:dim])
 
     def diagonal(self) -> "Site":
         """The line along the sum of the directions, which reaches furthest in a box."""
@@ -41,20 +41,23 @@ class Site:
 
     def widest(self, shape: Array) -> float:
         """The spacing at which the shape spans the domain."""
-        offsets = shape @ self.frame
-        extents = zip(self.domain.widths.tolist(), (offsets.max(axis=0) - offsets.min(axis=0)).tolist(), strict=True)
-        return min((width / extent for width, extent in extents if extent > 0), default=1.0)
+        offsets = np.dot(self.frame.T, shape.T)  # a row for each axis, since NumPy is slow along short rows
+        extents = np.maximum.reduce(offsets, axis=1) - np.minimum.reduce(offsets, axis=1)
+        sides = zip(self.domain.widths.tolist(), extents.tolist(), strict=True)
+        return min([width / extent for width, extent in sides if extent > 0], default=1.0)
 
     def place(self, shape: Array, spacing: float) -> Array:
         """The shape, moved into the domain whole if it fits there, and else without the points that stick out."""
-        points = self.centre + spacing * shape @ self.frame
+        points = self.centre + np.dot(spacing * shape, self.frame)
         if not isinstance(box := self.domain, Box):
             return box.project(points)
-        if ((nearest := box.project(points)) == points).all():
+        if (nearest := box.project(points)).tobytes() == points.tobytes():
             return nearest
         nearest = box.project(points := box.shifted_inside(points))
-        inside = (np.abs(nearest - points) <= _ON_THE_EDGE * box.widths).all(axis=1)
-        return nearest[inside] if np.count_nonzero(inside) > 2 else nearest
+        if nearest.tobytes() == points.tobytes():
+            return nearest
+        inside = ~np.dot(np.abs(nearest - points) > _ON_THE_EDGE * box.widths, np.ones(box.dim, dtype=bool))
+        return nearest.compress(inside, axis=0) if np.count_nonzero(inside) > 2 else nearest
 
 
 def free_dim(domain: Domain) -> int:
@@ -63,7 +66,7 @@ def free_dim(domain: Domain) -> int:
 
 
 def middle(domain: Domain) -> Array:
-    return domain.project((domain.low + domain.high) / 2 if isinstance(domain, Box) else np.zeros(domain.dim))
+    return domain.middle if isinstance(domain, Box) else domain.project(np.zeros(domain.dim))
 
 
 def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
@@ -124,30 +127,30 @@ def _reach(domain: Domain, directions: Array) -> Array:
 
 def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
     """The multiple of each direction at which k(centre, ·) has gone through half of its change."""
-    domain, each = probe.domain, np.arange(len(directions))
-    reach = _reach(domain, directions)
-    inwards = ((middle(domain) - centre) * directions).sum(axis=1) >= 0
-    directions = directions * np.where(inwards, 1, -1)[:, None]
+    domain, each = probe.domain, np.arange(len(directions))[:, None]
+    reach = _reach(domain, directions)[:, None]
+    is_inward = ((middle(domain) - centre) * directions).sum(axis=1, keepdims=True) >= 0
+    inwards = np.where(is_inward, directions, -directions)[:, None, :]
 
     def along(steps: Array) -> Array:
-        points = domain.project(centre + steps[:, :, None] * directions[:, None, :])
+        points = domain.project(centre + steps[:, :, None] * inwards)
         return probe(centre[None], points.reshape(-1, domain.dim)).reshape(steps.shape)
 
-    steps = reach[:, None] * _LADDER
+    steps = reach * _LADDER
     values = along(steps)
     start = values[:, :1]  # not k(centre, centre), which may hold white noise
     change = np.abs(values - start)
     half = change.max() / 2
-    changes = (change > half).any(axis=1)
+    changes = (change > half).any(axis=1, keepdims=True)
     for refinements_left in (2, 1, 0):
-        at = np.maximum((change > half).argmax(axis=1), 1)
-        before, after = steps[each, at - 1], steps[each, at]
+        around = each * steps.shape[1] + np.maximum((change > half).argmax(axis=1, keepdims=True), 1)
+        before, after = steps.take(around - 1), steps.take(around)
         if refinements_left:
-            steps = before[:, None] + (after - before)[:, None] * _RUNGS
+            steps = before + (after - before) * _RUNGS
             change = np.abs(along(steps) - start)
-    short, past = change[each, at - 1], change[each, at]
+    short, past = change.take(around - 1), change.take(around)
     crossing = np.minimum(np.fmax((half - short) / (past - short), 0), 1)
-    return np.where(changes, before + crossing * (after - before), reach / 2)
+    return np.where(changes, before + crossing * (after - before), reach / 2)[:, 0]
 
 
 def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:
@@ -155,12 +158,10 @@ def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float
 
     A length ℓ(u) gives the squared norm q(u) = ℓ(u)⁻², and so the metric Mᵢⱼ = (q(uᵢ + uⱼ) − q(uᵢ − uⱼ)) / 4.
     """
-    first, second = np.triu_indices(len(frame), 1)
+    first, second = np.tri(len(frame), k=-1, dtype=bool).T.nonzero()
     directions = np.vstack([frame, frame[first] + frame[second], frame[first] - frame[second]])
-    own, sums, differences = np.split(
-        _lengths(probe, centre, directions) ** -2.0, [len(frame), len(frame) + len(first)]
-    )
-    metric = np.diag(own)
+    squares = _lengths(probe, centre, directions) ** -2.0
+    metric, (sums, differences) = np.diag(squares[: len(frame)]), squares[len(frame) :].reshape(2, -1)
     metric[first, second] = metric[second, first] = (sums - differences) / 4
     values, vectors = np.linalg.eigh(metric)
     values = np.maximum(values, values[-1] / _MOST_SKEWED)

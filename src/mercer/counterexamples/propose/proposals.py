@@ -74,7 +74,7 @@ class Proposer:
 
     def small_site(self, turn: int) -> Site:
         """For a small set. Every third is rotated."""
-        return self.site(int(self.rng.choice(_SLICE_DIMS)), rotated=turn % 3 == 2)
+        return self.site(_SLICE_DIMS[self.rng.integers(len(_SLICE_DIMS))], rotated=turn % 3 == 2)
 
     @cached_property
     def _odds(self) -> Array:
@@ -115,7 +115,7 @@ def clusters(proposer: Proposer) -> Proposals:
     """Small shapes, in slices of a few dimensions, at many scales and centres."""
     rng = proposer.rng
     for turn in itertools.count():
-        dim = int(rng.choice(_CLUSTER_DIMS)) if turn else 4
+        dim = _CLUSTER_DIMS[rng.integers(len(_CLUSTER_DIMS))] if turn else 4
         site = proposer.site(dim, rotated=turn % 3 == 2, central=float(turn == 0))
         if turn == 0:
             yield proposer.attempt(site.first(1).place(shapes.lattice("cubic", 1, 9), 0.4))

@@ -63,7 +63,8 @@ def grid(rng: np.random.Generator, dim: int, count: int) -> Array:
 def star(rng: np.random.Generator, dim: int, count: int) -> Array:
     """A centre, its neighbours on the axes and corners of its cube, where other norms differ most from Euclid's."""
     arms, corners = _star(dim)
-    return np.concatenate([(1, 2, dim**0.5)[rng.integers(3)] * arms, corners[rng.permutation(len(corners))]])[:count]
+    arms = (1, 2, dim**0.5)[rng.integers(3)] * arms
+    return np.concatenate([arms, corners.take(rng.permutation(len(corners))[:count], axis=0)])[:count]
 
 
 @cache
@@ -84,11 +85,17 @@ def directions(rng: np.random.Generator, dim: int, count: int) -> Array:
 
 def shells(rng: np.random.Generator, dim: int, count: int) -> Array:
     """Concentric spheres with their centre."""
-    layers = int(rng.integers(1, 4 if count < 40 else 6))
+    return _shells(dim, count, layers=int(rng.integers(1, 4 if count < 40 else 6)))
+
+
+@lru_cache(maxsize=1024)
+def _shells(dim: int, count: int, layers: int) -> Array:
     sizes = np.arange(1, layers + 1) ** (dim - 1.0)
     sizes = np.maximum(np.floor(sizes / sizes.sum() * (count - 1)), 1)
     spheres = [(layer + 1) * _sphere(dim, int(size)) for layer, size in enumerate(sizes)]
-    return np.vstack([np.zeros(dim), *spheres])[:count]
+    points = np.vstack([np.zeros(dim), *spheres])[:count]
+    points.flags.writeable = False
+    return points
 
 
 @lru_cache(maxsize=512)
