@@ -47,7 +47,7 @@ class Caller:
 
     def flat_shape(self, *lengths: int) -> tuple[int, ...]:
         """As the kernel returns it, point by point."""
-        return tuple(length * self.outputs for length in lengths)
+        return lengths if self.outputs == 1 else tuple(length * self.outputs for length in lengths)
 
     def in_blocks(self, flat: Array) -> Array:
         """(n p, m p, …) as (n, m, p, p, …)."""

@@ -96,12 +96,19 @@ def ladder(space: Space, point: Array, finest: float = EPS / 4, ratio: float = 2
     """Points that close in on `point` from across the box, so that some lie at the kernel's own length scale."""
     last = share_for(space, finest, 1e-3)
     shares = ratio ** -np.arange(np.log(last) / -np.log(ratio))
-    target = max(spread(space, 4, 1), key=lambda other: float(np.abs(other - point).sum()))
+    others = spread(space, 4, 1)
+    target = others[np.abs(others - point).sum(axis=1).argmax()]
     return toward(space, point, target, shares[:, None])
 
 
 def landmarks(space: Space) -> Array:
     """The origin, the longest vector, corners, faces, axes, whole numbers, and parallel and opposite vectors."""
+    if "landmarks" not in space.samples:
+        space.samples["landmarks"] = _landmarks(space)
+    return space.samples["landmarks"].copy()
+
+
+def _landmarks(space: Space) -> Array:
     rng = np.random.default_rng(2)
     origin, longest = space.project(np.zeros(space.dim)), np.where(-space.low > space.high, space.low, space.high)
     some = spread(space, 16, 2)

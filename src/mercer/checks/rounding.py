@@ -61,7 +61,7 @@ class Equation:
 def require(subject: Subject, equation: Equation, **sets: Array) -> None:
     """Raise `Fault` if the sides differ by more than rounding."""
     actual, expected = equation.sides(**sets)
-    if (actual == expected).all():  # as nearly always, and far cheaper to tell
+    if not np.count_nonzero(actual != expected):  # as nearly always, and far cheaper to tell
         return
     difference = actual - expected
     gap = float(np.abs(difference).max())

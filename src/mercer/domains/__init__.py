@@ -106,7 +106,7 @@ class Box:
     def hull(self) -> "Box":
         return self
 
-    @property
+    @cached_property
     def dim(self) -> int:
         return len(self.low)
 
@@ -129,7 +129,8 @@ class Box:
 
     def project(self, points: Array) -> Array:
         low, high = self._ends
-        return np.asarray(np.minimum(np.maximum(points, low), high))
+        raised: Array = np.maximum(points, low)
+        return np.minimum(raised, high, out=raised)
 
     def roundings(self, points: Array) -> Iterator[Array]:
         return (self.project(points.round(decimals) + 0.0) for decimals in range(_MOST_DECIMALS + 1))

@@ -35,7 +35,7 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
         for _ in range(steps):
             if best.strength >= goal or stalled > _PATIENCE:
                 break
-            signs = np.sign(_slopes(probe, current, directions, _DIFFERENCE * float(np.median(strides))))
+            signs = np.sign(_slopes(probe, current, directions, _DIFFERENCE * median(strides)))
             if not signs.any():
                 break
             agreement = signs * last
@@ -48,6 +48,12 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
             stalled = 0 if gain > _LEAST_GAIN * abs(best.spectrum[0][0]) else stalled + 1
             best = current if gain > 0 else best
     return best
+
+
+def median(values: Array) -> float:
+    """On a few numbers NumPy's own takes ten times as long, and its first call loads `numpy.ma`."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _directions(domain: Domain, points: Array) -> Array:
@@ -69,7 +75,7 @@ def _typical_gap(points: Array, directions: Array) -> float:
     """The usual distance to the nearest neighbour, in units of the directions."""
     coordinates = (points - points[0]) @ np.linalg.pinv(directions)
     gaps = np.linalg.norm(coordinates[:40, None] - coordinates, axis=-1)
-    return float(np.median(np.where(gaps > 0, gaps, 1.0).min(axis=1)))
+    return median(np.where(gaps > 0, gaps, 1.0).min(axis=1))
 
 
 def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Array:
@@ -80,10 +86,9 @@ def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Arra
     count = len(at)
     shifts = np.concatenate([directions, -directions]) * step
     moved = probe.domain.project((at.points + shifts[:, None, :]).reshape(-1, probe.domain.dim))
-    parts = np.array_split(moved, 1 + moved.size * count // (MOST_NUMBERS // 16))
-    ahead, behind = np.vstack([probe(part, at.points) for part in parts]).reshape(2, len(directions), count, count)
+    rows = max(MOST_NUMBERS // 16 // at.points.size, 1)  # for one call
+    parts = [probe(moved[start : start + rows], at.points) for start in range(0, len(moved), rows)]
+    ahead, behind = np.concatenate(parts).reshape(2, len(directions), count, count)
     change, weights = ahead - behind, at.weights
-    own = np.diagonal(change, axis1=1, axis2=2) * (
-        np.diagonal(at.gram) > 0.999 * at.scales**2
-    )  # where it sets the scale
+    own = change.diagonal(axis1=1, axis2=2) * (at.gram.diagonal() > 0.999 * at.scales**2)  # where it sets the scale
     return np.asarray((weights * (change @ weights) - at.spectrum[0][0] * weights**2 * own).T)

@@ -10,7 +10,7 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.propose import shapes
-from mercer.counterexamples.propose.descent import descend
+from mercer.counterexamples.propose.descent import descend, median
 from mercer.counterexamples.propose.local_frames import Site, axis_odds, free_dim, middle, some_centre, survey
 from mercer.domains import Array, Domain, Rows, Sphere
 from mercer.domains.outputs import WithOutputs
@@ -148,8 +148,8 @@ def low_diagonal(proposer: Proposer) -> Proposals:
             yield (candidate := proposer.attempt(points))
             if not isinstance(candidate, Candidate):
                 break
-            diagonal = np.diagonal(candidate.gram)
-            usual = np.median(diagonal) if usual is None else usual
+            diagonal = candidate.gram.diagonal()
+            usual = median(diagonal) if usual is None else usual
             if diagonal.min() < least:
                 best, least = candidate.points[diagonal.argmin(), : domain.dim], diagonal.min()
             elif turn >= _SCOUTING:

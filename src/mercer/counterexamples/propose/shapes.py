@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mercer.domains import Array
 
@@ -38,13 +39,23 @@ def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
     # The slight offset orders points that are equally far in the same way on every machine.
     points = -(0.5 * hollow + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ vectors
     reach = int(count ** (1 / dim) * 0.7) + 1
+    squares = np.zeros(1)  # of each point's fixed coordinates
     for axis in reversed(range(dim)):
         steps = np.rint(-points[:, axis] / vectors[axis, axis])[:, None] + np.arange(-reach, reach + 1)
-        points = (points[:, None, :] + steps[:, :, None] * vectors[axis]).reshape(-1, dim)
-        points = points[np.argsort((points[:, axis:] ** 2).sum(axis=1).round(9), kind="stable")[: 2 * count]]
+        squares = (squares[:, None] + (points[:, axis, None] + steps * vectors[axis, axis]) ** 2).ravel()
+        kept = _least(squares.round(9), 2 * count)
+        points = points.take(kept // steps.shape[1], axis=0) + steps.take(kept)[:, None] * vectors[axis]
+        squares = squares[kept]
     points = points[:count] - (0 if hollow else points[0])
     points.flags.writeable = False
     return points
+
+
+def _least(values: Array, count: int) -> NDArray[np.intp]:
+    """The start of a stable `argsort`, without sorting the rest."""
+    last = min(count, len(values)) - 1
+    among = np.flatnonzero(values <= np.partition(values, last)[last])
+    return among[values[among].argsort(kind="stable")[:count]]
 
 
 def cloud(rng: np.random.Generator, dim: int, count: int) -> Array:
@@ -106,8 +117,8 @@ def _sphere(dim: int, count: int) -> Array:
         return np.column_stack([np.cos(angles), np.sin(angles)]) if dim == 2 else np.array([[-1.0], [1.0]])
     points = np.random.default_rng(0).standard_normal((count, dim))
     for _ in range(12):  # let them repel each other
-        points /= np.linalg.norm(points, axis=1, keepdims=True)
-        nearness = 1 / (2.001 - 2 * points @ points.T) ** 2
-        np.fill_diagonal(nearness, 0)
-        points = 1.5 * points - 0.5 * nearness @ points / (nearness.sum(axis=1, keepdims=True) + 1e-9)
+        points /= np.sqrt(np.add.reduce(points * points, axis=1, keepdims=True))
+        nearness = 1 / np.square(2.001 - np.dot(2 * points, points.T))
+        nearness.ravel()[:: count + 1] = 0
+        points = 1.5 * points - np.dot(nearness, points) / (2 * np.add.reduce(nearness, axis=1, keepdims=True) + 2e-9)
     return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))
