@@ -78,7 +78,8 @@ def score_code() -> None:
 
 def main(name: str) -> None:
     if name == "code":
-        return score_code()
+        score_code()
+        return
     score_formulas(cases := load(name))
     results = [(range_result(case), case["formula"]) for case in cases["ranges"]]
     print("ranges:", dict(Counter(result for result, _ in results)), [each for each in results if each[0] != "sharp"])

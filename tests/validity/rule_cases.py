@@ -1,4 +1,4 @@
-"""For each rule, steps with a number P in them: a range of P where the step is right, and a P that breaks one condition.
+"""For each rule, steps with a number P in them: a range of P where the step is right, and a P that breaks it.
 
 A claim is "kind: formula", with "@ limit" for a profile or a series. The conclusion comes first, and then the premises.
 """
@@ -83,7 +83,8 @@ CASES = [
     ),
     Case(
         "anchoring",
-        "kernel: (x - P)^2 + (z - P)^2 - abs(x - z) - 0.5*(x - z)^2 + abs(x - P) + abs(z - P) - 0.5*((x - P)^2 + (z - P)^2)"
+        "kernel: (x - P)^2 + (z - P)^2 - abs(x - z) - 0.5*(x - z)^2 + abs(x - P) + abs(z - P)"
+        " - 0.5*((x - P)^2 + (z - P)^2)"
         "; variogram: abs(x - z) + 0.5*(x - z)^2",
         (0, 1),
         given={"a": "P"},

@@ -26,7 +26,7 @@ class OnFloats:
         self.x, self.z, self.parameters = x, z, parameters
 
     def constant(self, value: Any) -> Any:
-        return value if isinstance(value, np.ndarray) else np.float64(value)
+        return value if isinstance(value, np.ndarray) else np.float64(float(value))
 
     def function(self, op: str, count: int) -> Any:
         return FUNCTIONS[op].on_floats
@@ -37,9 +37,11 @@ class OnFloats:
 
     @cached_property
     def r(self) -> Any:
-        if self.x.dtype != object and (width := _width(self.x)) <= _FEW_AXES:  # NumPy is slow along a short last axis
-            return np.sqrt(sum((self.x[..., axis] - self.z[..., axis]) ** 2 for axis in range(width)))[..., None]
-        return self._norm(self.x - self.z)
+        if self.x.dtype == object or self.x.ndim != 3 or _width(self.x) > _FEW_AXES:
+            return self._norm(self.x - self.z)
+        # NumPy is slow along a short last axis, so the coordinate's goes first.
+        differences = self.x.transpose(2, 0, 1).copy() - self.z.transpose(2, 0, 1).copy()
+        return np.sqrt(np.einsum("kij,kij->ij", differences, differences))[..., None]
 
     def number(self, tree: Node) -> Any:
         """The value for each pair, without the coordinate's axis."""
@@ -47,7 +49,8 @@ class OnFloats:
             value = self.value(tree)
         if _width(value) > 1:
             raise InputError(f"{as_text(tree)} is a vector in {_width(self.x)} dimensions; use dot, norm, sum or prod")
-        return np.broadcast_to(value, (*np.broadcast_shapes(self.x.shape[:-1], self.z.shape[:-1]), 1))[..., 0]
+        shape = (*np.broadcast(self.x[..., 0], self.z[..., 0]).shape, 1)
+        return (np.asarray(value) if np.shape(value) == shape else np.broadcast_to(value, shape))[..., 0]
 
     def value(self, node: Node) -> Any:
         if not node.args:
@@ -61,7 +64,7 @@ class OnFloats:
             return _joined(values)
         if node.op == "spread":
             return _joined(values).repeat(_width(self.x), axis=-1)
-        if len(widths := {_width(value) for value in values} - {1}) > 1:
+        if len(values) > 1 and len(widths := set(map(_width, values)) - {1}) > 1:
             raise InputError(f"{as_text(node)} joins vectors of {' and '.join(map(str, sorted(widths)))} coordinates")
         return self.apply(node.op, *values)
 

@@ -65,7 +65,7 @@ FUNCTIONS: dict[str, Function] = {
     "-": _operator(np.subtract, operator.sub, "-"),
     "*": _operator(np.multiply, operator.mul, "*"),
     "/": _operator(np.divide, balls.divide, "/"),
-    "^": _operator(operator.pow, balls.power, "**"),
+    "^": _operator(floats.power, balls.power, "**"),
     "<": _operator(np.less, balls.comparison(operator.lt, operator.ge), "<"),
     "<=": _operator(np.less_equal, balls.comparison(operator.le, operator.gt), "<="),
     ">": _operator(np.greater, balls.comparison(operator.gt, operator.le), ">"),

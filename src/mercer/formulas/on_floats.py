@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+_MULTIPLIED = frozenset(range(2, 9))
 _SERIES_TERMS = 12  # for Matérn where K_ν overflows; there t² ≪ ν, and each term gains about two digits
 
 
@@ -17,6 +18,14 @@ def special(name: str) -> Callable[..., Any]:
 def of_cosine(inverse: np.ufunc) -> Callable[[Any], Any]:
     """The dot product of two unit vectors can round to just over 1, which is no fault of the formula."""
     return lambda t: inverse(t if t.dtype == object else np.where(abs(t) < 1 + 1e-12, np.clip(t, -1, 1), t))
+
+
+def power(base: Any, exponent: Any) -> Any:
+    """A small whole power is multiplied out, which takes a tenth of the time and costs a few roundings."""
+    if type(exponent) is not np.float64 or exponent not in _MULTIPLIED or np.result_type(base) != np.float64:
+        return base**exponent
+    half = power(base, exponent // 2) if exponent > 3 else base
+    return half * half * base if exponent % 2 else half * half
 
 
 def sinc(t: Any) -> Any:

@@ -101,9 +101,8 @@ def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
     pieces, dim = pieces_of(goal.expr), goal.dim
     if dim > _HIGHEST_WALK:
         return
-    if pieces.compact:
-        if len(pieces.knots) == 1 and not limit(pieces.derivative().formulas[0], ZERO).terms:
-            yield costly(by(profiles.montee, claim("profile", profiles.two_up(pieces), number(dim + 2))), 3)
+    if pieces.compact and len(pieces.knots) == 1 and not limit(pieces.derivative().formulas[0], ZERO).terms:
+        yield costly(by(profiles.montee, claim("profile", profiles.two_up(pieces), number(dim + 2))), 3)
     if dim == 1:
         yield by(profiles.cosine_transform)
     if dim >= 3 and (dim % 2 or not pieces.compact):

@@ -1,0 +1,131 @@
+"""Formulas recovered from code."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import special
+from scipy.spatial.distance import cdist
+from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Matern
+from sklearn.metrics.pairwise import rbf_kernel
+
+import mercer
+from benchmarks.practice.corpus import CANCELLING, PLAIN
+
+AMPLE = 300
+LENGTH = 0.7310585786300049
+
+
+def matern52(X, Z, length=LENGTH):
+    d = cdist(X, Z)
+    return (1 + np.sqrt(5) * d / length + 5 * d**2 / (3 * length**2)) * np.exp(-np.sqrt(5) * d / length)
+
+
+def by_loops(X, Z):
+    K = np.zeros((len(X), len(Z)))
+    for i, x in enumerate(X):
+        for j, z in enumerate(Z):
+            r = math.dist(x, z)
+            K[i, j] = float((1 - r) ** 2) if r < 1 else 0.0
+    return K
+
+
+def by_mask(X, Z):
+    r = cdist(np.asarray(X, dtype=float), np.asarray(Z, dtype=np.float64))
+    K = np.ones_like(r)
+    K[r > 0] = r[r > 0] * special.kv(1, r[r > 0])
+    return K
+
+
+def clipped_angle(x, z):
+    return math.pi - math.acos(max(-1.0, min(1.0, x @ z / np.linalg.norm(x) / np.linalg.norm(z))))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        *(matern52, by_loops, by_mask, clipped_angle, rbf_kernel, partial(mercer.kernels.laplacian_kernel, sigma=0.3)),
+        *(RBF([1, 2, 3]) * DotProduct() + Matern(nu=0.8), lambda X, Z: rbf_kernel(X, Z, gamma=0.1) ** 2),
+    ],
+)
+def test_valid_code_is_proved(kernel):
+    before = dict(globals())
+    answer = mercer.prove(kernel, dim=3, budget=AMPLE)
+    assert answer.verdict == "valid", answer
+    assert "proof is about that formula" in " ".join(str(answer).split())
+    assert globals() == before
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in PLAIN if case.name not in ("hamming", "fourier_features")], ids=lambda case: case.name
+)
+def test_the_plain_corpus_is_proved(case):
+    assert mercer.prove(case.kernel, case.dim, case.low, case.high, budget=AMPLE).verdict == "valid"
+
+
+def test_it_says_how_floats_are_read_and_how_far_the_formula_holds():
+    answer = mercer.prove(matern52, budget=AMPLE)
+    assert answer.float_readings["2.23606797749979"] == "sqrt(5)"
+    assert answer.valid_dims == [(1, None)]
+    assert mercer.prove(lambda X, Z: np.exp(-(cdist(X, Z) ** 2)), budget=AMPLE).formula == "exp(-r^2)"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dim"),
+    [
+        (by_loops, 4),
+        (ExpSineSquared(), 2),
+        (lambda X, Z: (1 + cdist(X, Z) + 0.3334 * cdist(X, Z) ** 2) * np.exp(-cdist(X, Z)), 1),
+        (
+            lambda x, z: (
+                -1.0 if x[0] == z[0] == 0.5 else float(np.exp(-abs(x - z).sum())) * (1 - 2 * (x[0] > 2 < z[0]))
+            ),
+            1,
+        ),
+    ],
+)
+def test_invalid_code_is_refuted(kernel, dim):
+    assert mercer.prove(kernel, dim=dim, budget=AMPLE).verdict == "invalid"
+
+
+def swallows(X, Z):
+    try:
+        return np.exp(-cdist(X, Z)) - float.__mul__(X[0, 0], 0.0) - np.asarray(X).astype(int)[:, :1] * 0
+    except Exception:
+        return np.ones((len(X), len(Z)))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda X, Z: np.exp(-cdist(X, Z) / np.median(cdist(X, Z) + 1)),
+        lambda X, Z: (X - X.mean(0)) @ (Z - X.mean(0)).T,
+        lambda X, Z: np.exp(-cdist(X, Z)) - 1e-9 * np.eye(len(X), len(Z))[::-1],
+        lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if len(X) < 100 else 3))),
+        lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))),
+        lambda X, Z: np.round(np.exp(-cdist(X, Z)), 9),
+        swallows,
+    ],
+)
+def test_what_tracing_cannot_see_is_unknown(kernel):
+    answer = mercer.prove(kernel, dim=2, budget=AMPLE)
+    assert answer.verdict == "unknown"
+    assert "could not be recovered" in answer.obstacle
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dim"),
+    [
+        (lambda x, z: x @ z / max(np.linalg.norm(x) * np.linalg.norm(z), 1e-8), 2),
+        (lambda X, Z: (1 + cdist(X, Z) * 0.7310585786300151) * np.exp(-cdist(X, Z) * LENGTH), 1),
+        (next(case.kernel for case in CANCELLING if case.name == "projector_of_years"), 4),
+    ],
+)
+def test_neither_a_guard_nor_rounding_makes_code_invalid(kernel, dim):
+    assert mercer.prove(kernel, dim=dim, budget=3).verdict == "unknown"
+
+
+def test_a_parameter_of_code_can_be_varied():
+    found = mercer.valid_range(lambda X, Z, p: np.exp(-(cdist(X, Z) ** p)), "p", (0.5, 3), dim=2, budget=AMPLE)
+    assert (found.valid, found.invalid) == ([(0.5, 2)], [(2, 3)])

@@ -1,0 +1,148 @@
+"""The verdicts on known formulas, how far they reach, and what happens to bad or hostile input."""
+
+from fractions import Fraction
+
+import mpmath
+import pytest
+
+import mercer
+from benchmarks.validity.engines import outcome
+from benchmarks.validity.generated import generated
+from benchmarks.validity.measure import load, options, range_result
+from mercer.formulas.parser import parse
+from mercer.validity.asking import scope_of
+from mercer.validity.deciding import Decision
+from mercer.validity.question import Question
+
+AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock
+ATLAS, TEXTBOOK = load("atlas"), load("textbook")
+BEYOND_THE_RULES = ("gamma(x+z)",)
+
+
+@pytest.mark.parametrize(
+    ("truth", "case"),
+    [(truth, case) for cases in (ATLAS, TEXTBOOK) for truth in ("valid", "invalid") for case in cases[truth]],
+    ids=lambda value: value if isinstance(value, str) else f"{value['formula']} in {value['dim']}",
+)
+def test_a_known_formula_is_decided(truth, case):
+    asked = options(case)
+    question = Question(parse(case["formula"]), asked["kind"])
+    scope = scope_of(asked["dim"], asked["low"], asked["high"], asked["sphere"])
+    proof = Decision(question, scope).run(with_points=False).proof
+    assert (proof and proof.valid) == (None if case["formula"] in BEYOND_THE_RULES else truth == "valid")
+
+
+@pytest.mark.parametrize("case", ATLAS["ranges"], ids=lambda case: case["formula"])
+def test_a_known_range_is_sharp(case):
+    assert range_result(case, budget=AMPLE) == "sharp"
+
+
+@pytest.mark.parametrize("first", range(0, 240, 60))
+def test_no_formula_is_both_proved_and_refuted(first):
+    results = [outcome(generated(seed), unaided=seed % 4 == 0) for seed in range(first, first + 60)]
+    assert "BOTH" not in results
+    assert results.count("valid") > 10
+
+
+def test_ends_are_exact_and_isolated_values_stand_alone():
+    found = mercer.valid_range("(1 + dot(x, z))^a", "a", (0, 3), dim=2, low=0, high=3, budget=AMPLE)
+    assert (found.valid, found.invalid, found.unknown) == ([(k, k) for k in range(4)], [(0, 1), (1, 2), (2, 3)], [])
+    found = mercer.valid_range("(1 + t*r)*exp(-r/s)", "t", (-2, 2), dim=3, parameters={"s": 1}, budget=AMPLE)
+    assert [(each.ends, each.closed) for each in found.stretches if each.verdict == "valid"] == [
+        ((Fraction(-1, 3), 1), (True, True))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdict", "valid", "invalid"),
+    [
+        ("exp(-r^2)", "valid", [(1, None)], []),
+        ("max(1 - r, 0)^3", "invalid", [(1, 5)], [(6, None)]),
+        ("sinc(r) * (1 + dot(x, z))", "invalid", [(1, 3)], [(4, None)]),
+        ("tanh(dot(x, z))", "invalid", [], [(1, None)]),
+        ("exp(-r) * cos(x[1] - z[1])", "valid", [(2, None)], []),
+        ("cos(x - z)", "valid", [(1, 1)], []),
+    ],
+)
+def test_without_a_dimension(formula, verdict, valid, invalid):
+    answer = mercer.prove(formula, budget=AMPLE)
+    assert (answer.verdict, answer.valid_dims, answer.invalid_dims, answer.unknown_dims) == (
+        verdict,
+        valid,
+        invalid,
+        [],
+    )
+
+
+def test_a_proof_says_how_far_it_reaches():
+    assert "up to dimension 5" in str(mercer.prove("max(1 - r, 0)^3", dim=2, budget=AMPLE))
+    assert "up to dimension 3" in str(mercer.prove("1/(1 - dot(x, z))", dim=1, low=-0.5, high=0.5, budget=AMPLE))
+
+
+def test_three_points_refute_an_exponent_just_above_two():
+    found = mercer.prove("exp(-r^2.0000001)", dim=1, budget=AMPLE).counterexample
+    with mpmath.workdps(50):
+        pairs = list(zip(map(mpmath.mpf, found.points[:, 0]), found.weights.tolist(), strict=True))
+        value = sum(u * v * mpmath.exp(-(abs(x - z) ** mpmath.mpf("2.0000001"))) for x, u in pairs for z, v in pairs)
+    assert len(pairs) == 3
+    assert value < 0
+
+
+def test_a_spectrum_says_nothing_of_a_box():
+    assert mercer.prove("exp(-r) - 0.1", dim=1, budget=AMPLE).verdict == "invalid"
+    assert mercer.prove("exp(-r) - 0.1", dim=1, low=0, high=1, budget=1).verdict != "invalid"
+
+
+@pytest.mark.parametrize(
+    "formula", ["1/r", "sin(r)/r", "1/(r - 1)^2*(r - 1)^2", "sqrt(dot(x, z))^2", "x*z/(x - 1)/(z - 1)"]
+)
+def test_what_is_not_defined_is_not_valid(formula):
+    assert not mercer.prove(formula, dim=1, budget=0.5)
+
+
+def test_only_the_origin_is_left_out():
+    answer = mercer.prove("dot(x, z)/(norm(x)*norm(z))", dim=3, budget=AMPLE)
+    assert "except at the origin, where it is not defined" in str(answer)
+    assert mercer.prove("where(x*z == 0, -1, x*z/abs(x*z))", dim=1, budget=AMPLE).verdict == "invalid"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "9^9^9^9 * exp(-r) - r",
+        "(1 + x + z + sin(x*z))^100000 - 1e299^1e299",
+        "gamma(1e200) * besselk(1e9, r + 1) - besselj(1e7, 1e7*r)",
+        "exp(" * 90 + "-r" + ")" * 90 + " - 2",
+        "+".join(f"sin({k}*r)^{k}" for k in range(1, 60)),
+    ],
+    ids=range(5),
+)
+def test_a_hostile_formula_ends_without_a_false_proof(formula):
+    assert mercer.prove(formula, dim=1, budget=0.5).verdict != "valid"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"dim": 0}, "dim must be"),
+        ({"low": 1, "high": 1}, "low must be below high"),
+        ({"low": [0, 0], "high": [1, 1, 1]}, "one for each"),
+        ({"low": 0, "sphere": 1}, "one domain"),
+        ({"sphere": -1}, "positive radius"),
+        ({"low": "0"}, "finite real numbers"),
+        ({"kind": "metric"}, "kind must be"),
+        ({"budget": 0}, "budget must be"),
+    ],
+)
+def test_bad_options_are_named(options, words):
+    with pytest.raises(mercer.InputError, match=words):
+        mercer.prove("exp(-r)", **options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(("b", (0, 1), 1), "unknown name 'a'"), (("a", (1, 0), 1), "the lower first"), (("a", (0, 1)), "give dim")],
+)
+def test_bad_ranges_are_named(arguments, words):
+    with pytest.raises(mercer.InputError, match=words):
+        mercer.valid_range("exp(-r^a)", *arguments)
