@@ -7,7 +7,7 @@ import numpy as np
 
 from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose import grid_forecast, shapes, thin_set_forecast
-from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile
+from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile, Spheres
 from mercer.counterexamples.propose.local_frames import free_dim
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
 
@@ -85,11 +85,11 @@ def tuned_spheres(proposer: Proposer) -> Proposals:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
-        profile = Profile.at(proposer.surveyor, site.diagonal())
+        spheres = Spheres.of(Profile.at(proposer.surveyor, site.diagonal()), dim)
         for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
             proposer.probe.budget.spend(_FORECAST_WORK)
             # Evenly spread points with the best weights do better than the forecast's, so fewer are tried too.
-            if radii := profile.sphere_radii(dim, count) or profile.sphere_radii(dim, 4 * count):
+            if radii := spheres.failing_radii(count) or spheres.failing_radii(4 * count):
                 lengths = np.repeat(radii, (count // 2, count - count // 2))
                 shape = shapes.directions(proposer.rng, dim, count) * lengths[:, None]
                 yield proposer.attempt(site.place(np.vstack([np.zeros(dim), shape]), 1.0))

@@ -8,6 +8,7 @@ spacing h, wave ω and size. A wrong forecast only wastes a try.
 
 import itertools
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -72,22 +73,39 @@ class Profile:
         chosen = [failing[step] for step in _TRIES if step < len(failing)]
         return [Forecast(int(_COUNTS[at]), dim, kind, float(SPACINGS[lowest[at].argmin()])) for at in chosen]
 
-    def sphere_radii(self, dim: int, count: int) -> tuple[float, float] | None:
-        """Two radii at which a centre and `count` random points on spheres around it should fail, if there are any.
 
-        With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
-        """
-        radii = np.append(0, np.geomspace(min(0.3, self.distances[-1] / 8), min(self.distances[-1] / 2, 8), 28))
+@dataclass(frozen=True)
+class Spheres:
+    """A centre, and random points on two spheres around it, for each pair of radii.
+
+    With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
+    """
+
+    radii: Array  # a row for each pair, after the centre's 0
+    means: Array  # 3 × 3 for each
+    own: float  # k(x, x)
+
+    @classmethod
+    def of(cls, profile: Profile, dim: int) -> "Spheres":
+        reach = profile.distances[-1]
+        radii = np.append(0, np.geomspace(min(0.3, reach / 8), min(reach / 2, 8), 28))
         cosines, probabilities = _cosines(dim)
         # Points at radii a and b, at an angle with cosine c, are √(a² + b² − 2abc) apart.
         squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
-        means = self.read(np.sqrt(np.abs(squares))) @ probabilities
+        means = profile.read(np.sqrt(np.abs(squares))) @ probabilities
         trios = np.insert(np.column_stack(np.triu_indices(len(radii) - 1)) + 1, 0, 0, axis=1)
-        forms = means[trios[:, :, None], trios[:, None, :]]
-        forms += np.eye(3) * (self.values[0] - forms) * 2 / count  # each point also meets itself
+        return cls(radii[trios], means[trios[:, :, None], trios[:, None, :]], profile.values[0])
+
+    def failing_radii(self, count: int) -> tuple[float, float] | None:
+        """The two at which `count` points should fail, if there are any."""
+        forms = self.means + np.eye(3) * (self.own - self.means) * 2 / count  # each point also meets itself
+        doubt = INTERPOLATION * abs(self.own) / 10
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(forms + doubt * np.eye(3))  # several times quicker than the eigenvalues
+            return None
         lowest = np.linalg.eigvalsh(forms)[:, 0]
-        _, inner, outer = radii[trios[lowest.argmin()]]
-        return (inner, outer) if lowest.min() < -INTERPOLATION * abs(self.values[0]) / 10 else None
+        _, inner, outer = self.radii[lowest.argmin()]
+        return (inner, outer) if lowest.min() < -doubt else None
 
 
 def _cosines(dim: int) -> tuple[Array, Array]:
