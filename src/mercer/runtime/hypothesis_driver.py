@@ -1,8 +1,11 @@
 """Drive Hypothesis: seeded, silent, and with nothing left in the user's folder."""
 
 import contextlib
+import secrets
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TypeVar
 
 import hypothesis
@@ -95,9 +98,11 @@ def _without_local_constants() -> Iterator[None]:
 def _scratch_storage() -> Iterator[None]:
     """Hypothesis writes `.hypothesis/` into the working folder even without a database."""
     home = storage_directory(intent_to_write=False).home_directory
-    with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
-        set_hypothesis_home_dir(scratch)
-        try:
-            yield
-        finally:
-            set_hypothesis_home_dir(home)
+    # Hypothesis makes it only if it writes, which is seldom; making and removing a folder can take milliseconds.
+    scratch = Path(tempfile.gettempdir(), f"mercer-{secrets.token_hex(16)}")
+    set_hypothesis_home_dir(scratch)
+    try:
+        yield
+    finally:
+        set_hypothesis_home_dir(home)
+        shutil.rmtree(scratch, ignore_errors=True)
