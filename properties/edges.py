@@ -56,10 +56,15 @@ def edges_of(prop: Property, case: Case, failure: Failure | None = None) -> froz
     if prop.lecture_calls is None:
         return edges_of_arrays(case)
     calls = prop.lecture_calls(case)
-    edges = edges_of_calls(calls)
-    if failure is not None and any("Z" in call.names for call in calls) and _is_at_self_pairs(failure, calls):
-        edges |= {"repeated"}
-    return edges - prop.unavoidable_edges()
+    edges = edges_of_calls(calls) - prop.unavoidable_edges()
+    return edges if failure is None else edges | edges_of_failure(prop, calls, failure)
+
+
+def edges_of_failure(prop: Property, calls: Sequence[Call], failure: Failure) -> frozenset[Edge]:
+    """Those that only the place of the failure shows. `calls` are the case's, as in the lecture."""
+    if any("Z" in call.names for call in calls) and _is_at_self_pairs(failure, calls):
+        return frozenset[Edge](["repeated"]) - prop.unavoidable_edges()
+    return frozenset()
 
 
 def edges_of_calls(calls: Iterable[Call]) -> frozenset[Edge]:

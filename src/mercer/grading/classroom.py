@@ -1,6 +1,7 @@
 """Grade a class: one set of cases, one sandbox for each core, and a results folder that can be resumed."""
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -60,6 +61,7 @@ def grade_class(
         clerk = _Clerk(assignment, roster, pages, read_adjustments(store.adjustments, roster.submissions), out)
         with open_sandboxes(workers, assignment, store, isolation or Isolation(), roster) as pool:
             desks = pool.desks(prepare_suite(assignment, seed, out / "cases.json", cores))
+            gc.freeze()  # the cases too
             require_full_marks(desks[0])
             store.remove_gradebook()
             results = spread(lambda worker: partial(clerk.grade, desks[worker]), len(pages), workers)

@@ -16,11 +16,13 @@ from mercer.grading.suite import Suite
 
 
 class Desk:
-    def __init__(self, suite: Suite, sandbox: Sandbox, log: Path, store: Store, protections: dict[str, bool]) -> None:
+    def __init__(
+        self, suite: Suite, judge: Judge, sandbox: Sandbox, log: Path, store: Store, protections: dict[str, bool]
+    ) -> None:
         """`log` is where the sandbox notes what it denies."""
         self.assignment, self.protections = suite.assignment, protections
         self._suite, self._sandbox, self._log, self._store = suite, sandbox, log, store
-        self._judge = Judge(suite)
+        self._judge = judge
 
     def mark(self, contents: Contents) -> tuple[Marked, bool]:
         """The result, and whether it is an earlier run's."""

@@ -7,7 +7,7 @@ from mercer.errors import InputError
 from mercer.grading.assignment import Item
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import HelperService
-from mercer.grading.judging import Judge, split
+from mercer.grading.judging import Judge, are_right, split
 from mercer.grading.sandbox.stops import Stopped
 from mercer.grading.sandbox.wire import PATIENCE, Question
 from mercer.grading.sessions import Session, Sessions
@@ -52,7 +52,7 @@ class Examiner:
 
         def run(session: Session, item: Item) -> bool:
             message = self._ask(session, _calls(*ordinary), self._seconds * len(ordinary) / len(cases))
-            if self._judge.accepts(ordinary, message):
+            if are_right(ordinary, message):
                 outcome.append(replace(flaw, edges=tuple(sorted(at_stop))))
             return False
 

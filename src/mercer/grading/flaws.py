@@ -29,7 +29,7 @@ class Flaw:
     cases: int = 0
     hint: str = ""
     edges: tuple[Edge, ...] = ()  # if it fails only there
-    digest: bytes = b""  # of all the answers
+    digest: str = ""  # of all the answers
 
     @property
     def is_stop(self) -> bool:

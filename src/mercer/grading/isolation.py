@@ -1,6 +1,7 @@
 """Open the sandboxes for a run, and refuse to go on unless they really isolate."""
 
 import contextlib
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.desk import Desk
+from mercer.grading.findings import Findings, shared_findings
 from mercer.grading.intake.roster import Roster
+from mercer.grading.judging import Judge
 from mercer.grading.sandbox.client import Sandbox
 from mercer.grading.sandbox.confinement import PROTECTIONS, Policy
 from mercer.grading.store import Store
@@ -31,10 +34,11 @@ class Pool:
     store: Store
     secrets: Sequence[Path]
     required: Sequence[str]
+    findings: Findings
 
     def desks(self, suite: Suite) -> list[Desk]:
         """Send the inputs and try the protections. There is a desk for each sandbox."""
-        inputs = suite.inputs
+        inputs = pickle.dumps(suite.inputs, pickle.HIGHEST_PROTOCOL)
         for sandbox in self.logs:
             sandbox.prepare(inputs)
         probes = [sandbox.probe(self.secrets) for sandbox in self.logs]
@@ -45,7 +49,8 @@ class Pool:
                 "needs Linux 5.13 or newer with Landlock, and libseccomp. If you trust the code, pass --trusted"
             )
         held |= dict.fromkeys(_BY_DESIGN, True)
-        return [Desk(suite, sandbox, log, self.store, held) for sandbox, log in self.logs.items()]
+        judge = Judge(suite, self.findings)
+        return [Desk(suite, judge, sandbox, log, self.store, held) for sandbox, log in self.logs.items()]
 
 
 @contextlib.contextmanager
@@ -69,4 +74,5 @@ def open_sandboxes(
             (log := store.state.resolve() / f"denials-{number}").touch()
             policy = Policy(assignment.memory_mb, assignment.seconds, private, isolation.user, log)
             logs[stack.enter_context(contextlib.closing(Sandbox(policy)))] = log
-        yield Pool(logs, store, [path.resolve() for path in secrets if isinstance(path, Path)], isolation.required)
+        files = [path.resolve() for path in secrets if isinstance(path, Path)]
+        yield Pool(logs, store, files, isolation.required, stack.enter_context(shared_findings()))

@@ -2,23 +2,23 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from mercer.grading.added import hints
 from mercer.grading.assignment import Item
+from mercer.grading.findings import Finding, Findings
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import References
 from mercer.grading.sandbox import wire
 from mercer.grading.suite import Step, Suite
-from mercer.properties.edges import Edge, edges_of
+from mercer.properties.edges import Edge, edges_of_failure
 from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import Failure, evaluate
 from mercer.runtime.calls import Outcome, quiet
 
-REMEMBERED = 30_000  # digests of each kind, at about 200 bytes each
 REMEMBERED_FLAWS = 2_000  # each holds one wrong result
+
+Answers = Sequence[Sequence[Outcome]]  # to an item's cases, step by step
 
 _NO_EDGE_EXCUSES = ("changed_argument", "overwritten", "history")  # these harm the caller, wherever they show
 
@@ -26,21 +26,26 @@ _NO_EDGE_EXCUSES = ("changed_argument", "overwritten", "history")  # these harm 
 class Judge:
     """Different code often returns the very same numbers, so each distinct answer is judged once."""
 
-    def __init__(self, suite: Suite) -> None:
-        self._suite = suite
-        self._flaws: dict[tuple[str, bytes, bool], Flaw | None] = {}
-        self._accepted: dict[tuple[int, bytes], None] = {}
+    def __init__(self, suite: Suite, findings: Findings | None = None) -> None:
+        self._suite, self._findings = suite, findings or Findings()
+        self._flaws: dict[str, Flaw] = {}
         self.references = References(suite)
-        self._confirmed: dict[bytes, Flaw] = {}
+        self._confirmed: dict[str, Flaw] = {}
 
     def flaw(self, item: Item, message: bytearray, *, stateful: bool = False) -> Flaw | None:
         """The smallest failure in the answers to an item's cases; if `stateful`, one that spans several calls."""
-        key = (item.name, hashlib.sha256(message).digest(), stateful)
-        if key not in self._flaws:
+        digest = f"{item.name} {stateful} {hashlib.sha256(message).hexdigest()}"
+        if digest not in self._flaws:
+            self._findings.catch_up()
+            if self._findings.is_right(digest):
+                return None
             with quiet():
-                flaw = self._find(item, split(message, self._suite.steps[item.name]), stateful)
-            _remember(self._flaws, key, flaw and replace(flaw, digest=repr(key).encode()), REMEMBERED_FLAWS)
-        return self._flaws[key]
+                outcomes = split(message, self._suite.steps[item.name])
+                flaw = self._recalled(item, outcomes, digest) or self._judged(item, outcomes, digest, stateful)
+            if flaw is None:
+                return None
+            _remember(self._flaws, digest, flaw)
+        return self._flaws[digest]
 
     def confirmed(self, flaw: Flaw) -> Flaw | None:
         """Its simplest form, if another submission gave the very same answers and failed again in a new process."""
@@ -48,17 +53,35 @@ class Judge:
 
     def confirm(self, flaw: Flaw) -> None:
         if flaw.digest:
-            _remember(self._confirmed, flaw.digest, flaw, REMEMBERED_FLAWS)
+            _remember(self._confirmed, flaw.digest, flaw)
 
-    def accepts(self, steps: Sequence[Step], message: bytearray) -> bool:
-        with quiet():
-            return not any(map(self._failure, steps, split(message, steps)))
-
-    def _find(self, item: Item, outcomes: Sequence[Sequence[Outcome]], stateful: bool) -> Flaw | None:
-        steps = self._suite.steps[item.name]
-        failures = list(map(self._failure, steps, outcomes))
-        if not (failed := {position: failure for position, failure in enumerate(failures) if failure}):
+    def _recalled(
+        self, item: Item, outcomes: Answers, digest: str, failures: Mapping[int, Failure] | None = None
+    ) -> Flaw | None:
+        """Judged again on copies, so that what is remembered does not keep the whole message alive."""
+        if (finding := self._findings.of(digest)) is None:
             return None
+        steps, position = self._suite.steps[item.name], finding.position
+        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in outcomes[position]]
+        failure = evaluate(steps[position].prop, steps[position].experiment, copies) or (failures or {}).get(position)
+        details = finding.failed_cases, len(steps), finding.hint, tuple(finding.edges), digest
+        return None if failure is None else Flaw(steps[position], failure, *details)
+
+    def _judged(self, item: Item, outcomes: Answers, digest: str, stateful: bool) -> Flaw | None:
+        failed: dict[int, Failure] = {}
+        accepted = []
+        for position, (step, answer) in enumerate(zip(self._suite.steps[item.name], outcomes, strict=True)):
+            if (key := _digest(item, position, answer)) in self._findings.accepted:
+                continue
+            if failure := evaluate(step.prop, step.experiment, answer):
+                failed[position] = failure
+            else:
+                accepted.append(key)
+        self._findings.add(digest, self._find(item, outcomes, failed, stateful) if failed else None, accepted)
+        return self._recalled(item, outcomes, digest, failed)
+
+    def _find(self, item: Item, outcomes: Answers, failed: dict[int, Failure], stateful: bool) -> Finding:
+        steps = self._suite.steps[item.name]
         ordinary, edges = self._ordinary_or_edges(item, failed)
 
         def difficulty(position: int) -> tuple[bool, bool, tuple[int, int]]:
@@ -66,13 +89,9 @@ class Judge:
             is_aside = ordinary is not None and failed[position].kind != ordinary.kind
             return steps[position].is_stateful != stateful, is_aside, steps[position].size
 
-        trials = list(map(Trial, (step.experiment for step in steps), outcomes, failures))
+        trials = list(map(Trial, (step.experiment for step in steps), outcomes, map(failed.get, range(len(steps)))))
         hint = likely_mistake(item.form, trials) if item.form else hints.likely_mistake(trials) if item.added else ""
-        smallest = min(failed, key=difficulty)
-        # Judged again on copies, so that what is remembered does not keep the whole message alive.
-        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in outcomes[smallest]]
-        failure = evaluate(steps[smallest].prop, steps[smallest].experiment, copies) or failed[smallest]
-        return Flaw(steps[smallest], failure, len(failed), len(steps), hint or "", edges)
+        return Finding(min(failed, key=difficulty), len(failed), hint or "", edges)
 
     def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:
         """A failure that no edge excuses; or, if there is none, the edges that account for them all."""
@@ -80,27 +99,26 @@ class Judge:
 
         def edges_at(position: int) -> frozenset[Edge]:
             """Where in the result it fails may show a further edge, such as the diagonal of k(X, X)."""
-            return (
-                known[position]
-                if item.added
-                else edges_of(steps[position].prop, steps[position].case, failed[position])
-            )
+            step = steps[position]
+            return known[position] | edges_of_failure(step.prop, step.lecture_calls, failed[position])
 
         for position, failure in failed.items():
             if failure.kind in _NO_EDGE_EXCUSES or not (known[position] or edges_at(position)):
                 return failure, ()
         return None, _explaining(list(map(edges_at, failed)), known)
 
-    def _failure(self, step: Step, outcomes: Sequence[Outcome]) -> Failure | None:
-        digest = hashlib.sha256()
-        for outcome in outcomes:
-            value = outcome.value
-            digest.update(b"fault" if value is None else b"%a" % ((value.shape, outcome.layout),) + value.tobytes())
-        if (key := (id(step), digest.digest())) in self._accepted:
-            return None
-        if (failure := evaluate(step.prop, step.experiment, outcomes)) is None:
-            _remember(self._accepted, key, None, REMEMBERED)
-        return failure
+
+def are_right(steps: Sequence[Step], message: bytearray) -> bool:
+    with quiet():
+        answers = zip(steps, split(message, steps), strict=True)
+        return not any(evaluate(step.prop, step.experiment, outcomes) for step, outcomes in answers)
+
+
+def _digest(item: Item, position: int, outcomes: Sequence[Outcome]) -> str:
+    digest = hashlib.sha256(f"{item.name} {position}".encode())
+    for value, _, _, _, layout in outcomes:
+        digest.update(b"fault" if value is None else f"({value.shape} {layout!a})".encode() + value.tobytes())
+    return digest.hexdigest()
 
 
 def _explaining(failed: list[frozenset[Edge]], every: Sequence[frozenset[Edge]]) -> tuple[Edge, ...]:
@@ -114,8 +132,8 @@ def _explaining(failed: list[frozenset[Edge]], every: Sequence[frozenset[Edge]])
     return tuple(chosen)
 
 
-def _remember(memory: dict[Any, Any], key: object, value: object, most: int) -> None:
-    if len(memory) >= most:
+def _remember(memory: dict[str, Flaw], key: str, value: Flaw) -> None:
+    if len(memory) >= REMEMBERED_FLAWS:
         memory.clear()
     memory[key] = value
 

@@ -24,11 +24,13 @@ def worker_count(wanted: int | None = None) -> int:
 def seldom_collecting() -> Iterator[None]:
     """The cases are many small objects that live to the end, and each collection would visit them again."""
     before = gc.get_threshold()
+    gc.freeze()  # the modules: a collection in a worker would also copy each page that it visits
     gc.set_threshold(_NEW_OBJECTS, *before[1:])
     try:
         yield
     finally:
         gc.set_threshold(*before)
+        gc.unfreeze()
 
 
 def spread(

@@ -15,10 +15,11 @@ from mercer.grading.assignment import Assignment, Item
 from mercer.grading.parallel import spread
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
-from mercer.properties.edges import Edge, edges_of
+from mercer.properties.edges import Edge, edges_of_calls
 from mercer.properties.model import Case, Experiment, Property
 from mercer.properties.runners.cases import cases_for, size
-from mercer.runtime.calls import describe, quiet
+from mercer.properties.translation import Translated
+from mercer.runtime.calls import Call, describe, quiet
 from mercer.runtime.plain_data import decode_case, encode_case
 from mercer.writing import writing
 
@@ -36,6 +37,13 @@ class Step:
     @cached_property
     def size(self) -> tuple[int, int]:
         return size(self.case)
+
+    @cached_property
+    def lecture_calls(self) -> Sequence[Call]:
+        """Before any course's conventions. An added function has none."""
+        if self.prop.lecture_calls is None:
+            return ()
+        return self.prop.lecture_calls(self.case) if isinstance(self.experiment, Translated) else self.experiment.calls
 
     @property
     def is_stateful(self) -> bool:
@@ -65,7 +73,9 @@ class Suite:
                     by_property = ([step.case for step in steps if step.prop is prop] for prop in item.properties)
                     self._edges[item.name] = [each for cases in by_property for each in item.added.edges(cases)]
                 else:
-                    self._edges[item.name] = [edges_of(step.prop, step.case) for step in steps]
+                    self._edges[item.name] = [
+                        edges_of_calls(step.lecture_calls) - step.prop.unavoidable_edges() for step in steps
+                    ]
         return self._edges[item.name]
 
 
@@ -78,9 +88,12 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     cases = _saved(path, heading)
     if absent := [prop for prop in properties if prop.name not in cases]:
         drawn = dict(spread(lambda _: lambda i: _draw(absent[i], seed), len(absent), min(workers, len(absent))))
-        cases |= {prop.name: json.loads(drawn[index]) for index, prop in enumerate(absent)}
-        with writing(path) as file:
-            file.write(json.dumps({"version": CASES_VERSION, **heading, "cases": cases}, separators=(",", ":")))
+        texts = {name: _as_json(each) for name, each in cases.items()}
+        for index, prop in enumerate(absent):
+            texts[prop.name], cases[prop.name] = drawn[index], json.loads(drawn[index])
+        with writing(path) as file:  # from the texts, since writing numbers out is slow
+            listed = ",".join(f"{_as_json(name)}:{text}" for name, text in texts.items())
+            file.write(f'{_as_json({"version": CASES_VERSION, **heading})[:-1]},"cases":{{{listed}}}}}')
     try:
         steps = {item.name: _steps(item, cases) for item in assignment.items}
     except (TypeError, KeyError) as error:
@@ -118,12 +131,16 @@ def _draw(prop: Property, seed: int) -> str:
     """As JSON, the smallest first, and none twice."""
     try:
         with quiet():
-            texts = (json.dumps(encode_case(case)) for case in sorted(cases_for(prop, seed), key=size))
+            texts = (_as_json(encode_case(case)) for case in sorted(cases_for(prop, seed), key=size))
         return f"[{','.join(dict.fromkeys(texts))}]"
     except InputError:
         raise
     except Exception as error:  # an instructor's strategy
         raise InputError(f"the cases of {prop.name} could not be drawn: {describe(error)}") from None
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def _steps(item: Item, cases: Mapping[str, Any]) -> tuple[Step, ...]:

@@ -11,7 +11,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -25,6 +25,8 @@ from mercer.runtime.scenarios import Scenario
 
 Functions = Mapping[str, Callable[..., object]]
 Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
+# For each argument that a function could change: its position, and for an array the first at which it stands.
+Changeable = tuple[tuple[int, int | None], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,10 @@ class Call:
     part: int | None = None  # the function returns a tuple, of which only this part counts
     is_nested: bool = False  # the result may be a tuple or a dict of arrays
     scenario: Scenario | None = None  # call this instead; `function` is then the name under which it is graded
+    changeable: Changeable = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "changeable", _changeable(self.args))
 
 
 class Outcome(NamedTuple):
@@ -66,12 +72,12 @@ class Outcome(NamedTuple):
 def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
     """Make the calls in order, on copies of their arguments."""
     if len(calls) == 1:  # nearly always
-        return [_attempt(functions, calls[0], _copied(calls[0].args))[1]]
+        return [_attempt(functions, calls[0], _copied(calls[0]))[1]]
     outcomes: list[Outcome] = []
     results: list[object] = []
     passed: list[Any] = []
     for call in calls:
-        passed = _refilled(passed, call.args) if call.refill else _copied(call.args)
+        passed = _refilled(passed, call) if call.refill else _copied(call)
         result, outcome = _attempt(functions, call, passed)
         outcomes.append(outcome)
         results.append(result)
@@ -116,6 +122,7 @@ def describe(error: BaseException) -> str:
 
 
 _MUTABLE = (np.ndarray, *CONTAINERS)
+_PATTERNS: dict[Changeable, Changeable] = {}  # calls share these, since a forked process copies each page it uses
 _FLOAT = np.dtype(np.float64)
 _STANDARD_LIBRARY = str(Path(traceback.__file__ or sys.base_prefix).parent)
 
@@ -126,8 +133,13 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
         if call.keywords or call.part is not None:
             function = partial(_apply, function, call)
         result = _on_pairs(function, call, passed) if call.pairwise else function(*passed)
-        for position, (now, before) in enumerate(zip(passed, call.args, strict=True)):
-            if now is not before and not is_unchanged(now, before):
+        for position, first in call.changeable:
+            now, before = passed[position], call.args[position]
+            if not (
+                is_unchanged(now, before)
+                if first is None
+                else now.tobytes() == before.tobytes() and now.shape == before.shape
+            ):
                 name = call.names[position] if call.names else position + 1
                 return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
         return result, _as_numbers(result, call)
@@ -162,7 +174,7 @@ def _on_pairs(function: Callable[..., object], call: Call, passed: list[Any]) ->
 
 
 def _as_numbers(result: object, call: Call) -> Outcome:
-    if type(result) is np.ndarray and result.dtype == _FLOAT and result.size <= nested.MAX_ENTRIES:  # nearly always
+    if type(result) is np.ndarray and result.dtype is _FLOAT and result.size <= nested.MAX_ENTRIES:  # nearly always
         return Outcome(result.copy())
     if isinstance(result, float):
         return Outcome(np.array(result, np.float64))
@@ -174,24 +186,29 @@ def _as_numbers(result: object, call: Call) -> Outcome:
     return Outcome.of((nested.as_nested if call.is_nested else nested.as_array)(result, scale))
 
 
-def _copied(args: tuple[Any, ...]) -> list[Any]:
-    passed: list[Any] = []
-    for arg in args:
-        if type(arg) is np.ndarray:
-            for earlier, made in zip(args, passed, strict=False):  # quicker than a dict by `id`, for so few
-                if earlier is arg:
-                    passed.append(made)
-                    break
-            else:
-                passed.append(arg.copy())
+def _changeable(args: tuple[Any, ...]) -> Changeable:
+    first: dict[int, int] = {}
+    found = tuple(
+        (position, first.setdefault(id(arg), position) if type(arg) is np.ndarray else None)
+        for position, arg in enumerate(args)
+        if isinstance(arg, _MUTABLE)
+    )
+    return _PATTERNS.setdefault(found, found)
+
+
+def _copied(call: Call) -> list[Any]:
+    passed = list(call.args)
+    for position, first in call.changeable:
+        if first is None:
+            passed[position] = copy.deepcopy(passed[position])
         else:
-            passed.append(copy.deepcopy(arg) if isinstance(arg, _MUTABLE) else arg)
+            passed[position] = passed[first].copy() if first == position else passed[first]
     return passed
 
 
-def _refilled(previous: list[Any], args: tuple[Any, ...]) -> list[Any]:
-    passed = _copied(args)
-    for position, (old, new) in enumerate(zip(previous, args, strict=True)):
+def _refilled(previous: list[Any], call: Call) -> list[Any]:
+    passed = _copied(call)
+    for position, (old, new) in enumerate(zip(previous, call.args, strict=True)):
         if isinstance(new, np.ndarray) and old.shape == new.shape and old.flags.writeable:
             old[...] = new
             passed[position] = old

@@ -16,17 +16,17 @@ import numpy as np
 
 from mercer.grading.salvage.loader import Loaded, Request, load
 from mercer.grading.sandbox import answering, wire
-from mercer.grading.sandbox.confinement import Confinement, probe
+from mercer.grading.sandbox.confinement import probe
 from mercer.runtime.calls import Call, Functions, Outcome, perform
 
 PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
 
 
-def main(confinement: Confinement, channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
+def main(confine: Callable[[], None], channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
     try:
         requests = os.fdopen(channel, "rb")
         try:
-            confinement.enter(channel)
+            confine()
             job, *arguments = pickle.load(requests)
             held = probe(*arguments) if job == "probe" else {}
         except Exception as error:

@@ -21,7 +21,6 @@ from mercer.grading.sandbox.channel import Child, Gone
 from mercer.grading.sandbox.confinement import Policy
 from mercer.grading.sandbox.stops import CannotGrade, SandboxError, Stopped
 from mercer.grading.sandbox.watchdog import Watchdog
-from mercer.grading.sandbox.wire import Inputs
 
 # The warm process is not confined, so it imports from this list alone, never a name that a student wrote.
 _PRELOADABLE = (
@@ -61,6 +60,8 @@ class Sandbox:
                 env=_environment(),
                 start_new_session=True,
             )
+        with contextlib.suppress(OSError):  # `prepare` says why it failed
+            self._control.send((policy, self._scratch))
 
     def close(self) -> None:
         with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self._control.fileno())) as control:
@@ -69,10 +70,10 @@ class Sandbox:
         self._server.wait()
         _remove(self._home)
 
-    def prepare(self, inputs: Inputs) -> None:
-        """Hand over the inputs, once, before any child is started."""
+    def prepare(self, inputs: bytes) -> None:
+        """Hand over the pickled inputs, once, before any child is started."""
         with self._own_faults():
-            self._control.send((self._policy, self._scratch, inputs))
+            self._control.send_bytes(inputs)
 
     def probe(self, secrets: Sequence[Path]) -> dict[str, bool]:
         """Which protections hold. `secrets` are files that must be unreadable."""

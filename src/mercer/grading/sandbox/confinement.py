@@ -41,13 +41,13 @@ class Policy:
 class Confinement:
     """Prepared once in the warm process, since building rules costs far more than applying them."""
 
-    def __init__(self, policy: Policy, scratch: Path, lifetime_seconds: float) -> None:
-        self._policy, self._scratch, self._lifetime_seconds = policy, scratch, lifetime_seconds
+    def __init__(self, policy: Policy, scratch: Path) -> None:
+        self._policy, self._scratch = policy, scratch
         self._restrict_files = prepare_rules(scratch, policy.private)
         self._restrict_calls = prepare_filter()
         self._denials = os.open(policy.denials or os.devnull, os.O_WRONLY | os.O_APPEND)
 
-    def enter(self, channel: int) -> None:
+    def enter(self, channel: int, lifetime_seconds: float) -> None:
         """Give up everything but the scratch folder and the `channel` descriptor."""
         os.setsid()
         os.chdir(self._scratch)
@@ -58,7 +58,7 @@ class Confinement:
         used, allowance = psutil.Process().memory_info(), self._policy.memory_mb << 20
         _limit(resource.RLIMIT_DATA, getattr(used, "data", used.vms) + allowance)  # what is private and writable
         _limit(resource.RLIMIT_AS, used.vms + allowance + MAX_MAPPED_BYTES)
-        _limit(resource.RLIMIT_CPU, int(self._lifetime_seconds) + 1)  # only matters if the watchdog is gone
+        _limit(resource.RLIMIT_CPU, int(lifetime_seconds) + 1)  # only matters if the watchdog is gone
         _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
         _limit(resource.RLIMIT_CORE, 0)
         if self._policy.user is not None:

@@ -59,8 +59,10 @@ def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], list
     importable = {folder for folder in import_folders() if folder.is_dir()}
     roots = importable | {Path(path).resolve() for path in (*_SYSTEM, f"{sys.base_prefix}/lib", f"{sys.prefix}/lib")}
     hidden = {path.resolve() for path in private} | {folder / "mercer" for folder in importable}
+    hidden -= importable
+    above = {folder for path in hidden for folder in path.parents}
     for root in roots:
-        for path in _around(root, hidden - importable):
+        for path in _around(root, hidden, above):
             allow(path, may.READ_FILE | may.READ_DIR if path.is_dir() else may.READ_FILE)
     for folder in importable:
         allow(folder, may.READ_DIR)  # `import` lists the folder; this shows names beneath it, never contents
@@ -78,12 +80,15 @@ def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], list
     return apply
 
 
-def _around(path: Path, hidden: Collection[Path]) -> Iterator[Path]:
-    """Cover all of `path` but the hidden parts. Landlock can only grant, so their neighbours are named one by one."""
+def _around(path: Path, hidden: Collection[Path], above: Collection[Path]) -> Iterator[Path]:
+    """Cover all of `path` but the hidden parts. Landlock can only grant, so their neighbours are named one by one.
+
+    `above` are the folders that hold a hidden part.
+    """
     if path in hidden or path.is_symlink() or not os.access(path, os.R_OK):
         return
-    if any(each.is_relative_to(path) for each in hidden):
+    if path in above:
         for child in path.iterdir():
-            yield from _around(child, hidden)
+            yield from _around(child, hidden, above)
     else:
         yield path

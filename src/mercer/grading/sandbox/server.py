@@ -11,6 +11,7 @@ import os
 import shutil
 import signal
 import sys
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
@@ -18,14 +19,17 @@ import numpy as np
 
 from mercer.grading.sandbox import child
 from mercer.grading.sandbox.confinement import Confinement
-from mercer.grading.sandbox.wire import PATIENCE
+from mercer.grading.sandbox.wire import PATIENCE, Inputs
 
 
 def serve(control: Connection) -> None:
     """Fork one child at a time. For each: receive its channel, send its id, await the word, end it and report."""
+    gc.disable()  # nearly all that it makes is kept
     _warm_up()
-    policy, scratch, inputs = control.recv()
-    confinement = Confinement(policy, scratch, lifetime_seconds=policy.seconds * (len(inputs) + 3) * PATIENCE + 60)
+    policy, scratch = control.recv()
+    confinement = Confinement(policy, scratch)  # while the grader draws the cases
+    inputs: Inputs = control.recv()
+    lifetime_seconds = policy.seconds * (len(inputs) + 3) * PATIENCE + 60
     while True:
         for name in control.recv():
             with contextlib.suppress(ImportError):
@@ -34,7 +38,8 @@ def serve(control: Connection) -> None:
         with mmap.mmap(-1, child.PROGRESS.size) as progress:  # shared, so that it outlives a crash
             gc.freeze()  # a collection in the child would copy every page that it visits
             if (pid := os.fork()) == 0:
-                child.main(confinement, channel, inputs, progress)
+                gc.enable()
+                child.main(partial(confinement.enter, channel, lifetime_seconds), channel, inputs, progress)
             os.close(channel)
             try:
                 control.send(pid)

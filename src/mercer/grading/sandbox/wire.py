@@ -45,7 +45,7 @@ class Question:
 
 
 def encode(outcomes: Sequence[Outcome]) -> bytes:
-    values = [each.value.data for each in outcomes if each.value is not None]
+    values: list[Any] = [each.value for each in outcomes if each.value is not None]
     text = json.dumps(list(map(_entry, outcomes))).encode()
     return b"".join([text, b" " * (-(len(text) + 1) % 8), b"\n", *values])  # padded, so that the values are aligned
 
