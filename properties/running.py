@@ -1,7 +1,7 @@
 """Run one property on one implementation, in this process."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from mercer.runtime.calls import Call, Functions, perform, quiet
 from mercer.runtime.hypothesis_driver import falsify
@@ -26,6 +26,7 @@ class PropertyResult:
     witness: Case | None = None
     missing: tuple[str, ...] = ()  # the functions for want of which it did not run
     edges: frozenset[Edge] = frozenset()  # if it failed at edges alone, which ones
+    drawn: Sequence[Case] = field(default=(), repr=False, compare=False)  # in the quick profile, for marking to reuse
 
     @classmethod
     def of(cls, prop: Property, status: Status) -> "PropertyResult":
@@ -65,6 +66,7 @@ def run_property(
     tried, found, edges = 0, None, frozenset[Edge]()
     with quiet():
         corners, drawn = corner_cases(prop), drawn_cases(prop, seed, profile)
+        result = replace(PropertyResult.of(prop, "passed"), drawn=drawn if profile == "quick" else ())
         for case in (*corners, *drawn):
             tried += 1
             if failure := implementation.attempt(prop, case):
@@ -74,11 +76,11 @@ def run_property(
                     break
         if found is None:
             witness = drawn[0] if prop.is_witness and drawn else None
-            return replace(PropertyResult.of(prop, "passed"), cases=tried, witness=witness)
+            return replace(result, cases=tried, witness=witness)
         if not prop.is_witness and all(found[0] is not corner for corner in corners):
             found = _shrunk(prop, implementation, batches(prop, profile, seed), at_edges=bool(edges)) or found
         failure = smallest_failure(prop, implementation, *found)
-        return replace(PropertyResult.of(prop, "failed"), cases=tried, failure=failure, edges=edges)
+        return replace(result, status="failed", cases=tried, failure=failure, edges=edges)
 
 
 def _shrunk(

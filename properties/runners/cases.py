@@ -2,7 +2,7 @@
 
 import pickle
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from mercer.errors import InputError
@@ -12,6 +12,7 @@ from mercer.runtime.plain_data import count_numbers, encode_case
 from ..model import Case, Property
 
 Profile = Literal["quick", "thorough"]
+Drawn = Mapping[str, Sequence[Case]]  # what `drawn_cases` gave, by the name of the property
 
 THOROUGH_EXAMPLES = 5000
 WITNESS_EXAMPLES = 2000  # the search stops at the first witness, which takes a few examples
@@ -30,9 +31,9 @@ def batches(prop: Property, profile: Profile, seed: int) -> Iterator[tuple[int, 
     return ((BATCH, seeds.getrandbits(64)) for _ in range(MOST_DRAWS * prop.examples // BATCH))
 
 
-def cases_for(prop: Property, seed: int) -> list[Case]:
-    """The cases that `verify` and `grade` try with this seed. All must pass."""
-    cases = [*corner_cases(prop), *drawn_cases(prop, seed)]
+def cases_for(prop: Property, seed: int, drawn: Sequence[Case] | None = None) -> list[Case]:
+    """The cases that `verify` and `grade` try with this seed. All must pass. `drawn` spares drawing them again."""
+    cases = [*corner_cases(prop), *(drawn or drawn_cases(prop, seed))]
     if prop.checks_values and not cases:
         raise InputError(f"the domain is so narrow that {prop.group} has no case left")
     return cases

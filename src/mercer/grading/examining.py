@@ -70,7 +70,7 @@ class Examiner:
             case, failure = self._shrink_by_hypothesis(session, flaw, failure)
         elif flaw.step.size > READABLE:
             case, failure = self._shrink(session, flaw, failure)
-        self._judge.confirm(flaw := replace(flaw, step=_step(prop, case), failure=failure))
+        self._judge.confirm(flaw := replace(flaw, step=Step.of(prop, case), failure=failure))
         return flaw
 
     def _shrink(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:
@@ -101,7 +101,7 @@ class Examiner:
         return found if found and size(found[0]) <= flaw.step.size else (flaw.step.case, failure)
 
     def _attempt(self, session: Session, prop: Property, case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
-        step = _step(prop, case)
+        step = Step.of(prop, case)
         outcomes = split(self._ask(session, _calls(step), seconds), [step])[0]
         with quiet():
             return evaluate(prop, step.experiment, outcomes)
@@ -110,11 +110,6 @@ class Examiner:
         if self._service is None:
             return session.ask(Question(cases), seconds)
         return session.ask(Question(cases, self._service.helpers), seconds * PATIENCE, self._service)
-
-
-def _step(prop: Property, case: Case) -> Step:
-    with quiet():
-        return Step(prop, case, prop.design(**case))
 
 
 def _calls(*steps: Step) -> list[tuple[Call, ...]]:

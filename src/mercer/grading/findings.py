@@ -1,60 +1,70 @@
 """What has been judged already, so that no worker judges the same answer again."""
 
 import contextlib
-import json
+import io
 import os
+import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from mercer.properties.edges import Edge
+from mercer.properties.model import Case, Failure
 
 REMEMBERED = 100_000  # digests of each kind, at about 200 bytes each
+REMEMBERED_FAILURES = 2_000  # each holds one wrong result
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True)
+class Finding:
     """What is wrong with the answers to one item's cases."""
 
     position: int  # of the case that shows it best
     failed_cases: int
     hint: str
-    edges: Sequence[Edge]
+    edges: tuple[Edge, ...]
+
+
+@dataclass(frozen=True)
+class Known:
+    """By the digests of answers."""
+
+    items: dict[str, Finding | None] = field(default_factory=dict)  # None if all its answers are right
+    right_cases: dict[str, None] = field(default_factory=dict)
+    confirmed: dict[str, tuple[Case, Failure]] = field(default_factory=dict)  # the simplest form of an item's failure
 
 
 class Findings:
     """With a `log`, each process that inherits that descriptor learns what the others have found."""
 
     def __init__(self, log: int | None = None) -> None:
-        self._log, self._read = log, 0
-        self._of_items: dict[str, Finding | None] = {}  # by the digest of all the answers; None if they are right
-        self.accepted: set[str] = set()  # the digests of right answers to single cases
+        self._log, self._read, self._known = log, 0, Known()
 
-    def is_right(self, digest: str) -> bool:
-        return digest in self._of_items and self._of_items[digest] is None
+    def known(self) -> Known:
+        if self._log is not None and (unread := os.fstat(self._log).st_size - self._read):
+            start, records = self._read, io.BytesIO(os.pread(self._log, unread, self._read))
+            with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the last may be only half written
+                while True:
+                    self._learn(pickle.load(records))
+                    self._read = start + records.tell()
+        return self._known
 
-    def of(self, digest: str) -> Finding | None:
-        return self._of_items.get(digest)
+    def add(self, new: Known) -> None:
+        self._learn(new)
+        if self._log is not None and os.write(self._log, record := pickle.dumps(new)) < len(record):
+            raise OSError(f"there is no room left in {tempfile.gettempdir()}")
 
-    def add(self, digest: str, finding: Finding | None, accepted: Sequence[str]) -> None:
-        self._learn(digest, finding, accepted)
-        if self._log is not None:
-            os.write(self._log, f"{json.dumps([digest, finding, accepted])}\n".encode())
+    def _learn(self, new: Known) -> None:
+        remember(self._known.items, new.items, REMEMBERED)
+        remember(self._known.right_cases, new.right_cases, REMEMBERED)
+        remember(self._known.confirmed, new.confirmed, REMEMBERED_FAILURES)
 
-    def catch_up(self) -> None:
-        if self._log is None:
-            return
-        *lines, _unfinished = os.pread(self._log, os.fstat(self._log).st_size - self._read, self._read).split(b"\n")
-        for line in lines:
-            self._read += len(line) + 1
-            with contextlib.suppress(json.JSONDecodeError):  # cut short by a full disk: it is judged again
-                self._learn(*json.loads(line))
 
-    def _learn(self, digest: str, finding: Sequence[Any] | None, accepted: Sequence[str]) -> None:
-        for memory in (self._of_items, self.accepted):
-            if len(memory) >= REMEMBERED:
-                memory.clear()
-        self._of_items[digest] = None if finding is None else Finding(*finding)
-        self.accepted.update(accepted)
+def remember(memory: dict[str, Any], new: Mapping[str, Any], most: int) -> None:
+    if new and len(memory) >= most:
+        memory.clear()
+    memory.update(new)
 
 
 @contextlib.contextmanager

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from mercer.grading.added import hints
 from mercer.grading.assignment import Item
-from mercer.grading.findings import Finding, Findings
+from mercer.grading.findings import REMEMBERED_FAILURES, Finding, Findings, Known, remember
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import References
 from mercer.grading.sandbox import wire
@@ -15,8 +16,6 @@ from mercer.properties.edges import Edge, edges_of_failure
 from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import Failure, evaluate
 from mercer.runtime.calls import Outcome, quiet
-
-REMEMBERED_FLAWS = 2_000  # each holds one wrong result
 
 Answers = Sequence[Sequence[Outcome]]  # to an item's cases, step by step
 
@@ -30,55 +29,55 @@ class Judge:
         self._suite, self._findings = suite, findings or Findings()
         self._flaws: dict[str, Flaw] = {}
         self.references = References(suite)
-        self._confirmed: dict[str, Flaw] = {}
 
     def flaw(self, item: Item, message: bytearray, *, stateful: bool = False) -> Flaw | None:
         """The smallest failure in the answers to an item's cases; if `stateful`, one that spans several calls."""
         digest = f"{item.name} {stateful} {hashlib.sha256(message).hexdigest()}"
-        if digest not in self._flaws:
-            self._findings.catch_up()
-            if self._findings.is_right(digest):
+        if digest in self._flaws:
+            return self._flaws[digest]
+        known = self._findings.known()
+        if (finding := known.items.get(digest)) is None and digest in known.items:
+            return None
+        with quiet():
+            outcomes = split(message, self._suite.steps[item.name])
+            flaw = self._shown(item, outcomes, finding) if finding else None
+            if (flaw := flaw or self._judged(item, outcomes, digest, stateful)) is None:
                 return None
-            with quiet():
-                outcomes = split(message, self._suite.steps[item.name])
-                flaw = self._recalled(item, outcomes, digest) or self._judged(item, outcomes, digest, stateful)
-            if flaw is None:
-                return None
-            _remember(self._flaws, digest, flaw)
+        remember(self._flaws, {digest: replace(flaw, digest=digest)}, REMEMBERED_FAILURES)
         return self._flaws[digest]
 
     def confirmed(self, flaw: Flaw) -> Flaw | None:
         """Its simplest form, if another submission gave the very same answers and failed again in a new process."""
-        return self._confirmed.get(flaw.digest)
+        if (found := self._findings.known().confirmed.get(flaw.digest)) is None:
+            return None
+        return replace(flaw, step=Step.of(flaw.step.prop, found[0]), failure=found[1])
 
     def confirm(self, flaw: Flaw) -> None:
         if flaw.digest:
-            _remember(self._confirmed, flaw.digest, flaw)
-
-    def _recalled(
-        self, item: Item, outcomes: Answers, digest: str, failures: Mapping[int, Failure] | None = None
-    ) -> Flaw | None:
-        """Judged again on copies, so that what is remembered does not keep the whole message alive."""
-        if (finding := self._findings.of(digest)) is None:
-            return None
-        steps, position = self._suite.steps[item.name], finding.position
-        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in outcomes[position]]
-        failure = evaluate(steps[position].prop, steps[position].experiment, copies) or (failures or {}).get(position)
-        details = finding.failed_cases, len(steps), finding.hint, tuple(finding.edges), digest
-        return None if failure is None else Flaw(steps[position], failure, *details)
+            self._findings.add(Known(confirmed={flaw.digest: (flaw.step.case, flaw.failure)}))
 
     def _judged(self, item: Item, outcomes: Answers, digest: str, stateful: bool) -> Flaw | None:
         failed: dict[int, Failure] = {}
-        accepted = []
+        known, new = self._findings.known(), Known()
         for position, (step, answer) in enumerate(zip(self._suite.steps[item.name], outcomes, strict=True)):
-            if (key := _digest(item, position, answer)) in self._findings.accepted:
+            if (key := _digest(item, position, answer)) in known.right_cases:
                 continue
             if failure := evaluate(step.prop, step.experiment, answer):
                 failed[position] = failure
             else:
-                accepted.append(key)
-        self._findings.add(digest, self._find(item, outcomes, failed, stateful) if failed else None, accepted)
-        return self._recalled(item, outcomes, digest, failed)
+                new.right_cases[key] = None
+        new.items[digest] = finding = self._find(item, outcomes, failed, stateful) if failed else None
+        self._findings.add(new)
+        return None if finding is None else self._shown(item, outcomes, finding, failed[finding.position])
+
+    def _shown(self, item: Item, outcomes: Answers, finding: Finding, seen: Failure | None = None) -> Flaw | None:
+        """Judged again on copies, so that what is remembered does not keep the whole message alive."""
+        steps = self._suite.steps[item.name]
+        step, answer = steps[finding.position], outcomes[finding.position]
+        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in answer]
+        if (failure := evaluate(step.prop, step.experiment, copies) or seen) is None:  # a property that uses chance
+            return None
+        return Flaw(step, failure, finding.failed_cases, len(steps), finding.hint, finding.edges)
 
     def _find(self, item: Item, outcomes: Answers, failed: dict[int, Failure], stateful: bool) -> Finding:
         steps = self._suite.steps[item.name]
@@ -130,12 +129,6 @@ def _explaining(failed: list[frozenset[Edge]], every: Sequence[frozenset[Edge]])
         chosen.append(max(counts, key=lambda edge: counts[edge] ** 2 / max(totals[edge], counts[edge])))
         failed = [each for each in failed if chosen[-1] not in each]
     return tuple(chosen)
-
-
-def _remember(memory: dict[str, Flaw], key: str, value: Flaw) -> None:
-    if len(memory) >= REMEMBERED_FLAWS:
-        memory.clear()
-    memory[key] = value
 
 
 def split(message: bytearray, steps: Sequence[Step]) -> list[list[Outcome]]:

@@ -17,7 +17,7 @@ from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
 from mercer.properties.edges import Edge, edges_of_calls
 from mercer.properties.model import Case, Experiment, Property
-from mercer.properties.runners.cases import cases_for, size
+from mercer.properties.runners.cases import Drawn, cases_for, size
 from mercer.properties.translation import Translated
 from mercer.runtime.calls import Call, describe, quiet
 from mercer.runtime.plain_data import decode_case, encode_case
@@ -33,6 +33,11 @@ class Step:
     prop: Property
     case: Case
     experiment: Experiment
+
+    @classmethod
+    def of(cls, prop: Property, case: Case) -> "Step":
+        with quiet():
+            return cls(prop, case, prop.design(**case))
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -109,9 +114,10 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     return Suite(assignment, seed, steps, fingerprint)
 
 
-def draw_suite(assignment: Assignment, seed: int, items: Collection[Item]) -> Suite:
-    """The same cases for some of the items, with nothing saved."""
-    cases = {prop.name: json.loads(_draw(prop, seed)) for item in items for prop in item.properties}
+def draw_suite(assignment: Assignment, seed: int, items: Collection[Item], drawn: Drawn | None = None) -> Suite:
+    """The same cases for some of the items, with nothing saved. Those in `drawn` are not drawn again."""
+    properties = (prop for item in items for prop in item.properties)
+    cases = {prop.name: json.loads(_draw(prop, seed, (drawn or {}).get(prop.name))) for prop in properties}
     return Suite(assignment, seed, {item.name: _steps(item, cases) for item in items})
 
 
@@ -127,11 +133,11 @@ def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read ({error}): delete it to draw new cases") from None
 
 
-def _draw(prop: Property, seed: int) -> str:
+def _draw(prop: Property, seed: int, drawn: Sequence[Case] | None = None) -> str:
     """As JSON, the smallest first, and none twice."""
     try:
         with quiet():
-            texts = (_as_json(encode_case(case)) for case in sorted(cases_for(prop, seed), key=size))
+            texts = (_as_json(encode_case(case)) for case in sorted(cases_for(prop, seed, drawn), key=size))
         return f"[{','.join(dict.fromkeys(texts))}]"
     except InputError:
         raise

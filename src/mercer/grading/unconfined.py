@@ -23,17 +23,23 @@ from mercer.grading.sandbox.stops import Stopped
 from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve
 from mercer.grading.suite import draw_suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
+from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Call, Functions, Outcome, perform
 
 
 def mark_loaded(
-    assignment: Assignment, load: Callable[[], Loaded], seed: int, only: Collection[str] = (), source: str = ""
+    assignment: Assignment,
+    load: Callable[[], Loaded],
+    seed: int,
+    only: Collection[str] = (),
+    source: str = "",
+    drawn: Drawn | None = None,
 ) -> Marking:
     """`load` runs the work afresh where it can. `source` is its text.
 
     With `only`, the other items are left out, and count as right where these depend on them.
     """
-    suite = draw_suite(assignment, seed, [item for item in assignment.items if not only or item.name in only])
+    suite = draw_suite(assignment, seed, [item for item in assignment.items if not only or item.name in only], drawn)
     first = load()
     entries = tuple(dict.fromkeys(path.name for path in first.origins.values())) or (assignment.file,)
     host = _ThisProcess(load, suite.inputs, [first])
@@ -42,7 +48,11 @@ def mark_loaded(
 
 
 def mark_namespace(
-    assignment: Assignment, namespace: Mapping[str, Any], seed: int, only: Collection[str] = ()
+    assignment: Assignment,
+    namespace: Mapping[str, Any],
+    seed: int,
+    only: Collection[str] = (),
+    drawn: Drawn | None = None,
 ) -> Marking:
     """For `globals()`, or `vars(module)`."""
     functions = {name: namespace[name] for name in assignment.request.wanted if callable(namespace.get(name))}
@@ -53,7 +63,7 @@ def mark_namespace(
     )
     origins = dict.fromkeys(functions, Path(namespace.get("__file__") or "notebook.ipynb"))
     loaded = Loaded(functions, origins, (), modules, Path.cwd())
-    return mark_loaded(assignment, lambda: loaded, seed, only)
+    return mark_loaded(assignment, lambda: loaded, seed, only, drawn=drawn)
 
 
 def _is_library(namespace: Mapping[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from mercer.grading.self_check.report import Line, Report
 from mercer.grading.self_check.work import Module, Namespace, Submission, Work
 from mercer.properties.catalogue import TITLES, everything
 from mercer.properties.model import Property
-from mercer.properties.runners.cases import Profile
+from mercer.properties.runners.cases import Drawn, Profile
 from mercer.properties.runners.verifying import STOPS, Job, run_in_this_process, run_in_workers
 from mercer.properties.running import PropertyResult
 from mercer.runtime.calls import Functions
@@ -81,25 +81,26 @@ class SelfCheck:
         statuses = {name: status_of(each) for name, each in results.items()}
         marks = {name: Mark("blocked" if name in TITLES and it == "missing" else it) for name, it in statuses.items()}
         items = [item for item in self.assignment.items if item.name in results]
+        drawn = {result.property: result.drawn for each in results.values() for result in each}
         # A crash would end the marking too. So would a function that sleeps, though not one that loops.
         attempts = (worth_marking(items, results, self._source, stops) for stops in (["crashed"], STOPS.values()))
         for names in dict.fromkeys(attempts):
-            if (found := self._mark(names) if names else {}) is not None:
+            if (found := self._mark(names, drawn) if names else {}) is not None:
                 return marks | found
         return marks
 
-    def _mark(self, names: Sequence[str]) -> dict[str, Mark] | None:
+    def _mark(self, names: Sequence[str], drawn: Drawn) -> dict[str, Mark] | None:
         """None if the work took the marking down with it."""
         if isinstance(self.work, Namespace):
-            return self.work.mark(self.assignment, self.seed, names).marks
+            return self.work.mark(self.assignment, self.seed, names, drawn).marks
         with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
-            start = partial(self._start_marking, names, Path(scratch))
+            start = partial(self._start_marking, names, drawn, Path(scratch))
             ((_, marks),) = run_tasks(start, [0], 1, self.seconds * len(names))
         return None if isinstance(marks, CutShort) else marks
 
-    def _start_marking(self, names: Sequence[str], scratch: Path) -> Callable[[int], dict[str, Mark]]:
+    def _start_marking(self, names: Sequence[str], drawn: Drawn, scratch: Path) -> Callable[[int], dict[str, Mark]]:
         settle_worker(scratch)
-        return lambda _: self.work.mark(self.assignment, self.seed, names).marks
+        return lambda _: self.work.mark(self.assignment, self.seed, names, drawn).marks
 
     def _line(self, name: str, marks: Mapping[str, Mark], results: tuple[PropertyResult, ...]) -> Line:
         if (item := self._items.get(name)) is None or self.work == Module(None):

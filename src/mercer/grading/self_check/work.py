@@ -11,6 +11,7 @@ from mercer.grading.assignment import Assignment
 from mercer.grading.local import load_submission, source_of
 from mercer.grading.results import Marking
 from mercer.grading.unconfined import mark_loaded, mark_namespace
+from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Functions
 from mercer.runtime.loading import load_functions
 from mercer.runtime.stubs import is_stub
@@ -32,8 +33,8 @@ class Namespace:
     def functions(self, assignment: Assignment) -> Functions:
         return _written(self.names)
 
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
-        return mark_namespace(assignment, self.names, seed, only)
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
+        return mark_namespace(assignment, self.names, seed, only, drawn)
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Module:
     def functions(self, assignment: Assignment) -> Functions:
         return _written(load_functions(self.path))
 
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
-        return mark_namespace(assignment, load_functions(self.path), seed, only)
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
+        return mark_namespace(assignment, load_functions(self.path), seed, only, drawn)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class Submission:
         broken = {name: partial(_fail, f"{it.where}: {it.message}") for it in loaded.problems for name in it.names}
         return _written({**broken, **vars(loaded.modules[0]), **loaded.functions})
 
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str]) -> Marking:
+    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
         load = partial(load_submission, self.path, assignment.request, _folder(assignment))
-        return mark_loaded(assignment, load, seed, only, self.source())
+        return mark_loaded(assignment, load, seed, only, self.source(), drawn)
 
 
 Work = Namespace | Module | Submission
