@@ -44,7 +44,7 @@ def score_formulas(cases: dict[str, list[Case]]) -> None:
     print(dict(tally), f"median {1e3 * statistics.median(seconds):.0f} ms, longest {max(seconds):.1f} s")
 
 
-def range_result(case: Case, **limits: float) -> str:
+def range_result(case: Case, **limits: Any) -> str:
     """Sharp means that at most 0.1% of the span is undecided."""
     (start, end), (low, high) = case["span"], case["valid"]
     found = mercer.valid_range(case["formula"], "a", (start, end), **options(case) | limits)
@@ -57,10 +57,15 @@ def range_result(case: Case, **limits: float) -> str:
 
 
 def score_code() -> None:
-    from benchmarks.practice import corpus
+    from benchmarks.practice import cancelling, corpus, guarded, plain
     from benchmarks.zoo.measure import CORPORA
 
-    groups = {"plain": corpus.PLAIN, "guarded": corpus.GUARDED, "cancelling": corpus.CANCELLING, "all": corpus.CORPUS}
+    groups = {
+        "plain": plain.PLAIN,
+        "guarded": guarded.GUARDED,
+        "cancelling": cancelling.CANCELLING,
+        "all": corpus.CORPUS,
+    }
     verdicts = {case.name: mercer.prove(case.kernel, case.dim, case.low, case.high).verdict for case in corpus.CORPUS}
     for name, group in groups.items():
         print(f"valid code, {name}:", dict(Counter(verdicts[case.name] for case in group)))

@@ -1,50 +1,84 @@
-"""The wheel holds the whole product under one name, and works from another folder."""
+"""Every way of installing gives the whole product under one name, and it works from another folder."""
 
 import json
 import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = {"src/mercer": "mercer", "kernels": "mercer/kernels", "properties": "mercer/properties"}
+LINKS = [Path("src/mercer/kernels"), Path("src/mercer/properties")]
 
 
-@pytest.fixture(scope="module")
-def unpacked_wheel(tmp_path_factory):
+def run(*command, cwd):
+    subprocess.run(command, cwd=cwd, check=True)
+
+
+def built(kind, source):
+    run(sys.executable, "-c", f"from setuptools import build_meta; build_meta.build_{kind}('dist')", cwd=source)
+    return next(source.glob("dist/*"))
+
+
+def repository(source):
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "All", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+def without_links(source):
+    """Git on Windows checks a link out as a text file that holds its target."""
+    for link in (source / link for link in LINKS):
+        link.unlink()
+        link.write_text(f"../../{link.name}")
+    return source
+
+
+WAYS = {
+    "wheel": lambda source: built("wheel", source),
+    "sdist": lambda source: built("sdist", source),
+    "git URL": repository,
+    "checkout without links": without_links,
+}
+
+
+@pytest.fixture(scope="module", params=WAYS)
+def installed(request, tmp_path_factory):
     source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
     for folder in FOLDERS:
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / folder, source / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, source)
-    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
-    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
-    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
-        wheel.extractall(target)
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", target, WAYS[request.param](source), cwd=target)
     return target
 
 
 def files_in(folder):
-    return [path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)  # it follows no link
+    return [path.relative_to(folder) for path in files if path.suffix != ".pyc"]
 
 
-def test_the_wheel_holds_every_file_and_no_bare_name(unpacked_wheel):
-    wanted = {Path(package, file) for folder, package in FOLDERS.items() for file in files_in(ROOT / folder)}
-    assert {file for file in files_in(unpacked_wheel) if ".dist-info" not in str(file)} == wanted
+def test_it_holds_every_file_and_no_bare_name(installed):
+    wanted = {
+        Path(package, file)
+        for folder, package in FOLDERS.items()
+        for file in files_in(ROOT / folder)
+        if folder / file not in LINKS
+    }
+    assert {file for file in files_in(installed) if ".dist-info" not in str(file) and file.parts[0] != "bin"} == wanted
 
 
-def test_it_judges_a_users_own_kernels_file(unpacked_wheel, tmp_path):
+def test_it_judges_a_users_own_kernels_file(installed, tmp_path):
     (tmp_path / "kernels.py").write_text("def linear_kernel(X, Z):\n    return X @ Z.T + 1\n")
-    program = f"from mercer.cli import main; assert main.__file__.startswith({str(unpacked_wheel)!r}); main.main()"
-    command = [sys.executable, "-c", program, "verify", "kernels.py", "--json"]
-    run = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(unpacked_wheel)}, capture_output=True
-    )
-    assert json.loads(run.stdout)["functions"]["linear_kernel"] == "failed"
+    program = f"from mercer.cli import main; assert main.__file__.startswith({str(installed)!r}); main.main()"
+    command = [sys.executable, "-c", program, "verify", "kernels.py", "--only", "linear_kernel", "--json"]
+    result = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, capture_output=True)
+    assert json.loads(result.stdout)["functions"]["linear_kernel"] == "failed"
 
 
 def test_help_loads_no_heavy_library():
