@@ -1,6 +1,7 @@
 """An answer as a picture: the profile beside its spectrum, or a parameter's range."""
 
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from mercer.views.proof_text import headline, stretch_text
 from mercer.views.terminal import plain
 
 _COLOURS = {"valid": BLUE, "invalid": RED, "unknown": GREY}
-_WINDOW = 12  # the width of the Gaussian that a profile is multiplied by, in its own lengths
+_REACH = 100.0  # how far a profile is integrated, in its own lengths
 _SECTION = 120  # points on the line along which a kernel without a profile is drawn
 
 
@@ -48,17 +49,30 @@ def _draw_profile(left: Axes, right: Axes, answer: Proved, formula: Formula, dim
     left.plot(0, profile(t[:1]), "o", color=BLUE, markersize=4)
     left.axhline(0, color="black", linewidth=0.6)
     left.set(title="Profile", xlabel="distance r")
-    nodes, weights = quadrature([6 * length, 6 * _WINDOW * length])
-    values = (
-        profile(nodes) if answer.kind == "kernel" else np.exp(-profile(nodes) / abs(profile(np.array([2 * length]))))
-    )
-    omegas = np.linspace(0, 12 / length, 500)
-    spectrum = np.nan_to_num(
-        forecast(values * np.exp(-((nodes / (_WINDOW * length)) ** 2)), nodes / length, weights, dim, omegas * length)
-    )
-    _draw_signed(right, omegas, spectrum / (np.abs(spectrum).max() or 1), floor=1e-6)
+
+    def decaying(t: Any) -> Any:
+        return profile(t) if answer.kind == "kernel" else np.exp(-profile(t) / abs(profile(np.array([2 * length]))))
+
+    omegas, spectrum, smoothed = _spectrum(lambda t: decaying(t * length), dim)
+    _draw_signed(right, omegas / length, spectrum, floor=1e-8)
     of = "" if answer.kind == "kernel" else " of exp(−γ)"
-    right.set(title=f"Spectrum{of} in dimension {dim}, smoothed", xlabel="frequency ω")
+    right.set(title=f"Spectrum{of} in dimension {dim}{', smoothed' * smoothed}", xlabel="frequency ω")
+    if answer.refutation and spectrum.min() > -1e-8:
+        note = "The fault is too faint, or lies\ntoo far out, to show here."
+        right.text(0.97, 0.95, note, transform=right.transAxes, ha="right", va="top", color=RED)
+
+
+def _spectrum(profile: Callable[[Any], Any], dim: int) -> tuple[Any, Any, bool]:
+    """Of a profile of length 1, over its largest size. A slow tail is cut off smoothly, which can hide a dip."""
+    t = np.linspace(0, _REACH, 200_001)
+    sizes = np.nan_to_num(np.abs(profile(t)))
+    end = float(t[np.flatnonzero(sizes >= 1e-14 * sizes.max())[-1]]) or _REACH
+    nodes, weights = quadrature(list(np.linspace(0, end, 2 + int(end / 20))[1:]))
+    smoothed = end == _REACH
+    window = np.exp(-((6 * nodes / _REACH) ** 2)) if smoothed else 1
+    omegas = np.linspace(0, 16, 400)
+    spectrum = np.nan_to_num(forecast(profile(nodes) * window, nodes, weights, dim, omegas))
+    return omegas, spectrum / (np.abs(spectrum).max() or 1), smoothed
 
 
 def _draw_signed(axes: Axes, across: Any, values: Any, floor: float) -> None:
