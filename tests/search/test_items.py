@@ -111,12 +111,27 @@ def test_exact_values_are_decided_beyond_what_floats_show(run_pasted, kind, flaw
         assert result.plot().axes
 
 
-@pytest.mark.parametrize("guard", [1e-8, 1e-6])
-def test_a_guard_in_a_normalised_kernel_is_no_counterexample(guard):
+@pytest.mark.parametrize("guard", [1e-8, 1e-6, 1e-5])
+@pytest.mark.parametrize("guarded", [np.add, max])
+def test_a_guard_in_a_normalised_kernel_is_no_counterexample(guarded, guard):
     def cosine(a, b):
-        return a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + guard)
+        return a @ b / guarded(np.linalg.norm(a) * np.linalg.norm(b), guard)
 
-    assert not find_counterexample(cosine, items=arrays(float, 4, elements=st.floats(-1, 1)), work=0.2).faulty
+    fading = [size * np.array([1.0, turn]) for size in np.geomspace(1e-6, 1, 13) for turn in (0, 0.5, -1)]
+    for items in (fading, arrays(float, 4, elements=st.floats(-1, 1))):
+        assert not find_counterexample(cosine, items=items, work=0.2).faulty
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda a, b: a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 0.01),
+        lambda a, b: abs(a @ b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-8),
+        lambda a, b: np.tanh(5 * a @ b),
+    ],
+)
+def test_vanishing_items_excuse_no_real_fault(kernel):
+    assert find_counterexample(kernel, items=arrays(float, 4, elements=st.floats(-1, 1)), work=1).found
 
 
 def test_an_integer_too_large_for_floats_is_refused_and_not_blamed():

@@ -12,7 +12,7 @@ class DomainTable(Table):
     """Beside `without`, each key is a limit, such as `rows = [2, 30]`."""
 
     model_config = Table.model_config | ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = Field(init=False)
+    __pydantic_extra__: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]]
 
     without: list[str] = Field(default_factory=list)
 

@@ -12,8 +12,7 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, Confirmation
 from mercer.counterexamples.confirm.proof import Proof
-from mercer.counterexamples.items.pairs import ItemProbe
-from mercer.domains import Array
+from mercer.counterexamples.items.pairs import ItemProbe, PairTable
 from mercer.domains.items import numbers_of
 
 _FLOOR = 4 * NUMERICAL_FLOOR
@@ -22,6 +21,7 @@ _FLOOR_IF_ALIKE = 128 * NUMERICAL_FLOOR
 _FLOOR_SINGLE: float = 4 * float(np.finfo(np.float32).eps) ** 0.5
 _ALIKE = 1e-3  # k(a, a) + k(b, b) − 2 k(a, b), as a share of the values
 _SLIGHT = 1e-2
+_LARGEST_GUARD = 1e-5
 _LOPSIDED = 1e-3  # less asymmetry than this share of the values passes for an iterative method's error
 
 
@@ -46,13 +46,30 @@ def allowed_error(probe: ItemProbe, candidate: Candidate, typical: float = 0.0) 
         return _FLOOR_SINGLE * size
     alike = np.abs(diagonal[:, None] + diagonal - 2 * candidate.gram) < _ALIKE * size
     share_alike = (weights @ alike @ weights) / max(weights.sum(), 1e-100) ** 2
-    return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike)) + _guard_error(diagonal)
+    return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike)) + _guard_error(probe.table, candidate)
 
 
-def _guard_error(diagonal: Array) -> float:
-    """A guard as in k(a, b) / (‖a‖‖b‖ + 1e-8) leaves the diagonal just short of 1, and no entry errs by more."""
-    shortfall = 1 - diagonal[diagonal != 0]
-    return float(shortfall.max(initial=0)) if (np.abs(shortfall) < _SLIGHT).all() else 0.0
+def _guard_error(table: PairTable, candidate: Candidate) -> float:
+    """A guard g, as in k(a, b) / (‖a‖‖b‖ + g), leaves the diagonal short of 1, and no entry errs by more.
+
+    The shortfall is slight unless the item nearly vanishes, and even then it is at most g / ‖a‖².
+    """
+    shortfalls = 1 - candidate.gram.diagonal()
+    errors = [0.0]
+    for item, shortfall in zip(table.items.at(candidate.points), shortfalls.tolist(), strict=True):
+        if abs(shortfall) < _SLIGHT or (0 < shortfall <= 1 and 0 < shortfall * _squared_norm(item) <= _LARGEST_GUARD):
+            errors.append(shortfall)
+        elif shortfall != 1:
+            return 0.0
+    return max(errors) if max(errors) < _SLIGHT or abs(1 - table.largest_diagonal()) < _SLIGHT else 0.0
+
+
+def _squared_norm(item: Any) -> float:
+    """NaN for an item that is not made of numbers."""
+    try:
+        return float(np.square(np.asarray(item, dtype=float)).sum()) if not isinstance(item, str | bytes) else np.nan
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
 
 
 def is_lopsided(probe: ItemProbe, pair: Candidate, typical: float) -> bool:
