@@ -23,6 +23,7 @@ matrices = st.builds(
     st.integers(1, 7), st.integers(1, 5), st.integers(0, 99)
 )
 lists = st.fixed_dictionaries({{"scale": st.integers(2, 5), "values": numbers, "shift": st.integers(6, 9)}})
+lists = lists.flatmap(lambda case: st.permutations(list(case.items()))).map(dict)  # old Hypothesis keeps the order
 nests = st.fixed_dictionaries({{"table": st.fixed_dictionaries({{"rows": st.tuples(numbers, matrices)}})}})
 data = st.fixed_dictionaries({{"X": matrices}})
 pairs = matrices.map(lambda X: {{"X": X, "Z": X[::2] ** 2}})
