@@ -25,7 +25,7 @@ from mercer.formulas.watching import refuse
 _TYPED_SLACK = 2.0**-48  # 16 ulps, for a short decimal such as 0.1
 _COMPUTED_SLACK = 2.0**-40  # 4,096 ulps, for np.sqrt(5) or an entry of an inverse
 _TYPED_DIGITS = 10  # a computed number has this few by chance, once in a million
-_LARGEST_GUARD = 1e-5
+LARGEST_GUARD = 1e-5
 _LONGEST_RATIONAL = 4096  # bits; repeated squaring would otherwise never end
 OUT_OF_TIME = "the budget left no time for ball arithmetic"
 UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
@@ -33,7 +33,7 @@ UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 def _as_guard(value: Any) -> Any:
     """Note a tiny float that is added, as in `norm + 1e-8`, and scale it if asked to."""
-    if not isinstance(value, float | np.floating) or not 0 < value <= _LARGEST_GUARD:
+    if not isinstance(value, float | np.floating) or not 0 < value <= LARGEST_GUARD:
         return value
     watching.current.guard = max(watching.current.guard, float(value))
     return float(value) * watching.current.guard_scale

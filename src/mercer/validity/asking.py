@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mercer.counterexamples.formula import parse_formula
+from mercer.domains import MAX_COORDINATE, MAX_DIM
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
@@ -20,12 +21,11 @@ from mercer.validity.answers import Inquiry, Proved, Split
 from mercer.validity.deciding import QUICK_EFFORT, Decision
 from mercer.validity.derivation import Part, Proof
 from mercer.validity.deriving import Deriver, least_dimension
-from mercer.validity.dimensions import MOST_DIMENSIONS, Survey, fails_in_more_dimensions, widened
+from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
 from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
 from mercer.validity.scope import Scope
 
-_LARGEST = 1e100  # of a bound, a radius or an end of a span
 _GUARDED = (
     "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that. "
     "Give the formula that is meant as text"
@@ -42,10 +42,8 @@ class Request:
 
 
 def scope_of(dim: object, low: Any, high: Any, sphere: Any) -> Scope:
-    if dim is not None and (
-        isinstance(dim, bool) or not isinstance(dim, Integral) or not 1 <= int(dim) <= MOST_DIMENSIONS
-    ):
-        raise InputError(f"dim must be a whole number from 1 to {MOST_DIMENSIONS:,}, not {dim!r}")
+    if dim is not None and (isinstance(dim, bool) or not isinstance(dim, Integral) or not 1 <= int(dim) <= MAX_DIM):
+        raise InputError(f"dim must be a whole number from 1 to {MAX_DIM:,}, not {dim!r}")
     lows, highs = _exact("low", low, -math.inf), _exact("high", high, math.inf)
     [radius, *others] = _exact("the radius", sphere) or [None]
     if others:
@@ -59,8 +57,8 @@ def _exact(name: str, values: Any, unbounded: float | None = None) -> tuple[Frac
     entries = [] if values is None else list(np.ravel(np.array(values, dtype=object)))
     if values is None or (entries and all(isinstance(each, Real) and each == unbounded for each in entries)):
         return None
-    if not entries or not all(isinstance(each, Real) and abs(float(each)) <= _LARGEST for each in entries):
-        raise InputError(f"{name} must be finite real numbers, at most {_LARGEST:g} in size, not {values!r}")
+    if not entries or not all(isinstance(each, Real) and abs(float(each)) <= MAX_COORDINATE for each in entries):
+        raise InputError(f"{name} must be finite real numbers, at most {MAX_COORDINATE:g} in size, not {values!r}")
     return tuple(map(as_written, entries))
 
 

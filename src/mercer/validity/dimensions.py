@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from mercer.domains import MAX_DIM
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
 from mercer.validity.algebra.substitution import with_points
@@ -17,7 +18,6 @@ from mercer.validity.reading import read
 from mercer.validity.rules import profiles
 from mercer.validity.scope import Scope
 
-MOST_DIMENSIONS = 10_000
 _REACHING_EFFORT = 60  # moves, to carry a derivation to more dimensions
 _FURTHER = (0, 1, 3, 8)  # dimensions beyond the first undecided one in which a refutation is looked for
 _MOST_PROOFS = 6  # where each dimension needs its own
@@ -40,8 +40,8 @@ def widened(question: Question, proof: Proof) -> Proof:
         if everywhere := reaching(None):
             return everywhere
         low, step = scope.most, 1
-        while step and low < MOST_DIMENSIONS:  # double the step until it fails, and then halve it
-            if better := reaching(min(low + step, MOST_DIMENSIONS)):
+        while step and low < MAX_DIM:  # double the step until it fails, and then halve it
+            if better := reaching(min(low + step, MAX_DIM)):
                 proof, low, step = better, low + step, step * 2 if step == low - scope.most + 1 else step // 2
             else:
                 step //= 2
@@ -80,7 +80,7 @@ class Survey:
 
     def run(self) -> "Survey":
         """Upwards from the lowest dimension, for as long as it is valid, and then in a few beyond."""
-        dim, last = self.scope.fewest, self.scope.most or MOST_DIMENSIONS
+        dim, last = self.scope.fewest, self.scope.most or MAX_DIM
         if dim == last:
             self._decide(dim)
             return self

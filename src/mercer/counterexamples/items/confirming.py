@@ -14,6 +14,7 @@ from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR,
 from mercer.counterexamples.confirm.proof import Proof
 from mercer.counterexamples.items.pairs import ItemProbe, PairTable
 from mercer.domains.items import numbers_of
+from mercer.formulas.balls import LARGEST_GUARD
 
 _FLOOR = 4 * NUMERICAL_FLOOR
 # Between items that are alike, most distances are the root of a difference near 0: √eps times the size of its terms.
@@ -21,7 +22,6 @@ _FLOOR_IF_ALIKE = 128 * NUMERICAL_FLOOR
 _FLOOR_SINGLE: float = 4 * float(np.finfo(np.float32).eps) ** 0.5
 _ALIKE = 1e-3  # k(a, a) + k(b, b) − 2 k(a, b), as a share of the values
 _SLIGHT = 1e-2
-_LARGEST_GUARD = 1e-5
 _LOPSIDED = 1e-3  # less asymmetry than this share of the values passes for an iterative method's error
 
 
@@ -57,7 +57,7 @@ def _guard_error(table: PairTable, candidate: Candidate) -> float:
     shortfalls = 1 - candidate.gram.diagonal()
     errors = [0.0]
     for item, shortfall in zip(table.items.at(candidate.points), shortfalls.tolist(), strict=True):
-        if abs(shortfall) < _SLIGHT or (0 < shortfall <= 1 and 0 < shortfall * _squared_norm(item) <= _LARGEST_GUARD):
+        if abs(shortfall) < _SLIGHT or (0 < shortfall <= 1 and 0 < shortfall * _squared_norm(item) <= LARGEST_GUARD):
             errors.append(shortfall)
         elif shortfall != 1:
             return 0.0

@@ -10,7 +10,7 @@ from flint import fmpq_mpoly_ctx
 from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
-from mercer.validity.algebra.functions import apply, written
+from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.substitution import assuming, rebuilt
 from mercer.validity.algebra.terms import (
@@ -282,7 +282,3 @@ def collected(expr: Expr) -> Mapping[Expr, Expr]:
 
 def square_root(expr: Expr) -> Expr:
     return power(expr, HALF)
-
-
-def sine_and_cosine(angle: Expr) -> tuple[Expr, Expr]:
-    return apply("sin", angle), apply("cos", angle)
