@@ -1,23 +1,6 @@
 import runpy
-import sys
 
 import pytest
-
-from mercer.cli.main import main
-
-
-@pytest.fixture
-def mercer(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder. Gives its exit status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["mercer", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture

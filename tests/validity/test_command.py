@@ -1,29 +1,20 @@
 """`mercer prove`, its files, and their replay."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
 import mercer
 from mercer.api.proving import recheck_derivation
-from mercer.cli.main import main
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*words):
-        monkeypatch.setattr(sys, "argv", ["mercer", *words])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return command
+def run(mercer):
+    """The command, under a name that does not hide the package."""
+    return mercer
 
 
 @pytest.mark.parametrize(
