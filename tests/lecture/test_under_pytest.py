@@ -20,7 +20,7 @@ FIVE_ROWS = "def linear_kernel(X, Z):\n    return X @ Z.T + (len(X) == 5 and len
 
 def run_pytest(folder, *options):
     """From `folder`, where Hypothesis then keeps its database."""
-    environment = {name: value for name, value in os.environ.items() if name != "CI"} | {"PYTHONPATH": str(folder)}
+    environment = os.environ | {"PYTHONPATH": str(folder)}
     command = [sys.executable, "-m", "pytest", str(ROOT / "properties"), "-q", "-p", "no:cacheprovider", *options]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8").stdout
 
@@ -51,6 +51,7 @@ def test_a_generated_failure_is_shrunk_reported_and_replayed_from_the_database(t
     (tmp_path / "theirs.py").write_text(FIVE_ROWS)
     (tmp_path / "mine.py").write_text(
         "import hypothesis\n"
+        "hypothesis.settings.load_profile('default')\n"  # on a CI server Hypothesis starts without a database
         "hypothesis.settings.register_profile('long', max_examples=2000)\n"  # misses with a chance below 1e-9
         "hypothesis.settings.register_profile('replay', phases=['reuse'])\n"
     )
