@@ -209,4 +209,5 @@ def test_noisy_code_on_data_is_still_noise(whole):
 )
 def test_noise_far_beyond_float32_is_imprecise(kernel, is_imprecise):
     result = find_counterexample(kernel, 3, work=0.2)
-    assert (result.outcome, result.imprecise) == (Outcome.NOISE, is_imprecise)
+    assert result.value < 0
+    assert (result.found, result.imprecise) == (False, is_imprecise)
