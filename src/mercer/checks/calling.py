@@ -11,12 +11,21 @@ from mercer.counterexamples.adapters import Kernel
 from mercer.counterexamples.probe import call_work, is_finite
 from mercer.domains import Array
 from mercer.errors import InputError
-from mercer.runtime.calls import Call, Outcome, perform
+from mercer.runtime.calls import describe
+from mercer.runtime.nested import NotNumbers, as_array
 from mercer.runtime.time_limit import Limit, TimedOut
 
 _KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
+_REMEMBERED_PAIRS = 4096  # a larger call seldom comes again
 _BUSY = 20  # times its expected time, which a call may take on a busy machine
 _SHOWN_CHARACTERS = 400  # of the inputs on which a call hung
+
+Copy = Callable[[Array], Array]
+_copy: Copy = np.ndarray.copy
+
+
+def by_columns(X: Array) -> Array:
+    return X.copy("F")
 
 
 def diagonal(K: Array) -> Array:
@@ -32,15 +41,23 @@ class Caller:
         self.work = 0.0  # nominal seconds spent in the kernel
         self.gave_single = False  # has a result come back as float32?
         self.last_sets: tuple[Array, ...] = ()  # to name the call that hung
+        self.last_result: object = None  # as the code returned it
+        self.known: dict[object, Array] | None = None  # answers so far, while the kernel is known to repeat them
         self._patience, self._patience_per_pair = patience, 0.0  # seconds
         self._kept: list[object] = []
+        self._dim = space.dim
 
     def __call__(self, X: Array, Z: Array) -> Array:
-        """k(X, Z), on two separate arrays."""
-        return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+        """k(X, Z), on two separate arrays. The answer may be shared, so it must not be changed."""
+        if self.known is None or len(X) * len(Z) > _REMEMBERED_PAIRS:
+            return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+        if (key := (X.dtype, X.tobytes(), Z.tobytes())) not in self.known:
+            self.known[key] = self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+        return self.known[key]
 
-    def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array) -> Array:
-        return self.in_blocks(self.call(function, source, {"X": X, "Z": Z.view()}, self.flat_shape(len(X), len(Z))))
+    def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array, copy: Copy = _copy) -> Array:
+        shape = len(X) * self.outputs, len(Z) * self.outputs
+        return self.in_blocks(self.call(function, source, {"X": X, "Z": Z}, shape, copy=copy))
 
     def shape(self, n: int, m: int) -> tuple[int, ...]:
         return (n, m) if self.outputs == 1 else (n, m, self.outputs, self.outputs)
@@ -73,19 +90,46 @@ class Caller:
         inputs: Mapping[str, Array],
         *shapes: tuple[int, ...],
         finite: bool = True,
+        copy: Copy = _copy,
     ) -> Array:
         """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
-        (outcome,) = self.perform(function, [Call("k", tuple(inputs.values()), names=tuple(inputs))])
-        value = outcome.value
-        if value is None:
-            shown = dict.fromkeys([source, *inputs] if outcome.fault == "changed_argument" else [source])
-            raise Fault(outcome.fault or "not_numbers", f"{source} {outcome.detail}", inputs, shown)
+        given = [*map(copy, inputs.values())]
+        if given[0].size + given[-1].size < _KEPT_NUMBERS:
+            self._kept.append(given)  # no id is then reused, so a cache keyed by id fails only where that is tested
+        self.work += self.work_for(len(given[0]) * len(given[-1]))
+        self.begin(*given)
+        try:
+            self.last_result = result = function(*given)
+        except (Fault, InputError, TimedOut, KeyboardInterrupt):  # these were not raised by the kernel itself
+            raise
+        except BaseException as error:
+            raise Fault("raised", f"{source} raised {describe(error)}", inputs, {source: None}) from None
+        for (name, before), after in zip(inputs.items(), given, strict=True):
+            if after.tobytes() != before.tobytes() or after.shape != before.shape:
+                message = f"{source} changed its argument {name} in place"
+                raise Fault("changed_argument", message, inputs, dict.fromkeys([source, *inputs]))
+        value = self._as_numbers(result, source, inputs, given)
         if shapes and value.shape not in shapes:
             message = f"{source} has shape {value.shape}, not {shapes[0]}{self._outputs_hint(value.shape, shapes[0])}"
             raise Fault("wrong_shape", message, inputs, {source: value})
         if finite and not is_finite(value):
             raise self._not_finite(source, inputs, self.in_blocks(value) if shapes and value.ndim == 2 else value)
         return value
+
+    def _as_numbers(self, result: object, source: str, inputs: Mapping[str, Array], given: list[Array]) -> Array:
+        if isinstance(result, np.ndarray):
+            self.gave_single |= result.dtype.char + given[0].dtype.char == "fd"  # float32 from float64
+            is_own = result.base is None and result is not given[0] and result is not given[-1]
+            if not is_own and any(np.may_share_memory(result, X) for X in given):
+                message = f"{source} shares memory with an argument, so a later change to one changes the other"
+                shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if source == "k(X, Z)" else {}
+                raise Fault("aliased", message, inputs, shown)
+            if type(result) is np.ndarray and result.dtype.char == "d":  # nearly always
+                return result.copy()
+        try:
+            return as_array(result, lambda: max(float(np.abs(X).max()) for X in given))
+        except NotNumbers as found:
+            raise Fault("not_numbers", f"{source} returned {found}", inputs, {source: None}) from None
 
     def _outputs_hint(self, shape: tuple[int, ...], expected: tuple[int, ...]) -> str:
         if self.outputs > 1 or len(expected) != 2 or len(shape) < 2:
@@ -101,40 +145,6 @@ class Caller:
             what += " for two equal points, as on the diagonal of k(X, X)"
         message = f"{source} is not finite: entry {list(index)} is {what}"
         return Fault("not_finite", message, inputs, {source: value}, entry=index)
-
-    def perform(self, function: Callable[..., Any], calls: list[Call]) -> list[Outcome]:
-        escaping: list[BaseException] = []  # these were not raised by the kernel itself
-        aliased: list[bool] = []
-
-        def watched(*sets: Array) -> Any:
-            if sets[0].size + sets[-1].size < _KEPT_NUMBERS:
-                self._kept.append(sets)  # no id is then reused, so a cache keyed by id fails only where that is tested
-            if escaping:
-                return None
-            self.begin(*sets)
-            try:
-                result = function(*sets)
-            except (Fault, InputError, TimedOut) as error:
-                escaping.append(error)
-                raise
-            if isinstance(result, np.ndarray):
-                self.gave_single |= result.dtype.char + sets[0].dtype.char == "fd"  # float32 from float64
-                if result.base is not None or result is sets[0] or result is sets[-1]:  # else it owns its memory
-                    aliased.extend(np.may_share_memory(result, X) for X in sets)
-            return result
-
-        for call in calls:
-            self.work += self.work_for(len(call.args[0]) * len(call.args[-1]))
-        outcomes = perform({"k": watched}, calls)
-        if escaping:
-            raise escaping[0]
-        if any(aliased) and outcomes[0].value is not None:
-            inputs = dict(zip("XZ", calls[0].args, strict=False))
-            source = "k(X, Z)" if function is self.kernel.matrix else "the result"
-            message = f"{source} shares memory with an argument, so a later change to one changes the other"
-            shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if len(inputs) == 2 else {}
-            raise Fault("aliased", message, inputs, shown)
-        return outcomes
 
     def begin(self, *sets: Array) -> None:
         """Call this before each call on the user's code."""
@@ -160,4 +170,4 @@ class Caller:
         return f"the kernel had not returned after {seconds:.0f} s, on {where}"
 
     def work_for(self, pairs: int) -> float:
-        return call_work(pairs * self.outputs**2, self.space.dim)
+        return call_work(pairs * self.outputs**2, self._dim)

@@ -1,6 +1,8 @@
 """What any call must do: give a finite matrix of the right shape, the same each time, and touch nothing."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,6 @@ from mercer.checks.numbered import Numbered
 from mercer.checks.rounding import OTHER_CODE, SAME_CODE
 from mercer.checks.subject import Subject
 from mercer.domains import Array, Rows
-from mercer.runtime.calls import Call
 
 _MOST_ROWS = 50_000  # of a data set
 
@@ -71,36 +72,58 @@ def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
     return matrix.table.afresh if isinstance(matrix, Numbered) else matrix
 
 
-def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1) -> None:
-    subject(X, Z)
-    Z, target = Z.copy(), points.spread(subject.space, 2, 9)
+def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool = False) -> None:
+    """With `halves`, the call also follows one that shares a set with it, which fools a cache keyed by that set."""
+    k, target = partial(subject.matrix_of, _afresh(subject), "k(X, Z)"), points.spread(subject.space, 2, 9)
     A, B = points.toward(subject.space, X, target[0], 0.5), points.toward(subject.space, Z, target[1], 0.25)
-    evict = Call("k", (np.vstack([X, target]), np.vstack([Z, target])))  # from a cache of the last call
-    calls = [Call("k", (X, Z)), Call("k", (A, B), refill=True), evict, Call("k", (A, B)), *[Call("k", (X, Z))] * times]
-    outcomes, inputs = subject.perform(_afresh(subject), calls), {"X": X, "Z": Z, "A": A, "B": B}
-    if any(outcome.fault == "overwritten" for outcome in outcomes):
+    inputs, first = {"X": X, "Z": Z, "A": A, "B": B}, k(X, Z)
+    returned = subject.last_result
+    as_returned = returned.tobytes() if isinstance(returned, np.ndarray) else b""
+    try:
+        refilled = k(A, B, partial(_refill, list(subject.last_sets)))
+        _try(k, np.concatenate([X, target]), np.concatenate([Z, target]))  # to evict a cache of the last call
+        fresh = k(A, B)
+        is_overwritten = isinstance(returned, np.ndarray) and returned.tobytes() != as_returned
+        later = [("k(A, B)", k(X, Z)) for _ in range(times)]
+        for between, sets in {"k(A, B), k(X, B)": (X, B), "k(A, B), k(A, Z)": (A, Z)}.items() if halves else ():
+            k(A, B)
+            _try(k, *sets)
+            later.append((between, k(X, Z)))
+    except Fault:
+        subject(A, B)
+        message = "k(X, Z) failed, though the same call had just worked"
+        raise Fault("not_repeatable", message, {"X": X, "Z": Z}, {}) from None
+    if is_overwritten:
         message = "k(X, Z) returned an array that a later call overwrote"
         prelude: tuple[str, ...] = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
-    values = [outcome.value for call, outcome in zip(calls, outcomes, strict=True) if call is not evict]
-    if any(
-        value is None or value.shape != subject.flat_shape(len(X), len(Z)) or not np.isfinite(value).all()
-        for value in values
-    ):
-        subject(A, B)
-        raise Fault("not_repeatable", "k(X, Z) failed, though the same call had just worked", {"X": X, "Z": Z}, {})
-    first, refilled, fresh, *later = map(subject.in_blocks, np.array(values))
-    for again in later:
+    for between, again in later:
         if _differs(subject, X, Z, first, again):
-            prelude = ("first = k(X, Z)", "k(A, B)", "again = k(X, Z)")
+            prelude = ("first = k(X, Z)", between, "again = k(X, Z)")
             raise mismatch("not_repeatable", inputs, {"again": again, "first": first}, prelude)
     if _differs(subject, A, B, fresh, refilled):
         prelude = ("fresh = k(A, B)", "k(np.vstack([X, X]), np.vstack([Z, Z]))", "k(X, Z)", "X[:], Z[:] = A, B")
         raise mismatch("stale", inputs, {"k(X, Z)": refilled, "fresh": fresh}, prelude)
 
 
+def _refill(arrays: list[Array], values: Array) -> Array:
+    """The next of the arrays, overwritten with the values, unless the kernel has locked it."""
+    if not (array := arrays.pop(0)).flags.writeable:
+        return values.copy()
+    array[...] = values
+    return array
+
+
+def _try(k: Callable[[Array, Array], Array], X: Array, Z: Array) -> None:
+    """A call that is made only for what it leaves behind."""
+    with suppress(Fault):
+        k(X, Z)
+
+
 def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) -> bool:
     """Threads and memory alignment give rounding a few variants. Randomness or drift gives a new one every time."""
+    if first.tobytes() == second.tobytes():
+        return False
     gap, size = np.abs(first - second).max(), np.abs(first).max()
     if gap <= SAME_CODE * size:
         return False
@@ -119,6 +142,7 @@ def _few_if_items(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
 def _repeats(subject: Subject) -> Iterator[Example]:
     if not subject.space.has_items:
         yield from varied(subject)
+        yield {"X": points.spread(subject.space, 3, 3), "Z": points.spread(subject.space, 3, 4), "halves": True}
     X = points.spread(subject.space, 3)
     yield {"X": X, "Z": X, "times": 5 if subject.brief or subject.space.has_items else 100}
 

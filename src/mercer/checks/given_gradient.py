@@ -40,7 +40,7 @@ def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> 
         return on_sets(k.space.decoded(X), k.space.decoded(Z))
 
     try:
-        result = k.call(bound, f"{name}(X, Z)", {"X": X, "Z": Z.view()}, finite=False)
+        result = k.call(bound, f"{name}(X, Z)", {"X": X, "Z": Z}, finite=False)
     except Fault as fault:
         raise replace(fault, kind=name, values={_call_source(k, name, values): None}) from None
     shape = k.shape(len(X), len(Z))

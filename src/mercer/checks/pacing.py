@@ -4,6 +4,7 @@ import math
 import time
 from typing import Any
 
+from mercer.checks.calling import by_columns
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
@@ -27,8 +28,8 @@ class Paced:
     `share` scales what is enough, for a brief run.
     """
 
-    def __init__(self, subject: Subject, share: float = 1.0) -> None:
-        self._subject, self._share = subject, share
+    def __init__(self, subject: Subject, share: float = 1.0, in_columns: bool = False) -> None:
+        self._subject, self._share, self._in_columns = subject, share, in_columns
         self._pairs, self._calls, self._overrun, self._seconds = 0, 0, 0.0, 0.0
         self._stopped = self._hung = False
 
@@ -43,23 +44,26 @@ class Paced:
 
     def __call__(self, X: Any, Z: Any) -> Any:
         subject, kernel = self._subject, self._subject.in_fixed_shapes
-        if X.dtype == object:  # a proof in balls has its own limit
+        if X.dtype.hasobject:  # a proof in balls has its own limit
             subject.begin(X, Z)
             return kernel(X, Z.copy())
-        if subject.settings.budget is None:
+        if (self._seconds > _LONGEST or self._overrun > _OVERRUN) and subject.settings.budget is None:
             self._stop_if_due()
         subject.begin(X, Z)
+        pairs = len(X) * len(Z)
+        # Never one array twice, since white noise would hide a counterexample.
+        X, Z = (by_columns(X), by_columns(Z)) if self._in_columns else (X, Z.copy() if Z is X else Z)
         is_watched = self._seconds > _CHEAP  # reading the processor's clock costs as much as a cheap call
         started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), kernel.compiling
         try:
-            K = kernel(X, Z.copy() if Z is X else Z)  # white noise would hide a counterexample
+            K = kernel(X, Z)
         except TimedOut:
             self._hung = True
             raise
         if is_watched and not (kernel.compiles and kernel.compiling > compiling):
-            self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(len(X) * len(Z))
+            self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(pairs)
         self._seconds += time.perf_counter() - started
-        self._pairs, self._calls = self._pairs + len(X) * len(Z), self._calls + 1
+        self._pairs, self._calls = self._pairs + pairs, self._calls + 1
         return K
 
     @property
@@ -67,7 +71,7 @@ class Paced:
         return min(self._pairs * self._subject.outputs / _ENOUGH_PAIRS, self._calls / _ENOUGH_CALLS) >= self._share
 
     def _stop_if_due(self) -> None:
-        if self._seconds > _LONGEST or (self._has_done_enough and self._overrun > _OVERRUN):
+        if self._seconds > _LONGEST or self._has_done_enough:
             self._stopped = True
             self._overrun = self._seconds = 0.0
             raise Exhausted

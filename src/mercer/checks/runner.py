@@ -9,6 +9,7 @@ from itertools import chain
 from hypothesis import currently_in_test_context
 
 from mercer.checks import points
+from mercer.checks.contract import REPEATABLE
 from mercer.checks.faults import HOMES, Example, Fault, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
@@ -99,6 +100,9 @@ def run(subject: Subject, checks: Sequence[Check]) -> Run:
     for check in checks:
         if check.name not in done.sightings:
             done.results[check.name] = CheckResult(check.name, check.statement, *_status(check, subject, done))
+            if check is REPEATABLE and done.results[check.name].status == "passed":
+                subject.known = {}
+    subject.known = None
     return done
 
 
@@ -123,8 +127,11 @@ def _status(check: Check, subject: Subject, done: Run) -> tuple[Status, str]:
 def _attempt(check: Check, subject: Subject, example: Example) -> Fault | Unsuited | None:
     try:
         check.judge(subject, **example)
-    except (Fault, Unsuited) as outcome:
-        return outcome.with_traceback(None)
+    except Unsuited as excuse:
+        return excuse.with_traceback(None)
+    except Fault as fault:
+        subject.known = None  # it may have come from the kernel's state, which only real calls can tell
+        return fault.with_traceback(None)
     return None
 
 

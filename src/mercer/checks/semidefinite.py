@@ -38,7 +38,7 @@ def _search(subject: Subject) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
-    paced = Paced(subject, share)
+    paced = Paced(subject, share, subject.prefers_columns(largest))
     kernel, seconds = paced.for_search(work)
     result = search(
         kernel,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks.calling import Caller
+from mercer.checks.calling import Caller, Copy, by_columns
 from mercer.checks.faults import Fault
 from mercer.checks.points import EPS, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
@@ -20,13 +20,13 @@ from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.domains import Array
 from mercer.errors import InputError
-from mercer.runtime.calls import Call
 from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import Limit
 
 _BRIEF_EXAMPLES = 3
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
 _ROUTINE = 0.004  # seconds for a routine call
+_TIMED_ROWS, _QUICKER = 64, 1.2  # a layout is worth using if it is this many times as quick on this many rows
 
 
 class Subject(Caller):
@@ -69,7 +69,7 @@ class Subject(Caller):
 
     def for_users(self, X: Any, Z: Any) -> Array:
         """k(X, Z) on points or items as the user knows them."""
-        return self(self.space.encoded(X), self.space.encoded(Z))
+        return self(self.space.encoded(X), self.space.encoded(Z)).copy()
 
     @cached_property
     def in_fixed_shapes(self) -> FixedShapes:
@@ -88,10 +88,12 @@ class Subject(Caller):
         """Entries for points in general position, some of them close together. `share` moves the first set a little."""
         X = spread(self.space, 12)
         Z = np.vstack([X, ladder(self.space, X[0], 1e-9, 7.3)])
-        (outcome,) = self.perform(self.kernel.matrix, [Call("k", (toward(self.space, X, X[::-1], share), Z))])
-        if outcome.value is None or outcome.value.shape != self.flat_shape(len(X), len(Z)):
+        inputs = {"X": toward(self.space, X, X[::-1], share), "Z": Z}
+        try:
+            K = self.call(self.kernel.matrix, "k(X, Z)", inputs, self.flat_shape(len(X), len(Z)), finite=False)
+        except Fault:
             return np.zeros(self.shape(1, 1))
-        return self.in_blocks(np.nan_to_num(outcome.value, posinf=0, neginf=0))
+        return self.in_blocks(np.nan_to_num(K, posinf=0, neginf=0))
 
     @cached_property
     def ordinary(self) -> Array:
@@ -142,11 +144,27 @@ class Subject(Caller):
         self.expect(measured)
         return max(nominal, slow * 2.0 ** math.ceil(math.log2(measured / slow))) if measured > slow else nominal
 
-    def _seconds(self, rows: int) -> float:
+    def _seconds(self, rows: int, copy: Copy = np.copy) -> float:
         """The least of several times for one call, since a busy machine only ever adds to them."""
+        return min(timeit.repeat(partial(self._bits, spread(self.space, rows), copy), repeat=3, number=1))
+
+    def _bits(self, X: Array, copy: Copy) -> bytes:
+        with suppress(Fault):
+            return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": X}, finite=False, copy=copy).tobytes()
+        return b""
+
+    def prefers_columns(self, rows: int) -> bool:
+        """Do sets stored column by column get the same answer, to the bit, and sooner? `rows` is the most to come.
+
+        Code that broadcasts, as X[:, None] - Z does, then runs its inner loops along the points and not along their
+        few coordinates, which is several times as quick.
+        """
+        if self.kernel.style != "matrix function" or self.space.dim == 1 or self.slow or self.brief:
+            return False
+        if self._seconds(_TIMED_ROWS) < _QUICKER * self._seconds(_TIMED_ROWS, by_columns):
+            return False
         X = spread(self.space, rows)
-        call = partial(self.perform, self.kernel.matrix, [Call("k", (X, X.copy()))])
-        return min(timeit.repeat(call, repeat=3, number=1))
+        return self._bits(X, by_columns) == self._bits(X, np.copy)
 
     @property
     def slow(self) -> bool:

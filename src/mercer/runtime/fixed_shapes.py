@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 _SLOW = 0.01  # seconds; the quickest compilation takes longer, and NumPy on a small set takes a tenth of it
 _SMALL = 128**2  # entries
 _STREAK = 3  # new shapes in a row that were slow; fewer could be pauses of a busy machine
+_ENOUGH_SHAPES = 100  # with no such streak, after which the kernel is no longer timed
 _SPEEDUP = 8  # of a second call, if the first was mostly compilation
 _SIDES = (32, 256)  # of a tile
 
@@ -25,7 +26,7 @@ class FixedShapes:
         self._streak = 0
 
     def __call__(self, X: NDArray[Any], Z: NDArray[Any]) -> Any:
-        if self.compiles is False or X.dtype == object:
+        if self.compiles is False or X.dtype.hasobject:
             return self.matrix(X, Z)
         return self._tiled(X, Z) if self.compiles else self._timed(X, Z)
 
@@ -44,6 +45,8 @@ class FixedShapes:
             started = time.perf_counter()
             self.matrix(*spare)
             self.compiles = _SPEEDUP * (time.perf_counter() - started) < took
+        elif self.compiles is None and len(self._seen) > _ENOUGH_SHAPES and not self._streak:
+            self.compiles = False
         return answer
 
     def _tiled(self, X: NDArray[Any], Z: NDArray[Any]) -> Any:
