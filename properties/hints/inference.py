@@ -1,9 +1,10 @@
 """The likely mistake behind a function's failures, inferred from its behaviour alone.
 
-A hint is offered only if it accounts for every failing call and contradicts no passing one.
+A hint is offered only if it accounts for every failing call and contradicts no passing one. For a function that is
+wrong on ordinary inputs, those alone decide: at the edges rounding, or a second slip, may hide the mistake.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,7 +22,9 @@ from .course_mistakes import foreign_words, mistakes_in
 from .eigenvectors import general_eigenvalue_routine
 from .mistakes import MISTAKES, Models
 from .observations import Seen
-from .patterns import observed_pattern
+from .patterns import ENOUGH, observed_pattern
+
+Model = tuple[str, Callable[..., Any]]  # a hint, and the function that a student with that mistake has written
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Trial:
     experiment: Experiment
     outcomes: Sequence[Outcome]
     failure: Failure | None
+    is_ordinary: bool = False  # its case lies on no edge
 
 
 def likely_mistake(form: Form, trials: Sequence[Trial]) -> str | None:
@@ -48,16 +52,25 @@ def likely_mistake(form: Form, trials: Sequence[Trial]) -> str | None:
         # A case can fail between its calls, as features do whose columns differ from one call to the next.
         if any(not case[0].case_passed and all(call.is_right for call in case) for case in cases):
             return None
-        ordered = sorted(calls, key=lambda call: call.is_right)  # the wrong ones rule most models out at once
+        ordinary = [call for trial, case in zip(trials, cases, strict=True) if trial.is_ordinary for call in case]
+        models = list(_candidates(form))
+        if sum(call.is_finite and not call.is_right for call in ordinary) >= ENOUGH:
+            models = list(_matching(models, ordinary))
+            if len(models) == 1:
+                return models[0][0]
         # Some values must agree: that a model raises where the function raises says nothing.
         if any(call.is_finite and not call.is_right for call in calls):
-            for hint, model in _candidates(form):
-                if all(call.matches(model) for call in ordered):
-                    return hint
-        return general_eigenvalue_routine(calls) or observed_pattern(calls)
+            for hint, _ in _matching(models, calls):
+                return hint
+        return general_eigenvalue_routine(calls) or observed_pattern(calls, ordinary)
 
 
-def _candidates(form: Form) -> Iterator[tuple[str, Callable[..., Any]]]:
+def _matching(models: Iterable[Model], calls: Sequence[Seen]) -> Iterator[Model]:
+    ordered = sorted(calls, key=lambda call: call.is_right)  # the wrong ones rule most models out at once
+    return (model for model in models if all(call.matches(model[1]) for call in ordered))
+
+
+def _candidates(form: Form) -> Iterator[Model]:
     function, foreign = form.lecture, foreign_words(form)
     for hint, model in MISTAKES[function].items():
         if not any(word in hint for word in foreign):

@@ -13,16 +13,19 @@ from .observations import Seen
 Arguments = Mapping[str, Any]
 
 ENOUGH = 3  # wrong calls: fewer fit too many explanations
+_RARE = 1e-4  # with twenty conditions to try, one function in 500 would meet one by chance
 
 
-def observed_pattern(calls: Sequence[Seen]) -> str | None:
+def observed_pattern(calls: Sequence[Seen], ordinary: Sequence[Seen]) -> str | None:
+    """`ordinary` are those of the calls that lie on no edge."""
     wrong = [call for call in calls if not call.is_right]
     right = [call for call in calls if call.is_right]
     if hint := _same_fault(wrong) or _cause_of_nan(wrong, right):
         return hint
     if len(wrong) < ENOUGH:
         return None
-    return _left_over(calls) or _distortion(wrong, right) or _single_precision(wrong) or _condition(wrong, right)
+    hint = _left_over(calls) or _distortion(wrong, right) or _single_precision(wrong)
+    return hint or _partial_key(calls, ordinary) or _condition(wrong, right)
 
 
 def _same_fault(wrong: Sequence[Seen]) -> str | None:
@@ -82,6 +85,17 @@ def _left_over(calls: Sequence[Seen]) -> str | None:
     # A few results recur by chance, and whole numbers often.
     if all(value is not None for value in stale) and sum(bool(np.any(value % 1)) for value in stale) >= 3 * ENOUGH:
         return "Each wrong result is the answer to an earlier call. Look for a cache, or a list or dict as a default."
+    return None
+
+
+def _partial_key(calls: Sequence[Seen], ordinary: Sequence[Seen]) -> str | None:
+    """The corners reuse arrays with ever harder parameters, so this says something only if ordinary calls fail."""
+    if sum(not call.is_right for call in ordinary) < ENOUGH:
+        return None
+    for name in (name for name, value in calls[0].arguments.items() if isinstance(value, np.ndarray)):
+        firsts = {call.arguments[name].tobytes(): call for call in reversed(calls)}
+        if all(call.is_right for call in firsts.values()):
+            return "It goes wrong only on an array that it has met in an earlier call. Does a cache ignore an argument?"
     return None
 
 
@@ -203,6 +217,8 @@ def _condition(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
         except KeyError:
             continue
         # Most calls that meet the condition fail, and enough others pass, or it would be a coincidence.
-        if len(wrong) >= 2 * innocent and len(right) - innocent >= 5:
+        is_likely = len(wrong) >= 2 * innocent and len(right) - innocent >= 5
+        chance = ((len(wrong) + innocent) / (len(wrong) + len(right))) ** len(wrong)  # that all would meet it anyway
+        if is_likely or (len(wrong) >= innocent and chance < _RARE):
             return f"It went wrong only when {wording}."
     return None

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.classroom.corpus import define, sources
 from mercer.properties.catalogue import everything
+from mercer.properties.edges import edges_of
 from mercer.properties.forms import Form
 from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import evaluate
@@ -169,26 +170,26 @@ def hint(function, source, **conventions):
         for prop, case in cases(function):
             experiment = translate(prop, {function: form}).design(**case)
             outcomes = perform(functions, experiment.calls)
-            trials.append(Trial(experiment, outcomes, evaluate(prop, experiment, outcomes)))
+            trials.append(Trial(experiment, outcomes, evaluate(prop, experiment, outcomes), not edges_of(prop, case)))
     assert any(trial.failure for trial in trials)
     return likely_mistake(form, trials)
 
 
 def test_the_corpus_gets_its_own_hints_and_no_others():
-    hinted = 0
+    unexplained = []
     for label, source in sources("wrong").items():
         function, mistake = label.split("__")
         if found := hint(function, source):
             assert HINTS[function].get(mistake, "(no hint)") in found, (label, found)
-            hinted += 1
-    assert hinted >= 88
+        else:
+            unexplained.append(label)
+    assert len(unexplained) <= 13, unexplained
 
 
 @pytest.mark.parametrize(
     ("function", "parameters", "body"),
     [
         ("rbf_kernel", "X, Z, s", f"np.exp(-{SQUARES} / s**2) if len(X) < 40 else np.ones((len(X), len(Z)))"),
-        ("rbf_kernel", "X, Z, s", f"np.squeeze(np.exp(-{SQUARES} / s**2))"),
         ("rbf_kernel", "X, Z, s", f"np.exp(-{SQUARES} / s**2 / 7).astype(np.float32)"),
         ("rbf_kernel", "X, Z, s", "undefined"),
         ("box_kernel", "X, Z, r", f"np.heaviside(r * r - {SQUARES}, 0.5)"),
@@ -197,7 +198,7 @@ def test_the_corpus_gets_its_own_hints_and_no_others():
         ("poly2_features", "X, c", "np.linalg.cholesky((X @ X.T + c) ** 2 + 1e-300 * np.eye(len(X)))"),
     ],
 )
-def test_no_hint_unless_one_mistake_explains_every_failure(function, parameters, body):
+def test_no_hint_unless_one_mistake_explains_every_ordinary_failure(function, parameters, body):
     assert hint(function, f"def {function}({parameters}): return {body}") is None
 
 
@@ -205,6 +206,7 @@ def test_no_hint_unless_one_mistake_explains_every_failure(function, parameters,
     ("function", "parameters", "body", "conventions", "words"),
     [
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} / (2 * g * g))", {"bandwidth": "gamma"}, "treat γ as the width"),
+        ("rbf_kernel", "X, Z, s", f"np.squeeze(np.exp(-{SQUARES} / s**2))", {}, "not 2σ²"),
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} * g / 2)", {"bandwidth": "gamma"}, "You halve γ"),
         ("rbf_kernel", "x, z, s", "np.exp(-sum((x - z) ** 2) / s**2)", {"layout": "pairs"}, "not 2σ²"),
         ("rbf_kernel", "X, Z, s", f"np.exp(-np.minimum({SQUARES} / (2 * s * s), 500))", {}, "never fall below"),

@@ -88,7 +88,10 @@ class Judge:
             is_aside = ordinary is not None and failed[position].kind != ordinary.kind
             return steps[position].is_stateful != stateful, is_aside, steps[position].size
 
-        trials = list(map(Trial, (step.experiment for step in steps), outcomes, map(failed.get, range(len(steps)))))
+        trials = [
+            Trial(step.experiment, outcomes[position], failed.get(position), not at)
+            for position, (step, at) in enumerate(zip(steps, self._suite.edges(item), strict=True))
+        ]
         hint = likely_mistake(item.form, trials) if item.form else hints.likely_mistake(trials) if item.added else ""
         return Finding(min(failed, key=difficulty), len(failed), hint or "", edges)
 
