@@ -139,7 +139,7 @@ def test_the_grader_answers_only_modest_calls_to_a_faulty_helper(tmp_path):
     serve = HelperService(References(draw_suite(assignment, 0, [caller])), caller, ["sq_dists", "kernel_lms"], 10)
 
     def reply(name, *arguments):
-        return pickle.loads(serve(b"?" + json.dumps([name, [encode(list(arguments)), {}]]).encode(), None))
+        return pickle.loads(serve(b"?" + json.dumps([name, [[name, encode(list(arguments)), {}]]]).encode(), None))
 
     X = np.array([[0.0], [3]])
     assert reply("sq_dists", X, X)[0].tolist() == [[0, 9], [9, 0]]

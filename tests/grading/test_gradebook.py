@@ -169,3 +169,28 @@ def test_moodle_with_anonymous_marking_a_locked_grade_and_a_bonus(tmp_path):
     changed, left_out = fill(tmp_path, sheet, [student(n, 22, "moodle", n, "Participant") for n in "12"])
     assert changed == {(1, 2): "10.00"}
     assert "is locked" in left_out[0]
+
+
+ROSTER = """name,canvas_user_id,user_id,login_id,sections,group_name,canvas_group_id,group_id
+"One, Student",101,007,one@example.org,A,Team 1: Red,5,
+"Två, Student",102,008,two@example.org,A,,,
+"Three, Student",103,009,three@example.org,A,Team 1: Red,5,
+"""
+
+
+def test_a_canvas_group_is_filled_in_by_its_roster(tmp_path):
+    (sheet := tmp_path / "sheet.csv").write_text(CANVAS, encoding="utf-8")
+    (roster := tmp_path / "groups.csv").write_text(ROSTER, encoding="utf-8")
+
+    def grades(submitter, groups):
+        rows = [student("a", 5, "canvas", submitter, "team1red"), student("b", 1, "canvas", "102", "tvastudent")]
+        filled = read_gradebook(sheet, None, "Homework 3", groups).fill(rows[: 1 + (submitter != "102")], 20)
+        return [line[6] for line in csv.reader(io.StringIO(filled.text))][3:], "".join(filled.left_out)
+
+    assert grades("103", roster) == (["10.00", "2.00", "10.00"], "")
+    assert grades("103", None)[0] == ["", "2.00", "30.00"]
+    assert "--groups" in grades("103", None)[1]
+    assert grades("102", roster)[0] == ["", "12.00", "30.00"]
+    assert "who is not in that group" in grades("102", roster)[1]
+    with pytest.raises(InputError, match="canvas_user_id and group_name"):
+        grades("103", sheet)

@@ -24,6 +24,8 @@ from mercer.properties.signatures import OPTIONAL, SIGNATURES, Signature
 from mercer.properties.translation import Conventions
 from mercer.status import Status
 
+TOOLS = ("sq_dists",)  # the lecture builds its kernels from these, and makes no claim about them
+
 
 @dataclass(frozen=True)
 class Item:
@@ -37,6 +39,7 @@ class Item:
     needs: tuple[str, ...]  # the functions and classes that it calls
     defines: tuple[str, ...] = ()  # those among them that it is the mark for
     tests: tuple[str, ...] = ()  # of a claim: the items whose functions it calls
+    tools: tuple[str, ...] = ()  # those of them that follow-through may replace in the claim's own calls
     signature: Signature | None = None  # a claim has none
     form: Form | None = None  # of a function from the lecture
     added: Added | None = None  # of one that the course adds
@@ -44,6 +47,18 @@ class Item:
     @property
     def is_claim(self) -> bool:
         return self.signature is None
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The items that a claim is about, and earns nothing without."""
+        return tuple(name for name in self.tests if name not in self.tools)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """What it is the mark for, as finely as that is known: of a class, the methods such as "GP.predict"."""
+        methods = self.added.usage.methods if self.added else {}
+        own = (name for name, answers in methods.items() if answers and name.partition(".")[0] in self.defines)
+        return tuple(own) or self.defines
 
     def earned(self, status: Status) -> float | None:
         share = {"passed": 1.0, "edge_only": self.edge_share}.get(status, 0.0)
@@ -162,7 +177,7 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
     domains = {name: table.within(shared) if table else shared for name, table in own.items()}
     properties, share = conventions.translate_all(everything(OPTIONAL)), spec.marking.edge_share
     functions = [_lecture_item(form, tables[form.label].points, properties, share) for form in conventions.forms]
-    claims = list(_claims(spec.claims, properties, conventions, share))
+    claims = list(_claims(spec.claims, properties, conventions, spec.marking))
     domains |= {claim.name: _common([domains[name] for name in claim.tests]) for claim in claims}
     functions, claims = ([_narrowed(item, domains[item.name]) for item in each] for each in (functions, claims))
     added = {name: read_added(name, spec, files, domains[name]) for name in spec.custom}
@@ -201,13 +216,13 @@ def _lecture_item(form: Form, points: float, properties: Sequence[Property], edg
 
 def _added_item(name: str, added: Added, points: float, graded: Collection[str], edge_share: float) -> Item:
     """A scenario may also call functions that have marks of their own."""
-    defines = (name,) if name in added.needs else tuple(each for each in added.needs if each not in graded)
-    title, signature = added.signature.returns, added.signature
-    return Item(name, title, points, added.properties, edge_share, added.needs, defines, (), signature, added=added)
+    title, signature, needs = added.signature.returns, added.signature, added.usage.needs
+    defines = (name,) if name in needs else tuple(each for each in needs if each not in graded)
+    return Item(name, title, points, added.properties, edge_share, needs, defines, signature=signature, added=added)
 
 
 def _claims(
-    listed: dict[str, float] | None, properties: Sequence[Property], conventions: Conventions, edge_share: float
+    listed: dict[str, float] | None, properties: Sequence[Property], conventions: Conventions, rules: MarkingTable
 ) -> Iterator[Item]:
     """Without a list, every claim that the chosen functions bear on."""
     names = {name.removeprefix("claim "): name for name in TITLES}
@@ -219,7 +234,10 @@ def _claims(
         if own := _of(name, properties):
             forms = {each: conventions.in_claims[each] for prop in own for each in in_lecture[prop.name]}.values()
             needs, tests = tuple(dict.fromkeys(form.name for form in forms)), tuple(form.label for form in forms)
-            yield Item(name, TITLES[name], listed[number] if listed else 1.0, own, edge_share, needs, tests=tests)
+            has_tools = rules.follow_through and any(form.lecture not in TOOLS for form in forms)
+            tools = tuple(form.label for form in forms if has_tools and form.lecture in TOOLS)
+            points = listed[number] if listed else 1.0
+            yield Item(name, TITLES[name], points, own, rules.edge_share, needs, tests=tests, tools=tools)
         elif listed:
             raise InputError(f"{name} needs functions that [functions] leaves out: take it out of [claims]")
 

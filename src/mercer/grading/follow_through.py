@@ -1,9 +1,10 @@
 """Judge a function again with right versions of the faulty helpers that it calls, so that one mistake costs once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from mercer.grading.assignment import Item
+from mercer.grading.definitions import Definitions
 from mercer.grading.examining import Examiner
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import HelperService
@@ -24,6 +25,17 @@ class Retrial:
     @property
     def status(self) -> Status:
         return self.flaw.status if self.flaw else "passed"
+
+
+def suspects(item: Item, faulty: Collection[str], source: Definitions) -> list[str]:
+    """The faulty functions and methods that it may call, beyond its own. A method stands for its class."""
+    owners = {name.partition(".")[0] for name in faulty if "." in name}
+    own = {*item.defines, *item.parts, *owners}
+    reachable = {
+        name: name in item.needs or any(source.may_call(caller, name) for caller in item.needs)
+        for name in {*owners, *faulty}
+    }
+    return [name for name in faulty if item.defines and name not in own and reachable[name.partition(".")[0]]]
 
 
 def retry(

@@ -6,7 +6,7 @@ The arguments come from a student's code, so only plain data like that of the as
 import json
 import pickle
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,11 @@ class References:
         return {form.name: assignment.conventions.reference(form.name) for form in assignment.conventions.forms} | added
 
     @cached_property
+    def _methods(self) -> set[str]:
+        """A submission can have no others called than those that some scenario calls."""
+        return {name for each in self._suite.assignment.added.values() for name in each.usage.methods}
+
+    @cached_property
     def _known(self) -> tuple[set[str], int]:
         """The strings in the cases, and the largest whole number that a call may hold."""
         calls = [call for cases in self._suite.inputs.values() for calls in cases for call in calls]
@@ -79,16 +84,27 @@ class References:
         try:
             name, given = _read(message)
             names.append(str(name))
-            arguments, keywords = list(map(argument, given[0])), {key: argument(it) for key, it in given[1].items()}
-            if self._is_modest([arguments, keywords]):
+            calls = [(it[0], list(map(argument, it[1])), {k: argument(v) for k, v in it[2].items()}) for it in given]
+            if all(self._is_modest(call[1:]) for call in calls):
                 with quiet(), inside(self._folder), cpu_limit(seconds):
-                    result = self._functions[name](*arguments, **keywords)
+                    result = self._result(name, calls)
                 return tuple(names), pickle.dumps((_plain(result),))
         except (Stopped, CannotGrade):  # in a callback
             raise
         except (Exception, OutOfTime):  # not a call that the reference can answer
             pass
         return tuple(names), _NO_RESULT
+
+    def _result(self, name: str, calls: Sequence[tuple[str, list[Any], dict[str, Any]]]) -> Any:
+        """For a method, the solution's own object is first taken through the calls that the student's has had."""
+        owner, _, method = name.partition(".")
+        (_, arguments, keywords), *later = calls
+        result = twin = self._functions[owner](*arguments, **keywords)
+        if method and (later[-1][0] != method or any(f"{owner}.{call[0]}" not in self._methods for call in later)):
+            raise ValueError("not a graded method")
+        for each, arguments, keywords in later if method else ():
+            result = getattr(twin, each)(*arguments, **keywords)
+        return result
 
     def _call_back(self, exchange: wire.Exchange, position: int, /, *arguments: Any, **keywords: Any) -> Any:
         result = decode(_read(exchange(pickle.dumps(wire.Callback(position, _plain(arguments), _plain(keywords))))))
@@ -144,7 +160,9 @@ class HelperService:
         if not names or names[0] not in self.helpers:
             return _NO_RESULT
         self.called |= dict.fromkeys(name for name in names if name in self.helpers)
-        if not set(names).isdisjoint(self._item.defines):  # it would get its own result by way of the helper
+        if not set(names).isdisjoint(
+            {*self._item.defines, *self._item.parts}
+        ):  # it would get its own result by way of the helper
             return _NO_RESULT
         self.has_answered |= reply != _NO_RESULT
         return reply

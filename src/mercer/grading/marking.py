@@ -9,7 +9,7 @@ from mercer.grading.definitions import Definitions
 from mercer.grading.examining import READABLE, Examiner
 from mercer.grading.fairness import claim_status, is_in_circle, listed, merit, reached
 from mercer.grading.flaws import Flaw
-from mercer.grading.follow_through import Retrial, retry
+from mercer.grading.follow_through import Retrial, retry, suspects
 from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Judge
 from mercer.grading.results import Mark, Marking
@@ -60,7 +60,7 @@ class Marker:
     def _run(self, session: Session, item: Item, stateful: bool = False) -> bool:
         self._flaws.pop(item.name, None)
         self._unrun.pop(item.name, None)
-        if obstacle := self._claim_obstacle(item) if item.is_claim else self._obstacle(item):
+        if obstacle := self._claim_obstacle(item.tests) if item.is_claim else self._obstacle(item):
             self._unrun[item.name] = obstacle
         elif flaw := self._examiner(item).run(session, stateful=stateful):
             self._flaws[item.name] = flaw
@@ -69,9 +69,9 @@ class Marker:
                 return False
         return True
 
-    def _claim_obstacle(self, claim: Item) -> Mark | None:
+    def _claim_obstacle(self, functions: Collection[str]) -> Mark | None:
         stuck = {name for name, flaw in self._flaws.items() if flaw.cause not in ("failed", "over_limit")}
-        lacking = [name for name in claim.tests if name in stuck or name in self._unrun]
+        lacking = [name for name in functions if name in stuck or name in self._unrun]
         return Mark("blocked", f"It needs {', '.join(lacking)}, which could not be run.") if lacking else None
 
     def _obstacle(self, item: Item) -> Mark | None:
@@ -116,32 +116,27 @@ class Marker:
         return item.name in self._flaws and (self._flaws.keys() - self._unconfirmed).isdisjoint(item.tests)
 
     def _faulty(self) -> list[str]:
-        """The functions, by the names under which they are defined."""
+        """The functions and methods, by the names under which they are defined."""
         failing = (item for item in self._functions if self._status(item.name) not in ("passed", "inconclusive"))
-        return list(dict.fromkeys(name for item in failing for name in item.defines))
+        return list(dict.fromkeys(name for item in failing for name in item.parts))
 
     def _follow_through(self) -> None:
         faulty = self._faulty()
-        helpers = {item.name: self._suspects(item, faulty) for item in self._functions if item.name in self._flaws}
+        failing = (item for item in self._functions if item.name in self._flaws)
+        helpers = {item.name: suspects(item, faulty, self._definitions) for item in failing}
         callers = [item for item in self._functions if helpers.get(item.name)]
         retrials = retry(self._suite, self._judge, self._sessions, callers, helpers)
         calls: dict[str, set[str]] = {}
         for item in callers:
-            for name in item.defines:
+            for name in item.parts:
                 calls.setdefault(name, set()).update(retrials[item.name].helpers)
         for item in (item for item in callers if retrials[item.name].helpers):
-            self._weigh(item, retrials[item.name], is_in_circle(calls, item.defines))
+            self._weigh(item, retrials[item.name], is_in_circle(calls, item.parts))
         remaining = self._faulty()
         for item in (item for item in callers if item.name in self._helped):  # name those that need mending
             behind = [*self._helped[item.name], *sorted(reached(calls, self._helped[item.name]))]
             self._helped[item.name] = tuple(dict.fromkeys(filter(remaining.__contains__, behind))) or (behind[0],)
         self._retry_claims(faulty)
-
-    def _suspects(self, item: Item, faulty: Collection[str]) -> list[str]:
-        others = [name for name in faulty if name not in item.defines] if item.defines else []
-        return [
-            it for it in others if it in item.needs or any(self._definitions.may_call(own, it) for own in item.needs)
-        ]
 
     def _weigh(self, item: Item, retrial: Retrial, is_circular: bool) -> None:
         flaw, helpers = self._flaws[item.name], listed(retrial.helpers)
@@ -163,23 +158,21 @@ class Marker:
             self._flaws[item.name] = retrial.flaw
 
     def _retry_claims(self, faulty: Collection[str]) -> None:
-        """A claim calls the student's own functions, and only their helpers are replaced."""
-        claims = [
-            item
-            for item in self._items
-            if self._status(item.name) != "passed" and not self._helped.keys().isdisjoint(item.tests)
-        ]
-        for claim in claims:
-            if claim.name in self._unrun and (obstacle := self._claim_obstacle(claim)):
-                self._unrun[claim.name] = obstacle
-        claims = [claim for claim in claims if all(merit(self._status(name)) for name in claim.tests)]
-        claims = [claim for claim in claims if not self._claim_obstacle(claim)]
-        helpers = {claim.name: [name for name in faulty if name not in claim.needs] for claim in claims}
+        """The functions that a claim is about stay the student's own. Only their helpers and its tools are replaced."""
+        claims, mended, helpers = [], {}, {}
+        for claim in (item for item in self._items if item.is_claim and self._status(item.name) != "passed"):
+            own = {name for item in self._functions if item.name in claim.subjects for name in item.defines}
+            helpers[claim.name] = [name for name in faulty if name not in own]
+            tools = (name for name in helpers[claim.name] if name in claim.needs and claim.tools)
+            mended[claim.name] = [*tools, *(name for each in claim.tests for name in self._helped.get(each, ()))]
+            if obstacle := self._claim_obstacle(claim.subjects):
+                self._unrun |= {claim.name: obstacle} if claim.name in self._unrun else {}
+            elif mended[claim.name] and all(merit(self._status(name)) for name in claim.subjects):
+                claims.append(claim)
         retrials = retry(self._suite, self._judge, self._sessions, claims, helpers)
         for claim in claims:
             if merit(retrials[claim.name].status) >= merit(self._status(claim.name)):
-                mended = dict.fromkeys(name for each in claim.tests for name in self._helped.get(each, ()))
-                self._accept(claim, replace(retrials[claim.name], helpers=tuple(mended)))
+                self._accept(claim, replace(retrials[claim.name], helpers=tuple(dict.fromkeys(mended[claim.name]))))
 
     def _mark(self, item: Item) -> Mark:
         helpers, cases = self._helped.get(item.name, ()), len(self._suite.steps[item.name])
@@ -198,14 +191,14 @@ class Marker:
         return replace(mark, helpers=helpers, source="\n\n\n".join(filter(None, map(self._definitions.text, shown))))
 
     def _claim_mark(self, claim: Item) -> Mark:
-        mark, statuses = self._mark(claim), {name: self._status(name) for name in claim.tests}
+        mark, statuses = self._mark(claim), {name: self._status(name) for name in claim.subjects}
         status = claim_status(mark.status, statuses.values(), self._assignment.marking.claims_need_right_functions)
         if status == mark.status:
             return mark
         if status == "blocked":
             wrong = listed(name for name, each in statuses.items() if not merit(each))
             return Mark(status, f"It rests on {wrong}, which is not right yet. Mend that, and this claim will count.")
-        edges = (edge for name in claim.tests if name in self._flaws for edge in self._flaws[name].edge_words)
+        edges = (edge for name in claim.subjects if name in self._flaws for edge in self._flaws[name].edge_words)
         return replace(mark, status=status, edges=tuple(dict.fromkeys(edges)) if status == "edge_only" else ())
 
 

@@ -50,7 +50,12 @@ def write_starter(folder: Path, force: bool) -> tuple[Path, int, Path | None]:
     starter = folder / assignment.file
     if starter.resolve() in (*assignment.sources, *assignment.solutions) or assignment.file in assignment.course_files:
         raise InputError(f"the starter file would replace {starter}, which {assignment.path} relies on: change `file`")
-    _require_free(starter, force)
+    try:
+        _require_free(starter, force)
+    except InputError as error:  # an instructor who has edited the starter still needs these renewed
+        if force and (public := write_public_cases(assignment)):
+            raise InputError(f"{error}. Only {public.name} was renewed") from None
+        raise
     write_output(starter, starter_text(assignment))
     return starter, len(assignment.request.wanted), write_public_cases(assignment)
 

@@ -6,7 +6,10 @@ import builtins
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from types import FrameType
 from typing import Any
+
+_MODULE = "builtins"  # as which a scenario runs, since a dataclass needs a real one
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Code:
             raise AttributeError(f"your code does not define {name}") from None
 
 
+def is_scenario(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") == _MODULE
+
+
 def _importer(surroundings: Any) -> Any:
     return surroundings["__import__"] if isinstance(surroundings, dict) else builtins.__import__
 
@@ -48,7 +55,7 @@ def _defined(scenario: Scenario, importer: Callable[..., object]) -> Any:
             return builtins.__import__(*arguments)
 
     surroundings = vars(builtins) | {"__import__": import_as_they_do}
-    namespace: dict[str, Any] = {"__name__": "builtins", "__builtins__": surroundings}  # a dataclass needs a real name
+    namespace: dict[str, Any] = {"__name__": _MODULE, "__builtins__": surroundings}
     # Annotations stay unevaluated, since the source leaves out what only they need.
     exec(compile(scenario.source, scenario.file, "exec", __future__.annotations.compiler_flag, True), namespace)
     return namespace[scenario.name]

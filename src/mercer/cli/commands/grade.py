@@ -15,6 +15,7 @@ def grade(
     seed: Annotated[int | None, typer.Option(min=0, help="For the cases. Default: the assignment's.")] = None,
     gradebook: Annotated[Path | None, typer.Option(help="A sheet exported from Canvas or Moodle, to fill in.")] = None,
     column: Annotated[str | None, typer.Option(help="The column of that sheet which takes the grade.")] = None,
+    groups: Annotated[Path | None, typer.Option(help="Canvas's roster of a group set, for group work.")] = None,
     layout: Annotated[
         str,
         typer.Option(
@@ -40,17 +41,18 @@ def grade(
     from mercer.grading.export.gradebook import read_gradebook
     from mercer.grading.intake.roster import read_roster, results_entry
     from mercer.grading.isolation import Isolation
+    from mercer.grading.public import staleness
     from mercer.grading.store import Store
     from mercer.views import grades
 
     store, skipped = Store(out), results_entry(path, out)
-    if column and not gradebook:
-        raise InputError("--column names a column of the sheet given with --gradebook")
+    if (column or groups) and not gradebook:
+        raise InputError(f"{'--column' if column else '--groups'} applies to the sheet given with --gradebook")
     if gradebook and gradebook.resolve() == store.gradebook.resolve():
         raise InputError(f"{gradebook} is where the filled-in copy goes: keep the exported sheet elsewhere")
     rules = load_assignment(assignment)
-    sheet = read_gradebook(gradebook, column, rules.title) if gradebook else None
-    sheets = (gradebook,) if gradebook else ()
+    sheet = read_gradebook(gradebook, column, rules.title, groups) if gradebook else None
+    sheets = tuple(filter(None, (gradebook, groups)))
     course = [rules.path.parent / name for name in rules.modules] if rules.path else []
     roster = read_roster(path, rules.request.wanted, layout, skip=[skipped, *sheets, *rules.files, *course])
     isolation = Isolation((), private=sheets) if trusted else Isolation(private=sheets)
@@ -65,6 +67,8 @@ def grade(
         grades.show_gradebook(store.gradebook, sheet, filled)
     elif had_gradebook:
         grades.say(f"Removed {store.gradebook}, which held earlier marks. Pass --gradebook to fill it in again.")
+    for warning in staleness(rules):
+        grades.say(warning)
     if was_old:
         grades.say(f"The pages and tables that an earlier version wrote are kept in {store.backup}.")
     if not report.scores:

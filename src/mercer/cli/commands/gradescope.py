@@ -23,6 +23,7 @@ def gradescope(
     from mercer.grading.assignment import load_assignment
     from mercer.grading.export.bundle import build_zip, outgrown_defaults
     from mercer.grading.export.tables import number
+    from mercer.grading.public import staleness
     from mercer.views.terminal import console, plain
     from mercer.writing import check_output, write_output
 
@@ -36,5 +37,6 @@ def gradescope(
         f"Wrote {out}, which grades by {assignment or 'the lecture'}.",
         f"Upload it under Configure Autograder, and set the autograder's points to {number(rules.max_score)}.",
         *outgrown_defaults(rules),
+        *staleness(rules),
     ]
     console().print(plain("\n".join(lines)))

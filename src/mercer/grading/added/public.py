@@ -1,5 +1,6 @@
 """The solution's results on some cases, for students to check against. They are not the cases that are graded."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import Compare
+from mercer.grading.added.usage import Usage
 from mercer.properties.model import Case
 from mercer.runtime.calls import Call
 from mercer.runtime.plain_data import decode, decode_case, encode, encode_case
+from mercer.runtime.scenarios import Scenario
 
 FILE = "public-cases.json"
 VERSION = 1
@@ -25,7 +28,9 @@ class PublicCases:
 
     parameters: tuple[str, ...]
     keywords: int
-    needs: tuple[str, ...]
+    usage: Usage
+    scenario: str  # the digest of the one that gave these results
+    checks: str  # see `Added`
     answers: dict[str, Answer]
 
     @property
@@ -40,7 +45,17 @@ def _key(case: Case) -> str:
     return json.dumps({name: encode(value) for name, value in case.items()}, sort_keys=True)
 
 
-def record(pattern: Call, needs: Sequence[str], answers: Sequence[Answer]) -> dict[str, Any]:
+def code_digest(*sources: str) -> str:
+    """Blank lines, whole-line comments and line endings make no difference."""
+    lines = (line.rstrip() for source in sources for line in source.splitlines())
+    return hashlib.sha256("\n".join(line for line in lines if line.lstrip()[:1] not in "#").encode()).hexdigest()[:16]
+
+
+def scenario_digest(scenario: Scenario | None) -> str:
+    return code_digest(scenario.source) if scenario else ""
+
+
+def record(pattern: Call, usage: Usage, checks: str, answers: Sequence[Answer]) -> dict[str, Any]:
     cases = [
         {
             "arguments": encode_case(answer.case),
@@ -49,7 +64,8 @@ def record(pattern: Call, needs: Sequence[str], answers: Sequence[Answer]) -> di
         }
         for answer in answers
     ]
-    return {"parameters": pattern.names, "keywords": pattern.keywords, "needs": needs, "cases": cases}
+    made_by = {"scenario": scenario_digest(pattern.scenario), "checks": checks}
+    return {"parameters": pattern.names, "keywords": pattern.keywords, **vars(usage), **made_by, "cases": cases}
 
 
 def _rounded_up(tolerance: Any) -> Any:
@@ -72,7 +88,8 @@ def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -
             for it in entry["cases"]
         ]
         by_case = {_key(answer.case): answer for answer in answers}
-        return PublicCases(tuple(entry["parameters"]), entry["keywords"], tuple(entry["needs"]), by_case)
+        usage, made_by = Usage(tuple(entry["needs"]), dict(entry["methods"])), (entry["scenario"], entry["checks"])
+        return PublicCases(tuple(entry["parameters"]), entry["keywords"], usage, *made_by, by_case)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:

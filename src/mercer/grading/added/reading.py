@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from importlib.util import decode_source
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -16,8 +17,9 @@ from mercer.grading.added.contracts import Solution, inside, solution_contract, 
 from mercer.grading.added.edges import edges_that_count, places_in
 from mercer.grading.added.files import InstructorFiles, split
 from mercer.grading.added.inputs import Inputs
-from mercer.grading.added.public import PublicCases, read_public
+from mercer.grading.added.public import FILE, PublicCases, code_digest, read_public, scenario_digest
 from mercer.grading.added.scenario_source import cut_out
+from mercer.grading.added.usage import Usage, usage_of
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.edges import Edge
@@ -25,7 +27,7 @@ from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
 from mercer.properties.runners.cases import drawn_cases
 from mercer.properties.signatures import Signature
-from mercer.runtime.calls import Call, perform, quiet
+from mercer.runtime.calls import Call, quiet
 from mercer.runtime.scenarios import Scenario
 
 PUBLIC_CASES = 30  # beside the ordinary ones
@@ -34,7 +36,7 @@ PUBLIC_CASES = 30  # beside the ordinary ones
 @dataclass(frozen=True)
 class Added:
     signature: Signature
-    needs: tuple[str, ...]  # the functions and classes that students must define
+    usage: Usage
     properties: tuple[Property, ...]  # none in a student's copy that holds nothing to check it by
     scenario: Scenario | None
     solution_file: Path | None
@@ -45,14 +47,13 @@ class Added:
     absent: Mapping[str, str]  # what the instructor has kept from this copy, and the file that holds it
     is_unchecked: bool  # this copy cannot compare its results, though the grade will
     rules: str  # the table, as text
+    checks: str  # a digest of the code that draws its inputs and sets its tolerances
 
     @property
     def references(self) -> dict[str, Callable[..., Any]]:
-        """The solution's own version of each function that it needs."""
-        if (solution := self.solution) is None:
-            return {}
-        found = {name: solution.definitions[name] for name in self.needs if name in solution.definitions}
-        return {name: each for name, each in found.items() if not isinstance(each, type)}
+        """The solution's own version of each function and class that it needs."""
+        definitions = self.solution.definitions if self.solution else {}
+        return {name: definitions[name] for name in self.usage.needs if name in definitions}
 
     def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
         return edges_that_count(cases, [places_in(case, self.answer(case)) for case in cases])
@@ -98,19 +99,22 @@ class _Reader:
         tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
         stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
         pattern = self._pattern(inputs, definitions, public, stated)
+        if public and pattern.scenario and public.scenario != scenario_digest(pattern.scenario):
+            raise InputError(f"its scenario has changed since {FILE} was written: ask for new copies of both")
         solution = None
         if definitions is not None:
             samples, problems = inputs.samples if inputs else (), files.problems(self._file)
             solution = Solution(pattern, definitions, table.compare, tolerance, files.folder, samples, problems)
         answer = solution.answer if solution else public.answer if public else lambda case: None
-        needs = self._needs(pattern, inputs, definitions, public)
+        usage = self._usage(pattern, inputs, definitions, public)
         properties = list(self._properties(pattern, inputs, solution, public, stated))
         if len({prop.name for prop in properties}) < len(properties):
             raise InputError("its properties need distinct names, and none may be called values")
+        checks = filter(files.has, (split(each)[0] for each in (table.inputs, table.tolerance) if each))
         return Added(
             signature=Signature(pattern.names, table.description, ""),
-            needs=needs,
-            properties=tuple(replace(prop, needs=needs) for prop in properties),
+            usage=usage,
+            properties=tuple(replace(prop, needs=usage.needs) for prop in properties),
             scenario=pattern.scenario,
             solution_file=files.path(self._file) if self._file else None,
             solution_name=None if table.scenario else self._attribute,
@@ -120,6 +124,7 @@ class _Reader:
             absent=self._absent,
             is_unchecked=not any(prop.checks_values or table.compare == "properties" for prop in properties),
             rules=repr(table.model_dump(exclude={"points", "description"})),
+            checks=code_digest(repr(table.compare), *(decode_source(files.path(file).read_bytes()) for file in checks)),
         )
 
     def _find(self, role: str, reference: str) -> Any:
@@ -163,26 +168,21 @@ class _Reader:
             names, keywords = inputs.bound_to(stated[0] if stated else None, skipped=1)[0], 0
         return Call(self._name, (), names=names, keywords=keywords, is_nested=True, scenario=scenario)
 
-    def _needs(
+    def _usage(
         self, pattern: Call, inputs: Inputs | None, definitions: Mapping[str, Any] | None, public: PublicCases | None
-    ) -> tuple[str, ...]:
+    ) -> Usage:
         """For a scenario, what it takes from the solution; failing that, what its source spells out."""
         if public is not None:
-            return public.needs
+            return public.usage
         if pattern.scenario is None:
-            return (self._name,)
+            return Usage((self._name,), {})
         if definitions is None or inputs is None:
             first = re.search(rf"def {pattern.scenario.name}\(\s*(\w+)", pattern.scenario.source)
-            return tuple(
-                dict.fromkeys(re.findall(rf"\b{first[1] if first else 'code'}\.(\w+)", pattern.scenario.source))
-            )
-        watched = _Watched(definitions)
+            spelt = re.findall(rf"\b{first[1] if first else 'code'}\.(\w+)", pattern.scenario.source)
+            return Usage(tuple(dict.fromkeys(spelt)), {})
+        calls = [replace(pattern, args=tuple(map(case.get, pattern.names))) for case in inputs.samples]
         with inside(self._files.folder):
-            for case in inputs.samples:
-                outcome = perform(watched, [replace(pattern, args=tuple(map(case.get, pattern.names)))])[0]
-        if not (needs := tuple(name for name in watched.read if callable(definitions.get(name)))):
-            raise InputError(f"the scenario {outcome.detail or 'uses nothing of the code that it is given'}")
-        return needs
+            return usage_of(calls, definitions)
 
     def _properties(
         self,
@@ -220,15 +220,3 @@ def _known_answer(public: PublicCases, case: Case) -> Answer:
 def _avoids(edges: Collection[str], inputs: Inputs, solution: Solution | None, case: Case) -> bool:
     """The arguments are looked at first, since the solution itself may fail at those edges."""
     return inputs.avoids(edges, case) and not ("ties" in edges and solution and any(solution.answer(case).free))
-
-
-class _Watched(dict[str, Any]):
-    """Notes which names are looked up."""
-
-    def __init__(self, definitions: Mapping[str, Any]) -> None:
-        super().__init__(definitions)
-        self.read: dict[str, None] = {}
-
-    def __getitem__(self, name: str) -> Any:
-        self.read[name] = None
-        return super().__getitem__(name)

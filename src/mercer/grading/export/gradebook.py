@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ _CANVAS_ASSIGNMENT = re.compile(r"(.*?)\s*\(\d+\)")
 _PARTICIPANT = re.compile(r"(?P<label>[^\d@]+?)(?P<id>\d+)")  # "Participant 12", in any language
 _CANVAS_NAMES = ("student", "lastname", "firstname")
 _CANVAS_LOGINS = ("id", "sis user id", "sis login id", "integration id")
+_CANVAS_ROSTER = ("canvas_user_id", "group_name")
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,18 @@ class Gradebook:
         return grade.replace(".", ",") if "," in self.maximum else grade
 
 
-def read_gradebook(path: Path, column: str | None, title: str) -> Gradebook:
-    """`column` takes the grade; without it, Canvas needs an assignment called `title`, or a lone empty one."""
+def read_gradebook(path: Path, column: str | None, title: str, groups: Path | None = None) -> Gradebook:
+    """`column` takes the grade; without it, Canvas needs an assignment called `title`, or a lone empty one.
+
+    `groups` is Canvas's roster of a group set, since its gradebook lists no groups.
+    """
     for sheet in readings(path):
         headings = sheet.headings
         if "id" in headings and not set(headings).isdisjoint(_CANVAS_NAMES):
-            return _checked(_canvas(sheet, column, title))
+            return _checked(_canvas(sheet, column, title, _groups(groups) if groups else {}))
         if len(headings) > 3 and all(headings[:4]) and _lists_participants(sheet):
+            if groups:
+                raise InputError(f"--groups is for Canvas, and {path} is Moodle's worksheet, which lists its own")
             return _checked(_moodle(sheet, column))
     raise InputError(
         f"{path} is neither a Canvas gradebook (with the columns Student and ID) nor Moodle's offline grading "
@@ -101,7 +107,16 @@ def _participants(sheet: Sheet) -> dict[int, re.Match[str]]:
     return {line: found for line, cell in cells.items() if (found := _PARTICIPANT.fullmatch(cell))}
 
 
-def _canvas(sheet: Sheet, name: str | None, title: str) -> Gradebook:
+def _groups(path: Path) -> dict[str, str]:
+    """By each student's ID."""
+    for sheet in readings(path):
+        if set(sheet.headings).issuperset(_CANVAS_ROSTER):
+            users, groups = (sheet.column(sheet.headings.index(heading)) for heading in _CANVAS_ROSTER)
+            return {users[line].removesuffix(".0"): groups[line] for line in users}
+    raise InputError(f"{path} is not Canvas's roster of a group set, with the columns {' and '.join(_CANVAS_ROSTER)}")
+
+
+def _canvas(sheet: Sheet, name: str | None, title: str, groups: Mapping[str, str]) -> Gradebook:
     headings = sheet.headings
     titles = {i: found[1] for i, cell in enumerate(headings) if (found := _CANVAS_ASSIGNMENT.fullmatch(cell))}
     columns = [i for i, cell in enumerate(headings) if plain(name or title) in (cell, titles.get(i))]
@@ -117,7 +132,10 @@ def _canvas(sheet: Sheet, name: str | None, title: str) -> Gradebook:
         raise InputError(f"name the column of {sheet.path} to fill with --column. Its assignments: {choices}")
     maximum = next((sheet.cell(line, columns[0]) for line in names if plain(names[line]) == "points possible"), "")
     logins = [sheet.column(i) for i, cell in enumerate(headings) if cell in _CANVAS_LOGINS]
-    return Gradebook(sheet, Register("canvas", index([ids]), index(logins), names), columns[0], maximum)
+    teams = [{line: groups.get(user, "") for line, user in ids.items()}]
+    return Gradebook(
+        sheet, Register("canvas", index([ids]), index(logins), names, teams, bool(groups)), columns[0], maximum
+    )
 
 
 def _moodle(sheet: Sheet, name: str | None) -> Gradebook:

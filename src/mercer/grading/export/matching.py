@@ -40,11 +40,16 @@ class Register:
         agreeing = [line for line in own if not is_numbered or _names_agree(row.name, self.names[line])]
         # Moodle numbers teams and participants apart, so a team's number is usually also some student's.
         if (self.knows_teams or not agreeing) and (team := self._members(row.name or row.id)):
+            if row.system == "canvas" and own and set(own).isdisjoint(team):  # a group's files bear a member's number
+                raise NoMatch(
+                    f"was handed in by {self.names[own[0]]}, who is not in that group: is it the right roster?"
+                )
             return team
         if len(own) > 1:
             raise NoMatch("matches several lines")
         if own and not agreeing:
-            raise NoMatch(f"has the number of {self.names[own[0]]}, but another name: is it a group's?")
+            advice = " Then pass --groups" * (self.system == "canvas" and not self.knows_teams)
+            raise NoMatch(f"has the number of {self.names[own[0]]}, but another name: is it a group's?{advice}")
         if not own:
             raise NoMatch("is not in the sheet")
         return own

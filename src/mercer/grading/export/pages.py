@@ -40,7 +40,7 @@ def templates() -> jinja2.Environment:
 def write_feedback(folder: Path, assignment: Assignment, row: Row, marking: Marking) -> None:
     helped = {
         item.name: [
-            each.name for each in assignment.functions if set(item.defines) & set(marking.marks[each.name].helpers)
+            each.name for each in assignment.functions if set(item.parts) & set(marking.marks[each.name].helpers)
         ]
         for item in assignment.functions
         if marking.marks[item.name].status != "passed"

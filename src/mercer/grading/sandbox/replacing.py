@@ -1,7 +1,6 @@
 """Put a stand-in in the place of a student's faulty helper. It holds no formula: it asks the grader for each result."""
 
 import contextlib
-import inspect
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 
 from mercer.grading.salvage.loader import Loaded
 from mercer.grading.sandbox import wire
+from mercer.grading.sandbox.methods import Ask, Made, replace_methods, signature_of, versions
 from mercer.runtime.plain_data import encode
 
 _ABSENT = object()
@@ -18,9 +18,10 @@ _ABSENT = object()
 
 @contextlib.contextmanager
 def replaced(loaded: Loaded, helpers: Sequence[str], call_out: wire.CallOut) -> Iterator[None]:
+    """A helper is a function's name, or a method's such as "GP.kernel"."""
     lock = threading.RLock()
 
-    def ask(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    def ask(name: str, calls: Sequence[Made]) -> Any:
         callbacks: list[Callable[..., Any]] = []
 
         def passed(value: Any) -> Any:
@@ -32,15 +33,21 @@ def replaced(loaded: Loaded, helpers: Sequence[str], call_out: wire.CallOut) -> 
             return {"callback": len(callbacks) - 1}
 
         try:
-            given = [*map(passed, arguments)], {key: passed(value) for key, value in keywords.items()}
+            given = [(each, [*map(passed, a)], {key: passed(it) for key, it in k.items()}) for each, a, k in calls]
         except (TypeError, RecursionError):
             given = None  # the grader still learns that the helper was called
         with lock:
             return call_out(wire.HELPER_CALL + json.dumps([name, given]).encode(), partial(_call_back, callbacks))
 
+    methods: dict[str, list[str]] = {}
     with contextlib.ExitStack() as undo:
-        for name in helpers:
-            _replace(loaded, name, ask, undo)
+        for owner, _, method in (name.partition(".") for name in helpers):
+            if method:
+                methods.setdefault(owner, []).append(method)
+            else:
+                _replace(loaded, owner, ask, undo)
+        for owner in (owner for owner in methods if isinstance(loaded.functions.get(owner), type)):
+            replace_methods(owner, loaded.functions[owner], methods[owner], ask, undo)
         yield
 
 
@@ -51,7 +58,7 @@ def _call_back(callbacks: Sequence[Callable[..., Any]], call: wire.Callback) -> 
         return wire.RETURNED
 
 
-def _replace(loaded: Loaded, name: str, ask: Callable[..., Any], undo: contextlib.ExitStack) -> None:
+def _replace(loaded: Loaded, name: str, ask: Ask, undo: contextlib.ExitStack) -> None:
     own: Any = loaded.functions.get(name, _ABSENT)
     namespaces = [loaded.functions, *map(vars, loaded.modules)]
     if isinstance(own, FunctionType) and not own.__closure__ and any(own.__globals__ is each for each in namespaces):
@@ -80,32 +87,15 @@ def _forward(*arguments: Any, _stand_in: Any, **keywords: Any) -> Any:
     return _stand_in(*arguments, **keywords)
 
 
-def _stand_in(name: str, own: Any, ask: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        signature = inspect.signature(own)
-    except (TypeError, ValueError):
-        signature = None
+def _stand_in(name: str, own: Any, ask: Ask) -> Callable[..., Any]:
+    signature = signature_of(own)
 
     def stand_in(*arguments: Any, **keywords: Any) -> Any:
-        for version in _versions(signature, arguments, keywords):
-            if reply := ask(name, *version):
+        for version in versions(signature, arguments, keywords):
+            if reply := ask(name, [(name, *version)]):
                 return reply[0]
         if own is _ABSENT:
             raise NameError(f"name {name!r} is not defined")
         return own(*arguments, **keywords)
 
     return stand_in
-
-
-def _versions(
-    signature: inspect.Signature | None, arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> Iterator[tuple[tuple[Any, ...], dict[str, Any]]]:
-    """A student's parameter names and defaults are free: the call by position, with those defaults and without."""
-    if signature is None or (not keywords and len(arguments) == len(signature.parameters)):
-        yield arguments, keywords
-        return
-    bound = signature.bind(*arguments, **keywords)
-    given = bound.args, bound.kwargs
-    bound.apply_defaults()
-    yield bound.args, bound.kwargs
-    yield given

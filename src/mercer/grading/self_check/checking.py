@@ -109,7 +109,7 @@ class SelfCheck:
         if mark.status == "passed" and item.added and item.added.is_unchecked:
             mark = Mark("inconclusive")
         is_open = mark.status == "inconclusive" or (mark.status == "failed" and self._may_follow_through(item, marks))
-        faulty = tuple(each for each in item.tests if marks[each].status != "passed")
+        faulty = tuple(each for each in item.subjects if marks[each].status != "passed")
         return Line(name, mark, results, item.points, None if is_open else item.earned(mark.status), faulty)
 
     def _may_follow_through(self, item: Item, marks: Mapping[str, Mark]) -> bool:

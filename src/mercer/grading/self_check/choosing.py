@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from mercer.errors import InputError
 from mercer.grading.assignment import Item
 from mercer.grading.definitions import Definitions
+from mercer.grading.follow_through import suspects
 from mercer.properties.runners.verifying import STOPS
 from mercer.properties.running import PropertyResult
 from mercer.status import Status, worst
@@ -45,12 +46,11 @@ def worth_marking(
     names = {item.name for item in functions if any(may_call(each, item, source) for each in written)}
     names |= {item.name for item in written}
     for claim in (item for item in items if item.is_claim and statuses[item.name] not in stops):
-        is_runnable = all(statuses[name] == "passed" or name in names for name in claim.tests)
+        is_runnable = all(statuses[name] == "passed" or name in names for name in claim.subjects)
         if is_runnable and (statuses[claim.name] != "passed" or not names.isdisjoint(claim.tests)):
-            names.add(claim.name)
+            names |= {claim.name, *(item.name for item in functions if item.name in claim.tools)}
     return tuple(item.name for item in items if item.name in names)
 
 
 def may_call(caller: Item, helper: Item, source: Definitions) -> bool:
-    others = [name for name in helper.defines if name not in caller.defines]
-    return any(name == other or source.may_call(name, other) for name in caller.needs for other in others)
+    return bool(suspects(caller, helper.parts, source))

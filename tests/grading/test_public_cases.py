@@ -1,0 +1,67 @@
+"""Public cases that no longer show what is graded are noticed."""
+
+import pytest
+
+from mercer.errors import InputError
+from mercer.grading.assignment import load_assignment
+from mercer.grading.public import staleness
+from mercer.grading.setting_up import write_starter
+from tests.grading.course import mercer, needs_sandbox, write
+
+FILES = {
+    "solution.py": "def total(x):\n    return x.sum()\n",
+    "checks.py": """from hypothesis import strategies as st
+from mercer.grading.inputs import normal
+data = st.fixed_dictionaries({"x": normal(3)})
+def doubled(code, x): return code.total(2 * x)
+""",
+    "assignment.toml": """solution = "solution.py"
+functions = {}
+custom.total = { inputs = "checks.py:data", scenario = "checks.py:doubled" }
+""",
+}
+
+
+@pytest.fixture
+def course(tmp_path):
+    write_starter(write(tmp_path, FILES), force=False)
+    return tmp_path
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "is_stale"),
+    [
+        ("solution.py", "x.sum()", "sum(x[::-1])", False),
+        ("checks.py", "data =", "\n# Three numbers.\ndata =", False),
+        ("assignment.toml", "{ inputs", "{ points = 3, inputs", False),
+        ("solution.py", "x.sum()", "x.mean()", True),
+        ("checks.py", "normal(3)", "normal(4)", True),
+        ("assignment.toml", "custom.total", "custom.other", True),
+    ],
+)
+def test_only_a_change_that_students_would_notice_counts(course, file, old, new, is_stale):
+    edit(course / file, old, new)
+    assert bool(staleness(load_assignment(course / "assignment.toml"))) == is_stale
+
+
+@needs_sandbox
+def test_grade_says_so_until_they_are_renewed_beside_an_edited_starter(course):
+    edit(course / "solution.py", "x.sum()", "x.mean()")
+    edit(course / "kernels.py", "def total", "# Good luck.\ndef total")
+    write(course, {"class/one.py": FILES["solution.py"]})
+    said = mercer("grade", "class", "--assignment", "assignment.toml", "--out", "out", cwd=course).stdout
+    assert "public-cases.json is out of date for total" in said
+    with pytest.raises(InputError, match=r"Only public-cases\.json was renewed"):
+        write_starter(course, force=True)
+    assert not staleness(load_assignment(course / "assignment.toml"))
+
+
+def test_a_students_copy_refuses_results_of_another_scenario(course):
+    (course / "solution.py").unlink()
+    edit(course / "checks.py", "2 * x", "3 * x")
+    with pytest.raises(InputError, match="its scenario has changed"):
+        load_assignment(course / "assignment.toml")
