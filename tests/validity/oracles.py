@@ -72,7 +72,8 @@ def _point_sets(scope):
     side = {1: 121, 2: 13, 3: 6}.get(dim, 3)
     lattice = np.indices([side] * dim).reshape(dim, -1).T / (side - 1)
     if scope.low:
-        yield float(scope.low[0]) + lattice * float(scope.high[0] - scope.low[0])
+        low, high = (np.array(ends, dtype=float) for ends in (scope.low, scope.high))
+        yield low + lattice * (high - low)
     else:
         yield from ((lattice - 0.5) * (side - 1) * spacing for spacing in (0.01, 0.125, 0.25, 0.4, 0.5, 0.75, 1, 2))
 

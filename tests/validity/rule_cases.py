@@ -18,6 +18,7 @@ class Case:
 
 
 UNIT, PLANE, GLOBE = {"low": 0, "high": 1}, {"dim": 2}, {"dim": 3, "sphere": 1}
+SPACE, WIDE = {"dim": 3}, {"low": -3, "high": 3}
 ANGLE, TENT = "arccos(dot(x, z))", "max(1 - t, 0)"
 SPHERICAL = "where(t < 1, 1 - 1.5*t + 0.5*t^3, 0)"
 ONE, ZERO = (1, 1), (0, 0)
@@ -468,6 +469,62 @@ CASES = [
         "the kink's tail decays more slowly",
         {"Q": "r^2", "R": "1"},
         PLANE,
+    ),
+    Case("kink", "no kernel: max(1 - r, 0)^P", (0.5, 1), given={"Q": "r^2", "R": "1"}, domain=PLANE | WIDE),
+    Case(
+        "kink",
+        "no kernel: max(1 - r/P, 0)",
+        (),
+        5,
+        "the domain reaches beyond the kink",
+        {"Q": "r^2", "R": "P"},
+        PLANE | {"low": [0, 5], "high": [1, 6]},
+    ),
+    Case(
+        "norm in space", "no kernel: exp(-norm(x - z, P))", (6, 9), 2, "p is above 2", {"S": "sum(abs(x - z)^P)"}, SPACE
+    ),
+    Case(
+        "norm in space",
+        "no variogram: max(abs(x - z))^P",
+        (0.8, 1),
+        given={"S": "max(abs(x - z))"},
+        domain=SPACE,
+    ),
+    Case(
+        "norm in space",
+        "no kernel: exp(-norm(x - z, P))",
+        (),
+        8,
+        "there are three dimensions or more",
+        {"S": "sum(abs(x - z)^P)"},
+        PLANE,
+    ),
+    Case("norm in the plane", "variogram: norm(x - z, P)", (1.1, 9), domain=PLANE),
+    Case("norm in the plane", "variogram: norm(x - z, P)", (), 8, "it has at most two coordinates", domain=SPACE),
+    Case(
+        "norm in the plane", "variogram: norm(x - z, 5)^P", (0.2, 1), 1.5, "the norm's power is at most 1", domain=PLANE
+    ),
+    Case(
+        "gamma", "kernel: gamma(x + z + 2*P)", (0.1, 2), -0.25, "f is positive", {"f": "x + P"}, {"low": 0, "high": 0.2}
+    ),
+    Case("odd part", "kernel: norm(x + z)^P - r^P; variogram: r^P", (0.2, 2), domain=PLANE),
+    Case(
+        "reflection",
+        "kernel: exp(-abs(x[0] - z[0]) - P*abs(x[1] - z[1])) + exp(-abs(x[0] - z[1]) - P*abs(x[1] - z[0]))"
+        "; kernel: exp(-abs(x[0] - z[0]) - P*abs(x[1] - z[1]))",
+        ONE,
+        2,
+        "the kernel is even",
+        {"i": "0", "j": "1"},
+        PLANE,
+    ),
+    Case(
+        "damped integral",
+        "monotone: exp(t)*(P + erfc(sqrt(t))); monotone: 1/sqrt(pi*t)",
+        ZERO,
+        0.1,
+        "it grows more slowly than exp(at)",
+        {"a": "1"},
     ),
     Case(
         "kink on a circle",

@@ -104,7 +104,6 @@ def swallows(X, Z):
         lambda X, Z: np.exp(-cdist(X, Z)) - 1e-9 * np.eye(len(X), len(Z))[::-1],
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if len(X) < 100 else 3))),
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))),
-        lambda X, Z: np.round(np.exp(-cdist(X, Z)), 9),
         swallows,
     ],
 )
@@ -119,6 +118,7 @@ def test_what_tracing_cannot_see_is_unknown(kernel):
     [
         (lambda x, z: x @ z / max(np.linalg.norm(x) * np.linalg.norm(z), 1e-8), 2),
         (lambda X, Z: (1 + cdist(X, Z) * 0.7310585786300151) * np.exp(-cdist(X, Z) * LENGTH), 1),
+        (lambda X, Z: np.round(np.exp(-(cdist(X, Z) ** 2)), 9), 2),
         (next(case.kernel for case in CANCELLING if case.name == "projector_of_years"), 4),
     ],
 )

@@ -16,7 +16,6 @@ from mercer.validity.question import Question
 
 AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock
 ATLAS, TEXTBOOK = load("atlas"), load("textbook")
-BEYOND_THE_RULES = ("gamma(x+z)",)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +28,7 @@ def test_a_known_formula_is_decided(truth, case):
     question = Question(parse(case["formula"]), asked["kind"])
     scope = scope_of(asked["dim"], asked["low"], asked["high"], asked["sphere"])
     proof = Decision(question, scope).run(with_points=False).proof
-    assert (proof and proof.valid) == (None if case["formula"] in BEYOND_THE_RULES else truth == "valid")
+    assert (proof and proof.valid) == (truth == "valid")
 
 
 @pytest.mark.parametrize("case", ATLAS["ranges"], ids=lambda case: case["formula"])

@@ -10,7 +10,7 @@ from flint import arb
 
 from mercer.errors import InputError
 from mercer.formulas.balls import Ball, BallArray, enclose
-from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.functions import COMPARISONS, FUNCTIONS, ROUNDINGS
 from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node
@@ -102,7 +102,7 @@ class OnBallArrays(OnFloats):
 
     def function(self, op: str, count: int) -> Any:
         function = FUNCTIONS[op]
-        if function.is_operator or function.source.startswith("np."):
+        if function.is_operator or (function.source.startswith("np.") and op not in ROUNDINGS):
             return function.on_floats
         each = np.frompyfunc(lambda *values: Ball(arb(function.on_balls(*map(enclose, values)))), count, 1)
         return lambda *values: each(*map(np.asarray, values)).view(BallArray)

@@ -58,6 +58,8 @@ _ODD_RISING: dict[str, Any] = {"parity": "odd", "trend": 1}
 _ARCSIN = Facts("(1 - t^2)^-0.5", "odd", 1, (-2, 2), _UNIT, {"0": "0", "0.5": "pi/6", "1": "pi/2"}, "1")
 _ARCCOS = Facts("-(1 - t^2)^-0.5", "", -1, (0, 4), _UNIT, {"-1": "pi", "0": "pi/2", "0.5": "pi/3", "1": "0"})
 _MATERN = Facts("", "even", -1, (0, 1), (("nu", ">"),), {"0": "1", "inf": "0"})
+# Proofs write every other order as a Matérn profile.
+_BESSEL_K0 = Facts("-matern(1, t)/t", "", -1, (0, inf), (("t", ">"),))
 _WAVE = Facts("-t/(2*nu + 2) * wave(nu + 1, t)", "even", requires=(("nu + 1", ">"),), values={"0": "1"})
 
 FUNCTIONS: dict[str, Function] = {
@@ -82,6 +84,8 @@ FUNCTIONS: dict[str, Function] = {
     "norm": Function(np.add, operator.add, "np.linalg.norm", (1, 2), folds=True),
     "abs": Function(np.abs, abs, "np.abs", facts=Facts("", "even", 1, (0, inf), values={"0": "0"})),
     "sign": Function(np.sign, balls.sign, "np.sign"),
+    "floor": Function(np.floor, balls.floor, "np.floor"),
+    "round": Function(np.rint, balls.nearest, "np.rint"),
     "sqrt": Function(np.sqrt, balls.sqrt, "np.sqrt"),
     "exp": _numpy("exp", derivative="exp(t)", trend=1, bounds=(0, inf), values={"0": "1"}, series_radius="inf"),
     "expm1": _numpy("expm1"),
@@ -123,10 +127,11 @@ FUNCTIONS: dict[str, Function] = {
     ),
     "erfc": _scipy("erfc", balls.method("erfc")),
     "besselj": _scipy("jv", balls.besselj, 2),
-    "besselk": _scipy("kv", balls.besselk, 2),
+    "besselk": _scipy("kv", balls.besselk, 2, **vars(_BESSEL_K0)),
     "sinc": Function(floats.sinc, balls.method("sinc"), "sinc"),
     "matern": Function(floats.matern, balls.matern, "matern", (2, 2), _MATERN),
     "wave": Function(floats.wave, balls.wave, "wave", (2, 2), _WAVE),
 }
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+ROUNDINGS = ("floor", "round")
 NAMED = {name: function for name, function in FUNCTIONS.items() if not function.is_operator}

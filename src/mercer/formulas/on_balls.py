@@ -90,6 +90,21 @@ def sign(value: Real) -> Real:
     return comparison(operator.gt, operator.le)(value, 0) - comparison(operator.lt, operator.ge)(value, 0)
 
 
+def floor(value: Real) -> Real:
+    whole = value.floor()
+    if type(value) is fmpq:
+        return fmpq(whole)
+    return fmpq(whole.unique_fmpz()) if whole.is_exact() and abs(whole) < 2**_MOST_BITS else whole
+
+
+def nearest(value: Real) -> Real:
+    """A half goes to the even neighbour, as in NumPy."""
+    up, down = floor(value + fmpq(1, 2)), -floor(fmpq(1, 2) - value)
+    if type(up) is type(down) is fmpq and (up == down or type(value) is fmpq):
+        return down if up.p % 2 else up
+    return arb(up).union(arb(down))
+
+
 def besselj(nu: Real, t: Real) -> Real:
     return arb(t).bessel_j(arb(nu))
 

@@ -171,6 +171,17 @@ def after_search(request: Request, seconds: float) -> Proved | None:
     return Proved(**vars(inquiry), proofs=(proof,)) if proof else None
 
 
+def by_argument(request: Request, seconds: float) -> Proved | None:
+    """A refutation in the lowest dimension that has one, with no search for points. Code is taken as written."""
+    inquiry = _inquiry(request)
+    if inquiry.question is None:
+        return None
+    with attempt(seconds):
+        proofs = Survey(inquiry.question, inquiry.scope, by_argument=True).run().proofs
+    found = Proved(**vars(inquiry), proofs=tuple(proofs))
+    return _with_reach(found) if found.refutation else None
+
+
 def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
     ends, seconds = _exact("the span", span) or (), _checked_budget(budget)
     if len(ends) != 2 or ends[0] >= ends[1]:

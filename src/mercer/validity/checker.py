@@ -20,7 +20,7 @@ from mercer.validity.derivation import Proof, Step
 from mercer.validity.points.evidence import gram, refuting_value
 from mercer.validity.question import Question
 from mercer.validity.reading import Reading, Requirement, read
-from mercer.validity.rules import closure, functions, line, profiles, sphere, variograms
+from mercer.validity.rules import closure, functions, line, norms, profiles, sphere, symmetry, variograms
 from mercer.validity.rules.refuting import asymptotic, by_coefficients, restricting, spectral
 from mercer.validity.scope import Scope
 
@@ -30,8 +30,10 @@ RULE_MODULES = (
     closure,
     functions,
     line,
+    norms,
     profiles,
     sphere,
+    symmetry,
     variograms,
     asymptotic,
     by_coefficients,

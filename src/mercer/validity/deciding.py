@@ -51,6 +51,11 @@ class Decision:
             )
         return self
 
+    def argued(self) -> "Decision":
+        spectrum = "the spectrum", partial(self.deriver.refutation, self.scope, SLOW_TACTICS)
+        self.proof = self._first(iter([*self._methods(quickly=True), spectrum]))
+        return self
+
     def beyond_floats(self) -> Proof | None:
         small = (("small sets", partial(self._small_sets, thorough=each)) for each in (False, True))
         return self._first(iter([*small, ("the spectrum", self._grids)]))

@@ -61,12 +61,13 @@ class Deriver:
         """A proof about more points, or more dimensions, will do too."""
         for domain in _wider(scope) if valid else [scope]:
             fewest = min(least_dimension(self.question), domain.fewest)
-            is_uniform = valid and len(domain.low or "1") == len(domain.high or "1") == 1
-            whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1)) if is_uniform else domain
+            may_shrink = valid and len(domain.low or "1") == len(domain.high or "1") == 1
+            whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1)) if may_shrink else domain
             try:
                 expr = read(self.question.tree, whole, self.question.values).expr
                 yield domain if expr.uses & DIMENSION and domain.most else whole
-                most_axes = _FEW_AXES * (self.question.in_distance is None or domain.most == 1) * (not domain.radius)
+                axes_matter = self.question.in_distance is None or domain.most == 1 or not (valid or domain.is_uniform)
+                most_axes = _FEW_AXES * axes_matter * (not domain.radius)
             except Stuck:
                 most_axes = _MOST_AXES
             if domain.fewest == domain.most and domain.fewest <= most_axes:

@@ -75,6 +75,7 @@ class Survey:
 
     question: Question
     scope: Scope
+    by_argument: bool = False  # leave out the searches for points
     proofs: list[Proof] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
 
@@ -100,7 +101,7 @@ class Survey:
     def _decide(self, dim: int, *, quickly: bool = False, share: float = 1.0) -> Proof | None:
         self.decisions.append(decision := Decision(self.question, self.scope.in_dimension(dim)))
         with attempt(seconds_left() * share):
-            proof = decision.run(quickly=quickly).proof
+            proof = (decision.argued() if self.by_argument else decision.run(quickly=quickly)).proof
         if proof:
             proof = widened(self.question, proof) if proof.valid else proof
             self.proofs = [

@@ -155,7 +155,7 @@ class _Reader:
         return power(fold("sum", [power(absolute(entry), order) for entry in args[0]]), divide(ONE, order))
 
     def applied(self, op: str, *args: Expr) -> Expr:
-        if (defined := definition(op)) is not None and op != "sign":
+        if (defined := definition(op, args)) is not None and op != "sign":
             inner = _Reader(self.scope, named_arguments(args))
             inner.conditions, inner.unsettled = self.conditions, self.unsettled
             return inner.vector(defined)[0]

@@ -12,6 +12,7 @@ from mercer.adapters.model import Kernel
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
+from mercer.formulas.functions import ROUNDINGS
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text
 from mercer.formulas.tracing.floats import FloatReader
@@ -176,7 +177,7 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
 def _may_be_inexact(tree: Node) -> bool:
     """Has it a computed float, or what may be a guard: a constant that is tiny or nearly whole, or a far cap?"""
     numbers = [node for node in tree.walk() if node.op == "number"]
-    if any(node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers):
+    if tree.uses(*ROUNDINGS) or any(node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers):
         return True
     choices = (node for node in tree.walk() if node.op in ("max", "min"))
     caps = (arg for choice in choices for arg in choice.args if not arg.uses("x", "z", "r"))

@@ -30,7 +30,11 @@ class Scope:
 
     @property
     def space(self) -> Space:
-        return Space(self.fewest, self.most or inf, self.radius, self.omitted == "origin")
+        return Space(self.fewest, self.most or inf, self.radius, self.omitted == "origin", self.is_uniform)
+
+    @property
+    def is_uniform(self) -> bool:
+        return all(len(set(ends or "1")) == 1 for ends in (self.low, self.high))
 
     @property
     def unbounded(self) -> bool:

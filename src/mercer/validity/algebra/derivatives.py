@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.functions import FUNCTIONS, ROUNDINGS
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, multiply, power
 from mercer.validity.algebra.functions import apply, named_arguments, written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, OVER_COORDINATES, PIECEWISE, ZERO, Expr, T
 
+_NOT_SMOOTH = (*PIECEWISE, *ROUNDINGS, *OVER_COORDINATES)
 _MATERN_ABOVE_ONE = "-t/(2*nu - 2) * matern(nu - 1, t)"
 _MATERN_BELOW_ONE = "-2^(1 - 2*nu) * gamma(1 - nu)/gamma(nu) * t^(2*nu - 1) * matern(1 - nu, t)"
 
@@ -37,6 +38,8 @@ def derivative(expr: Expr, by: int = T) -> Expr:
 
 def _outer_derivative(expr: Expr) -> str:
     if expr.op == "matern" and bounds(expr.args[1]).low >= 0:
+        if expr.args[0] == ONE:
+            return "-t * besselk(0, t)"
         above = bounds(add(expr.args[0], MINUS_ONE))
         if above.positive or above.negative:
             return _MATERN_ABOVE_ONE if above.positive else _MATERN_BELOW_ONE
@@ -48,7 +51,7 @@ def _outer_derivative(expr: Expr) -> str:
 def singular_parts(expr: Expr) -> Iterator[tuple[Expr, bool]]:
     """The expression is analytic wherever none of these is zero, and those marked True are positive."""
     for part in {part: None for part in expr.walk() if part.args and not part.constant}:
-        if part.op in (*PIECEWISE, *OVER_COORDINATES) or (part.op in ("matern", "wave") and not part.args[0].constant):
+        if part.op in _NOT_SMOOTH or (part.op in ("matern", "wave") and not part.args[0].constant):
             raise Stuck("it is not given by one smooth formula")
         if part.op == "power":
             if (part.args[1].whole or 0) <= 0:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from math import factorial
 
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.functions import FUNCTIONS, ROUNDINGS
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import number_text
 from mercer.formulas.tree import Node
@@ -23,8 +23,8 @@ from mercer.validity.algebra.building import (
     power,
     subtract,
 )
-from mercer.validity.algebra.limits import Undefined
-from mercer.validity.algebra.terms import EACH, HALF, MINUS_ONE, ONE, PI, TWO, ZERO, Expr, Space, dimension, number
+from mercer.validity.algebra.limits import Stuck, Undefined
+from mercer.validity.algebra.terms import EACH, HALF, MINUS_ONE, ONE, PI, TWO, ZERO, Expr, Space, T, dimension, number
 
 # Functions that the normal form writes in terms of others.
 _DEFINITIONS = {
@@ -59,8 +59,9 @@ def _filled(node: Node, values: Mapping[str, Expr]) -> Expr:
     return apply(node.op, *(_filled(arg, values) for arg in node.args))
 
 
-def definition(op: str) -> Node | None:
-    return template(_DEFINITIONS[op]) if op in _DEFINITIONS else None
+def definition(op: str, args: tuple[Expr, ...]) -> Node | None:
+    is_basic = op not in _DEFINITIONS or (op == "besselk" and args[0] == ZERO)
+    return None if is_basic else template(_DEFINITIONS[op])
 
 
 def named_arguments(args: tuple[Expr, ...]) -> dict[str, Expr]:
@@ -70,9 +71,11 @@ def named_arguments(args: tuple[Expr, ...]) -> dict[str, Expr]:
 def apply(op: str, *args: Expr) -> Expr:
     if op in _CONSTRUCTORS:
         return _CONSTRUCTORS[op](*args)
-    if op in _DEFINITIONS:
-        return written(_DEFINITIONS[op], **named_arguments(args))
+    if (defined := definition(op, args)) is not None:
+        return _filled(defined, named_arguments(args))
     *orders, argument = args
+    if op in ROUNDINGS and (argument.two_point or argument.uses & T):  # so no rule about a profile meets its jumps
+        raise Stuck("no rule covers rounding, except of one point")
     facts = FUNCTIONS[op].facts
     if argument.constant and any(_fails(written(text, **named_arguments(args)), how) for text, how in facts.requires):
         raise Undefined(f"{op} is not defined there")

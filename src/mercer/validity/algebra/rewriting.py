@@ -29,7 +29,7 @@ from mercer.validity.algebra.terms import (
 
 _MOST_TERMS = 1500
 _MOST_FACTORED_DEGREE = 60
-_MOST_CASES = 3  # nested distinctions by sign
+_MOST_CASES = 8  # nested distinctions by sign
 _LARGEST_ELEMENTARY_ORDER = 12
 _ELEMENTARY = {
     "sinh": "(exp(t) - exp(-t))/2",
@@ -229,7 +229,7 @@ def _vanishes(expr: Expr, cases: int) -> bool:
         return not expr.terms
     if not (joined := together(expr)).terms or not together(expanded(joined)).terms:
         return True
-    test = next(iter(tests_in(joined)), None)
+    test = _first_test(joined)
     if test is None or not cases:
         return False
     rewrites = (assuming(test, sign, f"case{cases}") for sign in (1, -1, 0))
@@ -250,11 +250,13 @@ def branch_of(choice: Expr, sign: int) -> Expr:
     return choice.args[(sign > 0) != (choice.op == "max")]
 
 
-def tests_in(expr: Expr) -> list[Expr]:
-    """Inner ones first. Those under a sum over coordinates are left out, since they differ between its terms."""
+def _first_test(expr: Expr) -> Expr | None:
+    """The outermost that holds no choice itself. One under a sum over coordinates differs between its terms."""
     if expr.op in OVER_COORDINATES or (expr.constant and not expr.uses & EACH):
-        return []
-    return [test for arg in expr.args for test in tests_in(arg)] + ([test_of(expr)] if expr.op in PIECEWISE else [])
+        return None
+    if expr.op in PIECEWISE:
+        return _first_test(test_of(expr)) or test_of(expr)
+    return next(filter(None, map(_first_test, expr.args)), None)
 
 
 @remembered

@@ -149,7 +149,7 @@ class _Expander:
             return Series((), written("-a*(nu + 0.5)", a=order, nu=expr.args[0]))
         if expr.op in ("erf", "tanh"):
             return Series(((ZERO, number(sign(scale))),), _FLAT)
-        if expr.op == "matern" or (expr.op == "exp" and sign(scale) < 0):
+        if expr.op in ("matern", "besselk") or (expr.op == "exp" and sign(scale) < 0):
             return Series((), _FLAT)
         raise Stuck("it grows faster than any power")
 

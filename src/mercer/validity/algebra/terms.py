@@ -43,6 +43,7 @@ class Space:
     most: float = inf
     radius: Fraction | None = None
     without_origin: bool = False
+    is_uniform: bool = True  # all axes have one interval; else a coordinate under a sum ranges over the hull of theirs
 
 
 @dataclass(frozen=True)

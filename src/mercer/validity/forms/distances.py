@@ -66,8 +66,9 @@ def linear_rank(expr: Expr) -> int:
 def written_in(expr: Expr, inner: Expr, value: Expr) -> Iterator[Expr]:
     """Forms of the expression in which `value` stands for `inner`, as far as it can."""
     with suppress(Stuck):
+        is_sum_of_points = inner.op == "add" and not depending_on(list(inner.args), POINTS)  # as x + z is
         for old, new in solutions(inner, value):
-            if not old.two_point:
+            if not old.two_point and not is_sum_of_points:
                 return
             expr = replaced(expr, old, new)
             yield expr
@@ -131,11 +132,17 @@ def candidate_squares(expr: Expr) -> Iterator[Expr]:
         if not part.two_point or (part.uses & EACH and not expr.uses & EACH):
             continue
         varying = add(*(term for term in part.terms if not term.constant))
-        for each in (part,) if part.op == "sum" else (varying, negate(varying)) if part.op == "add" else ():
+        for each in (part,) if part.op == "sum" else _partial_sums(varying) if part.op == "add" else ():
             if is_difference(each):
                 each = power(multiply(*(f for f in absolute(each).factors if not f.constant)), TWO)
             if each not in seen and (seen.add(each) or square_count(each) is not None):  # type: ignore[func-returns-value]
                 yield each
+
+
+def _partial_sums(total: Expr) -> Iterator[Expr]:
+    yield from (total, negate(total))
+    if squares := [term for term in total.terms if term.two_point and square_count(term) is not None]:
+        yield add(*squares)
 
 
 def coordinates(expr: Expr) -> list[Expr]:

@@ -1,6 +1,5 @@
 """Sums, products and features: the lecture's closure claim, and the same for functions of one variable."""
 
-from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.display import DOT, text
@@ -11,7 +10,6 @@ from mercer.validity.algebra.signs import evident
 from mercer.validity.algebra.substitution import replaced, swapped, with_points
 from mercer.validity.algebra.terms import ONE, OVER_COORDINATES, Expr, T, X, Z
 from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import coordinates
 from mercer.validity.forms.features import coefficients, features, is_symmetric, rank_if_semidefinite, without_constant
 
 _CONES = "kernel, variogram, monotone, series, profile"
@@ -121,6 +119,19 @@ def minimum(claim: Claim, *, f: Expr) -> Remarks:
     return None
 
 
+@rule(
+    "gamma",
+    "kernel",
+    reason="Γ(f(x) + f(z)) with f(x) = {f} > 0",
+    source="Euler's integral, with the features s^f(x)",
+)
+def gamma_of_sum(claim: Claim, *, f: Expr) -> Remarks:
+    require_one_point(f)
+    require(evident(f, ">"), "f is positive")
+    require_form(claim, apply("gamma", add(f, swapped(f))))
+    return None
+
+
 def anchored(expr: Expr, points: int, anchor: dict[str, Expr]) -> Expr:
     """With the point a in place of x, z or both. `anchor` has a for every axis, or a0, a1, … for each."""
 
@@ -156,28 +167,6 @@ def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Rema
         raise Stuck("k(a, a) must be positive")
     require_form(claim, subtract(whole.expr, divide(multiply(c, left, right), both)))
     return {"point": anchor_text(anchor)}
-
-
-def reflected(expr: Expr) -> Expr:
-    """k(x, −z)."""
-    return with_points(expr, {Z: negate})
-
-
-@rule(
-    "reflection",
-    "kernel, variogram",
-    "same",
-    reason="k(x, z) {how} k(x, −z), for a k with k(−x, −z) = k(x, z)",
-    source="the features φ(x) ± φ(−x)",
-)
-def reflection(claim: Claim, whole: Claim) -> Remarks:
-    spans = map(bounds, coordinates(whole.expr))
-    require(all(span == -span for span in spans), "the domain is symmetric")
-    require(equal(reflected(whole.expr), with_points(whole.expr, {X: negate})), "the kernel is even")
-    if claim.kind == "kernel" and equal(claim.expr, subtract(whole.expr, reflected(whole.expr))):
-        return {"how": "−"}
-    require_form(claim, add(whole.expr, reflected(whole.expr)))
-    return {"how": "+"}
 
 
 @rule(

@@ -2,7 +2,7 @@
 
 from mercer.formulas.functions import FUNCTIONS
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import written
@@ -88,6 +88,28 @@ def falling_slope(claim: Claim, slope: Claim) -> Remarks:
     require_form(slope, negate(derivative(claim.expr)))
     _require_smooth(claim.expr, Span())
     require(bounds(claim.expr).low >= 0 or at_least(limit(claim.expr, None)), "it is not negative at infinity")
+    return None
+
+
+def damped_from(function: Expr, a: Expr) -> Expr:
+    return together(subtract(multiply(a, function), derivative(function)))
+
+
+@rule(
+    "damped integral",
+    "monotone",
+    "monotone",
+    reason="the integral ∫₀^∞ exp(−as) G(t + s) ds of that function G, with a = {a}",
+    source="mixtures keep the signs of derivatives",
+)
+def damped_integral(claim: Claim, inner: Claim, *, a: Expr) -> Remarks:
+    """aF − F′ = G leaves F open by a multiple of exp(at), which the limit rules out."""
+    if not a.constant:
+        raise Stuck("a must be a constant")
+    require_form(inner, damped_from(claim.expr, a))
+    _require_smooth(claim.expr, Span())
+    damped = together(multiply(claim.expr, exp(multiply(MINUS_ONE, a, variable(POSITIVE)))))
+    require(not limit(damped, None).terms, "it grows more slowly than exp(at)")
     return None
 
 

@@ -97,5 +97,6 @@ def quadrature(knots: list[float]) -> tuple[Any, Any]:
 def half_length(profile: Callable[[Any], Any]) -> float:
     """The distance over which a profile has made half of its change."""
     t = np.geomspace(1e-8, 1e8, 400)
-    change = np.nan_to_num(np.abs((values := profile(t)) - values[0]))
+    with np.errstate(invalid="ignore"):  # a formula may overflow
+        change = np.nan_to_num(np.abs((values := profile(t)) - values[0]))
     return float(t[np.argmax(change > min(change.max(), abs(values[0]) or np.inf) / 2)])

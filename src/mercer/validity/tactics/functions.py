@@ -37,7 +37,7 @@ def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
         argument = part.args[0 if part.op == "power" else -1] if part.args else ZERO
         if part.op in ("add", "multiply") or not argument.uses & T:
             continue
-        if part.op in ("matern", "cosh", "sinh", "erf"):
+        if part.op in ("matern", "besselk", "cosh", "sinh", "erf"):
             inner, value = power(argument, TWO), square_root(u)
         else:
             inner, value = (negate(argument), negate(u)) if part.op == "exp" else (argument, u)
@@ -69,6 +69,8 @@ def monotone_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
         if base.op == "symbol" and bounds(exponent).negative:
             inner = functions.averaged_from(goal.expr, negate(exponent))
             yield costly(by(functions.average, goal.about(inner), a=negate(exponent)))
+        if base.op == "exp" and (rate := derivative(base.args[0])).constant and bounds(rate).positive:
+            yield costly(by(functions.damped_integral, goal.about(functions.damped_from(goal.expr, rate)), a=rate))
     yield costly(by(functions.falling_slope, goal.about(together(negate(derivative(goal.expr))))))
 
 

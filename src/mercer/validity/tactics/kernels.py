@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, permutations, product
+from itertools import islice, permutations
 from math import inf
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.functions import apply, if_zero
+from mercer.validity.algebra.functions import apply
 from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import branch_of, constant_part, square_root, test_of, together
-from mercer.validity.algebra.substitution import at, diagonal, on, replaced, swapped
+from mercer.validity.algebra.rewriting import constant_part, distributed, expanded, together
+from mercer.validity.algebra.substitution import at, diagonal, on, swapped
 from mercer.validity.algebra.terms import (
     EACH,
     HALF,
@@ -32,20 +32,17 @@ from mercer.validity.algebra.terms import (
 )
 from mercer.validity.claims import Claim, claim
 from mercer.validity.forms.distances import (
-    candidate_squares,
-    coordinates,
     function_of,
     is_difference,
-    linear_rank,
     square_count,
     written_in,
 )
 from mercer.validity.forms.features import depending_on, may_separate, multiplicands, summands
-from mercer.validity.rules import closure, functions, variograms
-from mercer.validity.rules.refuting import restricting
+from mercer.validity.rules import closure, functions, norms, variograms
 from mercer.validity.tactics.moves import Move, Proves, by, costly
 
-_MOST_ANCHORS = 12
+_MOST_LOWERINGS = 4
+_MOST_SCALINGS = 2
 
 
 def direct(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -60,8 +57,7 @@ def direct(goal: Claim, proves: Proves) -> Iterator[Move]:
             yield by(closure.inner_product)
         if expr.op == "exp":
             yield by(variograms.exponential, claim("variogram", negate(expr.args[0])))
-        if expr.op == "min":
-            yield by(closure.minimum, f=expr.args[0])
+        yield from _of_one_function(expr)
         return
     if negate(expr).op == "min" or expr.op == "max":
         yield by(variograms.maximum, f=expr.args[0] if expr.op == "max" else negate(negate(expr).args[0]))
@@ -69,6 +65,16 @@ def direct(goal: Claim, proves: Proves) -> Iterator[Move]:
         yield by(variograms.root, goal.about(power(base, TWO)), exponent=multiply(HALF, exponent))
     if exponent != ONE and exponent.whole is None:
         yield by(variograms.root, goal.about(base), exponent=exponent)
+        yield by(norms.plane_norm)
+
+
+def _of_one_function(expr: Expr) -> Iterator[Move]:
+    """min(f(x), f(z)) or Γ(f(x) + f(z))."""
+    if any(part.op in ("min", "max") and part.two_point for part in expr.walk()):
+        yield by(closure.minimum, f=expr.args[0] if expr.op == "min" else diagonal(expr))
+    for argument in (factor.args[0] for factor in expr.factors if factor.op == "gamma"):
+        for lowered in range(_MOST_LOWERINGS):  # by the normal form, with Γ(t + 1) = tΓ(t)
+            yield by(closure.gamma_of_sum, f=multiply(HALF, diagonal(add(argument, number(lowered)))))
 
 
 def few_features(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -173,6 +179,15 @@ def hidden_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
                     yield by(closure.scaling, goal.about(at(_without(form, f), inner)), f=f)
 
 
+def shared_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """f(x)f(z) taken from one term out of all, as exp(−‖x‖²) is, to leave a series less its first terms."""
+    terms = summands(distributed(goal.expr))
+    factors = dict.fromkeys(f for term in terms if (f := _factor_in_x(term)) and f.op == "exp")
+    for f in islice(factors, _MOST_SCALINGS) if len(terms) > 1 else ():
+        rest = expanded(add(*(divide(term, multiply(f, swapped(f))) for term in terms)))
+        yield costly(by(closure.scaling, goal.about(rest), f=f))
+
+
 def gathered_sums(goal: Claim, proves: Proves) -> Iterator[Move]:
     """Several sums over the coordinates as one, with a constant shared out among them."""
     parts = [constant_part(term) for term in summands(goal.expr) if not term.constant]
@@ -180,78 +195,6 @@ def gathered_sums(goal: Claim, proves: Proves) -> Iterator[Move]:
         share = divide(add(*(term for term in summands(goal.expr) if term.constant)), dimension(parts[0][1].value))
         each = add(share, *(multiply(scale, rest.args[0]) for scale, rest in parts))
         yield by(closure.over_each_coordinate, goal.about(each))
-
-
-def nuggets(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """A special value where the points are equal, as a term of its own."""
-    if goal.expr.op == "if zero" and goal.expr.args[1:] != (ONE, ZERO):
-        test, then, otherwise = goal.expr.args
-        nugget = multiply(if_zero(test, lambda: ONE, lambda: ZERO), subtract(then, otherwise))
-        yield by(closure.rewriting, goal.about(add(nugget, otherwise)))
-
-
-def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """ψ^−p·F(Q/ψ), which is a kernel if p is large enough and otherwise may fail once Q is integrated out."""
-    for psi, exponent in (factor.as_power for factor in goal.expr.factors):
-        if psi.two_point and bounds(exponent).negative:
-            for square in candidate_squares(rest := multiply(goal.expr, power(psi, p := negate(exponent)))):
-                value = multiply(variable(NONNEGATIVE), psi)
-                in_even_function = replaced(rest, square.as_power[0], square_root(value))
-                for F in (*written_in(rest, square, value), in_even_function):
-                    if not F.uses & POINTS and goal.kind == "kernel":
-                        yield by(variograms.gneiting, claim("variogram", psi), claim("monotone", F), Q=square, p=p, F=F)
-                    elif not F.uses & POINTS:
-                        left = power(psi, subtract(multiply(HALF, number(linear_rank(square))), p))
-                        yield by(restricting.marginal, goal.about(left), Q=square, psi=psi, p=p, F=F)
-
-
-def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:
-    """The origin, the ends of the domain, and points made of the numbers that are subtracted from x."""
-    points = [each for each in coordinates(expr) if each.uses & X]
-    ends = [number(end) for each in points[:1] for end in (bounds(each).low, bounds(each).high) if abs(end) < inf]
-    yield from ({"a": value} for value in dict.fromkeys([ZERO, *ends]))
-    options = []
-    for point in points:
-        sums = (
-            part
-            for part in expr.walk()
-            if part.op == "add" and part.uses == point.uses and coordinates(part) == [point]
-        )
-        lines = (part for part in sums if all(term.constant or coefficient(term)[1] == point for term in part.terms))
-        roots = (divide(replaced(line, point, ZERO), negate(derivative(line, X))) for line in lines)
-        options.append(list(dict.fromkeys([*roots, ZERO])))
-    names = ["a" if point.value.axis is None else f"a{point.value.axis}" for point in points]
-    yield from (dict(zip(names, values, strict=True)) for values in islice(product(*options), _MOST_ANCHORS))
-
-
-def conditioned(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """A kernel less a term f(x)f(z)."""
-    for removed in summands(goal.expr) if goal.expr.op == "add" else ():
-        if coefficient(removed)[0] < 0 and not depending_on(multiplicands(removed), POINTS):
-            whole = subtract(goal.expr, removed)
-            for anchor in _anchors(removed if removed.uses & POINTS else whole):
-                with suppress(Stuck):
-                    c = together(negate(divide(*(closure.anchored(each, POINTS, anchor) for each in (removed, whole)))))
-                    yield by(closure.conditioning, goal.about(whole), c=c, **anchor)
-
-
-def anchored(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """A variogram's negative, made a kernel by terms in one point."""
-    if goal.expr.op != "add" and not any(part.op in ("min", "max", "abs") for part in goal.expr.walk()):
-        return
-    psi = claim("variogram", negate(add(*depending_on(summands(goal.expr), POINTS))))
-    for anchor in islice(_anchors(goal.expr), 3):
-        with suppress(Stuck):
-            rest = together(variograms.boundary_terms(goal.expr, anchor))
-            if rest.constant:  # else f(x) + f(z) − c would be no kernel
-                yield costly(by(variograms.anchoring, psi, *[goal.about(rest)] * bool(rest.terms), **anchor), 3)
-
-
-def mirror_images(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """Terms in x − z beside the same in x + z."""
-    terms = depending_on(summands(goal.expr), POINTS)
-    if len(terms) == len(goal.expr.terms) == 2:
-        yield from (by(closure.reflection, goal.about(term)) for term in terms)
 
 
 def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -272,17 +215,6 @@ def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
         B = multiply(scale, B)
         premises = claim("variogram", psi), goal.about(subtract(psi, least)), claim("monotone", derivative(B))
         yield costly(by(variograms.difference, *premises, B=B, lower=least), 3)
-
-
-def settled_choices(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """Such as a cosine that is clipped to [−1, 1]."""
-    for choice in {part: None for part in goal.expr.walk() if part.op in ("max", "min") and part.two_point}:
-        if any(arg.constant for arg in choice.args) and not choice.uses & EACH:
-            for side in (1, -1):
-                margin = claim("nonnegative", multiply(number(side), test_of(choice)))
-                simpler = goal.about(replaced(goal.expr, choice, branch_of(choice, side)))
-                yield by(closure.settled_choice, margin, simpler, choice=choice)
-            return
 
 
 def signs(goal: Claim, proves: Proves) -> Iterator[Move]:

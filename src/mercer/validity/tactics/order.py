@@ -1,8 +1,9 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
 from mercer.validity.algebra.rewriting import distributed, expanded, factored, half_angles, together
-from mercer.validity.tactics import functions, geometry, kernels, refuting
+from mercer.validity.tactics import anchors, choices, functions, geometry, kernels, refuting
 from mercer.validity.tactics.moves import Tactic
+from mercer.validity.tactics.scale_mixtures import scale_mixtures
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
@@ -12,34 +13,22 @@ _REFUTING = (
     refuting.by_great_circle,
     refuting.by_expansion,
     refuting.by_features,
-    kernels.scale_mixtures,
+    scale_mixtures,
+    refuting.by_norm,
     refuting.on_fewer_axes,
 )
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
-        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
-        *(kernels.outer_functions, kernels.scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
-        *(
-            kernels.mirror_images,
-            kernels.differences,
-            kernels.gathered_sums,
-            kernels.hidden_scaling,
-            kernels.nuggets,
-            grouped_parts,
-            _ANY_FORM,
-        ),
+        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, choices.settled_choices),
+        *(kernels.outer_functions, scale_mixtures, *_BY_GEOMETRY, anchors.conditioned, anchors.anchored),
+        *(anchors.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling),
+        *(choices.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling),
     ),
     "variogram": (
-        *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
-        *(
-            kernels.outer_functions,
-            *_BY_GEOMETRY,
-            kernels.mirror_images,
-            kernels.gathered_sums,
-            grouped_parts,
-            _ANY_FORM,
-        ),
+        *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, choices.settled_choices),
+        *(kernels.outer_functions, *_BY_GEOMETRY, anchors.mirror_images, kernels.gathered_sums),
+        *(choices.indicators, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
         *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),
@@ -54,7 +43,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         grouped_parts,
         rewritten(distributed, half_angles),
     ),
-    **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
+    **dict.fromkeys(("nonnegative", "positive"), (choices.settled_choices, kernels.signs)),
     **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
 }
 SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}

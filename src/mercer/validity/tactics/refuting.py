@@ -15,6 +15,7 @@ from mercer.validity.claims import Claim, claim
 from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
 from mercer.validity.forms.features import may_separate
 from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.rules import norms
 from mercer.validity.rules.refuting import asymptotic, by_coefficients, restricting, spectral
 from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
 from mercer.validity.spectra.closed_form import spectrum_of
@@ -72,6 +73,11 @@ def by_expansion(goal: Claim, proves: Proves) -> Iterator[Move]:
 def by_features(goal: Claim, proves: Proves) -> Iterator[Move]:
     if may_separate(goal.expr):
         yield by(by_coefficients.indefinite_coefficients)
+
+
+def by_norm(goal: Claim, proves: Proves) -> Iterator[Move]:
+    folds = {part: None for part in goal.expr.walk() if part.op in ("sum", "largest")}
+    yield from (by(norms.norm_in_space, S=fold) for fold in folds)
 
 
 def on_fewer_axes(goal: Claim, proves: Proves) -> Iterator[Move]:

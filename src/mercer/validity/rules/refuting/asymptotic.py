@@ -8,19 +8,20 @@ from mercer.validity.algebra.constants import above, at_least, sign
 from mercer.validity.algebra.derivatives import singular_parts
 from mercer.validity.algebra.display import text
 from mercer.validity.algebra.functions import apply, if_positive
-from mercer.validity.algebra.intervals import POSITIVE
+from mercer.validity.algebra.intervals import POSITIVE, End
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import together
 from mercer.validity.algebra.series import Series, expansion, leading_at_infinity, limit
-from mercer.validity.algebra.substitution import at, on
-from mercer.validity.algebra.terms import ONE, PI, TWO, ZERO, Expr, number, variable
+from mercer.validity.algebra.substitution import at, on, with_points
+from mercer.validity.algebra.terms import EACH, ONE, PI, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import function_of
+from mercer.validity.forms.distances import coordinates, function_of
 from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.refuting.restricting import EITHER, as_kernel, radial_form
 from mercer.validity.rules.sphere import cosine_in
 
 _TERM_COUNTS = (3, 6, 12, 24)
+_FAR = 10**320  # beyond every float, and so beyond any box's other end
 
 
 def _parity_class(exponent: Expr) -> tuple[int, bool]:
@@ -73,8 +74,16 @@ def _wrong_term(profile: Expr) -> str:
     source="the asymptotics of Fourier transforms (Erdélyi); a smooth window makes the argument local",
 )
 def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
-    profile, dim = radial_form(claim, Q)
+    """Two small wave packets, a distance R apart, are enough. So it holds in a box too."""
+    profile, dim = radial_form(claim, Q, whole_space=False)
+    corners = with_points(Q, {X: lambda each: _end(bounds(each).low), Z: lambda each: _end(bounds(each).high)})
+    are_corners = all(each.value.space.is_uniform or not each.uses & EACH for each in coordinates(Q))
+    require(are_corners and above(corners, power(R, TWO)), "the domain reaches beyond the kink")
     return _outlasting_kink(pieces_of(on(profile, POSITIVE)), R, dim)
+
+
+def _end(end: End) -> Expr:
+    return number(Fraction(max(-_FAR, min(end, _FAR))))
 
 
 def around_a_great_circle(claim: Claim) -> Pieces:
