@@ -21,7 +21,7 @@ _BUSY = 20  # times its expected time, which a call may take on a busy machine
 _SHOWN_CHARACTERS = 400  # of the inputs on which a call hung
 
 Copy = Callable[[Array], Array]
-_copy: Copy = np.ndarray.copy
+by_rows: Copy = np.ndarray.copy
 
 
 def by_columns(X: Array) -> Array:
@@ -49,13 +49,19 @@ class Caller:
 
     def __call__(self, X: Array, Z: Array) -> Array:
         """k(X, Z), on two separate arrays. The answer may be shared, so it must not be changed."""
-        if self.known is None or len(X) * len(Z) > _REMEMBERED_PAIRS:
+        if self.known is None:
             return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+        if len(X) * len(Z) > _REMEMBERED_PAIRS:
+            return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z, self.layout_for(X, Z))
         if (key := (X.dtype, X.tobytes(), Z.tobytes())) not in self.known:
             self.known[key] = self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
         return self.known[key]
 
-    def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array, copy: Copy = _copy) -> Array:
+    def layout_for(self, X: Array, Z: Array) -> Copy:
+        """How to copy these sets for the kernel."""
+        return by_rows
+
+    def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array, copy: Copy = by_rows) -> Array:
         shape = len(X) * self.outputs, len(Z) * self.outputs
         return self.in_blocks(self.call(function, source, {"X": X, "Z": Z}, shape, copy=copy))
 
@@ -90,7 +96,7 @@ class Caller:
         inputs: Mapping[str, Array],
         *shapes: tuple[int, ...],
         finite: bool = True,
-        copy: Copy = _copy,
+        copy: Copy = by_rows,
     ) -> Array:
         """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
         given = [*map(copy, inputs.values())]
@@ -124,7 +130,7 @@ class Caller:
                 message = f"{source} shares memory with an argument, so a later change to one changes the other"
                 shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if source == "k(X, Z)" else {}
                 raise Fault("aliased", message, inputs, shown)
-            if type(result) is np.ndarray and result.dtype.char == "d":  # nearly always
+            if type(result) is np.ndarray and result.dtype == float:  # nearly always
                 return result.copy()
         try:
             return as_array(result, lambda: max(float(np.abs(X).max()) for X in given))

@@ -1,6 +1,6 @@
 """What any call must do: give a finite matrix of the right shape, the same each time, and touch nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from mercer.domains import Array, Rows
 _MOST_ROWS = 50_000  # of a data set
 
 
-def varied(subject: Subject) -> Iterator[Example]:
+def varied(subject: Subject) -> Sequence[Example]:
     return points.varied_pairs(subject.space, subject.block)
 
 

@@ -51,6 +51,8 @@ def require_derivative(k: Subject, derivative: Derivative, **sets: Array) -> Non
     def sides(**sets: Array) -> tuple[Array, Array]:
         differences = derivative.differences(**sets)
         slope = _defined(derivative, derivative.slope(**sets), differences, sets)
+        if np.abs(differences[SHOWN] - slope).max() <= _TOLERANCE * np.abs(differences[SHOWN]).max():  # nearly always
+            return slope, slope
         if not (k.coarse or k.space.discrete):
             differences = _without_long_steps(differences)
         # At a point of inflection both sides err the same way, the short steps by a hundredth of the long ones at most.

@@ -27,8 +27,10 @@ def chosen(subject: Subject) -> list[str]:
     """The dtypes that are required, and unless some were asked for, those that the points might come in."""
     if subject.space.has_items:
         return []
-    likely = [] if subject.settings.dtypes else _likely(subject)
-    return list(dict.fromkeys([*likely, *required(subject)]))
+    if "dtypes" not in subject.memo:
+        likely = [] if subject.settings.dtypes else _likely(subject)
+        subject.memo["dtypes"] = dict.fromkeys([*likely, *required(subject)])
+    return list(subject.memo["dtypes"])
 
 
 def required(subject: Subject) -> list[str]:
@@ -84,7 +86,7 @@ def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
     """The answers in the points' own dtype and in float64."""
     expected = subject(X.astype(np.float64), Z.astype(np.float64))
     size = max(float(np.abs(expected).max()), subject.typical)
-    optional = X.dtype.name not in required(subject)
+    optional = X.dtype not in required(subject)
     if optional and size:
         smallest, largest = _SINGLE_RANGE if X.dtype == np.float32 else (0, 2.0**63 if X.dtype == np.int64 else np.inf)
         if not smallest < size < largest:
@@ -132,6 +134,8 @@ def _whole(subject: Subject, X: Array, Z: Array) -> None:
 def _single(subject: Subject, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
+        if np.abs(both[0] - both[1]).max() <= WORST_DOUBLE * subject.typical:  # as nearly always
+            return both[1], both[1]
         actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
         # Small values are often differences of large ones. Their rounding comes in wide steps, which look systematic.
         share = np.where(np.abs(expected) < _SMALL_VALUE * subject.typical, _ERROR_OF_SMALL_VALUES, WORST_DOUBLE)

@@ -43,7 +43,7 @@ def _one_set(k: Subject) -> tuple[Callable[[Array], Any], str]:
 
 
 def _gram(k: Subject, X: Array, n: int = 0) -> None:
-    if n and k.known is not None and k.prefers_columns(len(X)):
+    if n and k.known is not None and k.prefers_columns:
         with suppress(Fault):  # only the usual layout may accuse
             return _compare(k, X, n, copy=by_columns)
     return _compare(k, X, n)

@@ -4,32 +4,34 @@ import math
 import time
 from typing import Any
 
-from mercer.checks.calling import by_columns
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
 from mercer.counterexamples.result import Outcome, Result
 from mercer.domains import Kernel
 from mercer.runtime.budget import Exhausted
+from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import TimedOut
 
 # The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.
 _ENOUGH_PAIRS, _ENOUGH_CALLS = 250_000, 200
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
+_FEW_PAIRS = 200  # on which the layout of the sets makes no difference to the time
 _CHEAP = 0.05  # seconds in the kernel, which any search may take
 _LONGEST = 40.0  # seconds in the kernel, after which any search ends
 _LONGEST_ON_ITEMS = 15.0  # their sets share pairs, so far fewer are needed
 
 
-class Paced:
+class Paced(FixedShapes):
     """The kernel, which ends a stage of the search when it has taken too long, unless the user has set a budget.
 
     `share` scales what is enough, for a brief run.
     """
 
-    def __init__(self, subject: Subject, share: float = 1.0, in_columns: bool = False) -> None:
-        self._subject, self._share, self._in_columns = subject, share, in_columns
+    def __init__(self, subject: Subject, share: float = 1.0) -> None:
+        super().__init__(subject.kernel.matrix)
+        self._subject, self._share = subject, share
         self._pairs, self._calls, self._overrun, self._seconds = 0, 0, 0.0, 0.0
         self._stopped = self._hung = False
 
@@ -43,24 +45,25 @@ class Paced:
         return matrix.table, math.inf if subject.settings.budget else _LONGEST_ON_ITEMS
 
     def __call__(self, X: Any, Z: Any) -> Any:
-        subject, kernel = self._subject, self._subject.in_fixed_shapes
+        subject = self._subject
+        subject.begin(X, Z)
         if X.dtype.hasobject:  # a proof in balls has its own limit
-            subject.begin(X, Z)
-            return kernel(X, Z.copy())
+            return self.matrix(X, Z.copy())
         if (self._seconds > _LONGEST or self._overrun > _OVERRUN) and subject.settings.budget is None:
             self._stop_if_due()
-        subject.begin(X, Z)
         pairs = len(X) * len(Z)
-        # Never one array twice, since white noise would hide a counterexample.
-        X, Z = (by_columns(X), by_columns(Z)) if self._in_columns else (X, Z.copy() if Z is X else Z)
+        if pairs > _FEW_PAIRS:
+            X, Z = map(subject.layout_for(X, Z), (X, Z))
+        elif Z is X:  # white noise would hide a counterexample
+            Z = Z.copy()
         is_watched = self._seconds > _CHEAP  # reading the processor's clock costs as much as a cheap call
-        started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), kernel.compiling
+        started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), self.compiling
         try:
-            K = kernel(X, Z)
+            K = self.matrix(X, Z) if self.compiles is False else super().__call__(X, Z)
         except TimedOut:
             self._hung = True
             raise
-        if is_watched and not (kernel.compiles and kernel.compiling > compiling):
+        if is_watched and not (self.compiles and self.compiling > compiling):
             self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(pairs)
         self._seconds += time.perf_counter() - started
         self._pairs, self._calls = self._pairs + pairs, self._calls + 1

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -69,7 +69,7 @@ def spread(space: Space, count: int, draw: int = 0) -> Array:
     """Points from all over the box. They depend on `draw` and not on the run's seed, so neither does a verdict."""
     if (count, draw) not in space.samples:
         space.samples[count, draw] = space.sample(np.random.default_rng(draw), count)
-    return space.samples[count, draw].copy()
+    return np.array(space.samples[count, draw])
 
 
 def share_for(space: Space, relative: float, most: float) -> float:
@@ -105,7 +105,7 @@ def landmarks(space: Space) -> Array:
     """The origin, the longest vector, corners, faces, axes, whole numbers, and parallel and opposite vectors."""
     if "landmarks" not in space.samples:
         space.samples["landmarks"] = _landmarks(space)
-    return space.samples["landmarks"].copy()
+    return np.array(space.samples["landmarks"])
 
 
 def _landmarks(space: Space) -> Array:
@@ -125,11 +125,17 @@ def _landmarks(space: Space) -> Array:
         (some[:, None] * np.array([1, -1, 0.3, -0.7])[:, None]).reshape(-1, space.dim),
     ]
     points = space.project(np.vstack(groups)) + 0.0
-    return np.asarray(points[np.sort(np.unique(points, axis=0, return_index=True)[1])])
+    return np.array(list({point.tobytes(): point for point in points}.values()))
 
 
-def varied_pairs(space: Space, block: int) -> Iterator[Example]:
+def varied_pairs(space: Space, block: int) -> Sequence[Example]:
     """A few sets with something of everything: square and not, near and far, special and ordinary."""
+    if (key := ("varied", block)) not in space.samples:
+        space.samples[key] = list(_varied_pairs(space, block))
+    return tuple(space.samples[key])
+
+
+def _varied_pairs(space: Space, block: int) -> Iterator[Example]:
     count = min(block, 61)
     X, Z = spread(space, count, 3), spread(space, count, 4)
     rungs = ladder(space, X[0], 1e-9)

@@ -38,7 +38,7 @@ def _search(subject: Subject) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
-    paced = Paced(subject, share, subject.prefers_columns(largest))
+    paced = Paced(subject, share)
     kernel, seconds = paced.for_search(work)
     result = search(
         kernel,
@@ -70,11 +70,12 @@ def _judge(subject: Subject, X: Array) -> None:
     if subject.space.has_items:
         return
     kind = subject.settings.kind
-    probe, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).probes(Budget())
-    rows = probe.domain.each_output(X) if isinstance(probe.domain, WithOutputs) else X
-    candidate = Candidate(rows, CRITERIA[kind].sign * subject.flat(subject(X, X)), kind=kind)
+    gram = CRITERIA[kind].sign * subject.flat(subject(X, X))
+    candidate = Candidate(X.repeat(subject.outputs, axis=0), gram, kind=kind)
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
+    probe, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).probes(Budget())
+    rows = probe.domain.each_output(X) if isinstance(probe.domain, WithOutputs) else X
     try:
         _require_sound(subject, result_of(confirm(probe, examine(probe, rows)), probe))
     except KernelFault as fault:

@@ -23,7 +23,7 @@ class Space:
     domain: Domain
     bounds: Box
     pool: Array | None = None  # of a discrete domain
-    samples: dict[object, Array] = field(default_factory=dict, repr=False)  # kept, by name or by size and seed
+    samples: dict[object, Any] = field(default_factory=dict, repr=False)  # kept, by name or by size and seed
 
     @classmethod
     def of(cls, domain: Domain, seed: int) -> "Space":

@@ -7,7 +7,7 @@ accusation, so the error is shown outright: two inputs that differ in their last
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -48,9 +48,9 @@ class _Scatter:
         inputs = [(X, Z), *((both[: len(X)], both[len(X) :]) for both in nudged)]
         return cls(inputs, np.array([subject(*pair) for pair in inputs]))
 
-    @property
+    @cached_property
     def range(self) -> Array:
-        return np.asarray(np.ptp(self.values, axis=0))
+        return np.asarray(self.values.max(axis=0) - self.values.min(axis=0))
 
 
 def _judge(subject: Subject, X: Array, Z: Array) -> None:
@@ -74,14 +74,14 @@ def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw:
     Z = points.toward(space, Z, points.spread(space, 1, 10), apart)
     if eps == EPS_SINGLE:
         # Halfway between two float32 numbers, the last bits of a float64 decide which way a cast rounds.
-        single = np.clip(X, -1e38, 1e38).astype(np.float32)
+        single = X.clip(-1e38, 1e38).astype(np.float32)
         X = space.project(
             single.astype(np.float64) + np.copysign(np.spacing(single).astype(np.float64) / 2, X - single)
         )
     scatter = _Scatter.of(subject, X, Z, ulps)
     size = max(float(np.abs(scatter.values).max()), subject.typical, 1e-300)
     if scatter.range.max() <= eps ** (1 / 3) * size:
-        return scatter, np.zeros_like(scatter.range)
+        return scatter, np.zeros(scatter.range.shape)
     limit = allowed_error(subject, X, Z, scatter.values[0], eps, size)
     # A steep kernel moves in proportion to the nudge. Rounding grows no further, and ignores a much smaller one.
     if ulps == _ULPS:
@@ -115,11 +115,14 @@ def _fault(subject: Subject, scatter: _Scatter, entry: tuple[np.intp, ...], eps:
 
 def _approach(subject: Subject, X: Array) -> None:
     """Once k(x, z) has settled on k(x, x) it must stay there as z closes in. (1 − cos r)/r² falls to 0 instead."""
-    Z = np.vstack([points.ladder(subject.space, X[0], _APART / 100), X])
-    *row, own = _traced(subject(X, Z))[0]
+    Z = np.concatenate([points.ladder(subject.space, X[0], _APART / 100), X])
+    traced = _traced(subject(X, Z))[0]
+    row, own = traced[:-1], traced[-1]
     if len(row) <= _PLATEAU or abs(own) <= WORST_SINGLE * subject.typical:
         return
-    away = np.abs(np.array(row) / own - 1)
+    away = np.abs(row / own - 1)
+    if (away[1:] <= np.maximum(away[:-1], WORST_SINGLE)).all():  # as nearly always
+        return
     settled = np.lib.stride_tricks.sliding_window_view(away[:-1], _PLATEAU).max(axis=1)
     excess = away[_PLATEAU:] * (away[_PLATEAU:] > 30 * np.minimum.accumulate(settled))
     if excess.max() > 2 * WORST_SINGLE:
@@ -146,7 +149,7 @@ def _in_company(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Ordinary rows alongside, or a width taken from a tight batch would look like instability."""
     count = 0 if by_construction(subject) else max(len(X), len(Z)) + 2
     others = points.spread(subject.space, count, 11)
-    yield {"X": np.vstack([X, others]), "Z": np.vstack([Z, others])}
+    yield {"X": np.concatenate([X, others]), "Z": np.concatenate([Z, others])}
 
 
 def _corners(subject: Subject) -> Iterator[Example]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks.calling import Caller, Copy, by_columns
+from mercer.checks.calling import Caller, Copy, by_columns, by_rows
 from mercer.checks.faults import Fault
 from mercer.checks.points import EPS, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
@@ -20,13 +20,14 @@ from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.domains import Array
 from mercer.errors import InputError
-from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import Limit
 
 _BRIEF_EXAMPLES = 3
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
 _ROUTINE = 0.004  # seconds for a routine call
 _TIMED_ROWS, _QUICKER = 64, 1.2  # a layout is worth using if it is this many times as quick on this many rows
+_COMPARED_ROWS = 350  # in both layouts; a default search has no larger set
+_FEW_AXES = 32  # with more, the inner loops are long as it is
 
 
 class Subject(Caller):
@@ -70,11 +71,6 @@ class Subject(Caller):
     def for_users(self, X: Any, Z: Any) -> Array:
         """k(X, Z) on points or items as the user knows them."""
         return self(self.space.encoded(X), self.space.encoded(Z)).copy()
-
-    @cached_property
-    def in_fixed_shapes(self) -> FixedShapes:
-        """For the search, which tries sets of every size."""
-        return FixedShapes(self.kernel.matrix)
 
     @cached_property
     def drawn(self) -> Sequence[tuple[Array, Array]]:
@@ -144,7 +140,7 @@ class Subject(Caller):
         self.expect(measured)
         return max(nominal, slow * 2.0 ** math.ceil(math.log2(measured / slow))) if measured > slow else nominal
 
-    def _seconds(self, rows: int, copy: Copy = np.copy) -> float:
+    def _seconds(self, rows: int, copy: Copy = by_rows) -> float:
         """The least of several times for one call, since a busy machine only ever adds to them."""
         return min(timeit.repeat(partial(self._bits, spread(self.space, rows), copy), repeat=3, number=1))
 
@@ -153,18 +149,22 @@ class Subject(Caller):
             return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": X}, finite=False, copy=copy).tobytes()
         return b""
 
-    def prefers_columns(self, rows: int) -> bool:
-        """Do sets stored column by column get the same answer, to the bit, and sooner? `rows` is the most to come.
+    def layout_for(self, X: Array, Z: Array) -> Copy:
+        return by_columns if max(len(X), len(Z)) <= _COMPARED_ROWS and self.prefers_columns else by_rows
+
+    @cached_property
+    def prefers_columns(self) -> bool:
+        """Do sets stored column by column get the same answer, to the bit, and sooner?
 
         Code that broadcasts, as X[:, None] - Z does, then runs its inner loops along the points and not along their
         few coordinates, which is several times as quick.
         """
-        if self.kernel.style != "matrix function" or self.space.dim == 1 or self.slow or self.brief:
+        if self.kernel.style != "matrix function" or not 1 < self.space.dim <= _FEW_AXES or self.slow or self.brief:
             return False
         if self._seconds(_TIMED_ROWS) < _QUICKER * self._seconds(_TIMED_ROWS, by_columns):
             return False
-        X = spread(self.space, rows)
-        return self._bits(X, by_columns) == self._bits(X, np.copy)
+        X = spread(self.space, _COMPARED_ROWS)
+        return self._bits(X, by_columns) == self._bits(X, by_rows)
 
     @property
     def slow(self) -> bool:

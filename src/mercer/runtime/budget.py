@@ -56,7 +56,7 @@ class Budget:
         """Call before a step, with its expected cost."""
         if work > self.work_limit - self.work:
             raise WorkDone
-        if self.has_deadline and not self.affords(work, seconds):
+        if self.deadline < math.inf and not self.affords(work, seconds):
             raise Exhausted
         self.work += work
         if self._each_step is not None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 _SLOW = 0.01  # seconds; the quickest compilation takes longer, and NumPy on a small set takes a tenth of it
 _SMALL = 128**2  # entries
 _STREAK = 3  # new shapes in a row that were slow; fewer could be pauses of a busy machine
-_ENOUGH_SHAPES = 100  # with no such streak, after which the kernel is no longer timed
+_ENOUGH_SHAPES = 40  # with no such streak, after which the kernel is no longer timed
 _SPEEDUP = 8  # of a second call, if the first was mostly compilation
 _SIDES = (32, 256)  # of a tile
 
