@@ -134,7 +134,9 @@ class Hunt:
             self._queues.remove(queue)
             return
         queue.due += (self.probe.budget.work - before) / queue.priority
-        if isinstance(proposal, KernelFault):
+        if isinstance(proposal, float):
+            queue.due += proposal / queue.priority
+        elif isinstance(proposal, KernelFault):
             self.faults += 1
             self._note_fault(proposal)
         elif proposal is not None:

@@ -1,23 +1,20 @@
 """Families of large, regular sets, whose scale and size are forecast from the kernel's profile."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.propose import grid_forecast, shapes, thin_set_forecast
-from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile, Spheres
+from mercer.counterexamples.propose import grid_forecast, shapes, sphere_forecast, thin_set_forecast
+from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile
 from mercer.counterexamples.propose.local_frames import free_dim
-from mercer.counterexamples.propose.proposals import Proposals, Proposer
+from mercer.counterexamples.propose.proposals import LARGE, Proposals, Proposer
 
-_AT_ONCE = 500  # a larger lattice waits until every dimension has had its forecast
-_FORECAST_WORK = 1.5e-3
+_FORECAST_WORK, _ROD_FORECAST_WORK = 1.5e-3, 2.5e-3
 _LIKELIEST = 5  # dimensions: enough for a kernel made for three to fail clearly, and few enough for a small set
 _MOST_LATTICE_DIMS, _MOST_ROD_DIMS = 8, 7  # in more, the first few shells alone hold too many points
 _SPHERES_FROM, _MOST_SPHERE_DIMS = 7, 256
-_ROD_FACTORS = 0.8, 1.2  # of the forecast length, since the window is only a model
-_MOST_RODS = 6
+_MOST_RODS = 3
 _GRIDS_FROM = 4  # dimensions; in fewer, a round piece of a lattice is no wider
 _MOST_GRIDS = 2  # the forecast is exact, so if these hold the kernel does not depend on distance alone
 
@@ -37,10 +34,10 @@ def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
                     waiting += [each for each in profile.forecasts(kind, dim) if each.count <= proposer.max_points]
                 yield None
                 waiting.sort(reverse=True)
-                while waiting and (waiting[-1].count <= _AT_ONCE or dim == dims[-1]):
+                while waiting and (waiting[-1].count <= LARGE or dim == dims[-1]):  # large ones wait for the rest
                     forecast = waiting.pop()
                     shape = shapes.lattice(forecast.kind, forecast.dim, forecast.count, hollow=hollow)
-                    yield proposer.attempt(site.first(forecast.dim).place(shape, forecast.spacing))
+                    yield from proposer.announced(site.first(forecast.dim).place(shape, forecast.spacing))
 
 
 def tuned_grids(proposer: Proposer) -> Proposals:
@@ -55,7 +52,7 @@ def tuned_grids(proposer: Proposer) -> Proposals:
         grids = grid_forecast.failing_grids(Profile.at(proposer.surveyor, site.diagonal()), room)
         yield None
         for grid in [grid for grid in grids if grid.count <= proposer.max_points][:_MOST_GRIDS]:
-            yield proposer.attempt(site.first(len(grid.sides)).place(grid.shape(), grid.spacing))
+            yield from proposer.announced(site.first(len(grid.sides)).place(grid.shape(), grid.spacing))
 
 
 def tuned_rods(proposer: Proposer) -> Proposals:
@@ -69,13 +66,12 @@ def tuned_rods(proposer: Proposer) -> Proposals:
         with suppress(KernelFault):
             site = proposer.site(dim, rotated=rotated, central=1.0)
             profile, found = Profile.at(proposer.surveyor, site), []
-            for section in thin_set_forecast.sections(dim):
-                proposer.probe.budget.spend(_FORECAST_WORK)
-                if rod := thin_set_forecast.forecast(profile, section):
-                    found += [replace(rod, count=int(rod.count * factor)) for factor in _ROD_FACTORS]
+            for kind in shapes.lattices_in(dim - 1):
+                proposer.probe.budget.spend(_ROD_FORECAST_WORK)
+                found += thin_set_forecast.failing_rods(profile, kind, dim)
                 yield None
             for rod in sorted(rod for rod in found if rod.count <= proposer.max_points)[:_MOST_RODS]:
-                yield proposer.attempt(site.place(rod.shape(), 1.0))
+                yield from proposer.announced(site.place(rod.shape(), 1.0))
 
 
 def tuned_spheres(proposer: Proposer) -> Proposals:
@@ -85,12 +81,9 @@ def tuned_spheres(proposer: Proposer) -> Proposals:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
-        spheres = Spheres.of(Profile.at(proposer.surveyor, site.diagonal()), dim)
-        for count in sorted({min(int(24 * 1.7**step), proposer.max_points - 1) for step in range(10)}):
+        profile, most = Profile.at(proposer.surveyor, site.diagonal()), proposer.max_points - 1
+        for count in sorted({min(int(24 * 1.7**step), most) for step in range(10)}):
             proposer.probe.budget.spend(_FORECAST_WORK)
-            # Evenly spread points with the best weights do better than the forecast's, so fewer are tried too.
-            if radii := spheres.failing_radii(count) or spheres.failing_radii(4 * count):
-                lengths = np.repeat(radii, (count // 2, count - count // 2))
-                shape = shapes.directions(proposer.rng, dim, count) * lengths[:, None]
-                yield proposer.attempt(site.place(np.vstack([np.zeros(dim), shape]), 1.0))
+            if spheres := sphere_forecast.failing_spheres(profile, dim, count):
+                yield from proposer.announced(site.first(spheres.dim).place(spheres.shape(proposer.rng), 1.0))
             yield None

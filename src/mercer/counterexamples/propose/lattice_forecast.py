@@ -1,4 +1,4 @@
-"""Forecast which lattice or sphere, at which scale, refutes a kernel that depends only on distance.
+"""Forecast which lattice, at which scale, refutes a kernel that depends only on distance.
 
 Some kernels fail only on hundreds of points, within a few per cent of one spacing. Trying costs n² entries each time.
 But for weights that form a wave under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
@@ -8,7 +8,6 @@ spacing h, wave ω and size. A wrong forecast only wastes a try.
 
 import itertools
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -54,6 +53,11 @@ class Profile:
         values = values - sill
         return cls(length * steps[: len(points), 0], values * (np.abs(values) > _NEGLIGIBLE * np.abs(values).max()))
 
+    @property
+    def support(self) -> float:
+        """The distance from which the values stay the same, or else the furthest that was read."""
+        return float(self.distances[np.flatnonzero(self.values != self.values[-1]).max(initial=-1) + 1])
+
     def read(self, distances: Array) -> Array:
         return np.asarray(np.interp(distances, self.distances, self.values))
 
@@ -72,47 +76,6 @@ class Profile:
         failing = np.flatnonzero(lowest.min(axis=1) < 0)
         chosen = [failing[step] for step in _TRIES if step < len(failing)]
         return [Forecast(int(_COUNTS[at]), dim, kind, float(SPACINGS[lowest[at].argmin()])) for at in chosen]
-
-
-@dataclass(frozen=True)
-class Spheres:
-    """A centre, and random points on two spheres around it, for each pair of radii.
-
-    With one weight for each sphere, vᵀKv has three unknowns, and its entries are means of the profile.
-    """
-
-    radii: Array  # a row for each pair, after the centre's 0
-    means: Array  # 3 × 3 for each
-    own: float  # k(x, x)
-
-    @classmethod
-    def of(cls, profile: Profile, dim: int) -> "Spheres":
-        reach = profile.distances[-1]
-        radii = np.append(0, np.geomspace(min(0.3, reach / 8), min(reach / 2, 8), 28))
-        cosines, probabilities = _cosines(dim)
-        # Points at radii a and b, at an angle with cosine c, are √(a² + b² − 2abc) apart.
-        squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
-        means = profile.read(np.sqrt(np.abs(squares))) @ probabilities
-        trios = np.insert(np.column_stack(np.triu_indices(len(radii) - 1)) + 1, 0, 0, axis=1)
-        return cls(radii[trios], means[trios[:, :, None], trios[:, None, :]], profile.values[0])
-
-    def failing_radii(self, count: int) -> tuple[float, float] | None:
-        """The two at which `count` points should fail, if there are any."""
-        forms = self.means + np.eye(3) * (self.own - self.means) * 2 / count  # each point also meets itself
-        doubt = INTERPOLATION * abs(self.own) / 10
-        with suppress(np.linalg.LinAlgError):
-            np.linalg.cholesky(forms + doubt * np.eye(3))  # several times quicker than the eigenvalues
-            return None
-        lowest = np.linalg.eigvalsh(forms)[:, 0]
-        _, inner, outer = self.radii[lowest.argmin()]
-        return (inner, outer) if lowest.min() < -doubt else None
-
-
-def _cosines(dim: int) -> tuple[Array, Array]:
-    """Cosines between random directions, with the probability of each: the density is (1 − c²)^((d − 3)/2)."""
-    cosines = np.linspace(-1, 1, 25) * min(0.97, 4 / dim**0.5)
-    density = (1 - cosines**2) ** ((dim - 3) / 2)
-    return cosines, density / density.sum()
 
 
 @cache

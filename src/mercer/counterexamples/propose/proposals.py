@@ -20,7 +20,7 @@ _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however m
 _SLICE_DIMS = (2, 3, 4, 6, 10)  # for small sets
 _CLUSTER_DIMS = (2, 3, 4, 4, 6, 10)  # four most often: many kernels are made for three
 _LATTICE_DIMS = (3, 5, 2, 7, 4, 6, 8, 10)
-_ALWAYS_AFFORDED = 32  # points
+_ALWAYS_AFFORDED, LARGE = 32, 500  # points
 _AT_A_LANDMARK = 0.25  # the share of sites
 _MIRRORED, _MIRRORED_ON_SPHERES = 0.06, 0.3  # shares of small sets
 _IN_THE_WHOLE_SLICE, _AT_OWN_LENGTH, _AS_WIDE = 0.6, 0.7, 0.15  # shares of shapes
@@ -31,7 +31,7 @@ _MOST_POOLED = 20_000  # rows among which to look for a row's neighbours
 _ROWS_AT_ONCE = 32
 
 Proposal = Candidate | KernelFault | None
-Proposals = Iterator[Proposal]
+Proposals = Iterator[Proposal | float]  # a number is work that the family is about to ask for
 
 
 @dataclass
@@ -64,6 +64,12 @@ class Proposer:
             return examine(self.probe, points)
         except KernelFault as fault:
             return fault
+
+    def announced(self, points: Array) -> Proposals:
+        """For a set that may be large: another family may have a much smaller one ready."""
+        if len(points) > LARGE:
+            yield algebra_work(len(points)) / 2
+        yield self.attempt(points)
 
     def site(self, dim: int, *, rotated: bool, central: float = 0.0) -> Site:
         domain, rng = self.domain, self.rng

@@ -1,10 +1,12 @@
 """Forecast which long, thin set refutes a kernel that depends only on distance.
 
-A smooth kernel with compact support may be negative only in a narrow band of high frequencies. To single that band
-out, a set must be long and finely spaced, but only along the wave. A rod takes a tenth of the points that a ball does.
+A kernel with compact support may be negative only in a narrow band of high frequencies. To single that band out, a set
+must be long and finely spaced, but only along the wave. A rod takes a tenth of the points that a ball does.
+
+With weights w across the rod and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(ωl) Σᵢⱼ wᵢwⱼ k(√(g²‖sᵢ − sⱼ‖² + h²l²)) exactly.
+Here s is the cross-section, g the gap across it, l the lag in slices, h their step, and W the window's autocorrelation.
 """
 
-import itertools
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -14,14 +16,14 @@ from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.lattice_forecast import Profile
 from mercer.domains import Array
 
-# All in the kernel's own lengths.
-_STEPS = np.geomspace(0.22, 0.75, 6)  # along the rod
-_GAPS = np.geomspace(0.4, 1.6, 10)  # across it
-_LENGTHS = np.geomspace(5, 30, 7)
+# Distances are in the kernel's own lengths.
+_UNIT = 0.025  # every step is a multiple of this, so that one table of values serves them all
+_STEPS = np.unique(np.geomspace(8, 56, 26).round().astype(int)).tolist()  # a failing range may be only 8% wide
+_GAPS = np.geomspace(0.11, 1.6, 16)
+_LONGEST, _SHORTER = 30.0, 0.7 ** np.arange(5)  # the rod, and the shares of that to try
 _REACH = 8.0  # the kernel should have died away by here
-_LAGS = [np.arange(int(_REACH / step) + 1) for step in _STEPS]
-_OFFSETS = np.concatenate([step * lags for step, lags in zip(_STEPS, _LAGS, strict=True)])
-_WAVES = np.linspace(0.1, 1, 48) * np.pi  # radians for each step
+_SECTIONS = np.geomspace(3, 160, 9)  # points, as nearly as whole shells allow
+_WAVES = np.linspace(0.1, 1, 40) * np.pi  # radians for each step
 _DOUBT = 3e-6  # about the relative error of a sum of values read between the profile's
 
 
@@ -37,46 +39,46 @@ class Rod:
         return np.column_stack([np.repeat(along, len(self.section)), np.tile(self.section, (slices, 1))])
 
 
-@cache
-def sections(dim: int) -> list[Array]:
-    """Cross-sections for a rod in `dim` dimensions: the first few shells of each lattice."""
-    found = []
-    for kind, hollow in itertools.product(shapes.lattices_in(dim - 1), (False, True)):
-        points = shapes.lattice(kind, dim - 1, 64, hollow=hollow)
-        ends = np.flatnonzero(np.diff(np.linalg.norm(points, axis=1)) > 0.1) + 1
-        found += [points[:end] for end in ends[ends >= dim][:2]]
-    return found
-
-
-def forecast(profile: Profile, section: Array) -> Rod | None:
-    """The smallest rod of this section that should fail, with weights that form a wave under a smooth window.
-
-    With weights w across the rod and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(ωl) Σᵢⱼ wᵢwⱼ k(√(g²‖sᵢ − sⱼ‖² + h²l²)).
-    Here l is the lag in slices, h their step, g the gap across, and W(l) = exp(−(2hl / length)²) the window's part.
-    """
-    if not (count := np.count_nonzero(profile.distances[-1] >= _LENGTHS)):
-        return None
-    squares = (section * section).sum(axis=1)
-    weights = np.exp(-squares / (squares.max() + 0.5))
-    apart, pair = np.unique(((section[:, None] - section) ** 2).sum(axis=2).round(6), return_inverse=True)
-    overlaps = np.bincount(pair.ravel(), np.outer(weights, weights).ravel())
-    between = overlaps @ profile.read(np.sqrt(np.outer(_GAPS**2, apart)[:, :, None] + _OFFSETS**2))  # gap, offset
-    rods = []
-    for step, (lags, windows, waves) in zip(_STEPS, _along(), strict=True):
-        terms = between[:, lags] * windows[:count, None, :]  # length, gap, lag
-        sizes = np.abs(terms)
-        doubt = _DOUBT * sizes.sum(axis=2) + len(waves) * sizes[..., -3:].max(axis=2)
-        lowest = (waves.T @ terms.reshape(-1, len(waves)).T).min(axis=0).reshape(doubt.shape) + doubt
-        for at in np.flatnonzero((lowest < 0).any(axis=1))[:1]:
-            rods.append(Rod(len(section) * int(_LENGTHS[at] / step), section * _GAPS[lowest[at].argmin()], step))
-    return min(rods, default=None)
+def failing_rods(profile: Profile, kind: str, dim: int) -> list[Rod]:
+    """For each step, the smallest rod that should fail. Its section is a piece of this lattice in `dim` − 1."""
+    sections, apart, overlaps = _sections(kind, dim - 1)
+    sizes = np.array([len(section) for section in sections])
+    offsets = np.arange(0, min(profile.support, _REACH) + _UNIT * _STEPS[-1], _UNIT)
+    between = overlaps @ profile.read(np.sqrt(np.outer(_GAPS**2, apart)[:, :, None] + offsets**2))  # gap, section, lag
+    between, rods = between.reshape(-1, len(offsets)), []
+    for units in _STEPS:
+        values, step = between[:, ::units], units * _UNIT
+        slices = np.maximum(min(profile.distances[-1], _LONGEST) * _SHORTER // step, 1)
+        lags = np.arange(values.shape[1])
+        t = np.minimum(lags / (slices[:, None] + 1), 1) * np.pi
+        windows = ((np.pi - t) * np.cos(t) + np.sin(t)) / np.pi * np.minimum(lags + 1, 2)  # doubled to cover −l
+        factors = windows[:, None, :] * np.cos(np.outer(_WAVES, lags))
+        lowest = (factors.reshape(-1, len(lags)) @ values.T).reshape(len(slices), len(_WAVES), -1).min(axis=1)
+        windows[:, -1] *= len(lags) / _DOUBT  # the last term stands for all that lie beyond
+        lowest = (lowest + _DOUBT * windows @ np.abs(values.T)).reshape(len(slices), len(_GAPS), -1)
+        if (fails := lowest.min(axis=1) < 0).any():
+            counts = np.where(fails, np.outer(slices, sizes), np.inf)
+            length, at = divmod(int(counts.argmin()), len(sizes))
+            rods.append(Rod(int(counts.min()), sections[at] * _GAPS[lowest[length, :, at].argmin()], step))
+    return rods
 
 
 @cache
-def _along() -> list[tuple[slice, Array, Array]]:
-    """For each step: where its lags stand among the offsets; W(l) for each length, doubled to cover −l; cos(ωl)."""
-    tables, start = [], 0
-    for step, lags in zip(_STEPS, _LAGS, strict=True):
-        windows = np.exp(-(np.outer(2 / _LENGTHS, step * lags) ** 2)) * np.minimum(lags + 1, 2)
-        tables.append((slice(start, start := start + len(lags)), windows, np.cos(np.outer(lags, _WAVES))))
-    return tables
+def _sections(kind: str, dim: int) -> tuple[list[Array], Array, Array]:
+    """Whole shells around a point or a hole; the squared distances in them; and Σ wᵢwⱼ at each, for each section."""
+    sections = []
+    for hollow, counts in ((False, _SECTIONS), (True, _SECTIONS[:3])):
+        points = shapes.lattice(kind, dim, 256 if dim > 1 else 40, hollow=hollow)
+        ends = np.flatnonzero(np.diff(np.linalg.norm(points, axis=1)) > 0.05) + 1
+        sections += [points[:end] for end in np.unique(ends[np.abs(np.log(ends / counts[:, None])).argmin(axis=1)])]
+    # Squared distances in these lattices are multiples of 1 / dim.
+    tallies = []
+    for section in sections:
+        squares = (section * section).sum(axis=1)
+        # Nearly the lowest mode of a ball that reaches a little beyond the outermost shell.
+        weights = np.cos(np.pi / 2 * np.sqrt(squares) / (np.sqrt(squares.max()) + 0.8)) ** (1 + (dim - 1) / 8)
+        multiples = np.rint(dim * (squares[:, None] + squares - 2 * section @ section.T)).astype(int)
+        tallies.append(np.bincount(multiples.ravel(), np.outer(weights, weights).ravel()))
+    overlaps = np.array([np.pad(tally, (0, max(map(len, tallies)) - len(tally))) for tally in tallies])
+    used = np.flatnonzero(overlaps.any(axis=0))
+    return sections, used / dim, overlaps[:, used]

@@ -107,8 +107,8 @@ class Shrinker:
     def _try_regular_sets(self) -> None:
         for family in (tuned_rods, partial(tuned_lattices, hollow=True), tuned_lattices):
             proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
-            for proposal in islice(filter(None, family(proposer)), _REGULAR_TRIES):
-                if isinstance(proposal, Candidate) and proposal.negative and self.holds(proposal):
+            for proposal in islice((each for each in family(proposer) if isinstance(each, Candidate)), _REGULAR_TRIES):
+                if proposal.negative and self.holds(proposal):
                     self._prune(proposal)
 
     def _try_small_sets(self) -> None:
