@@ -51,7 +51,7 @@ class Mercer:
         result = find_counterexample(case.kernel, case.dim, case.low, case.high, seconds, seed, self.shrink)
         if result.proved:
             self.proved.add(case)
-        return result.points if result.faulty else None
+        return result.points if result.faulty and not result.imprecise else None  # the formula is not accused
 
 
 def refutes(case: Case, points: Points) -> bool:

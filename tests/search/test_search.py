@@ -195,27 +195,13 @@ def test_a_kernel_may_write_to_its_arguments():
         ({"items": [1], "low": 0}, "one domain"),
         ({"items": "abc"}, "list or a Hypothesis strategy"),
         ({"items": []}, "from 1 to"),
-        ({"items": [1, 2], "outputs": 2}, "one output"),
+        ({"outputs": 2, "kind": "variogram"}, "one real output"),
         ({"outputs": 0}, "outputs must be"),
     ],
 )
 def test_bad_arguments(arguments, words):
     with pytest.raises(InputError, match=words):
         find_counterexample(rbf, **arguments)
-
-
-def test_a_hermitian_kernel_is_refused_with_a_way_round():
-    def wave(X, Z, weight=1.0):
-        return rbf(X, Z) * np.exp(1j * (X - Z.T)) + (1 - weight) * 1j * np.sin(X - Z.T)
-
-    def as_real(X, Z, weight):
-        K = wave(X, Z, weight)
-        return np.block([[K.real, -K.imag], [K.imag, K.real]])
-
-    with pytest.raises(InputError, match="complex and Hermitian"):
-        find_counterexample(wave, 1, work=0.1)
-    results = [find_counterexample(as_real, 1, outputs=2, parameters={"weight": w}, work=0.1) for w in (1.0, 0.0)]
-    assert [result.faulty for result in results] == [False, True]
 
 
 def test_reading_the_data_is_not_charged_to_the_budget(clock):

@@ -120,7 +120,3 @@ def test_the_prover_gives_points_that_floats_cannot_show():
     assert (result.found, result.proved, result.dim, result.value < 0) == (True, True, 1, True)
     assert repr(result).startswith("INVALID (proved)")
     assert json.loads(json.dumps(result.as_dict()))["derivation"]["verdict"] == "invalid"
-
-
-def test_a_dimension_beyond_the_searchs_reach_is_mentioned():
-    assert "fails from dimension 4" in " ".join(repr(find_counterexample("max(0, 1 - r)^2", work=1)).split())

@@ -14,6 +14,8 @@ from mercer import find_counterexample
 from mercer.counterexamples.result import Outcome
 
 QUICK_WIDE = [case for case in WIDE if case.name in ("bessel_30_d100", "askey_2_d50", "wendland_d100")]
+# Valid formulas in code that is off by 1e-3 or more.
+TOO_COARSE = ("float16", "float32_laplace", "expanded_1e8", "expanded_1e8_cast", "rounded_output", "sampled")
 
 
 def search(case, work, seed=0):
@@ -35,7 +37,7 @@ def test_refutes(case):
 @pytest.mark.parametrize("case", [case for case in ZOO + LATER + AS_WRITTEN if case.valid], ids=name)
 def test_does_not_accuse(case):
     result = search(case, work=0.15)
-    assert not result.faulty
+    assert result.outcome is Outcome.IMPRECISE if case.name in TOO_COARSE else not result.faulty
     assert not result.proved
 
 
@@ -59,6 +61,12 @@ def test_any_scale_offset_and_height(kernel, scale, offset, height):
 
     case = invalid("moved", moved, 2, offset - 50 * scale, offset + 50 * scale, "")
     assert refutes(case, search(case, work=1).points)
+
+
+@pytest.mark.parametrize(("kernel", "dim"), [(askey(1.3), 2), (radial(spherical), 4), (askey(2), 7)])
+def test_a_thick_rod_refutes_a_profile_just_past_its_limit(kernel, dim):
+    case = invalid("past its limit", kernel, dim, -3, 3, "")
+    assert refutes(case, search(case, work=2).points)
 
 
 def test_one_odd_axis_among_hundreds():

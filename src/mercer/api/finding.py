@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from mercer.api.formula_search import search_formula
+from mercer.api.assisted_search import search_with_prover
 from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.criteria import checked_kind
-from mercer.counterexamples.formula import Formula, parse_formula
+from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.items.noticing import is_blind_to_floats, is_plain_function, refuse_item_kernel
 from mercer.counterexamples.problems import Question
 from mercer.counterexamples.rechecking import recheck
@@ -69,7 +69,9 @@ class Finding(Described):
         if self.answer is not None:
             self.answer.save(path)
             return
-        Certificate.of(self, about.name, about.formula is not None, about.parameters, about.outputs).write(Path(path))
+        Certificate.of(
+            self, about.name, about.formula is not None, about.parameters, about.outputs, about.is_complex
+        ).write(Path(path))
 
 
 def find_counterexample(
@@ -131,12 +133,10 @@ def find_counterexample(
         return _stuck(question, domains[0], limits)
     problems = [problem for problem, _ in prepared]
     search = partial(search_in_turn, problems, limits, seed=seed, shrink=shrink, progress=progress)
-    if isinstance(kernel, Formula) and not domains[0].discrete:
-        result: Result = search_formula(kernel, problems, limits, search)
-    else:
-        result = search()
+    is_plain = not domains[0].discrete and problems[0].outputs == 1
+    result = search_with_prover(question, problems, limits, search) if is_plain else search()
     adapted = next(adapted for problem, adapted in prepared if problem.domain is result.domain)
-    return replace(Finding(**vars(result)), subject=KernelDescription.of(kernel, adapted, parameters))
+    return _finding(result, KernelDescription.of(kernel, adapted, parameters))
 
 
 def recheck_certificate(
@@ -160,7 +160,8 @@ def recheck_certificate(
     kernel = certificate.kernel if kernel is None else kernel
     is_same = certificate.is_formula if isinstance(kernel, str) else certificate.kernel.startswith(f"{label(kernel)}(")
     kernel, parameters = _with_parameters(kernel, {**(certificate.parameters if is_same else {}), **(parameters or {})})
-    question = Question(kernel, parameters, style, certificate.kind, certificate.output_count)
+    outputs = certificate.output_count and certificate.output_count // (1 + certificate.is_complex)
+    question = Question(kernel, parameters, style, certificate.kind, outputs, certificate.is_complex)
     (domain, points), limits = certificate.located(items), Budget(_limit("budget", budget))
     try:
         with quiet_numerics(), limits.enforced():
@@ -168,7 +169,12 @@ def recheck_certificate(
             result = recheck(problem, points, certificate.weights, limits)
     except TimedOut:
         return _stuck(question, domain, limits)
-    return Finding(**vars(result), subject=KernelDescription.of(kernel, adapted, parameters))
+    return _finding(result, KernelDescription.of(kernel, adapted, parameters))
+
+
+def _finding(result: Result, subject: KernelDescription) -> Finding:
+    is_coarse = result.imprecise and result.outcome is Outcome.NOISE
+    return replace(Finding(**vars(result)), subject=subject, outcome=Outcome.IMPRECISE if is_coarse else result.outcome)
 
 
 def _stuck(question: Question, domain: Domain, limits: Budget) -> Finding:

@@ -1,4 +1,4 @@
-"""The prover's answers about a formula, as results of a search."""
+"""The prover's answers about a formula, or the one behind some code, as results of a search."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,42 +6,44 @@ from contextlib import suppress
 from flint import arb
 
 from mercer.api.proving import Answer
-from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.problems import Problem, Question
 from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import quiet_numerics
 from mercer.domains import Sphere
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
+from mercer.runtime.budget import GRACE
+from mercer.runtime.time_limit import TimedOut, time_limit
 from mercer.validity import asking
 from mercer.views.finding_model import Described
 
 
-def _request(formula: Formula, problems: Sequence[Problem], *, bounded: bool = True) -> asking.Request:
+def _request(question: Question, problems: Sequence[Problem]) -> asking.Request:
     """Several dimensions stand for every dimension."""
     domain = problems[0].domain
     dim, box = domain.dim if len(problems) == 1 else None, domain.hull
     if isinstance(domain, Sphere):
         scope = asking.scope_of(dim, None, None, domain.radius)
-    elif bounded:
+    else:
         low, high = (ends[:1] if len(set(ends)) == 1 else ends for ends in (box.low.tolist(), box.high.tolist()))
         scope = asking.scope_of(dim, low, high, None)
-    else:
-        scope = asking.scope_of(dim, None, None, None)
-    return asking.Request(formula, scope, {}, problems[0].kind)
+    return asking.Request(question.kernel, scope, question.parameters, question.kind, question.style)
 
 
-def as_valid(formula: Formula, problems: Sequence[Problem], seconds: float) -> Described | None:
+def as_valid(question: Question, problems: Sequence[Problem], seconds: float) -> Described | None:
     with suppress(InputError):  # the prover takes fewer domains than the search does
-        if proved := asking.before_search(_request(formula, problems), seconds):
+        if proved := asking.before_search(_request(question, problems), seconds):
             return Described(Outcome.VALID, problems[-1].domain, kind=problems[-1].kind, answer=Answer(**vars(proved)))
     return None
 
 
-def as_refuted(formula: Formula, problems: Sequence[Problem], searched: Result, seconds: float) -> Described | None:
-    """In the lowest dimension or, failing that, the highest."""
+def as_refuted(question: Question, problems: Sequence[Problem], searched: Result, seconds: float) -> Described | None:
+    """For a formula: points in the lowest dimension or, failing that, the highest."""
+    formula = question.kernel
+    assert isinstance(formula, Formula)
     for problem in (ends := [problems[0], *problems[1:][-1:]]):
         with suppress(InputError), quiet_numerics():
-            proved = asking.after_search(_request(formula, [problem]), seconds / len(ends))
+            proved = asking.after_search(_request(question, [problem]), seconds / len(ends))
             if proved is not None and (found := proved.counterexample) is not None and len(found.weights):
                 evidence = found.points, found.weights, formula(found.points, found.points), float(arb(found.enclosure))
                 return Described(
@@ -58,10 +60,27 @@ def as_refuted(formula: Formula, problems: Sequence[Problem], searched: Result, 
     return None
 
 
-def lowest_invalid(formula: Formula, problems: Sequence[Problem], seconds: float) -> int | None:
-    """The lowest dimension in which it is proved invalid, without the box."""
-    with suppress(InputError):
-        return next(
-            (low for low, _ in asking.answer(_request(formula, problems, bounded=False), seconds).invalid_dims), None
-        )
+def lowest_refutation(question: Question, problems: Sequence[Problem], seconds: float) -> Answer | None:
+    """In one of these problems' dimensions. Code with a guard or a rounded constant is not refuted by argument."""
+    with suppress(InputError, TimedOut), quiet_numerics(), time_limit(seconds + GRACE):
+        proved = asking.by_argument(_request(question, problems), seconds)
+        if (
+            proved is not None
+            and not proved.inexact
+            and any(each.domain.dim == proved.invalid_dims[0][0] for each in problems)
+        ):
+            return Answer(**vars(proved))
     return None
+
+
+def as_argued(argument: Answer, problems: Sequence[Problem], searched: Described) -> Described:
+    domain = next(each.domain for each in problems if each.domain.dim == argument.invalid_dims[0][0])
+    return Described(
+        Outcome.INVALID,
+        domain,
+        proved=True,
+        seed=searched.seed,
+        effort=searched.effort,
+        kind=searched.kind,
+        answer=argument,
+    )

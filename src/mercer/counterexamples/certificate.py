@@ -28,7 +28,7 @@ MAX_BYTES = 1 << 28
 _MOST_OUTPUTS = MAX_POINTS
 _WEIGHTS = 1e-100, 1e100  # the largest weight lies between these, so that vᵀKv can be computed
 _OFF_SPHERE = 1e-14  # of the radius: the rounding of a projection
-_ADDED_IN_2 = ("kind", "among", "output_count", "outputs", "items")
+_ADDED_IN_2 = ("kind", "among", "output_count", "outputs", "items", "is_complex")
 
 # "items" are written out. Those that cannot be are named by their place in a "list", or by a "strategy"'s choices.
 Among = Literal["space", "rows", "items", "list", "strategy"]
@@ -53,10 +53,17 @@ class Certificate:
     output_count: int | None = None
     outputs: list[int] = field(default_factory=list)  # of each point
     items: list[str] = field(default_factory=list)  # as Python literals, in place of `points`
+    is_complex: bool = False  # then each of the kernel's outputs counts twice: its real part, and its imaginary part
 
     @classmethod
     def of(
-        cls, result: Result, kernel: str, is_formula: bool, parameters: Mapping[str, Any], outputs: int
+        cls,
+        result: Result,
+        kernel: str,
+        is_formula: bool,
+        parameters: Mapping[str, Any],
+        outputs: int,
+        is_complex: bool = False,
     ) -> "Certificate":
         if not result.found:
             raise InputError(f"there is no counterexample to save: the outcome is {result.outcome.value!r}")
@@ -79,6 +86,7 @@ class Certificate:
             kind=result.kind,
             output_count=outputs if outputs > 1 else None,
             outputs=list(result.outputs),
+            is_complex=is_complex,
             **where,
         )
 
@@ -121,15 +129,16 @@ class Certificate:
             raise InputError("its weights must be finite and not all zero")
         if self.kind == "variogram" and math.fsum(self.weights):
             raise InputError("a variogram's weights must sum to zero")
+        if (p := self.output_count) is not None or self.is_complex:
+            fits = p is not None and 2 <= p <= _MOST_OUTPUTS and not (self.is_complex and p % 2)
+            if not (p and fits and len(self.outputs) == count and all(0 <= output < p for output in self.outputs)):
+                raise InputError("it needs an output for each point, from 0 to one less than output_count")
 
     def _in_space(self) -> tuple[Domain, Array]:
         rows = Rows.of(self.points)
         domain = rows if self.among == "rows" else self._around(rows.data)
         if self.output_count is None:
             return domain, rows.data
-        in_range = all(0 <= output < self.output_count <= _MOST_OUTPUTS for output in self.outputs)
-        if len(self.outputs) != len(self.weights) or self.output_count < 2 or not in_range:
-            raise InputError("it needs an output for each point, from 0 to one less than output_count")
         return domain, WithOutputs(domain, self.output_count).joined(rows.data, self.outputs)
 
     def _around(self, points: Array) -> Domain:
@@ -149,7 +158,8 @@ class Certificate:
             if given is None or ((source := Items.of(given)).strategy is None) != (self.among == "list"):
                 raise InputError(f"its items are objects that it cannot hold; name their {self.among} with --items")
             values = [source.objects[_number_in(source, value)] for value in values]
-        return Items.of(values), points_of(range(len(values)))
+        numbers = points_of(range(len(values)))
+        return Items.of(values), numbers * self.output_count + points_of(self.outputs) if self.output_count else numbers
 
 
 def written_items(domain: Items, items: list[Any]) -> tuple[Among, list[str]]:

@@ -82,7 +82,7 @@ class Hunt:
         self.confirmed: Confirmation | None = None
         self.false_alarm: Confirmation | None = None
         self.fault: KernelFault | None = None
-        self.cholesky_fails = False
+        self.cholesky_fails = self.is_smallest = False
         self.work = 0.0
         self.candidates = self.faults = self.largest = 0
         self.families: dict[str, None] = {}
@@ -237,7 +237,7 @@ class Hunt:
 
 
 def asymmetry_fault(probe: Probe, candidate: Candidate) -> KernelFault:
-    (i, j), gram = candidate.most_asymmetric, candidate.gram / probe.factor
+    (i, j), gram = candidate.most_asymmetric, probe.as_given(candidate.points, candidate.gram)
     detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
     return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
 

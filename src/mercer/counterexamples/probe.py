@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.hermitian import has_imaginary_part, is_complex_hermitian
 from mercer.counterexamples.criteria import CRITERIA, Kind
 from mercer.counterexamples.result import Outcome
 from mercer.domains import Array, Domain, Kernel
@@ -20,7 +21,6 @@ _EXTREME = 1e240  # values beyond this or its inverse leave no room for sums and
 _RESCALING = 2.0**200  # ...so they are divided or multiplied by this, which is exact
 _FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
 _OVERDUE = 20  # times its forecast, after which a call that was broken off counts as stuck
-_IMAGINARY = 1e-12  # of the largest entry: what rounding may leave of the imaginary part of a real result
 
 
 class KernelFault(Exception):
@@ -55,6 +55,15 @@ class Probe:
     @property
     def precision(self) -> type[np.floating[Any]]:
         return np.float64 if self.resolution == np.finfo(float).eps else np.float32
+
+    def units(self, points: Array) -> Array:
+        """Beyond `factor`, what each point's row and column of the user's matrix are multiplied by."""
+        return np.ones(len(points))
+
+    def as_given(self, points: Array, gram: Array) -> Array:
+        """The user's own matrix, from K."""
+        units = self.units(points)
+        return gram / self.factor / units / units[:, None] + 0.0
 
     def seconds_for(self, entries: int) -> float:
         """A forecast from the calls so far, so that a slow kernel is not given a set that outlasts the budget."""
@@ -134,33 +143,22 @@ def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
         return answer.copy()
     try:
         matrix = np.asarray(answer)
-        is_real = answer is not None and matrix.dtype.kind not in "SU" and not _has_imaginary_part(matrix)
+        is_real = answer is not None and matrix.dtype.kind not in "SU" and not has_imaginary_part(matrix)
         if is_real:
             matrix = np.array(matrix.real, dtype=float)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         matrix, is_real = np.empty(0), False
     if not is_real:
-        _refuse_hermitian(matrix)
+        if is_complex_hermitian(matrix):  # it may well be right, so it must not be reported as a fault
+            raise InputError(
+                "the kernel is real on most points but complex on some. Search where it is complex, or return "
+                "np.block([[K.real, -K.imag], [K.imag, K.real]]) with outputs=2 or --outputs 2"
+            )
         detail = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
-        raise KernelFault(Outcome.WRONG_SHAPE, detail, points)
+        raise KernelFault(Outcome.WRONG_SHAPE, detail + ", and not Hermitian" * (matrix.dtype.kind == "c"), points)
     if matrix.shape != shape:
         p = math.isqrt(matrix.size // max(shape[0] * shape[1], 1))
         is_blocks = p > 1 and matrix.shape in ((shape[0] * p, shape[1] * p), (*shape, p, p))
         advice = f"; if it has {p} outputs, give outputs={p} or --outputs {p}" * is_blocks
         raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}{advice}", points)
     return matrix
-
-
-def _has_imaginary_part(matrix: Any) -> bool:
-    return bool(matrix.dtype.kind == "c" and np.abs(matrix.imag).max() > _IMAGINARY * np.abs(matrix).max())
-
-
-def _refuse_hermitian(matrix: Any) -> None:
-    """Such a kernel may well be right, so it must not be reported as a fault."""
-    if matrix.dtype.kind == "c" and matrix.ndim == 2 and len(matrix) == len(matrix.T):
-        rounding = float(np.finfo(matrix.dtype).eps) ** 0.5 * np.abs(matrix).max()
-        if np.abs(matrix - matrix.conj().T).max() <= rounding:
-            raise InputError(
-                "the kernel is complex and Hermitian, and Mercer takes real kernels only. K is valid exactly when "
-                "np.block([[K.real, -K.imag], [K.imag, K.real]]) is: return that, with outputs=2 or --outputs 2"
-            )

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.hermitian import as_real, is_complex_hermitian
+from mercer.adapters.styles import array_from
 from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.counterexamples.criteria import Kind
-from mercer.counterexamples.items.pairs import ItemProbe, PairTable, adapt_items
-from mercer.counterexamples.outputs import Blocks
+from mercer.counterexamples.items.pairs import ItemProbe, PairTable
+from mercer.counterexamples.outputs import Blocks, OutputProbe
 from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Domain
+from mercer.domains import Array, Domain
 from mercer.domains import Kernel as MatrixFunction
 from mercer.domains.items import Items
 from mercer.domains.outputs import WithOutputs
@@ -20,7 +22,8 @@ from mercer.errors import InputError
 from mercer.runtime.budget import Budget
 from mercer.runtime.fixed_shapes import FixedShapes
 
-_SAMPLE = 9  # points from which a function's style is told
+_SAMPLE, _ITEM_SAMPLE = 9, 5  # points, or items, from which a function's style is told
+_NEARER = np.minimum(0.1 ** np.arange(-2, _SAMPLE - 2), 1)
 _ALWAYS_TRIED = 2  # dimensions, however slow the kernel
 _PREPARING = 0.2  # of the time, after which a slow kernel's is better spent on the dimensions so far
 
@@ -36,17 +39,17 @@ class Problem:
 
     def probes(self, budget: Budget) -> tuple[Probe, Probe]:
         """One for judging sets, and one for measuring the kernel on plain points."""
+        if self.outputs > 1 and self.kind != "kernel":
+            raise InputError("a variogram has one real output; for several, test the covariance as a kernel")
         if isinstance(self.domain, Items):
             if not isinstance(table := self.kernel, PairTable):
-                raise TypeError("a search among items takes the matrix of `adapt_items`")
+                raise TypeError("a search among items takes a `PairTable`")
             return ItemProbe(table, budget, self.kind), ItemProbe(table, budget, self.kind, both_ways=True)
         kernel = self.kernel if isinstance(self.kernel, FixedShapes) else FixedShapes(self.kernel)
         if self.outputs == 1:
             return (probe := Probe(kernel, self.domain, budget, self.kind)), probe
-        if self.kind != "kernel":
-            raise InputError("a variogram has one output; for several, test the covariance as a kernel")
         blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs), budget)
-        return Probe(blocks.mixed, blocks.domain, budget), Probe(blocks.trace, self.domain, budget)
+        return OutputProbe(blocks), Probe(blocks.trace, self.domain, budget)
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,22 @@ class Question:
     style: str = "auto"
     kind: Kind = "kernel"
     outputs: int | None = None
+    is_complex: bool | None = None  # unless it is known, a sample tells
 
     def on(self, domain: Domain) -> tuple[Problem, Kernel]:
+        points = domain.sample(np.random.default_rng(0), _ITEM_SAMPLE if isinstance(domain, Items) else _SAMPLE)
+        sample = domain.at(points) if isinstance(domain, Items) else points
+        adapted = adapt(self.kernel, sample, style=self.style, parameters=self.parameters, outputs=self.outputs)
+        problem = self._problem(adapted, domain)
+        if _looks_hermitian(adapted, problem, points) if self.is_complex is None else self.is_complex:
+            problem = self._problem(adapted := as_real(adapted), domain)
+        return problem, adapted
+
+    def _problem(self, kernel: Kernel, domain: Domain) -> Problem:
+        matrix = kernel.matrix
         if isinstance(domain, Items):
-            adapted = adapt_items(
-                self.kernel, domain, style=self.style, parameters=self.parameters, outputs=self.outputs
-            )
-        else:
-            points = domain.sample(np.random.default_rng(0), _SAMPLE)
-            adapted = adapt(self.kernel, points, style=self.style, parameters=self.parameters, outputs=self.outputs)
-        return Problem(adapted.matrix, domain, self.kind, adapted.outputs), adapted
+            matrix = PairTable(domain, matrix, kernel.pair, kernel.outputs)
+        return Problem(matrix, domain, self.kind, kernel.outputs)
 
     def on_each(self, domains: list[Domain], budget: Budget) -> list[tuple[Problem, Kernel]]:
         """Of several dimensions, those that the kernel cannot be called in are left out."""
@@ -82,3 +91,15 @@ class Question:
             if len(usable) >= _ALWAYS_TRIED and not budget.affords(0, budget.elapsed, share=_PREPARING):
                 break
         return sorted(usable, key=lambda pair: pair[0].domain.dim) or [self.on(domains[0])]
+
+
+def _looks_hermitian(kernel: Kernel, problem: Problem, points: Array) -> bool:
+    """Items go through the problem's table, so that the search need not evaluate these pairs again."""
+    if kernel.style not in ("matrix function", "pairwise function"):
+        return False
+    if isinstance(table := problem.kernel, PairTable):
+        points = table.items.sample(np.random.default_rng(0), _ITEM_SAMPLE)
+    elif not problem.domain.discrete:  # close pairs too, since between distant points every value may vanish
+        points = problem.domain.project(points[0] + (points - points[0]) * _NEARER[:, None])
+    matrix = array_from(problem.kernel, points, points)
+    return matrix is not None and is_complex_hermitian(matrix)

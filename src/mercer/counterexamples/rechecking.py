@@ -20,7 +20,7 @@ from mercer.runtime.budget import Budget, Exhausted
 def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:
     probe, surveyor = problem.probes(budget)
     try:
-        candidate = Candidate(points, probe(points), np.array(weights, float), problem.kind)
+        candidate = Candidate(points, probe(points), np.array(weights, float) / probe.units(points), problem.kind)
         judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemProbe) else None
         if not (candidate.value < 0 or (judged and judged.confirmed)):
             return replace(result_of(Confirmation(candidate, confirmed=False), probe), outcome=Outcome.NONE_FOUND)

@@ -8,7 +8,7 @@ from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.result import Outcome, Result
 from mercer.domains import Array
-from mercer.domains.items import Items
+from mercer.domains.items import ItemOutputs, Items
 from mercer.domains.outputs import WithOutputs, space_of
 
 
@@ -16,12 +16,13 @@ def result_of(confirmation: Confirmation, probe: Probe) -> Result:
     found, proof, factor = confirmation.candidate, confirmation.proof, probe.factor
     enclosure = _divided(proof.enclosure, factor)
     is_exact = proof.holds and isinstance(probe.domain, Items)
+    units = probe.units(found.points)
     return replace(
         result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, probe, found.points),
-        weights=found.weights,
-        gram=found.gram / factor + 0.0,
+        weights=found.weights * units,
+        gram=probe.as_given(found.points, found.gram),
         value=float(Fraction(enclosure)) if is_exact else found.value / factor,
-        noise=confirmation.noise / abs(factor),
+        noise=confirmation.noise / abs(factor) / float(units.max()) ** 2,
         proved=proof.holds,
         refuted=proof.refutes,
         enclosure=enclosure,
@@ -40,9 +41,12 @@ def result_at(outcome: Outcome, probe: Probe, points: Array | None = None) -> Re
     if points is not None and isinstance(probe.domain, WithOutputs):
         places, mixtures = probe.domain.split(points)
         where = {"points": places.copy(), "outputs": tuple(mixtures.argmax(axis=1).tolist()) if mixtures.size else ()}
-    if isinstance(probe.domain, Items):
-        where = {"points": [] if points is None else probe.domain.at(points)}
-    return Result(outcome, space_of(probe.domain), kind=probe.kind, **where)
+    domain = space_of(probe.domain)
+    if isinstance(domain, Items):
+        where = {"points": [] if points is None else domain.at(points)}
+    if isinstance(domain, ItemOutputs):
+        where["outputs"], domain = () if points is None else domain.outputs_at(points), domain.items
+    return Result(outcome, domain, kind=probe.kind, **where)
 
 
 def _divided(enclosure: str, factor: float) -> str:

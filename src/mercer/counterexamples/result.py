@@ -13,6 +13,7 @@ from mercer.domains import Array, Domain
 class Outcome(str, Enum):
     INVALID = "invalid"  # vᵀKv < 0, proved or well clear of the kernel's noise
     NOISE = "noise"  # negative eigenvalues were seen, but the kernel's own noise explains them
+    IMPRECISE = "imprecise"  # that noise is far beyond float32's; `search` itself leaves it at NOISE
     NONE_FOUND = "none found"  # which proves nothing
     VALID = "valid"  # a formula, by the prover's derivation; never by the search
     INCONCLUSIVE = "inconclusive"  # the kernel hung, or was too slow for the search to do its work
@@ -61,16 +62,17 @@ class Result:
     outputs: tuple[int, ...] = ()  # of each point, counted from 0, if the kernel has several
     guard: str = ""  # if a guard in the code explains the violation, where it acts
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
+    smallest: bool = False  # every smaller subset of a list of items was tried, and none fails
     cholesky_fails: bool = False  # on some rows of the data, in the kernel's own precision
 
     @property
     def found(self) -> bool:
-        """Is this a counterexample?"""
-        return self.outcome is Outcome.INVALID
+        """Are `points` and `weights` a counterexample? A formula can also be invalid by an argument alone."""
+        return self.outcome is Outcome.INVALID and len(self.weights) > 0
 
     @property
     def faulty(self) -> bool:
-        """Is anything wrong: a counterexample, or a kernel that gives no symmetric finite matrix?"""
+        """Is anything wrong: an invalid kernel, or code that gives no accurate, symmetric, finite matrix?"""
         return self.outcome not in (Outcome.NOISE, Outcome.NONE_FOUND, Outcome.VALID, Outcome.INCONCLUSIVE)
 
     @property

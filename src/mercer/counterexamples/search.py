@@ -188,7 +188,7 @@ def _most_telling(hunts: list[Hunt]) -> Hunt:
 def _result(hunts: list[Hunt], starved: bool) -> Result:
     hunt = _most_telling(hunts)
     if hunt.confirmed is not None:
-        return result_of(hunt.confirmed, hunt.probe)
+        return replace(result_of(hunt.confirmed, hunt.probe), smallest=hunt.is_smallest)
     if hunt.fault is not None:
         return result_of_fault(hunt.fault, hunt.probe)
     for probe in (probe for hunt in hunts for probe in (hunt.probe, hunt.surveyor)):

@@ -77,6 +77,10 @@ class Items:
                 self.drawn.append(drawn)
         return self._by_choices[key]
 
+    def redraw(self, number: int, rng: random.Random, choices: Sequence[Any]) -> int | None:
+        """The same, for choices that were made from this item's."""
+        return self.draw(rng, choices)
+
     def stream(self, rng: np.random.Generator) -> Iterator[int]:
         """Different items in random order, for as long as there are any."""
         if self.strategy is None:
@@ -116,6 +120,43 @@ class Items:
 
     def __str__(self) -> str:
         return f"the list of {len(self.objects):,} items" if self.strategy is None else "the strategy's items"
+
+
+class ItemOutputs(Items):
+    """For a kernel with p outputs, number i·p + a stands for output a of item i."""
+
+    def __init__(self, items: Items, outputs: int) -> None:
+        super().__init__(strategy=items.strategy)
+        self.items, self.outputs = items, outputs
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        items, p = self.items, self.outputs
+        self.objects += [item for item in items.objects[len(self.objects) // p :] for _ in range(p)]
+        self.drawn += [drawn for drawn in items.drawn[len(self.drawn) // p :] for _ in range(p)]
+        self.numbers += self.whole(number * p for number in items.numbers[len(self.numbers) // p :])
+
+    def whole(self, numbers: Iterable[int]) -> list[int]:
+        """Every output of these items."""
+        p = self.outputs
+        return [item * p + output for item in dict.fromkeys(each // p for each in numbers) for output in range(p)]
+
+    def outputs_at(self, points: Array) -> tuple[int, ...]:
+        return tuple(number % self.outputs for number in numbers_of(points))
+
+    def draw(self, rng: random.Random, choices: Sequence[Any] = ()) -> int | None:
+        return self.redraw(rng.randrange(self.outputs), rng, choices)
+
+    def redraw(self, number: int, rng: random.Random, choices: Sequence[Any]) -> int | None:
+        item = self.items.draw(rng, choices)
+        self._catch_up()
+        return None if item is None else item * self.outputs + number % self.outputs
+
+    def stream(self, rng: np.random.Generator) -> Iterator[int]:
+        for item in self.items.stream(rng):
+            self._catch_up()
+            yield from self.whole([item * self.outputs])
+        self.is_exhausted = self.items.is_exhausted
 
 
 def points_of(numbers: Iterable[int]) -> Array:

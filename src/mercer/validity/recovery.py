@@ -177,7 +177,9 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
 def _may_be_inexact(tree: Node) -> bool:
     """Has it a computed float, or what may be a guard: a constant that is tiny or nearly whole, or a far cap?"""
     numbers = [node for node in tree.walk() if node.op == "number"]
-    if tree.uses(*ROUNDINGS) or any(node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers):
+    if tree.uses(*ROUNDINGS) or any(
+        node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers
+    ):
         return True
     choices = (node for node in tree.walk() if node.op in ("max", "min"))
     caps = (arg for choice in choices for arg in choice.args if not arg.uses("x", "z", "r"))

@@ -6,7 +6,7 @@ from jinja2 import Template
 
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import tables
-from mercer.views.finding_text import explanation, headline
+from mercer.views.finding_text import as_text, explanation, headline
 
 _PAGE = Template(
     """\
@@ -27,7 +27,7 @@ _PAGE = Template(
 
 
 def as_html(finding: Described) -> str:
-    if finding.answer is not None:
-        return f"<pre>{html.escape(repr(finding.answer))}</pre>"
+    if finding.answer is not None or finding.argument is not None:
+        return f"<pre>{html.escape(as_text(finding))}</pre>"
     parts = {"headline": headline(finding), "tables": tables(finding), "paragraphs": explanation(finding)}
     return str(_PAGE.render(faulty=finding.faulty, **parts))

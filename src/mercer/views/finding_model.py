@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mercer.adapters.hermitian import is_complex
 from mercer.counterexamples.adapters import Kernel
 from mercer.counterexamples.formula import Formula
-from mercer.counterexamples.result import Result
+from mercer.counterexamples.result import Outcome, Result
+from mercer.domains.items import Items
 
 
 @dataclass(frozen=True)
@@ -18,16 +20,33 @@ class KernelDescription:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     outputs: int = 1
     output_names: tuple[str, ...] = ()
+    is_complex: bool = False
 
     @classmethod
     def of(cls, kernel: object, adapted: Kernel, parameters: Mapping[str, Any]) -> "KernelDescription":
         if isinstance(kernel, Formula):
             return cls(kernel.text, formula=kernel, parameters=kernel.parameters)
-        return cls(adapted.name, adapted.source, "", None, parameters, adapted.outputs, adapted.output_names)
+        return cls(
+            adapted.name,
+            adapted.source,
+            "",
+            None,
+            parameters,
+            adapted.outputs,
+            adapted.output_names,
+            is_complex(adapted),
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Described(Result):
     subject: KernelDescription = field(default_factory=KernelDescription)
     answer: Any = None  # as from `mercer.prove`, if it was the prover that settled the matter
-    invalid_from: int | None = None  # the lowest dimension in which the prover shows a formula to fail
+    argument: Any = None  # the same, if it adds to the search's points: a proof, perhaps for a lower dimension
+
+    @property
+    def invalid_from(self) -> int | None:
+        """The lowest dimension in which it is known to be invalid. `dim` is that of the points."""
+        if self.outcome is not Outcome.INVALID or isinstance(self.domain, Items):
+            return None
+        return self.dim if self.argument is None else int(self.argument.invalid_dims[0][0])

@@ -13,7 +13,7 @@ from mercer.views.finding_model import Described
 MOST_ROWS = 24  # a larger set is not printed
 _MOST_GRAM = 10
 _MOST_COORDINATES = 8
-_FAINTEST = 1e-13  # of the largest entry
+_FAINTEST = 1e-13
 _WIDEST = 72  # characters for a point, so that a row fits in 100
 Table = list[list[str]]
 
@@ -45,9 +45,15 @@ def depth(finding: Described) -> float:
     return abs(finding.value) / float(np.abs(finding.weights).sum()) ** 2
 
 
+def _faintness(finding: Described) -> float:
+    """The share by which the entries that count must change to undo the violation."""
+    sizes = np.abs(finding.weights) / np.abs(finding.weights).max()
+    return float(abs(finding.value) / np.abs(finding.weights).max() ** 2 / (sizes @ np.abs(finding.gram) @ sizes))
+
+
 def is_too_faint_for_floats(finding: Described) -> bool:
     """As a violation among exact values may be."""
-    return bool(finding.proved and depth(finding) < _FAINTEST * np.abs(finding.gram).max())
+    return finding.proved and _faintness(finding) < _FAINTEST
 
 
 def tables(finding: Described) -> dict[str, Table]:
@@ -61,12 +67,12 @@ def tables(finding: Described) -> dict[str, Table]:
         columns[f"{'place in list' if is_items else 'data row'} (from 0)"] = list(map(str, places))
     if finding.outputs:
         columns["output"] = output_names(finding)
-    if finding.found:
+    if len(finding.weights):
         columns["weight v"] = list(map(_number, finding.weights))
     result = {counted(finding): [list(columns), *map(list, zip(*columns.values(), strict=True))]}
     if finding.found and count <= _MOST_GRAM and not is_too_faint_for_floats(finding):
         # Enough digits that the printed matrix is itself a counterexample.
-        digits = max(4, int(2.5 - np.log10(min(depth(finding) / np.abs(finding.gram).max(), 1))))
+        digits = max(4, int(2.5 - np.log10(min(_faintness(finding), 1))))
         rows = [[str(i), *(f"{entry + 0.0:.{digits}g}" for entry in row)] for i, row in enumerate(finding.gram)]
         result["Variogram matrix Γ" if finding.kind == "variogram" else "Gram matrix K"] = [["", *columns["i"]], *rows]
     return result

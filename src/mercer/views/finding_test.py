@@ -20,7 +20,7 @@ def has_test(finding: Described) -> bool:
 
 
 def regression_test(finding: Described) -> str:
-    if finding.found and not has_test(finding):
+    if finding.outcome is Outcome.INVALID and not has_test(finding):
         raise InputError("floats may not show this violation, so there is no test; save the proof instead")
     if not finding.faulty:
         raise InputError(f"there is nothing to test: the outcome is {finding.outcome.value!r}")
@@ -58,7 +58,7 @@ def _listed(texts: list[str]) -> str:
 def _assertions(finding: Described) -> tuple[str, list[str]]:
     """With the test's name."""
     outputs = finding.subject.outputs
-    if not finding.found:
+    if not len(finding.weights):
         times = f"{outputs} * " * (outputs > 1)
         lines = [f"assert K.shape == ({times}len(X), {times}len(Z))", "assert np.isfinite(K).all()"]
         if finding.outcome is Outcome.ASYMMETRIC:

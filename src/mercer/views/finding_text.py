@@ -19,6 +19,8 @@ def headline(finding: Described) -> str:
     name, domain = " ".join([finding.subject.name, *_settings(finding)]), finding.domain
     if finding.found:
         return f"INVALID ({'proved' if finding.proved else 'numerical'}): {name} is not a {finding.kind} on {domain}."
+    if finding.outcome is Outcome.IMPRECISE:
+        return f"IMPRECISE: {name} errs by {depth(finding):.1e} or more on {domain}, far beyond float32's rounding."
     if finding.faulty:
         return f"{finding.outcome.name.replace('_', ' ')}: {name} fails on {domain}."
     if finding.outcome is Outcome.INCONCLUSIVE:
@@ -50,6 +52,12 @@ def explanation(finding: Described) -> list[str]:
         sign = "> 0" if finding.kind == "variogram" else "< 0"
         where = f"On {counted(finding)}, too many to print, " * (len(finding.points) > MOST_ROWS)
         lines = [f"{where}{form} = {finding.value:.6g} {sign}. {_why(finding)}", _how_sure(finding, form)]
+        lines += ["No smaller subset of the list fails."] * (finding.smallest and len(finding.points) > 1)
+    elif finding.outcome is Outcome.IMPRECISE:
+        lines = [
+            f"On {counted(finding)} {form} = {finding.value:.6g}, which has the wrong sign. The values are too coarse "
+            "to tell whether the formula is at fault too. Look for rounding, a table, or digits that cancel."
+        ]
     elif finding.outcome is Outcome.NOISE:
         lines = [_about_noise(finding)]
     elif finding.detail:
@@ -131,12 +139,6 @@ def advice(finding: Described) -> list[str]:
             f"The diagonal is zero, as for a distance. If {which} is meant as a variogram or a squared distance, "
             'test that with --variogram, or kind="variogram".'
         )
-    if finding.invalid_from is not None and finding.invalid_from < finding.dim:
-        lines.append(
-            f"In a large enough domain it fails from dimension {finding.invalid_from}; `mercer prove` says why."
-        )
-    if finding.imprecise:
-        lines.append("The code's error is far beyond float32's, which is a fault: `mercer check` fails it.")
     if finding.cholesky_fails and not finding.faulty:
         lines.append("Cholesky fails on these rows all the same. `mercer diagnose` with the same --data says why.")
     if finding.outcome is Outcome.INCONCLUSIVE:
@@ -151,9 +153,17 @@ def _dims(dims: list[int]) -> str:
     return f"dimensions {dims[0]} to {dims[-1]}" if consecutive else f"dimensions {', '.join(map(str, dims))}"
 
 
+def points_beside_argument(finding: Described) -> str:
+    lower = f" In dimension {finding.invalid_from} it found none." * (finding.invalid_from != finding.dim)
+    value = f"vᵀ{symbol(finding)}v = {finding.value:.6g}"
+    return f"The search found {counted(finding)} in {finding.domain} with {value}, too many to print.{lower}"
+
+
 def as_text(finding: Described) -> str:
     if finding.answer is not None:
         return repr(finding.answer)
+    if finding.argument is not None:
+        return f"{finding.argument!r}\n\n{plain(textwrap.fill(points_beside_argument(finding), 100))}"
     blocks = [headline(finding), *(f"{caption}\n{_aligned(table)}" for caption, table in tables(finding).items())]
     return plain("\n\n".join([*blocks, "\n".join(textwrap.fill(line, 100) for line in explanation(finding))]))
 

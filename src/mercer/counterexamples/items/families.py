@@ -51,7 +51,7 @@ def variants(proposer: Proposer, parents: Sequence[int]) -> list[int]:
 
     proposer.probe.budget.spend(DRAW_WORK * len(parents))
     source = random.Random(int(rng.integers(1 << 62)))
-    children = (items.draw(source, mutated(items.drawn[parent], source)) for parent in parents)
+    children = (items.redraw(parent, source, mutated(items.drawn[parent], source)) for parent in parents)
     return [child for child in children if child is not None]
 
 

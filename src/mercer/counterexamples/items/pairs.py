@@ -2,50 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.probe import KernelFault, Probe, real_matrix
 from mercer.counterexamples.result import Outcome
 from mercer.domains import Array
-from mercer.domains.items import Items, numbers_of, points_of
+from mercer.domains.items import ItemOutputs, Items, numbers_of, points_of
 from mercer.errors import InputError
 from mercer.runtime.budget import Budget
 
 PAIR_WORK = 1e-5  # nominal seconds for a small function in plain Python
 _PAIRS_AT_ONCE = 16  # between looks at the budget
 _ENTRIES_AT_ONCE = 4096  # in one call of a kernel on lists
-_SAMPLE = 5  # items from which a function's style is told
 _LARGEST = 10**300
 
 
-def adapt_items(
-    kernel: object, items: Items, *, style: str = "auto", parameters: Any = None, outputs: int | None = None
-) -> Kernel:
-    """The kernel with a `PairTable` for its matrix. Its source is still in two lists of items."""
-    adapted = adapt(
-        kernel, items.at(items.sample(np.random.default_rng(0), _SAMPLE)), style=style, parameters=parameters
-    )
-    if adapted.outputs > 1 or outputs not in (None, 1):
-        raise InputError("a kernel on items has one output; for more, make each item a pair (item, output)")
-
-    def on_numbers(function: Any) -> Any:
-        return function and (lambda points: function(items.at(points)))
-
-    table = PairTable(items, adapted.matrix, adapted.pair)
-    return replace(adapted, matrix=table, gram=on_numbers(adapted.gram), diag=on_numbers(adapted.diag), pair=None)
-
-
 class PairTable:
-    """Values are kept as the kernel gave them, so that integers and fractions stay exact."""
+    """Values are kept as the kernel gave them, so that integers and fractions stay exact.
 
-    def __init__(self, items: Items, on_lists: Callable[..., Any], pair: Callable[..., Any] | None = None) -> None:
-        self.items, self._on_lists, self._pair = items, on_lists, pair
+    With several outputs, `on_lists` gives its matrix item by item, and `items` becomes their `ItemOutputs`.
+    """
+
+    def __init__(
+        self, items: Items, on_lists: Callable[..., Any], pair: Callable[..., Any] | None = None, outputs: int = 1
+    ) -> None:
+        self.items, self._pair = (items, pair) if outputs == 1 else (ItemOutputs(items, outputs), None)
+        self._on_lists, self._outputs = on_lists, outputs
         self.is_single = False  # has a value come as float32, or coarser?
         self._rows: defaultdict[int, dict[int, Any]] = defaultdict(dict)
 
@@ -57,10 +43,12 @@ class PairTable:
         return float(max((row[number] for number, row in self._rows.items() if number in row), default=0))
 
     def afresh(self, X: Array, Z: Array) -> Any:
-        return self._on_lists(self.items.at(X), self.items.at(Z))
+        """With several outputs, each item must come with all of them, in order."""
+        return self._on_lists(self.items.at(X[:: self._outputs]), self.items.at(Z[:: self._outputs]))
 
     def values(self, rows: Sequence[int], columns: Sequence[int], budget: Budget | None = None) -> list[list[Any]]:
-        self._fill(dict.fromkeys(rows, columns), budget or Budget())
+        whole = self.items.whole if isinstance(self.items, ItemOutputs) else list
+        self._fill(dict.fromkeys(whole(rows), whole(columns)), budget or Budget())
         return [list(map(self._rows[row].__getitem__, columns)) for row in rows]
 
     def symmetric(self, X: Array, Z: Array, budget: Budget) -> Any:
@@ -108,9 +96,9 @@ class PairTable:
                     known[column] = value if type(value) is float else self._number(value, row, column)
 
     def _fill_block(self, rows: list[int], columns: Sequence[int], budget: Budget) -> None:
-        step = max(_ENTRIES_AT_ONCE // len(columns), 1)
+        step = max(_ENTRIES_AT_ONCE // len(columns), 1) * self._outputs
         for some in (rows[at : at + step] for at in range(0, len(rows), step)):
-            budget.spend(PAIR_WORK * len(some) * len(columns))
+            budget.spend(PAIR_WORK * len(some) * len(columns) / self._outputs)
             answer = self.afresh(points_of(some), points_of(columns))
             if np.shape(answer) != (shape := (len(some), len(columns))):
                 real_matrix(answer, shape, points_of(dict.fromkeys([*some, *columns])))  # which says what is wrong

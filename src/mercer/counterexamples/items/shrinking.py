@@ -15,6 +15,8 @@ from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.items.confirming import allowed_error
 from mercer.counterexamples.items.families import DRAW_WORK, attempt, variants
 from mercer.counterexamples.items.hunt import ItemHunt
+from mercer.counterexamples.items.pairs import PAIR_WORK
+from mercer.counterexamples.items.subsets import MOST_SUBSETS, count_below, smallest_failing
 from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.shrink.pruning import pruned, without
 from mercer.counterexamples.shrink.round_numbers import plainer_forms
@@ -25,9 +27,7 @@ _POOL = 160  # items among which to look for a smaller set
 _RESTARTS = 24  # in a row that find nothing smaller
 _FEW = 6  # items, which swapping alone reduces well
 _MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
-_MOST_SUBSETS = 400_000  # of one size, that are all tried
-_EIGENVALUE_WORK, _DETERMINANT_WORK = 2e-7, 3e-8  # nominal seconds for each entry of a stack of small matrices
-_AT_ONCE = 50_000  # rows of small matrices in one stack
+_EIGENVALUE_WORK = 2e-7  # nominal seconds for each entry of a stack of small matrices
 _STAGE_WORK = 1.0
 
 
@@ -119,7 +119,7 @@ class _Shrinker:
             stack = np.repeat(rows[None, :, members], len(pool), axis=0)
             stack[:, place, :] = stack[:, :, place] = rows.T
             stack[:, place, place] = diagonal
-            lowest = np.linalg.eigvalsh(self._scaled(stack, _EIGENVALUE_WORK))[:, 0]
+            lowest = np.linalg.eigvalsh(self._scaled(stack))[:, 0]
             lowest[members[:place] + members[place + 1 :]] = math.inf
             lowest[np.abs(lowest) < FAINT] = math.inf  # a set that is merely singular leads nowhere
             stalled = 0 if lowest.min() < least - FAINT else stalled + 1
@@ -130,35 +130,40 @@ class _Shrinker:
                 break
         return attempt(self._probe, [pool[member] for member in members])
 
-    def _scaled(self, stack: Array, work: float) -> Array:
-        self._probe.budget.spend(stack.size * work)
+    def _scaled(self, stack: Array) -> Array:
+        self._probe.budget.spend(stack.size * _EIGENVALUE_WORK)
         criterion = CRITERIA[self._probe.kind]
         scales = criterion.scales(stack, self.best.size)
         return criterion.restricted(stack / scales[:, None, :] / scales[:, :, None])
 
     def try_all_subsets(self) -> None:
-        """Smallest first. If no smaller set fails, one of this size does exactly when its determinant is negative."""
-        numbers = self._items.numbers
-        for size in range(1, len(self.best)):
-            if len(numbers) > _POOL or math.comb(len(numbers), size) > _MOST_SUBSETS:
+        numbers, size, budget = self._items.numbers, len(self.best), self._probe.budget
+        if size > 1:
+            if count_below(len(numbers), size) > MOST_SUBSETS or not budget.affords(PAIR_WORK * len(numbers) ** 2 / 2):
                 return
-            gram, subsets = self._probe(points_of(numbers)), itertools.combinations(range(len(numbers)), size)
-            flat = np.fromiter(itertools.chain.from_iterable(subsets), np.intp)
-            for chosen in np.array_split(flat.reshape(-1, size), len(flat) // _AT_ONCE + 1):
-                stack = self._scaled(gram[chosen[:, :, None], chosen[:, None, :]], _DETERMINANT_WORK)
-                determinants = np.linalg.det(stack)
-                if self.adopt(attempt(self._probe, [numbers[at] for at in chosen[determinants.argmin()]])):
-                    return
+            whole = Candidate(everyone := points_of(numbers), self._probe(everyone), kind=self._probe.kind)
+            error = 0.0 if self._is_exact else allowed_error(self._probe, self.best, self._hunt.typical or 0.0)
+            slack = np.diag(size * (FAINT * whole.scales**2 + error))  # a set within this does not count as failing
+            chosen = smallest_failing(whole.gram + slack, whole.kind, size, budget)
+            if chosen is not None and not self.adopt(attempt(self._probe, [numbers[at] for at in chosen])):
+                return
+        self._hunt.is_smallest = True
 
     def simplify(self) -> None:
-        """Change the strategy's choices for all the items alike, and for each on its own, until nothing is gained."""
+        """Change the strategy's choices for all the items alike, for pairs and for each, until nothing is gained."""
         from mercer.runtime.drawing import simpler, simpler_together
 
         before = None
         while before is not self.best:
             before = self.best
-            while any(self._replace(enumerate(choices)) for choices in simpler_together(self._drawn())):
-                pass
+            everyone = range(len(self.best))
+            pairs = itertools.combinations(everyone, 2) if len(everyone) <= _FEW else ()
+            for places in (everyone, *pairs):
+                while any(
+                    self._replace(zip(places, choices, strict=True))
+                    for choices in simpler_together([self._drawn()[place] for place in places])
+                ):
+                    pass
             for place in range(len(self.best)):
                 while any(self._replace([(place, choices)]) for choices in simpler(self._drawn()[place])):
                     pass
@@ -174,7 +179,7 @@ class _Shrinker:
         for place, choices in changes:
             if tuple(choices) != (old := drawn[numbers[place]]).choices:
                 self._probe.budget.spend(DRAW_WORK)
-                number = self._items.draw(random.Random(0), choices)
+                number = self._items.redraw(numbers[place], random.Random(0), choices)
                 if number is None or not drawn[number].complexity < old.complexity:
                     return False
                 numbers[place], is_changed = number, True

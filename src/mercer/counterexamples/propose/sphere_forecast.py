@@ -1,7 +1,7 @@
 """Forecast which spheres around a centre, in many dimensions, refute a kernel that depends only on distance.
 
 Each sphere holds some orthonormal bases with their opposites, which spread better than random points do. With one
-weight for the centre and one for each of two spheres, vᵀKv has three unknowns, and its entries are means of the profile.
+weight for the centre and one for each of two spheres, vᵀKv has three unknowns, and its entries are the profile's means.
 """
 
 from contextlib import suppress

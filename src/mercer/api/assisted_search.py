@@ -1,0 +1,78 @@
+"""Search with the prover's help. It may show a formula valid, or invalid where no set that fits in memory can."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.problems import Problem, Question
+from mercer.counterexamples.propose.lattice_forecast import Profile
+from mercer.counterexamples.propose.local_frames import axis_odds, middle, survey
+from mercer.counterexamples.result import Outcome, Result
+from mercer.formulas.formula import Formula
+from mercer.runtime.budget import Budget
+from mercer.views.finding_model import Described
+
+_GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for the prover to load
+_BEFORE, _AFTER = 0.25, 0.2  # shares of the time for the prover
+_LONGEST = 30.0  # seconds of which it gets those shares, if there is no nearer deadline
+_MANY = 100  # points; a lower dimension may then fail on more than the search can try
+_INSIDE, _LARGE = 0.8, 1e-5  # at this share of its support, a Gaussian is that large only if the cut is above rounding
+
+
+def search_with_prover(
+    question: Question, problems: Sequence[Problem], limits: Budget, search: Callable[..., Result]
+) -> Described:
+    """`search` is `search_in_turn`, bound to these problems and `limits`."""
+    seconds, is_formula = min(limits.seconds_left, _LONGEST), isinstance(question.kernel, Formula)
+
+    @cache
+    def is_for_prover() -> bool:
+        if is_suited := is_formula or _has_compact_support(problems[-1]):
+            limits.end_within(limits.seconds_left - _AFTER * seconds)
+        return is_suited
+
+    @cache
+    def valid() -> Described | None:
+        if not (is_for_prover() and is_formula):
+            return None
+        from mercer.api.prover_help import as_valid
+
+        return as_valid(question, problems, _BEFORE * seconds)
+
+    found = Described(**vars(search(is_settled=lambda: limits.work > _GLANCE and valid() is not None)))
+    is_open = found.outcome is Outcome.NONE_FOUND or (found.outcome is Outcome.NOISE and is_formula)
+    is_large = found.found and len(found.points) > _MANY and (found.dim > problems[0].domain.dim or not found.proved)
+    was_asked = is_formula or is_for_prover.cache_info().currsize  # code is only called within the search's time limit
+    if found.effort.interrupted or not ((is_open or is_large) and was_asked and is_for_prover()):
+        return found
+    with suppress(KeyboardInterrupt):
+        from mercer.api.prover_help import as_argued, as_refuted, lowest_refutation
+
+        if is_open and (proved := valid()):
+            return proved
+        share = _AFTER * seconds / (1 + (is_open and is_formula))
+        argument = lowest_refutation(question, problems, share)
+        if is_large:
+            return (
+                replace(found, argument=argument)
+                if argument is not None and argument.invalid_dims[0][0] <= found.dim
+                else found
+            )
+        with_points = as_refuted(question, problems, found, share) if is_formula else None
+        return with_points or (found if argument is None else as_argued(argument, problems, found))
+    return replace(found, effort=replace(found.effort, interrupted=True))
+
+
+def _has_compact_support(problem: Problem) -> bool:
+    """Only such code is judged by its formula. Other code may differ from a valid one by less than floats can show."""
+    probe = problem.probes(Budget())[0]
+    with suppress(KernelFault):
+        site = survey(probe, np.random.default_rng(0), middle(probe.domain), 1, axis_odds(probe))
+        profile = Profile.at(probe, site)
+        inside = abs(profile.read(np.array(_INSIDE * profile.support)) - profile.values[-1])
+        return bool(profile.support < profile.distances[-1] and inside > _LARGE * np.ptp(profile.values))
+    return False
