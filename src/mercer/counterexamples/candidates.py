@@ -1,6 +1,7 @@
 """A point set with its Gram matrix, and how badly that fails to be semidefinite."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -15,6 +16,7 @@ from mercer.domains import Array
 FAINT = 1e-11  # a scaled eigenvalue above −FAINT is the eigensolver's own rounding, or as good as
 _FEW = 20  # points, from which that rounding is taken to grow with their number
 _MANY = 700  # points from which finding one eigenvector alone repays loading SciPy
+_IN_PLACE = 400  # points, below which a factorisation need not let another thread run
 _TINY = 1e-300  # in place of 0 in a denominator
 _T = TypeVar("_T")
 
@@ -30,7 +32,7 @@ class _cached(Generic[_T]):
         return value
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # not frozen, which would triple the time to make one
 class Candidate:
     points: Array
     gram: Array
@@ -61,7 +63,7 @@ class Candidate:
 
     @_cached
     def negative(self) -> bool:
-        return self.falls_below(-FAINT * (1 if len(self) < _FEW else len(self)))
+        return self.falls_below(-FAINT * (1 if (count := len(self.points)) < _FEW else count))
 
     def falls_below(self, level: float) -> bool:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
@@ -145,6 +147,10 @@ def has_no_cholesky(matrix: NDArray[Any]) -> bool:
 def _has_cholesky_with(symmetric: Array, added_to_diagonal: Array | float) -> bool:
     shifted = symmetric.copy()
     shifted.ravel()[:: len(shifted) + 1] += added_to_diagonal
+    # SciPy's works in place and is twice as quick on small sets, but that does not repay loading it.
+    if len(shifted) < _IN_PLACE and (lapack := sys.modules.get("scipy.linalg.lapack")):
+        factor, failed_at = lapack.dpotrf(shifted.T, True, False, True)  # lower, not cleaned, overwritten
+        return not (failed_at or math.isnan(factor[-1, -1]))
     return not has_no_cholesky(shifted.T)  # in LAPACK's own order
 
 

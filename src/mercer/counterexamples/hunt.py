@@ -5,6 +5,7 @@ from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from mercer.counterexamples.shrink.pruning import trim
 from mercer.domains import Array, Rows
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
-_LARGE = 250  # points from which a factorisation outweighs handing it to the other core
+_LARGE = 400  # points from which a factorisation outweighs handing it to the other core
 _LONG = 0.1  # work after which a search is no longer about to end, so that a verdict can wait
 _WARY_MARGIN = 8 * MARGIN  # many tries would in the end catch a measurement of noise that is too low
 _CLEAR = 4  # times the numerical floor, or an asymmetry already excused: enough to be judged as it stands
@@ -39,6 +40,7 @@ _MOST_MOVED = 100  # points
 _DEEPENING_STEPS = 20
 _DEEPER, _DEEP_ENOUGH = 30, 1e-6  # the strength to aim for: this many times as much, and at least this
 _ALIKE = 1.5, 4.0  # the least and the most times a false alarm's depth within which a violation resembles it
+_DUE = attrgetter("due")
 
 
 @dataclass
@@ -115,7 +117,7 @@ class Hunt:
         if self._pending and (self.work >= self._pending.due or not self._queues):
             self._judge_pending()
         else:
-            self._propose(min(self._queues, key=lambda queue: queue.due))
+            self._propose(min(self._queues, key=_DUE))
         self.work += self.probe.budget.work - before
 
     def keep_to_forecasts(self) -> None:
@@ -140,13 +142,13 @@ class Hunt:
             self.faults += 1
             self._note_fault(proposal)
         elif proposal is not None:
-            self.largest = max(self.largest, len(proposal))
+            self.largest = max(self.largest, count := len(proposal.points))
             self.families[queue.name] = None
-            if len(proposal) < _LARGE or self.work < _LONG:
+            if count < _LARGE or self.work < _LONG:
                 self._judge(proposal)
             else:
                 self._judge_pending()
-                due = self.work + self.probe.budget.work - before + algebra_work(len(proposal))
+                due = self.work + self.probe.budget.work - before + algebra_work(count)
                 self._pending = _Pending(proposal, self._helper.submit(proposal.screen), due)
 
     def _note_fault(self, fault: KernelFault) -> None:

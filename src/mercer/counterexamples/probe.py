@@ -17,6 +17,7 @@ from mercer.runtime.time_limit import TimedOut
 
 MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB
 
+_DOUBLE = np.dtype(np.float64)
 _EXTREME = 1e240  # values beyond this or its inverse leave no room for sums and differences...
 _RESCALING = 2.0**200  # ...so they are divided or multiplied by this, which is exact
 _FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
@@ -44,6 +45,7 @@ class Probe:
         self.function, self.factor = kernel, float(CRITERIA[kind].sign)
         self.resolution = float(np.finfo(float).eps)  # of the coarsest type that the kernel has answered in
         self.stuck: KernelFault | None = None  # a call that had to be broken off
+        self.lengths: dict[bytes, tuple[Array, float]] = {}  # the kernel's own at a site, and the work that they took
         self._has_answered = False
         self._quickest: dict[int, tuple[float, int]] = {}  # by order of size: (seconds, entries) of the quickest call
 
@@ -89,9 +91,9 @@ class Probe:
         self.budget.spend(call_work(entries, X.shape[1]), forecast)
         answer = self._timed(X, Z, entries)
         matrix = real_matrix(answer, shape, X)
-        if isinstance(answer, np.ndarray) and answer.dtype.kind == "f" and answer.itemsize < matrix.itemsize:
+        if isinstance(answer, np.ndarray) and answer.itemsize < 8 and answer.dtype.kind == "f":
             self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
-        if finite:
+        if finite and not is_finite(matrix):
             require_finite(matrix, X)
         if not self._has_answered and 0 < (size := np.abs(matrix).max()) < math.inf:
             self.factor *= 1 / _RESCALING if size > _EXTREME else _RESCALING if size < 1 / _EXTREME else 1
@@ -139,7 +141,7 @@ def require_finite(matrix: Array, points: Array) -> None:
 
 def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
     """The answer as a new array of floats."""
-    if type(answer) is np.ndarray and answer.dtype == np.float64 and answer.shape == shape:  # nearly always
+    if type(answer) is np.ndarray and answer.dtype == _DOUBLE and answer.shape == shape:  # nearly always
         return answer.copy()
     try:
         matrix = np.asarray(answer)

@@ -142,9 +142,13 @@ def _take_turns(
 
     def until_found(rivals: list[Hunt]) -> None:
         last_call = math.inf
-        while (active := [hunt for hunt in rivals if not hunt.over]) and not any(hunt.confirmed for hunt in rivals):
-            # The last domain gets most: what fails in few dimensions usually fails in more, and sooner.
-            hunt = min(active, key=lambda hunt: hunt.work / (len(active) if hunt is active[-1] else 1))
+        while active := [hunt for hunt in rivals if not hunt.over]:
+            hunt = active[0]
+            if len(rivals) > 1:
+                if any(hunt.confirmed for hunt in rivals):
+                    return
+                # The last domain gets most: what fails in few dimensions usually fails in more, and sooner.
+                hunt = min(active, key=lambda hunt: hunt.work / (len(active) if hunt is active[-1] else 1))
             hunt.step()
             if hunt.fault is not None:
                 last_call = min(last_call, budget.work + _AFTER_A_FAULT)

@@ -31,7 +31,7 @@ class PairTable:
         self, items: Items, on_lists: Callable[..., Any], pair: Callable[..., Any] | None = None, outputs: int = 1
     ) -> None:
         self.items, self._pair = (items, pair) if outputs == 1 else (ItemOutputs(items, outputs), None)
-        self._on_lists, self._outputs = on_lists, outputs
+        self.on_lists, self._outputs = on_lists, outputs
         self.is_single = False  # has a value come as float32, or coarser?
         self._rows: defaultdict[int, dict[int, Any]] = defaultdict(dict)
 
@@ -44,7 +44,7 @@ class PairTable:
 
     def afresh(self, X: Array, Z: Array) -> Any:
         """With several outputs, each item must come with all of them, in order."""
-        return self._on_lists(self.items.at(X[:: self._outputs]), self.items.at(Z[:: self._outputs]))
+        return self.on_lists(self.items.at(X[:: self._outputs]), self.items.at(Z[:: self._outputs]))
 
     def values(self, rows: Sequence[int], columns: Sequence[int], budget: Budget | None = None) -> list[list[Any]]:
         whole = self.items.whole if isinstance(self.items, ItemOutputs) else list

@@ -12,11 +12,12 @@ from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.domains import Array, Box, Domain, Sphere
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
-_RUNGS = np.arange(9) / 8
+_FINE_LADDERS = np.outer(_LADDER, np.linspace(1 / 4, 1, 65))  # from the rung before each, up to it
+_LONGEST_KEY = 1000  # bytes; with more numbers than that, a site seldom comes again
 _ON_THE_EDGE = 1e-9  # of the width: how far rounding may leave a point outside
 _OFF_MIDDLE = 0.47  # of the width; many kernels are special at the middle itself
 _MOST_SKEWED = 400  # the ratio of squared lengths beyond which a direction is stretched no further
-_SURVEY_WORK = 3e-4
+_SURVEY_WORK = 3.4e-4
 _MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
 _MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
 
@@ -40,21 +41,35 @@ class Site:
         return Site(self.domain, self.centre, self.frame.sum(axis=0, keepdims=True) / self.dim**0.5)
 
     def widest(self, shape: Array) -> float:
-        """The spacing at which the shape spans the domain."""
-        offsets = np.dot(self.frame.T, shape.T)  # a row for each axis, since NumPy is slow along short rows
-        extents = np.maximum.reduce(offsets, axis=1) - np.minimum.reduce(offsets, axis=1)
-        sides = zip(self.domain.widths.tolist(), extents.tolist(), strict=True)
-        return min([width / extent for width, extent in sides if extent > 0], default=1.0)
+        return Laid(self, shape).widest
 
     def place(self, shape: Array, spacing: float) -> Array:
+        return Laid(self, shape).at(spacing)
+
+
+class Laid:
+    """A shape along a site's directions. `widest` is the spacing at which it spans the domain."""
+
+    def __init__(self, site: Site, shape: Array) -> None:
+        self._site = site
+        self._offsets = site.frame.T.dot(shape.T)  # a row for each axis, since NumPy is slow along short rows
+        self._least = np.minimum.reduce(self._offsets, 1).tolist()
+        self._most = np.maximum.reduce(self._offsets, 1).tolist()
+        sides = zip(site.domain.widths.tolist(), self._least, self._most, strict=True)
+        self.widest: float = min([width / (most - least) for width, least, most in sides if most > least], default=1.0)
+
+    def at(self, spacing: float) -> Array:
         """The shape, moved into the domain whole if it fits there, and else without the points that stick out."""
-        points = self.centre + np.dot(spacing * shape, self.frame)
-        if not isinstance(box := self.domain, Box):
-            return box.project(points)
-        if (nearest := box.project(points)).tobytes() == points.tobytes():
-            return nearest
-        nearest = box.project(points := box.shifted_inside(points))
-        if nearest.tobytes() == points.tobytes():
+        centre, box = self._site.centre, self._site.domain
+        if not isinstance(box, Box):
+            return box.project(centre + spacing * self._offsets.T)
+        axes = zip(centre.tolist(), box.low.tolist(), box.high.tolist(), self._least, self._most, strict=True)
+        moved = [
+            x + max(low - x - spacing * least, 0) - max(x + spacing * most - high, 0)
+            for x, low, high, least, most in axes
+        ]
+        nearest = box.project(points := (spacing * self._offsets).T + moved)
+        if spacing <= self.widest:
             return nearest
         inside = ~np.dot(np.abs(nearest - points) > _ON_THE_EDGE * box.widths, np.ones(box.dim, dtype=bool))
         return nearest.compress(inside, axis=0) if np.count_nonzero(inside) > 2 else nearest
@@ -126,31 +141,42 @@ def _reach(domain: Domain, directions: Array) -> Array:
 
 
 def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
-    """The multiple of each direction at which k(centre, ·) has gone through half of its change."""
-    domain, each = probe.domain, np.arange(len(directions))[:, None]
-    reach = _reach(domain, directions)[:, None]
-    is_inward = ((middle(domain) - centre) * directions).sum(axis=1, keepdims=True) >= 0
-    inwards = np.where(is_inward, directions, -directions)[:, None, :]
+    """The multiple of each direction at which k(centre, ·) has gone through half of its change.
+
+    A site that comes again is not measured again, but costs the same work, so that the families keep their shares.
+    """
+    if known := probe.lengths.get(key := centre.tobytes() + directions.tobytes()):
+        probe.budget.spend(known[1])
+        return known[0]
+    before = probe.budget.work
+    lengths = _measured_lengths(probe, centre, directions)
+    if len(key) <= _LONGEST_KEY:
+        probe.lengths[key] = lengths, probe.budget.work - before
+    return lengths
+
+
+def _measured_lengths(probe: Probe, centre: Array, directions: Array) -> Array:
+    domain, reach = probe.domain, _reach(probe.domain, directions)[:, None]
+    inwards = np.where(directions.dot(middle(domain) - centre)[:, None] >= 0, directions, -directions).T[:, :, None]
 
     def along(steps: Array) -> Array:
-        points = domain.project(centre + steps[:, :, None] * inwards)
-        return probe(centre[None], points.reshape(-1, domain.dim)).reshape(steps.shape)
+        points = domain.project((steps * inwards).reshape(domain.dim, -1).T + centre)
+        return probe(centre[None], points).reshape(steps.shape)
 
-    steps = reach * _LADDER
-    values = along(steps)
+    values = along(steps := reach * _LADDER)
     start = values[:, :1]  # not k(centre, centre), which may hold white noise
     change = np.abs(values - start)
     half = change.max() / 2
-    changes = (change > half).any(axis=1, keepdims=True)
-    for refinements_left in (2, 1, 0):
-        around = each * steps.shape[1] + np.maximum((change > half).argmax(axis=1, keepdims=True), 1)
-        before, after = steps.take(around - 1), steps.take(around)
-        if refinements_left:
-            steps = before + (after - before) * _RUNGS
-            change = np.abs(along(steps) - start)
-    short, past = change.take(around - 1), change.take(around)
-    crossing = np.minimum(np.fmax((half - short) / (past - short), 0), 1)
-    return np.where(changes, before + crossing * (after - before), reach / 2)[:, 0]
+    is_past = change > half
+    rungs = [max(rung, 1) for rung in is_past.argmax(axis=1).tolist()]
+    change = np.abs(along(steps := reach * _FINE_LADDERS.take(rungs, axis=0)) - start)
+    lengths = reach[:, 0] / 2
+    for at, rung in enumerate((change > half).argmax(axis=1).tolist()):
+        if is_past[at, rungs[at]]:
+            around = at, slice(max(rung, 1) - 1, max(rung, 1) + 1)
+            (before, after), (short, past) = steps[around].tolist(), change[around].tolist()
+            lengths[at] = before + (after - before) * (past > short and min(max((half - short) / (past - short), 0), 1))
+    return lengths
 
 
 def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:

@@ -11,7 +11,7 @@ from mercer.counterexamples.candidates import Candidate, algebra_work, examine
 from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.descent import descend, median
-from mercer.counterexamples.propose.local_frames import Site, axis_odds, free_dim, middle, some_centre, survey
+from mercer.counterexamples.propose.local_frames import Laid, Site, axis_odds, free_dim, middle, some_centre, survey
 from mercer.domains import Array, Domain, Rows, Sphere
 from mercer.domains.outputs import WithOutputs
 
@@ -100,14 +100,15 @@ class Proposer:
         dim = site.dim if rng.random() < _IN_THE_WHOLE_SLICE else int(rng.integers(1, site.dim + 1))
         site = site.first(dim)
         shape = design[rng.integers(len(design))](rng, dim, count)
-        widest, choice, fineness = site.widest(shape), rng.random(), rng.random()
+        laid, choice, fineness = Laid(site, shape), rng.random(), rng.random()
+        widest = laid.widest
         if choice < _AT_OWN_LENGTH:  # from 3 lengths down to 1/20, evenly in the logarithm
-            return site.place(shape, min(3 * 60**-fineness, widest * (1 - fineness / 2)))
+            return laid.at(min(3 * 60**-fineness, widest * (1 - fineness / 2)))
         if choice < _AT_OWN_LENGTH + _AS_WIDE:
             if isinstance(site.domain, Sphere):  # around the origin, so that it falls on great circles
                 return site.domain.project(shape[1:, :1] * site.centre + shape[1:, -1:] * site.frame[0] * widest)
-            return site.place(shape, widest * (1 - fineness**2))
-        return site.place(shape, widest * min(_FINEST, 0.01 / widest) ** fineness)  # down to 1/100 length at least
+            return laid.at(widest * (1 - fineness**2))
+        return laid.at(widest * min(_FINEST, 0.01 / widest) ** fineness)  # down to 1/100 length at least
 
 
 def scattered(proposer: Proposer) -> Proposals:
@@ -135,8 +136,8 @@ def lines(proposer: Proposer) -> Proposals:
     rng = proposer.rng
     for turn in itertools.count():
         site = proposer.site(1, rotated=turn % 4 == 3, central=0.6 if turn < 8 else 0.0)
-        shape = shapes.lattice("cubic", 1, 28 if turn < 16 else int(rng.integers(16, 100)))
-        yield proposer.attempt(site.place(shape, min(rng.uniform(*_LINE_SPACINGS), site.widest(shape))))
+        line = Laid(site, shapes.lattice("cubic", 1, 28 if turn < 16 else int(rng.integers(16, 100))))
+        yield proposer.attempt(line.at(min(rng.uniform(*_LINE_SPACINGS), line.widest)))
 
 
 def low_diagonal(proposer: Proposer) -> Proposals:
@@ -195,7 +196,8 @@ def lattices(proposer: Proposer) -> Proposals:
                 shape = shapes.shells(proposer.rng, site.dim, min(count, 96))
             phase = (phase + _GOLDEN) % 1
             # Spacings cover a factor of 4 below 2.6 lengths, where compact support ends.
-            points = site.place(shape, min(2.6, site.widest(shape)) * 4.0**-phase)
+            laid = Laid(site, shape)
+            points = laid.at(min(2.6, laid.widest) * 4.0**-phase)
             spent += call_work(len(points) ** 2, site.dim) / 2
             yield proposer.attempt(points)
 
