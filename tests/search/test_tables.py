@@ -122,8 +122,10 @@ def test_labels_never_change_the_points(tmp_path, text, columns):
         ("x y\n1 0.5 2\n2 1.5 4\n", "column 1 may hold row numbers"),
         ("x y\n0.5 1 2\n1.5 2 4\n", "no column 'x'"),
         ("x (m) y (m)\n0.5 1\n1.5 2\n", "no column 'x'"),
-        ("kind,x,y\n" + ROWS + "Mean,2.08,401.1\n", r"line 5 \('Mean'\) may sum up"),
-        ("kind,x,y\n" + ROWS + "Gesamt,6.25,1203.375\n", r"line 5 \('Gesamt'\) may sum up"),
+        ("kind,x,y\n" + ROWS + "Mean,2.08,401.1\n", "row 'Mean' may sum up"),
+        ("kind,x,y\n" + ROWS + "Gesamt,6.25,1203.375\n", "last row may sum up"),
+        ("x,y\n0.5,1200.25\n-1.25,3\n7,0.125\n6.25,1203.38\n", "last row may sum up"),
+        ("x,y\n" + "1,2.5\n" * 300 + "300,750\n", "last row may sum up"),
         ("x,y\n1,2\n#3,4\n", "line 3, column 1 holds '#3'"),
     ],
 )
@@ -137,3 +139,10 @@ def test_a_matrix_keeps_its_dtype_and_what_is_not_finite(tmp_path):
     assert tables.read_array(path).dtype == np.float32
     (path := tmp_path / "matrix.csv").write_text(",a,b\na,1,nan\nb,-inf,NaN\n")
     np.testing.assert_array_equal(tables.read_array(path), [[1, np.nan], [-np.inf, np.nan]])
+
+
+@pytest.mark.parametrize(
+    "rows", [[[0], [1], [2], [3]], [[0, 0], [2.5, 0], [0, 1], [2.5, 1]], [[1], [-1], [2], [-2], [0]]]
+)
+def test_a_last_row_that_adds_up_by_chance_is_a_point(tmp_path, rows):
+    assert read(tmp_path, "".join("\t".join(map(str, row)) + "\n" for row in rows)) == rows

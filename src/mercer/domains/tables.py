@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import filterfalse, zip_longest
+from itertools import filterfalse, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -21,27 +21,18 @@ MAX_MIB = {".npy": 4096, "text": 64}  # a table takes some twenty times its size
 _HEAD = 200  # lines that show a long table's layout
 _Columns = Sequence[str | int]
 _Table = list[tuple[int, list[str]]]  # each row with its line number
-
-
-def _notation(point: str, group: str) -> tuple[str, dict[int, int | None]]:
-    """What a number looks like, and how to make it one that Python reads."""
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)"
-    pattern = rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
-    return pattern, str.maketrans(point, ".", f"{group} '’")
-
-
-_NUMBERS = {".": _notation(".", ","), ",": _notation(",", ".")}  # by decimal mark
+_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{1} '’]\d{{3}})+)(?:[{0}]\d*)?|[{0}]\d+)(?:[eE][+-]?\d+)?"
+_MARKS = ".,", ",."  # for decimals, and for thousands
 _NOT_FINITE = "(?i:nan|-?inf)"
 _MISSING = r"(?i:n/a|null)|NA|#N/A|#[A-Z/0]+[!?]"  # a number's place, never a heading or a comment
-_is_number = re.compile("|".join([_NUMBERS["."][0], _NUMBERS[","][0], _NOT_FINITE, _MISSING])).fullmatch
+_is_number = re.compile("|".join([*(_NUMBER.format(*marks) for marks in _MARKS), _NOT_FINITE, _MISSING])).fullmatch
 _NUMERAL = re.compile(rf"(?<![#\d])\d|^{_NOT_FINITE}$")
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|mean|average)\b")
 
 
 def read_points(path: Path, columns: _Columns = ()) -> Rows:
     """One point for each row. `columns` chooses the coordinates, by their names or their positions from 1."""
-    array = read_array(path, columns, finite=True)
-    return rows_of(array, columns if path.suffix.lower() == ".npy" else ())
+    return rows_of(read_array(path, columns, finite=True), columns if path.suffix.lower() == ".npy" else ())
 
 
 def read_array(path: Path, columns: _Columns = (), finite: bool = False) -> NDArray[Any]:
@@ -86,9 +77,9 @@ def _from_text(text: str, columns: _Columns, finite: bool) -> Array:
         with suppress(InputError, ValueError, IndexError):
             lines, _, used = _layout("\n".join(head), delimiter, columns)
             plain = np.loadtxt(text.split("\n")[lines[0] - 1 :], float, None, delimiter.strip(" ") or None, ndmin=2)
-            return Rows.of(plain[:, used]).data
+            return _without_total(Rows.of(plain[:, used]).data, [], finite)
     lines, cells, used = _layout(text, delimiter, columns)
-    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), lines, cells[0])
+    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), cells[0], finite)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -149,31 +140,29 @@ def _split_header(table: _Table) -> tuple[list[str], _Table]:
 def _numbers(lines: list[int], columns: dict[int, list[str]], finite: bool) -> Array:
     """The values, with whichever decimal mark fits every cell."""
     comma = next((cell for column in columns.values() for cell in column if "," in cell), None)
-    misfits = {point: _first_misfit(columns, _NUMBERS[point][0], finite) for point in (".," if comma else ".")}
-    fitting = [point for point, misfit in misfits.items() if not misfit]
-    if not fitting:
+    misfits = {}
+    for marks in _MARKS if comma else _MARKS[:1]:
+        fits = re.compile(_NUMBER.format(*marks) + f"|{_NOT_FINITE}" * (not finite)).fullmatch
+        firsts = ((at, cell) for at, column in columns.items() for cell in islice(filterfalse(fits, column), 1))
+        misfits[marks] = min(((columns[at].index(cell), at, cell) for at, cell in firsts), default=None)
+    if not (fitting := [marks for marks, misfit in misfits.items() if not misfit]):
         row, at, cell = max(filter(None, misfits.values()))
         problem = f"holds {cell[:40]!r}, which is not a number" if cell else "is empty"
         raise InputError(f"line {lines[row]}, column {at + 1} {problem}; mend it, or choose others with --columns")
     if len(fitting) == 2:
         raise InputError(f"the comma in {comma!r} may mark decimals or thousands; save it without")
-    to_python = _NUMBERS[fitting[0]][1]
+    to_python = str.maketrans(fitting[0][0], ".", f"{fitting[0][1]} '’")
     return np.array(["\n".join(column).translate(to_python).split("\n") for column in columns.values()], float).T
 
 
-def _first_misfit(columns: dict[int, list[str]], number: str, finite: bool) -> tuple[int, int, str] | None:
-    fits = re.compile(number if finite else f"{number}|{_NOT_FINITE}").fullmatch
-    firsts = {at: next(filterfalse(fits, column), None) for at, column in columns.items()}
-    return min(((columns[at].index(cell), at, cell) for at, cell in firsts.items() if cell is not None), default=None)
-
-
-def _without_total(values: Array, lines: list[int], labels: list[str]) -> Array:
+def _without_total(values: Array, labels: list[str], finite: bool) -> Array:
     """A last row that is called a total, and is one, is no point. A row that is only one of the two is refused."""
-    named = [labels.index(label) for label, count in Counter(labels).items() if count == 1 and _SUMMARY.match(label)]
-    adds_up = not _is_number(labels[-1]) and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-3, atol=0)
-    if adds_up and named == [len(values) - 1]:
+    named = [label for label, count in Counter(labels).items() if count == 1 and _SUMMARY.match(label)]
+    adds_up = np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-3, atol=0)
+    if adds_up and named and named == labels[-1:]:
         return values[:-1]
-    if named or (adds_up and len(values) > 3 and values[-1].all()):
-        row = named[0] if named else -1
-        raise InputError(f"line {lines[row]} ({labels[row][:40]!r}) may sum up other rows; remove or rename it")
+    terms = np.count_nonzero(values[:-1, values[-1] != 0], axis=0).max(initial=0)  # two may be chance, as in 0, 1, 2, 3
+    if named or (adds_up and terms > 2 and (finite or len(values) != len(values.T))):  # so may a matrix's row
+        row = f"the row {named[0][:40]!r}" if named else "the last row"
+        raise InputError(f"{row} may sum up other rows; remove it or, if it is a point, rename it or move it up")
     return values
