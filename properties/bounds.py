@@ -15,6 +15,7 @@ EPS = float(np.finfo(np.float64).eps)
 UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy
 
 _WRONG = "gives a wrong result"
+_PLAINLY_WRONG = 1e-3  # nobody would put a larger error down to rounding
 
 
 def rounding(terms: int) -> float:
@@ -62,10 +63,9 @@ class Expected:
         allowed = float(np.broadcast_to(self.error, actual.shape)[worst])
         allowance = f"at most {allowed:.0e}" if allowed > 2 * UNDERFLOW else "none of it"
         digits = _digits_to_differ(got, wanted)
-        message = (
-            f"{what} {got:.{digits}g}{_place(worst, actual)}, not {wanted:.{digits}g}"
-            f" (off by {abs(got - wanted):.1e}; rounding explains {allowance})"
-        )
+        message = f"{what} {got:.{digits}g}{_place(worst, actual)}, not {wanted:.{digits}g}"
+        if abs(got - wanted) < _PLAINLY_WRONG * max(abs(wanted), 1):
+            message += f" (off by {abs(got - wanted):.1e}; rounding explains {allowance})"
         raise Mismatch(message, expected=self.value, actual=actual, call=call, wrong_entries=~(excess <= 0))
 
 

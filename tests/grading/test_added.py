@@ -108,6 +108,19 @@ def test_a_general_mistake_gets_its_hint(products, function, hint):
     assert (found.status, found.hint[: len(hint) or None]) == ("failed", hint)
 
 
+def test_a_misread_parameter_gets_its_hint(tmp_path):
+    checks = "from mercer.grading.inputs import normal, number\n"
+    checks += "given = st.fixed_dictionaries({'x': normal(4), 'width': number(0.5, 2), 'power': st.integers(2, 4)})"
+    solution = "def f(x, width, power): return np.cos(x / width**2) ** power"
+    assignment = course(tmp_path, solution, "inputs = 'checks.py:given'", checks)
+    for words, function in {
+        "you do not use width": lambda x, width, power: np.cos(x) ** power,
+        "the root of width": lambda x, width, power: np.cos(x / width) ** power,
+        "power − 1 in place of power": lambda x, width, power: np.cos(x / width**2) ** (power - 1),
+    }.items():
+        assert words in mark(assignment, function).hint
+
+
 def test_a_failing_case_is_shrunk_inside_the_instructors_inputs(tmp_path):
     checks = "long = st.fixed_dictionaries({'v': st.lists(st.floats(1, 50), min_size=9, max_size=40)})"
     assignment = course(tmp_path, "def f(v): return sum(v)", "inputs = 'checks.py:long'", checks)

@@ -60,9 +60,13 @@ def test_a_faulty_method_costs_its_own_points_alone(tmp_path):
     assert "0.5 times" in students["both"]["functions"]["predict"]["hint"]
 
 
-def test_verify_agrees_and_leaves_the_class_as_it_was(tmp_path):
-    write(tmp_path, {"solution.py": RIDGE, "checks.py": CHECKS, "assignment.toml": COURSE})
-    exec(WRONG_KERNEL, namespace := {})
+STATIC = RIDGE.replace("def kernel(self, A, B)", "@staticmethod\n    def kernel(A, B)").replace("/ self.width", "/ 2")
+
+
+@pytest.mark.parametrize("solution", [RIDGE, STATIC], ids=["method", "static method"])
+def test_verify_agrees_and_leaves_the_class_as_it_was(solution, tmp_path):
+    write(tmp_path, {"solution.py": solution, "checks.py": CHECKS, "assignment.toml": COURSE})
+    exec(solution.replace("axis=2) /", "axis=2) *"), namespace := {})
     before = dict(vars(namespace["Ridge"]))
     assert mercer.verify(namespace, tmp_path / "assignment.toml").score == 2
     assert vars(namespace["Ridge"]) == before

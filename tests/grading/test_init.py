@@ -61,7 +61,7 @@ SHAPES = {
     "GAUSSIAN_PROCESS": [
         ("Ks.T @ Ki @ self.Y", "np.linalg.solve(self.K, Ks).T @ self.Y", 2),
         ("- Ks.T @ Ki @ Ks", "+ Ks.T @ Ki @ Ks", 1),
-        ("self.sigma_f**2", "self.sigma_f", 0),
+        ("self.sigma_f**2", "self.sigma_f", 1),  # predict is right once kernel is
     ],
     "PERCEPTRON": [
         ("state = state + [(rate * y, x)]", "state = (*state, (rate * y, x.copy()))", 1),

@@ -1,5 +1,7 @@
 """What `mercer init --solution` takes each function of a solution for. The expected readings are model-labelled."""
 
+import re
+
 import pytest
 
 from mercer.grading.drafting.survey import survey
@@ -64,15 +66,39 @@ OTHERS = [
 # The draft must draw these shapes, and compare in this way.
 DRAFTS = [
     ("reach, X", "np.tanh(X / reach)", "reach, X (n, d)", "values"),
+    (
+        "w, feats, labels",
+        "np.maximum(0, 1 - labels * (feats @ w)).sum()",
+        "w (d,), feats (n, d), labels (n,)",
+        "values",
+    ),
+    ("orig, recon", "((orig - recon) ** 2).sum(axis=1).mean()", "orig (n, d), recon (n, d)", "values"),
+    ("c, Xtr, Xte", "np.exp(-_sq(Xte, Xtr)) @ c", "c (n,), Xtr (n, d), Xte (m, d)", "values"),
+    ("X1, X2", "np.cos(X1 - X2.T)", "X1 (n, 1), X2 (m, 1)", "values"),
+    ("x_new, x_train", "np.sinc(x_new[:, None] - x_train).sum(axis=1)", "x_new (m,), x_train (n,)", "values"),
+    ("pred, truth", "np.mean(pred == truth)", "pred (n,) labels below c, truth (n,) labels below c", "values"),
+    ("y, n_classes", "np.eye(n_classes)[y]", "y (n,) labels below c, n_classes = c", "values"),
+    ("K, idx", "K[:, idx]", "K (n, n) positive definite, idx (m,) indices", "values"),
+    ("M", "bool(np.linalg.eigvalsh(M)[0] > 0)", "M (n, n) symmetric", "values"),
+    ("adj", "np.diag(adj.sum(1)) - adj", "adj (n, n) graph", "values"),
+    ("X, options", "X ** options['degree']", "X (n, d), options a dict", "values"),
+    ("A, B", "len(A & B) / len(A | B)", "A a set, B a set", "values"),
+    ("seqs: list[str]", "[s.count('ab') for s in seqs]", "seqs a list of strings", "values"),
+    ("X, spread=False", "(X.mean(0), X.std(0)) if spread else X.mean(0)", "X (n, d), spread", "values"),
     ("X, y, lam", "lambda Z: Z @ np.linalg.solve(X.T @ X + lam, X.T @ y)", "X (n, d), y (n,), lam, Z (m, d)", "values"),
     ("y, folds", "[part.mean() for part in np.split(y, folds)]", "y (12,), folds", "values"),
     ("X_train, x", "np.linalg.norm(X_train - x, axis=1).min()", "X_train (n, d), x (d,)", "values"),
-    ("K, n_components", "np.linalg.eigh(K)[1][:, -n_components:]", "K (n, n), n_components", "columns_up_to_sign"),
+    (
+        "K, n_components",
+        "np.linalg.eigh(K)[1][:, -n_components:]",
+        "K (n, n) positive definite, n_components = k",
+        "columns_up_to_sign",
+    ),
     ("X, k", "_top(X, k) @ X.T, np.linalg.svd(X)[1]", "X (n, d), k", ["rows_up_to_sign", "values"]),
     ("X, k", "X @ _top(X, k).T @ _top(X, k)", "X (n, d), k", "values"),
     ("a: np.ndarray, b: np.ndarray, ell: float", "1 / (1 + _sq(a, b) / ell)", "a (n, d), b (m, d), ell", "values"),
     ("x", "[x[0] ** 2, x[0] * x[1]]", "x (2,)", "values"),
-    ("s: str, t: str", "len(set(s)) + s.count(t[0])", "s, t", "values"),
+    ("s: str, t: str", "len(set(s)) + s.count(t[0])", "s a string, t a string", "values"),
     ("X, y, kernel", "sum(t * kernel(x, X[0]) for x, t in zip(X, y))", "X (n, d), y (n,), kernel", "values"),
 ]
 
@@ -95,7 +121,22 @@ def test_a_function_that_is_nearly_the_lectures_is_the_courses_own(tmp_path):
 
 def test_inputs_and_comparisons_are_drafted(tmp_path):
     for entries, (_, body, *expected) in zip(surveyed(tmp_path, DRAFTS), DRAFTS, strict=True):
-        assert [[added.shapes, added.compare, added.obstacle] for added in entries.added] == [[*expected, ""]], body
+        (added,) = entries.added
+        shapes = re.sub(r" [\d.]+ to [\d.]+| ±1", "", added.shapes)
+        assert [shapes, added.compare, added.obstacle] == [*expected, ""], body
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        ("X, seed", "np.random.default_rng(seed).permutation(X)"),
+        ("X, rng", "X + rng.normal(size=X.shape)"),
+        ("X", "X @ np.random.RandomState(0).randn(X.shape[1])"),
+    ],
+)
+def test_random_draws_are_not_compared_unasked(row, tmp_path):
+    (entries,) = surveyed(tmp_path, [row])
+    assert "draws random numbers" in entries.added[0].obstacle
 
 
 def test_students_are_spared_the_edges_at_which_the_solution_breaks_down(tmp_path):

@@ -99,12 +99,16 @@ class References:
         """For a method, the solution's own object is first taken through the calls that the student's has had."""
         owner, _, method = name.partition(".")
         (_, arguments, keywords), *later = calls
-        result = twin = self._functions[owner](*arguments, **keywords)
-        if method and (later[-1][0] != method or any(f"{owner}.{call[0]}" not in self._methods for call in later)):
+        if not method:
+            return self._functions[name](*arguments, **keywords)
+        if not self._methods.issuperset([name, *(f"{owner}.{call[0]}" for call in later)]):
             raise ValueError("not a graded method")
-        for each, arguments, keywords in later if method else ():
-            result = getattr(twin, each)(*arguments, **keywords)
-        return result
+        if not later:  # a static method
+            return getattr(self._functions[owner], method)(*arguments, **keywords)
+        twin = self._functions[owner](*arguments, **keywords)
+        for each, arguments, keywords in later[:-1]:
+            getattr(twin, each)(*arguments, **keywords)
+        return getattr(twin, method)(*later[-1][1], **later[-1][2])
 
     def _call_back(self, exchange: wire.Exchange, position: int, /, *arguments: Any, **keywords: Any) -> Any:
         result = decode(_read(exchange(pickle.dumps(wire.Callback(position, _plain(arguments), _plain(keywords))))))

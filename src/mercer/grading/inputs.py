@@ -39,6 +39,18 @@ def positive(rng: Generator, *shape: int) -> Any:
 
 
 @Seeded
+def falling(rng: Generator, size: int) -> Any:
+    """Positive and distinct, the largest first, as eigenvalues are listed."""
+    return np.round(np.cumsum(rng.uniform(0.1, 1, size))[::-1], DECIMALS)
+
+
+@Seeded
+def indices(rng: Generator, size: int, limit: int) -> Any:
+    """Distinct positions below the limit."""
+    return rng.permutation(limit)[:size]
+
+
+@Seeded
 def signs(rng: Generator, *shape: int) -> Any:
     """The labels −1 and 1."""
     return 2.0 * classes.make(rng, 2, *shape) - 1
@@ -65,6 +77,27 @@ def symmetric(rng: Generator, size: int) -> Any:
 
 
 @Seeded
+def distances(rng: Generator, size: int) -> Any:
+    """Between each pair of some points."""
+    points = normal.make(rng, size, size)
+    return np.linalg.norm(points[:, None] - points, axis=2)
+
+
+@Seeded
+def graph(rng: Generator, size: int) -> Any:
+    """The weights of an undirected, connected graph with no loops."""
+    is_edge = (rng.random((size, size)) < 0.5) | np.eye(size, k=1, dtype=bool)
+    weights = np.triu(positive.make(rng, size, size) * is_edge, 1)
+    return weights + weights.T
+
+
+@Seeded
+def examples(rng: Generator, count: int, size: int) -> list[tuple[list[float], int]]:
+    """Points as lists, each with its label −1 or 1."""
+    return list(zip(normal.make(rng, count, size).tolist(), map(int, signs.make(rng, count)), strict=True))
+
+
+@Seeded
 def orthonormal(rng: Generator, rows: int, columns: int) -> Any:
     """Its columns are orthonormal, or its rows if they are fewer."""
     size = max(rows, columns)
@@ -80,3 +113,14 @@ def number(rng: Generator, low: float, high: float) -> float:
 def word(rng: Generator, length: int) -> str:
     """Over few letters, so that two words have parts in common."""
     return "".join(rng.choice(list("abc"), length))
+
+
+@Seeded
+def words(rng: Generator, count: int, length: int) -> list[str]:
+    return [word.make(rng, length) for _ in range(count)]
+
+
+@Seeded
+def subset(rng: Generator, limit: int) -> set[int]:
+    """Of the whole numbers below the limit, and never empty."""
+    return set(indices.make(rng, rng.integers(1, limit), limit).tolist())

@@ -33,6 +33,7 @@ class Marker:
         self._unrun: dict[str, Mark] = {}
         self._unconfirmed: set[str] = set()
         self._helped: dict[str, tuple[str, ...]] = {}  # items that were judged with these helpers replaced
+        self._waiting: dict[str, tuple[str, ...]] = {}  # and those whose helpers could not be
 
     def mark(self) -> Marking:
         self._sessions.each(self._items, self._run, self._record_stop)
@@ -147,6 +148,7 @@ class Marker:
             self._flaws[item.name] = replace(flaw, hint=hint)
         elif not (retrial.was_helped and self._assignment.marking.follow_through):
             self._flaws[item.name] = replace(flaw, hint=f"It calls {helpers}, which is not right yet: mend that first.")
+            self._waiting[item.name] = retrial.helpers
         else:
             self._accept(item, retrial)
 
@@ -188,7 +190,8 @@ class Marker:
         else:
             return Mark("passed", cases=cases)
         shown = () if mark.status == "missing" else item.defines
-        return replace(mark, helpers=helpers, source="\n\n\n".join(filter(None, map(self._definitions.text, shown))))
+        source = "\n\n\n".join(filter(None, map(self._definitions.text, shown)))
+        return replace(mark, helpers=helpers, source=source, waits_for=self._waiting.get(item.name, ()))
 
     def _claim_mark(self, claim: Item) -> Mark:
         mark, statuses = self._mark(claim), {name: self._status(name) for name in claim.subjects}

@@ -30,6 +30,7 @@ class Mark:
     edges: tuple[str, ...] = ()  # in words, where it fails only there
     helpers: tuple[str, ...] = ()  # faulty functions that it calls: it was judged with right ones in their place
     source: str = ""  # the student's own definition
+    waits_for: tuple[str, ...] = ()  # faulty functions that it calls, for which no right ones were at hand
 
 
 @dataclass(frozen=True)

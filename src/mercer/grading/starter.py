@@ -7,6 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mercer.grading.added.answers import Answer
+from mercer.grading.added.comparing import WORDS
+from mercer.grading.added.contracts import Solution
 from mercer.grading.assignment import Assignment, Item
 from mercer.grading.drafting.outline import Node, definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
@@ -15,8 +20,10 @@ from mercer.properties.catalogue import TITLES
 from mercer.properties.edges import EDGES
 from mercer.properties.forms import Form
 from mercer.properties.signatures import OPTIONAL, REQUIRED
+from mercer.runtime.calls import quiet
 
 WIDTH = 110  # of a docstring, before it is indented
+_SHOWN_PARTS = 4
 
 
 def assignment_text() -> str:
@@ -57,9 +64,29 @@ def _stub(name: str, assignment: Assignment) -> str:
     found, nodes = added.solution.definitions[name], definitions(read_statements(added.solution_file))
     if isinstance(nodes.get(name), ast.ClassDef):
         return "\n\n".join(_class(name, found, nodes, described))
+    described = described or ([summary(nodes[name])] if name in nodes and item.name != name else [])
     return _function(
-        name, header(found), described or ([summary(nodes[name])] if name in nodes and item.name != name else [])
+        name, header(found), [*described, *([] if added.scenario or not added.inputs else _shapes(added.solution))]
     )
+
+
+def _shapes(solution: Solution) -> Iterator[str]:
+    """By an example in which as many lengths as possible differ."""
+
+    def variety(answer: Answer) -> tuple[int, int]:
+        values = (*answer.case.values(), *answer.arrays)
+        lengths = {length for value in values for length in getattr(value, "shape", ()) if length > 1}
+        return len(lengths), sum(lengths)
+
+    with quiet():
+        answer = max(map(solution.answer, filter(solution.solves, solution.samples)), key=variety, default=None)
+    if answer is None:
+        return
+    if arrays := [f"{name} {value.shape}" for name, value in answer.case.items() if isinstance(value, np.ndarray)]:
+        results = ", ".join(str(each.shape) if each.ndim else "a number" for each in answer.arrays[:_SHOWN_PARTS])
+        yield f"Shapes, for example: {', '.join(arrays)} -> {results}{', …' * (len(answer.arrays) > _SHOWN_PARTS)}"
+    if freedoms := [WORDS[word] for word in dict.fromkeys(answer.hows) if word in WORDS]:
+        yield f"The result is compared up to {listed(freedoms)}."
 
 
 def _specification(item: Item, form: Form, assignment: Assignment) -> Iterator[str]:

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from mercer.grading.assignment import Assignment
+from mercer.grading.fairness import listed
 from mercer.grading.results import Mark, Marking, Mistake
 
 _UNEXPLAINED = "A wrong result, with no single likely cause"
 _ABSENT = "No function has this name"
 _WITHOUT_HINT = {
-    "edge_only": "Wrong only on extreme inputs",
     "broken": "Its definition does not compile or run",
     "timed_out": "Ran out of time",
     "crashed": "Crashed or ended Python",
@@ -42,6 +42,8 @@ def slips(assignment: Assignment, marking: Marking, defined: Collection[str]) ->
 
 def _description(mark: Mark) -> str:
     raised = _RAISED.search(mark.message)
+    if mark.edges and not mark.hint:
+        return f"Wrong only on {listed(mark.edges)}"
     return mark.hint or _WITHOUT_HINT.get(mark.status) or (f"It raises {raised[1]}" if raised else _UNEXPLAINED)
 
 

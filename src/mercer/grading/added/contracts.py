@@ -103,6 +103,9 @@ class Solution:
         with inside(self.folder):
             return perform(self.definitions, [call])[0]
 
+    def solves(self, case: Case) -> bool:
+        return self._solve(case) is not None
+
     def _solve(self, case: Case) -> Nested | None:
         outcome = self._outcome(call_on(self.pattern, case))
         return outcome.result if outcome.value is not None and np.isfinite(outcome.value).all() else None

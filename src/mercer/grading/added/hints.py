@@ -4,10 +4,13 @@ A hint is offered only if undoing that mistake makes every result right.
 """
 
 import contextlib
+import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, permutations
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS, aligned
 from mercer.kernels.arguments import Array
 from mercer.properties.hints.inference import Trial
+from mercer.properties.model import Case
 from mercer.runtime.nested import Nested, parts
 
 FEWEST_RESULTS = 3  # that are wrong: any two numbers differ by a factor
@@ -47,7 +51,7 @@ def likely_mistake(trials: Sequence[Trial]) -> str:
         return ""
     with np.errstate(all="ignore"):
         numbers = [each for each in results if each.actual is not None]
-        return next(_reordered(numbers), "") or next(_in_each_part(numbers), "") or next(_swapped(results), "")
+        return next(_reordered(numbers), "") or next(_in_each_part(numbers), "") or next(_misread(results), "")
 
 
 def _is_numbers(trial: Trial) -> bool:
@@ -75,17 +79,54 @@ def _reordered(results: Sequence[_Result]) -> Iterator[str]:
                 yield "The parts of your result are right, but you return them in the wrong order."
 
 
-def _swapped(results: Sequence[_Result]) -> Iterator[str]:
-    def is_swapped(result: _Result, first: str, second: str) -> bool:
+def _misread(results: Sequence[_Result]) -> Iterator[str]:
+    """Its results are the solution's on other arguments."""
+
+    def fits(result: _Result, change: Callable[[Case], Case]) -> bool:
         answer = result.answer
-        case = {**answer.case, first: answer.case[second], second: answer.case[first]}
+        try:
+            case = {**answer.case, **change(answer.case)}
+        except (ArithmeticError, TypeError, ValueError):  # not a number in every case, or none that has a root
+            return False
         if (value := answer.solve(case)) is None or result.actual is None:
             return value is None and result.actual is None
         return _accepts(Answer(case, value, answer.compare, answer.solve), result.actual)
 
-    for first, second in combinations(results[0].answer.case, 2):
-        if all(is_swapped(each, first, second) for each in results):
-            yield f"You use {first} in place of {second}, and {second} in place of {first}: check their order."
+    for hint, change in _misreadings(results[0].answer.case):
+        if all(fits(each, change) for each in results):
+            yield hint
+
+
+def _misreadings(case: Case) -> Iterator[tuple[str, Callable[[Case], Case]]]:
+    def swapped(first: str, second: str, case: Case) -> Case:
+        return {first: case[second], second: case[first]}
+
+    def changed(name: str, change: Callable[[Any], Any], case: Case) -> Case:
+        return {name: change(case[name])}
+
+    for first, second in combinations(case, 2):
+        hint = f"You use {first} in place of {second}, and {second} in place of {first}: check their order."
+        yield hint, partial(swapped, first, second)
+    for name, value in case.items():
+        for text, change in _MISREADINGS.get(type(value), {}).items():
+            yield f"Your result is the right one for {text.format(name)}.", partial(changed, name, change)
+
+
+_MISREADINGS: dict[type, dict[str, Callable[[Any], Any]]] = {
+    float: {
+        "{0} = 0: you do not use {0}": lambda x: 0.0,
+        "{0} = 1: you do not use {0}": lambda x: 1.0,
+        "−{0} in place of {0}": operator.neg,
+        "{0}² in place of {0}": lambda x: x * x,
+        "the root of {0} in place of {0}: look for a missing square": math.sqrt,
+        "1/{0} in place of {0}": lambda x: 1 / x,
+        "twice {0}": lambda x: 2 * x,
+        "half of {0}": lambda x: x / 2,
+        "√2 times {0}: look for a factor 2 beside {0}²": lambda x: x * math.sqrt(2),
+        "{0}/√2: look for a factor 2 beside {0}²": lambda x: x / math.sqrt(2),
+    },
+    int: {"{0} + 1 in place of {0}": lambda n: n + 1, "{0} − 1 in place of {0}": lambda n: n - 1},
+}
 
 
 def _in_each_part(results: Sequence[_Result]) -> Iterator[str]:

@@ -9,10 +9,11 @@ from itertools import product
 from types import UnionType
 
 from mercer.grading.drafting.examples import Calls
-from mercer.grading.drafting.options import KERNELS, choices_of
-from mercer.grading.drafting.outline import Parameter, parameters_of, returns_something
+from mercer.grading.drafting.options import choices_of
+from mercer.grading.drafting.outline import returns_something
+from mercer.grading.drafting.parameters import Parameter, parameters_of
 from mercer.grading.drafting.planning import attributes, class_plans, plain_plan, state_plans
-from mercer.grading.drafting.plans import Plan
+from mercer.grading.drafting.plans import Plan, helpers_of
 from mercer.grading.drafting.recipes import LENGTHS, Recipe
 from mercer.grading.drafting.recognition import Match, Recogniser
 from mercer.grading.drafting.solution import Solution
@@ -54,6 +55,8 @@ def entries_for(name: str, solution: Solution, calls: Mapping[str, Calls]) -> En
     plans, covered = state_plans(solution, calls)
     if name not in covered and not (parameters and returns_something(node)):
         return Entries(skipped="returns nothing" if parameters else "has no named parameters")
+    if purpose := _other_purpose(node):
+        return Entries(skipped=purpose)
     options = _options(parameters, solution, calls.get(name, []))
     matches, others = _recognised(name, solution, parameters, calls.get(name, []), options)
     entries = Entries(matches, notes=[f"{match.form.label}: {note}" for match in matches for note in match.notes])
@@ -69,6 +72,14 @@ def entries_for(name: str, solution: Solution, calls: Mapping[str, Calls]) -> En
         chosen = {key: Recipe("choice", (value,)) for key, value in match.form.fixed.items() if key in options}
         entries.added.append(replace(_added(Search(plan, solution, calls, chosen).draft()), points=match.points))
     return entries
+
+
+def _other_purpose(node: ast.FunctionDef) -> str:
+    text = ast.unparse(node)
+    if re.match("(?i)plot|show|display|draw|visuali", node.name) and re.search(r"\b(plt|sns|ax\w*)\.", text):
+        return "draws a plot"
+    is_loader = re.match("(?i)load|read|get_data", node.name) and re.search(r"(load\w*|read_\w+|open|fromtxt)\(", text)
+    return "loads data" if is_loader else ""
 
 
 def _options(parameters: Sequence[Parameter], solution: Solution, calls: Calls) -> dict[str, list[Constant]]:
@@ -90,7 +101,7 @@ def _recognised(
 ) -> tuple[list[Match], list[dict[str, Constant]]]:
     """The lecture's functions that it serves as, and the choices under which it is something else."""
     choices = [dict(zip(options, values, strict=True)) for values in product(*options.values())]
-    if len(choices) > MAX_CHOICES:
+    if len(choices) > MAX_CHOICES or any(each.depth_of_lists for each in parameters):  # the lecture passes arrays
         return [], choices
     distinct: dict[str, tuple[Match, dict[str, Constant]]] = {}
     others = []
@@ -144,17 +155,16 @@ def _for_class(name: str, solution: Solution, calls: Mapping[str, Calls]) -> Ent
 def _added(draft: Draft) -> Added:
     plan = draft.plan
     is_plain = plan.is_plain_call and not draft.functions and not any(slot.parameter.is_keyword for slot in plan.slots)
-    helpers = tuple(KERNELS[each] for options in draft.functions.values() for each in options if each in KERNELS)
-    shapes = [f"{key} ({', '.join(map(str, it.shape))})" if it.shape else key for key, it in draft.guess.items()]
+    scenario = "" if is_plain else plan.scenario(draft.functions)
     return Added(
         plan.label,
         plan.name,
         plan.description,
         "\n".join(_inputs(plan, draft.drawn)),
-        "" if is_plain else plan.scenario(draft.functions),
-        helpers,
+        scenario,
+        tuple(helpers_of(scenario)),
         draft.compare,
-        re.sub(r"\((\w+)\)", r"(\1,)", ", ".join(shapes)),
+        ", ".join(recipe.described(variable) for variable, recipe in draft.guess.items()),
         draft.obstacle,
     )
 

@@ -53,7 +53,8 @@ def checks_text(survey: Survey) -> str:
     added = [each for entries in survey.entries.values() for each in entries.added]
     helpers = list(dict.fromkeys(helper for each in added for helper in each.helpers))
     parts = [*helpers, *(source for each in added for source in (each.inputs, each.scenario) if source)]
-    return templates().get_template("checks.py.txt").render(parts=parts, needs_numpy=bool(helpers)) if parts else ""
+    needs_numpy = any("np." in part for part in parts)
+    return templates().get_template("checks.py.txt").render(parts=parts, needs_numpy=needs_numpy) if parts else ""
 
 
 def _function_table(match: Match) -> Iterator[str]:

@@ -3,27 +3,26 @@
 import ast
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mercer.grading.drafting.array_guesses import Context, is_plainly_an_array
 from mercer.grading.drafting.examples import Calls, Example
-from mercer.grading.drafting.guesses import Context, as_in_example, counts_components, is_plainly_an_array, recipes
-from mercer.grading.drafting.outline import returns_something, summary
-from mercer.grading.drafting.plans import Plan, Slot
+from mercer.grading.drafting.guesses import as_in_example, counts_components, recipes
+from mercer.grading.drafting.outline import EMPTY, methods, returns_something, summary
+from mercer.grading.drafting.parameters import parameters_of
+from mercer.grading.drafting.plans import KERNELS, Plan, Slot
 from mercer.grading.drafting.recipes import Recipe
 from mercer.grading.drafting.solution import Solution
 
-# For a solution that takes a kernel and defines none that fits.
-KERNELS = {
-    "gaussian_of_sets": "def gaussian_of_sets(X, Z):\n    return np.exp(-((X[:, None, :] - Z) ** 2).sum(axis=2) / 2)",
-    "gaussian_of_points": "def gaussian_of_points(x, z):\n    return np.exp(-np.sum((x - z) ** 2) / 2)",
-}
-
 # Words, and tests of a label's sign, that mean that the targets are −1 and 1.
 _LABEL = r"\by\w*(\[\w+\])?"
-_CLASSIFYING = rf"(?i)perceptron|svm|classif|hinge|\bsign\(|[!=]= {_LABEL}|{_LABEL} ([!=]=|\* .* <=? [01])|else -1"
+_CLASSIFYING = (
+    rf"(?i)perceptron|svm|classif|hinge|\bsign\(|[!=]= {_LABEL}|{_LABEL} ([!=]=|\* .* <=? [01])|else -1|alpha\w* \* y"
+)
 
+_GENERATORS = r"rng|random_state|generator|rs"
 _FOLDS = r"(\w+_)?(k_?)?(folds?|splits)"
 _DIVISIBLE = 12  # points, which 2, 3 or 4 folds share evenly: what to do with a remainder is a matter of taste
 
@@ -38,7 +37,8 @@ class Options:
     def for_each_slot(self) -> list[list[Recipe]]:
         options: list[list[Recipe]] = []
         for slot in self.plan.slots:
-            options.append(self._options(slot, max((len(each[0].shape) for each in options), default=0)))
+            names = (each.parameter.name for each in self.plan.slots)
+            options.append(self._options(slot, dict(zip(names, options, strict=False))))
         if not any(re.fullmatch(_FOLDS, slot.variable) for slot in self.plan.slots):
             return options
         return [
@@ -53,7 +53,7 @@ class Options:
         examples = [] if slot.is_looped or slot.variable in self.settled else self._examples(slot)
         return as_in_example(examples[0]) if examples else None
 
-    def _options(self, slot: Slot, earlier_axes: int) -> list[Recipe]:
+    def _options(self, slot: Slot, before: Mapping[str, list[Recipe]]) -> list[Recipe]:
         if slot.variable in self.settled:
             return [self.settled[slot.variable]]
         parameter, examples = slot.parameter, self._examples(slot)
@@ -61,18 +61,23 @@ class Options:
         is_passed_on = re.fullmatch(r"(?i)kern(el)?(_?f\w*)?|k_?f(n|un\w*)", parameter.name) and not (words or examples)
         if parameter.is_called or "Callable" in parameter.annotation or any(it.kind == "function" for it in examples):
             return self._functions(slot, examples)
+        if re.fullmatch(_GENERATORS, parameter.name) and parameter.is_used_as_array:
+            return [Recipe("function", ("np.random.default_rng(0)",))]
         earlier = self.plan.slots[: self.plan.slots.index(slot)]
         if slot.is_looped:
             return self._rows(slot, is_first=not any(each.is_looped and each.owner != slot.owner for each in earlier))
         has_array = any(is_plainly_an_array(each.parameter) for each in self.plan.slots)
         has_count = any(counts_components(each.parameter) for each in self.plan.slots if each is not slot)
-        is_on_a_line = re.search(
-            r"(?i)\b(1-?d|one-dimensional)\b(?! (array|vector|n))", summary(self.solution.nodes[self.plan.name])
+        has_matrix = any(re.match("[A-Z]|x_?tr", each.variable) for each in self.plan.slots)
+        text = f"{self.plan.name} {summary(self.solution.nodes[self.plan.name])}".lower()
+        context = Context(
+            examples, words, before, has_array, has_count, self._classifies, has_matrix, text, self._pairs_rows
         )
-        found = recipes(
-            parameter,
-            Context(examples, words, earlier_axes, has_array, has_count, self._classifies, bool(is_on_a_line)),
-        )
+        if entries := parameter.entries:
+            inner = (replace(context, examples=(), words=it.words(self.solution.namespace)) for it in entries)
+            firsts = (each[0] for each in map(recipes, entries, inner))
+            return [Recipe("dict", tuple(zip((each.name for each in entries), firsts, strict=True)))]
+        found = recipes(parameter, context)
         return [*self._functions(slot, examples), *found] if is_passed_on else found
 
     def _rows(self, slot: Slot, is_first: bool) -> list[Recipe]:
@@ -103,11 +108,24 @@ class Options:
         groups = [list(dict.fromkeys([*used, *alike])), used, *([name] for name in (*used, *kernels))]
         expressions = [tuple(f"code.{name}" for name in group if not name.startswith("_")) for group in groups]
         others = [(f"code.{name}",) for name in own if name not in (*used, *kernels) and not name.startswith("_")]
-        return [Recipe("function", each) for each in dict.fromkeys([*expressions, *zip(KERNELS), *others]) if each]
+        found = dict.fromkeys([*expressions, *zip(self._objects()), *zip(KERNELS), *others])
+        return [Recipe("function", each) for each in found if each]
+
+    def _objects(self) -> Iterator[str]:
+        """One of each of the file's classes whose objects can be called, as kernels can."""
+        for name, node in self.solution.nodes.items():
+            if isinstance(node, ast.ClassDef) and "__call__" in methods(name, self.solution.nodes):
+                required = [it for it in parameters_of(self.solution.namespace[name], node) if it.default is EMPTY]
+                yield from [f"code.{name}({', '.join(['1.5'] * len(required))})"] * (name != self.plan.name)
 
     def _takes(self, function: str) -> list[str]:
         """Kernels that are meant to stand for one another name their points alike."""
         return list(inspect.signature(self.solution.namespace[function]).parameters)[:2]
+
+    @cached_property
+    def _pairs_rows(self) -> bool:
+        text = "\n".join(map(ast.unparse, self.solution.reached_from(self.plan.name)))
+        return re.search(r"(None\]|None, |newaxis|unsqueeze).*[(=](-1|2)\)$", text, re.MULTILINE) is not None
 
     @cached_property
     def _classifies(self) -> bool:

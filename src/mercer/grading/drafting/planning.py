@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from mercer.grading.drafting.examples import Calls
-from mercer.grading.drafting.outline import EMPTY, Node, Parameter, methods, parameters_of, returns_something, summary
+from mercer.grading.drafting.outline import EMPTY, Node, methods, returns_something, summary
+from mercer.grading.drafting.parameters import Parameter, parameters_of
 from mercer.grading.drafting.plans import Plan, Slot, Step
 from mercer.grading.drafting.solution import Solution
 
@@ -60,11 +61,18 @@ def class_plans(name: str, solution: Solution) -> list[Plan]:
     ]
     asked = [each for each in public if returns_something(nodes[each])]
     asked += [each for each in attributes(answering, solution) if _is_promised(each, answering, solution)]
+
+    def steps(method: str) -> tuple[Step, ...]:
+        """Where `fit_transform` is the only way to learn, methods other than the kernel come after it."""
+        has_to_learn = not learners and "fit_transform" in nodes and not re.match("fit|.*(kernel|gram|rbf)", method)
+        before = [*setup, *([_method_step(name, "fit_transform", solution, setup)] if has_to_learn else [])]
+        return (*before, *_asking(answering, method, solution, before))
+
     return [
         Plan(
             f"{name}_{each.strip('_')}" if asked[1:] else name,
             name,
-            (*setup, *_asking(answering, each, solution, setup)),
+            steps(each),
             (summary(nodes[each]) if each in nodes else "") or summary(solution.nodes[name]),
             len(setup),
         )

@@ -1,9 +1,26 @@
 """The calls that test one function or method, and the scenario that makes them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mercer.grading.drafting.outline import Parameter
+from mercer.grading.drafting.parameters import Parameter
+
+# For a solution that takes a kernel and defines none that fits.
+KERNELS = {
+    "gaussian_of_sets": "def gaussian_of_sets(X, Z):\n    return np.exp(-((X[:, None, :] - Z) ** 2).sum(axis=2) / 2)",
+    "gaussian_of_points": "def gaussian_of_points(x, z):\n    return np.exp(-np.sum((x - z) ** 2) / 2)",
+}
+_TENSORS = """def tensors(*values):
+    import torch
+
+    torch.set_default_dtype(torch.float64)  # results are compared to more digits than float32 has
+    return [torch.tensor(each) if isinstance(each, np.ndarray) else each for each in values]"""
+
+
+def helpers_of(scenario: str) -> list[str]:
+    """The source of those that it uses."""
+    return [text for name, text in {**KERNELS, "tensors": _TENSORS}.items() if re.search(rf"[=:] {name}\b", scenario)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,7 @@ class Plan:
     description: str
     shared_steps: int = 0  # the first so many are those of its class's other plans too
     left_out: int | None = None  # the part of a tuple that is judged elsewhere
+    takes_tensors: bool = False
 
     @property
     def slots(self) -> list[Slot]:
@@ -58,12 +76,13 @@ class Plan:
 
     @property
     def is_plain_call(self) -> bool:
-        return len(self.steps) == 1 and self.label == self.name
+        return len(self.steps) == 1 and self.label == self.name and not self.takes_tensors
 
     def scenario(self, functions: Mapping[str, Sequence[str]]) -> str:
         """`functions` has the expressions for each variable that holds a function. One of several is drawn."""
         drawn = [slot.variable for slot in self.slots if len(functions.get(slot.variable, "several")) > 1]
         lines = [f"{variable} = {_chosen(variable, options)}" for variable, options in functions.items()]
+        lines += [f"[{', '.join(drawn)}] = tensors({', '.join(drawn)})"] * self.takes_tensors
         lines += [line for step in self.steps for line in step.lines(step is self.steps[-1])]
         if self.left_out == 0:
             lines[-1] += "[1:]"

@@ -12,7 +12,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from mercer.grading.drafting.examples import Calls
-from mercer.grading.drafting.outline import EMPTY, Parameter, header
+from mercer.grading.drafting.outline import EMPTY, header
+from mercer.grading.drafting.parameters import Parameter
 from mercer.grading.drafting.probes import UNREAD, arrangements, contract, departures, graded_cases, probe, settings
 from mercer.grading.drafting.solution import Patience
 from mercer.properties.edges import edges_of

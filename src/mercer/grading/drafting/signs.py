@@ -1,7 +1,7 @@
-"""Find whether a result depends on the signs of eigenvectors, which every right method is free to choose."""
+"""Find whether a result depends on what a right method may choose: eigenvectors' signs, or random draws."""
 
-import ast
 import contextlib
+import random
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +15,7 @@ from mercer.runtime import nested
 
 CLOSE = 1e-5  # relative: far above what a nudge or a change of sign leaves behind, and far below a real change
 
+_OTHER_SEED = 20_231
 _ROUTINES = {
     "numpy.linalg": ("eig", "eigh", "svd"),
     "scipy.linalg": ("eig", "eigh", "svd"),
@@ -25,13 +26,13 @@ _ESTIMATORS = {"PCA", "KernelPCA", "TruncatedSVD", "randomized_svd"}  # these ch
 
 def comparison(run: Callable[[int], Any], runs: int, solution: Solution, name: str) -> str | list[str]:
     """The `compare` that admits every choice of signs. `run` gives the result on the case with that number."""
-    mentioned = (each for node in solution.reached_from(name) for each in ast.walk(node))
-    if not _ESTIMATORS.isdisjoint(getattr(each, "id", getattr(each, "attr", None)) for each in mentioned):
+    names = solution.names_in(name)
+    if names & _ESTIMATORS or ("torch" in names and names.intersection(_ROUTINES["numpy.linalg"])):
         return "columns_up_to_sign"
     plain = [run(number) for number in range(runs)]
     with _other_signs(solution.namespace):
         turned = [run(number) for number in range(runs)]
-    if not isinstance(plain[0], tuple):
+    if len({len(each) if isinstance(each, tuple) else 0 for each in plain}) > 1 or not isinstance(plain[0], tuple):
         return _word(plain, turned)
     words = [_word(*parts) for parts in zip(zip(*plain, strict=True), zip(*turned, strict=True), strict=True)]
     return words if set(words) != {"values"} else "values"
@@ -65,14 +66,32 @@ def _other_signs(namespace: dict[str, Any]) -> Iterator[None]:
     places = [(home, name) for home, names in homes for name in names]
     routines = [home[name] for home, name in places]
     places += [(namespace, name) for name, value in namespace.items() if any(value is each for each in routines)]
-    saved = [home[name] for home, name in places]
-    for home, name in places:
-        home[name] = partial(_with_signs, home[name])
-    try:
+    with _replaced([(home, name, partial(_with_signs, home[name])) for home, name in places]):
         yield
-    finally:
-        for (home, name), routine in zip(places, saved, strict=True):
-            home[name] = routine
+
+
+def other_seeds() -> contextlib.AbstractContextManager[None]:
+    """Whatever seed the code asks for, it gets another."""
+
+    def reseeded(routine: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *arguments, **keywords: routine(_OTHER_SEED)
+
+    class Legacy(np.random.RandomState):  # libraries need it to stay a class
+        def __init__(self, seed: object = None) -> None:
+            super().__init__(_OTHER_SEED)
+
+    places = [(vars(np.random), "seed"), (vars(np.random), "default_rng"), (vars(random), "seed")]
+    changes = [(home, name, reseeded(home[name])) for home, name in places]
+    return _replaced([*changes, (vars(np.random), "RandomState", Legacy)])
+
+
+@contextlib.contextmanager
+def _replaced(changes: Sequence[tuple[dict[str, Any], str, Any]]) -> Iterator[None]:
+    with contextlib.ExitStack() as undo:
+        for home, name, value in changes:
+            undo.callback(home.__setitem__, name, home[name])
+            home[name] = value
+        yield
 
 
 def _with_signs(routine: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:

@@ -36,6 +36,11 @@ class Solution:
     def namespace(self) -> dict[str, Any]:
         return vars(self.module)
 
+    def names_in(self, name: str) -> set[str]:
+        """The variables and attributes that the definition mentions, however indirectly."""
+        mentioned = (each for node in self.reached_from(name) for each in ast.walk(node))
+        return {getattr(each, "id", getattr(each, "attr", "")) for each in mentioned}
+
     def reached_from(self, name: str) -> list[Node]:
         """The definition, and each other one that it mentions, however indirectly."""
         names = [name]

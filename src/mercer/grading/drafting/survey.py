@@ -13,7 +13,7 @@ from mercer.grading.drafting.entries import Entries, entries_for
 from mercer.grading.drafting.examples import Calls, record_calls
 from mercer.grading.drafting.outline import definitions, read_statements
 from mercer.grading.drafting.solution import keep_files_safe, load_solution
-from mercer.runtime.calls import quiet
+from mercer.runtime.calls import describe, quiet
 from mercer.runtime.workers import CutShort, core_count, run_tasks, settle_worker
 
 SECONDS = 120  # on the clock, for one function. Plain loops over the lecture's cases take a twentieth of this.
@@ -43,13 +43,15 @@ def survey(path: Path) -> Survey:
     for index, name in enumerate(names):
         if isinstance(end := found[index], CutShort):
             reason = "did not finish" if end.status is None else "ended the Python process"
-            entries[name] = Entries(
-                skipped=reason, notes=[f"{name}: It {reason} when tried. Write its table yourself."]
-            )
+            entries[name] = _left_to_instructor(name, reason)
         else:
             entries[name] = end[0]
             files |= end[1]
     return Survey(entries, tuple(sorted(files)))
+
+
+def _left_to_instructor(name: str, reason: str) -> Entries:
+    return Entries(skipped=reason, notes=[f"{name}: It {reason} when tried. Write its table yourself."])
 
 
 def _start_recording(path: Path, scratch: Path) -> Callable[[int], Mapping[str, Calls]]:
@@ -67,11 +69,12 @@ def _start_drafting(
     os.chdir(path.parent)
 
     def draft(index: int) -> tuple[Entries, set[Path]]:
-        with quiet():
-            is_defined = names[index] in solution.nodes
-            entries = (
-                entries_for(names[index], solution, calls) if is_defined else Entries(skipped="could not be defined")
-            )
+        name, entries = names[index], Entries(skipped="could not be defined")
+        try:
+            with quiet():
+                entries = entries_for(name, solution, calls) if name in solution.nodes else entries
+        except Exception as error:  # code of a kind that the guesses do not foresee must not cost the other drafts
+            entries = _left_to_instructor(name, f"raised {describe(error)}")
         data = [file for file in list(opened) if _is_data(file, path)]
         return entries, {*solution.neighbours, *data}
 

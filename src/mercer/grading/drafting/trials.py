@@ -8,11 +8,13 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+from numpy.random import default_rng  # by this name it keeps its seeds under `other_seeds`
 
 from mercer.grading.drafting import signs
 from mercer.grading.drafting.examples import Calls
-from mercer.grading.drafting.options import KERNELS, Options
-from mercer.grading.drafting.plans import Plan
+from mercer.grading.drafting.guesses import are_laid_out_alike, is_column_of_targets
+from mercer.grading.drafting.options import Options
+from mercer.grading.drafting.plans import Plan, helpers_of
 from mercer.grading.drafting.recipes import DISTINCT_LENGTHS, LENGTHS, Recipe
 from mercer.grading.drafting.solution import Patience, Solution
 from mercer.runtime import nested
@@ -26,6 +28,9 @@ STUDIED = 12  # of those, run again with other signs and with a nudge
 NUDGE = 1e-10
 
 Guess = Mapping[str, Recipe]  # by variable
+
+# For when no arrays will do.
+_ITEMS = (Recipe("word", ("n",)), Recipe("subset", ("n",)), Recipe("words", ("m", "n")), Recipe("examples", ("n", "d")))
 
 
 class Unsuitable(Exception):
@@ -69,16 +74,9 @@ class Search:
     _patience: Patience = field(default_factory=Patience)
 
     def draft(self) -> Draft:
-        guesser = Options(self.plan, self.solution, self.calls, self.settled)
-        options = guesser.for_each_slot()
-        variables = [slot.variable for slot in self.plan.slots]
-        # It is worth some unlikely numbers to pass every function that the solution may be given.
-        with_all = [each[:1] if each[0].kind == "function" else each for each in options]
-        ranked = chain(islice(_ranked(with_all), MAX_GUESSES // 10 * (with_all != options)), _ranked(options))
-        exact = [guesser.exact(slot) or choices[0] for slot, choices in zip(self.plan.slots, options, strict=True)]
-        first = None
-        for cost, chosen in chain(islice(ranked, MAX_GUESSES), [(MAX_GUESSES, exact)]):
-            draft = Draft(self.plan, dict(zip(variables, chosen, strict=True)), cost=cost)
+        first, plan = None, replace(self.plan, takes_tensors="torch" in self.solution.names_in(self.plan.name))
+        for cost, guess in self._guesses():
+            draft = Draft(plan, guess, cost=cost)
             try:
                 return replace(draft, compare=self._comparison(draft))
             except Hopeless as reason:
@@ -90,9 +88,24 @@ class Search:
         assert first is not None
         return first
 
+    def _guesses(self) -> Iterator[tuple[int, Guess]]:
+        guesser, slots = Options(self.plan, self.solution, self.calls, self.settled), self.plan.slots
+        options = dict(zip((slot.variable for slot in slots), guesser.for_each_slot(), strict=True))
+        # It is worth some unlikely numbers to pass every function that the solution may be given, and no column.
+        preferred = {
+            name: [first, *(it for it in others if first.kind != "function" and not is_column_of_targets(name, it))]
+            for name, (first, *others) in options.items()
+        }
+        ranked = chain(islice(_ranked(preferred), MAX_GUESSES // 5 * (preferred != options)), _ranked(options))
+        yield from (each for each in islice(ranked, MAX_GUESSES) if are_laid_out_alike(each[1]))
+        likeliest = {name: each[0] for name, each in options.items()}
+        yield MAX_GUESSES, {slot.variable: guesser.exact(slot) or likeliest[slot.variable] for slot in slots}
+        for item in _ITEMS:
+            yield MAX_GUESSES, {name: item if each.shape else each for name, each in likeliest.items()}
+
     def _comparison(self, draft: Draft) -> str | list[str]:
         """Raises `Unsuitable` unless the solution's results can be what students are held to."""
-        scenario = _compiled(self.plan.scenario(draft.functions))
+        scenario = _compiled(draft.plan.scenario(draft.functions))
 
         def run(number: int, nudge: float = 0) -> Any:
             return self._result(scenario, _case(draft.drawn, number, nudge))
@@ -102,6 +115,12 @@ class Search:
             raise Unsuitable("gives the same result on every input that was tried, so a constant would pass")
         if not all(signs.agree(results[number], run(number), "values") for number in range(STUDIED)):
             raise Hopeless('gives another result each time. State what must hold, with compare = "properties"')
+        with signs.other_seeds():
+            if not all(signs.agree(results[number], run(number), "values") for number in range(STUDIED)):
+                raise Hopeless(
+                    "draws random numbers, and a right answer may draw others. Grade it as it is only if your handout "
+                    'fixes each draw; otherwise state what must hold, with compare = "properties"'
+                )
         compare = signs.comparison(run, STUDIED, self.solution, self.plan.name)
         if compare == "properties" or "properties" in compare:
             raise Hopeless('depends on the signs of eigenvectors. State what must hold, with compare = "properties"')
@@ -132,14 +151,14 @@ class Search:
 @cache
 def _compiled(scenario: str) -> Callable[..., Any]:
     namespace: dict[str, Any] = {"np": np}
-    exec(compile("\n".join([*KERNELS.values(), scenario]), "<frozen scenario>", "exec"), namespace)
+    exec(compile("\n".join([*helpers_of(scenario), scenario]), "<frozen scenario>", "exec"), namespace)
     function: Callable[..., Any] = namespace[scenario.removeprefix("def ").partition("(")[0]]
     return function
 
 
 def _case(guess: Guess, number: int, nudge: float) -> dict[str, Any]:
     """The first has distinct lengths, which rules most guesses out at once. The next two have the extremes."""
-    rng, lengths = np.random.default_rng(number), dict(DISTINCT_LENGTHS)
+    rng, lengths = default_rng(number), dict(DISTINCT_LENGTHS)
     for axis, (least, limit) in LENGTHS.items() if number else ():
         most = lengths[limit] if isinstance(limit, str) else limit
         lengths[axis] = (least, most)[number - 1] if number <= 2 else int(rng.integers(least, most + 1))
@@ -150,9 +169,9 @@ def _case(guess: Guess, number: int, nudge: float) -> dict[str, Any]:
     return case
 
 
-def _ranked(options: Sequence[Sequence[Recipe]]) -> Iterator[tuple[int, list[Recipe]]]:
+def _ranked(options: Mapping[str, Sequence[Recipe]]) -> Iterator[tuple[int, Guess]]:
     """Every way to choose one of each, with the sum of their ranks, by rising sum."""
-    counts = list(map(len, options))
+    counts = list(map(len, options.values()))
 
     def with_sum(total: int, counts: Sequence[int]) -> Iterator[tuple[int, ...]]:
         if not counts:
@@ -164,4 +183,4 @@ def _ranked(options: Sequence[Sequence[Recipe]]) -> Iterator[tuple[int, list[Rec
 
     for total in range(sum(counts) - len(counts) + 1):
         for ranks in with_sum(total, counts):
-            yield total, [each[rank] for each, rank in zip(options, ranks, strict=True)]
+            yield total, {name: options[name][rank] for name, rank in zip(options, ranks, strict=True)}

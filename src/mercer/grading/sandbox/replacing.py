@@ -10,7 +10,7 @@ from typing import Any
 
 from mercer.grading.salvage.loader import Loaded
 from mercer.grading.sandbox import wire
-from mercer.grading.sandbox.methods import Ask, Made, replace_methods, signature_of, versions
+from mercer.grading.sandbox.stand_ins import Ask, Made, replace_methods, stand_in
 from mercer.runtime.plain_data import encode
 
 _ABSENT = object()
@@ -68,34 +68,20 @@ def _replace(loaded: Loaded, name: str, ask: Ask, undo: contextlib.ExitStack) ->
         for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
             undo.callback(setattr, own, attribute, getattr(own, attribute))
         own.__code__, own.__defaults__ = _forward.__code__, None
-        own.__kwdefaults__ = {"_stand_in": _stand_in(name, twin, ask)}
+        own.__kwdefaults__ = {"_stand_in": stand_in(name, twin, ask)}
         return
-    stand_in = _stand_in(name, own, ask)
+    asking = stand_in(name, None if own is _ABSENT else own, ask)
     for namespace in namespaces:
         if own is _ABSENT and not callable(namespace.get(name)):
             if name in namespace:
                 undo.callback(namespace.__setitem__, name, namespace[name])
             else:
                 undo.callback(namespace.pop, name, None)
-            namespace[name] = stand_in
+            namespace[name] = asking
         for key in [key for key, value in namespace.items() if value is own]:
             undo.callback(namespace.__setitem__, key, own)
-            namespace[key] = stand_in
+            namespace[key] = asking
 
 
 def _forward(*arguments: Any, _stand_in: Any, **keywords: Any) -> Any:
     return _stand_in(*arguments, **keywords)
-
-
-def _stand_in(name: str, own: Any, ask: Ask) -> Callable[..., Any]:
-    signature = signature_of(own)
-
-    def stand_in(*arguments: Any, **keywords: Any) -> Any:
-        for version in versions(signature, arguments, keywords):
-            if reply := ask(name, [(name, *version)]):
-                return reply[0]
-        if own is _ABSENT:
-            raise NameError(f"name {name!r} is not defined")
-        return own(*arguments, **keywords)
-
-    return stand_in

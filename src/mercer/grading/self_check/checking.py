@@ -11,7 +11,7 @@ from mercer.grading.assignment import Assignment, Item, load_assignment
 from mercer.grading.definitions import Definitions
 from mercer.grading.fairness import listed
 from mercer.grading.results import Mark
-from mercer.grading.self_check.choosing import Results, may_call, named, status_of, worth_marking
+from mercer.grading.self_check.choosing import Results, named, status_of, worth_marking
 from mercer.grading.self_check.report import Line, Report
 from mercer.grading.self_check.work import Module, Namespace, Submission, Work
 from mercer.properties.catalogue import TITLES, everything
@@ -108,16 +108,12 @@ class SelfCheck:
         mark = marks[name]
         if mark.status == "passed" and item.added and item.added.is_unchecked:
             mark = Mark("inconclusive")
-        is_open = mark.status == "inconclusive" or (mark.status == "failed" and self._may_follow_through(item, marks))
+        # Only the grader has a right version of an added function to put in the place of a faulty one.
+        withheld = {part for each in self.assignment.withheld for part in self._items[each].parts}
+        may_follow_through = self.assignment.marking.follow_through and withheld.intersection(mark.waits_for)
+        is_open = mark.status == "inconclusive" or (mark.status == "failed" and may_follow_through)
         faulty = tuple(each for each in item.subjects if marks[each].status != "passed")
         return Line(name, mark, results, item.points, None if is_open else item.earned(mark.status), faulty)
-
-    def _may_follow_through(self, item: Item, marks: Mapping[str, Mark]) -> bool:
-        """Only the grader has a right version of an added function to put in the place of a faulty one."""
-        faulty = (
-            self._items[name] for name in self.assignment.withheld if name in marks and marks[name].status != "passed"
-        )
-        return self.assignment.marking.follow_through and any(may_call(item, each, self._source) for each in faulty)
 
     def _notes(self, lines: Sequence[Line]) -> Iterator[str]:
         begun = [line.name for line in lines if line.name in self.assignment.withheld and line.status != "missing"]

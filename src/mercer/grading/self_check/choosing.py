@@ -43,14 +43,10 @@ def worth_marking(
     statuses = {item.name: status_of(results[item.name]) for item in items}
     functions = [item for item in items if not item.is_claim and statuses[item.name] not in ("passed", *stops)]
     written = [it for it in functions if all(set(it.defines).isdisjoint(each.missing) for each in results[it.name])]
-    names = {item.name for item in functions if any(may_call(each, item, source) for each in written)}
+    names = {item.name for item in functions if any(suspects(each, item.parts, source) for each in written)}
     names |= {item.name for item in written}
     for claim in (item for item in items if item.is_claim and statuses[item.name] not in stops):
         is_runnable = all(statuses[name] == "passed" or name in names for name in claim.subjects)
         if is_runnable and (statuses[claim.name] != "passed" or not names.isdisjoint(claim.tests)):
             names |= {claim.name, *(item.name for item in functions if item.name in claim.tools)}
     return tuple(item.name for item in items if item.name in names)
-
-
-def may_call(caller: Item, helper: Item, source: Definitions) -> bool:
-    return bool(suspects(caller, helper.parts, source))

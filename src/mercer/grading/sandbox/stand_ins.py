@@ -1,4 +1,4 @@
-"""Stand-ins for a student's faulty methods.
+"""Stand-ins for a student's faulty functions and methods.
 
 A method's result depends on its object, whose attributes are the student's own affair. So the grader is told the calls
 that the object has had from outside, and makes them again on an object of the solution's class.
@@ -35,13 +35,13 @@ def replace_methods(owner: str, cls: Any, faulty: Collection[str], ask: Ask, und
     histories: dict[int, _History] = {}
 
     def watched(name: str, own: Any) -> Callable[..., Any]:
-        signature = signature_of(functools.partial(own, None)) if own else None
+        signature = _signature(functools.partial(own, None)) if own else None
 
         def method(self: object, /, *arguments: Any, **keywords: Any) -> Any:
             history = histories.setdefault(id(self), _History(self))
             if not history.calls and name != "__init__":  # the class has no constructor of its own
                 history.calls.append(("__init__", (), {}))
-            forms = list(versions(signature, arguments, keywords))
+            forms = list(_versions(signature, arguments, keywords))
             asked = ([*past, (name, *form)] for past in history.versions() for form in forms if name in faulty)
             if reply := next(filter(None, (ask(f"{owner}.{name}", calls) for calls in asked)), None):
                 history.calls += [] if history.is_busy else [(name, *_kept(forms[-1]))]
@@ -63,11 +63,32 @@ def replace_methods(owner: str, cls: Any, faulty: Collection[str], ask: Ask, und
     for name in {*public, *faulty}:
         own = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
         if isinstance(own, FunctionType) or (own is None and name in faulty):
-            if name in vars(cls):
-                undo.callback(setattr, cls, name, own)
-            else:
-                undo.callback(delattr, cls, name)
-            setattr(cls, name, watched(name, own))
+            _set(cls, name, watched(name, own), undo)
+        elif isinstance(own, staticmethod) and name in faulty:
+            _set(cls, name, staticmethod(stand_in(f"{owner}.{name}", own.__func__, ask)), undo)
+
+
+def _set(cls: type, name: str, method: object, undo: contextlib.ExitStack) -> None:
+    if name in vars(cls):
+        undo.callback(setattr, cls, name, vars(cls)[name])
+    else:
+        undo.callback(delattr, cls, name)
+    setattr(cls, name, method)
+
+
+def stand_in(name: str, own: Any, ask: Ask) -> Callable[..., Any]:
+    """For a function or a static method. `own` is None if the student has not defined it."""
+    signature = _signature(own)
+
+    def asking(*arguments: Any, **keywords: Any) -> Any:
+        for version in _versions(signature, arguments, keywords):
+            if reply := ask(name, [(name, *version)]):
+                return reply[0]
+        if own is None:
+            raise NameError(f"name {name!r} is not defined")
+        return own(*arguments, **keywords)
+
+    return asking
 
 
 def _kept(form: Arguments) -> Arguments:
@@ -79,14 +100,14 @@ def _kept(form: Arguments) -> Arguments:
     return tuple(map(kept, form[0])), {key: kept(value) for key, value in form[1].items()}
 
 
-def signature_of(function: Any) -> inspect.Signature | None:
+def _signature(function: Any) -> inspect.Signature | None:
     try:
         return inspect.signature(function)
     except (TypeError, ValueError):
         return None
 
 
-def versions(
+def _versions(
     signature: inspect.Signature | None, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Iterator[Arguments]:
     """A student's parameter names and defaults are free: the call by position, with those defaults and without."""
