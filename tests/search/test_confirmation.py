@@ -1,5 +1,7 @@
 """Guards, cancellation and computed constants excuse a violation. A true fault beside them is still found."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -9,6 +11,7 @@ from benchmarks.practice.cancelling import CANCELLING, detrending, windowed_bump
 from benchmarks.practice.corpus import CORPUS
 from benchmarks.practice.guarded import GUARDED, opaque, rbf
 from benchmarks.practice.later import LATER
+from benchmarks.practice.lookalikes import LOOKALIKES
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.candidates import examine
@@ -34,7 +37,7 @@ def test_right_code_is_not_accused(case):
     [
         ("cosine_by_where", "norm"),
         ("cosine_by_mask", "norm"),
-        ("cosine_plus_linear", "origin"),
+        ("cosine_plus_linear", "norm"),
         ("deep_relu", "nearly equal"),
         ("clamped_plus_rbf", "nearly equal"),
         ("exponent_floor_12", "floor"),
@@ -120,6 +123,17 @@ FAULTY = {
 def test_a_true_fault_is_still_found(name, wrapped):
     kernel, *box = FAULTY[name]
     assert find_counterexample(wrapped(kernel), *box, shrink=False, work=1).found
+
+
+@pytest.mark.parametrize("wrapped", [lambda kernel: kernel, opaque], ids=["plain", "opaque"])
+@pytest.mark.parametrize("case", LOOKALIKES, ids=lambda case: case.name)
+def test_a_narrow_or_faint_fault_is_no_guard(case, wrapped):
+    assert search(replace(case, kernel=wrapped(case.kernel)), work=1).found
+
+
+def test_code_with_no_threshold_and_no_added_constant_has_no_guard():
+    """Its values are just like those of xz / (|xz| + 6e-7)."""
+    assert find_counterexample(lambda X, Z: np.arctan(1e6 * X @ Z.T), 1, -1, 1, work=1).proved
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ class Watch:
     guard_scale: float = 1.0
     refusal: str = ""
     guard: float = 0.0  # the largest tiny constant that the code has added
+    may_be_guarded: bool = False  # has the code compared a value, or added a small constant?
     met_fractions: bool = False  # as a typed formula's constants are, and code's hardly ever
 
 

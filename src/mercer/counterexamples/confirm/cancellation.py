@@ -5,8 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm.lines import RUNGS_TO_DOUBLE, lines_from
 from mercer.counterexamples.confirm.noise import noise_near
-from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
+from mercer.counterexamples.confirm.surroundings import EPS, TINY, Surroundings
 from mercer.counterexamples.probe import KernelFault
 
 _STEP = 1e-3  # of the way to a far point
@@ -17,6 +18,9 @@ _LEGIBLE = 1e-11  # of the same: a difference of this size still has five digits
 _RUNGS = np.linspace(0, 1, 17)
 _REFINEMENTS = 3
 _ACCURATE = 1e-9  # relative noise below this is a product's, which shrinks with the value
+_RECOVERY = 100  # times smaller than it has been
+_APART = 1 / 64  # of the domain
+_FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
 
 
 def subtracted_size(around: Surroundings, candidate: Candidate) -> float:
@@ -53,3 +57,20 @@ def noise_of_lost_digits(around: Surroundings, candidate: Candidate) -> float:
         noise = noise_near(around, far[None], value)
         return noise if noise > _ACCURATE * abs(value[0, 0]) else 0.0
     return _LOST * around.ordinary_size
+
+
+def garbling(around: Surroundings, candidate: Candidate) -> float:
+    """(1 − cos r) / r² is garbage at tiny distances and right again further out. No kernel recovers for good."""
+    points = candidate.points[np.argsort(-np.abs(candidate.weights))[:_FEW]]
+    gaps = np.abs(points[:, None] - points).max(axis=2)
+    least = gaps[gaps > 0].min(initial=np.inf)
+    with suppress(KernelFault):
+        for line in lines_from(around, points[:1])[:1] if least < _APART * around.domain.widths.max() else ():
+            rungs = line.rungs[:: 2 * RUNGS_TO_DOUBLE]
+            drop = np.nan_to_num(np.abs((line.own + line.diagonal_at(rungs)) / 2 - line.row_at(rungs)))
+            worst_before = np.maximum.accumulate(drop)[:-3]
+            next_three = np.max([drop[1:-2], drop[2:-1], drop[3:]], axis=0, initial=EPS * abs(line.own))
+            recovered = np.flatnonzero(worst_before > _RECOVERY * next_three)
+            if len(recovered) and least < rungs[recovered[0] + 1]:
+                return float(worst_before[recovered[0]])
+    return 0.0

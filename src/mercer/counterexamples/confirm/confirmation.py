@@ -1,18 +1,16 @@
 """Decide whether a negative eigenvalue is the mathematics or only the arithmetic."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.cancellation import noise_of_lost_digits, subtracted_size
-from mercer.counterexamples.confirm.close_points import Ladder, may_hang_on_close_points
-from mercer.counterexamples.confirm.guards import guard_behind
+from mercer.counterexamples.confirm.cancellation import garbling, noise_of_lost_digits, subtracted_size
+from mercer.counterexamples.confirm.guards import guard_at, suspects
 from mercer.counterexamples.confirm.noise import noise_near, ordinary_noise
-from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, is_typed_formula, prove_negative
+from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, is_typed_formula, may_have_guards, prove_negative
 from mercer.counterexamples.confirm.surroundings import EPS, Surroundings
-from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.probe import Probe
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
 
@@ -65,8 +63,9 @@ def _judged(around: Surroundings, candidate: Candidate, proof_share: float, marg
     noise = max(drift, noise_near(around, candidate.points, candidate.gram, candidate.weights, enough=tolerable / 2))
     if noise >= tolerable and candidate.strength < _GROSS and not is_typed_formula(probe, candidate):
         return Confirmation(candidate, confirmed=False, noise=noise)
-    if (guard := guard_behind(around, candidate)) and not is_typed_formula(probe, candidate):
-        noise = max(noise, _garbling(around, candidate))  # noise can start as suddenly as a guard
+    points = candidate.points[suspects(candidate, np.abs(candidate.points * around.free).max(axis=1))]
+    if may_have_guards(probe, points) and (guard := guard_at(around, points, candidate)):
+        noise = max(noise, garbling(around, candidate))  # noise can start as suddenly as a guard
         place = guard.place if noise < depth / 2 else ""
         return Confirmation(candidate, confirmed=False, noise=max(noise, guard.error), guard=place)
     # A computed constant, such as an inverse, may have only half its digits right.
@@ -75,7 +74,7 @@ def _judged(around: Surroundings, candidate: Candidate, proof_share: float, marg
     proof = prove_negative(probe, candidate, proof_share, doubt=NUMERICAL_FLOOR * (depth <= smooth_error))
     if proof.holds or proof.refutes or noise >= tolerable or candidate.strength <= NUMERICAL_FLOOR:
         return Confirmation(candidate, proof.holds, noise, proof, guard=proof.guard)
-    noise = max(noise, smooth_error / margin, noise_of_lost_digits(around, candidate), _garbling(around, candidate))
+    noise = max(noise, smooth_error / margin, noise_of_lost_digits(around, candidate), garbling(around, candidate))
     return Confirmation(candidate, noise < tolerable, noise, proof)
 
 
@@ -83,13 +82,6 @@ def _drift(probe: Probe, candidate: Candidate) -> float:
     """How far the matrix moves when it is computed again, with the points in reverse order."""
     again = probe(candidate.points[::-1])[::-1, ::-1]
     return float(np.abs((again + again.T) - (candidate.gram + candidate.gram.T)).max() / 2)
-
-
-def _garbling(around: Surroundings, candidate: Candidate) -> float:
-    with suppress(KernelFault):
-        if may_hang_on_close_points(around, candidate):
-            return Ladder.of(around, candidate).garbling()
-    return 0.0
 
 
 def _is_imprecise(around: Surroundings, candidate: Candidate) -> bool:

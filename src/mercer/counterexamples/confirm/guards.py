@@ -1,153 +1,188 @@
 """Measure the error that a guard brings into a kernel's values, from the code's behaviour alone.
 
-A guard is a place where the code departs from the law that its values follow all around, on a scale negligible beside
-the kernel's own. It leaves a valid kernel indefinite in exact arithmetic too, so its departure counts as the code's
-error. Each place where a formula can break down is looked at: between nearly equal points, at a point where a
-divisor vanishes, and at values that underflow or overflow.
+A guard is a threshold or a tiny added constant that matters only where a formula breaks down. It leaves a valid
+kernel indefinite in exact arithmetic too, so the departure from the formula counts as the code's error. A departure is
+a guard's if all of these hold, and is otherwise part of the kernel:
+
+- its shape is a guard's (see departures.py);
+- its place is between nearly equal points, or where a divisor vanishes, or at values that underflow or overflow;
+- its extent is negligible, and within it the values are held back, with no feature of their own.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.clipping import SLIGHT, Guard, clipped_values, kink_in_the_tail
-from mercer.counterexamples.confirm.close_points import SPECK, Ladder, may_hang_on_close_points
-from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
+from mercer.counterexamples.confirm.departures import shortfall, switches
+from mercer.counterexamples.confirm.lines import Line, lines_from, ray_through, rungs_between
+from mercer.counterexamples.confirm.surroundings import Surroundings
 from mercer.counterexamples.probe import KernelFault
 from mercer.domains import Array
+from mercer.formulas.balls import LARGEST_GUARD
 
-_SAFETY = 4  # an entry off the diagonal may depart further than those on it
-_WAYS = 3
+# What is negligible. The manual lists these.
+NARROW = 1 / 30  # of the kernel's length or, near a divisor's zero, of 1; a cosine clamped to 0.9999 is within it
+EQUAL = 2e-3  # of the same, for a tolerance within which points count as equal...
+_STEP = 2.5e-4  # ...and for that share times the step, as a share of the values
+FLOOR, CEILING = 1e-4, 1e8  # as multiples of the kernel's values: about exp(−9) and exp(18)
+
+SAFETY = 4  # a departure is measured on one line, and other entries may depart further
 _WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
-_FRACTIONS = 4.0 ** np.arange(-14, 1)  # of the way to a far point
-_CONSTANT = 1e-3  # the spread of a diagonal that was meant to be constant
-_NEGLIGIBLE = 3e-6  # depth × width² of a dip; 1e-5 added to a squared norm gives less, wherever it is measured
-_INNERMOST = 1e-7  # of the way from the origin
-_FEWEST_RUNGS = 5
-_SHARP = 0.05  # a bend in log k(x, x), from rung to rung, at which a guard has taken over
-_FADING = 1.1  # the least by which a guard's bend shrinks at each rung outwards
-_ROUNDING = 1e-13  # a bend below this is none
-_SHIFT = 1e-3  # of the way to another point
-_VANISHING = 1e-3  # values below this share of the ordinary ones have no correlation to speak of
+_SLIGHT = 2e-2  # of the values
+_TAIL = 5e-3, 80  # its start, as a share of the line, and its rungs to double, for values that fall like exp(−t²)
+_STEEPEST = 60  # −t k′ / k at a floor that matters: 2 × 21 for exp(−t²) = 1e-9
+_LEVEL = 1e-3  # the spread of values that are meant to be the same
+_OVERSHOOT = 1 / 64  # of a departure: the most by which rounding could put k(x, y) above k(x, x)
+_ROUGH = 1.9  # a law t^p is rough below this; a constant added to t² leaves its drop as it was
+_SLOWEST_FADING = 1e-3  # of a dip is left at four times its half-width, even by the fourth power
+
+CLOSE, DIVISOR = "between nearly equal points", "where a norm that it divides by is small"
 
 
-def guard_behind(around: Surroundings, candidate: Candidate) -> Guard | None:
-    """A guard that is large enough to explain the violation. Each error is a bound, so it needs little margin."""
-    for measure in (
-        _between_close_points,
-        _at_a_dip,
-        _towards_the_origin,
-        _on_a_speck,
-        clipped_values,
-        kink_in_the_tail,
-    ):
-        with suppress(KernelFault):
-            for guard in measure(around, candidate):
-                if guard.error > candidate.depth / 2:
-                    return guard
+class Guard(NamedTuple):
+    error: float  # that it may cause in an entry
+    place: str
+
+
+def suspects(candidate: Candidate, sizes: Array) -> list[int]:
+    """The points at which to look: the two weightiest, the one with the least k(x, x), and the smallest."""
+    weights = np.abs(candidate.weights)
+    order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > _WEIGHTY * weights.max())]
+    least = (order[measure[order].argmin()] for measure in (candidate.gram.diagonal(), sizes))
+    return list(dict.fromkeys(map(int, [*order[:2], *least])))
+
+
+def guard_at(around: Surroundings, points: Array, candidate: Candidate, *, with_tails: bool = True) -> Guard | None:
+    """A guard at one of these points that explains the violation. Each error is a bound, so it needs little margin."""
+    with suppress(KernelFault):
+        guards = _guards(around, points, candidate, with_tails) if around.free.any() else ()
+        return next((guard for guard in guards if guard.error > candidate.depth / 2), None)
     return None
 
 
-def _between_close_points(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    # One ladder may run along a direction that the guard ignores.
-    for way in range(_WAYS) if may_hang_on_close_points(around, candidate) else ():
-        yield Guard(Ladder.of(around, candidate, way).departure(), "between nearly equal points")
-    if candidate.size < _VANISHING * around.ordinary_size:
-        yield Guard(Ladder.of(around, candidate, unscaled=True).departure(), "between nearly equal points")
-
-
-def _lift(around: Surroundings) -> float:
-    """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
-    return around.ordinary_size * (around.probe.kind == "variogram")
-
-
-def _weighty(around: Surroundings, candidate: Candidate) -> tuple[Array, Array]:
-    """The points that matter, and k(x, x) at them. None if one is negative, which no guard brings about."""
-    weights, diagonal = np.abs(candidate.weights), np.diagonal(candidate.gram) + _lift(around)
-    chosen = (weights > _WEIGHTY * weights.max()) & (diagonal.min() >= 0)
-    chosen &= (candidate.points == around.samples[0])[:, ~around.free].all(axis=1)
-    return candidate.points[chosen], diagonal[chosen]
-
-
-def _at_a_dip(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    """A normalised kernel has a constant k(x, x), which dips where the norm that it divides by is small."""
-    (points, diagonal), ordinary = _weighty(around, candidate), np.diagonal(around.ordinary) + _lift(around)
-    level = ordinary.max()
-    if not len(points) or not level - np.median(ordinary) < _CONSTANT * level:
+def _guards(around: Surroundings, points: Array, candidate: Candidate, with_tails: bool) -> Iterator[Guard]:
+    if not (lines := lines_from(around, points)):
         return
-    points, dips = np.vstack([points, around.samples]), 1 - np.append(diagonal, ordinary) / level
-    if not _SAFETY * level * (dip := dips.max()) > candidate.depth / 2:
+    if is_slight(candidate, max(candidate.size, around.ordinary_size)):
+        for line in lines:
+            yield from _between_close_points(line, candidate)
+    else:  # only a gross dip could explain it, and one call for those spares a slow kernel many
+        steps = [line.points(np.arange(4) * min(2 * NARROW * around.unit, line.length / 3)) for line in lines]
+        dips = np.diff(around.probe(np.vstack(steps), finite=False).diagonal().reshape(-1, 4), 3)[:, 0]
+        lines = [line for line, dip in zip(lines, dips, strict=True) if not 2 * SAFETY * abs(dip) < candidate.depth]
+    for line in lines:
+        if (error := SAFETY * _dip(line)) > candidate.depth / 2 and around.has_special_points(line.start):
+            yield Guard(error, DIVISOR)
+    yield from _towards_the_origin(around, lines, candidate)
+    if with_tails and candidate.depth < 2 * SAFETY * FLOOR * candidate.size:
+        yield from _in_the_tail(around, candidate)
+    if not CEILING > candidate.size > FLOOR * around.ordinary_size:
+        yield from _at_an_extreme(around, candidate)
+
+
+def is_slight(candidate: Candidate, size: float) -> bool:
+    """Is the violation slight beside values of this size, or are two of its points nearly alike?"""
+    return candidate.depth < _SLIGHT * size or _has_pair_within(candidate, _SLIGHT * size)
+
+
+def _between_close_points(line: Line, candidate: Candidate) -> Iterator[Guard]:
+    """A floor under a distance, a clamped cosine, a limit filled in near 0, or a loose test for equality."""
+    length, size = line.kernel_length, abs(line.own + line.around.lift)
+    unit = max(length, line.around.unit)
+    for switch in line.switches(line.row_at, line.row):
+        step = -switch.jump
+        # A guard keeps the law from changing, so it departs by no more than the law changes next door.
+        change = SAFETY * (line.drop_at(2.4 * switch.at) - line.drop_at(1.2 * switch.at))
+        is_held = switch.at < NARROW * length and max(-switch.kink, abs(step)) < change and abs(step) <= NARROW * size
+        lowered = SAFETY * max(-switch.kink, 0) - step  # k(x, x), from what the law would give
+        if is_held and not (line.drop[line.rungs < switch.at] < _OVERSHOOT * -lowered).any():
+            yield Guard(lowered, CLOSE)
+        # If k(x, x) is raised, that is valid white noise, and only a pair within the tolerance is wrong.
+        is_equality = switch.at < EQUAL * unit and switch.at * step < _STEP * unit * size
+        if (is_held or is_equality) and _has_pair_within(candidate, line.drop_at(switch.at / 1.2) + step / 2):
+            yield Guard(step, CLOSE)
+    if (short := shortfall(line.rungs, line.drop)) and short.power < _ROUGH:
+        lowered = line.drop_at(2 * short.core) / (2**short.power - 1)
+        # A stand-in for a distance of 0 leaves closer pairs above k(x, x), so it must be as tiny as a tolerance.
+        is_stand_in = (line.drop < _OVERSHOOT * -lowered).any()
+        if short.core < (_STEP if is_stand_in else NARROW) * min(length, line.around.unit):
+            yield Guard(SAFETY * lowered, CLOSE)
+
+
+def _has_pair_within(candidate: Candidate, drop: float) -> bool:
+    diagonal, points = candidate.gram.diagonal(), candidate.points
+    rows, columns = np.nonzero(np.triu((diagonal[:, None] + diagonal) / 2 - candidate.gram < drop, 1))
+    return bool((points[rows[: len(points)]] != points[columns[: len(points)]]).any())
+
+
+def _dip(line: Line) -> float:
+    """Where a divisor vanishes, a guard leaves a narrow dip in k(x, x). It never makes that negative."""
+    lift, widest = line.around.lift, NARROW * line.around.unit
+    if line.own + lift < 0 or (line.diagonal == line.own).all():
+        return 0.0
+
+    def rise_to(distance: float) -> float:
+        return float(np.interp(distance, line.rungs, line.diagonal)) - line.own
+
+    dips = [_dip_in_a_constant(line, line.diagonal + lift)]
+    for switch in line.switches(line.diagonal_at, line.diagonal):
+        dips.append(min(abs(switch.jump) + abs(switch.kink), rise_to(1.2 * switch.at)) * (switch.at < widest))
+    if (short := shortfall(line.rungs, line.diagonal + lift)) and short.core < widest:
+        dips.append(rise_to(2 * short.core))
+    return max(dips)
+
+
+def _dip_in_a_constant(line: Line, values: Array) -> float:
+    """If k(x, x) is meant to be constant, its shortfall can be read off, wherever the divisor's zero may lie."""
+    around, own = line.around, line.own + line.around.lift
+    ordinary = around.ordinary_diagonal + around.lift
+    level = max(float(ordinary.max()), float(np.nanmax(values)))
+    if not level - np.median(ordinary) < _LEVEL * level:
+        return 0.0
+    dip = level - own
+    width = float(line.rungs[values - own > dip / 2].min(initial=line.length))
+    beyond = values[line.rungs > 4 * width]
+    fades_slowly = len(beyond) < 4 or np.ptp(beyond) > _SLOWEST_FADING * dip
+    return dip * bool(fades_slowly and dip * min(1.0, width / around.unit) ** 2 < 2 * LARGEST_GUARD * level)
+
+
+def _towards_the_origin(around: Surroundings, lines: list[Line], candidate: Candidate) -> Iterator[Guard]:
+    """Most divisors vanish at the origin, and a constant that is added to one is felt far from there."""
+    sizes = {float(np.abs(line.start * around.free).max()): line.start for line in lines}
+    size = min(filter(None, sizes), default=0.0)
+    if size and (ray := ray_through(around, sizes[size])) and (ray.diagonal + around.lift >= 0).all():
+        short = shortfall(ray.rungs, ray.diagonal + around.lift)
+        if short and short.core < NARROW * around.unit and around.has_special_points(sizes[size]):
+            yield Guard(SAFETY * short.at(size) * candidate.size, DIVISOR)
+
+
+def _at_an_extreme(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """Far from the origin, a clipped exponent stops k(x, x) from overflowing or underflowing."""
+    box, point = around.domain.hull, candidate.points[candidate.gram.diagonal().argmax()]
+    ray = Line(around, around.moved(point, 0 * point), around.moved(point, np.where(point > 0, box.high, box.low)))
+    if not ray.length or not ((values := ray.diagonal_at(rungs := _far_rungs(ray))) > 0).all():
         return
-    deepest = points[dips.argmax()]
-    path = around.toward(deepest, around.far_from(deepest), _FRACTIONS)
-    has_changed = np.abs(1 - (around.diagonal(path) + _lift(around)) / level - dip) > dip / 2
-    edge = path[max(has_changed.argmax() - 1, 0) if has_changed.any() else -1]
-    width = min(1.0, np.abs(edge - deepest).max() / min(1.0, around.domain.widths.max()))
-    variation = min(1.0, _SAFETY**2 * np.ptp(around.ordinary) / level)  # a nearly constant kernel has little to lose
-    if around.free.any() and dip * width**2 <= _NEGLIGIBLE * variation:
-        yield Guard(_SAFETY * level * dip, "where a norm that it divides by is small")
+    for switch in switches(lambda distances: np.log(ray.diagonal_at(distances)), rungs, np.log(values)):
+        level = float(np.interp(switch.at, rungs, values))
+        if switch.kink < 0 and CEILING * max(1.0, ray.own) < level < SAFETY * candidate.size:
+            yield Guard(candidate.size, f"as a ceiling of {level:.1g} on its values")
+        if switch.kink > 1 and level < FLOOR * values.max():
+            yield Guard(SAFETY * level, f"as a floor of {level:.1g} under its values")
 
 
-def _towards_the_origin(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    """On a ray into the origin k(x, x) follows a power law, until a guard on the norm bends it down."""
-    points, _ = _weighty(around, candidate)
-    box, free = around.domain.hull, around.free
-    norms = np.linalg.norm(points * free, axis=1)
-    if not norms.any():
-        return
-    nearest = points[at := np.where(norms > 0, norms, np.inf).argmin()]
-    home, corner = box.project(np.zeros(box.dim)) * free, np.where(-box.low > box.high, box.low, box.high) * free
-    end = corner if home.any() else nearest * free * np.abs(corner).max() / np.abs(nearest * free).max()
-    inmost = max(float(np.nan_to_num(home / corner).max()), _INNERMOST)
-    straight = np.outer(np.geomspace(1, inmost, max(_FEWEST_RUNGS, int(-np.log2(inmost)))), end)
-    ray = around.moved(nearest, straight)
-    on_ray = np.isclose(ray * free, straight, atol=0).all(axis=1)
-    if on_ray.sum() < _FEWEST_RUNGS or inmost > 1 / 2:
-        return
-    radii = np.linalg.norm(straight[on_ray], axis=1)
-    bends = -np.diff(np.log(np.maximum(around.diagonal(ray[on_ray]), TINY)), 2)
-    core, power = _core(radii[1:-1], bends, has_origin=not home.any())
-    if 0 < core <= SPECK * min(1.0, radii[0]):
-        departure = min(1.0, core / float(norms[at])) ** power
-        yield Guard(_SAFETY * departure * candidate.size, f"within about {core:.0e} of the origin")
+def _far_rungs(line: Line) -> Array:
+    return rungs_between(_TAIL[0] * line.length, line.length, _TAIL[1])
 
 
-def _core(radii: Array, bends: Array, *, has_origin: bool) -> tuple[float, float]:
-    """ρ and q for which k(x, x) falls short by the share (ρ / ‖x‖)^q, or zeros. The radii shrink by a fixed ratio."""
-    sharp = np.flatnonzero((bends > _SHARP) & (radii <= SPECK))
-    if has_origin and not len(sharp):
-        return 0.0, 0.0
-    # Just outside the core or, if the domain stops short of that, as far in as it goes.
-    at = int(sharp[0]) - 1 if len(sharp) else len(bends) - 1
-    if at < 1 or bends[at] > _SHARP:
-        return 0.0, 0.0
-    if len(sharp) and bends[at - 1] < SPECK * bends[at + 1] / 4:  # a clamp, which does nothing outside
-        return float(radii[at]), np.inf
-    if bends[at - 1] < _ROUNDING or bends[at] < _FADING * bends[at - 1]:
-        return 0.0, 0.0
-    fading = bends[at] / bends[at - 1]
-    power = float(np.log(fading) / np.log(radii[0] / radii[1]))
-    shortfall = bends[at] / (fading - 2 + 1 / fading)  # what has this second difference
-    return float(radii[at] * shortfall ** (1 / power)), power
-
-
-def _on_a_speck(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
-    """A violation that ends when the whole set is shifted a little, as from an empty bin of a histogram.
-
-    Unless it is slight, k(x, x) must change at once and then stay. A gross fault at one special point is no guard.
-    """
-    points, weights, diagonal = candidate.points, candidate.weights, np.diagonal(candidate.gram)
-    for target in around.samples[-2:] if len(_weighty(around, candidate)[0]) else ():
-        share = min(_SHIFT, 3 * SPECK / max(float(np.abs(target - points[0]).max()), TINY))
-        shifted = around.probe(around.moved(points, points + share * (target - points)))
-        if weights @ shifted @ weights < candidate.value / _SAFETY:
-            continue
-        further = around.diagonal(around.moved(points, points + 2 * share * (target - points)))
-        at_once, later = (np.abs(np.diagonal(shifted) - other).max() for other in (diagonal, further))
-        is_tiny = (
-            candidate.strength < SLIGHT and np.ptp(points, axis=0)[around.free].min(initial=np.inf) < _SHIFT * SPECK
-        )
-        if is_tiny or at_once > _SAFETY * later:
-            yield Guard(candidate.depth if is_tiny else _SAFETY * float(at_once), "in a tiny part of the domain")
+def _in_the_tail(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
+    """A term that was falling like exp(−a t) stops at a floor f. That is a kink of a f and a bend of −a² f."""
+    ends = around.diameter
+    for line in (Line(around, *ends), Line(around, *ends[::-1])):  # another factor may vanish at one of the two kinks
+        rungs = _far_rungs(line)
+        for switch in switches(line.row_at, rungs, line.row_at(rungs)):
+            is_floor = not switch.jump and switch.kink and 0 < -switch.bend / switch.kink < _STEEPEST
+            if is_floor and (floor := abs(switch.kink**2 / switch.bend)) < FLOOR * max(candidate.size, abs(line.own)):
+                yield Guard(SAFETY * floor, f"as a floor of {floor:.1g} under its values")

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from mercer.counterexamples.confirm.surroundings import EPS, TINY, Surroundings
+from mercer.counterexamples.confirm.surroundings import CALLS, EPS, TINY, Surroundings
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.domains import Array
 
@@ -28,7 +28,6 @@ _CURVED = 1e-2  # roughness above this share of the values is the kernel's own s
 _SAMPLED = 10  # points followed along the path
 _MANY = 100  # points, for which one more matrix is all that a measurement may cost
 _FEW_FLOATS = 64  # along an axis: too few for a path to draw the rounding afresh at each step
-_CALLS = 200  # that all the paths may take together
 _FEWEST_LEVELS = 7  # that make an even scale
 _ON_SCALE = 1e-3  # of a step
 _SMOOTHED = 20  # a step that has shrunk by this factor on zooming in was a slope
@@ -162,7 +161,7 @@ def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: f
 
 def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
     """k(rows[t], columns[t]) for each step t."""
-    if probe.affords(rows.shape[1], calls=_CALLS):
+    if probe.affords(rows.shape[1], calls=CALLS):
         values = np.array([probe(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
     else:  # one large call, for a kernel whose every call is dear
         whole = probe(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)

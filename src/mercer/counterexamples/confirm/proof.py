@@ -78,6 +78,15 @@ def is_typed_formula(probe: Probe, candidate: Candidate) -> bool:
     return watch.met_fractions
 
 
+def may_have_guards(probe: Probe, points: Array) -> bool:
+    """Not if it is a typed formula, or if it runs on balls and meets no threshold and no small added constant."""
+    watch = Watch(rational=True)
+    with suppress(Unprovable):
+        _gram(probe, points[:1], watch, _ARITHMETICS[0][0])
+        return watch.may_be_guarded and not watch.met_fractions
+    return not watch.met_fractions
+
+
 def _attempt(probe: Probe, candidate: Candidate, watch: Watch, bits: int) -> Proof:
     value = _form(probe, _gram(probe, candidate.points, watch, bits), candidate.weights, bits)
     if not value.is_finite():

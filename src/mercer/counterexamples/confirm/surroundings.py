@@ -13,7 +13,10 @@ from mercer.domains.outputs import space_of
 
 EPS = float(np.finfo(float).eps)
 TINY = 1e-300  # in place of 0 in a denominator
+CALLS = 200  # that measuring may take; a kernel whose every call is too dear for that gets a few large ones
 _SAMPLES = 8
+_BLOCK = 12  # points in one call, of which only the diagonal is wanted
+_STATIONARY = 1e-3  # of the values
 _TRIED_ROWS = 6  # of a candidate, to learn which columns of the data can vary
 _MOST_COLUMNS = 32  # that are tried one by one
 _NUDGE = 0.2  # of the way to the nearest other row, so that no lookup by rounding or by distance changes its answer
@@ -74,7 +77,9 @@ class Surroundings:
 
     def toward(self, point: Array, target: Array, fractions: NDArray[Any]) -> Array:
         """A row for each fraction of the way."""
-        return self.moved(point, point + fractions[:, None] * (target - point))
+        places = point + fractions[:, None] * (target - point)
+        # Data has no bounds of its own, and a ray to the origin leaves its hull.
+        return np.where(self.free, places, point) if self.domain.discrete else self.moved(point, places)
 
     @cached_property
     def samples(self) -> Array:
@@ -85,11 +90,36 @@ class Surroundings:
         few = self.samples[: _SAMPLES // 2]
         return self.moved(point, few[np.abs(few - point).sum(axis=1).argmax()])
 
-    def least_like(self, point: Array) -> Array:
-        """A sample that the kernel finds unlike the point. For a kernel of angles, a far one may be much the same."""
-        values, diagonal = self.probe(point[None], self.samples)[0], np.abs(np.diagonal(self.ordinary))
-        likeness = values / np.sqrt(diagonal) if diagonal.all() else values
-        return self.moved(point, self.samples[likeness.argmin()])
+    @cached_property
+    def diameter(self) -> tuple[Array, Array]:
+        """Nearly the two points furthest apart, of those given and the samples."""
+        points = np.vstack([self.moved(self._points[0], self._points), self.samples])
+        end = start = points[0]
+        for _ in range(2):
+            start, end = end, points[np.abs(points - end).max(axis=1).argmax()]
+        return start, end
+
+    @cached_property
+    def unit(self) -> float:
+        """What a constant in the code is small beside: 1, or the domain's width if that is less."""
+        return min(1.0, float(self.domain.widths[self.free].max(initial=0)))
+
+    @cached_property
+    def lift(self) -> float:
+        """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
+        return self.ordinary_size * (self.probe.kind == "variogram")
+
+    def has_special_points(self, near: Array) -> bool:
+        """Not if shifting a set leaves the kernel as it was. On a half-line even the cosine is like that."""
+        box, free = self.domain.hull, self.free
+        if free.sum() == 1 and (box.low * box.high)[free] >= 0:
+            return True
+        shares = np.geomspace(self.unit / box.widths[free].max() / 10, 1 / 2, len(self.samples))
+        cluster = near + shares[:, None] * (self.samples - near)
+        here, there = (
+            self.probe(self.moved(near, cluster + share * (self.far_from(near) - near))) for share in (0, 0.5)
+        )
+        return bool(np.abs(here - there).max() > _STATIONARY * np.abs(here).max())
 
     @cached_property
     def ordinary(self) -> Array:
@@ -102,5 +132,13 @@ class Surroundings:
     def ordinary_size(self) -> float:
         return float(np.abs(self.ordinary).max())
 
+    @cached_property
+    def ordinary_diagonal(self) -> Array:
+        return self.diagonal(self.samples)
+
     def diagonal(self, points: Array) -> Array:
-        return np.diagonal(self.probe(points))
+        """k(x, x), without the white noise that code adds when it is given the same set twice."""
+        step = _BLOCK if self.probe.affords(_BLOCK, calls=CALLS) else len(points)
+        blocks = (points[at : at + step] for at in range(0, len(points), step))
+        grams = (self.probe(np.vstack([block, block[:1]]), block, finite=False) for block in blocks)
+        return np.concatenate([gram.diagonal() for gram in grams])

@@ -12,16 +12,15 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, Confirmation
 from mercer.counterexamples.confirm.proof import Proof
-from mercer.counterexamples.items.pairs import ItemProbe, PairTable
+from mercer.counterexamples.items.guards import guard_among_items
+from mercer.counterexamples.items.pairs import ItemProbe
 from mercer.domains.items import numbers_of
-from mercer.formulas.balls import LARGEST_GUARD
 
 _FLOOR = 4 * NUMERICAL_FLOOR
 # Between items that are alike, most distances are the root of a difference near 0: √eps times the size of its terms.
 _FLOOR_IF_ALIKE = 128 * NUMERICAL_FLOOR
 _FLOOR_SINGLE: float = 4 * float(np.finfo(np.float32).eps) ** 0.5
 _ALIKE = 1e-3  # k(a, a) + k(b, b) − 2 k(a, b), as a share of the values
-_SLIGHT = 1e-2
 _LOPSIDED = 1e-3  # less asymmetry than this share of the values passes for an iterative method's error
 
 
@@ -46,30 +45,7 @@ def allowed_error(probe: ItemProbe, candidate: Candidate, typical: float = 0.0) 
         return _FLOOR_SINGLE * size
     alike = np.abs(diagonal[:, None] + diagonal - 2 * candidate.gram) < _ALIKE * size
     share_alike = (weights @ alike @ weights) / max(weights.sum(), 1e-100) ** 2
-    return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike)) + _guard_error(probe.table, candidate)
-
-
-def _guard_error(table: PairTable, candidate: Candidate) -> float:
-    """A guard g, as in k(a, b) / (‖a‖‖b‖ + g), leaves the diagonal short of 1, and no entry errs by more.
-
-    The shortfall is slight unless the item nearly vanishes, and even then it is at most g / ‖a‖².
-    """
-    shortfalls = 1 - candidate.gram.diagonal()
-    errors = [0.0]
-    for item, shortfall in zip(table.items.at(candidate.points), shortfalls.tolist(), strict=True):
-        if abs(shortfall) < _SLIGHT or (0 < shortfall <= 1 and 0 < shortfall * _squared_norm(item) <= LARGEST_GUARD):
-            errors.append(shortfall)
-        elif shortfall != 1:
-            return 0.0
-    return max(errors) if max(errors) < _SLIGHT or abs(1 - table.largest_diagonal()) < _SLIGHT else 0.0
-
-
-def _squared_norm(item: Any) -> float:
-    """NaN for an item that is not made of numbers."""
-    try:
-        return float(np.square(np.asarray(item, dtype=float)).sum()) if not isinstance(item, str | bytes) else np.nan
-    except (TypeError, ValueError, OverflowError):
-        return np.nan
+    return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike))
 
 
 def is_lopsided(probe: ItemProbe, pair: Candidate, typical: float) -> bool:
@@ -83,6 +59,8 @@ def confirm_items(probe: ItemProbe, candidate: Candidate, typical: float = 0.0) 
     if (values := exact_values(probe, whole)) is None:
         noise = max(allowed_error(probe, whole, typical), MARGIN * whole.asymmetry)
         proof = Proof(obstacle="the values are floats; integers or Fractions would give an exact proof")
+        if whole.depth > noise and (guard := guard_among_items(probe, whole)):
+            return Confirmation(whole, confirmed=False, noise=guard.error, guard=guard.place)
         return Confirmation(whole, whole.depth > noise, noise, proof)
     weights = [int(weight) if weight.is_integer() else Fraction(weight) for weight in whole.weights.tolist()]
     products = (sum(value * weight for value, weight in zip(row, weights, strict=True)) for row in values)
