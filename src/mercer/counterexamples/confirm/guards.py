@@ -179,8 +179,10 @@ def _far_rungs(line: Line) -> Array:
 
 def _in_the_tail(around: Surroundings, candidate: Candidate) -> Iterator[Guard]:
     """A term that was falling like exp(−a t) stops at a floor f. That is a kink of a f and a bend of −a² f."""
-    ends = around.diameter
-    for line in (Line(around, *ends), Line(around, *ends[::-1])):  # another factor may vanish at one of the two kinks
+    start, end = around.diameter
+    on_axis = np.where(np.abs(end - start) == np.abs(end - start).max(), end, start)
+    # Another factor, such as that of another axis, may vanish at the kink on one line.
+    for line in (Line(around, *ends) for ends in ((start, end), (end, start), (start, on_axis))):
         rungs = _far_rungs(line)
         for switch in switches(line.row_at, rungs, line.row_at(rungs)):
             is_floor = not switch.jump and switch.kink and 0 < -switch.bend / switch.kink < _STEEPEST

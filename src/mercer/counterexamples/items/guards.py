@@ -63,7 +63,7 @@ class _Variants(Surroundings):
     """The items that differ from this one only in their floats. No pair of them is evaluated twice either."""
 
     def __init__(self, probe: ItemProbe, item: Any, own: float, *, is_signed: bool) -> None:
-        self._table, self._item, point = probe.table, item, _floats_in(item)
+        self._on_lists, self._item, point = probe.table.on_lists, item, _floats_in(item)
         self._known = _KNOWN.setdefault(probe.table, {}).setdefault(id(item), {})
         self._known.setdefault((point.tobytes(),) * 2, own / probe.factor)
         reach = max(1.0, 2 * float(np.abs(point).max()))
@@ -78,7 +78,7 @@ class _Variants(Surroundings):
             self.probe.budget.spend(PAIR_WORK)
             self._known[key] = np.nan  # if the kernel refuses such an item
             with suppress(Exception):
-                self._known[key] = float(np.asarray(self._table._on_lists([self._at(x)], [self._at(z)])).item())
+                self._known[key] = float(np.asarray(self._on_lists([self._at(x)], [self._at(z)])).item())
         return self._known[key]
 
     def _at(self, point: Array) -> Any:
