@@ -13,6 +13,7 @@ _IN_GAMMA: dict[str, Models] = {
     "rbf_kernel": {
         "You treat γ as the width σ. It is the rate.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s**2),
         "You halve γ. It needs no factor.": lambda X, Z, s: right.rbf_kernel(X, Z, s * 2**0.5),
+        "You square γ. It multiplies as it is.": lambda X, Z, s: right.rbf_kernel(X, Z, 2**0.5 * s * s),
         "You divide by γ. It should multiply.": lambda X, Z, s: right.rbf_kernel(X, Z, 0.5 / s),
     },
     "laplacian_kernel": {"You divide by γ. It should multiply.": lambda X, Z, s: right.laplacian_kernel(X, Z, 1 / s)},

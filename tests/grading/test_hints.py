@@ -207,6 +207,7 @@ def test_no_hint_unless_one_mistake_explains_every_ordinary_failure(function, pa
     [
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} / (2 * g * g))", {"bandwidth": "gamma"}, "treat γ as the width"),
         ("rbf_kernel", "X, Z, s", f"np.squeeze(np.exp(-{SQUARES} / s**2))", {}, "not 2σ²"),
+        ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} * g * g)", {"bandwidth": "gamma"}, "You square γ"),
         ("rbf_kernel", "X, Z, g", f"np.exp(-{SQUARES} * g / 2)", {"bandwidth": "gamma"}, "You halve γ"),
         ("rbf_kernel", "x, z, s", "np.exp(-sum((x - z) ** 2) / s**2)", {"layout": "pairs"}, "not 2σ²"),
         ("rbf_kernel", "X, Z, s", f"np.exp(-np.minimum({SQUARES} / (2 * s * s), 500))", {}, "never fall below"),

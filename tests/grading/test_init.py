@@ -194,3 +194,13 @@ def test_a_refusal_names_the_cause_and_writes_nothing(files, cause, tmp_path):
 def test_a_fault_in_a_functions_table_is_named(keys, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         load_assignment(write(tmp_path, {"a.toml": f"[functions.k]\n{keys}"}) / "a.toml")
+
+
+@needs_sandbox
+def test_a_course_module_finds_the_data_beside_it(tmp_path):
+    tools = NUMPY + "import os\ndef scale(): return np.loadtxt(os.path.join(os.path.dirname(__file__), 'data/s.txt'))"
+    source = "from tools import scale\ndef total(us, vs): return scale() * sum(u * v for u, v in zip(us, vs))\n"
+    files = {"own/solution.py": source + "total([1.5, 2.5], [1.5, 3.5])", "own/tools.py": tools, "own/data/s.txt": "2"}
+    assert "us (n,), vs (n,)" in init(tmp_path, files, solution="own/solution.py").replace(" positive", "")
+    students = grade(tmp_path, {"one.py": source}, (tmp_path / "course/assignment.toml").read_text())[1]
+    assert students["one"]["score"] == 1

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mercer.errors import InputError
+from mercer.grading.export.matching import squashed
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.results import Adjustment, Row
 from mercer.grading.sheets import plain, readings
@@ -48,10 +49,11 @@ def read_adjustments(path: Path, submissions: Sequence[Submission]) -> dict[str,
 
 def _identify(student: str, submissions: Sequence[Submission], where: str) -> str:
     exact = [each.id for each in submissions if each.id == student]
-    loose = [each.id for each in submissions if plain(student) in map(plain, (each.id, each.name, each.system_id))]
+    key = squashed(student)  # as Canvas writes a name into a download
+    loose = [each.id for each in submissions if key and key in map(squashed, (each.id, each.name, each.system_id))]
     if student and len(matches := exact or loose) == 1:
         return matches[0]
-    if student and loose:
+    if loose:
         raise InputError(f"{where}: {student} may be {' or '.join(loose)}: write one of these")
     close = difflib.get_close_matches(student, [each.id for each in submissions], n=1)
     advice = f"Did you mean {close[0]}?" if close else "Use the id in grades.csv."

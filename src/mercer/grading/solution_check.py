@@ -50,7 +50,9 @@ def _solution_files(assignment: Assignment) -> list[Path]:
 def _as_submission(assignment: Assignment) -> Contents:
     """The solution files and their helpers, with each added function under the name that students give it."""
     solutions = _solution_files(assignment)
-    paths = [*solutions, *(source.resolve() for source in assignment.sources)]
+    shared = {folder / name for folder in {path.parent for path in solutions} for name in assignment.course_files}
+    # The solution gets the course's modules as students do, and so finds the data that lies beside them.
+    paths = [*solutions, *(source.resolve() for source in assignment.sources if source.resolve() not in shared)]
     root = Path(os.path.commonpath([path.resolve().parent for path in (*paths, *assignment.files)]))
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
     entries = [path.relative_to(root).as_posix() for path in solutions]

@@ -20,6 +20,13 @@ LEAST_FELT = 1e-3  # drawn near a smaller value, a parameter could be ignored an
 
 def recipes(parameter: Parameter, context: Context) -> list[Recipe]:
     """The likeliest first."""
+    found = _recipes(parameter, context)
+    for partner in (context.before[each][0] for each in parameter.zipped_with if each in context.before):
+        found = [each for each in found if each.shape[:1] == partner.shape[:1]] or found  # zip would hide a mismatch
+    return found
+
+
+def _recipes(parameter: Parameter, context: Context) -> list[Recipe]:
     constants = [each.value for each in context.examples if each.kind == "constant" and each.value is not None]
     arrays = [each for each in context.examples if each.shape]
     has_default = parameter.default is not EMPTY and is_literal(parameter.default)
@@ -50,8 +57,6 @@ def _arrays_first(parameter: Parameter, context: Context, kind: str | None, numb
     shaped = [replace(each, is_list=kind == "list") for each in shown or by_name(parameter, context)]
     if "[" in parameter.annotation and parameter.depth_of_lists:
         shaped.sort(key=lambda recipe: len(recipe.shape) != parameter.depth_of_lists)
-    for partner in (context.before[each][0] for each in parameter.zipped_with if each in context.before):
-        shaped = [each for each in shaped if each.shape[:1] == partner.shape[:1]] or shaped  # zip would hide a mismatch
     if context.is_on_a_line:
         shaped[:0] = [Recipe("normal", (each.shape[0], 1)) for each in shaped[:1] if each.shape[1:] == ("d",)]
     if documented := parameter.documented_shape:

@@ -35,7 +35,7 @@ class Register:
         """One line, or one for each member of a team."""
         # Never by another system's number, which may be someone else's.
         own = self.ids.get(row.system_id, ()) if row.system == self.system else self.logins.get(row.id.casefold(), ())
-        is_anonymous = _squashed(row.name) == _squashed(self.anonymous)
+        is_anonymous = squashed(row.name) == squashed(self.anonymous)
         is_numbered = (row.system == self.system or row.id.isdigit()) and not is_anonymous
         agreeing = [line for line in own if not is_numbered or _names_agree(row.name, self.names[line])]
         # Moodle numbers teams and participants apart, so a team's number is usually also some student's.
@@ -55,8 +55,8 @@ class Register:
         return own
 
     def _members(self, team: str) -> list[int]:
-        key = _squashed(team)
-        alike = [(line, cell) for each in self.teams for line, cell in each.items() if key and _squashed(cell) == key]
+        key = squashed(team)
+        alike = [(line, cell) for each in self.teams for line, cell in each.items() if key and squashed(cell) == key]
         if len({cell for _, cell in alike}) > 1 and not (alike := [each for each in alike if each[1] == team]):
             raise NoMatch("matches several teams")
         return sorted({line for line, _ in alike})
@@ -92,5 +92,5 @@ def _words(name: str) -> list[str]:
 
 
 @cache
-def _squashed(name: str) -> str:
+def squashed(name: str) -> str:
     return "".join(_words(name))
