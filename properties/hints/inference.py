@@ -4,7 +4,7 @@ A hint is offered only if it accounts for every failing call and contradicts no 
 wrong on ordinary inputs, those alone decide: at the edges rounding, or a second slip, may hide the mistake.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,8 +23,6 @@ from .eigenvectors import general_eigenvalue_routine
 from .mistakes import MISTAKES, Models
 from .observations import Seen
 from .patterns import ENOUGH, observed_pattern
-
-Model = tuple[str, Callable[..., Any]]  # a hint, and the function that a student with that mistake has written
 
 
 @dataclass(frozen=True)
@@ -53,24 +51,22 @@ def likely_mistake(form: Form, trials: Sequence[Trial]) -> str | None:
         if any(not case[0].case_passed and all(call.is_right for call in case) for case in cases):
             return None
         ordinary = [call for trial, case in zip(trials, cases, strict=True) if trial.is_ordinary for call in case]
-        models = list(_candidates(form))
-        if sum(call.is_finite and not call.is_right for call in ordinary) >= ENOUGH:
-            models = list(_matching(models, ordinary))
-            if len(models) == 1:
-                return models[0][0]
-        # Some values must agree: that a model raises where the function raises says nothing.
-        if any(call.is_finite and not call.is_right for call in calls):
-            for hint, _ in _matching(models, calls):
-                return hint
-        return general_eigenvalue_routine(calls) or observed_pattern(calls, ordinary)
+        deciding = ordinary if sum(map(_is_wrong_value, ordinary)) >= ENOUGH else calls
+        return _modelled(form, deciding) or general_eigenvalue_routine(calls) or observed_pattern(calls, ordinary)
 
 
-def _matching(models: Iterable[Model], calls: Sequence[Seen]) -> Iterator[Model]:
+def _is_wrong_value(call: Seen) -> bool:
+    return call.is_finite and not call.is_right
+
+
+def _modelled(form: Form, calls: Sequence[Seen]) -> str | None:
+    if not any(map(_is_wrong_value, calls)):  # that a model raises where the function raises says nothing
+        return None
     ordered = sorted(calls, key=lambda call: call.is_right)  # the wrong ones rule most models out at once
-    return (model for model in models if all(call.matches(model[1]) for call in ordered))
+    return next((hint for hint, model in _candidates(form) if all(call.matches(model) for call in ordered)), None)
 
 
-def _candidates(form: Form) -> Iterator[Model]:
+def _candidates(form: Form) -> Iterator[tuple[str, Callable[..., Any]]]:
     function, foreign = form.lecture, foreign_words(form)
     for hint, model in MISTAKES[function].items():
         if not any(word in hint for word in foreign):
