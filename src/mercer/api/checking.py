@@ -28,7 +28,7 @@ class CheckReport(Report):
     """A report that prints as `mercer check` does."""
 
     def __str__(self) -> str:
-        return check_text.report(self).plain
+        return check_text.unstyled(check_text.report(self))
 
     __repr__ = __str__
 

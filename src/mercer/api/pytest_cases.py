@@ -92,7 +92,7 @@ class _OneCheck:
         # A failure with no test of its own to show it must not hide behind a skip.
         orphans = [failure for failure in report.failures if failure.check not in self.run.names]
         if failure := result.failure or (orphans[0] if orphans and result.status == "blocked" else None):
-            raise AssertionError(check_text.failure_in(report, failure).plain)
+            raise AssertionError(check_text.failure_in(report, failure))
         if result.status == "inconclusive":
             raise AssertionError(f"{self.name} is inconclusive, so it has not passed: {result.note}")
         if result.status != "passed":

@@ -18,6 +18,7 @@ from mercer.cli.commands.init import init
 from mercer.cli.commands.prove import prove
 from mercer.cli.commands.recheck import recheck
 from mercer.cli.commands.verify import verify
+from mercer.cli.plain_words import arguments_in
 
 app = typer.Typer(
     help="Verify kernel methods: property tests, proved counterexamples and fair grading.",
@@ -51,12 +52,21 @@ def _keeping_formulas(words: list[str]) -> list[str]:
     return [f" {word}" if re.match(r"-(?!-|[hp]$|p\w+=)", word) else word for word in words]
 
 
+def _run(words: list[str]) -> None:
+    if words[:1] == ["check"] and (arguments := arguments_in(words[1:], check)):
+        ready = typer.Typer(add_completion=False, pretty_exceptions_enable=False)  # it still handles exits and Ctrl-C
+        ready.command(add_help_option=False)(lambda: check(**arguments))
+        ready([], prog_name="mercer")
+    else:
+        app(words, prog_name="mercer")
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe has no σ or λ by default
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(_keeping_formulas(sys.argv[1:]), prog_name="mercer")
+        _run(_keeping_formulas(sys.argv[1:]))
     except Exception as error:
         from mercer.views.terminal import plain
 

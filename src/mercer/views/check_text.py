@@ -1,16 +1,17 @@
 """A check report as text, for the terminal and for assertion messages."""
 
+import os
+import sys
 import textwrap
 from collections import Counter
 from typing import Any
 
 import numpy as np
-from rich.text import Text
 
 from mercer.checks.report import Failure, Report
 from mercer.domains.item_text import source_of
 from mercer.status import Status
-from mercer.views.terminal import plain
+from mercer.views.terminal import console, plain
 
 _MARKS: dict[Status, tuple[str, str]] = {  # in the order of the summary
     "failed": ("FAILED", "bold red"),
@@ -22,25 +23,40 @@ _MARKS: dict[Status, tuple[str, str]] = {  # in the order of the summary
 _LONGEST_SCRIPT = 4000  # characters; a longer one would bury the report
 _NO_SETUP = "# Define `kernel` as it was given to Mercer."
 
+Styled = list[tuple[str, str]]  # pieces of text, each with its style
 
-def report(report: Report, setup: str = _NO_SETUP) -> Text:
+
+def report(report: Report, setup: str = _NO_SETUP) -> Styled:
     """`setup` is the source that binds `kernel`, to head each script."""
-    text = Text.assemble((_title(report), "bold"), "\n\n")
+    pieces = [(_title(report), "bold"), ("\n\n", "")]
     width = max(len(verdict.check) for verdict in report.verdicts)
     mark_width = max(len("passed"), *(len(_MARKS[verdict.status][0]) for verdict in report.verdicts))
     for verdict in report.verdicts:
         mark, style = _MARKS[verdict.status]
-        remark = verdict.note or verdict.statement
-        text.append(f"  {mark:<{mark_width}}  ", style).append(plain(f"{verdict.check:<{width}}  {remark}\n"))
-    for remark in report.remarks:
-        text.append(plain(f"\n{remark}\n"))
+        line = plain(f"{verdict.check:<{width}}  {verdict.note or verdict.statement}\n")
+        pieces += [(f"  {mark:<{mark_width}}  ", style), (line, "")]
+    pieces += [(plain(f"\n{remark}\n"), "") for remark in report.remarks]
     for failure in report.failures:
-        text.append("\n").append(_failure(failure, setup)).append("\n")
-    return text.append(f"\n{_summary(report)}")
+        pieces += [("\n", ""), *_failure(failure, setup), ("\n", "")]
+    return [*pieces, (f"\n{_summary(report)}", "")]
 
 
-def failure_in(report: Report, failure: Failure) -> Text:
-    return _failure(failure, _NO_SETUP).append(f"\n\n{_title(report)}")
+def failure_in(report: Report, failure: Failure) -> str:
+    return f"{unstyled(_failure(failure, _NO_SETUP))}\n\n{_title(report)}"
+
+
+def unstyled(pieces: Styled) -> str:
+    return "".join(text for text, _ in pieces)
+
+
+def show(pieces: Styled) -> None:
+    """Rich is loaded only where there may be colours."""
+    if sys.stdout.isatty() or os.environ.get("FORCE_COLOR"):
+        from rich.text import Text
+
+        console().print(Text.assemble(*pieces))
+    else:
+        print(unstyled(pieces), flush=True)
 
 
 def _title(report: Report) -> str:
@@ -58,7 +74,7 @@ def _summary(report: Report) -> str:
     return f"{tally}." + " Nothing was found wrong, which is not a proof." * report.passed
 
 
-def _failure(failure: Failure, setup: str) -> Text:
+def _failure(failure: Failure, setup: str) -> Styled:
     lines = [_named(name, value, ".10g") for name, value in failure.values.items() if value is not None]
     if len(failure.script) <= _LONGEST_SCRIPT:
         lines += ["", "Reproduce with:", textwrap.indent(f"{setup}\n{failure.script}", "  ")]
@@ -66,7 +82,7 @@ def _failure(failure: Failure, setup: str) -> Text:
         lines += ["", "The script that reproduces this is long; it is in the failure's `script`, and in --json."]
     inputs = [_named(name, value, "") for name, value in failure.inputs.items()]
     body = textwrap.indent("\n".join([*inputs, *lines]), "  ")
-    return Text.assemble((plain(str(failure)), "bold red"), "\n\n", plain(body))
+    return [(plain(str(failure)), "bold red"), (f"\n\n{plain(body)}", "")]
 
 
 def _named(name: str, value: Any, form: str) -> str:

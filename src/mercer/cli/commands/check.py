@@ -3,13 +3,15 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from mercer.cli import options
+from mercer.runtime.tuning import ask_for_one_thread
 
 _LOW, _HIGH = "-3", "3"
 _CODE = "FILE.py:NAME"
@@ -73,17 +75,16 @@ def check(
     from mercer.runtime.supervisor import supervised
 
     with supervised(partial(_cut_short, json)):
-        _start_quickly()
-        from mercer.api.checking import check_kernel
-        from mercer.cli.targets import load_target, parse_parameters
-        from mercer.views import check_json, check_text
-        from mercer.views.terminal import console
+        with _loading(plugins=items is not None):
+            from mercer.api.checking import check_kernel
+            from mercer.cli.targets import load_target, parse_parameters
+            from mercer.views import check_json, check_text
 
-        code = {"items": items, "features": features, "gradient": gradient, "input_gradient": input_gradient}
-        _require_code(code)
-        values = parse_parameters(parameters)
-        given = {"kernel": target, "reference": reference, **code}
-        loaded = {name: load_target(text, values, name) for name, text in given.items() if text is not None}
+            code = {"items": items, "features": features, "gradient": gradient, "input_gradient": input_gradient}
+            _require_code(code)
+            values = parse_parameters(parameters)
+            given = {"kernel": target, "reference": reference, **code}
+            loaded = {name: load_target(text, values, name) for name, text in given.items() if text is not None}
         report = check_kernel(
             **{name: one.kernel for name, one in loaded.items()},  # type: ignore[arg-type]
             dim=dim,
@@ -111,19 +112,25 @@ def check(
     if json:
         print(check_json.report(report, setup))
     else:
-        console().print(check_text.report(report, setup))
+        check_text.show(check_text.report(report, setup))
     raise typer.Exit(1 if report.failures else 0 if report.passed else 3)
 
 
-def _start_quickly() -> None:
-    """The checks use one BLAS thread, and loading modules makes no garbage. Both would cost a tenth of a run."""
+@contextmanager
+def _loading(plugins: bool) -> Iterator[None]:
+    """Spare what the checks do not use: BLAS threads, searches for garbage among modules, and Hypothesis's plugins."""
     if "numpy" in sys.modules:  # the process is not the command's own
+        yield
         return
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    ask_for_one_thread()
+    if not plugins:
+        os.environ.setdefault("HYPOTHESIS_NO_PLUGINS", "1")
     gc.disable()
-    import_module("mercer.api.checking")
-    gc.freeze()
-    gc.enable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _require_code(texts: dict[str, str | None]) -> None:
