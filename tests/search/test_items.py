@@ -265,3 +265,47 @@ def test_mutated_and_simpler_values_stay_within_the_strategy(strategy, belongs):
             assert belongs(child.value)
             seen.add(repr(child.value))
     assert len(seen) > 3
+
+
+class Day:
+    def __init__(self, number):
+        self.number = number
+
+    def __repr__(self):
+        return f"Day({self.number})"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "items"),
+    [
+        (lambda a, b: abs(a.number - b.number) <= 1, set(map(Day, [0, 1, 2, *range(10, 300, 5)]))),
+        (lambda a, b: abs(a - b) <= 1, dict.fromkeys(range(9)).keys()),
+    ],
+    ids=["set", "keys"],
+)
+def test_the_regression_test_finds_its_items_in_any_collection(run_pasted, kernel, items):
+    result = find_counterexample(kernel, items=items, work=0.2)
+    with pytest.raises(AssertionError, match=r"^$"):
+        run_pasted(result.regression_test(), kernel=kernel, items=items)
+
+
+def test_a_sparse_matrix_of_counts():
+    from scipy import sparse
+
+    def counts(words):
+        return sparse.csr_matrix([[word.count(letter) for letter in "ab"] for word in words])
+
+    assert not find_counterexample(lambda A, B: counts(A) @ counts(B).T, items=STRINGS, work=0.1).faulty
+
+
+def test_a_string_kernel_on_lists_is_refused_without_items():
+    with pytest.raises(InputError, match="compares strings"):
+        find_counterexample(lambda A, B: np.array([[exp_edits(a, b) for b in B] for a in A]), 2, work=0.1)
+
+
+def test_floats_within_items_are_shortened():
+    def kernel(a, b):
+        return math.exp(-(abs(a[0] - b[0]) ** 3))
+
+    result = find_counterexample(kernel, items=st.tuples(st.floats(0.01, 0.99)), work=1)
+    assert all(len(repr(x)) <= 4 for (x,) in result.points)

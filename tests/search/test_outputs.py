@@ -82,3 +82,11 @@ def test_a_block_on_items_is_evaluated_once():
 
     assert not find_counterexample(kernel, items=WORDS, outputs=3, style="pairwise", work=0.1).faulty
     assert len(calls) == len(set(calls)) == len(WORDS) ** 2
+
+
+def test_a_block_on_a_line_may_hold_arrays_of_one():
+    def kernel(x, z):
+        own, cross = np.exp(-abs(x - z)), 1.5 * np.exp(-abs(x - z))
+        return np.array([[own, cross], [cross, own]])
+
+    assert find_counterexample(kernel, 1, outputs=2, work=0.1).found

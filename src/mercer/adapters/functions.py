@@ -22,26 +22,32 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
             "mercer.register_adapter adds a library"
         )
     if problem := _refusal(function, None, None, **parameters):
-        raise InputError(
-            f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. "
-            "Parameters are given as parameters={'NAME': VALUE}, or --param NAME=VALUE on the command line"
-        )
+        advice = "Parameters are given as parameters={'NAME': VALUE}, or --param NAME=VALUE on the command line"
+        if not _refusal(function, None, **parameters):
+            advice = "For a function f of the distance alone, give lambda X, Z: f(scipy.spatial.distance.cdist(X, Z))"
+        raise InputError(f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. {advice}")
     function = identity_caches.bypassed(function) if identity_caches.calls_gpy(function) else function
     bound = functools.partial(function, **parameters) if parameters else function
     shown = f"{name}({', '.join(keywords)})" if keywords else name
     on_sets = _on_sets(function, shown, parameters)
-    if items.are_items(points):
+    kernel: Kernel | None
+    if style != "pairwise" and _is_sparse(bound, points):  # as with compact support, or counts of words
+        on_sets = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{on_sets.source}.toarray()")
+        kernel = items.on_lists(on_sets) if items.are_items(points) else on_sets
+    elif items.are_items(points):
         kernel = None if style == "pairwise" else items.on_collections(on_sets, points, outputs, style == "matrix")
     elif (styles.style_of(bound, name, points, outputs) if style == "auto" else style) == "pairwise":
         kernel = None
-    elif hasattr(styles.result_of(bound, points[:2], points[:3]), "toarray"):  # compact support is often kept sparse
-        kernel = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{on_sets.source}.toarray()")
     else:
         kernel = dataclasses.replace(on_sets, formula=formula_of(of_sklearn.function_text, bound, points.shape[1]))
     if kernel is None:
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
         kernel = Kernel(shown, "pairwise function", functools.partial(styles.each_pair, bound), source, pair=bound)
     return layouts.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
+
+
+def _is_sparse(function: Any, points: Any) -> bool:
+    return hasattr(styles.result_of(function, items.repeated(points, 2), items.repeated(points, 3)), "toarray")
 
 
 def _on_sets(function: Any, name: str, parameters: Parameters) -> Kernel:

@@ -22,7 +22,7 @@ def each_pair(function: Callable[..., Any], X: Points, Z: Points) -> Any:
         values = np.array(entries)
     except ValueError:  # on a line, max(0, 1 - abs(x - z)) is now a number and now an array of one
         values = np.array([np.squeeze(entry) for entry in entries])
-    return values.reshape(len(X), len(Z), *values.shape[1:] * (values.size != len(entries)))
+    return values.reshape(len(X), len(Z), *(size for size in values.shape[1:] if size != 1))
 
 
 def style_of(function: Callable[..., Any], name: str, points: Points, outputs: int = 1) -> str:
@@ -31,7 +31,7 @@ def style_of(function: Callable[..., Any], name: str, points: Points, outputs: i
     rows = np.resize(points, (n + m, points.shape[1]))
     X, Z = rows[:n], rows[n:]
     if outputs > 1:
-        gives_block = getattr(array_from(function, X[0], Z[0]), "shape", ()) == (outputs, outputs)
+        gives_block = getattr(array_from(function, X[0], Z[0]), "size", 0) == outputs**2
         gives_matrix = getattr(array_from(function, X, Z), "size", 0) == n * m * outputs**2
         return "pairwise" if gives_block and not gives_matrix else "matrix"
     capitals = [argument.name[0].isupper() for argument in arguments_of(function)[:2]] == [True, True]

@@ -44,7 +44,10 @@ def source_of(item: Any) -> str:
         return literal_of(item)
     except NotPlain:
         if hasattr(item, "nodes") and hasattr(item, "edges"):  # a graph's repr is only its address
-            return f"{type(item).__name__} with nodes {list(item.nodes)} and edges {list(item.edges)}"
+            edges = " ".join(f"{edge[0]}–{edge[1]}" for edge in item.edges)
+            return f"{type(item).__name__}({len(item.nodes)} nodes: {edges or 'no edges'})"
+        if hasattr(item, "iloc"):  # pandas prints a table
+            return f"{type(item).__name__}({item.to_dict()})"
         is_bare = " object at 0x" in repr(item) and hasattr(item, "__dict__")
         return " ".join((f"{type(item).__name__}({vars(item)})" if is_bare else repr(item)).split())
 

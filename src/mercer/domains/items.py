@@ -25,8 +25,9 @@ class Items:
     dim = 1
     discrete = True
 
-    def __init__(self, objects: Iterable[Any] = (), strategy: Any = None) -> None:
+    def __init__(self, objects: Iterable[Any] = (), strategy: Any = None, spelling: str = "") -> None:
         self.objects, self.strategy = list(objects), strategy
+        self.spelling = spelling or "list(items)[{}]"  # source that picks one from the user's `items`, by its place
         self.drawn: list[Drawn] = []  # how the strategy made each object
         self._numbers: dict[Hashable, int] = {}
         self._by_choices: dict[str, int] = {}
@@ -44,16 +45,21 @@ class Items:
             if all(domain.draw(rng) is None for _ in range(_FIRST_DRAWS)):
                 raise InputError(f"the strategy for the items gave none in {_FIRST_DRAWS:,} tries")
             return domain
-        if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-            advice = "; call it to get one" * callable(items)
+        is_dict = isinstance(items, Mapping) and not isinstance(items, Set)  # a graph's nodes are both
+        if isinstance(items, str | bytes) or is_dict or not isinstance(items, Iterable):
+            advice = "; give its keys() or its values()" if is_dict else "; call it to get one" * callable(items)
             raise InputError(f"items must be a list or a Hypothesis strategy, not a {type(items).__name__}{advice}")
-        if hasattr(items, "columns"):  # a data frame would give its columns' names
-            items = np.asarray(items)
-        # The order of a set of strings differs from run to run.
-        objects = sorted(items, key=repr) if isinstance(items, Set) else list(itertools.islice(items, MAX_ITEMS + 1))
+        spelling = ""
+        if hasattr(items, "iterrows"):  # a data frame would give its columns' names
+            items, spelling = (row for _, row in items.iterrows()), "items.iloc[{}]"
+        elif hasattr(items, "columns"):
+            items, spelling = np.asarray(items), "np.asarray(items)[{}]"
+        elif isinstance(items, set | frozenset):  # the order of a set of strings differs from run to run
+            items, spelling = sorted(items, key=repr), "sorted(items, key=repr)[{}]"
+        objects = list(itertools.islice(items, MAX_ITEMS + 1))
         if not 0 < len(objects) <= MAX_ITEMS:
             raise InputError(f"the list of items must hold from 1 to {MAX_ITEMS:,}")
-        return cls(objects)
+        return cls(objects, spelling=spelling)
 
     def at(self, points: Array) -> list[Any]:
         return [self.objects[number] for number in numbers_of(points)]

@@ -53,10 +53,10 @@ def read_array(path: Path, columns: _Columns = (), finite: bool = False) -> NDAr
 
 def rows_of(data: ArrayLike, columns: _Columns = ()) -> Rows:
     rows = Rows.of(data)
-    return Rows.of(rows.data[:, _positions(columns, [""] * rows.dim)]) if columns else rows
+    return Rows.of(rows.data[:, positions_of(columns, [""] * rows.dim)]) if columns else rows
 
 
-def _positions(columns: _Columns, header: list[str]) -> list[int]:
+def positions_of(columns: _Columns, header: list[str]) -> list[int]:
     known = {str(at + 1): at for at in range(len(header))} | {name: at for at, name in enumerate(header) if name}
     for name in map(str, columns):
         if name not in known:
@@ -113,7 +113,7 @@ def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], li
     if len(header) <= used[-1] or (delimiter == " " and any(header[used[-1] + 1 :])):
         header = []  # a title, whose words are not the columns' names
     if columns:
-        return lines, cells, _positions(columns, (header + [""] * len(cells))[: len(cells)])
+        return lines, cells, positions_of(columns, (header + [""] * len(cells))[: len(cells)])
     numbered = not header and len(cells) > 1 and all(column[0] == str(at) for at, column in enumerate(cells))
     if numbered and len(lines) > 1 and all("." in cell for column in cells for cell in column[1:]):
         raise InputError(f"line {lines[0]} may be a point or the column numbers; name the columns, or write 0.0, 1.0")

@@ -13,7 +13,7 @@ from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.views.drawing import BLUE, GREY, RED, Picture
 from mercer.views.finding_model import Described
-from mercer.views.finding_tables import MOST_ROWS, counted, item_text, symbol
+from mercer.views.finding_tables import MOST_ROWS, counted, item_text, output_names, symbol
 from mercer.views.finding_text import headline
 from mercer.views.terminal import plain
 
@@ -27,7 +27,8 @@ def draw(finding: Described) -> Figure:
     figure = Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
     points, gram, spectrum = figure.subplots(1, 3)
     figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
-    (_draw_items if isinstance(finding.domain, Items) else _draw_points)(points, finding)
+    has_places = not isinstance(finding.domain, Items) and (not finding.outputs or np.ptp(finding.points, axis=0).any())
+    (_draw_points if has_places else _draw_bars)(points, finding)
     points.set_title(f"{counted(finding)}, vᵀ{symbol(finding)}v = {finding.value:.3g}".replace("-", "−"))
     # Matplotlib cannot lay out an axis near the ends of the floats' range.
     size = float(np.abs(finding.gram).max())
@@ -86,20 +87,28 @@ def _draw_points(axes: Axes, finding: Described) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
     axes.set(xlabel=across_name, ylabel=up_name)
     named: dict[tuple[float, float], list[str]] = {}
-    for at, output in enumerate(finding.outputs if len(weights) <= MOST_ROWS else ()):
-        named.setdefault((across[at], up[at]), []).append(f"{output} ({'+' if weights[at] > 0 else '−'})")
+    for at in np.argsort(finding.outputs) if len(weights) <= MOST_ROWS else ():
+        named.setdefault((across[at], up[at]), []).append(f"{finding.outputs[at]} ({'+' if weights[at] > 0 else '−'})")
     for place, outputs in named.items():
         axes.annotate(
-            f"output {', '.join(sorted(outputs))}", place, (0, 12), textcoords="offset points", ha="center", size=8
+            textwrap.fill(f"output {', '.join(outputs)}", _LONGEST_NAME),
+            place,
+            (0, 12),
+            textcoords="offset points",
+            ha="center",
+            size=8,
         )
 
 
-def _draw_items(axes: Axes, finding: Described) -> None:
+def _draw_bars(axes: Axes, finding: Described) -> None:
+    """For items, or for the outputs at one point."""
     weights, places = finding.weights, np.arange(len(finding.weights))
     axes.barh(places, weights, color=np.where(weights >= 0, BLUE, RED).tolist())
     if len(weights) <= MOST_ROWS:
-        names = [plain(item_text(item, _LONGEST_NAME)) for item in finding.points]
-        axes.set_yticks(places, names, parse_math=False, size=8)
+        columns = [[f"output {name}" for name in output_names(finding)]] * bool(finding.outputs)
+        if isinstance(finding.domain, Items):
+            columns.insert(0, [f"{at}: {item_text(item, _LONGEST_NAME)}" for at, item in enumerate(finding.points)])
+        axes.set_yticks(places, [plain(", ".join(row)) for row in zip(*columns, strict=True)], parse_math=False, size=8)
     axes.invert_yaxis()
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(xlabel="weight v")
@@ -115,7 +124,7 @@ def _draw_gram(axes: Axes, gram: Array, title: str) -> None:
         axes.text(j, i, f"{entry:.3g}", ha="center", va="center", color=colour, fontsize=9)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.set(title=title, xlabel="point")
+    axes.set(title=title)
 
 
 def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
@@ -130,4 +139,4 @@ def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
         axes.set_yscale("symlog", linthresh=decade, linscale=0.8)
         axes.set_ylim(-12 * decade, 2 * values[-1])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(title=f"{title}, lowest {values[0]:.3g}".replace("-", "−"), xlabel="rank")
+    axes.set(title=title, xlabel=f"rank; the lowest is {values[0]:.3g}".replace("-", "−"))

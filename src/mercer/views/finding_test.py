@@ -1,6 +1,7 @@
 """A finding as a regression test that needs only NumPy and the kernel."""
 
 import math
+import re
 
 from mercer.counterexamples.certificate import written_items
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR
@@ -26,7 +27,9 @@ def regression_test(finding: Described) -> str:
         raise InputError(f"there is nothing to test: the outcome is {finding.outcome.value!r}")
     subject, points = finding.subject, _points(finding)
     if subject.formula is None:
-        wanted = "your kernel and its items here, as `kernel` and `items`" * ("(items" in points)
+        wanted = "your kernel and its items here, as `kernel` and `items`" * bool(
+            re.search(r"\(items\b|items\.iloc", points)
+        )
         head = subject.setup or f"# Import or define {wanted or 'your kernel here, under the name `kernel`'}."
         gram = subject.source
     elif isinstance(finding.domain, Items):
@@ -47,7 +50,7 @@ def _points(finding: Described) -> str:
     among, texts = written_items(finding.domain, finding.points)
     if among == "strategy":
         return _listed([f"replay(items, {text})" for text in texts])
-    return _listed([f"list(items)[{text}]" for text in texts] if among == "list" else texts)
+    return _listed([finding.domain.spelling.format(text) for text in texts] if among == "list" else texts)
 
 
 def _listed(texts: list[str]) -> str:

@@ -120,8 +120,8 @@ def _effort(finding: Described) -> list[str]:
     if finding.found and (lower := [dim for dim in effort.dims if dim < finding.dim]):
         lines.append(f"A shorter search in {_dims(lower)} found nothing, which proves nothing.")
     if not finding.faulty and effort.candidates:
-        sets, members = ("sets", "items") if isinstance(finding.domain, Items) else ("point sets", "points")
-        tried = f"{effort.candidates:,} {sets} of up to {effort.largest:,} {members}"
+        sets, members = ("set", "items") if isinstance(finding.domain, Items) else ("point set", "points")
+        tried = f"{effort.candidates:,} {sets}{'s' * (effort.candidates > 1)} of up to {effort.largest:,} {members}"
         lines.append(f"Tried {tried} in {effort.seconds:.1f} s: {', '.join(effort.families)}.")
         lines.append(f"This does not prove the {finding.kind} valid.")
     if effort.interrupted:
@@ -138,6 +138,10 @@ def advice(finding: Described) -> list[str]:
         lines.append(
             f"The diagonal is zero, as for a distance. If {which} is meant as a variogram or a squared distance, "
             'test that with --variogram, or kind="variogram".'
+        )
+    if finding.found and finding.kind == "variogram" and (gram.diagonal() >= gram.max(axis=1)).all() and gram.max() > 0:
+        lines.append(
+            "It is largest where x = z, as a covariance is. To test it as one, leave out the variogram option."
         )
     if finding.cholesky_fails and not finding.faulty:
         lines.append("Cholesky fails on these rows all the same. `mercer diagnose` with the same --data says why.")

@@ -6,6 +6,7 @@ An edit distance runs on vectors of floats too. No two of those have a letter in
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -39,11 +40,16 @@ def refuse_item_kernel(kernel: Any, parameters: Mapping[str, Any] | None = None)
     if not is_plain_function(kernel):
         return
     for name, samples in _SAMPLES.items():
-        if _varies(lambda a, b: kernel(a, b, **(parameters or {})), samples):
+        on_pair = partial(kernel, **(parameters or {}))
+        if _varies(on_pair, samples) or _varies(partial(_on_lists_of_one, on_pair), samples):
             raise InputError(
                 f"this kernel compares {name}, and vectors of floats would not test it. "
                 "Give a list or a strategy as items=, or --items FILE.py:NAME on the command line"
             )
+
+
+def _on_lists_of_one(function: Callable[..., Any], a: Any, b: Any) -> Any:
+    return np.asarray(function([a], [b])).item()
 
 
 def _varies(function: Callable[[Any, Any], Any], samples: Sequence[Any]) -> bool:

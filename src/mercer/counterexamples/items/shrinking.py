@@ -29,6 +29,7 @@ _FEW = 6  # items, which swapping alone reduces well
 _MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
 _EIGENVALUE_WORK = 2e-7  # nominal seconds for each entry of a stack of small matrices
 _STAGE_WORK = 1.0
+_CLEAR = 10  # times what rounding may account for: shrinking does not make a violation fainter than this
 
 
 def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
@@ -53,11 +54,15 @@ class _Shrinker:
         self._hunt, self._probe, self._progress, self._is_exact = hunt, hunt.probe, progress, first.proof.holds
         self._items, self._rng = hunt.probe.domain, hunt.spare.rng
         self.best = first.candidate
+        self._margin = min(max(self.best.depth / (self._error(self.best) or 1) / 2, 1), _CLEAR)
 
     def holds(self, candidate: Candidate) -> bool:
         if self._is_exact:
             return candidate.strength > FAINT
-        return candidate.depth > allowed_error(self._probe, candidate, self._hunt.typical or 0.0)
+        return candidate.depth > self._margin * self._error(candidate)
+
+    def _error(self, candidate: Candidate) -> float:
+        return 0.0 if self._is_exact else allowed_error(self._probe, candidate, self._hunt.typical or 0.0)
 
     def adopt(self, candidate: object) -> bool:
         if not isinstance(candidate, Candidate) or not (candidate.negative and self.holds(candidate)):
@@ -142,7 +147,7 @@ class _Shrinker:
             if count_below(len(numbers), size) > MOST_SUBSETS or not budget.affords(PAIR_WORK * len(numbers) ** 2 / 2):
                 return
             whole = Candidate(everyone := points_of(numbers), self._probe(everyone), kind=self._probe.kind)
-            error = 0.0 if self._is_exact else allowed_error(self._probe, self.best, self._hunt.typical or 0.0)
+            error = self._margin * self._error(self.best)
             slack = np.diag(size * (FAINT * whole.scales**2 + error))  # a set within this does not count as failing
             chosen = smallest_failing(whole.gram + slack, whole.kind, size, budget)
             if chosen is not None and not self.adopt(attempt(self._probe, [numbers[at] for at in chosen])):
@@ -180,7 +185,14 @@ class _Shrinker:
             if tuple(choices) != (old := drawn[numbers[place]]).choices:
                 self._probe.budget.spend(DRAW_WORK)
                 number = self._items.redraw(numbers[place], random.Random(0), choices)
-                if number is None or not drawn[number].complexity < old.complexity:
+                if number is None or not _plainness(drawn[number]) < _plainness(old):
                     return False
                 numbers[place], is_changed = number, True
         return is_changed and len(set(numbers)) == len(numbers) and self.adopt(attempt(self._probe, numbers))
+
+
+def _plainness(drawn: Any) -> tuple[int, list[tuple[int, int]]]:
+    """Hypothesis's order, except that a float with fewer digits comes first, as 0.7 does before 0.6627."""
+    count, ranks = drawn.complexity
+    digits = [len(repr(abs(choice))) if isinstance(choice, float) else 0 for choice in drawn.choices]
+    return count, list(zip(digits, ranks, strict=True))
