@@ -1,4 +1,4 @@
-"""Score `prove` and `valid_range`: `python -m benchmarks.validity.measure atlas`, or textbook, held_out or code."""
+"""Score `prove` and `valid_range`: `python -m benchmarks.validity.measure SET`, a file's name here or `code`."""
 
 import statistics
 import sys
@@ -58,6 +58,7 @@ def range_result(case: Case, **limits: Any) -> str:
 
 def score_code() -> None:
     from benchmarks.practice import cancelling, corpus, guarded, plain
+    from benchmarks.validity.functions import FUNCTIONS
     from benchmarks.zoo.measure import CORPORA
 
     groups = {
@@ -70,6 +71,8 @@ def score_code() -> None:
     for name, group in groups.items():
         print(f"valid code, {name}:", dict(Counter(verdicts[case.name] for case in group)))
     print("accused:", [name for name, verdict in verdicts.items() if verdict == "invalid"])
+    results = ((case.valid, mercer.prove(case.kernel, case.dim, case.low, case.high).verdict) for case in FUNCTIONS)
+    print("many styles:", dict(Counter(results)))
     zoo = [case for cases in CORPORA.values() for case in cases if case.dim <= 12]
     print(
         "zoo:",

@@ -1,5 +1,6 @@
 """Formulas recovered from code."""
 
+import cProfile
 import math
 from functools import partial
 
@@ -12,8 +13,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import mercer
 from benchmarks.practice.corpus import CANCELLING, PLAIN
+from benchmarks.validity.functions import FUNCTIONS
 
 AMPLE = 300
+UNDECIDED = (
+    *("rff500", "icm", "ntk2", "correlation", "corr_dist", "circle_mod", "paciorek", "quantum_complex", "polyfeat"),
+    *("kumar", "posterior", "imq_stein", "rounded", "batch"),
+)
 LENGTH = 0.7310585786300049
 
 
@@ -57,11 +63,44 @@ def test_valid_code_is_proved(kernel):
     assert globals() == before
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in PLAIN if case.name not in ("hamming", "fourier_features")], ids=lambda case: case.name
-)
+@pytest.mark.parametrize("case", PLAIN, ids=lambda case: case.name)
 def test_the_plain_corpus_is_proved(case):
     assert mercer.prove(case.kernel, case.dim, case.low, case.high, budget=AMPLE).verdict == "valid"
+
+
+@pytest.mark.parametrize("case", [case for case in FUNCTIONS if case.name not in UNDECIDED], ids=lambda case: case.name)
+def test_code_in_many_styles_is_decided(case):
+    answer = mercer.prove(case.kernel, case.dim, case.low, case.high, budget=AMPLE)
+    assert answer.verdict == ("valid" if case.valid else "invalid")
+
+
+class Cauchy(RBF):
+    def __call__(self, X, Y=None, eval_gradient=False):
+        return 1 / (1 + cdist(X, X if Y is None else Y, "sqeuclidean") / self.length_scale)
+
+
+def validating(X, Z):
+    if (X < 0).any() or (Z < 0).any():
+        raise ValueError("histograms have no negative count")
+    return np.minimum(X[:, None], Z).sum(axis=2)
+
+
+@pytest.mark.parametrize("kernel", [Cauchy(2) + RBF(), lambda X, Z: Matern(nu=2.5)(X, Z) ** 2, validating])
+def test_subclasses_and_checks_of_the_input_are_traced(kernel):
+    answer = mercer.prove(kernel, dim=2, low=0, high=1, budget=AMPLE)
+    assert (answer.verdict, answer.valid_dims) == ("valid", [(2, 2)])
+
+
+def test_a_computed_projector_is_read_as_semidefinite_but_an_indefinite_matrix_is_not():
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    singular, indefinite = (basis * [1, 1, last] @ basis.T for last in (0, -1e-9))
+    assert "a 3 × 3 matrix" in mercer.prove(lambda X, Z: X @ singular @ Z.T, dim=3, budget=AMPLE).float_readings
+    assert mercer.prove(lambda X, Z: X @ singular @ Z.T, dim=3, budget=AMPLE).verdict == "valid"
+    assert mercer.prove(lambda X, Z: X @ indefinite @ Z.T, dim=3, budget=3).verdict != "valid"
+
+
+def test_it_runs_under_a_profiler():
+    assert cProfile.Profile().runcall(mercer.prove, matern52, dim=1, budget=AMPLE).verdict == "valid"
 
 
 def test_it_says_how_floats_are_read_and_how_far_the_formula_holds():
@@ -104,6 +143,8 @@ def swallows(X, Z):
         lambda X, Z: np.exp(-cdist(X, Z)) - 1e-9 * np.eye(len(X), len(Z))[::-1],
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if len(X) < 100 else 3))),
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))),
+        lambda X, Z: (X / (2 if X.max() > 1e3 else 1)) @ (Z / (2 if Z.max() > 1e3 else 1)).T,
+        lambda X, Z: np.exp(-cdist(X, Z)) + 1e-9 * np.array_equal(X, Z) * np.eye(len(X), len(Z)),
         swallows,
     ],
 )
@@ -124,6 +165,11 @@ def test_what_tracing_cannot_see_is_unknown(kernel):
 )
 def test_neither_a_guard_nor_rounding_makes_code_invalid(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=3).verdict == "unknown"
+
+
+def test_guarded_code_is_told_the_valid_formula_without_its_guard():
+    answer = mercer.prove(lambda X, Z: np.exp(-np.sqrt(np.maximum(cdist(X, Z, "sqeuclidean"), 1e-9))), 2, budget=AMPLE)
+    assert (answer.verdict, answer.suggestion) == ("unknown", "without its guards it is exp(-r), which is a kernel")
 
 
 def test_a_parameter_of_code_can_be_varied():

@@ -31,6 +31,29 @@ def test_a_known_formula_is_decided(truth, case):
     assert (proof and proof.valid) == (truth == "valid")
 
 
+@pytest.mark.parametrize(
+    ("formula", "asked", "verdict"),
+    [
+        ("besselk(0, sqrt(1 + r^2))", {"dim": 3}, "valid"),
+        ("exp(r^2)*erfc(r)", {"dim": 3}, "valid"),
+        ("(1 - exp(-(x + z)))/(x + z)", {"low": 0.1, "high": 9}, "valid"),
+        ("exp(-r^2) - exp(-norm(x)^2 - norm(z)^2)*(1 + 2*dot(x, z))", {"dim": 2}, "valid"),
+        ("exp(-r^2) - exp(-norm(x)^2 - norm(z)^2)*(1 + 2.1*dot(x, z))", {"dim": 2}, "invalid"),
+        ("(1 + abs(x[1] - z[1]))/((1 + abs(x[1] - z[1]))^2 + (x[0] - z[0])^2)", {"dim": 2}, "valid"),
+        ("max(0, min(x, z))", {}, "valid"),
+        ("floor(x) == floor(z)", {}, "valid"),
+        ("exp(-abs(round(x) - round(z)))", {}, "valid"),
+        ("exp(-floor(r))", {"dim": 1}, "invalid"),
+        ("exp(-norm(x - z, 3))", {"dim": 2}, "valid"),
+        ("exp(-norm(x - z, 2.001))", {"dim": 3}, "invalid"),
+        ("max(0, 1 - r)^2", {"dim": 4, "low": -3, "high": 3}, "invalid"),
+        ("max(0, 1 - r)^2", {"dim": 4, "low": 0, "high": [3, 1, 1, 1]}, "invalid"),
+    ],
+)
+def test_a_harder_formula_is_decided(formula, asked, verdict):
+    assert mercer.prove(formula, **asked, budget=AMPLE).verdict == verdict
+
+
 @pytest.mark.parametrize("case", ATLAS["ranges"], ids=lambda case: case["formula"])
 def test_a_known_range_is_sharp(case):
     assert range_result(case, budget=AMPLE) == "sharp"
@@ -97,6 +120,12 @@ def test_a_spectrum_says_nothing_of_a_box():
 )
 def test_what_is_not_defined_is_not_valid(formula):
     assert not mercer.prove(formula, dim=1, budget=0.5)
+
+
+def test_a_formula_that_lacks_only_its_limit_is_told_so():
+    answer = mercer.prove("sin(r)/r", dim=3, budget=AMPLE)
+    assert answer.verdict == "unknown"
+    assert "where(r > 0, sin(r)/r, 1), which is a kernel" in answer.suggestion
 
 
 def test_only_the_origin_is_left_out():

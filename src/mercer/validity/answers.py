@@ -43,12 +43,18 @@ class Inquiry:
     inexact: bool = False  # the code has a computed float, or a constant that may only protect the arithmetic
     obstacle: str = ""  # why it is not wholly decided
 
+    @property
+    def is_for_one_dimension(self) -> bool:
+        """Code may compute another formula in a dimension in which it was not traced."""
+        return self.is_code and self.scope.most is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Proved(Inquiry):
     proofs: tuple[Proof, ...] = ()
     fails_above: bool = False  # the refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
+    suggestion: str = ""  # of a nearby formula that is valid, where this one is undecided
 
     @property
     def refutation(self) -> Proof | None:
@@ -56,7 +62,8 @@ class Proved(Inquiry):
 
     @property
     def valid_dims(self) -> list[Dims]:
-        return _joined([(proof.scope.fewest, proof.scope.most) for proof in self.proofs if proof.valid])
+        scopes = (self.scope if self.is_for_one_dimension else proof.scope for proof in self.proofs if proof.valid)
+        return _joined([(scope.fewest, scope.most) for scope in scopes])
 
     @property
     def invalid_dims(self) -> list[Dims]:

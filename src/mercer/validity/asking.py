@@ -22,14 +22,13 @@ from mercer.validity.deciding import QUICK_EFFORT, Decision
 from mercer.validity.derivation import Part, Proof
 from mercer.validity.deriving import Deriver, least_dimension
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
+from mercer.validity.intended import suggestion
 from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
 from mercer.validity.scope import Scope
 
-_GUARDED = (
-    "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that. "
-    "Give the formula that is meant as text"
-)
+_GUARDED = "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that"
+_SUGGESTING = 0.1  # of the budget
 
 
 @dataclass(frozen=True)
@@ -123,15 +122,19 @@ def answer(request: Request, budget: object) -> Proved:
     inquiry = _inquiry(request)
     if (question := inquiry.question) is None:
         return Proved(**vars(inquiry))
-    with attempt(seconds):
-        survey = Survey(question, inquiry.scope).run()
+    with attempt(seconds * (1 - _SUGGESTING)):
+        survey = Survey(question, inquiry.scope, widens=not inquiry.is_for_one_dimension).run()
         proofs, last = survey.proofs, survey.decisions[-1]
         obstacle = next(filter(None, (each.obstacle for each in survey.decisions if not each.proof)), "")
         obstacle = "the budget ran out" + f"; {obstacle}" * bool(obstacle) if last.out_of_time else obstacle
         if proofs and not proofs[-1].valid and inquiry.inexact and not _fails_as_code(request, question, proofs[-1]):
             proofs, obstacle = proofs[:-1], _GUARDED
     tried = tuple({name: None for each in survey.decisions for name in each.tried})
-    return _with_reach(Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried))
+    found = Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried)
+    if found.verdict != "unknown":
+        return _with_reach(found)
+    with attempt(seconds * _SUGGESTING):
+        return replace(found, suggestion=suggestion(question, inquiry.scope, is_code=inquiry.is_code))
 
 
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:
@@ -144,7 +147,7 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
 
 
 def _with_reach(found: Proved) -> Proved:
-    is_general = found.question and found.refutation and not (found.is_code and found.scope.most)
+    is_general = found.question and found.refutation and not found.is_for_one_dimension
     with suppress(OutOfTime, RecursionError), attempt(1.0):
         return replace(
             found,
@@ -172,9 +175,9 @@ def after_search(request: Request, seconds: float) -> Proved | None:
 
 
 def by_argument(request: Request, seconds: float) -> Proved | None:
-    """A refutation in the lowest dimension that has one, with no search for points. Code is taken as written."""
+    """A refutation in the lowest dimension that has one, with no search for points. None for code with a guard."""
     inquiry = _inquiry(request)
-    if inquiry.question is None:
+    if inquiry.question is None or inquiry.inexact:
         return None
     with attempt(seconds):
         proofs = Survey(inquiry.question, inquiry.scope, by_argument=True).run().proofs

@@ -77,7 +77,8 @@ class Decision:
 
     def _methods(self, quickly: bool) -> Iterator[Method]:
         deriver, scope = self.deriver, self.scope
-        yield "the rules of validity", partial(deriver.validity, scope, QUICK_EFFORT)
+        terms = sum(node.op == "+" for node in self.question.tree.walk())
+        yield "the rules of validity", partial(deriver.validity, scope, max(QUICK_EFFORT, terms))
         yield "small sets in high precision", partial(self._small_sets, thorough=False)
         yield "necessary conditions", partial(deriver.refutation, scope)
         yield "the rules of validity", partial(deriver.validity, scope, _FULL_EFFORT)

@@ -76,6 +76,7 @@ class Survey:
     question: Question
     scope: Scope
     by_argument: bool = False  # leave out the searches for points
+    widens: bool = True  # carry each proof of validity to more dimensions
     proofs: list[Proof] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
 
@@ -103,7 +104,7 @@ class Survey:
         with attempt(seconds_left() * share):
             proof = (decision.argued() if self.by_argument else decision.run(quickly=quickly)).proof
         if proof:
-            proof = widened(self.question, proof) if proof.valid else proof
+            proof = widened(self.question, proof) if proof.valid and self.widens else proof
             self.proofs = [
                 *(each for each in self.proofs if not (proof.valid and proof.scope.covers(each.scope))),
                 proof,

@@ -1,7 +1,7 @@
 """Split a parameter's span into parts that are each proved for every value in them.
 
 An open interval is tried with the parameter as a symbol. A side condition that changes sign inside it gives an exact
-place to split; failing that, it is split at its simplest fraction.
+place to split; failing that, it is split at a plain value near its middle.
 """
 
 import heapq
@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 
 from mercer.validity.algebra.display import text
 from mercer.validity.algebra.intervals import simplest
@@ -27,6 +27,7 @@ from mercer.validity.scope import Scope
 from mercer.validity.tactics.order import ENDS_FIRST
 
 _FINEST = Fraction(1, 10**6)  # of the span: no narrower part is split blindly
+_SLIVER = Fraction(1, 10**4)  # of the span: undecided parts this close are one, with the values between them
 _EFFORT = 300  # moves, for an interval
 _FOR_ENDS = {
     closure.mean,
@@ -36,7 +37,7 @@ _FOR_ENDS = {
     variograms.root,
     variograms.squared_distance,
 }
-_SIMPLE = 1000  # the largest denominator of a witness's end that is worth a split
+_SIMPLE = 1000  # the largest denominator of a fraction that is worth a split
 _MOST_WITNESSES = 4
 _MOST_SPLITS = 12  # at once
 
@@ -74,7 +75,7 @@ class _Splitter:
 
     def _interval(self, low: Fraction, high: Fraction) -> tuple[Proof | None, list[Fraction]]:
         """A proof for the whole interval, or else where to split it."""
-        question, middle = self.question.about(low, high), simplest(low + (high - low) / 5, high - (high - low) / 5)
+        question, middle = self.question.about(low, high), _plain_value(low, high)
         known = [self._value(middle), self.values[low], self.values[high]]
         with attempt(seconds_left() / 4):
             proof, turns = _first(self._methods(question, known))
@@ -105,6 +106,15 @@ class _Splitter:
         return (partial(_reused, question, each) for each in islice(witnesses.values(), _MOST_WITNESSES))
 
 
+def _plain_value(low: Fraction, high: Fraction) -> Fraction:
+    """Near the middle: a simple fraction, which may be a range's exact end, or else a short decimal."""
+    margin = (high - low) / 5
+    if (fraction := simplest(low + margin, high - margin)).denominator <= _SIMPLE:
+        return fraction
+    decimals = (round((low + high) / 2, places) for places in count())
+    return next(each for each in decimals if low + margin <= each <= high - margin)
+
+
 def _reused(question: Question, witness: Proof) -> Proof:
     if witness.points:
         return checked(question, replace(witness, steps=()))
@@ -125,4 +135,12 @@ def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
 
 def split_span(question: Question, scope: Scope, low: Fraction, high: Fraction) -> list[Part]:
     """Open intervals and the values between them, in order. `question.varied` names the parameter."""
-    return sorted(_Splitter(question, scope, high - low).parts(low, high), key=lambda part: (part.low, part.high))
+    parts: list[Part] = []
+    for part in sorted(_Splitter(question, scope, high - low).parts(low, high), key=lambda each: (each.low, each.high)):
+        start = parts[-2].low if len(parts) > 2 else low
+        is_sliver = part.low < part.high and part.high - start < _SLIVER * (high - low)
+        if is_sliver and len(parts) > 2 and not part.proof and not parts[-2].proof:
+            parts[-2:] = [Part(start, part.high)]
+        else:
+            parts.append(part)
+    return parts

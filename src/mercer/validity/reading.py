@@ -12,7 +12,7 @@ from mercer.validity.algebra.functions import apply, definition, named_arguments
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.signs import evident
 from mercer.validity.algebra.substitution import assuming, swapped
-from mercer.validity.algebra.terms import BRANCHES, EACH, HALF, ONE, PI, TWO, ZERO, Expr, X, number
+from mercer.validity.algebra.terms import BRANCHES, EACH, HALF, ONE, PI, TWO, ZERO, Expr, X, number, remembered
 from mercer.validity.scope import Scope
 
 Vector = list[Expr]  # one entry for a number, and for a vector whose coordinates are not written out
@@ -125,9 +125,7 @@ class _Reader:
     @contextmanager
     def assumed(self, test: Expr, taken: bool) -> Iterator[None]:
         if test.op in BRANCHES and {test.args[1], test.args[2]} == {ZERO, ONE}:
-            first = taken == (test.args[1] == ONE)
-            signs = ((1,), (0, -1)) if test.op == "if positive" else ((0,), (1, -1))
-            self.conditions.append((test.args[0], signs[not first]))
+            self.conditions.append(_conditions_of(test)[taken != (test.args[1] == ONE)])
         else:
             self.conditions.append((test, (1, -1) if taken else (0,)))
         try:
@@ -159,6 +157,9 @@ class _Reader:
             inner = _Reader(self.scope, named_arguments(args))
             inner.conditions, inner.unsettled = self.conditions, self.unsettled
             return inner.vector(defined)[0]
+        if op == "arcsin" and args[0].two_point and args[0].as_power[1] == HALF and args[0].args[0].op != "sum":
+            cosine = written("1 - 2*t", t=args[0].args[0])  # so that the haversine formula is seen as an angle
+            return multiply(HALF, self.applied("arccos", cosine))
         if op == "/":
             self.require(args[1], "!=")
         elif op == "^":
@@ -195,9 +196,23 @@ def _axes(expr: Expr) -> set[int]:
     return {part.value.axis for part in expr.walk() if part.op == "symbol" and part.value.axis is not None}
 
 
+def _conditions_of(choice: Expr) -> list[Condition]:
+    """Under which it takes its first branch, and its second."""
+    signs = ((1,), (0, -1)) if choice.op == "if positive" else ((0,), (1, -1))
+    return [(choice.args[0], each) for each in signs]
+
+
 def _follows(expr: Expr, relation: str, conditions: Sequence[Condition]) -> bool:
-    if (shown := evident(expr, relation)) or not conditions:
-        return shown
+    if evident(expr, relation):
+        return True
+    if relation == "!=" and expr.op == "multiply" and all(_follows(each, "!=", conditions) for each in expr.args):
+        return True
+    if expr.op in BRANCHES:
+        branches = zip(expr.args[1:], _conditions_of(expr), strict=True)
+        if all(_follows(branch, relation, [*conditions, condition]) for branch, condition in branches):
+            return True
+    if not conditions:
+        return False
     *others, (test, signs) = conditions
     with suppress(Stuck):
         rewrites = (assuming(test, sign, f"test{len(others)}") for sign in signs)
@@ -210,8 +225,9 @@ def _with_squares_completed(total: Expr) -> Expr:
     """f(x)² − 2f(x)f(z) + f(z)² as (f(x) − f(z))², so that an expanded distance is seen to be one."""
     if total.op != "add" or len(total.args) < 3:
         return total
+    present = {monomial for _, monomial in map(coefficient, total.args)}
     for scale, cross in map(coefficient, total.args):
-        if (square := _square_behind(cross)) is not None:
+        if (square := _square_behind(cross)) and all(coefficient(term)[1] in present for term in square[1].terms):
             whole, parts = square
             rest = subtract(total, multiply(number(-scale), HALF, parts))
             if len(rest.terms) == len(total.args) - 3:
@@ -219,6 +235,7 @@ def _with_squares_completed(total: Expr) -> Expr:
     return total
 
 
+@remembered
 def _square_behind(cross: Expr) -> tuple[Expr, Expr] | None:
     """For f(x)f(z): (f(x) − f(z))², and the same multiplied out."""
     each = cross.args[0] if cross.op == "sum" else cross

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,20 +12,18 @@ from mercer.adapters.model import Kernel
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
-from mercer.formulas.functions import ROUNDINGS
 from mercer.formulas.parser import parse
-from mercer.formulas.printing import as_text
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.paths import trace
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
 from mercer.formulas.tracing.symbols import Traced, Untraceable
-from mercer.formulas.tree import Node
+from mercer.formulas.tree import Node, call
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
-from mercer.validity.algebra.display import text
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
+from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import PARAMETER, symbol
 from mercer.validity.answers import Inquiry
+from mercer.validity.intended import may_be_inexact, tidied
 from mercer.validity.question import Question
 from mercer.validity.reading import read
 from mercer.validity.scope import Scope
@@ -35,7 +33,6 @@ _LARGEST_LOOP = 40  # points, for a function that takes one pair at a time
 # A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
 _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 _TRIED_DIMS = 10
-_SLIGHT, _FAR = Fraction(1, 1000), 10  # they only decide when a refutation must also show in the code itself
 _PATIENCE = 20.0  # seconds for all the calls, which may include a library's compiling
 
 
@@ -68,9 +65,9 @@ class Code:
                 label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}"
             )
         question = Question(found.tree, kind, varied=self.varied)
-        formula = _tidied(question, found.scope)
+        formula = tidied(question, found.scope)
         return Inquiry(
-            found.name, kind, found.scope, question, formula, True, found.readings, _may_be_inexact(found.tree)
+            found.name, kind, found.scope, question, formula, True, found.readings, may_be_inexact(found.tree)
         )
 
     def _recovered(self, scope: Scope) -> Recovered:
@@ -107,23 +104,37 @@ class Code:
         if not self.varied and (text := adapted.formula()) is not None:
             tree = parse(text)
         else:
-            tree = self._traced(adapted, scope, floats)
+            tree = self._with_diagonal(self._traced(adapted, scope, floats), adapted, scope, floats)
         self._compare(tree, adapted, scope)
         return Recovered(tree, scope, adapted.name, floats.readings)
 
     def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
-        if "function" not in adapted.style:
+        is_function = "function" in adapted.style
+        if not is_function and (adapted.style != "scikit-learn" or self.varied):
             raise Untraceable(f"no formula is known for this kernel of {adapted.style}'s")
         stand_ins, points = StandIns(), sample(scope, 3)
         namespaces = own_namespaces(lambda: _called(adapted, points, points.copy()))
-        symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
-        given = {**self.parameters, **symbol}
-        on_symbols = adapt(stand_ins(self.kernel), points, style=adapted.style.split()[0], parameters=given)
+        if is_function:
+            symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
+            given = {**self.parameters, **symbol}
+            adapted = adapt(stand_ins(self.kernel), points, style=adapted.style.split()[0], parameters=given)
         with stand_ins.within(namespaces):
-            return trace(on_symbols.matrix, scope.fewest, floats)
+            return trace(adapted.matrix, scope.fewest, floats, partial(_settled, scope, self.varied))
+
+    def _formula(self, tree: Node) -> Formula:
+        return Formula("", {self.varied: self.parameters[self.varied]} if self.varied else {}, tree)
+
+    def _with_diagonal(self, tree: Node, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
+        """Code may replace the NaN that 0/0 gives where x = z, which tracing cannot see."""
+        X = sample(scope, _LARGEST_LOOP // 4)
+        if np.isfinite(np.diag(self._formula(tree)(X, X))).any():
+            return tree
+        value, *others = set(np.diag(_called(adapted, X, X.copy())).tolist())
+        is_mended = np.isfinite(value) and not others
+        return call("where", parse("r == 0"), floats.read(value), tree) if is_mended else tree
 
     def _compare(self, tree: Node, adapted: Kernel, scope: Scope) -> None:
-        formula = Formula("", {self.varied: self.parameters[self.varied]} if self.varied else {}, tree)
+        formula = self._formula(tree)
         for X, Z in _sets(scope, _LARGEST_LOOP if adapted.pair else None):
             left = X.copy()
             actual, expected = _called(adapted, left, left if Z is X else Z.copy()), formula(X, Z)
@@ -132,20 +143,17 @@ class Code:
             finite = np.isfinite(actual) & np.isfinite(expected)
             share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
             gap, size = (np.abs(each[finite]).max(initial=0) for each in (actual - expected, expected))
-            if gap > share * size + 1e-12 or 2 * finite.sum() < np.isfinite(expected).sum() > 4:
+            if gap > share * size + 1e-12 or 2 * finite.sum() < (np.isfinite(expected) | np.isfinite(actual)).sum() > 4:
                 raise Untraceable(
                     f"on sets of {len(X)} and {len(Z)} points it does not compute the formula that one pair gives"
                 )
 
 
-def _tidied(question: Question, scope: Scope) -> str:
-    """Its normal form on all of space, if that is shorter."""
-    values = {question.varied: symbol(question.varied, PARAMETER)}
-    by_axis = Scope(scope.fewest, scope.fewest, by_axis=True)
-    for space in [by_axis] if scope.most == 1 else [Scope(scope.fewest, None), by_axis]:
-        with suppress(Stuck, OutOfTime, RecursionError), attempt(1.0):
-            return min(text(read(question.tree, space, values).expr), as_text(question.tree), key=len)
-    return as_text(question.tree)
+def _settled(scope: Scope, varied: str, test: Node) -> bool | None:
+    with suppress(Stuck):
+        outcome = read(test, replace(scope, by_axis=True), {varied: symbol(varied, PARAMETER)}).expr.rational
+        return None if outcome is None else outcome != 0
+    return None
 
 
 def _called(adapted: Kernel, X: Any, Z: Any) -> Any:
@@ -172,15 +180,3 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
     if scope.low and scope.high:
         return rng.uniform(low, high, shape)
     return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal
-
-
-def _may_be_inexact(tree: Node) -> bool:
-    """Has it a computed float, or what may be a guard: a constant that is tiny or nearly whole, or a far cap?"""
-    numbers = [node for node in tree.walk() if node.op == "number"]
-    if tree.uses(*ROUNDINGS) or any(
-        node.rounded or 0 < abs(node.number - round(node.number)) <= _SLIGHT for node in numbers
-    ):
-        return True
-    choices = (node for node in tree.walk() if node.op in ("max", "min"))
-    caps = (arg for choice in choices for arg in choice.args if not arg.uses("x", "z", "r"))
-    return any(abs(node.number) >= _FAR for cap in caps for node in cap.walk())

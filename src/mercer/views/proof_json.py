@@ -34,5 +34,6 @@ def as_dict(answer: Proved | Split) -> dict[str, Any]:
             "exact_weights": list(map(number_text, found.exact_weights)),
             "enclosure": found.enclosure,
         },
+        "suggestion": answer.suggestion or None,
         "tried": list(answer.tried),
     }

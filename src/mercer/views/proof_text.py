@@ -68,7 +68,7 @@ def headline(answer: Proved | Split) -> str:
         return f"INVALID (proved): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
         return f"UNKNOWN: no proof either way that {name} is {what} {dims_text(answer.unknown_dims, lowest)}."
-    reach = asked if answer.is_code and scope.most else dims_text(answer.valid_dims, lowest)
+    reach = dims_text(answer.valid_dims, lowest)
     return f"VALID (proved): {name} is {what} {reach}{_exception(answer.proofs)}."
 
 
@@ -142,7 +142,8 @@ def closing(answer: Proved | Split) -> list[str]:
     if answer.verdict != "unknown":
         return []
     tried = [f"Tried {', '.join(answer.tried)}."] * bool(answer.tried)
-    return [*[f"{answer.obstacle[:1].upper()}{short(answer.obstacle[1:])}."] * bool(answer.obstacle), *tried]
+    remarks = filter(None, (answer.obstacle, answer.suggestion))
+    return [*(f"{each[:1].upper()}{short(each[1:])}." for each in remarks), *tried]
 
 
 def stretch_text(stretch: Stretch, name: str) -> str:

@@ -3,7 +3,11 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
+import numpy as np
+
+from mercer.formulas.evaluation import ROUNDING
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
@@ -30,6 +34,21 @@ class FloatReader:
         if value not in self._nodes:
             self._nodes[value] = self._first_reading(value)
         return self._nodes[value]
+
+    def matrix(self, values: Any) -> Any:
+        """A computed matrix that is symmetric or semidefinite but for its rounding, made exactly so."""
+        size = len(values)
+        slack = ROUNDING * np.abs(values).max(initial=0)
+        if values.shape != (size, size) or not np.abs(values - values.T).max(initial=0) <= slack:
+            return values
+        if not any(part.rounded for value in values.ravel().tolist() for part in self.read(value).walk()):
+            return values
+        symmetric = (values + values.T) / 2
+        is_singular = abs(np.linalg.eigvalsh(symmetric)[0]) <= slack
+        if is_singular or (symmetric != values).any():
+            quality = "semidefinite" if is_singular else "symmetric"
+            self.readings[f"a {size} × {size} matrix"] = f"a {quality} one that is within {2 * slack:.0e} of it"
+        return symmetric + 2 * slack * is_singular * np.eye(size)
 
     def _first_reading(self, value: float) -> Node:
         if float(f"{value:.{_TYPED_DIGITS}g}") == value:
@@ -59,8 +78,13 @@ class FloatReader:
 def _fraction(value: float, most: int) -> Fraction | None:
     if not 1 / most < value < most:
         return None
-    guess = Fraction(value).limit_denominator(max(int(math.sqrt(most / value)), 1))
-    return guess if abs(float(guess) - value) <= _ULPS * math.ulp(value) else None
+    (p, q), before, rest = (math.floor(value), 1), (1, 0), value % 1
+    while p * q <= most:  # the convergents of its continued fraction
+        if abs(p / q - value) <= _ULPS * math.ulp(value):
+            return Fraction(p, q)
+        whole, rest = divmod(1 / rest if rest else most, 1)
+        before, (p, q) = (p, q), (int(whole) * p + before[0], int(whole) * q + before[1])
+    return None
 
 
 def _times(first: Node, second: Node) -> Node:

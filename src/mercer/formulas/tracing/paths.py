@@ -1,7 +1,9 @@
 """Trace a kernel down every path through its code, and join the results into one tree."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,37 +11,117 @@ import numpy as np
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.folding import folded
 from mercer.formulas.tracing.symbols import Run, Traced, Untraceable, marked, set_run, traced
-from mercer.formulas.tree import Node, call
+from mercer.formulas.tree import Node, call, number
 
 Matrix = Callable[[Any, Any], Any]
+Answers = dict[Node, bool]
 _MOST_PATHS = 200
+_RANDOM_BATCHES = 4
+_UNDEFINED = call("/", number(1), number(0))  # where the code raises
 
 
-def trace(matrix: Matrix, dim: int, floats: FloatReader) -> Node:
-    """k(x, z). Where it has no branch, it is also traced on larger sets, to see that no entry depends on the rest."""
-    paths = 0
+class _Raised(Untraceable):
+    """On this path. It may be the code's own check of its input."""
 
-    def below(answers: list[bool]) -> Node:
-        nonlocal paths
-        if (paths := paths + 1) > _MOST_PATHS:
+
+def trace(matrix: Matrix, dim: int, floats: FloatReader, settled: Callable[[Node], bool | None]) -> Node:
+    """k(x, z). `settled` gives the outcome of a comparison that is the same throughout the domain."""
+    tracer = _Tracer(matrix, dim, floats, settled)
+    tree = tracer.below({})
+    if tree == _UNDEFINED:
+        raise tracer.errors[0]
+    for X, Z in [(_points("x", 2, dim), _points("z", 3, dim)), (same := _points("x", 2, dim), same)]:
+        tracer.require_same_on_sets(X, Z)
+    return folded(tree, dim)
+
+
+@dataclass
+class _Tracer:
+    matrix: Matrix
+    dim: int
+    floats: FloatReader
+    settled: Callable[[Node], bool | None]
+    outcomes: dict[Node, bool | None] = field(default_factory=dict)
+    paths: list[tuple[Answers, Node]] = field(default_factory=list)
+    errors: list[Untraceable] = field(default_factory=list)
+
+    def below(self, given: Answers) -> Node:
+        """The tree for one pair of points, where these comparisons come out so."""
+        if len(self.paths) >= _MOST_PATHS:
             raise Untraceable("it has too many branches")
-        run = Run(floats, answers)
-        tree = _entries(matrix, _points("x", 1, dim), _points("z", 1, dim), run)[0][0]
-        tests = list(run.asked)
-        for at in reversed(range(len(answers), len(tests))):
-            other = below([*answers, *[False] * (at - len(answers)), True])
-            tree = tree if other == tree else call("where", tests[at], other, tree)
+
+        def answer(test: Node) -> bool:
+            if test not in self.outcomes:
+                self.outcomes[test] = self.settled(test)
+            return given.get(test, bool(self.outcomes[test]))
+
+        run = Run(self.floats, answer)
+        try:
+            tree = self._entries(_points("x", 1, self.dim), _points("z", 1, self.dim), run)[0][0]
+        except _Raised as error:
+            tree = _UNDEFINED
+            self.errors.append(error)
+        taken = [(test, outcome) for test, outcome in run.asked.items() if self.outcomes[test] is None]
+        self.paths.append((dict(taken), tree))
+        for at in reversed(range(len(given), len(taken))):
+            other = self.below(dict([*taken[:at], (taken[at][0], True)]))
+            tree = tree if other == tree else call("where", taken[at][0], other, tree)
         return tree
 
-    tree = below([])
-    for X, Z in (
-        [(_points("x", 2, dim), _points("z", 3, dim)), (same := _points("x", 2, dim), same)] if paths == 1 else ()
-    ):
-        rows = _entries(matrix, X, Z, run := Run(floats))
-        for i, j in np.ndindex(len(X), len(Z)) if not run.asked else ():
-            if rows[i][j] != _renamed(tree, {"x": X[i, 0].node.args[0], "z": Z[j, 0].node.args[0]}):
-                raise Untraceable("an entry depends on the other points of its sets, or on its place among them")
-    return folded(tree, dim)
+    def require_same_on_sets(self, X: Any, Z: Any) -> None:
+        """Each entry must be what its own pair gives, whichever paths the other pairs take."""
+        pairs = {
+            (i, j): partial(_renamed, {"x": X[i, 0].node.args[0], "z": Z[j, 0].node.args[0]}, {})
+            for i, j in np.ndindex(len(X), len(Z))
+        }
+        known = {
+            of_pair(test): outcome
+            for test, outcome in self.outcomes.items()
+            for of_pair in pairs.values()
+            if outcome is not None
+        }
+        for answer in self._ways(known, pairs[0, 1]):
+            run = Run(self.floats, answer)
+            try:
+                rows = self._entries(X, Z, run)
+            except _Raised:
+                if self.errors:
+                    continue
+                raise
+            for (i, j), of_pair in pairs.items():
+                possible = (
+                    of_pair(tree)
+                    for taken, tree in self.paths
+                    if all(run.asked.get(of_pair(test), outcome) == outcome for test, outcome in taken.items())
+                )
+                if any(tree != rows[i][j] for tree in possible):
+                    raise Untraceable("an entry depends on the other points of its sets, or on its place among them")
+            if not run.asked:
+                return
+
+    def _ways(self, known: Answers, of_pair: Callable[[Node], Node]) -> Iterator[Callable[[Node], bool]]:
+        """For comparisons to come out: one pair on each path in turn, and then at random."""
+        for taken, _ in self.paths:
+            answers = {of_pair(test): outcome for test, outcome in taken.items()} | known
+            yield lambda test, answers=answers: answers.get(test, False)  # type: ignore[misc]
+        rng = random.Random(0)
+        yield from [lambda test: known.get(test, rng.random() < 0.5)] * _RANDOM_BATCHES
+
+    def _entries(self, X: Any, Z: Any, run: Run) -> list[list[Node]]:
+        set_run(run)
+        try:
+            left = X.copy()
+            result = np.asarray(self.matrix(left, left if Z is X else Z.copy()), dtype=object).reshape(len(X), len(Z))
+            entries = [[traced(each).node for each in row] for row in result]
+        except (Exception, SystemExit) as error:
+            if not run.refusal:
+                cause = f"it calls code that works only on floats ({type(error).__name__}: {error})"
+                raise _Raised(cause[:200]) from None
+        finally:
+            set_run(None)
+        if run.refusal:
+            raise Untraceable(run.refusal)
+        return entries
 
 
 def _points(name: str, count: int, dim: int) -> Any:
@@ -47,22 +129,8 @@ def _points(name: str, count: int, dim: int) -> Any:
     return marked(np.array([[Traced(Node("slice", (row,), span=(k, k + 1))) for k in range(dim)] for row in rows]))
 
 
-def _entries(matrix: Matrix, X: Any, Z: Any, run: Run) -> list[list[Node]]:
-    set_run(run)
-    try:
-        left = X.copy()
-        result = np.asarray(matrix(left, left if Z is X else Z.copy()), dtype=object).reshape(len(X), len(Z))
-        entries = [[traced(each).node for each in row] for row in result]
-    except (Exception, SystemExit) as error:
-        raise Untraceable(
-            run.refusal or f"it calls code that works only on floats ({type(error).__name__}: {error})"[:200]
-        ) from None
-    finally:
-        set_run(None)
-    if run.refusal:
-        raise Untraceable(run.refusal)
-    return entries
-
-
-def _renamed(node: Node, points: dict[str, Node]) -> Node:
-    return points.get(node.op) or replace(node, args=tuple(_renamed(arg, points) for arg in node.args))
+def _renamed(points: dict[str, Node], done: dict[int, Node], node: Node) -> Node:
+    """`done` is by identity, since a traced tree shares most of its parts."""
+    if id(node) not in done:
+        done[id(node)] = points.get(node.op) or replace(node, args=tuple(_renamed(points, done, a) for a in node.args))
+    return done[id(node)]

@@ -11,52 +11,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.functions import COMPARISONS
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.floats import FloatReader
+from mercer.formulas.tracing.ufuncs import COMPARING, UFUNCS
 from mercer.formulas.tree import Node, number
 
 _MOST_NODES = 6000
-# What NumPy and SciPy call a function, where the table does not say, or the function as a formula in a and b.
-_UFUNCS = {
-    **{name: f"a {op} b" for name, op in (("add", "+"), ("subtract", "-"), ("multiply", "*"), ("power", "^"))},
-    **{name: f"a {op} b" for name, op in (("divide", "/"), ("true_divide", "/"), ("float_power", "^"))},
-    "negative": "-a",
-    "positive": "a",
-    "conjugate": "a",
-    "square": "a^2",
-    "reciprocal": "1/a",
-    "absolute": "abs(a)",
-    "fabs": "abs(a)",
-    "maximum": "max(a, b)",
-    "minimum": "min(a, b)",
-    "fmax": "max(a, b)",
-    "fmin": "min(a, b)",
-    "hypot": "sqrt(a^2 + b^2)",
-    "exp2": "2^a",
-    "log2": "log(a)/log(2)",
-    "log10": "log(a)/log(10)",
-    "radians": "a*pi/180",
-    "deg2rad": "a*pi/180",
-    "arcsinh": "log(a + sqrt(1 + a^2))",
-    "arctanh": "log((1 + a)/(1 - a))/2",
-    "expit": "1/(1 + exp(-a))",
-    "ndtr": "(1 + erf(a/sqrt(2)))/2",
-    "j0": "besselj(0, a)",
-    "j1": "besselj(1, a)",
-    "k1": "besselk(1, a)",
-    "hyp0f1": "wave(a - 1, 2*sqrt(-b))",
-    "gammaln": "log(gamma(a))",
-    "kve": "besselk(a, b)*exp(b)",
-    "beta": "gamma(a)*gamma(b)/gamma(a + b)",
-    "logaddexp": "log(exp(a) + exp(b))",
-    **{
-        function.source.rpartition(".")[2]: f"{name}({', '.join('ab'[: function.arguments[0]])})"
-        for name, function in FUNCTIONS.items()
-        if "." in function.source and not function.folds and name != "where"
-    },
-}
-_COMPARING = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
 
 
 class Untraceable(Exception):
@@ -65,10 +26,10 @@ class Untraceable(Exception):
 
 @dataclass
 class Run:
-    """One pass through the code. Its comparisons get the `answers` in turn, and False once those run out."""
+    """One pass through the code. `answer` says how each comparison comes out."""
 
     floats: FloatReader
-    answers: list[bool] = field(default_factory=list)
+    answer: Callable[[Node], bool]
     asked: dict[Node, bool] = field(default_factory=dict)
     refusal: str = ""  # kept, in case the code catches the exception and carries on
 
@@ -114,6 +75,8 @@ def applied(text: str, *values: Any) -> "Traced":
         ]
         text, values = (text, values) if len(finite) == 2 else ("a", tuple(finite))
     arguments = dict(zip("ab", map(traced, values), strict=False))
+    if text == UFUNCS["arctan2"] and all(each.node.op == "sqrt" for each in arguments.values()):  # in one quadrant
+        text = "arcsin(sqrt(a^2/(a^2 + b^2)))"
 
     def filled(node: Node) -> Traced:
         if node.op == "parameter":
@@ -150,20 +113,29 @@ class Traced:
     __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = (_operator(f"a {op} b") for op in COMPARISONS)
     __neg__, __pos__, __abs__, __and__, __or__ = map(_operator, ("-a", "a", "abs(a)", "a * b", "max(a, b)"))
     __float__ = __complex__ = _refusal("it converts its input to floats")
-    __int__ = __index__ = __round__ = __floor__ = __ceil__ = __floordiv__ = __mod__ = _refusal("it rounds")
+    __floor__, __ceil__, __floordiv__, __mod__ = (
+        _operator(UFUNCS[name]) for name in ("floor", "ceil", "floor_divide", "remainder")
+    )
+    __int__ = __index__ = _refusal("it uses its input as a whole number")
     __hash__ = _refusal("it looks values up in a table")
 
     def __bool__(self) -> bool:
         run = current_run() or refuse("it compares outside the call")
         if self.node not in run.asked:
-            run.asked[self.node] = len(run.asked) < len(run.answers) and run.answers[len(run.asked)]
+            run.asked[self.node] = run.answer(self.node)
         return run.asked[self.node]
 
+    def __round__(self, digits: int | None = None) -> "Traced":
+        return applied("round(a*b)/b", self, Fraction(10) ** (digits or 0))
+
+    def astype(self, dtype: Any) -> Any:
+        return marked(_plain(self)).astype(dtype)[()]
+
     def __getattr__(self, name: str) -> Any:
-        if name in ("item", "squeeze", "sum", "astype"):
+        if name in ("item", "squeeze", "sum"):
             return lambda *_, **__: self
-        if name in _UFUNCS:
-            return lambda *other: applied(_UFUNCS[name], self, *other)
+        if name in UFUNCS:
+            return lambda *other: applied(UFUNCS[name], self, *other)
         raise AttributeError(name)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -180,14 +152,33 @@ class TracedArray(np.ndarray):
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if func is np.sinc:
             return marked(np.frompyfunc(lambda t: applied("sinc(pi*a)", t), 1, 1)(_plain(args[0])))
+        if func in (np.dot, np.einsum):
+            args = tuple(map(_as_factor, args))
         return marked(super().__array_function__(func, types, args, kwargs))
 
+    def dot(self, other: Any, out: Any = None) -> Any:
+        return np.dot(self, other, out)
+
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
-        return self.copy() if np.dtype(dtype).kind in "fO" else refuse("it rounds")
+        if np.dtype(dtype).kind == "b":
+            return self != 0
+        return self.copy() if np.dtype(dtype).kind in "fO" else refuse("it uses its input as a whole number")
+
+
+def _as_factor(value: Any) -> Any:
+    run = current_run()
+    is_matrix = isinstance(value, np.ndarray) and value.dtype == float and value.ndim == 2
+    return run.floats.matrix(value) if run and is_matrix else value
 
 
 def _plain(value: Any) -> Any:
     return np.array(value, dtype=object) if isinstance(value, Traced) else np.asarray(value)
+
+
+def is_symbolic(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(is_symbolic, value))
+    return isinstance(value, Traced) or (isinstance(value, np.ndarray) and value.dtype == object)
 
 
 def marked(value: Any) -> Any:
@@ -203,12 +194,16 @@ def _through(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dic
         return np.full(arrays[0].shape, name == "isfinite")[()]
     if name == "clip":
         return np.minimum(np.maximum(inputs[0], inputs[1]), inputs[2], **options)
-    if name in ("matmul", "logical_and", "logical_or", "logical_not", *_COMPARING):
+    if name == "matmul":
+        arrays = tuple(map(_as_factor, arrays))
+    if ufunc.ntypes == 1 and "O" in ufunc.types[0]:  # a Python function, from np.vectorize
+        return marked(getattr(ufunc, method)(*arrays, **options))
+    if name in ("matmul", "logical_and", "logical_or", "logical_not", *COMPARING):
         result = getattr(ufunc, method)(*(each.astype(object) for each in arrays), **options)
         return marked(result) if name == "matmul" else np.asarray(result).astype(bool)[()]
-    if name not in _UFUNCS:
+    if name not in UFUNCS:
         refuse(f"it calls {name}, which formulas lack")
-    each = np.frompyfunc(lambda *values: applied(_UFUNCS[name], *values), ufunc.nin, 1)
+    each = np.frompyfunc(lambda *values: applied(UFUNCS[name], *values), ufunc.nin, 1)
     if method == "reduce":
         axes = options.get("axis", 0)
         options = {key: value for key, value in options.items() if key in ("axis", "keepdims", "out")}

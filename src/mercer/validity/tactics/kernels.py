@@ -221,7 +221,9 @@ def signs(goal: Claim, proves: Proves) -> Iterator[Move]:
     expr = goal.expr
     yield by(variograms.from_diagonal, claim("variogram", expr))
     constant = add(*(term for term in expr.terms if term.constant))
-    yield by(variograms.cauchy_schwarz, claim("kernel", subtract(expr, constant)), c=constant)
+    for c in dict.fromkeys([constant, multiply(HALF, diagonal(expr))]):
+        if c.constant:
+            yield by(variograms.cauchy_schwarz, claim("kernel", subtract(expr, c)), c=c)
     for term in (negate(term) for term in expr.terms if coefficient(term)[0] < 0):
         root = multiply(*(power(base, multiply(HALF, count)) for base, count in (f.as_power for f in term.factors)))
         yield by(variograms.cauchy_schwarz, claim("kernel", root))

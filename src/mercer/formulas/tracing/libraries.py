@@ -1,0 +1,172 @@
+"""Versions on symbols of the library functions that would otherwise convert to floats."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial, reduce
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+from flint import fmpq_poly, fmpz_poly
+
+from mercer.formulas.tracing.distances import METRICS, as_symbols, between, lengths, square_form, within
+from mercer.formulas.tracing.symbols import applied, is_symbolic, marked, refuse
+
+_LARGEST_MATRIX = 4  # of symbols; its determinant has n! terms
+
+
+def _each(text: str, values: Any) -> Any:
+    return marked(np.frompyfunc(partial(applied, text), 1, 1)(np.asarray(values)))
+
+
+def _as_array(value: Any, dtype: Any = None, **options: Any) -> Any:
+    return marked(np.array(value, dtype=object, ndmin=options.get("ndmin", 0))).astype(dtype or float)
+
+
+def _minor(matrix: Any, row: int, column: int) -> Any:
+    return (-1) ** (row + column) * _determinant(np.delete(np.delete(matrix, row, 0), column, 1))
+
+
+def _determinant(matrix: Any) -> Any:
+    if matrix.ndim != 2 or len(matrix) > _LARGEST_MATRIX:
+        refuse("it inverts a large matrix that depends on the points")
+    return sum(entry * _minor(matrix, 0, at) for at, entry in enumerate(matrix[0])) if len(matrix) else 1
+
+
+def _inverse(matrix: Any) -> Any:
+    whole, axis = _determinant(matrix), range(len(matrix))
+    return as_symbols([[_minor(matrix, column, row) / whole for column in axis] for row in axis])
+
+
+def linear(solve: Callable[..., Any], matrix: Any, right: Any, *args: Any, **options: Any) -> Any:
+    """A solver is linear in its right-hand side, so its result on the identity tells all."""
+    if is_symbolic(matrix) and solve is not np.linalg.solve:
+        refuse("it factorises a matrix that depends on the points")
+    return (_inverse(matrix) if is_symbolic(matrix) else solve(matrix, np.eye(len(right)), *args, **options)) @ right
+
+
+def _sorted(values: Any, axis: int = -1) -> Any:
+    rows = list(np.moveaxis(as_symbols(values), axis, 0))
+    for low, high in combinations(range(len(rows)), 2):
+        rows[low], rows[high] = np.minimum(rows[low], rows[high]), np.maximum(rows[low], rows[high])
+    return np.moveaxis(as_symbols(rows), 0, axis)
+
+
+def _interpolated(t: Any, knots: Any, values: Any) -> Any:
+    pieces = zip(pairwise(knots), pairwise(values), strict=True)
+    return values[0] + sum((v - u) / (b - a) * (np.clip(as_symbols(t), a, b) - a) for (a, b), (u, v) in pieces)
+
+
+def _softmax(values: Any, axis: int | None = None) -> Any:
+    return np.exp(values) / np.exp(values).sum(axis=axis, keepdims=True)
+
+
+def _polynomial(family: Callable[[int], Any], degree: int, t: Any) -> Any:
+    return sum(Fraction(str(scale)) * t**power for power, scale in enumerate(family(int(degree)).coeffs()) if scale)
+
+
+def _normal_density(x: Any, mean: Any = 0, cov: Any = 1) -> Any:
+    gap = as_symbols(x) - mean
+    cov = np.asarray(cov) * (1 if np.ndim(cov) == 2 else np.eye(gap.shape[-1]))
+    return np.exp(-(gap @ np.linalg.inv(cov) * gap).sum(axis=-1) / 2) / np.sqrt(np.linalg.det(2 * np.pi * cov))
+
+
+def _unit_rows(X: Any, norm: str = "l2") -> Any:
+    sizes = lengths(X) if norm == "l2" else abs(X).sum(axis=1) if norm == "l1" else abs(X).max(axis=1)
+    return X / _each("where(a == 0, 1, a)", sizes)[:, None]
+
+
+def _rate(gamma: float | None, X: Any) -> float:
+    return 1 / X.shape[1] if gamma is None else gamma
+
+
+def _chi_squared(X: Any, Y: Any) -> Any:
+    return ((X[:, None] - Y) ** 2 * _each("where(a == 0, 0, 1/a)", X[:, None] + Y)).sum(axis=2)
+
+
+_PAIRWISE_KERNELS: dict[str, Any] = {
+    "linear_kernel": lambda X, Y: X @ Y.T,
+    "cosine_similarity": lambda X, Y: _unit_rows(X) @ _unit_rows(Y).T,
+    "rbf_kernel": lambda X, Y, gamma=None: np.exp(-_rate(gamma, X) * between(X, Y, "sqeuclidean")),
+    "laplacian_kernel": lambda X, Y, gamma=None: np.exp(-_rate(gamma, X) * between(X, Y, "l1")),
+    "polynomial_kernel": lambda X, Y, degree=3, gamma=None, coef0=1: (_rate(gamma, X) * (X @ Y.T) + coef0) ** degree,
+    "sigmoid_kernel": lambda X, Y, gamma=None, coef0=1: np.tanh(_rate(gamma, X) * (X @ Y.T) + coef0),
+    "additive_chi2_kernel": lambda X, Y: -_chi_squared(X, Y),
+    "chi2_kernel": lambda X, Y, gamma=1: np.exp(-gamma * _chi_squared(X, Y)),
+}
+
+
+def _pairwise_kernel(X: Any, Y: Any, metric: Any = "linear", **options: Any) -> Any:
+    if callable(metric):
+        return between(X, Y, metric, **options)
+    name = {"poly": "polynomial_kernel", "cosine": "cosine_similarity"}.get(metric, f"{metric}_kernel")
+    return _PAIRWISE_KERNELS[name](X, Y, **options)
+
+
+def _of_two_points(metric: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda x, z, *args, **options: metric(as_symbols(x), as_symbols(z), *args, **options)
+
+
+# By the module that defines it, and its name. They serve only where an argument is a symbol.
+ON_SYMBOLS: dict[str, dict[str, Any]] = {
+    "builtins": {
+        "max": lambda *values: reduce(np.maximum, values if len(values) > 1 else values[0]),
+        "min": lambda *values: reduce(np.minimum, values if len(values) > 1 else values[0]),
+    },
+    "math": {
+        **{name: getattr(np, name) for name in "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh fabs".split()},  # noqa: SIM905
+        **{f"a{name}": getattr(np, f"arc{name}") for name in ("cos", "sin", "tan", "tan2")},
+        **{name: partial(applied, f"{name}(a)") for name in ("erf", "erfc", "gamma")},
+        "pow": np.power,
+        "radians": np.radians,
+        "fsum": sum,
+        "dist": _of_two_points(METRICS["euclidean"]),
+        "hypot": lambda *parts: np.sqrt(sum(part**2 for part in parts)),
+    },
+    "numpy": {
+        **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray"), _as_array),
+        "sort": _sorted,
+        "interp": _interpolated,
+        "corrcoef": lambda x, y: 1 - between(np.vstack([x, y]), metric="correlation"),
+    },
+    "numpy.linalg": {"det": _determinant, "inv": _inverse},
+    "scipy.linalg": {"norm": np.linalg.norm, "det": _determinant, "inv": _inverse},
+    "scipy.spatial": {"distance_matrix": lambda X, Z, p=2: between(X, Z, "minkowski", p=p)},
+    "scipy.spatial.distance": {
+        "cdist": between,
+        "pdist": within,
+        "squareform": square_form,
+        **{name: _of_two_points(metric) for name, metric in METRICS.items()},
+    },
+    "scipy.special": {
+        "softmax": _softmax,
+        "logsumexp": lambda values, axis=None: np.log(np.exp(values).sum(axis=axis)),
+        "eval_legendre": partial(_polynomial, fmpq_poly.legendre_p),
+        "eval_chebyt": partial(_polynomial, fmpz_poly.chebyshev_t),
+    },
+    "scipy.stats": {
+        "norm": {
+            "pdf": lambda x, loc=0, scale=1: _each("exp(-a^2/2)/sqrt(2*pi)", (x - loc) / scale) / scale,
+            "cdf": lambda x, loc=0, scale=1: _each("(1 + erf(a/sqrt(2)))/2", (x - loc) / scale),
+        },
+        "multivariate_normal": {"pdf": _normal_density},
+    },
+    "sklearn.preprocessing": {"normalize": _unit_rows},
+    "sklearn.metrics.pairwise": {
+        **_PAIRWISE_KERNELS,
+        "pairwise_kernels": _pairwise_kernel,
+        "pairwise_distances": between,
+        "euclidean_distances": lambda X, Y, squared=False: between(X, Y, "sqeuclidean" if squared else "euclidean"),
+        "manhattan_distances": partial(between, metric="l1"),
+    },
+    "mercer.kernels": {
+        "sq_dists": partial(between, metric="sqeuclidean"),
+        "linear_kernel": lambda X, Z: X @ Z.T,
+        "poly_kernel": lambda X, Z, degree, c: (X @ Z.T + c) ** degree,
+        "rbf_kernel": lambda X, Z, sigma: np.exp(-between(X, Z, "sqeuclidean") / 2 / sigma / sigma),
+        "laplacian_kernel": lambda X, Z, sigma: np.exp(-between(X, Z) / sigma),
+        "tanh_kernel": lambda X, Z, a, c: np.tanh(a * (X @ Z.T) + c),
+        "box_kernel": lambda X, Z, r: 1.0 * (between(X, Z) < r),
+    },
+}
+LINEAR = {"numpy.linalg": ("solve",), "scipy.linalg": ("solve", "solve_triangular", "cho_solve", "lu_solve")}
