@@ -4,9 +4,9 @@ import operator
 from dataclasses import replace
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Item
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import HelperService
+from mercer.grading.items import Item
 from mercer.grading.judging import Judge, are_right, split
 from mercer.grading.sandbox.stops import Stopped
 from mercer.grading.sandbox.wire import PATIENCE, Question

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mercer.grading.added.contracts import inside
-from mercer.grading.assignment import Item
+from mercer.grading.items import Item
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.stops import CannotGrade, Stopped
 from mercer.grading.suite import Suite

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mercer.grading.added import hints
-from mercer.grading.assignment import Item
 from mercer.grading.findings import REMEMBERED_FAILURES, Finding, Findings, Known, remember
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import References
+from mercer.grading.items import Item
 from mercer.grading.sandbox import wire
 from mercer.grading.suite import Step, Suite
 from mercer.properties.edges import Edge, edges_of_failure

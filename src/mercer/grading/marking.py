@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Collection
 from dataclasses import replace
 
-from mercer.grading.assignment import Item
 from mercer.grading.definitions import Definitions
 from mercer.grading.examining import READABLE, Examiner
 from mercer.grading.fairness import claim_status, is_in_circle, listed, merit, reached
 from mercer.grading.flaws import Flaw
 from mercer.grading.follow_through import Retrial, retry, suspects
 from mercer.grading.intake.contents import Contents
+from mercer.grading.items import Item
 from mercer.grading.judging import Judge
 from mercer.grading.results import Mark, Marking
 from mercer.grading.sandbox.stops import Stopped

@@ -12,7 +12,7 @@ from mercer.runtime.workers import CutShort, core_count, run_tasks
 T = TypeVar("T")
 
 _NO_DEADLINE = 1e6  # seconds; the sandbox keeps its own limits, in CPU time
-_NEW_OBJECTS = 100_000  # between collections: some tens of megabytes of garbage at most
+_NEW_OBJECTS = 300_000  # between collections: some tens of megabytes of garbage at most
 
 
 def worker_count(wanted: int | None = None) -> int:
@@ -44,7 +44,7 @@ def spread(
     for number in range(workers):
         numbers.put(number)
 
-    results = run_tasks(lambda: start(numbers.get()), range(count), workers, _NO_DEADLINE)
+    results = run_tasks(lambda: start(numbers.get()), range(count), workers, _NO_DEADLINE, eager=True)
     with contextlib.closing(results):
         for index, result in results:
             if isinstance(result, CutShort):

@@ -8,8 +8,8 @@ from typing import Protocol
 
 from pydantic import TypeAdapter, ValidationError
 
-from mercer.grading.assignment import Item
 from mercer.grading.intake.contents import Contents
+from mercer.grading.items import Item
 from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem, Request
 from mercer.grading.sandbox.stops import CannotGrade, Garbled, Stopped
 from mercer.grading.sandbox.wire import Question, Serve

@@ -12,10 +12,11 @@ import numpy as np
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS
 from mercer.grading.added.contracts import Solution
-from mercer.grading.assignment import Assignment, Item
+from mercer.grading.assignment import Assignment
 from mercer.grading.drafting.outline import Node, definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
 from mercer.grading.fairness import listed
+from mercer.grading.items import Item
 from mercer.properties.catalogue import TITLES
 from mercer.properties.edges import EDGES
 from mercer.properties.forms import Form

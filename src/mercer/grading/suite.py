@@ -1,5 +1,6 @@
 """The cases that every student gets, drawn once and saved, and the experiments that hold the expected values."""
 
+import contextlib
 import hashlib
 import json
 import sys
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment, Item
+from mercer.grading.assignment import Assignment
+from mercer.grading.items import Item
 from mercer.grading.parallel import spread
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
@@ -91,18 +93,20 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     domains = {name: repr(domain) for name, domain in assignment.domains.items()}
     heading = {"seed": seed, "instructor's files": sources, "domains": domains}
     cases = _saved(path, heading)
+    try:
+        designed = {prop.name: _steps(prop, cases[prop.name]) for prop in properties if prop.name in cases}
+    except (TypeError, KeyError) as error:
+        raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
     if absent := [prop for prop in properties if prop.name not in cases]:
-        drawn = dict(spread(lambda _: lambda i: _draw(absent[i], seed), len(absent), min(workers, len(absent))))
-        texts = {name: _as_json(each) for name, each in cases.items()}
-        for index, prop in enumerate(absent):
-            texts[prop.name], cases[prop.name] = drawn[index], json.loads(drawn[index])
+        texts = {name: _as_json(each) for name, each in cases.items()} | {prop.name: "" for prop in absent}
+        drawn = spread(lambda _: lambda i: _draw(absent[i], seed), len(absent), min(workers, len(absent)))
+        with contextlib.closing(drawn):
+            for index, text in drawn:  # the expected values are worked out while the workers draw on
+                prop = absent[index]
+                texts[prop.name], designed[prop.name] = text, _steps(prop, json.loads(text))
         with writing(path) as file:  # from the texts, since writing numbers out is slow
             listed = ",".join(f"{_as_json(name)}:{text}" for name, text in texts.items())
             file.write(f'{_as_json({"version": CASES_VERSION, **heading})[:-1]},"cases":{{{listed}}}}}')
-    try:
-        steps = {item.name: _steps(item, cases) for item in assignment.items}
-    except (TypeError, KeyError) as error:
-        raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
     items = [
         (item.name, item.added and item.added.rules, [prop.name for prop in item.properties])
         for item in assignment.items
@@ -111,14 +115,14 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     rules = (assignment.conventions, assignment.request, assignment.memory_mb, marking, items)
     libraries = (sys.version, version("numpy"), version("scipy"))
     fingerprint = _digest(path.read_bytes(), repr((rules, libraries)).encode(), *_own_source())
-    return Suite(assignment, seed, steps, fingerprint)
+    return Suite(assignment, seed, _by_item(assignment.items, designed), fingerprint)
 
 
 def draw_suite(assignment: Assignment, seed: int, items: Collection[Item], drawn: Drawn | None = None) -> Suite:
     """The same cases for some of the items, with nothing saved. Those in `drawn` are not drawn again."""
     properties = (prop for item in items for prop in item.properties)
-    cases = {prop.name: json.loads(_draw(prop, seed, (drawn or {}).get(prop.name))) for prop in properties}
-    return Suite(assignment, seed, {item.name: _steps(item, cases) for item in items})
+    designed = {it.name: _steps(it, json.loads(_draw(it, seed, (drawn or {}).get(it.name)))) for it in properties}
+    return Suite(assignment, seed, _by_item(items, designed))
 
 
 def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
@@ -149,10 +153,13 @@ def _as_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _steps(item: Item, cases: Mapping[str, Any]) -> tuple[Step, ...]:
-    decoded = ((prop, decode_case(case)) for prop in item.properties for case in cases[prop.name])
+def _steps(prop: Property, encoded: Sequence[Any]) -> list[Step]:
     with quiet():
-        return tuple(Step(prop, case, prop.design(**case)) for prop, case in decoded)
+        return [Step(prop, case, prop.design(**case)) for case in map(decode_case, encoded)]
+
+
+def _by_item(items: Collection[Item], designed: Mapping[str, Sequence[Step]]) -> dict[str, Sequence[Step]]:
+    return {item.name: [step for prop in item.properties for step in designed[prop.name]] for item in items}
 
 
 def _own_source() -> Iterator[bytes]:

@@ -65,11 +65,16 @@ class _Worker:
 
 
 def run_tasks(
-    start: Callable[[], Callable[[int], object]], tasks: Iterable[int], workers: int, seconds: float
+    start: Callable[[], Callable[[int], object]],
+    tasks: Iterable[int],
+    workers: int,
+    seconds: float,
+    eager: bool = False,
 ) -> Generator[tuple[int, Any], None, None]:
     """Each task with its result, as they finish. A worker calls `start` once, for the function that runs tasks.
 
-    `tasks` is read only when a worker is free, so it can depend on the results so far.
+    `tasks` is read only when a worker is free, so it can depend on the results so far. If `eager`, a worker gets
+    its next task before the caller sees its last result.
     """
     pending, everyone = iter(tasks), []
     idle: list[_Worker] = []
@@ -87,15 +92,18 @@ def run_tasks(
             worker = min(busy, key=lambda worker: worker.deadline)
             ready = wait([worker.pipe for worker in busy], max(worker.deadline - time.monotonic(), 0))
             worker = next((other for other in busy if other.pipe in ready), worker)
-            result = worker.answer() if ready else CutShort(None)
+            done, result = worker.task, worker.answer() if ready else CutShort(None)
             busy.remove(worker)
             if isinstance(result, BaseException):
                 raise result
             if isinstance(result, CutShort):
                 worker.end()
+            elif eager and (task := next(pending, None)) is not None:
+                worker.assign(task, seconds)
+                busy.append(worker)
             else:
                 idle.append(worker)
-            yield worker.task, result
+            yield done, result
     finally:
         for worker in everyone:
             worker.end()

@@ -1,5 +1,7 @@
 """`mercer grade`."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -32,10 +34,12 @@ def grade(
     and run the command again.
     """
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts threads that would only spin
+    atexit.register(gc.freeze)  # the last collection would visit every case
     from mercer.errors import InputError
 
     if sys.platform == "win32":
         raise InputError("grading needs Linux, or macOS with --trusted. On Windows, run it under WSL 2")
+    gc.disable()  # what the imports make is all kept
     from mercer.grading.assignment import load_assignment
     from mercer.grading.classroom import grade_class
     from mercer.grading.export.gradebook import read_gradebook
@@ -45,6 +49,7 @@ def grade(
     from mercer.grading.store import Store
     from mercer.views import grades
 
+    gc.enable()
     store, skipped = Store(out), results_entry(path, out)
     if (column or groups) and not gradebook:
         raise InputError(f"{'--column' if column else '--groups'} applies to the sheet given with --gradebook")

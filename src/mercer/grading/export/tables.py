@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from mercer.grading.assignment import Assignment, Item
+from mercer.grading.assignment import Assignment
+from mercer.grading.items import Item
 from mercer.grading.results import ClassReport, Mark, Marking, Row
 from mercer.installation import VERSION
 

@@ -30,6 +30,7 @@ class Importer:
         """`module` loads one of the files or packages in `sources`."""
         self._sources, self._folders, self._allowed, self._module = sources, folders, allowed, module
         self._own_folder = cache(self._find_own_folder)  # an import inside a function runs on every call
+        self._library = cache(self._import_library)
 
     def look_again(self) -> None:
         """After a file has been written."""
@@ -52,11 +53,14 @@ class Importer:
             else self._own_folder(parts[0], importing, len(sys.path))
         ):
             return self._import_own(folder, parts, fromlist or ())
-        if (inert := stand_in(parts[0])) is not None:
+        return self._library(name, tuple(fromlist or ()))
+
+    def _import_library(self, name: str, fromlist: tuple[str, ...]) -> object:
+        if (inert := stand_in(name.partition(".")[0])) is not None:
             return inert
         for full_name in [f"{name}.{item}" for item in fromlist] if fromlist else [name]:
             self._check_allowed(full_name)
-        found = builtins.__import__(name, None, None, fromlist or ())
+        found = builtins.__import__(name, None, None, fromlist)
         return self._importlib() if found is importlib else self._guarded(found)
 
     def _importlib(self) -> ModuleType:

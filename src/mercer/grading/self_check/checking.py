@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from mercer.grading.assignment import Assignment, Item, load_assignment
+from mercer.grading.assignment import Assignment, load_assignment
 from mercer.grading.definitions import Definitions
 from mercer.grading.fairness import listed
+from mercer.grading.items import Item
 from mercer.grading.results import Mark
 from mercer.grading.self_check.choosing import Results, named, status_of, worth_marking
 from mercer.grading.self_check.report import Line, Report

@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Item
 from mercer.grading.definitions import Definitions
 from mercer.grading.follow_through import suspects
+from mercer.grading.items import Item
 from mercer.properties.runners.verifying import STOPS
 from mercer.properties.running import PropertyResult
 from mercer.status import Status, worst
