@@ -540,6 +540,14 @@ CASES = [
         "negative tail", "no kernel: (1 - r^2/2)/(1 + r^2)^P", (1, 1.2), 3, "the tail is not integrable", {"Q": "r^2"}
     ),
     Case("negative tail", "no kernel: exp(-r) - P", (), 0.1, "the domain is all of space", {"Q": "r^2"}, UNIT),
+    Case(
+        "deep hole",
+        "no kernel: (1 + r^2 - 4*P*r^2)/(1 + r^2)^3",
+        (1.2, 3),
+        1,
+        "c is above 1/d",
+        {"Q": "r^2", "psi": "(1 + t^2)^-2"},
+    ),
     Case("indefinite coefficients", "no kernel: 1 + x + z + P*x*z", (0, 0.9), 1, "the coefficients are indefinite"),
     Case(
         "indefinite coefficients",

@@ -72,7 +72,8 @@ def written_in(expr: Expr, inner: Expr, value: Expr) -> Iterator[Expr]:
                 return
             expr = replaced(expr, old, new)
             yield expr
-            if old.op in ("exp", "log") or (old.op == "power" and old.args[1] != TWO):  # solving on only obscures it
+            is_solved = old.op == "power" and old.args[1] != TWO and not expr.uses & POINTS
+            if is_solved or old.op in ("exp", "log"):  # solving on only obscures it
                 return
             if old.key in (DOT, SQUARED_DISTANCE) and any(part.key in (DOT, SQUARED_DISTANCE) for part in expr.walk()):
                 yield (expr := _through_its_twin(expr, old, new))

@@ -17,6 +17,7 @@ from mercer.validity.scope import Scope
 from mercer.validity.spectra.integration import half_length
 
 _MOST_GRID_POINTS = (60, 500, 3400)
+_PLACES, _MOST_ROUNDED = (1, 3), 12  # a set that is small enough to read is tried with few decimals
 _MOST_GRID_DIMS = 5
 _CLEAR = 1e-12  # of k(x, x): above the error of an FFT in floats
 
@@ -46,9 +47,12 @@ def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0)
         return None
     weights = list(map(as_written, result.weights))
     weights[0] -= sum(weights) * (question.kind == "variogram")
-    return _verified(
-        question, scope, PointSet(tuple(tuple(map(as_written, row)) for row in result.points), tuple(weights))
+    rounded = [result.points.round(places) for places in _PLACES] * (len(weights) <= _MOST_ROUNDED)
+    sets = (
+        PointSet(tuple(tuple(map(as_written, row)) for row in each), tuple(weights))
+        for each in [*rounded, result.points]
     )
+    return next(filter(None, (_verified(question, scope, each) for each in sets)), None)
 
 
 def search_of_code(matrix: Any, question: Question, scope: Scope) -> bool:

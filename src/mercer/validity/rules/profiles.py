@@ -82,7 +82,7 @@ def _one_piece(claim: Claim) -> tuple[Expr, Expr]:
     return pieces.formulas[0], pieces.knots[0]
 
 
-def _constant_ratio(top: Expr, bottom: Expr, radius: Expr) -> Expr:
+def constant_ratio(top: Expr, bottom: Expr, radius: Expr) -> Expr:
     ratio = together(at(together(divide(top, bottom)), multiply(HALF, radius)))
     if not equal(top, multiply(ratio, bottom)):
         raise Stuck("it does not have the form that the rule is about")
@@ -97,7 +97,7 @@ def _constant_ratio(top: Expr, bottom: Expr, radius: Expr) -> Expr:
 )
 def askey(claim: Claim) -> Remarks:
     formula, radius = _one_piece(claim)
-    nu = _constant_ratio(multiply(derivative(formula), subtract(_T, radius)), formula, radius)
+    nu = constant_ratio(multiply(derivative(formula), subtract(_T, radius)), formula, radius)
     require(at_least(nu, number(Fraction(claim.dim + 1, 2))), "ν is at least (d + 1)/2")
     return {"nu": nu}
 
@@ -112,7 +112,7 @@ def euclids_hat(claim: Claim) -> Remarks:
     formula, radius = _one_piece(claim)
     slope = together(derivative(formula))
     bend = multiply(derivative(slope), written("t^2 - a^2", t=_T, a=radius))
-    n = add(_constant_ratio(bend, multiply(_T, slope), radius), number(1))
+    n = add(constant_ratio(bend, multiply(_T, slope), radius), number(1))
     require(at_least(n, number(claim.dim)), "the balls have at least d dimensions")
     return {"n": n}
 
@@ -233,6 +233,6 @@ def hole_effect(claim: Claim, higher: Claim) -> Remarks:
     if own.knots != psi.knots or own.formulas[1:] != psi.formulas[1:] or own.formulas[1:] not in ((), (ZERO,)):
         raise Stuck("the two profiles must each be one formula")
     gap, bend = subtract(own.formulas[0], psi.formulas[0]), multiply(_T, derivative(psi.formulas[0]))
-    c = _constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
+    c = constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
     require(at_least(c) and at_least(number(Fraction(1, claim.dim)), c), "c lies between 0 and 1/d")
     return {"c": c}

@@ -114,12 +114,16 @@ def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
             yield costly(by(profiles.fewer_dimensions, claim("profile", goal.expr, number(dim + more))), DEAR * more)
 
 
-def holes(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """ψ + c·tψ′, where ψ is one of its factors, or that with its power raised by 1."""
-    for factor in goal.expr.factors if goal.expr.op == "multiply" else ():
+def profiles_behind(profile: Expr) -> Iterator[Expr]:
+    """What may be ψ, if the profile is ψ + c·tψ′: one of its factors, or that with its power raised by 1."""
+    for factor in profile.factors if profile.op == "multiply" else ():
         base, exponent = factor.as_power
         if factor.op == "exp" or (base.op != "symbol" and exponent != ONE and not base.constant):
             with suppress(Stuck):
                 psi = factor if factor.op == "exp" else power(base, add(exponent, ONE))
-                scaled = multiply(divide(limit(goal.expr, ZERO), limit(psi, ZERO)), psi)
-                yield costly(by(profiles.hole_effect, claim("profile", scaled, number(goal.dim + 2))))
+                yield multiply(divide(limit(profile, ZERO), limit(psi, ZERO)), psi)
+
+
+def holes(goal: Claim, proves: Proves) -> Iterator[Move]:
+    for psi in profiles_behind(goal.expr):
+        yield costly(by(profiles.hole_effect, claim("profile", psi, number(goal.dim + 2))))

@@ -21,6 +21,7 @@ from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
 from mercer.validity.spectra.closed_form import spectrum_of
 from mercer.validity.spectra.integration import forecast, half_length, quadrature
 from mercer.validity.spectra.positivity import negative_frequency, value_at
+from mercer.validity.tactics.functions import profiles_behind
 from mercer.validity.tactics.geometry import squares_for
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
 from mercer.validity.tactics.plausibility import function_values
@@ -45,6 +46,7 @@ def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
     if goal.kind == "no kernel":
         yield by(asymptotic.negative_tail, Q=square)
     yield by(spectral.bessel_order, Q=square)
+    yield from (by(spectral.deep_hole, Q=square, psi=psi) for psi in profiles_behind(on(profile, POSITIVE)))
     spectrum = spectrum_of(on(profile, POSITIVE), dim)
     yield by(spectral.negative_spectrum, Q=square, w=ZERO)
     if profile.uses & PARAMETER:

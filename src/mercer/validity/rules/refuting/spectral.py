@@ -2,15 +2,19 @@
 
 from fractions import Fraction
 
-from mercer.validity.algebra.building import add, multiply
+from mercer.validity.algebra.building import add, multiply, power, subtract
 from mercer.validity.algebra.constants import above, sign
+from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.intervals import POSITIVE
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected
+from mercer.validity.algebra.series import limit
+from mercer.validity.algebra.signs import Span, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on
-from mercer.validity.algebra.terms import ONE, PARAMETER, ZERO, Expr, number
+from mercer.validity.algebra.terms import ONE, PARAMETER, POINTS, TWO, ZERO, Expr, number, variable
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.pieces import pieces_of
+from mercer.validity.rules.profiles import constant_ratio
 from mercer.validity.rules.refuting.restricting import EITHER, radial_form
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
 from mercer.validity.spectra.integration import windowed_spectrum
@@ -60,6 +64,26 @@ def bessel_order(claim: Claim, *, Q: Expr) -> Remarks:
     scale, nu = wave_form(varying)
     require(sign(scale) and above(number(Fraction(dim - 2, 2)), nu), "ν is below d/2 − 1")
     return {"nu": nu}
+
+
+@rule(
+    "deep hole",
+    EITHER,
+    reason="its profile is ψ + c·tψ′ for ψ(t) = {psi} > 0 and c = {c} > 1/d, so its integral is negative",
+    source="integration by parts, and Bochner's theorem at ω = 0",
+)
+def deep_hole(claim: Claim, *, Q: Expr, psi: Expr) -> Remarks:
+    """∫ φ t^(d−1) dt = (1 − cd) ∫ ψ t^(d−1) dt, if ψ falls faster than t^−d."""
+    profile, dim = radial_form(claim, Q)
+    smooth, t = on(psi, POSITIVE), variable(POSITIVE)
+    if psi.uses & POINTS or not is_analytic(smooth, Span()) or not positive(smooth, Span()):
+        raise Stuck("ψ must be smooth and positive")
+    limit(smooth, ZERO)  # it must be finite
+    if limit(multiply(smooth, power(t, number(dim))), None).terms:
+        raise Stuck("ψ must fall faster than t^−d")
+    c = constant_ratio(subtract(on(profile, POSITIVE), smooth), multiply(t, derivative(smooth)), TWO)
+    require(above(c, number(Fraction(1, dim))), "c is above 1/d")
+    return {"c": c}
 
 
 @rule(
