@@ -31,6 +31,12 @@ def dimensions(kernel: Any) -> Dimensions:
     return Dimensions(columns, columns, ignores_rest=True)
 
 
+def indices(kernel: Any) -> dict[int, int]:
+    if type(kernel).__name__ == "Coregionalize":  # it reads past the end of its table, rather than raise
+        return {int(kernel.active_dims[0]): kernel.output_dim}
+    return {column: count for part in getattr(kernel, "parts", ()) for column, count in indices(part).items()}
+
+
 def label(kernel: Any) -> str:
     return labelled(kernel, map(label, getattr(kernel, "parts", ())))
 
@@ -76,4 +82,4 @@ def _gradient(kernel: Any) -> Gradient | None:
     return Gradient(names, (0.0,) * len(names), at, slope_at) if names else None
 
 
-ADAPTER = Adapter(wrap, dimensions, configured, label)
+ADAPTER = Adapter(wrap, dimensions, configured, label, indices=indices)

@@ -65,6 +65,16 @@ def _built_for(kernel: Any) -> int | None:
     return None
 
 
+def indices(kernel: Any) -> dict[int, int]:
+    columns = None if kernel.active_dims is None else kernel.active_dims.reshape(-1).tolist()
+    if isinstance(kernel, kernels.ScaleKernel):  # whose `active_dims` are its part's
+        return indices(kernel.base_kernel)
+    if isinstance(kernel, kernels.IndexKernel):
+        return {columns[0] if columns else 0: kernel.covar_matrix.shape[-1]}
+    parts = _parts(kernel) if isinstance(kernel, kernels.AdditiveKernel | kernels.ProductKernel) else ()
+    return {columns[at] if columns else at: count for part in parts for at, count in indices(part).items()}
+
+
 def label(kernel: Any) -> str:
     return labelled(kernel, [f"nu={kernel.nu}"] if hasattr(kernel, "nu") else map(label, _parts(kernel)))
 
@@ -172,4 +182,4 @@ def _tensor(kernel: Any, X: Points, cast: type | None = None) -> Any:
     return tensor.expand(*kernel.batch_shape, -1, -1)  # not every kernel broadcasts points over its batch
 
 
-ADAPTER = Adapter(wrap, dimensions, configured, label, constructor_names)
+ADAPTER = Adapter(wrap, dimensions, configured, label, constructor_names, indices=indices)

@@ -37,6 +37,13 @@ def dimensions(kernel: Any) -> Dimensions:
     return Dimensions(columns, columns, ignores_rest=True)
 
 
+def indices(kernel: Any) -> dict[int, int]:
+    if isinstance(kernel, pymc.gp.cov.Coregion):
+        return {int(kernel.active_dims[0]): len(pymc.draw(kernel.B, random_seed=0, mode=_MODE))}
+    parts = () if isinstance(kernel, pymc.gp.cov.Kron) else getattr(kernel, "_factor_list", ())
+    return {column: count for part in parts for column, count in indices(part).items()}
+
+
 def label(kernel: Any) -> str:
     members = [*getattr(kernel, "_factor_list", ()), *vars(kernel).values()]
     return labelled(kernel, (label(part) for part in members if isinstance(part, pymc.gp.cov.BaseCovariance)))
@@ -52,13 +59,16 @@ def wrap(kernel: Any, dim: int) -> Kernel:
     is_random = bool(pymc.pytensorf.find_rng_nodes(graphs))
     values = {name: np.array(value, float) for name, value in zip(parameters, drawn, strict=True)}
     plain = _replaced(kernel, lambda name, _: values[name])
+    fixed = _replaced(  # an array could not be indexed by a tensor
+        kernel, lambda name, old: tensor.constant(values[name]) if isinstance(old, tensor.Variable) else values[name]
+    )
     return Kernel(
         label(kernel),
         "PyMC",
-        _function(plain, dim, 2),
+        _function(fixed, dim, 2),
         THROUGH_ADAPT if is_random else "kernel(X, Z).eval()",
-        gram=_function(plain, dim, 1),
-        diag=_function(lambda X: plain(X, diag=True), dim, 1),
+        gram=_function(fixed, dim, 1),
+        diag=_function(lambda X: fixed(X, diag=True), dim, 1),
         gradient=_gradient(kernel, values, dim),
         formula=(lambda: None) if is_random else formula_of(of_pymc.text, plain, dim),
     )
@@ -133,4 +143,4 @@ def _gradient(kernel: Any, values: dict[str, Any], dim: int) -> Gradient | None:
     return gradient if names else None
 
 
-ADAPTER = Adapter(wrap, dimensions, label=label)
+ADAPTER = Adapter(wrap, dimensions, label=label, indices=indices)

@@ -43,6 +43,22 @@ def on_lists(kernel: Kernel) -> Kernel:
     return _converting(kernel, list, "{0}")
 
 
+def with_indices(kernel: Kernel, counts: dict[int, int], points: Points) -> Kernel:
+    """In a box, a column that numbers tasks is rounded down to the nearest task. Whole numbers are left as they are."""
+    given = points[:, list(counts)]
+    if (given == np.rint(given)).all():
+        return kernel
+    lasts = {column % points.shape[1]: count - 1 for column, count in counts.items()}
+
+    def convert(X: Points) -> Points:
+        return np.column_stack([x.clip(0, lasts[at]) // 1 if at in lasts else x for at, x in enumerate(X.T)])
+
+    columns = (
+        f"{{0}}[:, {at}]" + (f".clip(0, {lasts[at]}) // 1" if at in lasts else "") for at in range(len(points.T))
+    )
+    return _converting(kernel, convert, f"np.column_stack([{', '.join(columns)}])")
+
+
 def on_collections(kernel: Kernel, items: Any, outputs: int, stated: bool) -> Kernel | None:
     """The function on two lists or, if it needs that, on two arrays of items. None if it takes two single items.
 
@@ -86,4 +102,5 @@ def _converting(kernel: Kernel, convert: Callable[[Any], Any], template: str) ->
         diag=converted(kernel.diag),
         gradient=None,
         single=None,
+        variogram=kernel.variogram and _converting(kernel.variogram, convert, template),
     )

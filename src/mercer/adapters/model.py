@@ -62,6 +62,7 @@ class Kernel:
     derivatives: bool = False  # the library says that the first 1 + dim outputs are f, ∂f/∂x[0], ∂f/∂x[1], …
     precision: str = "float64"  # what the user's own object runs in; where there is a choice, `matrix` takes float64
     single: "Kernel | None" = None  # where there is a choice, the same kernel run in float32, to which it casts points
+    variogram: "Kernel | None" = None  # where the library's object is also a variogram
     formula: Callable[[], str | None] = lambda: None  # the mathematics as the text of a formula, if it is known
 
 
@@ -120,6 +121,9 @@ class Adapter:
     label: Callable[[Any], str] = labelled
     constructor_names: Callable[[type], set[str]] | None = None  # where a constructor swallows unknown keywords
     takes_items: Callable[[Any], bool] = lambda kernel: False  # lists of any objects, not only arrays
+    indices: Callable[[Any], dict[int, int]] = (
+        lambda kernel: {}
+    )  # for each column that numbers tasks, how many there are
 
 
 def as_keywords(parameters: Parameters) -> list[str]:

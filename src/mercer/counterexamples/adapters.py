@@ -24,11 +24,13 @@ def adapt(
     style: str = "auto",
     parameters: Parameters | None = None,
     outputs: int | None = None,
+    kind: str = "kernel",
 ) -> Kernel:
     """Adapt `kernel`, which is left unchanged.
 
     `points` are a few rows of its domain or a list of a few items, used to tell its style. `outputs` is how many
-    values a function has at each point; a library's kernel knows its own.
+    values a function has at each point; a library's kernel knows its own. With `kind="variogram"`, a
+    library's object that is both a covariance and a variogram gives the second.
     """
     if style not in STYLES:
         raise InputError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
@@ -39,7 +41,8 @@ def adapt(
     built, parameters, subject = _build(kernel, dict(parameters or {}))
     if adapter := adapter_for(type(built)):
         adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
-        adapted = _through_adapt(adapted, parameters) if parameters else adapted
+        adapted = adapted.variogram if kind == "variogram" and adapted.variogram else adapted
+        adapted = _through_adapt(adapted, parameters, kind) if parameters else adapted
     elif isinstance(built, Formula) and items.are_items(points):
         adapted = items.on_rows(functions.wrap(built, items.as_rows(points), "matrix", {}))
     else:
@@ -84,12 +87,13 @@ def _from_library(adapter: Adapter, kernel: Any, points: Any) -> Kernel:
         raise InputError(f"this kernel was built for dimension {accepted.fixed}, not {dim}")
     if dim < accepted.least:
         raise InputError(f"this kernel picks columns, and needs dimension {accepted.least} or more, not {dim}")
-    return adapter.wrap(kernel, dim)
+    adapted, counts = adapter.wrap(kernel, dim), adapter.indices(kernel)
+    return items.with_indices(adapted, counts, points) if counts else adapted
 
 
-def _through_adapt(adapted: Kernel, parameters: Parameters) -> Kernel:
+def _through_adapt(adapted: Kernel, parameters: Parameters, kind: str) -> Kernel:
     """Each library has its own way to set a parameter, so the source leaves that to the adapter."""
-    call = f"adapt(kernel, X, parameters={dict(parameters)!r})"
+    call = f"adapt(kernel, X, parameters={dict(parameters)!r}{f', kind={kind!r}' * (kind != 'kernel')})"
     single = adapted.single and dataclasses.replace(adapted.single, source=f"{call}.single.matrix(X, Z)")
     return dataclasses.replace(adapted, source=f"{call}.matrix(X, Z)", single=single)
 

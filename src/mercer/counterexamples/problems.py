@@ -66,7 +66,9 @@ class Question:
     def on(self, domain: Domain) -> tuple[Problem, Kernel]:
         points = domain.sample(np.random.default_rng(0), _ITEM_SAMPLE if isinstance(domain, Items) else _SAMPLE)
         sample = domain.at(points) if isinstance(domain, Items) else points
-        adapted = adapt(self.kernel, sample, style=self.style, parameters=self.parameters, outputs=self.outputs)
+        adapted = adapt(
+            self.kernel, sample, style=self.style, parameters=self.parameters, outputs=self.outputs, kind=self.kind
+        )
         problem = self._problem(adapted, domain)
         if _looks_hermitian(adapted, problem, points) if self.is_complex is None else self.is_complex:
             problem = self._problem(adapted := as_real(adapted), domain)

@@ -27,6 +27,10 @@ def text(model: Any, pair: Pair) -> str:
     return total([_covariance(model, _isotropic(model, pair)), white_noise(model.nugget)])
 
 
+def variogram_text(model: Any, pair: Pair) -> str:
+    return f"{number(model.var)} + {number(model.nugget)} - ({text(model, pair)})"
+
+
 def _covariance(model: Any, pair: Pair) -> str:
     return by_class(_RULES, "gstools.", model, pair)
 

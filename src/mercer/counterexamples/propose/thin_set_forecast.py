@@ -18,7 +18,7 @@ from mercer.domains import Array
 
 # Distances are in the kernel's own lengths.
 _UNIT = 0.025  # every step is a multiple of this, so that one table of values serves them all
-_STEPS = np.unique(np.geomspace(8, 56, 26).round().astype(int)).tolist()  # a failing range may be only 8% wide
+_STEPS = sorted(set(map(round, np.geomspace(8, 56, 26).tolist())))  # a failing range may be only 8% wide
 _GAPS = np.geomspace(0.11, 1.6, 16)
 _LONGEST, _SHORTER = 30.0, 0.7 ** np.arange(5)  # the rod, and the shares of that to try
 _REACH = 8.0  # the kernel should have died away by here
@@ -70,7 +70,7 @@ def _sections(kind: str, dim: int) -> tuple[list[Array], Array, Array]:
     for hollow, counts in ((False, _SECTIONS), (True, _SECTIONS[:3])):
         points = shapes.lattice(kind, dim, 256 if dim > 1 else 40, hollow=hollow)
         ends = np.flatnonzero(np.diff(np.linalg.norm(points, axis=1)) > 0.05) + 1
-        sections += [points[:end] for end in np.unique(ends[np.abs(np.log(ends / counts[:, None])).argmin(axis=1)])]
+        sections += [points[:end] for end in sorted(set(ends[np.abs(np.log(ends / counts[:, None])).argmin(axis=1)]))]
     # Squared distances in these lattices are multiples of 1 / dim.
     tallies = []
     for section in sections:
