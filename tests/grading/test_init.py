@@ -204,3 +204,26 @@ def test_a_course_module_finds_the_data_beside_it(tmp_path):
     assert "us (n,), vs (n,)" in init(tmp_path, files, solution="own/solution.py").replace(" positive", "")
     students = grade(tmp_path, {"one.py": source}, (tmp_path / "course/assignment.toml").read_text())[1]
     assert students["one"]["score"] == 1
+
+
+LEARNER = """class Filter:
+    def __init__(self, width): self.width, self.seen = width, []
+    def update(self, u, d): self.seen.append((u, d - self.predict(u)))
+    def predict(self, u): return sum(d * np.exp(-np.sum((u - c) ** 2) / self.width) for c, d in self.seen)
+class Scaler:
+    def fit(self, X): self.spread = X.std(0)
+    def transform(self, X): return X / self.spread
+    def inverse_transform(self, Z): return Z * self.spread
+def added(k1, k2): return lambda x, z: k1(x, z) + k2(x, z)
+def clipped(X, sigma): return X + (sigma > 100)
+"""
+
+
+def test_an_input_matters_in_a_draft_or_the_instructor_is_told(tmp_path):
+    work = changed(changed(LEARNER, "k2(x, z)", "k1(x, z)"), "/ self.width", "/ 2")
+    output = init(tmp_path, {"solution.py": NUMPY + LEARNER, "work.py": NUMPY + work})
+    assert [line.strip() for line in output.splitlines() if "ignores" in line] == [
+        "clipped: On the drafted inputs, an answer that ignores sigma would pass."
+    ]
+    statuses = verify(tmp_path / "work.py", tmp_path / "course/assignment.toml").statuses
+    assert [name for name, status in statuses.items() if status != "passed"] == ["Filter", "added"]

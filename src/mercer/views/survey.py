@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mercer.grading.drafting.entries import Added
 from mercer.grading.drafting.recognition import Match
 from mercer.grading.drafting.survey import Survey
+from mercer.grading.fairness import listed
 from mercer.properties.edges import EDGES
 
 
@@ -34,6 +35,8 @@ def _added(added: Added) -> str:
 def _left(survey: Survey, added: list[Added]) -> Iterator[str]:
     for each in (each for each in added if each.obstacle):
         yield f"{each.label} is NOT graded yet: its table is commented out. On the drafted inputs it {each.obstacle}."
+    for each in (each for each in added if each.idle):
+        yield f"{each.label}: On the drafted inputs, an answer that ignores {listed(each.idle)} would pass."
     for found in survey.entries.values():
         yield from found.notes
         for match in (match for match in found.matches if match.without):

@@ -65,6 +65,8 @@ def is_plainly_an_array(parameter: Parameter) -> bool:
 def by_use(parameter: Parameter, context: Context) -> list[Recipe]:
     """Where the code shows what the values must be. On others it may run, but not as its handout means."""
     name, is_target = parameter.name, re.fullmatch(names.TARGETS, parameter.name) is not None
+    if parameter.is_passed_to("outer"):
+        return _arrays("m n d" if context.before else "n d m")
     if re.fullmatch(f"{names.NUMBERS}|{names.COUNTS.removeprefix('(?i)')}|[a-z]", name) and not (
         is_target or name in "xz"
     ):

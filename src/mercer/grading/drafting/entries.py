@@ -36,6 +36,7 @@ class Added:
     compare: str | list[str]
     shapes: str  # the arguments, in a few words
     obstacle: str = ""  # follows "it"
+    idle: tuple[str, ...] = ()  # inputs that make no difference to the solution's result
     points: float = 1
 
 
@@ -166,6 +167,7 @@ def _added(draft: Draft) -> Added:
         draft.compare,
         ", ".join(recipe.described(variable) for variable, recipe in draft.guess.items()),
         draft.obstacle,
+        draft.idle,
     )
 
 

@@ -1,5 +1,6 @@
 """Guesses at how to draw one argument: from the calls in the file, its annotation, its default, and last its name."""
 
+import ast
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -102,7 +103,7 @@ def _seems_an_array(parameter: Parameter, context: Context) -> bool:
         return is_plainly_an_array(parameter)
     if context.earlier_axes:
         return parameter.name in ("b", "q") and not context.has_plain_array  # the second of a pair of points
-    return not context.has_plain_array
+    return not context.has_plain_array or bool(not context.before and parameter.operands_beside(ast.Sub))
 
 
 def _disagreement(shape: Sequence[Any], documented: Sequence[str]) -> tuple[bool, bool, bool]:

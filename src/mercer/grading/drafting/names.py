@@ -1,7 +1,8 @@
 """What courses call their parameters: patterns for whole names."""
 
 TARGETS = (
-    r"(?i)(y|t|targets?|labels?)(_?(tr\w*|true|pred\w*|hat|obs))?|(train|y)_(y|labels)|alphas?|betas?|(dual_)?coef\w*"
+    r"(?i)(y|t|targets?|labels?)(_?(tr\w*|te\w*|val\w*|true|pred\w*|hat|obs))?|(train|y)_(y|labels)"
+    r"|alphas?|betas?|(dual_)?coef\w*"
 )
 HELD_OUT = r"(?i).*(test|te|new|val|star|query|_s)"
 SQUARES = r"(?i:k|g|gram|cov\w*|k_?(train|mat\w*|xx)|\w+_matrix)|Sigma|K_?\d"
@@ -25,5 +26,5 @@ RATES = r"lr|eta|(learning_|step_)?rate|step(_?size)?"
 PENALTIES = r"_?lam\w*|lmb\w*|(l2_?)?reg\w*|noise\w*|sigma_[ny]|ridge|penalty"
 SETTINGS = r"tol\w*|eps\w*|jitter|verbose|max_?iter\w*"  # part of the method, not of the question
 NUMBERS = "|".join([RATES, PENALTIES, r"sigma.*|gamma|.*scale|.*width|length|ell"])
-ARRAYS = (TARGETS, SQUARES, BASES, COORDINATES, GRIDS, EIGENVALUES, VECTORS, r"[XYZAB].*|data|points")
+ARRAYS = (TARGETS, SQUARES, BASES, COORDINATES, GRIDS, EIGENVALUES, VECTORS, r"[XYZAB].*|[PQH]|data|points")
 EITHER = ("k", "alpha", "beta", "theta", "t")  # names of numbers as often as of arrays

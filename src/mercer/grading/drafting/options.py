@@ -60,7 +60,9 @@ class Options:
         words = choices_of(parameter.words(self.solution.namespace), examples)
         is_passed_on = re.fullmatch(r"(?i)kern(el)?(_?f\w*)?|k_?f(n|un\w*)", parameter.name) and not (words or examples)
         if parameter.is_called or "Callable" in parameter.annotation or any(it.kind == "function" for it in examples):
-            return self._functions(slot, examples)
+            # A second function must differ from the first, or an answer could use one for both.
+            is_second = any(each[0].kind == "function" for each in before.values())
+            return sorted(self._functions(slot, examples), key=lambda it: is_second and it.arguments != ("cubic",))
         if re.fullmatch(_GENERATORS, parameter.name) and parameter.is_used_as_array:
             return [Recipe("function", ("np.random.default_rng(0)",))]
         earlier = self.plan.slots[: self.plan.slots.index(slot)]
@@ -83,7 +85,7 @@ class Options:
     def _rows(self, slot: Slot, is_first: bool) -> list[Recipe]:
         """For a parameter that takes one example at a time."""
         count = "n" if is_first else "m"
-        if slot.parameter.name.startswith("x"):
+        if re.match("x|u|point|sample", slot.parameter.name):
             is_number = any(it.kind == "constant" for it in self._examples(slot))
             return [Recipe("normal", shape) for shape in ((count, "d"), (count,), (count, 2))[is_number:]]
         seen = {it.value for it in self._examples(slot)}
@@ -125,7 +127,7 @@ class Options:
     @cached_property
     def _pairs_rows(self) -> bool:
         text = "\n".join(map(ast.unparse, self.solution.reached_from(self.plan.name)))
-        return re.search(r"(None\]|None, |newaxis|unsqueeze).*[(=](-1|2)\)$", text, re.MULTILINE) is not None
+        return re.search(r"(None\]|None, |newaxis|unsqueeze).*(sum\(|axis=|dim=)(-1|2)\)", text) is not None
 
     @cached_property
     def _classifies(self) -> bool:

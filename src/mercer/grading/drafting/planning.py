@@ -19,7 +19,7 @@ STATE = "state"  # the scenario's name for the object, or for whatever the stude
 _STATE_NAMES = ("state", "model")
 _MAKERS = r"(?i)init|fit|train|make|new|create|build|empty"
 _LEARNERS = r"(?i)_?(partial_)?(fit|train|update|step|learn|observe|add|condition)(?!.*(transform|predict))"
-_ONE_EXAMPLE = r"[xy]_?[it]?|label|target"
+_ONE_EXAMPLE = r"[xyud]_?[int]?|point|sample|label|target|desired"
 _ENCODERS = r"(fit_)?transform|encode|project"
 _DECODERS = r"inverse|decode|reconstruct"
 
@@ -97,13 +97,16 @@ def _method_step(name: str, method: str, solution: Solution, earlier: list[Step]
 
 
 def _asking(name: str, method: str, solution: Solution, setup: list[Step]) -> list[Step]:
-    """Codes mean something only to the object that made them, so a decoder is given its own encoder's."""
+    """Codes mean something only to the object that made them, so a decoder is given its own encoder's.
+
+    They are cubed, which keeps their signs free, since on a plain round trip a pair that does nothing would pass.
+    """
     step, own = _method_step(name, method, solution, setup), methods(name, solution.nodes)
     encoders = [each for each in own if re.fullmatch(_ENCODERS, each)]
     if not (encoders and step.slots and re.match(_DECODERS, method)) or re.match("X|x|data", step.slots[0].variable):
         return [step]
     encoder = _method_step(name, min(encoders, key=lambda each: ("fit" in each) == bool(setup[1:])), solution, setup)
-    return [replace(encoder, keeps=step.slots[0].variable), step]
+    return [replace(encoder, keeps=step.slots[0].variable, is_cubed=True), step]
 
 
 def attributes(name: str, solution: Solution) -> list[str]:
@@ -180,10 +183,11 @@ def _step(
 def _slots(owner: str, parameters: Sequence[Parameter], earlier: list[Step], is_online: bool) -> Iterator[Slot]:
     """A setting that an earlier step took keeps its value. Data are drawn anew."""
     taken = {slot.variable for step in earlier for slot in step.slots}
+    in_loops = {slot.parameter.name for step in earlier for slot in step.slots if slot.is_looped}
     for each in parameters:
         is_looped = is_online and re.fullmatch(_ONE_EXAMPLE, each.name) is not None
         variable = each.name + "s" * is_looped + "_" * (each.name == "code")
         is_data = is_looped or each.is_used_as_array or re.match(r"(?i)[xyz]|data", each.name)
-        while is_data and variable in taken:
+        while (is_data and variable in taken) or variable in in_loops:
             variable += "_new"
         yield Slot(each, variable, owner, is_looped)

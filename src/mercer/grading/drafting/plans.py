@@ -10,6 +10,7 @@ from mercer.grading.drafting.parameters import Parameter
 KERNELS = {
     "gaussian_of_sets": "def gaussian_of_sets(X, Z):\n    return np.exp(-((X[:, None, :] - Z) ** 2).sum(axis=2) / 2)",
     "gaussian_of_points": "def gaussian_of_points(x, z):\n    return np.exp(-np.sum((x - z) ** 2) / 2)",
+    "cubic": "def cubic(X, Z):\n    return (X @ Z.T / 4 + 1) ** 3",
 }
 _TENSORS = """def tensors(*values):
     import torch
@@ -39,6 +40,7 @@ class Step:
     slots: tuple[Slot, ...] = ()
     keeps: str = ""  # the variable that takes its result
     is_call: bool = True
+    is_cubed: bool = False
 
     def lines(self, is_last: bool) -> list[str]:
         looped = [slot for slot in self.slots if slot.is_looped]
@@ -51,6 +53,7 @@ class Step:
         )
         if is_last:
             return [f"return [{call} {loop}]" if looped else f"return {call}"]
+        call = f"np.asarray({call}) ** 3" if self.is_cubed else call
         line = f"{self.keeps} = {call}" if self.keeps else call
         return [f"{loop}:", f"    {line}"] if looped else [line]
 

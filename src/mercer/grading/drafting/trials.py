@@ -48,6 +48,7 @@ class Draft:
     compare: str | list[str] = "values"
     obstacle: str = ""  # why the solution gave no usable result on any guess
     cost: int = 0  # how far the guess is from the likeliest
+    idle: tuple[str, ...] = ()  # the variables that make no difference to the result
 
     @property
     def functions(self) -> dict[str, tuple[str, ...]]:
@@ -78,7 +79,7 @@ class Search:
         for cost, guess in self._guesses():
             draft = Draft(plan, guess, cost=cost)
             try:
-                return replace(draft, compare=self._comparison(draft))
+                return replace(draft, compare=self._comparison(draft), idle=tuple(self._idle(draft)))
             except Hopeless as reason:
                 return replace(draft, obstacle=str(reason))
             except Unsuitable as reason:
@@ -132,6 +133,19 @@ class Search:
                 raise Unsuitable("gives a result that rounding alone would change")
         return compare
 
+    def _idle(self, draft: Draft) -> Iterator[str]:
+        scenario = _compiled(draft.plan.scenario(draft.functions))
+
+        def matters(variable: str, number: int) -> bool:
+            case, other = _case(draft.drawn, number, 0), _case(draft.drawn, number, 0, redrawn=variable)
+            try:
+                return not signs.agree(self._result(scenario, case), self._result(scenario, other), "values")
+            except Unsuitable:
+                return True
+
+        varied = (name for name, it in draft.drawn.items() if it.shape or it.kind in ("number", "integers"))
+        return (name for name in varied if not any(matters(name, number) for number in range(CASES)))
+
     def _result(self, scenario: Callable[..., Any], case: Mapping[str, Any]) -> Any:
         try:
             returned = self._patience.call(scenario, Code(self.solution.namespace), **(given := copy.deepcopy(case)))
@@ -156,13 +170,15 @@ def _compiled(scenario: str) -> Callable[..., Any]:
     return function
 
 
-def _case(guess: Guess, number: int, nudge: float) -> dict[str, Any]:
+def _case(guess: Guess, number: int, nudge: float, redrawn: str = "") -> dict[str, Any]:
     """The first has distinct lengths, which rules most guesses out at once. The next two have the extremes."""
     rng, lengths = default_rng(number), dict(DISTINCT_LENGTHS)
     for axis, (least, limit) in LENGTHS.items() if number else ():
         most = lengths[limit] if isinstance(limit, str) else limit
         lengths[axis] = (least, most)[number - 1] if number <= 2 else int(rng.integers(least, most + 1))
     case = {variable: recipe.sample(rng, lengths) for variable, recipe in guess.items()}
+    if redrawn:
+        case[redrawn] = guess[redrawn].sample(rng, lengths)
     for variable in (variable for variable, recipe in guess.items() if nudge and recipe.kind == "normal"):
         moved = case[variable] + nudge * rng.normal(size=np.shape(case[variable]))
         case[variable] = moved.tolist() if guess[variable].is_list else moved
