@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks import check_graded
 from benchmarks.check_corpus import rbf
 from tests.checks.support import only_failure, quick
 
@@ -29,10 +30,22 @@ def test_jitter_is_noticed_where_only_small_entries_show_it_and_on_lists_of_item
     assert quick(lambda A, B: np.minimum.outer(A, B) + np.eye(len(A), len(B)) * (A == B), items=range(20)).passed
 
 
-def test_a_computed_inverse_need_not_be_quite_symmetric():
-    skewed = np.array([[2.0, 1.0], [1.0 + 3e-9, 2.0]])
-    assert quick(lambda X, Z: X @ skewed @ Z.T).passed
-    assert only_failure(lambda X, Z: X @ (skewed + np.diag([1e-6], 1)) @ Z.T).check == "symmetric"
+@pytest.mark.parametrize(
+    "name", ["inv at condition 1e8", "projector by inv, 5 from 2000", "posterior by inv, 20 sites, jitter 1e-08"]
+)
+def test_a_computed_inverse_need_not_be_quite_symmetric(name):
+    kernel, options = dict(check_graded.with_inverses())[name]
+    assert not check_graded.fails(kernel, "symmetric", **options)
+
+
+@pytest.mark.parametrize("base", ["rbf", "linear", "cubic"])
+def test_the_room_for_rounding_hides_no_faint_fault(base):
+    assert check_graded.fails(check_graded.asymmetric(base, "row scale", 3e-10), "symmetric")
+    assert check_graded.fails(check_graded.asymmetric(base, "drift", 1e-9), "symmetric")
+    assert check_graded.fails(check_graded.wrong_in_float32(base, "offset", 3e-4), "dtypes")
+    assert check_graded.fails(
+        check_graded.wrong_in_float32(base, "cut-off", 0.1 if base == "cubic" else 3e-4), "dtypes"
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -68,3 +81,26 @@ def test_the_report_says_what_a_guard_costs():
     )
     assert report.passed
     assert "costs definiteness: vᵀKv = -" in str(report)
+
+
+@pytest.mark.parametrize("keyed_by", [0, 1])
+def test_a_cache_keyed_by_one_set_is_not_repeatable(keyed_by):
+    last = {}
+
+    def cached(X, Z):
+        if (key := ((X, Z)[keyed_by].tobytes(), len(X), len(Z))) not in last:
+            last.clear()
+            last[key] = rbf(X, Z)
+        return last[key].copy()
+
+    assert [failure.check for failure in quick(cached).failures] == ["repeatable"]
+
+
+@pytest.mark.parametrize("rows", [0, 200, 400])
+def test_code_that_needs_its_sets_stored_by_rows_is_not_accused(rows):
+    def compiled(X, Z):
+        if len(X) > rows and not (X.flags.c_contiguous and Z.flags.c_contiguous):
+            raise ValueError("ndarray is not C-contiguous")
+        return check_graded.rbf(X, Z)
+
+    assert quick(compiled, dim=3).passed

@@ -7,51 +7,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.checks import points
+from mercer.adapters.hermitian import is_complex
+from mercer.checks import cancellation, points
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
 from mercer.checks.model import Check
-from mercer.checks.preparing import is_complex
-from mercer.checks.rounding import MARGIN, OTHER_CODE, Equation, require
+from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
-from mercer.counterexamples.confirm.confirmation import NUMERICAL_FLOOR
 from mercer.domains import Array
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
 _LARGEST_SQUARE = 1100
-_ASYMMETRY = 5e-10  # of the kernel's size: the inverse of a matrix with condition 1e7 is no more symmetric
-_CLIFF = 1e-5  # the ratio of one singular value to the one before, where a rank ends
 _PATIENCE = 6.0  # seconds for one large call of a slow kernel
 _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 
 def _symmetry(k: Subject, X: Array, Z: Array) -> None:
     axes, source = ((1, 0), "k(Z, X).T") if k.outputs == 1 else ((1, 0, 3, 2), "k(Z, X).transpose(1, 0, 3, 2)")
-    equation = Equation("asymmetric", "k(X, Z)", source, lambda X, Z: (k(X, Z), k(Z, X).transpose(axes)), _ASYMMETRY)
+
+    def sides(X: Array, Z: Array) -> tuple[Array, Array]:
+        return k(X, Z), k(Z, X).transpose(axes)
+
     try:
-        require(k, equation, X=X, Z=Z)
+        require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=cancellation.of_inverse), X=X, Z=Z)
     except Fault as fault:
-        if fault.kind == "asymmetric" and is_complex(k.kernel):
-            raise dataclasses.replace(
-                fault, message=f"complex, but not Hermitian; as two outputs, {fault.message}"
-            ) from None
-        if fault.kind != "asymmetric" or not _has_finite_rank(k):
-            raise
-        # In φ(x)ᵀ A φ(z), a computed A, such as an inverse, may be symmetric to only half its digits.
-        require(k, dataclasses.replace(equation, noise=NUMERICAL_FLOOR * k.typical / MARGIN), X=X, Z=Z)
-
-
-def _has_finite_rank(k: Subject) -> bool:
-    """Do the singular values of a Gram matrix end suddenly? Those of a smooth kernel of infinite rank fade."""
-    if "finite rank" not in k.memo:
-        X = points.spread(k.space, k.block, 19)
-        k.memo["finite rank"] = False
-        with contextlib.suppress(Fault):
-            values = np.linalg.svd(k.flat(k(X, X)), compute_uv=False)
-            is_last = (values[1:] < _CLIFF * values[:-1]) & (values[:-1] > points.EPS / _CLIFF * values[0])
-            k.memo["finite rank"] = is_last.any()
-    return bool(k.memo["finite rank"])
+        prefix = "complex, but not Hermitian; as two outputs, " * (fault.kind == "asymmetric" and is_complex(k.kernel))
+        raise dataclasses.replace(fault, message=prefix + fault.message) from None
 
 
 def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:

@@ -76,6 +76,8 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool =
     """With `halves`, the call also follows one that shares a set with it, which fools a cache keyed by that set."""
     k, target = partial(subject.matrix_of, _afresh(subject), "k(X, Z)"), points.spread(subject.space, 2, 9)
     A, B = points.toward(subject.space, X, target[0], 0.5), points.toward(subject.space, Z, target[1], 0.25)
+    if halves:
+        _try(k, A, B)
     inputs, first = {"X": X, "Z": Z, "A": A, "B": B}, k(X, Z)
     returned = subject.last_result
     as_returned = returned.tobytes() if isinstance(returned, np.ndarray) else b""
@@ -99,7 +101,7 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool =
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
     for between, again in later:
         if _differs(subject, X, Z, first, again):
-            prelude = ("first = k(X, Z)", between, "again = k(X, Z)")
+            prelude = (*["k(A, B)"] * halves, "first = k(X, Z)", between, "again = k(X, Z)")
             raise mismatch("not_repeatable", inputs, {"again": again, "first": first}, prelude)
     if _differs(subject, A, B, fresh, refilled):
         prelude = ("fresh = k(A, B)", "k(np.vstack([X, X]), np.vstack([Z, Z]))", "k(X, Z)", "X[:], Z[:] = A, B")

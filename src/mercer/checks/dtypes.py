@@ -1,17 +1,16 @@
 """The same numbers in another dtype give the same answer."""
 
-import contextlib
 import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.checks import points
+from mercer.checks import cancellation, points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
-from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, noise_in, require
+from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, require
 from mercer.checks.space import Space
 from mercer.checks.stability import allowed_error, digits_lost
 from mercer.checks.subject import Subject
@@ -19,7 +18,6 @@ from mercer.domains import Array, Box
 
 _NARROW = ("int8", "uint16", "int16")
 _SMALL = 7
-_SMALL_VALUE, _ERROR_OF_SMALL_VALUES = 0.01, 1e-3  # both as shares of the kernel's size
 _SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room for the steps on the way
 
 
@@ -134,20 +132,21 @@ def _whole(subject: Subject, X: Array, Z: Array) -> None:
 def _single(subject: Subject, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
-        if np.abs(both[0] - both[1]).max() <= WORST_DOUBLE * subject.typical:  # as nearly always
-            return both[1], both[1]
         actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
-        # Small values are often differences of large ones. Their rounding comes in wide steps, which look systematic.
-        share = np.where(np.abs(expected) < _SMALL_VALUE * subject.typical, _ERROR_OF_SMALL_VALUES, WORST_DOUBLE)
-        return np.where(np.abs(actual - expected) <= share * subject.typical, expected, actual), expected
+        return actual, expected
+
+    def hidden(subject: Subject) -> float:
+        return cancellation.in_float32(subject, sides)
 
     # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
     optional = "float32" not in required(subject)
-    equation = Equation("dtype", _in_single(subject), _AS_FLOAT64, sides, WORST_DOUBLE, rough=True, single=True)
+    equation = Equation(
+        "dtype", _in_single(subject), _AS_FLOAT64, sides, WORST_DOUBLE, rough=True, single=True, hidden=hidden
+    )
     try:
         if not optional:
             _accurate(subject, equation, X, Z)
-        require(subject, dataclasses.replace(equation, noise=_single_noise(subject, equation)), X=X, Z=Z)
+        require(subject, equation, X=X, Z=Z)
     except Swamped:
         if optional:
             raise NotApplicable("float32 is too coarse for this box") from None
@@ -171,16 +170,6 @@ def _accurate(subject: Subject, equation: Equation, X: Array, Z: Array) -> None:
         fault = mismatch("dtype", {"X": X, "Z": Z}, values, among=excess)
         cause = f"; {digits_lost(float(error[excess].max()) / size, points.EPS_SINGLE)} on this domain"
         raise dataclasses.replace(fault, message=fault.message + cause)
-
-
-def _single_noise(subject: Subject, equation: Equation) -> float:
-    """Code that subtracts keeps the rounding of its terms in its smallest values, where it may look systematic."""
-    if "float32 noise" not in subject.memo:
-        X = points.spread(subject.space, 12)
-        subject.memo["float32 noise"] = 0.0
-        with contextlib.suppress(Fault, Unsuited):
-            subject.memo["float32 noise"] = noise_in(subject, equation.sides, X=X, Z=X)
-    return float(subject.memo["float32 noise"])
 
 
 def _corners(subject: Subject) -> Iterator[Example]:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from mercer.adapters.hermitian import is_complex
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.differences import (
@@ -21,7 +22,6 @@ from mercer.checks.differences import (
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
 from mercer.checks.model import Check
-from mercer.checks.preparing import is_complex
 from mercer.checks.subject import Subject
 from mercer.domains import Array
 from mercer.errors import InputError

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.hermitian import as_real, has_imaginary_part, is_complex
 from mercer.adapters.styles import array_from
 from mercer.checks.numbered import on_numbers
 from mercer.checks.points import spread
@@ -20,7 +21,6 @@ from mercer.runtime.time_limit import Limit
 
 DEFAULT_DIM = 2
 _TRIAL_POINTS = 9  # as many as it takes to tell a function's style
-_IMAGINARY = 1e-9  # of the largest entry: a smaller imaginary part is the rounding of a real kernel
 
 
 def space_for(kernel: object, settings: Settings, parameters: Mapping[str, Any]) -> Space:
@@ -62,7 +62,7 @@ def kernel_on(
     for name in ("items", "features", "gradient", "input_gradient"):
         if getattr(settings, name) is not None:
             raise InputError(f"{adapted.name} returns complex numbers, and the option {name} needs a real kernel")
-    return _as_real(adapted)
+    return as_real(adapted)
 
 
 def _with_noise_in_gram_alone(kernel: Kernel) -> Kernel:
@@ -70,36 +70,5 @@ def _with_noise_in_gram_alone(kernel: Kernel) -> Kernel:
     return replace(kernel, matrix=without_noise(kernel.matrix, kernel.outputs), gram=gram)
 
 
-def is_complex(kernel: Kernel) -> bool:
-    return kernel.style.startswith("complex")
-
-
 def _has_imaginary_part(kernel: Kernel, X: Any) -> bool:
-    K = array_from(kernel.matrix, X, X)
-    return K is not None and K.dtype.kind == "c" and bool(np.abs(K.imag).max() > _IMAGINARY * np.abs(K).max())
-
-
-def _as_real(kernel: Kernel) -> Kernel:
-    """Each entry a + ib as the block [[a, −b], [b, a]]. That is symmetric and semidefinite exactly when K is."""
-
-    def real(function: Any) -> Any:
-        def blocks(*sets: Any) -> Any:
-            K = np.asarray(function(*sets))
-            return np.kron(K.real, np.eye(2)) + np.kron(K.imag, [[0, -1], [1, 0]]) if K.ndim == 2 else K.real.repeat(2)
-
-        return function and blocks
-
-    names = kernel.output_names or [f"output {output}" for output in range(kernel.outputs)]
-    return Kernel(
-        kernel.name,
-        f"complex {kernel.style}",
-        real(kernel.matrix),
-        f"(lambda K: np.kron(K.real, np.eye(2)) + np.kron(K.imag, [[0, -1], [1, 0]]))(np.asarray({kernel.source}))",
-        gram=real(kernel.gram),
-        diag=real(kernel.diag),
-        pair=kernel.pair,
-        outputs=2 * kernel.outputs,
-        output_names=tuple(
-            f"{part} part" + f" of {name}" * (kernel.outputs > 1) for name in names for part in ("real", "imaginary")
-        ),
-    )
+    return (K := array_from(kernel.matrix, X, X)) is not None and has_imaginary_part(K)

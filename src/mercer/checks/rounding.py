@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.checks.faults import Fault, Swamped, mismatch
+from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
 from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, nudged, share_for, spread, toward
 from mercer.checks.space import Space
 from mercer.checks.subject import Subject
@@ -54,7 +54,7 @@ class Equation:
     rough: bool = False  # one side may be noisy through no fault of the kernel's, so that noise of any size passes
     single: bool = False  # one side rounds the points to float32
     prelude: tuple[str, ...] = ()
-    noise: float = 0.0  # rounding that is known to lie in every entry, however small the entry
+    hidden: Callable[[Subject], float] | None = None  # measures an error of right code that no small move redraws
     unit: float = 1.0  # the sides' natural size over the kernel's: 1/length for a derivative
 
 
@@ -65,11 +65,11 @@ def require(subject: Subject, equation: Equation, **sets: Array) -> None:
         return
     difference = actual - expected
     gap = float(np.abs(difference).max())
-    if gap <= max(equation.tolerance * (size := float(np.abs(expected).max())), MARGIN * equation.noise):
+    if gap <= equation.tolerance * (size := float(np.abs(expected).max())):
         return
     tolerance = max(equation.tolerance, OTHER_CODE * subject.coarse)
     size = max(size, equation.unit * _own_size(subject, sets))
-    if gap <= max(tolerance * size, _SHRUNK_GAP * subject.proven_gap):
+    if gap <= max(tolerance * size, _SHRUNK_GAP * subject.proven_gap) or gap <= _hidden(subject, equation):
         return
     typical = equation.unit * subject.typical
     if kind := _fault_in(subject, equation, sets, difference, max(size, typical)):
@@ -77,11 +77,14 @@ def require(subject: Subject, equation: Equation, **sets: Array) -> None:
         raise mismatch(kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
 
 
-def noise_in(subject: Subject, sides: Callable[..., tuple[Array, Array]], **sets: Array) -> float:
-    """max|D′ − D|: how much of the difference between two sides is rounding, on these sets."""
-    difference = np.subtract(*sides(**sets))
-    moved = _differences(sides, _together(subject.space, sets, SMALL_MOVE, _FEW_MOVES))
-    return min((float(np.abs(other - difference).max()) for other in moved), default=0.0)
+def _hidden(subject: Subject, equation: Equation) -> float:
+    if equation.hidden is None or subject.space.has_items:
+        return 0.0
+    if (key := f"hidden in {equation.kind}") not in subject.memo:
+        subject.memo[key] = 0.0
+        with suppress(Fault, Unsuited):
+            subject.memo[key] = equation.hidden(subject)
+    return float(subject.memo[key])
 
 
 def _own_size(subject: Subject, sets: Sets) -> float:
