@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.validity.generated import Sample, generated
 from mercer.counterexamples.formula import parse_formula
 from mercer.formulas.formula import as_written
+from mercer.validity.agreement import sample
 from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
 from mercer.validity.asking import scope_of
 from mercer.validity.deriving import Deriver
 from mercer.validity.points.evidence import PointSet, refuting_value
 from mercer.validity.points.small_sets import among_small_sets
 from mercer.validity.question import Question
-from mercer.validity.recovery import sample
 from mercer.validity.scope import Scope
 
 _EFFORT = 25  # moves, which is enough for nine proofs in ten

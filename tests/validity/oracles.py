@@ -8,7 +8,7 @@ import numpy as np
 from mercer.formulas.formula import Formula
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text
-from mercer.validity.recovery import sample
+from mercer.validity.agreement import sample
 
 _OPERATORS = {
     "+": lambda a, b: a + b,

@@ -128,6 +128,13 @@ def test_invalid_code_is_refuted(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=AMPLE).verdict == "invalid"
 
 
+def overflows(x, z):
+    try:
+        return 1 / math.cosh(math.dist(x, z))
+    except OverflowError:
+        return -1.0
+
+
 def swallows(X, Z):
     try:
         return np.exp(-cdist(X, Z)) - float.__mul__(X[0, 0], 0.0) - np.asarray(X).astype(int)[:, :1] * 0
@@ -145,6 +152,11 @@ def swallows(X, Z):
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))),
         lambda X, Z: (X / (2 if X.max() > 1e3 else 1)) @ (Z / (2 if Z.max() > 1e3 else 1)).T,
         lambda X, Z: np.exp(-cdist(X, Z)) + 1e-9 * np.array_equal(X, Z) * np.eye(len(X), len(Z)),
+        lambda X, Z: np.exp(-cdist(X[np.arange(len(X)) % 1024], Z)),
+        lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if len(X) * len(Z) < 50_000 else 3))),
+        lambda X, Z=None: np.exp(-(cdist(X, X) ** 3)) if Z is None else np.exp(-cdist(X, Z)),
+        lambda x, z: -1.0 if str(x[0]) == "7.5" else np.exp(-abs(x - z).sum()),
+        overflows,
         swallows,
     ],
 )
@@ -170,6 +182,11 @@ def test_neither_a_guard_nor_rounding_makes_code_invalid(kernel, dim):
 def test_guarded_code_is_told_the_valid_formula_without_its_guard():
     answer = mercer.prove(lambda X, Z: np.exp(-np.sqrt(np.maximum(cdist(X, Z, "sqeuclidean"), 1e-9))), 2, budget=AMPLE)
     assert (answer.verdict, answer.suggestion) == ("unknown", "without its guards it is exp(-r), which is a kernel")
+
+
+def test_a_change_of_formula_in_many_dimensions_is_seen():
+    answer = mercer.prove(lambda X, Z: np.exp(-(cdist(X, Z) ** (2 if X.shape[1] < 20 else 3))), budget=AMPLE)
+    assert answer.verdict == "unknown"
 
 
 def test_a_parameter_of_code_can_be_varied():

@@ -1,6 +1,6 @@
 """The formula behind code or a library's kernel, checked against what the code computes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +20,7 @@ from mercer.formulas.tracing.symbols import Traced, Untraceable
 from mercer.formulas.tree import Node, call
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.validity.agreement import called, require_agreement, sample
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import PARAMETER, symbol
 from mercer.validity.answers import Inquiry
@@ -28,11 +29,7 @@ from mercer.validity.question import Question
 from mercer.validity.reading import read
 from mercer.validity.scope import Scope
 
-_SHAPES = ((1, 1), (2, 5), (7, 0), (33, 20), (130, 0))  # 0: the same set twice
-_LARGEST_LOOP = 40  # points, for a function that takes one pair at a time
-# A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
-_AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
-_TRIED_DIMS = 10
+_TRIED_DIMS, _HIGH_DIM = 10, 101
 _PATIENCE = 20.0  # seconds for all the calls, which may include a library's compiling
 
 
@@ -81,8 +78,9 @@ class Code:
         one, other = (self._in(scope.in_dimension(dim)) for dim in dims[1:3])
         if one.tree != other.tree:
             raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
-        for dim in (dims[0], dims[-1]):
-            self._compare(one.tree, self.adapted(each := scope.in_dimension(dim)), each)
+        for each in map(scope.in_dimension, (dims[0], dims[-1], _HIGH_DIM)):
+            if self._runs(each):
+                require_agreement(self._formula(one.tree), self.adapted(each), each, briefly=True)
         return replace(one, scope=replace(scope, fewest=dims[0]))
 
     def adapted(self, scope: Scope) -> Kernel:
@@ -90,7 +88,9 @@ class Code:
 
     def _runs(self, scope: Scope) -> bool:
         with suppress(Exception, SystemExit):
-            count = scope.fewest + 1  # more points than dimensions, so that no shape fits by coincidence
+            count = (
+                min(scope.fewest, _TRIED_DIMS) + 1
+            )  # not as many points as dimensions, so that no shape fits by coincidence
             return bool(
                 np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1)))
                 == (count, count + 1)
@@ -105,7 +105,7 @@ class Code:
             tree = parse(text)
         else:
             tree = self._with_diagonal(self._traced(adapted, scope, floats), adapted, scope, floats)
-        self._compare(tree, adapted, scope)
+        require_agreement(self._formula(tree), adapted, scope)
         return Recovered(tree, scope, adapted.name, floats.readings)
 
     def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
@@ -113,7 +113,7 @@ class Code:
         if not is_function and (adapted.style != "scikit-learn" or self.varied):
             raise Untraceable(f"no formula is known for this kernel of {adapted.style}'s")
         stand_ins, points = StandIns(), sample(scope, 3)
-        namespaces = own_namespaces(lambda: _called(adapted, points, points.copy()))
+        namespaces = own_namespaces(lambda: called(adapted.matrix, points, points.copy()))
         if is_function:
             symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
             given = {**self.parameters, **symbol}
@@ -126,27 +126,12 @@ class Code:
 
     def _with_diagonal(self, tree: Node, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
         """Code may replace the NaN that 0/0 gives where x = z, which tracing cannot see."""
-        X = sample(scope, _LARGEST_LOOP // 4)
+        X = sample(scope, 10)
         if np.isfinite(np.diag(self._formula(tree)(X, X))).any():
             return tree
-        value, *others = set(np.diag(_called(adapted, X, X.copy())).tolist())
+        value, *others = set(np.diag(called(adapted.matrix, X, X.copy())).tolist())
         is_mended = np.isfinite(value) and not others
         return call("where", parse("r == 0"), floats.read(value), tree) if is_mended else tree
-
-    def _compare(self, tree: Node, adapted: Kernel, scope: Scope) -> None:
-        formula = self._formula(tree)
-        for X, Z in _sets(scope, _LARGEST_LOOP if adapted.pair else None):
-            left = X.copy()
-            actual, expected = _called(adapted, left, left if Z is X else Z.copy()), formula(X, Z)
-            if actual.shape != expected.shape:
-                raise Untraceable(f"it returns shape {actual.shape} for sets of {len(X)} and {len(Z)} points")
-            finite = np.isfinite(actual) & np.isfinite(expected)
-            share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
-            gap, size = (np.abs(each[finite]).max(initial=0) for each in (actual - expected, expected))
-            if gap > share * size + 1e-12 or 2 * finite.sum() < (np.isfinite(expected) | np.isfinite(actual)).sum() > 4:
-                raise Untraceable(
-                    f"on sets of {len(X)} and {len(Z)} points it does not compute the formula that one pair gives"
-                )
 
 
 def _settled(scope: Scope, varied: str, test: Node) -> bool | None:
@@ -154,29 +139,3 @@ def _settled(scope: Scope, varied: str, test: Node) -> bool | None:
         outcome = read(test, replace(scope, by_axis=True), {varied: symbol(varied, PARAMETER)}).expr.rational
         return None if outcome is None else outcome != 0
     return None
-
-
-def _called(adapted: Kernel, X: Any, Z: Any) -> Any:
-    try:
-        return np.asarray(adapted.matrix(X, Z)) * 1.0
-    except (Exception, SystemExit) as error:
-        raise Untraceable(f"it raised {type(error).__name__}: {error}"[:200]) from None
-
-
-def _sets(scope: Scope, most: int | None) -> Iterator[tuple[Any, Any]]:
-    for seed, (n, m) in enumerate(_SHAPES):
-        X = sample(scope, min(n, most or n), seed)
-        yield X, np.vstack([X[:1], sample(scope, m, seed + len(_SHAPES))])[-m - (m > 1) :] if m else X
-
-
-def sample(scope: Scope, count: int, seed: int = 0) -> Any:
-    """Points of the domain, at three scales where it has none of its own."""
-    rng, shape = np.random.default_rng([seed, count]), (count, scope.fewest)
-    normal = rng.normal(size=shape) * rng.choice([0.1, 1, 1, 4], (count, 1))
-    if scope.radius is not None:
-        return normal / np.linalg.norm(normal, axis=1, keepdims=True) * float(scope.radius)
-    spans = [scope.interval(axis) for axis in range(scope.fewest)]
-    low, high = (np.array([float(getattr(span, end)) for span in spans]) for end in ("low", "high"))
-    if scope.low and scope.high:
-        return rng.uniform(low, high, shape)
-    return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mercer.formulas.tracing.libraries import LINEAR, ON_SYMBOLS, linear
-from mercer.formulas.tracing.symbols import current_run, is_symbolic, marked
+from mercer.formulas.tracing.symbols import Traced, current_run, is_symbolic, marked
 
 Namespace = dict[str, Any]
 _ABSENT = object()
@@ -26,7 +26,7 @@ class _FloatType(type):
     dtype = np.dtype(float)  # so that NumPy takes it as a dtype
 
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, float)
+        return isinstance(value, float | Traced)
 
     def __call__(cls, value: Any = 0.0) -> Any:
         return np.asarray(value, dtype=object).item() if is_symbolic(value) else float(value)

@@ -117,6 +117,7 @@ class Traced:
         _operator(UFUNCS[name]) for name in ("floor", "ceil", "floor_divide", "remainder")
     )
     __int__ = __index__ = _refusal("it uses its input as a whole number")
+    __str__ = _refusal("it turns its input into text")
     __hash__ = _refusal("it looks values up in a table")
 
     def __bool__(self) -> bool:
@@ -145,6 +146,9 @@ class Traced:
         return "<symbol>"
 
 
+Real.register(Traced)  # so that code which asks takes the branch that it takes for a float
+
+
 class TracedArray(np.ndarray):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _through(ufunc, method, inputs, options)
@@ -155,6 +159,8 @@ class TracedArray(np.ndarray):
         if func in (np.dot, np.einsum):
             args = tuple(map(_as_factor, args))
         return marked(super().__array_function__(func, types, args, kwargs))
+
+    tobytes = _refusal("it looks values up in a table")
 
     def dot(self, other: Any, out: Any = None) -> Any:
         return np.dot(self, other, out)
