@@ -34,7 +34,8 @@ def require_agreement(formula: Formula, code: Kernel, scope: Scope, *, briefly: 
         X, Z, actual = scale * sample(scope, 6), scale * sample(scope, 7), None
         with suppress(Untraceable):  # so far out, it may overflow
             actual = called(code.matrix, X, Z)
-        if actual is not None and _differ(actual, formula(X, Z)):
+        expected = formula(X, Z)
+        if actual is not None and (_differ(actual, expected) or (np.isinf(expected) & (actual == 0)).any()):
             raise Untraceable("far from the origin it does not compute the formula that tracing gives")
     if code.gram is not None:
         X = sample(scope, 7)

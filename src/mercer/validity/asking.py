@@ -110,7 +110,7 @@ def _about_code(request: Request, varied: str) -> Inquiry:
     # Tracing and the adapters are of no use to a formula, and take time to load.
     from mercer.validity.recovery import Code
 
-    return Code(request.kernel, request.parameters, request.style, varied).inquiry(request.scope, _kind(request))
+    return Code(request.kernel, request.parameters, request.style, varied, _kind(request)).inquiry(request.scope)
 
 
 def _inquiry(request: Request, varied: str = "") -> Inquiry:
@@ -142,7 +142,9 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
     from mercer.validity.points.large_sets import search_of_code
     from mercer.validity.recovery import Code
 
-    matrix = Code(request.kernel, request.parameters, request.style).adapted(refutation.scope).matrix
+    matrix = (
+        Code(request.kernel, request.parameters, request.style, kind=question.kind).adapted(refutation.scope).matrix
+    )
     return search_of_code(matrix, question, refutation.scope)
 
 

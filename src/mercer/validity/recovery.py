@@ -49,8 +49,10 @@ class Code:
     parameters: Mapping[str, Any]
     style: str = "auto"
     varied: str = ""
+    kind: Literal["kernel", "variogram"] = "kernel"
 
-    def inquiry(self, scope: Scope, kind: Literal["kernel", "variogram"]) -> Inquiry:
+    def inquiry(self, scope: Scope) -> Inquiry:
+        kind = self.kind
         if dim := None if scope.most else fixed_dim(self.kernel, self.parameters):
             scope = scope.in_dimension(dim)
         try:
@@ -84,13 +86,11 @@ class Code:
         return replace(one, scope=replace(scope, fewest=dims[0]))
 
     def adapted(self, scope: Scope) -> Kernel:
-        return adapt(self.kernel, sample(scope, 9), style=self.style, parameters=self.parameters)
+        return adapt(self.kernel, sample(scope, 9), style=self.style, parameters=self.parameters, kind=self.kind)
 
     def _runs(self, scope: Scope) -> bool:
         with suppress(Exception, SystemExit):
-            count = (
-                min(scope.fewest, _TRIED_DIMS) + 1
-            )  # not as many points as dimensions, so that no shape fits by coincidence
+            count = min(scope.fewest, _TRIED_DIMS) + 1  # unlike the dimension, so that no shape fits by coincidence
             return bool(
                 np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1)))
                 == (count, count + 1)
