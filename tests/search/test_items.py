@@ -309,3 +309,15 @@ def test_floats_within_items_are_shortened():
 
     result = find_counterexample(kernel, items=st.tuples(st.floats(0.01, 0.99)), work=1)
     assert all(len(repr(x)) <= 4 for (x,) in result.points)
+
+
+def test_the_command_calls_a_composite_strategy(tmp_path):
+    from mercer.cli.targets import load_items
+
+    source = (
+        "from hypothesis import strategies as st\n@st.composite\ndef pairs(draw):\n    return (draw(st.just(7)),)\n"
+    )
+    (tmp_path / "made.py").write_text(source)
+    loaded, names = load_items(f"{tmp_path / 'made.py'}:pairs"), {}
+    exec(loaded.setup, names)
+    assert strategies.replay(loaded.kernel, ()) == strategies.replay(names["items"], ()) == (7,)

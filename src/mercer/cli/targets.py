@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import inspect
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -27,10 +28,16 @@ def names_code(text: str) -> bool:
 
 
 def load_items(text: str) -> Target:
-    """Load the list or strategy of --items. The setup binds it to `items`."""
+    """Load the list or strategy of --items, or call a function that gives one. The setup binds it to `items`."""
     if not names_code(text):
         raise InputError(f"--items takes file.py:name or module:name, not {text!r}")
-    return load_target(text, variable="items")
+    loaded = load_target(text, variable="items")
+    if not inspect.isroutine(loaded.kernel):
+        return loaded
+    try:  # such as a composite strategy, which a command line cannot call
+        return Target(loaded.kernel(), f"{loaded.setup}\nitems = items()", {})
+    except (Exception, SystemExit) as error:
+        raise InputError(f"--items: calling {text} raised {type(error).__name__}: {error}") from error
 
 
 def load_target(text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel") -> Target:

@@ -63,7 +63,7 @@ def tables(finding: Described) -> dict[str, Table]:
         return {}
     columns = {"i": list(map(str, range(count)))}
     columns["item" if is_items else "point"] = list(map(item_text if is_items else _point, finding.points))
-    if places := positions(finding):
+    if (places := positions(finding)) and finding.effort.candidates:  # a certificate holds only its own
         columns[f"{'place in list' if is_items else 'data row'} (from 0)"] = list(map(str, places))
     if finding.outputs:
         columns["output"] = output_names(finding)

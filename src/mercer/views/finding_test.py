@@ -22,7 +22,7 @@ def has_test(finding: Described) -> bool:
 
 def regression_test(finding: Described) -> str:
     if finding.outcome is Outcome.INVALID and not has_test(finding):
-        raise InputError("floats may not show this violation, so there is no test; save the proof instead")
+        raise InputError("no set of points shows this in floats, so there is no test; save the proof instead")
     if not finding.faulty:
         raise InputError(f"there is nothing to test: the outcome is {finding.outcome.value!r}")
     subject, points = finding.subject, _points(finding)

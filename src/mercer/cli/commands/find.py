@@ -97,5 +97,5 @@ def find(
     if not has_evidence and (save or plot):
         typer.echo("There is no counterexample, so no certificate or plot was written.", err=True)
     if finding.faulty and test is not None and not has_test(finding):
-        typer.echo("Floats may not show this violation, so no test was written; use --save.", err=True)
+        typer.echo("No set of points shows this in floats, so no test was written; use --save.", err=True)
     raise typer.Exit(exit_status(finding))

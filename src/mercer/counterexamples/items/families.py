@@ -13,7 +13,7 @@ from mercer.counterexamples.propose.proposals import Proposal, Proposals, Propos
 from mercer.counterexamples.shrink.pruning import without
 from mercer.domains.items import Items, numbers_of, points_of
 
-DRAW_WORK = 2e-4  # nominal seconds for one item from a strategy
+_DRAW_WORK, _CHOICE_WORK = 1e-4, 1e-5  # nominal seconds for an item from a strategy, and for each choice in it
 _FIRST = 12  # items in the first set
 _GROWTH = 1.25  # so that a violation is met after at most 1.25² times the pairs that it needs
 _SIZES = (10, 16, 24, 40, 12, 64, 20, 100)  # of the sets that are bred, in turn
@@ -26,6 +26,11 @@ _BLOCK = 4  # items
 def items_of(proposer: Proposer) -> Items:
     assert isinstance(proposer.domain, Items)
     return proposer.domain
+
+
+def draw_work(items: Items) -> float:
+    """For one more item like the latest."""
+    return _DRAW_WORK + _CHOICE_WORK * len(items.drawn[-1].steps) if items.drawn else 0.0
 
 
 def attempt(probe: Probe, numbers: Iterable[int]) -> Proposal:
@@ -49,7 +54,7 @@ def variants(proposer: Proposer, parents: Sequence[int]) -> list[int]:
             return pool  # among which the fault will show
     from mercer.runtime.drawing import mutated
 
-    proposer.probe.budget.spend(DRAW_WORK * len(parents))
+    proposer.probe.budget.spend(draw_work(items) * len(parents))
     source = random.Random(int(rng.integers(1 << 62)))
     children = (items.redraw(parent, source, mutated(items.drawn[parent], source)) for parent in parents)
     return [child for child in children if child is not None]
@@ -60,7 +65,7 @@ def growing(proposer: Proposer) -> Proposals:
     items, numbers, sizes = items_of(proposer), list[int](), list[int]()
     stream = items.stream(proposer.rng)
     while (room := min(max(int(len(numbers) * _GROWTH), _FIRST), proposer.max_points) - len(numbers)) > 0:
-        proposer.probe.budget.spend(DRAW_WORK * room * (items.strategy is not None))
+        proposer.probe.budget.spend(draw_work(items) * room)
         if not (new := list(itertools.islice(stream, room))):
             break
         numbers += new
@@ -98,7 +103,7 @@ def _founders(proposer: Proposer, count: int, simple: bool) -> list[int]:
     items = items_of(proposer)
     if items.strategy is None:
         return [items.numbers[at] for at in set(proposer.rng.integers(len(items.numbers), size=count).tolist())]
-    proposer.probe.budget.spend(DRAW_WORK * (count + 3))
+    proposer.probe.budget.spend(draw_work(items) * (count + 3))
     drawn = numbers_of(items.sample(proposer.rng, count + 3 * simple))
     return sorted(drawn, key=lambda number: items.drawn[number].complexity)[:count]
 

@@ -13,7 +13,7 @@ from mercer.counterexamples.candidates import FAINT, Candidate, examine
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.items.confirming import allowed_error
-from mercer.counterexamples.items.families import DRAW_WORK, attempt, variants
+from mercer.counterexamples.items.families import attempt, draw_work, variants
 from mercer.counterexamples.items.hunt import ItemHunt
 from mercer.counterexamples.items.pairs import PAIR_WORK
 from mercer.counterexamples.items.subsets import MOST_SUBSETS, count_below, smallest_failing
@@ -78,9 +78,10 @@ class _Shrinker:
 
     def regrow(self) -> None:
         """Add other items and prune again, since a deeper violation can spare more."""
-        failures = 0
+        failures, pool = 0, list[int]()
         while failures < _RESTARTS and _FEW < (size := len(self.best)) < _POOL:
-            others = self._rng.permutation(self._pool()[size:])[: size * (1 + failures % 3)].tolist()
+            pool = pool if failures % (_RESTARTS // 2) else self._pool()
+            others = self._rng.permutation(pool[size:])[: size * (1 + failures % 3)].tolist()
             larger = examine(self._probe, points_of(numbers_of(self.best.points) + others))
             while len(larger) > size:
                 larger = without(self._probe, larger, (len(larger) - size) // 8 + 1)
@@ -183,7 +184,7 @@ class _Shrinker:
         numbers, drawn, is_changed = numbers_of(self.best.points), self._items.drawn, False
         for place, choices in changes:
             if tuple(choices) != (old := drawn[numbers[place]]).choices:
-                self._probe.budget.spend(DRAW_WORK)
+                self._probe.budget.spend(draw_work(self._items))
                 number = self._items.redraw(numbers[place], random.Random(0), choices)
                 if number is None or not _plainness(drawn[number]) < _plainness(old):
                     return False
