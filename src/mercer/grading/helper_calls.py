@@ -5,6 +5,7 @@ The arguments come from a student's code, so only plain data like that of the as
 
 import json
 import pickle
+import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
@@ -20,6 +21,7 @@ from mercer.grading.sandbox.stops import CannotGrade, Stopped
 from mercer.grading.suite import Suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.runtime.calls import quiet
+from mercer.runtime.nested import is_tensor
 from mercer.runtime.plain_data import decode, leaves
 
 MAX_CALL_BYTES = 4 << 20
@@ -79,6 +81,8 @@ class References:
                 return self._functions[names[-1]]
             if isinstance(encoded, dict) and "callback" in encoded:
                 return partial(self._call_back, exchange, encoded["callback"])
+            if isinstance(encoded, dict) and "tensor" in encoded:  # only a solution that uses torch has loaded it
+                return sys.modules["torch"].tensor(decode(encoded["tensor"]))
             return decode(encoded)
 
         try:
@@ -118,8 +122,9 @@ class References:
 
     def _is_modest(self, arguments: Any) -> bool:
         strings, largest = self._known
-        arrays = [leaf for leaf in leaves(arguments) if isinstance(leaf, np.ndarray)]
-        singles = [leaf for leaf in leaves(arguments) if not isinstance(leaf, np.ndarray)]
+        values = [leaf.numpy() if is_tensor(leaf) else leaf for leaf in leaves(arguments)]
+        arrays = [leaf for leaf in values if isinstance(leaf, np.ndarray)]
+        singles = [leaf for leaf in values if not isinstance(leaf, np.ndarray)]
         longest = max([len(singles), *(length for array in arrays for length in array.shape)])
         return (
             longest * max([len(singles), *(array.size or longest for array in arrays)]) <= MAX_WORK
@@ -140,6 +145,8 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(map(_plain, value))
+    if is_tensor(value):
+        return value.detach().clone()  # a view would be sent with all that it is a view of
     is_numbers = isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject
     if not (is_numbers or value is None or type(value) in (bool, int, float, str)):
         raise TypeError("not plain data")

@@ -1,8 +1,9 @@
 """Nested numbers: a float64 array, or a tuple or dict of nested numbers. Results are made of them."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ class NotNumbers(Exception):
 def as_array(result: object, scale: Callable[[], float]) -> NDArray[np.float64]:
     """A copy. `scale` gives the size of the inputs, against which an imaginary part is negligible or not."""
     try:
-        array = np.asarray(result)
+        array = np.asarray(result.detach() if is_tensor(result) else result)
         if array.size > MAX_ENTRIES:
             raise NotNumbers(f"an array of shape {array.shape}, far too large")
         if array.dtype.kind == "c":
@@ -36,6 +37,11 @@ def as_array(result: object, scale: Callable[[], float]) -> NDArray[np.float64]:
     except Exception:  # a ragged list, or any object's own conversion
         pass
     raise NotNumbers(f"{kind_of(result)}, not an array of numbers")
+
+
+def is_tensor(value: object) -> TypeGuard[Any]:
+    """Of torch, which is not imported for this."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def kind_of(result: object) -> str:

@@ -41,6 +41,11 @@ class Solution:
         mentioned = (each for node in self.reached_from(name) for each in ast.walk(node))
         return {getattr(each, "id", getattr(each, "attr", "")) for each in mentioned}
 
+    def is_in_torch(self, name: str) -> bool:
+        """In a file that imports torch, code may use nothing but the methods of tensors."""
+        names = self.names_in(name)
+        return "torch" in names or ("torch" in self.namespace and names.isdisjoint(("np", "numpy")))
+
     def reached_from(self, name: str) -> list[Node]:
         """The definition, and each other one that it mentions, however indirectly."""
         names = [name]

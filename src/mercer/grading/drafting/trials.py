@@ -75,7 +75,7 @@ class Search:
     _patience: Patience = field(default_factory=Patience)
 
     def draft(self) -> Draft:
-        first, plan = None, replace(self.plan, takes_tensors="torch" in self.solution.names_in(self.plan.name))
+        first, plan = None, replace(self.plan, takes_tensors=self.solution.is_in_torch(self.plan.name))
         for cost, guess in self._guesses():
             draft = Draft(plan, guess, cost=cost)
             try:

@@ -11,6 +11,7 @@ from typing import Any
 from mercer.grading.salvage.loader import Loaded
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.stand_ins import Ask, Made, replace_methods, stand_in
+from mercer.runtime.nested import is_tensor
 from mercer.runtime.plain_data import encode
 
 _ABSENT = object()
@@ -25,6 +26,8 @@ def replaced(loaded: Loaded, helpers: Sequence[str], call_out: wire.CallOut) -> 
         callbacks: list[Callable[..., Any]] = []
 
         def passed(value: Any) -> Any:
+            if is_tensor(value):
+                return {"tensor": encode(value.detach().numpy())}
             if not callable(value):
                 return encode(value)
             if graded := [name for name, function in loaded.functions.items() if function is value]:
