@@ -156,3 +156,17 @@ def test_a_scikit_learn_kernel_on_sequences_gets_lists():
             return super().__call__([[len(word)] for word in X], [[len(word)] for word in Y or X])
 
     assert adapt(OnLengths(), WORDS).matrix(["a"], ["b", "abc"])[0] == pytest.approx([1, np.exp(-2)])
+
+
+@pytest.mark.parametrize("corner", [0.9, 0.1])
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_whole_numbers_in_the_data_can_index_a_table(run_pasted, pairwise, corner):
+    from mercer import find_counterexample
+
+    table = np.array([[1, 0.9, corner], [0.9, 1, 0.9], [corner, 0.9, 1]])
+    kernel = (lambda x, z: table[x[0], z[0]]) if pairwise else (lambda X, Z: table[np.ix_(X[:, 0], Z[:, 0])])
+    result = find_counterexample(kernel, data=[0, 1, 2], work=0.1)
+    assert result.faulty == result.found == (corner == 0.1)
+    if result.found:
+        with pytest.raises(AssertionError, match=r"^$"):
+            run_pasted(result.regression_test(), kernel=kernel)

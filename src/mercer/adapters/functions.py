@@ -3,11 +3,10 @@
 import dataclasses
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from mercer.adapters import identity_caches, items, layouts, styles
+from mercer.adapters import conversions, identity_caches, items, layouts, styles
 from mercer.adapters.mathematics import of_sklearn
 from mercer.adapters.mathematics.text import formula_of
 from mercer.adapters.model import Kernel, Parameters, as_keywords
@@ -27,11 +26,11 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         if not _refusal(function, None, **parameters):
             advice = "For a function f of the distance alone, give lambda X, Z: f(scipy.spatial.distance.cdist(X, Z))"
         raise InputError(f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. {advice}")
-    if "torch" in sys.modules and (dtype := _tensor_type(functools.partial(function, **parameters), points)):
-        from mercer.adapters.with_torch import ON_ARRAYS, on_arrays
-
-        inner = wrap(on_arrays(function, dtype), points, style, parameters, outputs)
-        return dataclasses.replace(inner, source=inner.source.replace("kernel", ON_ARRAYS.format(dtype), 1))
+    if conversion := conversions.needed_by(functools.partial(function, **parameters), points):
+        converted = conversion.around(function)
+        converted.__name__ = name
+        inner = wrap(converted, points, style, parameters, outputs)
+        return dataclasses.replace(inner, source=inner.source.replace("kernel", conversion.source, 1))
     function = identity_caches.bypassed(function) if identity_caches.calls_gpy(function) else function
     bound = functools.partial(function, **parameters) if parameters else function
     shown = f"{name}({', '.join(keywords)})" if keywords else name
@@ -50,20 +49,6 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
         kernel = Kernel(shown, "pairwise function", functools.partial(styles.each_pair, bound), source, pair=bound)
     return layouts.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
-
-
-def _tensor_type(function: Any, points: Any) -> str | None:
-    """If the function takes PyTorch's tensors and no arrays, the finest dtype that it takes."""
-
-    def answers(function: Any) -> bool:
-        pairs = (points, points), (points[0], points[0])
-        return any(styles.array_from(function, *pair) is not None for pair in pairs)
-
-    if items.are_items(points) or answers(function):
-        return None
-    from mercer.adapters.with_torch import on_arrays
-
-    return next((dtype for dtype in ("float64", "float32") if answers(on_arrays(function, dtype))), None)
 
 
 def _is_sparse(function: Any, points: Any) -> bool:

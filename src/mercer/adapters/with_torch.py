@@ -1,4 +1,4 @@
-"""Functions of tensors, and a module's gradients. Those are worth checking: it may bring its own backward pass."""
+"""The gradients of a PyTorch module. They are worth checking: a module may bring its own backward pass."""
 
 import copy
 import functools
@@ -13,9 +13,6 @@ from mercer.adapters.model import Gradient, Points, entry_names
 
 torch = import_module("torch")
 _OnPoints = Callable[[Any, Points], Any]  # of a module and a set of points
-ON_ARRAYS = (
-    "(lambda *sets, **named: kernel(*(torch.tensor(each, dtype=torch.{}) for each in sets), **named).detach().numpy())"
-)
 
 
 @contextmanager
@@ -27,19 +24,6 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def on_arrays(function: Any, dtype: str) -> Any:
-    """A function of tensors as one of arrays."""
-
-    @functools.wraps(function, updated=())
-    def call(*sets: Any, **parameters: Any) -> Any:
-        tensors = {id(each): torch.as_tensor(each, dtype=getattr(torch, dtype)) for each in sets}
-        with one_thread():
-            return function(*(tensors[id(each)] for each in sets), **parameters).detach().numpy()
-
-    call.__name__ = getattr(function, "__name__", type(function).__name__)
-    return call
 
 
 def gradient(module: Any, gram: _OnPoints, slope: _OnPoints) -> Gradient | None:
