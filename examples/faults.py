@@ -100,8 +100,8 @@ def parabola(X, Z):
     return np.maximum(1 - cdist(X, Z, "sqeuclidean"), 0)
 
 
-# gradient: mercer check faults.py:gaussian -p width=2 --gradient faults.py:by_log_width
-def by_log_width(X, Z, width):
+# gradient: mercer check faults.py:gaussian -p width=2 --gradient faults.py:by_width
+def by_width(X, Z, width):
     return (gaussian(X, Z, width) * cdist(X, Z, "sqeuclidean") / width**2)[..., None]
 
 

@@ -72,6 +72,28 @@ def test_a_gradient_in_a_logarithm_is_recognised_and_passes_once_that_is_stated(
     assert "not in its logarithm" in only_failure(scaled, gradient=slopes, log_parameters=True, **options).message
 
 
+def test_a_gradient_in_logarithms_passes_where_it_can_be_no_slip():
+    def dK_dlog_width(X, Z, **values):
+        return IN_LOG(X, Z, **values)
+
+    def in_both(X, Z, variance, width):
+        return slopes(X, Z, variance, width) * [variance, width]
+
+    def log_but_wrong(X, Z, variance, width):
+        return in_both(X, Z, variance, width) * [1, 2]
+
+    options = {"parameters": PARAMETERS, **ONLY}
+    for gradient, names in ((dK_dlog_width, "log width"), (in_both, "log variance, log width")):
+        report = quick(scaled, gradient=gradient, **options)
+        assert report.passed
+        assert report.remarks == (f"The gradient was judged as the one in {names}.",)
+    assert only_failure(scaled, gradient=log_but_wrong, **options).message.startswith("for width")
+
+
+def test_a_gradient_that_takes_no_parameters_is_judged_only_at_those_given():
+    assert quick(scaled, gradient=lambda X, Z: slopes(X, Z, **PARAMETERS), parameters=PARAMETERS, **ONLY).passed
+
+
 def test_arrays_count_entry_by_entry_and_a_degree_may_be_left_out():
     def kernel(x, z, weights, degree):
         return (1 + np.sum(np.array(weights) * x * z)) ** degree

@@ -175,8 +175,8 @@ def test_a_complex_kernel_must_be_hermitian_and_semidefinite():
     assert quick(lambda X, Z: rbf(X, Z) * np.exp(1j * (X[:, :1] - Z[:, 0]))).passed
     assert only_failure(lambda X, Z: rbf(X, Z) * np.exp(1j * (X[:, :1] + Z[:, 0]))).check == "symmetric"
     assert only_failure(lambda X, Z: rbf(X, Z) * (1 + 2j * (X[:, :1] - Z[:, 0]))).check == "semidefinite"
-    with pytest.raises(InputError, match="items needs a real kernel"):
-        quick(lambda a, b: np.exp(1j * (a - b)), items=[1, 2, 3])
+    with pytest.raises(InputError, match="features needs a real kernel"):
+        quick(lambda a, b: np.exp(1j * (a - b)), items=[1, 2, 3], features=np.array)
 
 
 @pytest.mark.parametrize(
@@ -193,3 +193,13 @@ def test_a_complex_kernel_must_be_hermitian_and_semidefinite():
 def test_bad_options_name_the_cause(options, message):
     with pytest.raises(InputError, match=message):
         quick(rbf, **options)
+
+
+def test_a_kernel_on_items_may_have_outputs_or_be_complex():
+    def with_outputs(between):
+        return lambda a, b: min(a, b) * np.array([[1, between], [between, 1]])
+
+    assert quick(with_outputs(0.5), items=range(12), outputs=2).passed
+    assert only_failure(with_outputs(2), items=range(12), outputs=2).inputs["outputs"].tolist() in ([0, 1], [1, 0])
+    assert quick(lambda a, b: np.exp(1j * (a - b)) * min(a, b), items=range(12)).passed
+    assert only_failure(lambda a, b: np.exp(1j * (a + b)) * min(a, b), items=range(12)).check == "symmetric"

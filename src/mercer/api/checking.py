@@ -79,7 +79,7 @@ def check_kernel(
         derivatives: Whether the outputs are f and its gradient. By default, they are if some block looks so.
         kind: "variogram" for a variogram or a squared distance.
         gradient: A function of X, Z and the parameters that gives ∂k/∂θ for the numeric ones, as (n, m, P).
-        log_parameters: The names for which that is ∂k/∂log θ, or True for all.
+        log_parameters: The names for which that is ∂k/∂log θ, or True for all. Often this is recognised.
         input_gradient: A function of X and Z that gives ∂k/∂x, as (n, m, dim).
         features: A map from (n, dim) to (n, D) whose inner products the kernel must equal.
         stationary: Require that the kernel depends on x − z alone.

@@ -69,7 +69,7 @@ def _hazards(subject: Subject) -> Iterator[Example]:
 
 def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
     matrix = subject.kernel.matrix
-    return matrix.table.afresh if isinstance(matrix, Numbered) else matrix
+    return matrix.afresh if isinstance(matrix, Numbered) else matrix
 
 
 def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool = False) -> None:

@@ -1,11 +1,13 @@
 """A hand-written gradient in the kernel's parameters, against finite differences."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mercer.adapters.functions import name_of
 from mercer.adapters.model import as_keywords
 from mercer.adapters.styles import array_from
 from mercer.checks import points
@@ -23,12 +25,13 @@ from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gradients import GRADIENT
 from mercer.checks.scripts import source_at
 from mercer.checks.subject import Subject
-from mercer.checks.variables import Variable, numeric_parameters, orderings, shifted
+from mercer.checks.variables import Values, Variable, numeric_parameters, orderings, shifted
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.domains import Array
 from mercer.errors import InputError
 
-Values = Mapping[str, Any]
+Function = Callable[[Array, Array], Array]
+_LOGARITHM = re.compile(r"(?i)(?<!no_)(?<!non)log(?!i|_?(lik|marg|prob))")  # as in dK_dlogl, and not in grad_logistic
 
 
 def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> Array:
@@ -86,8 +89,10 @@ def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:
     if not readings:
         message = f"gradient(X, Z) gives {count} derivatives, but the parameters are {', '.join(as_keywords(values))}"
         raise Fault("gradient", message, {"X": X, "Z": Z}, {gradient_source(k, "gradient", values): None})
+    if "logarithms" not in k.memo:
+        k.memo["logarithms"] = _in_logarithms(k, values, readings)
     if moved:
-        values = shifted(values, readings[0])
+        values = _nearby(k, values, readings[0])
         _value(k, values, X, Z)
     faults = []
     for variables in readings:
@@ -100,27 +105,66 @@ def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:
     raise faults[0]
 
 
-def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
-    value, in_log = variable.value(values), k.settings.in_logarithm(variable.parameter)
-    if in_log and value <= 0:
-        raise InputError(f"log_parameters holds {variable.parameter}, but {value:g} has no logarithm")
-    size = abs(value) or 1.0
-    unit = 1.0 if in_log else 1 / size  # ∂k/∂log θ = θ ∂k/∂θ
+def _nearby(k: Subject, values: Values, variables: list[Variable]) -> Values:
+    """A gradient that does not take a parameter has its own value for it, which cannot be moved."""
+    taken = parameters_named_by(k.settings.gradient, values)
+    return shifted(values, [variable for variable in variables if variable.parameter in taken])
 
-    def nearby(step: float) -> Values:
-        return variable.set_to(values, value + step * size)
+
+def _in_logarithms(k: Subject, values: Values, readings: list[list[Variable]]) -> set[str]:
+    """The parameters in whose logarithm the gradient is taken.
+
+    θ ∂k/∂θ is also what a forgotten 1/θ gives. So unless it is stated, it passes only if the function's name
+    speaks of a logarithm, or if each of several parameters is so, which is a convention and no slip.
+    """
+    if stated := k.settings.log_parameters:
+        return set(values) if stated is True else set(stated)
+
+    def is_in_log(values: Values, index: int, variable: Variable) -> bool:
+        value = variable.value(values)
+        return value > 0 and is_about(_factor(k, *_sides(k, values, index, variable, in_log=False)), value)
+
+    says_so = _LOGARITHM.search(name_of(k.settings.gradient).partition("(")[0])
+    for variables in readings:
+        names = {variable.parameter for variable in variables}
+        if says_so or len(names) > 1:
+            both = (values, _nearby(k, values, variables))
+            found = names - {
+                variable.parameter
+                for index, variable in enumerate(variables)
+                if not all(is_in_log(each, index, variable) for each in both)
+            }
+            if found and (says_so or found == names):
+                listed = ", ".join(f"log {name}" for name in sorted(found))
+                k.remarks["gradient"] = f"The gradient was judged as the one in {listed}."
+                return found
+    return set()
+
+
+def _sides(k: Subject, values: Values, index: int, variable: Variable, in_log: bool) -> tuple[Function, Function]:
+    """The claimed slope, and the finite differences. ∂k/∂log θ = θ ∂k/∂θ."""
+    unit = 1.0 if in_log else 1 / variable.size(values)
 
     def slope(X: Array, Z: Array) -> Array:
         return call_gradient(k, "gradient", values, X, Z)[..., index]
 
     def differences(X: Array, Z: Array) -> Array:
         here = _value(k, values, X, Z)
-        return on_either_side(lambda step: (k.at(nearby(step))(X, Z) - here) / step * unit)
+        return on_either_side(lambda step: (k.at(variable.stepped(values, step))(X, Z) - here) / step * unit)
 
+    return slope, differences
+
+
+def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
+    value, in_log = variable.value(values), variable.parameter in k.memo["logarithms"]
+    if in_log and value <= 0:
+        raise InputError(f"log_parameters holds {variable.parameter}, but {value:g} has no logarithm")
+    unit = 1.0 if in_log else 1 / variable.size(values)
+    slope, differences = _sides(k, values, index, variable, in_log)
     prelude = (
         f"slope = {gradient_source(k, 'gradient', values)}[..., {index}]",
         f"before = {source_at(k, values)}",
-        f"after = {source_at(k, nearby(STEPS[SHOWN]))}",
+        f"after = {source_at(k, variable.stepped(values, STEPS[SHOWN]))}",
         f"difference = (after - before) / {STEPS[SHOWN] / unit!r}",
     )
     subject = f"log {variable.name} at " * in_log + f"{variable.name} = {value:.4g}"
@@ -133,7 +177,7 @@ def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Arra
         raise replace(fault, message=fault.message + hint) from None
 
 
-def _factor(k: Subject, slope: Callable[..., Array], differences: Callable[..., Array]) -> float | None:
+def _factor(k: Subject, slope: Function, differences: Function) -> float | None:
     """On a set of its own, since a failure shrinks to one entry, which is a multiple of anything."""
     X = points.near_and_far(k.space)
     try:

@@ -15,7 +15,6 @@ from mercer.counterexamples.probe import KernelFault
 from mercer.domains import Array
 from mercer.domains.item_text import NotPlain, literal_of
 from mercer.domains.items import Items
-from mercer.errors import InputError
 
 _WATCHED_CALLS = 500  # code that changes its items does so at once, and copying them for every pair is slow
 
@@ -25,15 +24,24 @@ class Numbered:
 
     def __init__(self, kernel: Kernel, items: Items, before_each: Callable[[], None]) -> None:
         self._kernel, self._items, self._before_each, self._calls = kernel, items, before_each, 0
-        self.table = PairTable(items, partial(self.on_lists, kernel.matrix), kernel.pair and self._on_pair)
+        self.table = PairTable(
+            items, partial(self.on_lists, kernel.matrix), kernel.pair and self._on_pair, kernel.outputs
+        )
 
     def __call__(self, X: Array, Z: Array) -> Any:
         if not self._kernel.pair:
-            return self.table.afresh(X, Z)
+            return self.afresh(X, Z)
         try:
-            return self.table(X, Z)
+            return self.table(self._each_output(X), self._each_output(Z))
         except KernelFault as fault:
             raise Fault("not_numbers", fault.detail, {"X": X, "Z": Z}, {"k(X, Z)": None}) from None
+
+    def afresh(self, X: Array, Z: Array) -> Any:
+        return self.table.afresh(self._each_output(X), self._each_output(Z))
+
+    def _each_output(self, X: Array) -> Array:
+        """The table's number for output a of item i is i·p + a."""
+        return X if (p := self._kernel.outputs) == 1 else (X * p + np.arange(p)).reshape(-1, 1)
 
     def _on_pair(self, x: Any, z: Any) -> Any:
         pair = self._kernel.pair
@@ -58,8 +66,6 @@ class Numbered:
 
 def on_numbers(kernel: Kernel, items: Items, before_each: Callable[[], None]) -> Kernel:
     """`before_each` is called before each call on the user's code."""
-    if kernel.outputs > 1:
-        raise InputError("a kernel on items has one output; for more, make each item a pair (item, output)")
     matrix = Numbered(kernel, items, before_each)
 
     def numbered(function: Any) -> Any:

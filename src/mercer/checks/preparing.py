@@ -52,17 +52,22 @@ def kernel_on(
     X = spread(space, _TRIAL_POINTS)
     was_complex = like is not None and is_complex(like)
     outputs = settings.outputs if like is None else like.outputs // (1 + was_complex)
-    adapted = adapt(kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs)
+    adapted = adapt(
+        kernel, space.decoded(X), style=settings.style, parameters=parameters, outputs=outputs, kind=settings.kind
+    )
     if adds_noise:
         adapted = _with_noise_in_gram_alone(adapted)
-    if isinstance(space.domain, Items):
-        adapted = on_numbers(adapted, space.domain, limit.renew)
-    if not (was_complex or (like is None and _has_imaginary_part(adapted, X))):
-        return adapted
-    for name in ("items", "features", "gradient", "input_gradient"):
+
+    def on_points(kernel: Kernel) -> Kernel:
+        return on_numbers(kernel, space.domain, limit.renew) if isinstance(space.domain, Items) else kernel
+
+    real = on_points(adapted)
+    if not (was_complex or (like is None and _has_imaginary_part(real, X))):
+        return real
+    for name in ("features", "gradient", "input_gradient"):
         if getattr(settings, name) is not None:
             raise InputError(f"{adapted.name} returns complex numbers, and the option {name} needs a real kernel")
-    return as_real(adapted)
+    return on_points(as_real(adapted))
 
 
 def _with_noise_in_gram_alone(kernel: Kernel) -> Kernel:

@@ -35,6 +35,8 @@ def _adapted(subject: Subject, parameters: Mapping[str, Any]) -> str:
         options.append(f'style="{"pairwise" if subject.kernel.pair else "matrix"}"')
     if subject.settings.outputs:
         options.append(f"outputs={subject.settings.outputs}")
+    if subject.settings.kind != "kernel":
+        options.append(f"kind={subject.settings.kind!r}")
     return f"adapt({', '.join(['kernel', 'X', *options])})"
 
 

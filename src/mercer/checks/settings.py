@@ -96,10 +96,6 @@ class Settings:
     def named_logarithms(self) -> set[str]:
         return set() if isinstance(self.log_parameters, bool) else set(self.log_parameters)
 
-    def in_logarithm(self, parameter: str) -> bool:
-        """Is the hand-written gradient taken in this parameter's logarithm?"""
-        return self.log_parameters is True or parameter in self.named_logarithms
-
     @property
     def fixed_parameters(self) -> Mapping[str, Any]:
         return self.parameters if isinstance(self.parameters, Mapping) else {}

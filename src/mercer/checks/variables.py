@@ -30,6 +30,12 @@ class Variable:
     def value(self, values: Values) -> float:
         return float(np.asarray(values[self.parameter])[self.entry])
 
+    def size(self, values: Values) -> float:
+        return abs(self.value(values)) or 1.0
+
+    def stepped(self, values: Values, step: float) -> Values:
+        return self.set_to(values, self.value(values) + step * self.size(values))
+
     def set_to(self, values: Values, value: float) -> Values:
         given = values[self.parameter]
         array = np.array(given, dtype=float)
