@@ -18,6 +18,8 @@ Mark = Callable[[slice, slice, Array], None]  # notes which entries of a finishe
 CANCELLED = 2.0**-9  # a result below this share of ‖x‖² has lost nine bits, and is computed again
 DIRECT_DIM = 6  # up to here, differences cost less than the product's passes
 DIRECT_WORK = 1 << 17  # below this n·m·d, setting up the product costs more than it saves
+WIDE_DIM = 256  # from here, the product outweighs the passes over its result, and is best taken in large tiles
+TILE = 1024  # points; NumPy is slow to mirror a larger symmetric product
 PANEL = 4096  # columns of the result that are taken at a time, so that their points stay in cache
 
 
@@ -74,7 +76,7 @@ def _by_product(X: Array, Z: Array, centre: Array | None) -> Array:
         if block.min() < CANCELLED * x_norms.max():
             cancelled[rows, columns] = block < CANCELLED * x_norms[:, None]
 
-    expand = _in_one_product if 3 * X.shape[1] < min(out.shape) else _in_steps
+    expand = _in_one_product if X.shape[1] < min(WIDE_DIM, min(out.shape) / 3) else _in_steps
     expand(X, Z, centre, out, mark)
     if X is Z:
         np.fill_diagonal(out, 0)
@@ -112,6 +114,7 @@ def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) 
     """xᵀz in tiles as large as memory allows, and then the norms."""
     # A centred copy takes a third of the result's memory, unless that leaves too few points for an efficient product.
     most = max(out.shape) if centre is None else max(max(out.size // 3, BLOCK_ENTRIES) // X.shape[1], 256)
+    most = min(most, TILE) if X is Z else most
     for columns in runs(len(Z), most):
         B = Z[columns] if centre is None else Z[columns] - centre
         z_norms = _squared_norms(B)
@@ -120,10 +123,14 @@ def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) 
             A = B if is_same else X[rows] if centre is None else X[rows] - centre
             x_norms, block = z_norms if is_same else _squared_norms(A), out[rows, columns]
             np.matmul(A, B.T, out=block)
-            block *= -2
-            block += x_norms[:, None]
-            block += z_norms
-            mark(rows, columns, x_norms)
+            for part in runs(len(A), BLOCK_ENTRIES // len(B) + 1):  # while it is in cache
+                own = slice(rows.start + part.start, rows.start + part.stop)
+                first = part.start * is_same
+                piece = block[part, first:]
+                piece *= -2
+                piece += x_norms[part, None]
+                piece += z_norms[first:]
+                mark(own, slice(columns.start + first, columns.stop), x_norms[part])
 
 
 def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool_]) -> None:
