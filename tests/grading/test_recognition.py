@@ -74,6 +74,8 @@ DRAFTS = [
     ),
     ("orig, recon", "((orig - recon) ** 2).sum(axis=1).mean()", "orig (n, d), recon (n, d)", "values"),
     ("c, Xtr, Xte", "np.exp(-_sq(Xte, Xtr)) @ c", "c (n,), Xtr (n, d), Xte (m, d)", "values"),
+    ("grid, samples", "np.sinc(grid[:, None] - samples).mean(axis=1)", "grid (n,), samples (m,)", "values"),
+    ("scores, labels", "np.mean(np.sign(scores) != labels)", "scores (n,), labels (n,)", "values"),
     ("X1, X2", "np.cos(X1 - X2.T)", "X1 (n, 1), X2 (m, 1)", "values"),
     ("x_new, x_train", "np.sinc(x_new[:, None] - x_train).sum(axis=1)", "x_new (m,), x_train (n,)", "values"),
     ("pred, truth", "np.mean(pred == truth)", "pred (n,) labels below c, truth (n,) labels below c", "values"),

@@ -59,14 +59,19 @@ def is_plainly_an_array(parameter: Parameter) -> bool:
         return parameter.is_used_as_array
     if parameter.name in names.EITHER or re.fullmatch(names.NUMBERS, parameter.name):
         return bool(re.fullmatch(names.GRIDS, parameter.name))
-    return any(re.fullmatch(pattern, parameter.name) for pattern in names.ARRAYS)
+    is_plural = re.fullmatch(names.PLURALS, parameter.name) and not any(
+        re.fullmatch(pattern, parameter.name) for pattern in (names.COUNTS, names.COMPONENTS, names.SETTINGS)
+    )
+    return bool(is_plural) or any(re.fullmatch(pattern, parameter.name) for pattern in names.ARRAYS)
 
 
 def by_use(parameter: Parameter, context: Context) -> list[Recipe]:
     """Where the code shows what the values must be. On others it may run, but not as its handout means."""
     name, is_target = parameter.name, re.fullmatch(names.TARGETS, parameter.name) is not None
-    if parameter.is_passed_to("outer"):
-        return _arrays("m n d" if context.before else "n d m")
+    # With no third axis to sum over, x[:, None] - z pairs the entries of two vectors.
+    is_paired = any("None]" in each for each in parameter.operands_beside(ast.Sub)) and not context.pairs_rows
+    if parameter.is_passed_to("outer") or ((is_paired or parameter.is_passed_to("sign")) and name.islower()):
+        return _arrays("m n d" if context.has_points else "n d m")
     if re.fullmatch(f"{names.NUMBERS}|{names.COUNTS.removeprefix('(?i)')}|[a-z]", name) and not (
         is_target or name in "xz"
     ):
@@ -125,7 +130,17 @@ def by_name(parameter: Parameter, context: Context) -> list[Recipe]:
         first = [targets[1], targets[0], replace(targets[2], arguments=("m", 1))]
     on_a_line = [each for each in points if each.shape[1] == 1 and re.match("[XZ]", name)]  # a capital is a matrix
     is_vector = context.has_matrix and name.islower() and not re.fullmatch(names.DATA, name)
-    found = [*first, *vectors * is_vector, *points[:2], *on_a_line, *vectors, *_GRAMS, *points, *_MATRICES]
+    found = [
+        *first,
+        *vectors * is_vector,
+        *points[:2],
+        *on_a_line,
+        *_GRAMS * name[0].isupper(),
+        *vectors,
+        *_GRAMS,
+        *points,
+        *_MATRICES,
+    ]
     if re.search("histogram|chi.?(2|sq)|frequenc", context.text):
         found = [replace(each, kind="positive") if each.kind == "normal" else each for each in found]
     if width := parameter.coordinates_named:

@@ -15,6 +15,7 @@ from mercer.grading.drafting.parameters import Parameter
 from mercer.grading.drafting.recipes import Recipe
 
 MAX_COUNT = 20  # of steps or features; more only take longer
+MANY_STEPS = 100  # such a default means "until it settles"; after fewer, right methods differ
 MAX_COPIED = 2000  # entries of an array whose exact shape is kept
 LEAST_FELT = 1e-3  # drawn near a smaller value, a parameter could be ignored and nobody would notice
 
@@ -34,7 +35,10 @@ def _recipes(parameter: Parameter, context: Context) -> list[Recipe]:
     default = [Recipe("choice", (parameter.default,))] if has_default else []
     if arrays:
         return like(arrays[0], parameter, context)
-    if has_default and (re.fullmatch(names.SETTINGS, parameter.name) or not parameter.uses):
+    converges = (
+        re.search("iter", parameter.name) and isinstance(parameter.default, int) and parameter.default >= MANY_STEPS
+    )
+    if has_default and (re.fullmatch(names.SETTINGS, parameter.name) or converges or not parameter.uses):
         return default
     if context.words:
         return [Recipe("choice", tuple(context.words)), *default]
@@ -63,8 +67,9 @@ def _arrays_first(parameter: Parameter, context: Context, kind: str | None, numb
     if documented := parameter.documented_shape:
         shaped.sort(key=lambda recipe: _disagreement(recipe.shape, documented))
     if kind or documented or shown or _seems_an_array(parameter, context):
-        after = len(shaped) if re.match("[ABUVWXYZ]", parameter.name) else 3  # by custom, these are matrices
-        return [*shaped[:after], *([] if kind else numbers[:1]), *shaped[after:]]
+        is_certain = re.fullmatch(f"[ABUVWXYZ].*|{names.PLURALS}", parameter.name)
+        after = len(shaped) if is_certain else 3  # a number broadcasts against anything, so it seldom fails
+        return [*shaped[:after], *([] if kind or shown else numbers[:1]), *shaped[after:]]
     return [*numbers, *shaped]
 
 

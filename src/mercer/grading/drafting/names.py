@@ -2,10 +2,10 @@
 
 TARGETS = (
     r"(?i)(y|t|targets?|labels?)(_?(tr\w*|te\w*|val\w*|true|pred\w*|hat|obs))?|(train|y)_(y|labels)"
-    r"|alphas?|betas?|(dual_)?coef\w*"
+    r"|outputs|responses|alphas?|betas?|(dual_)?coef\w*"
 )
 HELD_OUT = r"(?i).*(test|te|new|val|star|query|_s)"
-SQUARES = r"(?i:k|g|gram|cov\w*|k_?(train|mat\w*|xx)|\w+_matrix)|Sigma|K_?\d"
+SQUARES = r"(?i:k|g|gram|cov\w*|k_?(train|mat\w*|xx)|\w+_matrix)|Sigma|K_?\d|K_?(xx|yy|zz)"
 BASES = r"[UVWD]\d?|components|basis|eig\w*vec\w*|evecs|directions|pcs"
 CODES = r"[ZC]|codes|scores|\w+_(reduced|proj\w*)"
 COORDINATES = r"w|mu|mean\w*|theta|cent(er|re)"
@@ -15,11 +15,12 @@ DISTANCES = r"(?i:\w*dist\w*)|r2?|[dD]2"
 GRAPHS = r"(?i)adj\w*|affinit\w+"
 DATA = r"(?i)t?[xz].*|.*data(set)?|\w+s"  # lower-case names that may still be those of a matrix
 SIBLINGS = r"([xX])(?:s|_?(?:tr\w*|te\w*|new|star|query|val))?|([^\d]+?)_?[12]"  # by what they have in common
+PLURALS = r"(?!.*(bias|ss|us|is)$)[a-z_]{3,}s"
 LABELS = r"(?i)(\w+_)?(y|labels?|targets?|classes|assignments?|clusters)(_\w+)?"
 INDICES = r"(?i)(\w+_)?(idxs?|inds?|indices|index|landmarks|subset|support)(_\w+)?"
 SHIFTS = r"shift|offset|bias|thresh\w*|margin|eps\w*|level|value|loc"
 CLASS_COUNTS = r"(?i)(n|num|nb)_?(class|cluster|label)\w*"
-VECTORS = r"[xzuv]_?(\w|prime|train|test|new|star|val|query)?|image|point|vec(tor)?|query|sample|example|row"
+VECTORS = r"[xzuv]_?(\w|prime|train|test|new|star|val|query)?|image|point|\w*vec(tor)?|grid|query|sample|example|row"
 COMPONENTS = r"(?i)k|l|r|q|rank|dims?|(n|num|nb)_?(dim|comp|pc)\w*|\w+_dims?"
 COUNTS = r"(?i)[dpmnt]|deg(ree)?|order|power|(n|num|nb|max)_\w+|\w*(steps|epochs|iters?|iterations|folds?|seed|size)"
 RATES = r"lr|eta|(learning_|step_)?rate|step(_?size)?"

@@ -127,7 +127,10 @@ class Options:
     @cached_property
     def _pairs_rows(self) -> bool:
         text = "\n".join(map(ast.unparse, self.solution.reached_from(self.plan.name)))
-        return re.search(r"(None\]|None, |newaxis|unsqueeze).*(sum\(|axis=|dim=)(-1|2)\)", text) is not None
+        return (
+            re.search(r"(None\]|None, |newaxis|unsqueeze).*((sum\(|axis=|dim=)(-1|2)\)|ijk)", text, re.DOTALL)
+            is not None
+        )
 
     @cached_property
     def _classifies(self) -> bool:
