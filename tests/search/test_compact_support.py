@@ -42,6 +42,8 @@ def test_an_argument_refutes_where_points_cannot(kernel, dim):
         (askey, {"dim": 4, "low": 0, "high": 0.4}),  # no two points are as far apart as the kink
         (lambda X, Z: np.maximum(1 - np.sqrt(sq(X, Z) + 1e-12), 0) ** 2, {"dim": 2}),  # a guard smooths the cusp
         (lambda X, Z: np.exp(-8 * sq(X, Z)) * (sq(X, Z) < 4), {"dim": 2}),  # cut off at 1e-14
+        (lambda X, Z: (1 - (r := np.minimum(dist(X, Z), 1))) ** 6 * (11.67 * r**2 + 6 * r + 1), {"dim": 3}),  # 35/3
+        (lambda X, Z: np.where((r := dist(X, Z)) < 1, 0.66666666 - r + 0.33333333 * r**3, 0), {"dim": 3}),
     ],
 )
 def test_right_code_is_not_refuted_by_argument(kernel, where):

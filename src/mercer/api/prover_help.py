@@ -1,5 +1,6 @@
 """The prover's answers about a formula, or the one behind some code, as results of a search."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from mercer.formulas.formula import Formula
 from mercer.runtime.budget import GRACE
 from mercer.runtime.time_limit import TimedOut, time_limit
 from mercer.validity import asking
+from mercer.validity.answers import Proved
 from mercer.views.finding_model import Described
 
 
@@ -61,16 +63,23 @@ def as_refuted(question: Question, problems: Sequence[Problem], searched: Result
 
 
 def lowest_refutation(question: Question, problems: Sequence[Problem], seconds: float) -> Answer | None:
-    """In one of these problems' dimensions. Code with a guard or a rounded constant is not refuted by argument."""
+    """In one of these problems' dimensions."""
     with suppress(InputError, TimedOut), quiet_numerics(), time_limit(seconds + GRACE):
         proved = asking.by_argument(_request(question, problems), seconds)
-        if (
-            proved is not None
-            and not proved.inexact
-            and any(each.domain.dim == proved.invalid_dims[0][0] for each in problems)
-        ):
+        if proved is None or (proved.is_code and not _is_as_meant(proved)):
+            return None
+        if any(each.domain.dim == proved.invalid_dims[0][0] for each in problems):
             return Answer(**vars(proved))
     return None
+
+
+def _is_as_meant(code: Proved) -> bool:
+    """An argument about the spectrum's tail can hang on a guard, or on the last digit of 3.1415926 or of 11.67.
+
+    A short constant that is rounded leaves a kink that floats show too, but a flaw at distance 0 that they do not.
+    """
+    has_long_constant = re.search(r"[1-9](\.?\d){4}", code.formula)
+    return not (code.inexact or has_long_constant) and any(step.rule == "kink" for step in code.steps)
 
 
 def as_argued(argument: Answer, problems: Sequence[Problem], searched: Described) -> Described:
