@@ -58,3 +58,13 @@ def test_the_tent_in_jax_fails_like_its_numpy_twin():
         return jnp.maximum(0, 1 - jnp.sqrt(((X[:, None] - Z[None]) ** 2).sum(-1)))
 
     assert check_kernel(tent, checks=["semidefinite"])["semidefinite"].status == "failed"
+
+
+@pytest.mark.parametrize("can_be_traced", [True, False])
+def test_compiling_a_jax_function_whole_hides_no_fault(can_be_traced):
+    def kernel(X, Z):
+        K = jnp.matmul(X, Z.T if can_be_traced else np.array(Z).T)
+        return K + X[:, :1] * (len(X) == 7)
+
+    report = check_kernel(kernel, checks=["repeatable", "symmetric"], examples=1)
+    assert [failure.check for failure in report.failures] == ["symmetric"]

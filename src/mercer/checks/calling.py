@@ -43,6 +43,7 @@ class Caller:
         self.last_sets: tuple[Array, ...] = ()  # to name the call that hung
         self.last_result: object = None  # as the code returned it
         self.known: dict[object, Array] | None = None  # answers so far, while the kernel is known to repeat them
+        self.quickest = kernel.matrix  # which stands in for the kernel while `known` is kept
         self._patience, self._patience_per_pair = patience, 0.0  # seconds
         self._kept: list[object] = []
         self._dim = space.dim
@@ -52,9 +53,9 @@ class Caller:
         if self.known is None:
             return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
         if len(X) * len(Z) > _REMEMBERED_PAIRS:
-            return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z, self.layout_for(X, Z))
+            return self.matrix_of(self.quickest, "k(X, Z)", X, Z, self.layout_for(X, Z))
         if (key := (X.dtype, X.tobytes(), Z.tobytes())) not in self.known:
-            self.known[key] = self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
+            self.known[key] = self.matrix_of(self.quickest, "k(X, Z)", X, Z)
         return self.known[key]
 
     def layout_for(self, X: Array, Z: Array) -> Copy:

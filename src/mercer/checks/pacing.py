@@ -31,6 +31,7 @@ class Paced(FixedShapes):
 
     def __init__(self, subject: Subject, share: float = 1.0) -> None:
         super().__init__(subject.kernel.matrix)
+        self.compiles = subject.compiles or None
         self._subject, self._share = subject, share
         self._pairs, self._calls, self._overrun, self._seconds = 0, 0, 0.0, 0.0
         self._stopped = self._hung = False

@@ -12,10 +12,11 @@ import numpy as np
 
 from mercer.checks.calling import Caller, Copy, by_columns, by_rows
 from mercer.checks.faults import Fault
-from mercer.checks.points import EPS, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.checks.points import EPS, EPS_SINGLE, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise
+from mercer.checks.whole_compiling import compiled_whole, is_from_jax
 from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.domains import Array
@@ -23,6 +24,7 @@ from mercer.errors import InputError
 from mercer.runtime.time_limit import Limit
 
 _BRIEF_EXAMPLES = 3
+_ALIKE = 16 * EPS_SINGLE  # of the kernel's size: compiled whole, it may round in another order
 _SLOW = 1e-6  # seconds for one entry: vectorised code stays well under this, and a Python loop well over
 _ROUTINE = 0.004  # seconds for a routine call
 _TIMED_ROWS, _QUICKER = 64, 1.2  # a layout is worth using if it is this many times as quick on this many rows
@@ -45,6 +47,7 @@ class Subject(Caller):
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
         self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
         self.remarks: dict[str, str] = {}  # what a check that passes wants the user to know
+        self.compiles = False  # again for each shape
         self.adds_noise = self._adds_noise()
         if self.adds_noise:
             self.kernel = self._with(parameters)
@@ -61,6 +64,18 @@ class Subject(Caller):
 
     def _with(self, parameters: Mapping[str, Any]) -> Kernel:
         return kernel_on(self.space, self.original, self.settings, parameters, self.limit, self.kernel, self.adds_noise)
+
+    def allow_short_cuts(self) -> None:
+        """Once the kernel is known to repeat its answers. The first fault ends them, and is judged without them."""
+        self.known, self.quickest = {}, self.kernel.matrix
+        self.compiles = is_from_jax(self.last_result) and not self.space.has_items
+        # Compiled whole, it takes any points as float32, which would hide what another dtype costs.
+        if self.compiles and not (self.settings.dtypes or self.space.discrete):
+            X, Z = self._ordinary_sets()
+            with suppress(Fault):
+                K = self.matrix_of(compiled := compiled_whole(self.kernel.matrix), "k(X, Z)", X, Z)
+                if K.shape == self.ordinary.shape and np.abs(K - self.ordinary).max() <= _ALIKE * self.typical:
+                    self.quickest = compiled
 
     def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
         """k(X, Z) with other parameters."""
@@ -80,13 +95,17 @@ class Subject(Caller):
             : _BRIEF_EXAMPLES if self.brief else None
         ]
 
-    def _ordinary(self, share: float = 0.0) -> Array:
-        """Entries for points in general position, some of them close together. `share` moves the first set a little."""
+    def _ordinary_sets(self, share: float = 0.0) -> tuple[Array, Array]:
+        """Points in general position, some of them close together. `share` moves the first set a little."""
         X = spread(self.space, 12)
-        Z = np.vstack([X, ladder(self.space, X[0], 1e-9, 7.3)])
-        inputs = {"X": toward(self.space, X, X[::-1], share), "Z": Z}
+        return toward(self.space, X, X[::-1], share), np.vstack([X, ladder(self.space, X[0], 1e-9, 7.3)])
+
+    def _ordinary(self, share: float = 0.0) -> Array:
+        X, Z = self._ordinary_sets(share)
         try:
-            K = self.call(self.kernel.matrix, "k(X, Z)", inputs, self.flat_shape(len(X), len(Z)), finite=False)
+            K = self.call(
+                self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z}, self.flat_shape(len(X), len(Z)), finite=False
+            )
         except Fault:
             return np.zeros(self.shape(1, 1))
         return self.in_blocks(np.nan_to_num(K, posinf=0, neginf=0))
@@ -159,7 +178,13 @@ class Subject(Caller):
         Code that broadcasts, as X[:, None] - Z does, then runs its inner loops along the points and not along their
         few coordinates, which is several times as quick.
         """
-        if self.kernel.style != "matrix function" or not 1 < self.space.dim <= _FEW_AXES or self.slow or self.brief:
+        if (
+            self.kernel.style != "matrix function"
+            or not 1 < self.space.dim <= _FEW_AXES
+            or self.slow
+            or self.brief
+            or self.compiles
+        ):
             return False
         if self._seconds(_TIMED_ROWS) < _QUICKER * self._seconds(_TIMED_ROWS, by_columns):
             return False
