@@ -244,6 +244,6 @@ def asymmetry_fault(probe: Probe, candidate: Candidate) -> KernelFault:
     return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
 
 
-def _gravity(false_alarm: Confirmation) -> tuple[bool, float]:
-    """Which false alarm to report: one that shows the code to be too coarse, and then the strongest."""
-    return false_alarm.imprecise, false_alarm.candidate.strength
+def _gravity(false_alarm: Confirmation) -> tuple[bool, bool, float]:
+    """Which false alarm to report: one that shows the code to be too coarse, then a guard, and then the strongest."""
+    return false_alarm.imprecise, bool(false_alarm.guard), false_alarm.candidate.strength
