@@ -89,9 +89,7 @@ LOOKALIKES = [
     faint("distance", dist, 1e-5),
     faint("negative_brownian", lambda X, Z: -np.minimum(X[:, :1] + 3, Z[:, 0] + 3), 1e-5),
     invalid("offset", lambda X, Z: X @ Z.T - 1e-6, 2, -3, 3, "negative at the origin"),
-    invalid(
-        "shifted_distance", lambda X, Z: np.exp(-((dist(X, Z) - 0.002) ** 2)), 2, -3, 3, "rises at first"
-    ),
+    invalid("shifted_distance", lambda X, Z: np.exp(-((dist(X, Z) - 0.002) ** 2)), 2, -3, 3, "rises at first"),
     invalid(
         "guard_and_cubic", lambda X, Z: cosine(X, Z) + 0.003 * np.exp(-((dist(X, Z) / 0.01) ** 3)), 2, -3, 3, "both"
     ),

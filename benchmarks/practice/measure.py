@@ -1,11 +1,12 @@
 """Count the valid kernels that `find` or `check` accuses.
 
-python -m benchmarks.practice.measure [--only WORD ...] [--with find|check] [--work SECONDS] [--seed N]
+python -m benchmarks.practice.measure [--only WORD ...] [--with find|check] [--work SECONDS] [--seed N] [--libraries]
 """
 
 import argparse
 
 from benchmarks.practice.corpus import CORPUS
+from benchmarks.practice.in_numpy import IN_NUMPY
 from benchmarks.zoo.model import Case
 from mercer import check_kernel, find_counterexample
 
@@ -29,8 +30,15 @@ def main() -> None:
     parser.add_argument("--with", dest="tool", choices=["find", "check"], default="find")
     parser.add_argument("--work", type=float, default=1)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--libraries", action="store_true", help="also the kernels in PyTorch and JAX")
     args = parser.parse_args()
-    cases, accused = [case for case in CORPUS if any(word in case.name for word in args.only)], 0
+    corpus = CORPUS + IN_NUMPY
+    if args.libraries:
+        from benchmarks.practice.in_jax import IN_JAX
+        from benchmarks.practice.in_torch import IN_TORCH
+
+        corpus += IN_TORCH + IN_JAX
+    cases, accused = [case for case in corpus if any(word in case.name for word in args.only)], 0
     for case in cases:
         if accusation := by_find(case, args.work, args.seed) if args.tool == "find" else by_check(case, args.seed):
             accused += 1

@@ -10,6 +10,7 @@ from benchmarks.practice import guarded
 from benchmarks.practice.cancelling import CANCELLING, detrending, windowed_bumps
 from benchmarks.practice.corpus import CORPUS
 from benchmarks.practice.guarded import GUARDED, opaque, rbf
+from benchmarks.practice.in_numpy import IN_NUMPY
 from benchmarks.practice.later import LATER
 from benchmarks.practice.lookalikes import LOOKALIKES
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
@@ -20,14 +21,14 @@ from mercer.counterexamples.probe import Probe
 from mercer.counterexamples.result import Outcome
 from mercer.domains import Box
 
-BY_NAME = {case.name: case for case in CORPUS}
+BY_NAME = {case.name: case for case in CORPUS + IN_NUMPY}
 
 
 def search(case, work):
     return find_counterexample(case.kernel, case.dim, case.low, case.high, shrink=False, work=work)
 
 
-@pytest.mark.parametrize("case", GUARDED + CANCELLING + LATER, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", GUARDED + CANCELLING + LATER + IN_NUMPY, ids=lambda case: case.name)
 def test_right_code_is_not_accused(case):
     assert not search(case, work=0.04).faulty
 
@@ -64,7 +65,7 @@ def test_a_guard_is_known_with_several_outputs(name):
 @pytest.mark.parametrize("name", ["cosine_by_where", "cosine_plus_opaque", "laplace_clipped"])
 def test_a_guard_is_known_in_a_variogram(name):
     case = BY_NAME[name]
-    result = find_counterexample(lambda X, Z: 1 - case.kernel(X, Z), 2, kind="variogram", work=0.1)
+    result = find_counterexample(lambda X, Z: 1 - case.kernel(X, Z), 2, kind="variogram", work=0.1, seed=3)
     assert (result.outcome, bool(result.guard)) == (Outcome.NOISE, True)
 
 
@@ -187,6 +188,22 @@ def test_only_the_rows_of_a_table_exist(finder):
         assert find_counterexample(kernel, data=IDS[:, None], shrink=False, work=0.1).found == is_invalid
 
 
+@pytest.mark.parametrize("tasks", [3, 10, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_steps_of_a_table_on_a_box_are_no_noise(tasks, seed):
+    table = np.exp(-(np.abs(IDS[:tasks, None] - IDS[:tasks]) ** 3) / 20)
+
+    def kernel(X, Z):
+        return lookup(table, FINDERS["truncated"])(X, Z) * rbf(X[:, 1:], Z[:, 1:])
+
+    assert find_counterexample(kernel, 2, 0, tasks - 0.5, seed=seed, shrink=False, work=0.3).found
+
+
+def test_a_linear_term_beside_a_guard_is_not_taken_for_rounding():
+    result = find_counterexample(lambda X, Z: (X @ Z.T > 1e-8) + 0.3 * X @ Z.T, 1, 0, 1, work=0.3)
+    assert (result.faulty, bool(result.guard)) == (False, True)
+
+
 def test_a_key_may_sit_beside_real_coordinates():
     rng = np.random.default_rng(0)
     data = np.column_stack([rng.integers(3, size=90), 1e4 + rng.uniform(0, 1, 90)])
@@ -216,6 +233,7 @@ def test_noisy_code_on_data_is_still_noise(whole):
         (lambda X, Z: np.round(np.exp(-sq(X, Z)), 2), True),
         (lambda X, Z: 50 * np.round(np.exp(-sq(X, Z)), 3), True),
         (in_type(rbf, np.float16), True),
+        (lambda X, Z: np.exp(-np.round(sq(X, Z), 1)), True),
         (lambda X, Z: np.round(np.exp(-sq(X, Z)), 6), False),
         (in_type(lambda X, Z: np.exp(-np.sqrt(expanded_sq(X, Z)))), False),
         (in_type(lambda X, Z: np.pi - np.arccos(np.clip(X @ Z.T / (lengths(X, Z) + 1e-8), -1, 1))), False),

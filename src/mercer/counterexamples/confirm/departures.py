@@ -17,7 +17,7 @@ _MOST_TRIED = 3  # spikes
 _ZOOM = 8
 _SPIKE = 20  # times the median difference after zooming in, where a smooth curve or noise has no spike
 _FITTED = 8  # points on either side of a switch
-_POWERS = 0.2, 4.5  # from a root of a root to a constant that is added to a product of squared norms
+_POWERS = 0.2, 8.5  # from a root of a root to a constant that is added to a product of fourth powers
 _STEADY = 3  # estimates of the power in a row...
 _SPREAD = 0.15  # ...which differ by less than this share
 
@@ -81,11 +81,11 @@ def _zoomed(function: Callable[[Array], Array], start: float, ratio: float, ends
     return Switch(middle, gap if abs(gap) > doubt else 0.0, kink, 2 * half_bend)
 
 
-def shortfall(rungs: Array, values: Array) -> Shortfall | None:
-    """From a law that is a power of t times a smooth function. The `rungs` rise by a fixed ratio."""
-    rungs, values = rungs[::2], values[::2]  # wider steps leave more of a shortfall, beside the noise
+def shortfall(rungs: Array, logs: Array) -> Shortfall | None:
+    """Of values with these logarithms, from a power of t times a smooth function. The `rungs` rise by a fixed ratio."""
+    rungs, logs = rungs[::2], logs[::2]  # wider steps leave more of a shortfall, beside the noise
     ratio, removed = rungs[1] / rungs[0], [0, *range(_ORDER)]
-    left = _without(np.log(values), ratio, removed)  # positive for a shortfall
+    left = _without(logs, ratio, removed)  # positive for a shortfall
     powers = np.where(left[1:] > 0, np.log(left[:-1] / left[1:]) / np.log(ratio), np.nan)
     runs = np.lib.stride_tricks.sliding_window_view(powers, _STEADY)
     is_likely = (runs.min(axis=1) > _POWERS[0]) & (runs.max(axis=1) < _POWERS[1])

@@ -12,7 +12,8 @@ from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
 from mercer.domains import Array, Sphere
 from mercer.domains.outputs import space_of
 
-RUNGS_TO_DOUBLE = 4
+RUNGS_TO_DOUBLE, _FINE_RUNGS_TO_DOUBLE = 4, 80
+_FAR = 2e-3  # of a line
 _FEW = 12  # rungs
 _NEAREST = 1e-12  # of x's own size, where a step still has a few digits
 _SMALLEST_POINT = 1e-8  # a smaller x counts as this, or the rungs would be too many
@@ -35,7 +36,12 @@ class Line:
     def rungs(self) -> Array:
         size = float(np.abs(self.start * self.around.free).max()) or self.length
         nearest = _NEAREST * min(max(size, _SMALLEST_POINT), self.length)
-        return rungs_between(max(nearest, self.entry * self.length), self.length)
+        return _rungs_between(max(nearest, self.entry * self.length), self.length)
+
+    @cached_property
+    def fine_rungs(self) -> Array:
+        """For the far part, where values may fall like exp(−t²)."""
+        return _rungs_between(_FAR * self.length, self.length, _FINE_RUNGS_TO_DOUBLE)
 
     def points(self, distances: Array) -> Array:
         return self.around.toward(self.start, self.end, distances / self.length)
@@ -68,6 +74,12 @@ class Line:
         yield Switch(float(self.rungs[0]), float(values[0]) - self.own)
         yield from switches(function, self.rungs, values)
 
+    def dip_within(self, distance: float) -> float:
+        """How far k(x, x) lies below a parabola through k(y, y) at t, 2t and 4t, at most, for t up to this."""
+        near = self.rungs[self.rungs < min(distance, self.length / 4)]
+        first, second, third = (np.interp(times * near, self.rungs, self.diagonal) for times in (1, 2, 4))
+        return float(np.nanmax((8 * first - 6 * second + third) / 3 - self.own, initial=0))
+
     @cached_property
     def drop(self) -> Array:
         """(k(x, x) + k(y, y)) / 2 − k(x, y). For a kernel it is half the squared distance between features."""
@@ -87,15 +99,28 @@ class Line:
         return half * math.sqrt(max(1.0, abs(self.own) / max(float(change.max()), TINY)))
 
 
-def rungs_between(low: float, high: float, to_double: int = RUNGS_TO_DOUBLE, fewest: int = 24) -> Array:
-    return np.geomspace(low, high, max(fewest, round(to_double * float(np.log2(high / low)))))
+def _rungs_between(low: float, high: float, to_double: int = RUNGS_TO_DOUBLE) -> Array:
+    return np.geomspace(low, high, max(2 * _FEW, round(to_double * float(np.log2(high / low)))))
 
 
 def lines_from(around: Surroundings, points: Array) -> list[Line]:
-    """One from each point and two from the first, in different directions, since a guard may ignore one."""
-    ends = [around.far_from(points[0]), *around.samples[::-1]]
-    lines = (Line(around, x, around.moved(x, end)) for x, end in zip([points[0], *points], ends, strict=False))
+    """One from each point and two from the first. A guard on an angle does not show along a radius."""
+    steps = around.samples - points[0]
+    radial = np.abs(steps @ points[0]) / (np.linalg.norm(steps, axis=1) + TINY) + np.where(steps.any(axis=1), 0, np.inf)
+    across = around.samples[radial.argmin()]
+    ends = [around.far_from(points[0]), across, *around.samples[::-1]]
+    pairs = list(zip([points[0], *points], ends, strict=False))
+    if len(points) > 1 and np.ptp(diagonal := around.diagonal(points)) > 0:  # others may lead where k(x, x) stays low
+        pairs.append((points[diagonal.argmin()], points[diagonal.argmax()]))
+    lines = (Line(around, x, around.moved(x, end)) for x, end in pairs)
     return [line for line in lines if line.length > 0]
+
+
+def lines_across(around: Surroundings) -> list[Line]:
+    """The longest, both ways and along one axis, since another factor may vanish where a line meets a guard."""
+    start, end = around.diameter
+    on_axis = np.where(np.abs(end - start) == np.abs(end - start).max(), end, start)
+    return [Line(around, *ends) for ends in ((start, end), (end, start), (start, on_axis)) if (start != end).any()]
 
 
 def ray_through(around: Surroundings, point: Array) -> Line | None:

@@ -28,6 +28,7 @@ _CURVED = 1e-2  # roughness above this share of the values is the kernel's own s
 _SAMPLED = 10  # points followed along the path
 _MANY = 100  # points, for which one more matrix is all that a measurement may cost
 _FEW_FLOATS = 64  # along an axis: too few for a path to draw the rounding afresh at each step
+_SINGLE = float(np.finfo(np.float32).eps)
 _FEWEST_LEVELS = 7  # that make an even scale
 _ON_SCALE = 1e-3  # of a step
 _SMOOTHED = 20  # a step that has shrunk by this factor on zooming in was a slope
@@ -77,8 +78,10 @@ def ordinary_noise(around: Surroundings, enough: float) -> float:
         first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), 1)
         columns = around.toward(anchor[0], outwards[first], np.linspace(0.6, 1.4, _SAMPLED))
         path = partial(_slide, around, anchor, columns, around.samples[-1])
-        line = around.toward(anchor[0], outwards[min(first + 3, len(outwards) - 1)], np.linspace(0, 1, _MANY))
-        rounding = _half_step(around.probe(anchor, line))  # steps that are too wide for any path
+        uneven = np.linspace(0, 1, _MANY) ** 1.1  # or a linear kernel's values would lie on an even scale too
+        line = around.toward(anchor[0], outwards[min(first + 3, len(outwards) - 1)], uneven)
+        along = around.probe(anchor, line)[0]
+        rounding = max(_half_step(along), _half_riser(along))  # steps that are too wide for any path
         return _noise_along(around.probe, path, around.ordinary_size, rounding, enough / 2)
     return 0.0
 
@@ -202,6 +205,13 @@ def _half_step(values: Array) -> float:
     return float(steps.min() / 2) if np.abs(multiples - np.rint(multiples)).max() < _ON_SCALE else 0.0
 
 
+def _half_riser(values: Array) -> float:
+    """Half the usual step of a staircase, even or not, as when a distance is rounded."""
+    steps = np.abs(np.diff(values))
+    risers = steps[1:][(steps[:-1] == 0) & (steps[1:] > 0)]
+    return float(np.median(risers) / 2) if len(risers) >= _FEWEST_LEVELS else 0.0
+
+
 def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
     """Tell rounding from a fast wave: zoom in on the entry's sharpest step, and see whether it stays a step."""
     times = span * _STEPS
@@ -214,4 +224,19 @@ def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, value
         times = np.linspace(times[at], times[at + 1], 9)
         rows, columns = path(times)
         values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]], finite=False))
-    return True
+    return not _is_edge_of_a_cell(probe, path, entry, span, times[[0, -1]], rough)
+
+
+def _is_edge_of_a_cell(
+    probe: Probe, path: _Path, entry: tuple[int, int], span: float, times: Array, rough: float
+) -> bool:
+    """A step in a point's values with all others, as at `int(x)`, is exact. Sorting points into cells keeps validity.
+
+    The cells of float32 bring its arithmetic with them, so this holds only on a path whose steps are far wider.
+    """
+    (rows, columns), (starts, partners) = path(times), path(times[0] + span * _STEPS[1:3] / 3)
+    if np.abs(starts[1] - starts[0]).max() < _FEW_FLOATS * _SINGLE * np.abs(starts).max():
+        return False
+    moving = np.vstack([rows[:, entry[0]], columns[:, entry[1]]])  # each just before and just after the step
+    gram = probe(moving, np.vstack([partners[0, entry[1]], starts[0, entry[0]]]), finite=False)
+    return bool(np.abs(gram[::2] - gram[1::2]).max() > rough / _SMOOTHED)

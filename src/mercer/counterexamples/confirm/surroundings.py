@@ -16,7 +16,6 @@ TINY = 1e-300  # in place of 0 in a denominator
 CALLS = 200  # that measuring may take; a kernel whose every call is too dear for that gets a few large ones
 _SAMPLES = 8
 _BLOCK = 12  # points in one call, of which only the diagonal is wanted
-_STATIONARY = 1e-3  # of the values
 _TRIED_ROWS = 6  # of a candidate, to learn which columns of the data can vary
 _MOST_COLUMNS = 32  # that are tried one by one
 _NUDGE = 0.2  # of the way to the nearest other row, so that no lookup by rounding or by distance changes its answer
@@ -96,7 +95,7 @@ class Surroundings:
         points = np.vstack([self.moved(self._points[0], self._points), self.samples])
         end = start = points[0]
         for _ in range(2):
-            start, end = end, points[np.abs(points - end).max(axis=1).argmax()]
+            start, end = end, points[np.linalg.norm(points - end, axis=1).argmax()]
         return start, end
 
     @cached_property
@@ -108,18 +107,6 @@ class Surroundings:
     def lift(self) -> float:
         """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
         return self.ordinary_size * (self.probe.kind == "variogram")
-
-    def has_special_points(self, near: Array) -> bool:
-        """Not if shifting a set leaves the kernel as it was. On a half-line even the cosine is like that."""
-        box, free = self.domain.hull, self.free
-        if free.sum() == 1 and (box.low * box.high)[free] >= 0:
-            return True
-        shares = np.geomspace(self.unit / box.widths[free].max() / 10, 1 / 2, len(self.samples))
-        cluster = near + shares[:, None] * (self.samples - near)
-        here, there = (
-            self.probe(self.moved(near, cluster + share * (self.far_from(near) - near))) for share in (0, 0.5)
-        )
-        return bool(np.abs(here - there).max() > _STATIONARY * np.abs(here).max())
 
     @cached_property
     def ordinary(self) -> Array:

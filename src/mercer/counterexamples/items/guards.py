@@ -8,17 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.confirm.guards import (
-    CEILING,
-    DIVISOR,
-    FLOOR,
-    NARROW,
-    SAFETY,
-    Guard,
-    guard_at,
-    is_slight,
-    suspects,
-)
+from mercer.counterexamples.confirm.guards import guard_at, is_slight, suspects
+from mercer.counterexamples.confirm.negligible import CEILING, DIVISOR, FLOOR, NARROW, SAFETY, Guard
 from mercer.counterexamples.confirm.surroundings import Surroundings
 from mercer.counterexamples.items.pairs import PAIR_WORK, ItemProbe, PairTable
 from mercer.counterexamples.probe import Probe
@@ -43,7 +34,7 @@ def guard_among_items(probe: ItemProbe, candidate: Candidate) -> Guard | None:
     for at in suspects(candidate, sizes):
         if 0 < len(floats[at]) <= MAX_DIM and sizes[at] < MAX_COORDINATE / 2:
             around = _Variants(probe, items[at], float(candidate.gram[at, at]), is_signed=is_signed)
-            if found := guard_at(around, floats[at][None], candidate, with_tails=False):
+            if found := guard_at(around, floats[at][None], candidate, finely=False):
                 return found
     return None
 
