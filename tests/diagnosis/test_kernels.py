@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, ExpSineSquared, WhiteKernel
-from typer.testing import CliRunner
 
 from benchmarks.practice.guarded import cosine_plus
 from benchmarks.zoo.model import expanded_sq, in_type, sq

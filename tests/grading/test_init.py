@@ -6,7 +6,7 @@ import runpy
 import shutil
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from mercer.api.verifying import verify
 from mercer.cli.main import app

@@ -5,7 +5,7 @@ import shutil
 import types
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from mercer.api.verifying import verify
 from mercer.cli.main import app

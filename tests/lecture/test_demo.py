@@ -1,7 +1,7 @@
 """The figures of the lecture."""
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from mercer import demonstrations
 from mercer.cli.main import app

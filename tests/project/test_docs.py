@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer.main
 
 import mercer
 from mercer import kernels
@@ -99,7 +98,7 @@ def test_the_claims_page_names_every_property():
 
 def test_the_reference_page_names_every_command_option_and_function():
     text = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    commands = typer.main.get_command(app).commands
+    commands = app.commands
     options = {parameter.opts[0] for command in commands.values() for parameter in command.params}
     names = [*(f"mercer {name}" for name in commands), *(option for option in options if option.startswith("--"))]
     assert [name for name in (*names, *mercer.__all__, *kernels.__all__) if name not in text] == []

@@ -3,9 +3,8 @@
 import io
 import re
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from mercer import InputError, __version__
 from mercer.cli.commands.check import check
@@ -18,31 +17,15 @@ from mercer.cli.commands.init import init
 from mercer.cli.commands.prove import prove
 from mercer.cli.commands.recheck import recheck
 from mercer.cli.commands.verify import verify
-from mercer.cli.plain_words import arguments_in
 
-app = typer.Typer(
-    help="Verify kernel methods: property tests, proved counterexamples and fair grading.",
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich's help takes longer to import than NumPy
+
+@click.group(
+    commands=[verify, prove, find, recheck, check, diagnose, grade, init, gradescope, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
 )
-for command in (verify, prove, find, recheck, check, diagnose, grade, init, gradescope, demo):
-    app.command()(command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"mercer {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _common_options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    """Typer needs a function to hang the options on."""
+@click.version_option(__version__, message="mercer %(version)s")
+def app() -> None:
+    """Verify kernel methods: property tests, proved counterexamples and fair grading."""
 
 
 def _keeping_formulas(words: list[str]) -> list[str]:
@@ -52,21 +35,17 @@ def _keeping_formulas(words: list[str]) -> list[str]:
     return [f" {word}" if re.match(r"-(?!-|[hp]$|p\w+=)", word) else word for word in words]
 
 
-def _run(words: list[str]) -> None:
-    if words[:1] == ["check"] and (arguments := arguments_in(words[1:], check)):
-        ready = typer.Typer(add_completion=False, pretty_exceptions_enable=False)  # it still handles exits and Ctrl-C
-        ready.command(add_help_option=False)(lambda: check(**arguments))
-        ready([], prog_name="mercer")
-    else:
-        app(words, prog_name="mercer")
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe has no σ or λ by default
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _run(_keeping_formulas(sys.argv[1:]))
+        sys.exit(app(_keeping_formulas(sys.argv[1:]), prog_name="mercer", standalone_mode=False) or 0)
+    except click.Abort:
+        sys.exit(130)  # as a shell reports Ctrl-C; Click's own 1 would be a verdict
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
     except Exception as error:
         from mercer.views.terminal import plain
 

@@ -1,53 +1,54 @@
 """Command-line options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-Target = Annotated[
-    str,
-    typer.Argument(
-        metavar="TARGET", help='The kernel: file.py:name, module:name or a formula such as "max(0, 1 - r)".'
-    ),
-]
-Dim = Annotated[int | None, typer.Option("--dim", metavar="D", help="The number of coordinates of a point.")]
-Low = Annotated[
-    str, typer.Option("--low", metavar="L", help="The box's lower bound: a number, or one for each axis, as 0,-5.")
-]
-High = Annotated[str, typer.Option("--high", metavar="H", help="The box's upper bound, given like --low.")]
-OpenEnds = Annotated[
-    Literal["low", "high", "both"] | None,
-    typer.Option("--open", help="Leave these ends out of the box: --low 0 --open low means x > 0."),
-]
-Radius = Annotated[float | None, typer.Option("--sphere", metavar="RADIUS", help="Use a sphere, not a box.")]
-Data = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="Use the rows of a table or .npy file.")]
-Columns = Annotated[
-    str, typer.Option("--columns", metavar="A,B", help="The columns of --data to use: names, or positions from 1.")
-]
-Items = Annotated[
-    str | None,
-    typer.Option("--items", metavar="FILE.py:NAME", help="Use a list of any objects, or a Hypothesis strategy."),
-]
-Outputs = Annotated[
-    int | None, typer.Option("--outputs", metavar="P", help="The kernel gives a P × P block for each pair of points.")
-]
-Variogram = Annotated[bool, typer.Option("--variogram", help="It is a variogram or a squared distance, not a kernel.")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same seed tries the same inputs.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Style = Annotated[
-    Literal["auto", "matrix", "pairwise"],
-    typer.Option("--style", help="How a function is called: k(X, Z) on sets of rows, or k(x, z) on single points."),
-]
-Parameters = Annotated[
-    list[str] | None,
-    typer.Option("--param", "-p", metavar="NAME=VALUE", help="A parameter of the kernel. May be repeated."),
-]
+_LOW, _HIGH = "-3", "3"
+PATH = click.Path(path_type=Path, readable=False)  # whatever opens it names the cause of a failure
+AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+DIM = click.option("--dim", type=int, metavar="D", help="The number of coordinates of a point.")
+SPHERE = click.option("--sphere", type=float, metavar="RADIUS", help="Use a sphere, not a box.")
+VARIOGRAM = click.option("--variogram", is_flag=True, help="It is a variogram or a squared distance, not a kernel.")
+PARAMETERS = click.option(
+    "--param",
+    "-p",
+    "parameters",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A parameter of the kernel. May be repeated.",
+)
+STYLE = click.option(
+    "--style",
+    type=click.Choice(["auto", "matrix", "pairwise"]),
+    default="auto",
+    help="How a function is called: k(X, Z) on sets of rows, or k(x, z) on single points.",
+)
+LOW = click.option(
+    "--low", default=_LOW, metavar="L", help="The box's lower bound: a number, or one for each axis, as 0,-5."
+)
+HIGH = click.option("--high", default=_HIGH, metavar="H", help="The box's upper bound, given like --low.")
+OPEN_ENDS = click.option(
+    "--open",
+    "open_ends",
+    type=click.Choice(["low", "high", "both"]),
+    help="Leave these ends out of the box: --low 0 --open low means x > 0.",
+)
+DATA = click.option("--data", type=PATH, metavar="FILE", help="Use the rows of a table or .npy file.")
+COLUMNS = click.option("--columns", metavar="A,B", help="The columns of --data to use: names, or positions from 1.")
+ITEMS = click.option("--items", metavar="FILE.py:NAME", help="Use a list of any objects, or a Hypothesis strategy.")
+OUTPUTS = click.option(
+    "--outputs", type=int, metavar="P", help="The kernel gives a P × P block for each pair of points."
+)
+SEED = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The same seed tries the same inputs."
+)
 
 
-def parse_columns(text: str) -> list[str]:
+def parse_columns(text: str | None) -> list[str]:
     """The value of --columns."""
-    return [name.strip() for name in text.split(",") if name.strip()]
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
 
 
 def parse_bound(text: str, option: str) -> float | list[float]:
@@ -59,3 +60,11 @@ def parse_bound(text: str, option: str) -> float | list[float]:
     except ValueError:
         raise InputError(f"{option} takes a number, or numbers separated by commas, not {text!r}") from None
     return values if len(values) > 1 else values[0]
+
+
+def box_bounds(low: str, high: str) -> dict[str, Any]:
+    """The values of LOW and HIGH, where a default counts as not given."""
+    return {
+        "low": None if low.strip() == _LOW else parse_bound(low, "--low"),
+        "high": None if high == _HIGH else parse_bound(high, "--high"),
+    }

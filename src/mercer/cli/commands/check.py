@@ -6,75 +6,91 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Literal
 
-import typer
+import click
 
 from mercer.cli import options
 from mercer.runtime.tuning import ask_for_one_thread
 
-_LOW, _HIGH = "-3", "3"
 _CODE = "FILE.py:NAME"
-Reference = Annotated[str | None, typer.Option(metavar="TARGET", help="A kernel that this one must equal.")]
-Features = Annotated[str | None, typer.Option(metavar=_CODE, help="A feature map whose inner products it must equal.")]
-Gradient = Annotated[str | None, typer.Option(metavar=_CODE, help="Its gradient in the parameters, as (n, m, P).")]
-InLogarithm = Annotated[
-    list[str] | None,
-    typer.Option("--log-parameter", metavar="NAME", help="--gradient is in this one's logarithm. May be repeated."),
-]
-InputGradient = Annotated[str | None, typer.Option(metavar=_CODE, help="Its gradient in x, as (n, m, dim).")]
-Derivatives = Annotated[
-    bool | None, typer.Option("--derivatives/--no-derivatives", help="Whether the outputs are f and its gradient.")
-]
-Stationary = Annotated[bool, typer.Option("--stationary", help="Require that it depends on x - z alone.")]
-Tolerance = Annotated[
-    float | None, typer.Option(metavar="T", help="Relative difference allowed from --reference and --features.")
-]
-Dtypes = Annotated[
-    list[str] | None, typer.Option("--dtype", metavar="NAME", help="An input type that must work. May be repeated.")
-]
-Only = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Run only this check. May be repeated.")]
-Examples = Annotated[int, typer.Option(metavar="N", help="Generated examples for each check.")]
-Budget = Annotated[float | None, typer.Option(metavar="SECONDS", help="Work for the counterexample search.")]
 
 
+@click.command()
+@click.argument("target")
+@options.DIM
+@options.LOW
+@options.HIGH
+@options.OPEN_ENDS
+@options.SPHERE
+@options.DATA
+@options.COLUMNS
+@options.ITEMS
+@options.OUTPUTS
+@click.option("--derivatives/--no-derivatives", default=None, help="Whether the outputs are f and its gradient.")
+@options.VARIOGRAM
+@options.PARAMETERS
+@options.STYLE
+@click.option("--reference", metavar="TARGET", help="A kernel that this one must equal.")
+@click.option("--features", metavar=_CODE, help="A feature map whose inner products it must equal.")
+@click.option("--gradient", metavar=_CODE, help="Its gradient in the parameters, as (n, m, P).")
+@click.option(
+    "--log-parameter",
+    "log_parameters",
+    multiple=True,
+    metavar="NAME",
+    help="--gradient is in this one's logarithm. May be repeated.",
+)
+@click.option("--input-gradient", metavar=_CODE, help="Its gradient in x, as (n, m, dim).")
+@click.option("--stationary", is_flag=True, help="Require that it depends on x - z alone.")
+@click.option(
+    "--tolerance", type=float, metavar="T", help="Relative difference allowed from --reference and --features."
+)
+@click.option("--dtype", "dtypes", multiple=True, metavar="NAME", help="An input type that must work. May be repeated.")
+@click.option("--only", multiple=True, metavar="CHECK", help="Run only this check. May be repeated.")
+@click.option("--examples", type=int, default=25, metavar="N", help="Generated examples for each check.")
+@click.option("--budget", type=float, metavar="SECONDS", help="Work for the counterexample search.")
+@options.SEED
+@options.AS_JSON
 def check(
-    target: options.Target,
-    dim: options.Dim = None,
-    low: options.Low = _LOW,
-    high: options.High = _HIGH,
-    open_ends: options.OpenEnds = None,
-    sphere: options.Radius = None,
-    data: options.Data = None,
-    columns: options.Columns = "",
-    items: options.Items = None,
-    outputs: options.Outputs = None,
-    derivatives: Derivatives = None,
-    variogram: options.Variogram = False,
-    parameters: options.Parameters = None,
-    style: options.Style = "auto",
-    reference: Reference = None,
-    features: Features = None,
-    gradient: Gradient = None,
-    log_parameters: InLogarithm = None,
-    input_gradient: InputGradient = None,
-    stationary: Stationary = False,
-    tolerance: Tolerance = None,
-    dtypes: Dtypes = None,
-    only: Only = None,
-    examples: Examples = 25,
-    budget: Budget = None,
-    seed: options.Seed = 0,
-    json: options.Json = False,
+    target: str,
+    dim: int | None,
+    low: str,
+    high: str,
+    open_ends: Literal["low", "high", "both"] | None,
+    sphere: float | None,
+    data: Path | None,
+    columns: str | None,
+    items: str | None,
+    outputs: int | None,
+    derivatives: bool | None,
+    variogram: bool,
+    parameters: tuple[str, ...],
+    style: Literal["auto", "matrix", "pairwise"],
+    reference: str | None,
+    features: str | None,
+    gradient: str | None,
+    log_parameters: tuple[str, ...],
+    input_gradient: str | None,
+    stationary: bool,
+    tolerance: float | None,
+    dtypes: tuple[str, ...],
+    only: tuple[str, ...],
+    examples: int,
+    budget: float | None,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """Run every check that applies to any kernel.
 
+    TARGET is file.py:name, module:name or a formula such as "max(0, 1 - r)".
     The dimension defaults to the kernel's own, or else to 2.
     The exit status is 0 if every check passed, 1 if one failed, and 3 if one was inconclusive.
     """
     from mercer.runtime.supervisor import supervised
 
-    with supervised(partial(_cut_short, json)):
+    with supervised(partial(_cut_short, as_json)):
         with _loading(plugins=items is not None):
             from mercer.api.checking import check_kernel
             from mercer.cli.targets import load_target, parse_parameters
@@ -88,8 +104,7 @@ def check(
         report = check_kernel(
             **{name: one.kernel for name, one in loaded.items()},  # type: ignore[arg-type]
             dim=dim,
-            low=None if low.strip() == _LOW else options.parse_bound(low, "--low"),
-            high=None if high == _HIGH else options.parse_bound(high, "--high"),
+            **options.box_bounds(low, high),
             open_ends=open_ends,
             sphere=sphere,
             data=data,
@@ -102,18 +117,18 @@ def check(
             log_parameters=log_parameters or False,
             stationary=stationary,
             tolerance=tolerance,
-            dtypes=dtypes,
-            checks=only,
+            dtypes=dtypes or None,
+            checks=only or None,
             examples=examples,
             budget=budget,
             seed=seed,
         )
     setup = "\n".join(dict.fromkeys(line for one in loaded.values() for line in one.setup.splitlines()))
-    if json:
+    if as_json:
         print(check_json.report(report, setup))
     else:
         check_text.show(check_text.report(report, setup))
-    raise typer.Exit(1 if report.failures else 0 if report.passed else 3)
+    sys.exit(1 if report.failures else 0 if report.passed else 3)
 
 
 @contextmanager

@@ -1,17 +1,21 @@
 """`mercer demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from mercer.cli import options
 
 EXPERIMENTS = ("feature_maps", "validity", "regression", "components")
 
 
-def demo(
-    plot: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save a PNG of each experiment here.")] = None,
-) -> None:
-    """Reproduce the lecture's experiments: feature maps, validity, kernel ridge and PCA."""
+@click.command()
+@click.option("--plot", type=options.PATH, metavar="DIR", help="Also save a PNG of each experiment here.")
+def demo(plot: Path | None) -> None:
+    """Reproduce the lecture's experiments.
+
+    They are on feature maps, validity, kernel ridge and PCA.
+    """
     from mercer import demonstrations
     from mercer.views import demo_tables
     from mercer.views.terminal import console, plain

@@ -1,41 +1,46 @@
 """`mercer diagnose`."""
 
 import json
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from mercer.cli import options
 from mercer.errors import InputError
 
 _MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
-Target = Annotated[
-    str,
-    typer.Argument(
-        metavar="TARGET",
-        help="A matrix, as a table or .npy file. With --data, a kernel: file.py:name, module:name or a formula.",
-    ),
-]
-Dtype = Annotated[
-    Literal["float32", "float64"] | None,
-    typer.Option("--dtype", help="Work in this type, not the file's own. A table's is float64."),
-]
 
 
+@click.command()
+@click.argument("target")
+@options.DATA
+@options.COLUMNS
+@click.option(
+    "--dtype",
+    type=click.Choice(["float32", "float64"]),
+    help="Work in this type, not the file's own. A table's is float64.",
+)
+@options.VARIOGRAM
+@options.OUTPUTS
+@options.PARAMETERS
+@options.STYLE
+@options.AS_JSON
 def diagnose(
-    target: Target,
-    data: options.Data = None,
-    columns: options.Columns = "",
-    dtype: Dtype = None,
-    variogram: options.Variogram = False,
-    outputs: options.Outputs = None,
-    parameters: options.Parameters = None,
-    style: options.Style = "auto",
-    as_json: options.Json = False,
+    target: str,
+    data: Path | None,
+    columns: str | None,
+    dtype: Literal["float32", "float64"] | None,
+    variogram: bool,
+    outputs: int | None,
+    parameters: tuple[str, ...],
+    style: Literal["auto", "matrix", "pairwise"],
+    as_json: bool,
 ) -> None:
-    """Say why a Cholesky factorisation fails, and what would cure it.
+    """Say why a Cholesky factorisation fails, and the cure.
 
+    TARGET is a matrix, as a table or .npy file. With --data it is a kernel: file.py:name, module:name or a formula.
     With --variogram, say whether squared distances are Euclidean.
     The exit status is 0 if Cholesky succeeds or the distances are Euclidean, and 1 if not.
     """
@@ -69,4 +74,4 @@ def diagnose(
             style=style,
         )
     print(json.dumps(found.as_dict()) if as_json else found)
-    raise typer.Exit(int(found.cause != "none"))
+    sys.exit(int(found.cause != "none"))

@@ -1,50 +1,66 @@
 """`mercer find`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Literal
 
-import typer
+import click
 
 from mercer.cli import options
 from mercer.cli.outputs import PICTURES, check_file_option
 from mercer.cli.searching import exit_status, supervised_search
 from mercer.writing import write_output
 
-_LOW, _HIGH = "-3", "3"
-Budget = Annotated[float, typer.Option("--budget", metavar="SECONDS", help="The time for the whole search.")]
-Shrink = Annotated[bool, typer.Option("--shrink/--no-shrink", help="Look for fewer points and rounder numbers.")]
-Save = Annotated[Path | None, typer.Option("--save", metavar="FILE.json", help="Save a certificate for recheck.")]
-Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")]
-Test = Annotated[
-    Path | None, typer.Option("--test", metavar="FILE.py", help="Write a regression test that fails on those points.")
-]
 
-
+@click.command()
+@click.argument("target")
+@options.DIM
+@options.LOW
+@options.HIGH
+@options.OPEN_ENDS
+@options.SPHERE
+@options.DATA
+@options.COLUMNS
+@options.ITEMS
+@options.OUTPUTS
+@options.VARIOGRAM
+@click.option("--budget", type=float, default=5.0, metavar="SECONDS", help="The time for the whole search.")
+@click.option("--shrink/--no-shrink", default=True, help="Look for fewer points and rounder numbers.")
+@options.PARAMETERS
+@options.STYLE
+@options.SEED
+@options.AS_JSON
+@click.option("--save", type=options.PATH, metavar="FILE.json", help="Save a certificate for recheck.")
+@click.option("--plot", type=options.PATH, metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")
+@click.option(
+    "--test", type=options.PATH, metavar="FILE.py", help="Write a regression test that fails on those points."
+)
 def find(
-    target: options.Target,
-    dim: options.Dim = None,
-    low: options.Low = _LOW,
-    high: options.High = _HIGH,
-    open_ends: options.OpenEnds = None,
-    sphere: options.Radius = None,
-    data: options.Data = None,
-    columns: options.Columns = "",
-    items: options.Items = None,
-    outputs: options.Outputs = None,
-    variogram: options.Variogram = False,
-    budget: Budget = 5.0,
-    shrink: Shrink = True,
-    parameters: options.Parameters = None,
-    style: options.Style = "auto",
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-    save: Save = None,
-    plot: Plot = None,
-    test: Test = None,
+    target: str,
+    dim: int | None,
+    low: str,
+    high: str,
+    open_ends: Literal["low", "high", "both"] | None,
+    sphere: float | None,
+    data: Path | None,
+    columns: str | None,
+    items: str | None,
+    outputs: int | None,
+    variogram: bool,
+    budget: float,
+    shrink: bool,
+    parameters: tuple[str, ...],
+    style: Literal["auto", "matrix", "pairwise"],
+    seed: int,
+    as_json: bool,
+    save: Path | None,
+    plot: Path | None,
+    test: Path | None,
 ) -> None:
     """Search for points that prove a kernel invalid.
 
+    TARGET is file.py:name, module:name or a formula such as "max(0, 1 - r)".
     With no --dim, dimensions 1 to 10 are tried, and the lowest that fails is reported.
     A formula uses the points x and z and their distance r, as in "tanh(dot(x, z) - 1)" or "max(0, 1 - r)".
     The exit status is 1 if the kernel is at fault, 0 if nothing was found, which proves nothing, and 3 if the search
@@ -65,11 +81,10 @@ def find(
             finding = find_counterexample(
                 loaded.kernel,
                 dim,
-                None if low.strip() == _LOW else options.parse_bound(low, "--low"),
-                None if high == _HIGH else options.parse_bound(high, "--high"),
-                budget,
-                seed,
-                shrink,
+                **options.box_bounds(low, high),
+                budget=budget,
+                seed=seed,
+                shrink=shrink,
                 open_ends=open_ends,
                 sphere=sphere,
                 data=data,
@@ -95,7 +110,7 @@ def find(
     finally:
         show_finding(finding, as_json=as_json, with_test=test is None)
     if not has_evidence and (save or plot):
-        typer.echo("There is no counterexample, so no certificate or plot was written.", err=True)
+        click.echo("There is no counterexample, so no certificate or plot was written.", err=True)
     if finding.faulty and test is not None and not has_test(finding):
-        typer.echo("No set of points shows this in floats, so no test was written; use --save.", err=True)
-    raise typer.Exit(exit_status(finding))
+        click.echo("No set of points shows this in floats, so no test was written; use --save.", err=True)
+    sys.exit(exit_status(finding))

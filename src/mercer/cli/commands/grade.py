@@ -5,31 +5,47 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from mercer.cli import options
 
 
+@click.command()
+@click.argument("path", type=options.PATH)
+@click.option(
+    "--out",
+    type=options.PATH,
+    required=True,
+    help="The folder for the grades and the feedback. Give it again to resume.",
+)
+@click.option("--assignment", type=options.PATH, help="An assignment file. Default: the whole lecture.")
+@click.option("--seed", type=click.IntRange(0), help="For the cases. Default: the assignment's.")
+@click.option("--gradebook", type=options.PATH, help="A sheet exported from Canvas or Moodle, to fill in.")
+@click.option("--column", help="The column of that sheet which takes the grade.")
+@click.option("--groups", type=options.PATH, help="Canvas's roster of a group set, for group work.")
+@click.option(
+    "--layout",
+    default="auto",
+    help="How PATH is laid out: auto, one (a single student's files), plain (a file or folder for each student), canvas, moodle, blackboard or gradescope.",
+)
+@click.option("--jobs", type=click.IntRange(1), help="Submissions at once. Default: one for each core.")
+@click.option("--trusted", is_flag=True, help="Go on even if this system cannot isolate it.")
 def grade(
-    path: Annotated[Path, typer.Argument(help="A script, a notebook, a folder, or a course system's zip.")],
-    out: Annotated[Path, typer.Option(help="The folder for the grades and the feedback. Give it again to resume.")],
-    assignment: Annotated[Path | None, typer.Option(help="An assignment file. Default: the whole lecture.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="For the cases. Default: the assignment's.")] = None,
-    gradebook: Annotated[Path | None, typer.Option(help="A sheet exported from Canvas or Moodle, to fill in.")] = None,
-    column: Annotated[str | None, typer.Option(help="The column of that sheet which takes the grade.")] = None,
-    groups: Annotated[Path | None, typer.Option(help="Canvas's roster of a group set, for group work.")] = None,
-    layout: Annotated[
-        str,
-        typer.Option(
-            help="How PATH is laid out: auto, one (a single student's files), plain (a file or folder for each "
-            "student), canvas, moodle, blackboard or gradescope."
-        ),
-    ] = "auto",
-    jobs: Annotated[int | None, typer.Option(min=1, help="Submissions at once. Default: one for each core.")] = None,
-    trusted: Annotated[bool, typer.Option("--trusted", help="Go on even if this system cannot isolate it.")] = False,
+    path: Path,
+    out: Path,
+    assignment: Path | None,
+    seed: int | None,
+    gradebook: Path | None,
+    column: str | None,
+    groups: Path | None,
+    layout: str,
+    jobs: int | None,
+    trusted: bool,
 ) -> None:
     """Grade a class, with students' code isolated.
 
+    PATH is a script, a notebook, a folder, or a course system's zip.
     To change a score, add a line with the student, the points and a reason to adjustments.csv in the --out folder,
     and run the command again.
     """

@@ -1,22 +1,30 @@
 """`mercer gradescope`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
+
+from mercer.cli import options
 
 
+@click.command()
+@click.option("--out", type=options.PATH, default="autograder.zip", help="The zip to write.")
+@click.option("--assignment", type=options.PATH, help="An assignment file. Default: the whole lecture.")
+@click.option("--seed", type=click.IntRange(0), help="For the cases. Default: the assignment's.")
+@click.option("--install", multiple=True, help="A further package for students to import, as pip names it. Repeatable.")
+@click.option(
+    "--visibility",
+    type=click.Choice(["visible", "after_due_date", "after_published", "hidden"]),
+    default="visible",
+    help="When students see their marks and feedback.",
+)
 def gradescope(
-    out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("autograder.zip"),
-    assignment: Annotated[Path | None, typer.Option(help="An assignment file. Default: the whole lecture.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="For the cases. Default: the assignment's.")] = None,
-    install: Annotated[
-        list[str] | None, typer.Option(help="A further package for students to import, as pip names it. Repeatable.")
-    ] = None,
-    visibility: Annotated[
-        Literal["visible", "after_due_date", "after_published", "hidden"],
-        typer.Option(help="When students see their marks and feedback."),
-    ] = "visible",
+    out: Path,
+    assignment: Path | None,
+    seed: int | None,
+    install: tuple[str, ...],
+    visibility: Literal["visible", "after_due_date", "after_published", "hidden"],
 ) -> None:
     """Build the autograder zip for Gradescope."""
     from mercer.errors import InputError
@@ -32,7 +40,7 @@ def gradescope(
     rules = load_assignment(assignment)
     out.parent.mkdir(parents=True, exist_ok=True)
     check_output(out)
-    write_output(out, build_zip(rules, rules.seed if seed is None else seed, install or (), visibility))
+    write_output(out, build_zip(rules, rules.seed if seed is None else seed, install, visibility))
     lines = [
         f"Wrote {out}, which grades by {assignment or 'the lecture'}.",
         f"Upload it under Configure Autograder, and set the autograder's points to {number(rules.max_score)}.",

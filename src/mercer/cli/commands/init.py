@@ -1,20 +1,22 @@
 """`mercer init`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from mercer.cli import options
 
 
-def init(
-    folder: Annotated[Path, typer.Argument(help="Where the files go.")] = Path(),
-    solution: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own script or notebook, to draft the assignment from.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Write the files again, unless they were edited.")] = False,
-) -> None:
+@click.command()
+@click.argument("folder", type=options.PATH, default=".")
+@click.option(
+    "--solution", type=options.PATH, metavar="FILE", help="Your own script or notebook, to draft the assignment from."
+)
+@click.option("--force", is_flag=True, help="Write the files again, unless they were edited.")
+def init(folder: Path, solution: Path | None, force: bool) -> None:
     """Write an assignment file and a starter file for students.
 
+    They go in FOLDER, or else here.
     Without --solution, the assignment is the folder's own assignment.toml, or else the whole lecture.
     """
     from mercer.grading import setting_up

@@ -1,11 +1,12 @@
 """`mercer prove`."""
 
 import json
+import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import typer
+import click
 
 from mercer.cli import options
 from mercer.cli.outputs import PICTURES, check_file_option
@@ -14,35 +15,39 @@ from mercer.errors import InputError
 if TYPE_CHECKING:
     from mercer.api.proving import Answer, Range
 
-Low = Annotated[str | None, typer.Option("--low", metavar="L", help="A lower bound: a number, or one for each axis.")]
-High = Annotated[str | None, typer.Option("--high", metavar="H", help="An upper bound, given like --low.")]
-Vary = Annotated[
-    str | None, typer.Option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")
-]
-Budget = Annotated[
-    float | None, typer.Option("--budget", metavar="SECONDS", help="The time allowed: 5, or 30 with --vary.")
-]
-Save = Annotated[Path | None, typer.Option("--save", metavar="FILE.json", help="Save the derivation for recheck.")]
-Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")]
 
-
+@click.command()
+@click.argument("target")
+@options.DIM
+@click.option("--low", metavar="L", help="A lower bound: a number, or one for each axis.")
+@click.option("--high", metavar="H", help="An upper bound, given like --low.")
+@options.SPHERE
+@options.VARIOGRAM
+@click.option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")
+@options.PARAMETERS
+@options.STYLE
+@click.option("--budget", type=float, metavar="SECONDS", help="The time allowed: 5, or 30 with --vary.")
+@options.AS_JSON
+@click.option("--save", type=options.PATH, metavar="FILE.json", help="Save the derivation for recheck.")
+@click.option("--plot", type=options.PATH, metavar="FILE.png", help="Draw it, as PNG, SVG or PDF.")
 def prove(
-    target: options.Target,
-    dim: options.Dim = None,
-    low: Low = None,
-    high: High = None,
-    sphere: options.Radius = None,
-    variogram: options.Variogram = False,
-    vary: Vary = None,
-    parameters: options.Parameters = None,
-    style: options.Style = "auto",
-    budget: Budget = None,
-    as_json: options.Json = False,
-    save: Save = None,
-    plot: Plot = None,
+    target: str,
+    dim: int | None,
+    low: str | None,
+    high: str | None,
+    sphere: float | None,
+    variogram: bool,
+    vary: str | None,
+    parameters: tuple[str, ...],
+    style: Literal["auto", "matrix", "pairwise"],
+    budget: float | None,
+    as_json: bool,
+    save: Path | None,
+    plot: Path | None,
 ) -> None:
     """Prove that a formula is a kernel, or that it is not.
 
+    TARGET is file.py:name, module:name or a formula such as "max(0, 1 - r)".
     The answer is about all of space, unless a box or a sphere is given. For code, it is about the code's formula.
     The exit status is 0 if it is valid, 1 if it is invalid, and 3 if it is undecided.
     """
@@ -69,12 +74,12 @@ def prove(
         if save is not None and answer.question and (isinstance(answer, proving.Range) or answer.proofs):
             answer.save(save)
         elif save is not None:
-            typer.echo("Nothing was proved, so no derivation was saved.", err=True)
+            click.echo("Nothing was proved, so no derivation was saved.", err=True)
         if plot is not None and answer.question:
             answer.plot(plot)
     finally:
         status = show_answer(answer, as_json)
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 def show_answer(answer: "Answer | Range", as_json: bool) -> int:

@@ -1,10 +1,11 @@
 """`mercer recheck`."""
 
 import re
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Literal
 
-import typer
+import click
 
 from mercer.cli import options
 from mercer.cli.commands.prove import show_answer
@@ -13,24 +14,27 @@ from mercer.errors import InputError
 
 _MOST_READ = 1 << 26  # bytes
 
-File = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from mercer find or prove, with --save.")]
-Target = Annotated[
-    str | None, typer.Argument(metavar="[TARGET]", help="The kernel, unless the certificate holds its formula.")
-]
-Budget = Annotated[float, typer.Option("--budget", metavar="SECONDS", help="The time allowed, mostly for the proof.")]
 
-
+@click.command()
+@click.argument("file", type=options.PATH)
+@click.argument("target", required=False)
+@options.PARAMETERS
+@options.ITEMS
+@options.STYLE
+@click.option("--budget", type=float, default=60.0, metavar="SECONDS", help="The time allowed, mostly for the proof.")
+@options.AS_JSON
 def recheck(
-    file: File,
-    target: Target = None,
-    parameters: options.Parameters = None,
-    items: options.Items = None,
-    style: options.Style = "auto",
-    budget: Budget = 60.0,
-    as_json: options.Json = False,
+    file: Path,
+    target: str | None,
+    parameters: tuple[str, ...],
+    items: str | None,
+    style: Literal["auto", "matrix", "pairwise"],
+    budget: float,
+    as_json: bool,
 ) -> None:
     """Verify a saved counterexample or derivation again.
 
+    FILE comes from mercer find or prove, with --save. TARGET is the kernel, unless FILE holds its formula.
     The exit status is 1 if the kernel is still at fault on those points, 0 if it is not, and 3 if time ran out.
     """
     if _is_derivation(file):
@@ -38,7 +42,7 @@ def recheck(
 
         if target or parameters or items:
             raise InputError(f"{file} is a derivation, which holds its own formula; give no TARGET, --param or --items")
-        raise typer.Exit(show_answer(recheck_derivation(file, budget), as_json))
+        sys.exit(show_answer(recheck_derivation(file, budget), as_json))
     with supervised_search(target or str(file), as_json):
         from mercer.api.finding import recheck_certificate
         from mercer.cli.targets import load_items, load_target, names_code, parse_parameters
@@ -52,7 +56,7 @@ def recheck(
             objects = None if items is None else load_items(items).kernel
             finding = recheck_certificate(certificate, kernel, parse_parameters(parameters), style, budget, objects)
     show_finding(finding, as_json=as_json, with_test=False)
-    raise typer.Exit(exit_status(finding))
+    sys.exit(exit_status(finding))
 
 
 def _is_derivation(file: Path) -> bool:
