@@ -27,7 +27,8 @@ from mercer.cli import options
 @click.option(
     "--layout",
     default="auto",
-    help="How PATH is laid out: auto, one (a single student's files), plain (a file or folder for each student), canvas, moodle, blackboard or gradescope.",
+    help="How PATH is laid out: auto, one (a single student's files), plain (a file or folder for each "
+    "student), canvas, moodle, blackboard or gradescope.",
 )
 @click.option("--jobs", type=click.IntRange(1), help="Submissions at once. Default: one for each core.")
 @click.option("--trusted", is_flag=True, help="Go on even if this system cannot isolate it.")
