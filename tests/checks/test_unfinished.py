@@ -80,3 +80,7 @@ def test_the_command_never_exits_with_0_unfinished(tmp_path, arguments, status, 
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     report = json.loads(run.stdout)
     assert (run.returncode, report["passed"], report["checks"][0]["status"]) == (status, False, result)
+
+
+def test_a_budget_that_allows_a_handful_of_sets_is_inconclusive():
+    assert check_kernel("exp(-r)", checks=["semidefinite"], budget=0.002)["semidefinite"].status == "inconclusive"

@@ -8,11 +8,13 @@ from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
 from mercer.counterexamples.result import Outcome, Result
+from mercer.counterexamples.search import ENOUGH_SETS
 from mercer.domains import Kernel
 from mercer.runtime.budget import Exhausted
 from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import TimedOut
 
+_SCANT = 0.01  # work; with less, the later families of sets have not begun
 # The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.
 _ENOUGH_PAIRS, _ENOUGH_CALLS = 250_000, 200
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
@@ -90,5 +92,8 @@ class Paced(FixedShapes):
             )
         if result.outcome is Outcome.INCONCLUSIVE and not self._stopped:
             raise Inconclusive(result.detail)
-        if not (result.effort.candidates or self._subject.brief):
-            raise Inconclusive("the budget is too small for the search to try a single set")
+        # A few sets can settle a list or a table. Elsewhere, a pass on so few would mean next to nothing.
+        subject = self._subject
+        least = ENOUGH_SETS if 0 < (subject.settings.budget or 0) < _SCANT and not subject.space.discrete else 1
+        if result.effort.candidates < least and not subject.brief:
+            raise Inconclusive(f"the budget is too small: the search tried only {tried}")
