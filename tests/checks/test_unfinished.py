@@ -60,6 +60,7 @@ import numpy as np
 
 def exits(X, Z): sys.exit()
 def dies(X, Z): os._exit(0)
+def prints(X, Z): os.write(1, b"from compiled code")
 def unknown(X, Z): return np.full((len(X), len(Z)), np.nan)
 """
 
@@ -70,6 +71,9 @@ def unknown(X, Z): return np.full((len(X), len(Z)), np.nan)
         (["k.py:exits"], 1, "failed"),
         pytest.param(
             ["k.py:dies"], 1, "failed", marks=pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+        ),
+        pytest.param(
+            ["k.py:prints"], 1, "failed", marks=pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
         ),
         (["exp(-r)", "--reference", "k.py:unknown", "--only", "reference"], 3, "inconclusive"),
     ],

@@ -40,6 +40,7 @@ def supervised(report: Callable[[bool, str], None] = say) -> Iterator[None]:
         sys.stdout.flush()
         os._exit(status)  # the child has done all the tidying up
     _follow_parent()
+    _keep_output_clean()
     try:
         yield
     finally:
@@ -68,6 +69,13 @@ def _watch(child: int, hangup: int, finished: mmap.mmap, report: Callable[[bool,
     how = f"status {status}" if status >= 0 else f"a signal ({signal.strsignal(-status)})"
     report(False, f"the kernel ended the process with {how}")
     return 1
+
+
+def _keep_output_clean() -> None:
+    """Compiled code prints past `sys.stdout`, which would spoil --json. From here on that is dropped."""
+    own = os.dup(sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.stdout = os.fdopen(own, "w", buffering=1, encoding=sys.stdout.encoding, errors=sys.stdout.errors)
 
 
 def _follow_parent() -> None:
