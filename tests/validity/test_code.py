@@ -6,10 +6,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+import scipy.spatial.distance
 from scipy import special
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Matern
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import haversine_distances, rbf_kernel
+from sklearn.utils import check_array
 
 import mercer
 from benchmarks.practice.corpus import CANCELLING, PLAIN
@@ -97,6 +99,28 @@ def test_a_computed_projector_is_read_as_semidefinite_but_an_indefinite_matrix_i
     assert "a 3 × 3 matrix" in mercer.prove(lambda X, Z: X @ singular @ Z.T, dim=3, budget=AMPLE).float_readings
     assert mercer.prove(lambda X, Z: X @ singular @ Z.T, dim=3, budget=AMPLE).verdict == "valid"
     assert mercer.prove(lambda X, Z: X @ indefinite @ Z.T, dim=3, budget=3).verdict != "valid"
+
+
+def imports_late(X, Z):
+    from scipy.spatial.distance import cdist as distances
+
+    return np.exp(-distances(check_array(X), check_array(Z)))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dim"),
+    [
+        (imports_late, 2),
+        (lambda X, Z: np.maximum(1 - 50 * cdist(X, Z), 0) ** (2 if X.shape[1] < 10 else 8), 12),
+        (lambda x, z: np.float64(np.exp(-abs(x - z).sum())), 2),
+        (lambda X, Z: np.exp(-haversine_distances(X, Z)), 2),
+        (lambda X, Z: (X @ Z.T / 784 + 1) ** 3, 784),
+        (lambda X, Z: (X @ Z.T / X.shape[1] + 1) ** 3, 20),
+    ],
+)
+def test_conversions_late_imports_and_many_dimensions(kernel, dim):
+    assert mercer.prove(kernel, dim, budget=AMPLE).verdict == "valid"
+    assert scipy.spatial.distance.cdist is cdist
 
 
 def test_it_runs_under_a_profiler():

@@ -23,6 +23,7 @@ _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 
 def require_agreement(formula: Formula, code: Kernel, scope: Scope, *, briefly: bool = False) -> None:
     """`Untraceable` names the sets on which they differ."""
+    _compare_on(formula, code, *_ever_closer(scope))
     for shape in _SMALL:
         cost = _compare_on(formula, code, *_sets(scope, *shape))
     if briefly:
@@ -75,6 +76,13 @@ def called(function: Callable[..., Any], *sets: Any) -> Any:
         return np.asarray(function(*(copies[id(each)] for each in sets))) * 1.0
     except (Exception, SystemExit) as error:
         raise Untraceable(f"it raised {type(error).__name__}: {error}"[:200]) from None
+
+
+def _ever_closer(scope: Scope) -> tuple[Any, Any]:
+    """Between random points, a kernel with a short length or in many dimensions is 0 whatever its formula."""
+    X = sample(scope, 2)
+    Z = X[0] + np.geomspace(1e-4, 0.4, 16)[:, None] * (X[1] - X[0])
+    return X, Z if scope.radius is None else Z * float(scope.radius) / np.linalg.norm(Z, axis=1, keepdims=True)
 
 
 def _sets(scope: Scope, n: int, m: int) -> tuple[Any, Any]:

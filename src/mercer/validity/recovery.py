@@ -72,7 +72,7 @@ class Code:
     def _recovered(self, scope: Scope) -> Recovered:
         """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
         if scope.fewest == scope.most:
-            return self._in(scope)
+            return self._from_fewer_dimensions(scope) or self._in(scope)
         first = max(scope.fewest, least_dim(self.kernel, self.parameters))
         dims = [dim for dim in range(first, first + _TRIED_DIMS) if self._runs(scope.in_dimension(dim))]
         if len(dims) < 3:  # lengths for each of three axes also broadcast against one
@@ -84,6 +84,18 @@ class Code:
             if self._runs(each):
                 require_agreement(self._formula(one.tree), self.adapted(each), each, briefly=True)
         return replace(one, scope=replace(scope, fewest=dims[0]))
+
+    def _from_fewer_dimensions(self, scope: Scope) -> Recovered | None:
+        """Tracing takes a step for each coordinate, and most formulas are the same with a few."""
+        if scope.fewest <= _TRIED_DIMS or max(len(scope.low or "1"), len(scope.high or "1")) > 1:
+            return None
+        with suppress(Untraceable, InputError):
+            if all(map(self._runs, fewer := [scope.in_dimension(dim) for dim in (2, _TRIED_DIMS - 1)])):
+                one, other = map(self._in, fewer)
+                if one.tree == other.tree:
+                    require_agreement(self._formula(one.tree), self.adapted(scope), scope, briefly=True)
+                    return replace(one, scope=scope)
+        return None
 
     def adapted(self, scope: Scope) -> Kernel:
         return adapt(self.kernel, sample(scope, 9), style=self.style, parameters=self.parameters, kind=self.kind)

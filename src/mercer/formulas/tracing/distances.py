@@ -33,6 +33,11 @@ def _minkowski(x: Any, z: Any, p: float = 2, w: Any = None) -> Any:
     return total if p == 1 else np.sqrt(total) if p == 2 else np.power(total, 1 / p)
 
 
+def _haversine(x: Any, z: Any) -> Any:
+    halves = np.sin((x - z) / 2) ** 2
+    return 2 * np.arcsin(np.sqrt(halves[..., 0] + np.cos(x[..., 0]) * np.cos(z[..., 0]) * halves[..., 1]))
+
+
 # Each takes points along the last axis.
 METRICS: dict[str, Callable[..., Any]] = {
     "sqeuclidean": lambda x, z, w=1: ((x - z) ** 2 * w).sum(axis=-1),
@@ -53,6 +58,8 @@ def between(X: Any, Y: Any = None, metric: Any = "euclidean", **options: Any) ->
     X, Y = as_symbols(X), as_symbols(X if Y is None else Y)
     if callable(metric):
         return as_symbols([[metric(x, z, **options) for z in Y] for x in X])
+    if metric == "haversine":  # scikit-learn's alone
+        return _haversine(X[:, None], Y[None])
     if (name := _ALIASES.get(metric, metric)) not in METRICS:
         refuse(f"it measures distance by {metric!r}")
     return METRICS[name](X[:, None], Y[None], **options)

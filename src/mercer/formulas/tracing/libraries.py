@@ -124,7 +124,8 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
         "hypot": lambda *parts: np.sqrt(sum(part**2 for part in parts)),
     },
     "numpy": {
-        **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray"), _as_array),
+        **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray", "asarray_chkfinite"), _as_array),
+        **dict.fromkeys(("require", "fromiter"), _as_array),
         "sort": _sorted,
         "interp": _interpolated,
         "corrcoef": lambda x, y: 1 - between(np.vstack([x, y]), metric="correlation"),
@@ -151,10 +152,13 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
         },
         "multivariate_normal": {"pdf": _normal_density},
     },
+    "sklearn.utils": {"check_array": lambda X, **_: as_symbols(X)},
     "sklearn.preprocessing": {"normalize": _unit_rows},
     "sklearn.metrics.pairwise": {
         **_PAIRWISE_KERNELS,
         "pairwise_kernels": _pairwise_kernel,
+        "check_pairwise_arrays": lambda X, Y, **_: (as_symbols(X), as_symbols(Y)),
+        "haversine_distances": partial(between, metric="haversine"),
         "pairwise_distances": between,
         "euclidean_distances": lambda X, Y, squared=False: between(X, Y, "sqeuclidean" if squared else "euclidean"),
         "manhattan_distances": partial(between, metric="l1"),

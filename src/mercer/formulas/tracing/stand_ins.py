@@ -23,17 +23,17 @@ _ALLOCATORS = ("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "emp
 
 
 class _FloatType(type):
-    dtype = np.dtype(float)  # so that NumPy takes it as a dtype
+    """In place of `float` or one of NumPy's. It has a `dtype`, so that NumPy takes it as one."""
+
+    original: Any
 
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, float | Traced)
+        return isinstance(value, cls.original | Traced)
 
     def __call__(cls, value: Any = 0.0) -> Any:
-        return np.asarray(value, dtype=object).item() if is_symbolic(value) else float(value)
-
-
-class _Float(metaclass=_FloatType):
-    """In place of `float`."""
+        if not is_symbolic(value):
+            return cls.original(value)
+        return np.asarray(value, dtype=object).item() if cls.original is float else value
 
 
 def _allocating(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,6 +52,8 @@ def _either(original: Callable[..., Any], on_symbols: Callable[..., Any]) -> Cal
     def function(*args: Any, **options: Any) -> Any:
         if original in (max, min) and len(args) == 1:
             args = (list(args[0]),)
+        elif original is np.fromiter:
+            args = (list(args[0]), *args[1:])
         return (on_symbols if is_symbolic([*args, *options.values()]) else original)(*args, **options)
 
     return function
@@ -59,7 +61,10 @@ def _either(original: Callable[..., Any], on_symbols: Callable[..., Any]) -> Cal
 
 class StandIns:
     def __init__(self) -> None:
-        self.by_identity: dict[int, Any] = {id(float): _Float}
+        self.by_identity: dict[int, Any] = {
+            id(each): _FloatType(each.__name__, (), {"original": each, "dtype": np.dtype(each)})
+            for each in (float, np.float64, np.float32)
+        }
         self.by_identity |= {id(function := getattr(np, name)): _allocating(function) for name in _ALLOCATORS}
         for module in ON_SYMBOLS.keys() & sys.modules.keys():
             for name, on_symbols in ON_SYMBOLS[module].items():
@@ -85,13 +90,18 @@ class StandIns:
 
     @contextmanager
     def within(self, namespaces: list[Namespace]) -> Iterator[None]:
+        """The names in these namespaces, and those that a function may import from SciPy or scikit-learn."""
+        hidden = {name: getattr(builtins, name) for name in ("float", "max", "min")}
+        places = [(each, name, value) for each in namespaces for name, value in (hidden | each).items()]
+        for module in (each for each in ON_SYMBOLS if each.startswith(("scipy", "sklearn")) and each in sys.modules):
+            places += [
+                (vars(sys.modules[module]), name, getattr(sys.modules[module], name)) for name in ON_SYMBOLS[module]
+            ]
         changed = []
-        for namespace in namespaces:
-            visible = {name: getattr(builtins, name) for name in ("float", "max", "min")} | namespace
-            for name, value in visible.items():
-                if (other := self(value)) is not value:
-                    changed.append((namespace, name, namespace.get(name, _ABSENT)))
-                    namespace[name] = other
+        for namespace, name, value in places:
+            if (other := self(value)) is not value:
+                changed.append((namespace, name, namespace.get(name, _ABSENT)))
+                namespace[name] = other
         try:
             yield
         finally:
