@@ -41,6 +41,7 @@ def test_not_accused(kernel, where):
 @pytest.mark.parametrize(
     ("kernel", "where"),
     [
+        (coregion(INDEFINITE), {}),
         (coregion(INDEFINITE), {"data": [[x, task] for x in range(9) for task in range(3)]}),
         (gstools.Linear(dim=1), {"kind": "variogram", "parameters": {"dim": 2}}),
         (lambda x, z: torch.tanh(torch.dot(x, z)), {"dim": 2}),

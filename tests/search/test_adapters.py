@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, GenericKernelMixin
 
-from mercer import InputError, check_kernel
+from mercer import InputError, check_kernel, find_counterexample
 from mercer.adapters import registry
 from mercer.counterexamples.adapters import adapt
 
@@ -161,8 +161,6 @@ def test_a_scikit_learn_kernel_on_sequences_gets_lists():
 @pytest.mark.parametrize("corner", [0.9, 0.1])
 @pytest.mark.parametrize("pairwise", [False, True])
 def test_whole_numbers_in_the_data_can_index_a_table(run_pasted, pairwise, corner):
-    from mercer import find_counterexample
-
     table = np.array([[1, 0.9, corner], [0.9, 1, 0.9], [corner, 0.9, 1]])
     kernel = (lambda x, z: table[x[0], z[0]]) if pairwise else (lambda X, Z: table[np.ix_(X[:, 0], Z[:, 0])])
     result = find_counterexample(kernel, data=[0, 1, 2], work=0.1)
@@ -170,3 +168,12 @@ def test_whole_numbers_in_the_data_can_index_a_table(run_pasted, pairwise, corne
     if result.found:
         with pytest.raises(AssertionError, match=r"^$"):
             run_pasted(result.regression_test(), kernel=kernel)
+
+
+def test_a_subclass_that_misnames_a_parameter_is_bad_input():
+    class Misnamed(RBF):
+        def __init__(self, width=1.0):
+            super().__init__(width)
+
+    with pytest.raises(InputError, match=r"Misnamed.*width"):
+        find_counterexample(Misnamed(), work=0.1)

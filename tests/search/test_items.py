@@ -321,3 +321,12 @@ def test_the_command_calls_a_composite_strategy(tmp_path):
     loaded, names = load_items(f"{tmp_path / 'made.py'}:pairs"), {}
     exec(loaded.setup, names)
     assert strategies.replay(loaded.kernel, ()) == strategies.replay(names["items"], ()) == (7,)
+
+
+def test_an_object_on_strings_is_refused_without_items():
+    class Edits:
+        def __call__(self, a, b):
+            return exp_edits(a, b)
+
+    with pytest.raises(InputError, match="compares strings"):
+        find_counterexample(Edits(), 2, work=0.1)

@@ -3,6 +3,8 @@
 import dataclasses
 import inspect
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -40,7 +42,8 @@ def adapt(
         return kernel
     built, parameters, subject = _build(kernel, dict(parameters or {}))
     if adapter := adapter_for(type(built)):
-        adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
+        with _reading(built):
+            adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
         adapted = adapted.variogram if kind == "variogram" and adapted.variogram else adapted
         adapted = _through_adapt(adapted, parameters, kind) if parameters else adapted
     elif isinstance(built, Formula) and items.are_items(points):
@@ -107,7 +110,20 @@ def _called(adapted: Kernel, subject: str) -> Kernel:
 def _dimensions(kernel: object, parameters: Parameters | None) -> Dimensions:
     built, parameters, _ = _build(kernel, dict(parameters or {}))
     adapter = adapter_for(type(built))
-    return adapter.dimensions(_configured(adapter, built, parameters)) if adapter else Dimensions()
+    with _reading(built):
+        return adapter.dimensions(_configured(adapter, built, parameters)) if adapter else Dimensions()
+
+
+@contextmanager
+def _reading(kernel: Any) -> Iterator[None]:
+    """A user's subclass may break its library's conventions, as by storing an argument under another name."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        what = f"{type(error).__name__}: {error}"
+        raise InputError(f"could not read the parameters of {type(kernel).__name__}: {what}") from error
 
 
 def _build(kernel: Any, parameters: Parameters) -> tuple[Any, Parameters, str]:

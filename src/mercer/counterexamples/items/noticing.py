@@ -3,7 +3,6 @@
 An edit distance runs on vectors of floats too. No two of those have a letter in common, so it would pass.
 """
 
-import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.registry import adapter_for
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.errors import InputError
+from mercer.formulas.formula import Formula
 from mercer.runtime.calls import quiet
 
 _WORDS = ("abcab", "abca", "bcb", "cabbacc", "ACGTAC", "ACGT", "the cat sat", "the cat")
@@ -23,7 +24,10 @@ _LEAST_VALUES = 3  # a constant or a test for equality takes any objects, and is
 
 
 def is_plain_function(kernel: object) -> bool:
-    return inspect.isroutine(getattr(kernel, "func", kernel))
+    """Or any other object that could be called on strings."""
+    if not callable(kernel) or isinstance(kernel, type | Formula):
+        return False
+    return (adapter := adapter_for(type(kernel))) is None or adapter.takes_items(kernel)
 
 
 def is_blind_to_floats(probe: Probe) -> bool:
