@@ -65,7 +65,7 @@ def test_a_guard_is_known_with_several_outputs(name):
 @pytest.mark.parametrize("name", ["cosine_by_where", "cosine_plus_opaque", "laplace_clipped"])
 def test_a_guard_is_known_in_a_variogram(name):
     case = BY_NAME[name]
-    result = find_counterexample(lambda X, Z: 1 - case.kernel(X, Z), 2, kind="variogram", work=0.1, seed=3)
+    result = find_counterexample(lambda X, Z: 1 - case.kernel(X, Z), 2, kind="variogram", work=0.1)
     assert (result.outcome, bool(result.guard)) == (Outcome.NOISE, True)
 
 
@@ -113,6 +113,7 @@ FAULTY = {
         0,
         3,
     ),
+    "a maximum, far from the origin": (lambda X, Z: np.maximum(X, Z.T), 1, 1e9, 1e9 + 1000),
     "a saturated sigmoid": (lambda X, Z: np.tanh(X @ Z.T + 1), 2, 1.5, 2.5),
     "a jitter of the wrong sign": (lambda X, Z: rbf(X, Z) - 1e-3 * (sq(X, Z) == 0), 2, -3, 3),
     "a zero diagonal": (lambda X, Z: np.sin(dist(X, Z)) / (dist(X, Z) + 1e-8), 2, -3, 3),

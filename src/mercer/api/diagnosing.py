@@ -67,7 +67,7 @@ def diagnose(
 
             points = _points(data, list(columns), dtype)
             target = _on_tensors(target, data) if hasattr(data, "new_tensor") and _is_function(target) else target
-            kernel = adapt(target, points[:_TRIAL], style=style, parameters=parameters, outputs=outputs)
+            kernel = adapt(target, points[:_TRIAL], style=style, parameters=parameters, outputs=outputs, kind=kind)
             return Diagnosis(**vars(diagnose_kernel(kernel, points, kind)))
         if parameters or outputs or (callable(target) and not hasattr(target, "shape")):
             raise InputError("a kernel is diagnosed on data: give diagnose(kernel, X), or --data FILE")

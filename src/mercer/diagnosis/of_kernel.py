@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mercer.adapters.model import Kernel
 from mercer.counterexamples.candidates import Candidate, examine
-from mercer.counterexamples.confirm.confirmation import MARGIN, confirm
+from mercer.counterexamples.confirm.confirmation import MARGIN, confirm, is_asymmetric
 from mercer.counterexamples.confirm.noise import noise_near
 from mercer.counterexamples.confirm.surroundings import Surroundings
 from mercer.counterexamples.criteria import Kind
@@ -107,7 +107,10 @@ def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     if found.cause == "asymmetric":
         pair = examine(probe, data.data[found.rows])
         gap = abs(found.entries[0][2] - found.entries[1][2])
-        return replace(found, cause="precision") if _is_noise(probe, pair, gap / 2) else found
+        if _is_noise(probe, pair, gap / 2):
+            return replace(found, cause="precision")
+        is_faint = pair.asymmetry > gap / 2 and not is_asymmetric(probe, pair)
+        return replace(found, cause="precision", ambiguous=True) if is_faint else found
     sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
     clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)
     judged = [confirm(probe, examine(probe, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]

@@ -88,7 +88,8 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
         yield f"A guard in the code, which acts {found.guard}, explains it. Cure: make the guard smaller.{jitter}"
     elif found.ambiguous:
         yield "It is so faint that Mercer cannot tell the error of a constant or a series from a fault in the formula."
-        yield f"Cure: add a jitter {f'of {found.jitter:g}, which was tried' if found.jitter else 'above that size'}."
+        size = f"of {found.jitter:g}, which was tried" if found.jitter else "above that size"
+        yield "Cure: use (K + K.T) / 2." if found.entries else f"Cure: add a jitter {size}."
     else:
         yield "The code's own noise explains it, as when large terms cancel or values are rounded."
         yield f"Cure: compute without that loss{', or use (K + K.T) / 2' * bool(found.entries)}.{jitter}"

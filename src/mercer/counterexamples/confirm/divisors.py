@@ -67,8 +67,8 @@ def towards_the_origin(lines: list[Line], candidate: Candidate) -> Iterator[Guar
         # A polynomial that is added to the quotient leaves no trace unless the logarithm is taken.
         short = shortfall(ray.rungs, np.log(values)) or shortfall(ray.rungs, values / values[0])
         if short and _is_added_constant(short, around):
-            nearest, width = ray.points(ray.rungs[:1])[0], np.inf if ray.entry else short.core
-            if breaks_down(around, nearest, width):
+            nearest = around.moved(ray.start, ray.start)
+            if breaks_down(around, nearest, short.core if np.array_equal(nearest, ray.start) else np.inf):
                 yield Guard(SAFETY * short.at(size) * candidate.size, DIVISOR)
 
 

@@ -90,7 +90,7 @@ def _staircase(probe: Probe, points: Array, size: float) -> float:
     """In a domain far smaller than the kernel's length, rounded values are only a few levels, too few to zigzag."""
     with suppress(KernelFault):
         levels = np.unique(probe(points))
-        if np.ptp(levels) < _FLAT * size and len(levels) < len(points):
+        if np.ptp(levels) < _FLAT * size and len(levels) < len(np.unique(points, axis=0)):
             return float(np.diff(levels).max(initial=0))
     return 0.0
 
@@ -99,10 +99,10 @@ def _too_narrow_for_float32(around: Surroundings, points: Array, gram: Array) ->
     """Does the kernel round its input to float32, in a domain with too few such numbers for any path to show noise?"""
     single = points.astype(np.float32)
     is_wide = around.domain.widths > _FEW_FLOATS * np.spacing(np.abs(single)).max(axis=0)
-    if is_wide.any() or np.array_equal(single, points):
+    if is_wide.any() or np.array_equal(rounded := around.moved(points, single.astype(float)), points):
         return False
     with suppress(KernelFault):
-        return bool(np.array_equal(around.probe(around.moved(points, single.astype(float))), gram))
+        return bool(np.array_equal(around.probe(rounded), gram))
     return False
 
 
