@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, ExpSineSquared, WhiteKernel
 
-from benchmarks.practice.guarded import cosine_plus
-from benchmarks.zoo.model import expanded_sq, in_type, sq
+from benchmarks.practice.guarded import cosine_plus, opaque, relu_layer
+from benchmarks.zoo.model import dist, expanded_sq, in_type, sq
 from mercer import InputError, diagnose
 from mercer.cli.main import app
 
@@ -71,10 +71,30 @@ def test_a_table_looked_up_by_whole_numbers():
     )
 
 
-def test_a_guard_is_named():
-    found = diagnose(cosine_plus(1e-6), PLANE)
+@pytest.mark.parametrize(
+    ("kernel", "data"),
+    [
+        (cosine_plus(1e-6), PLANE),
+        (opaque(relu_layer(lambda dot, norms: dot / (norms + 1e-6))), 0.5 + PLANE / 6),
+        (opaque(lambda X, Z: np.exp(-np.minimum(sq(X, Z), 12))), 2 * LINE[:, None]),
+    ],
+    ids=["cosine", "far from the origin", "clipped exponent"],
+)
+def test_a_guard_is_named(kernel, data):
+    found = diagnose(kernel, data)
     assert found.cause == "precision"
     assert "guard" in repr(found)
+    assert np.linalg.cholesky(kernel(data, data) + found.jitter * np.eye(len(data))).any()
+
+
+def test_a_narrow_fault_is_no_guard():
+    found = diagnose(opaque(lambda X, Z: expanded(X, Z) + 0.003 * np.exp(-((dist(X, Z) / 0.01) ** 3))), LINE / 50)
+    assert (found.cause, found.guard) == ("indefinite", "")
+
+
+def test_a_missing_value_is_named_even_if_it_spoils_every_entry():
+    found = diagnose(lambda X, Z: expanded(X - X.mean(), Z - X.mean()), np.where(np.arange(50) == 31, np.nan, LINE))
+    assert (found.cause, found.rows, found.missing) == ("not finite", [31], True)
 
 
 def test_white_noise_counts_as_in_the_users_own_call():

@@ -182,6 +182,33 @@ def test_a_posterior_that_nearly_vanishes_needs_only_a_jitter(sites):
     assert factorises(K, found.jitter)
 
 
+@pytest.mark.parametrize(("noise", "variance"), [(1e-6, 1), (1e-8, 1), (1e-4, 1e4)])
+def test_a_solver_s_asymmetry_is_precision(noise, variance):
+    K = variance * gauss(np.r_[rng().uniform(-5, 5, 40), np.linspace(-5, 5, 200)][:, None])
+    K = K[40:, 40:] - K[40:, :40] @ np.linalg.inv(K[:40, :40] + noise * np.eye(40)) @ K[:40, 40:]
+    found = diagnose(K)
+    assert (found.cause, found.ambiguous, len(found.entries)) == ("precision", True, 2)
+    assert factorises(K, found.jitter)
+
+
+def test_a_faint_asymmetry_hides_no_other_cause():
+    noise = 1e-8 * rng().normal(size=(30, 30))
+    assert diagnose(with_spectrum(np.linspace(-1, 5, 30)) + noise).cause == "indefinite"
+    assert diagnose(np.eye(30) + noise).cause == "asymmetric"
+    assert diagnose(np.ones((30, 30)) + 1e-8 * (np.arange(900).reshape(30, 30) == 7)).cause == "asymmetric"
+
+
+def test_units_alone_are_no_reason_for_a_jitter():
+    X = rng().normal(size=(500, 4))
+    found = diagnose(np.cov((X * [1e-6, 1, 1e3, 1e9]).T))
+    assert found.scaled_condition == pytest.approx(np.linalg.cond(np.corrcoef(X.T)), rel=0.05)
+    assert "jitter" not in repr(found)
+
+
+def test_a_row_with_no_variance_is_named():
+    assert diagnose(np.minimum.outer(*[np.arange(5.0)] * 2)).zero_rows == [0]
+
+
 def test_asymmetry_names_the_entries_even_if_cholesky_succeeds():
     K = np.eye(600)
     K[5, 580] = 1e-6

@@ -14,6 +14,8 @@ _ASYMMETRY = {4: 1e-5, 8: 1e-10}
 _NEARLY_EQUAL = {4: 1e-5, 8: 1e-10}
 _LAST_DIGITS = {4: 1e-6, 8: 1e-13}  # as a share of the terms of a sum
 _SMALLEST_DIFFERENCE = {4: 1e-3, 8: 1e-9}  # the least that is taken to be left of such terms
+_SOLVED = {4: 1e-3, 8: 1e-6}  # what solving an ill-conditioned system leaves, as a share of its terms
+_VISIBLE = 0.02  # of the largest entry
 _SAMPLED = 64  # rows that show which format the entries have been through
 _MOST_DIGITS = 12
 _FORMATS = (("bfloat16", 8), ("float16", 11), ("float32", 24))  # with their bits
@@ -49,6 +51,14 @@ def asymmetric(gram: Gram, allowed: float = 0.0) -> tuple[Entries, int]:
             count += int(np.count_nonzero(gaps > tolerance)) // (2 if rows == columns else 1)
     i, j = sorted(worst[1:])
     return [(i, j, float(array[i, j])), (j, i, float(array[j, i]))] if count else [], count
+
+
+def is_faint(gram: Gram, gap: float) -> bool:
+    """Could a solver have left this asymmetry? It would be small, and in more than a few rows and their columns."""
+    width, sample = gram.array.itemsize, np.s_[:: -(-gram.size // _SAMPLED)]
+    block = gram.array[sample, sample]
+    is_widespread = np.count_nonzero(block != block.T) > block.size / 4
+    return is_widespread and gap < min(_SOLVED[width] * max(gram.largest, 1), _VISIBLE * gram.largest)
 
 
 def repeated_rows(gram: Gram) -> list[list[int]]:

@@ -29,8 +29,8 @@ def as_array(given: Any, name: str) -> NDArray[Any]:
         array = np.asarray(given.float() if str(getattr(given, "dtype", "")) == "torch.bfloat16" else given)
         if array.dtype.kind in "OV":
             array = array.astype(np.float32 if array.dtype.name == "bfloat16" else float)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        raise InputError(f"{name} must be a rectangular array of real numbers") from None
+    except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")
     return np.where(np.ma.getmask(given), np.nan, array) if np.ma.is_masked(given) else array

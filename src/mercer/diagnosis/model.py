@@ -38,9 +38,17 @@ class Evidence:
     rounded_to: str = ""  # a coarser format that the entries have been through
     ambiguous: bool = False  # the matrix cannot tell whether the formula or its arithmetic is at fault
     zero_diagonal: bool = False
+    zero_rows: list[int] = field(default_factory=list)  # of a singular matrix, whose variance is 0
+    scaled_condition: float | None = None  # with a unit diagonal, if the variances differ widely
+    missing: bool = False  # the data itself is not finite, at `rows`
     kernel: str = ""
     remedies: list[Remedy] = field(default_factory=list)
     guard: str = ""  # where a guard acts that explains the negative eigenvalue
+
+    @property
+    def gap(self) -> float:
+        """Between the two `entries` of an asymmetric matrix."""
+        return abs(self.entries[0][2] - self.entries[1][2])
 
     @property
     def condition(self) -> float | None:

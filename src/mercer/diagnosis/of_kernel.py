@@ -15,7 +15,8 @@ from mercer.counterexamples.confirm.noise import noise_near
 from mercer.counterexamples.confirm.surroundings import Surroundings
 from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.probe import KernelFault, Probe, what_it_did
-from mercer.diagnosis.matrices import Floats, as_square
+from mercer.diagnosis.cholesky import Cholesky
+from mercer.diagnosis.matrices import Floats, Gram, as_square
 from mercer.diagnosis.model import Evidence, Remedy
 from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.domains import Rows
@@ -32,9 +33,11 @@ _JUDGING_WORK = 2.0  # nominal seconds
 
 
 def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
-    found = replace(diagnose_matrix(_gram(kernel, points), kind), kernel=kernel.name)
+    found = replace(diagnose_matrix(gram := _gram(kernel, points), kind, alone=False), kernel=kernel.name)
     if found.cause == "none":
         return found
+    if found.cause == "not finite" and (missing := np.flatnonzero(np.isnan(points).any(axis=1))).size:
+        return replace(found, rows=missing.tolist(), missing=True)
     blamed = np.array(found.rows, int) // kernel.outputs
     tried = _including(points, blamed, _MOST_RETRIED // kernel.outputs)
     found = replace(found, remedies=list(_remedies(kernel, tried, found)))
@@ -44,7 +47,9 @@ def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
         return replace(found, cause="precision", ambiguous=False)
     if kernel.outputs == 1 and (found.weights or found.cause == "asymmetric"):
         with suppress(InputError, KernelFault, Exhausted):
-            return _judged(kernel, points, found)
+            found = _judged(kernel, points, found)
+    if (found.cause, kind, found.jitter) == ("precision", "kernel", None) and found.lowest:  # nothing else cures it
+        return replace(found, jitter=Cholesky(Gram(gram)).jitter(-found.lowest))
     return found
 
 
@@ -106,10 +111,9 @@ def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     probe = Probe(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
     if found.cause == "asymmetric":
         pair = examine(probe, data.data[found.rows])
-        gap = abs(found.entries[0][2] - found.entries[1][2])
-        if _is_noise(probe, pair, gap / 2):
+        if _is_noise(probe, pair, found.gap / 2):
             return replace(found, cause="precision")
-        is_faint = pair.asymmetry > gap / 2 and not is_asymmetric(probe, pair)
+        is_faint = pair.asymmetry > found.gap / 2 and not is_asymmetric(probe, pair)
         return replace(found, cause="precision", ambiguous=True) if is_faint else found
     sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
     clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)

@@ -18,19 +18,34 @@ _CANCELLATION = {4: 0.25, 8: 1e-3}
 _MOST_SOLVED = 2 * witness.MOST_THINNED  # rows for which an eigenvector is computed
 # A remedy leaves the same cancellation in smaller digits. It has worked if the rest is within both these shares.
 _MENDED, _REMAINDER = 1e-3, 1e-6  # of the fault, and of the largest entry
+_UNEVEN = 1e3  # variances that differ by more may be all that makes the condition number large
 _ORIGINS = 64  # rows among which a central one is chosen
 
 
-def diagnose_matrix(array: Floats, kind: Kind) -> Evidence:
+def diagnose_matrix(array: Floats, kind: Kind, *, alone: bool = True) -> Evidence:
+    """If it is not `alone`, the code that made it can be asked about an asymmetry."""
     gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind)
     if fault := _in_the_entries(gram, blank):
-        return fault
-    if kind == "variogram":
-        return _of_distances(_inner_products(gram), blank)
+        is_faint = alone and (fault.cause, kind) == ("asymmetric", "kernel") and entries.is_faint(gram, fault.gap)
+        return _of_faintly_asymmetric(gram, fault, blank) if is_faint else fault
+    return _of_distances(_inner_products(gram), blank) if kind == "variogram" else _of_symmetric(gram, blank)
+
+
+def _of_faintly_asymmetric(gram: Gram, asymmetry: Evidence, blank: Evidence) -> Evidence:
+    """A posterior covariance keeps the error of the solver, which makes it both asymmetric and indefinite."""
+    found = _of_symmetric(gram, blank)
+    if found.cause == "none":
+        return replace(asymmetry, ambiguous=True)
+    if found.cause == "indefinite" and -(found.lowest or 0) > asymmetry.gap * gram.size:
+        return found
+    jitter = found.jitter or Cholesky(gram).jitter(-(found.lowest or 0))
+    return replace(asymmetry, cause="precision", ambiguous=True, jitter=jitter, lowest=found.lowest)
+
+
+def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
     cholesky = Cholesky(gram)
     if (failed_at := cholesky.first_failure()) is None and (failed_at := cholesky.lucky_failure()) is None:
-        lowest = 1 / spectrum.highest_eigenvalue(cholesky.solve, gram.size)
-        return replace(blank, jitter=0.0, lowest=lowest, highest=spectrum.highest_eigenvalue(gram.times, gram.size))
+        return _of_success(cholesky, blank)
     if fault := _shown_by_failure(cholesky, failed_at, blank):
         return fault
     pivots = np.abs(gram.diagonal[gram.diagonal != 0])
@@ -40,13 +55,29 @@ def diagnose_matrix(array: Floats, kind: Kind) -> Evidence:
         return fault
     jitter, repeats = jitter or cholesky.jitter(unfelt), entries.repeated_rows(gram)
     rows = sorted(row for group in repeats for row in group)
-    return replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=spectrum.rank(gram))
+    found = replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=spectrum.rank(gram))
+    return replace(found, zero_rows=np.flatnonzero(gram.diagonal == 0).tolist())
+
+
+def _of_success(cholesky: Cholesky, blank: Evidence) -> Evidence:
+    def ends(scales: Array) -> tuple[float, float]:
+        """Of the spectrum, with each row and column divided by its scale."""
+        inverse = spectrum.highest_eigenvalue(lambda v: cholesky.solve(v * scales) * scales, gram.size)
+        return 1 / inverse, spectrum.highest_eigenvalue(lambda v: gram.times(v / scales) / scales, gram.size)
+
+    gram = cholesky.gram
+    lowest, highest = ends(np.ones(gram.size))
+    found = replace(blank, jitter=0.0, lowest=lowest, highest=highest)
+    if gram.diagonal.max() < _UNEVEN * gram.diagonal.min():
+        return found
+    lowest, highest = ends(np.sqrt(gram.diagonal))
+    return replace(found, scaled_condition=highest / lowest)
 
 
 def soundness(array: Floats, before: Evidence) -> tuple[bool, bool]:
     """Has the fault found `before` given way to rounding, and does Cholesky succeed with no jitter?"""
     gram, kind = Gram(array), before.kind
-    fault = abs(before.entries[0][2] - before.entries[1][2]) if before.cause == "asymmetric" else -(before.lowest or 0)
+    fault = before.gap if before.cause == "asymmetric" else -(before.lowest or 0)
     allowed = max(min(_MENDED * fault, _REMAINDER * gram.largest), entries.last_digits(gram, 0.0, array.itemsize))
     if _in_the_entries(gram, before, allowed):
         return False, False

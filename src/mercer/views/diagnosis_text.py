@@ -12,6 +12,11 @@ _MOST_SHOWN = 12  # rows or weights
 _MOST_GROUPS = 4
 _FEW_DIGITS = 3  # left in a solution, below which a success deserves a warning
 _WIDTH = 100
+_CURES = {
+    "float64": "compute in float64",
+    "centring": "subtract the data's mean first",
+    "float64 and centring": "subtract the data's mean, and compute in float64",
+}
 
 
 def as_text(found: Evidence) -> str:
@@ -44,6 +49,9 @@ def _none(found: Evidence, matrix: str) -> Iterator[str]:
     yield f"Cholesky succeeds on {matrix}."
     condition = found.condition or np.inf
     yield f"Eigenvalues run from {found.lowest:.2g} to {found.highest:.2g}; the condition number is {condition:.2g}."
+    if found.scaled_condition:
+        condition = found.scaled_condition
+        yield f"The variances differ widely. With a unit diagonal it is {condition:.2g}, which is what matters."
     if -np.log10(condition * float(np.finfo(found.dtype).eps)) < _FEW_DIGITS:
         yield "Solving with it may leave few right digits, and it may fail with more points. Add noise or a jitter."
 
@@ -54,6 +62,8 @@ def _singular(found: Evidence, matrix: str) -> Iterator[str]:
         groups = "; ".join(map(_listed, found.repeats[:_MOST_GROUPS]))
         more = len(found.repeats) - _MOST_GROUPS
         yield f"These rows (from 0) are repeated, or nearly: {groups}{f'; and {more:,} more groups' * (more > 0)}."
+    if found.zero_rows:
+        yield f"The variance is 0 at {_rows(found.zero_rows)}."
     if found.rank is not None:
         yield f"Its numerical rank is about {found.rank:,}."
     elif not found.repeats:
@@ -70,10 +80,13 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
     if found.entries:
         yield f"It has {', but '.join(_entries(found))}."
     else:
-        yield f"It has an eigenvalue of {found.lowest:.2g}, and {_rows(found.rows)} show the fault."
+        yield f"It has an eigenvalue of {found.lowest:.2g}, and the fault shows on {_rows(found.rows)}."
     jitter = f" Or add a jitter of {found.jitter:g}, which was tried." if found.jitter else ""
     if not found.kernel:
-        if found.rounded_to:
+        if found.entries:
+            yield "So small a difference, all over the matrix, is what inverting an ill-conditioned matrix leaves."
+            yield f"Cure: solve with a Cholesky factor L, and form K − VᵀV with V = L⁻¹K*.{jitter}"
+        elif found.rounded_to:
             yield f"Its entries have been rounded to {found.rounded_to}, which is enough to explain that."
             yield f"Cure: compute and save it in float64, with every digit.{jitter}"
         else:
@@ -82,8 +95,8 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
         yield "A matrix alone cannot rule out a faint fault in the formula; to tell, diagnose the kernel with its data."
         return
     yield from _remedies(found)
-    if cures := [remedy.name for remedy in found.remedies if remedy.mends]:
-        yield f"Cure: use {' or '.join(cures)}.{jitter}"
+    if cure := _cure(found):
+        yield cure + jitter
     elif found.guard:
         yield f"A guard in the code, which acts {found.guard}, explains it. Cure: make the guard smaller.{jitter}"
     elif found.ambiguous:
@@ -93,6 +106,11 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
     else:
         yield "The code's own noise explains it, as when large terms cancel or values are rounded."
         yield f"Cure: compute without that loss{', or use (K + K.T) / 2' * bool(found.entries)}.{jitter}"
+
+
+def _cure(found: Evidence) -> str:
+    cures = [_CURES[remedy.name] for remedy in found.remedies if remedy.mends]
+    return f"Cure: {', or '.join(cures)}." if cures else ""
 
 
 def _remedies(found: Evidence) -> Iterator[str]:
@@ -129,10 +147,13 @@ def _negative_eigenvalue(found: Evidence, matrix: str) -> Iterator[str]:
     depth, is_exact = -(found.lowest or 0), found.distance is not None
     frobenius = f", and {found.distance:.2g} in the Frobenius norm" if is_exact else " or more"
     yield f"The nearest semidefinite matrix is {depth:.2g} away in the spectral norm{frobenius}."
-    yield (
-        f"Jitter is no cure: it would have to exceed {depth:.2g}, far more than rounding needs. "
-        "That changes the model, and more points may need more."
-    )
+    if found.ambiguous:
+        yield f"Jitter is no cure for a wrong formula, but one above {depth:.2g} would make up for lost digits."
+    else:
+        yield (
+            f"Jitter is no cure: it would have to exceed {depth:.2g}, far more than rounding needs. "
+            "That changes the model, and more points may need more."
+        )
     if found.zero_diagonal:
         yield "Its diagonal is zero. If it holds squared distances, use --variogram or kind='variogram'."
 
@@ -152,14 +173,23 @@ def _asymmetric(found: Evidence, matrix: str) -> Iterator[str]:
     yield f"{matrix} differs from its transpose in {found.count:,} pair{'s' * (found.count > 1)} of entries."
     yield f"The worst has {', but '.join(_entries(found))}. Cholesky reads one triangle, and so may not notice."
     yield from _remedies(found)
-    yield "Cure: find why the order of the two points matters. If it is only rounding, use (K + K.T) / 2."
+    if found.ambiguous:
+        yield "So small a difference may be a solver's error; a matrix alone cannot tell. Cure: use (K + K.T) / 2."
+    else:
+        yield "Cure: find why the order of the two points matters. If it is rounding, as from inv, use (K + K.T) / 2."
 
 
 def _not_finite(found: Evidence, matrix: str) -> Iterator[str]:
     yield f"{matrix} has {found.count:,} entr{'y that is' if found.count == 1 else 'ies that are'} NaN or infinite."
     yield f"{', '.join(_entries(found))}{', …' * (found.count > len(found.entries))}"
     yield from _remedies(found)
-    yield f"Cure: at {_rows(found.rows)}, look for a missing value, 0 / 0, an overflow or √(−1e-16)."
+    if found.missing:
+        advice = f"the data itself has a NaN or an infinity at {_rows(found.rows)}, so drop or fill that"
+    elif all(i == j for i, j, _ in found.entries) and found.count == found.size > 1:
+        advice = "the whole diagonal is at fault, so give the formula its limit at distance 0"
+    else:
+        advice = f"at {_rows(found.rows)}, look for a missing value, 0 / 0, an overflow or √(−1e-16)"
+    yield _cure(found) or f"Cure: {advice}."
 
 
 _EXPLANATIONS = {
