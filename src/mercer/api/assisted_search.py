@@ -45,7 +45,7 @@ def search_with_prover(
 
     found = Described(**vars(search(is_settled=lambda: limits.work > _GLANCE and valid() is not None)))
     is_open = found.outcome is Outcome.NONE_FOUND or (found.outcome is Outcome.NOISE and is_formula)
-    is_large = found.found and len(found.points) > _MANY and (found.dim > problems[0].domain.dim or not found.proved)
+    is_large = found.found and len(found.points) > _MANY and found.dim > problems[0].domain.dim
     was_asked = is_formula or is_for_prover.cache_info().currsize  # code is only called within the search's time limit
     if found.effort.interrupted or not ((is_open or is_large) and was_asked and is_for_prover()):
         return found

@@ -7,8 +7,10 @@ With weights w across the rod and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(
 Here s is the cross-section, g the gap across it, l the lag in slices, h their step, and W the window's autocorrelation.
 """
 
+import math
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -43,24 +45,40 @@ def failing_rods(profile: Profile, kind: str, dim: int) -> list[Rod]:
     """For each step, the smallest rod that should fail. Its section is a piece of this lattice in `dim` − 1."""
     sections, apart, overlaps = _sections(kind, dim - 1)
     sizes = np.array([len(section) for section in sections])
-    offsets = np.arange(0, min(profile.support, _REACH) + _UNIT * _STEPS[-1], _UNIT)
-    between = overlaps @ profile.read(np.sqrt(np.outer(_GAPS**2, apart)[:, :, None] + offsets**2))  # gap, section, lag
-    between, rods = between.reshape(-1, len(offsets)), []
-    for units in _STEPS:
-        values, step = between[:, ::units], units * _UNIT
-        slices = np.maximum(min(profile.distances[-1], _LONGEST) * _SHORTER // step, 1)
-        lags = np.arange(values.shape[1])
-        t = np.minimum(lags / (slices[:, None] + 1), 1) * np.pi
-        windows = ((np.pi - t) * np.cos(t) + np.sin(t)) / np.pi * np.minimum(lags + 1, 2)  # doubled to cover −l
-        factors = windows[:, None, :] * np.cos(np.outer(_WAVES, lags))
-        lowest = (factors.reshape(-1, len(lags)) @ values.T).reshape(len(slices), len(_WAVES), -1).min(axis=1)
-        windows[:, -1] *= len(lags) / _DOUBT  # the last term stands for all that lie beyond
-        lowest = (lowest + _DOUBT * windows @ np.abs(values.T)).reshape(len(slices), len(_GAPS), -1)
-        if (fails := lowest.min(axis=1) < 0).any():
-            counts = np.where(fails, np.outer(slices, sizes), np.inf)
+    offsets, tables = _along(min(profile.support, _REACH), min(profile.distances[-1], _LONGEST))
+    across = np.outer(_GAPS**2, apart)
+    # From the profile's support on, which many of these distances pass, the values stay the same.
+    values, is_near = np.full((*across.shape, len(offsets)), profile.values[-1]), across < profile.support**2
+    values[is_near] = profile.read(np.sqrt(across[is_near][:, None] + offsets**2))
+    between = np.ascontiguousarray((overlaps @ values).reshape(-1, len(offsets)).T)  # offset, then gap and section
+    magnitudes, rods = np.abs(between), []
+    for step, slices, lags, factors, doubts in tables:
+        lowest = (factors @ between[lags]).reshape(len(_WAVES), len(slices), -1).min(axis=0)
+        lowest = (lowest + doubts @ magnitudes[lags]).reshape(len(slices), len(_GAPS), -1)
+        if lowest.min() < 0:
+            counts = np.where(lowest.min(axis=1) < 0, np.outer(slices, sizes), np.inf)
             length, at = divmod(int(counts.argmin()), len(sizes))
             rods.append(Rod(int(counts.min()), sections[at] * _GAPS[lowest[length, :, at].argmin()], step))
     return rods
+
+
+@lru_cache(maxsize=1)
+def _along(reach: float, length: float) -> tuple[Array, list[tuple[Any, ...]]]:
+    """The offsets hl that occur; and for each step h, the rods' lengths in slices, where its lags stand among the
+    offsets, W(l) cos(ωl) for each wave and length, and how far to doubt each term.
+    """
+    count = math.ceil(reach / _UNIT + _STEPS[-1])
+    used, tables = sorted({multiple for units in _STEPS for multiple in range(0, count, units)}), []
+    cosines = np.cos(np.outer(_WAVES, np.arange(count // _STEPS[0] + 1)))[:, None, :]
+    for units in _STEPS:
+        places, step = np.searchsorted(used, range(0, count, units)), units * _UNIT
+        slices, lags = np.maximum(length * _SHORTER // step, 1), np.arange(len(places))
+        t = np.minimum(lags / (slices[:, None] + 1), 1) * np.pi
+        windows = ((np.pi - t) * np.cos(t) + np.sin(t)) / np.pi * np.minimum(lags + 1, 2)  # doubled to cover −l
+        factors = (windows * cosines[..., : len(lags)]).reshape(-1, len(lags))
+        windows[:, -1] *= len(lags) / _DOUBT  # the last term stands for all that lie beyond
+        tables.append((step, slices, places, factors, _DOUBT * windows))
+    return np.array(used) * _UNIT, tables
 
 
 @cache
