@@ -23,7 +23,7 @@ def test_verify(measure_command, tmp_path, kind):
 
 
 def test_pytest_properties(measure_command):
-    measure_command(["pytest", "properties"], group="verify", cwd=ROOT)
+    measure_command(["pytest", "properties"], group="verify", rounds=1, cwd=ROOT)
 
 
 @pytest.mark.parametrize("plots", [False, True])
