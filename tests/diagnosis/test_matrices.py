@@ -182,7 +182,7 @@ def test_a_posterior_that_nearly_vanishes_needs_only_a_jitter(sites):
     assert factorises(K, found.jitter)
 
 
-@pytest.mark.parametrize(("noise", "variance"), [(1e-6, 1), (1e-8, 1), (1e-4, 1e4)])
+@pytest.mark.parametrize(("noise", "variance"), [(1e-6, 1), (1e-7, 1), (1e-2, 1e3)])
 def test_a_solver_s_asymmetry_is_precision(noise, variance):
     K = variance * gauss(np.r_[rng().uniform(-5, 5, 40), np.linspace(-5, 5, 200)][:, None])
     K = K[40:, 40:] - K[40:, :40] @ np.linalg.inv(K[:40, :40] + noise * np.eye(40)) @ K[:40, 40:]

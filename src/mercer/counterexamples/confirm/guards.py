@@ -34,11 +34,12 @@ _STEEPNESS = 2, 60  # −t k″ / k′ at a floor: 3 for 1 / t², and 41 where e
 
 
 def suspects(candidate: Candidate, sizes: Array) -> list[int]:
-    """The points at which to look: the two weightiest, the one with the least k(x, x), and the smallest."""
+    """The points at which to look: the two weightiest, the smallest, and those whose k(x, x) is extreme."""
     weights = np.abs(candidate.weights)
     order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > _WEIGHTY * weights.max())]
     least = (order[measure[order].argmin()] for measure in (candidate.gram.diagonal(), sizes))
-    return list(dict.fromkeys(map(int, [*order[:2], *least])))
+    huge = [candidate.gram.diagonal().argmax()] * (candidate.size > CEILING)
+    return list(dict.fromkeys(map(int, [*order[:2], *least, *huge])))
 
 
 def guard_at(around: Surroundings, points: Array, candidate: Candidate, *, finely: bool = True) -> Guard | None:
@@ -61,10 +62,10 @@ def _guards(around: Surroundings, points: Array, candidate: Candidate, finely: b
     yield from towards_the_origin(lines, candidate)
     if finely and candidate.depth < 2 * SAFETY * FLOOR * candidate.size:
         yield from _slight_kinks([*lines[:2], *lines_across(around)], candidate)
-    diagonal = candidate.gram.diagonal()
-    for at in {diagonal.argmax(), diagonal.argmin()} if finely else ():
-        if diagonal[at] > CEILING or 0 < diagonal[at] < FLOOR * around.ordinary_size:
-            yield from _at_an_extreme(around, candidate.points[at], candidate.size)
+    if candidate.size > CEILING or 0 < candidate.gram.diagonal().min() < FLOOR * around.ordinary_size:
+        diagonal = around.diagonal(points)
+        for at in {diagonal.argmax(), diagonal.argmin()}:
+            yield from _at_an_extreme(around, points[at], candidate.size)
 
 
 def _with_sudden_change(lines: list[Line], least: float) -> list[Line]:

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mercer.counterexamples.candidates import Candidate
+from mercer.counterexamples.confirm.close_points import has_pair_within
 from mercer.counterexamples.confirm.guards import guard_at, is_slight, suspects
 from mercer.counterexamples.confirm.negligible import CEILING, DIVISOR, FLOOR, NARROW, SAFETY, Guard
 from mercer.counterexamples.confirm.surroundings import Surroundings
@@ -15,8 +16,8 @@ from mercer.counterexamples.items.pairs import PAIR_WORK, ItemProbe, PairTable
 from mercer.counterexamples.probe import Probe
 from mercer.domains import MAX_COORDINATE, MAX_DIM, Array, Box
 
-_SLIGHT = 1e-2  # of k(a, a): about the root of the largest guard, which is what arccos makes of it
-_CLAMP = 1e-4  # the most by which a clamped cosine is short of 1
+_CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it...
+_SLIGHT = _CLAMP**0.5  # ...and what arccos makes of that, which matters only between items that are alike
 _KNOWN: WeakKeyDictionary[PairTable, dict[int, dict[tuple[bytes, ...], float]]] = WeakKeyDictionary()
 
 
@@ -27,7 +28,7 @@ def guard_among_items(probe: ItemProbe, candidate: Candidate) -> Guard | None:
             return guard
     items = probe.domain.at(candidate.points)
     floats = list(map(_floats_in, items))
-    sizes, is_signed = np.array([np.abs(each).max(initial=0) for each in floats]), (np.hstack(floats) < 0).any()
+    sizes, is_signed = np.array([np.abs(each).max(initial=0) for each in floats]), any(np.hstack(floats) < 0)
     # The kernel may be slow, and a gross violation among items of ordinary size is no guard's.
     if not is_slight(candidate, candidate.size) and sizes.min() > NARROW and candidate.size < CEILING:
         return None
@@ -44,7 +45,8 @@ def _in_the_values(probe: ItemProbe, candidate: Candidate) -> Iterator[Guard]:
     gram, level = candidate.gram, probe.table.largest_diagonal()
     level = max(level, 1.0) if abs(level - 1) < _CLAMP else level
     dips = level - gram.diagonal()[gram.diagonal() != 0]  # an empty item has 0
-    if probe.kind == "kernel" and (dip := float(dips.max(initial=0))) < _SLIGHT * level:
+    dip = float(dips.max(initial=0)) * (probe.kind == "kernel")
+    if dip < _CLAMP * level or (dip < _SLIGHT * level and has_pair_within(candidate, dip / SAFETY)):
         yield Guard(2 * dip, DIVISOR)
     if 0 < (least := float(gram.min())) < FLOOR * candidate.size and np.count_nonzero(gram == least) > 2:
         yield Guard(SAFETY * least, f"as a floor of {least:.1g} under its values")
@@ -77,7 +79,7 @@ class _Variants(Surroundings):
         return _mapped(self._item, lambda _: next(values))
 
     def diagonal(self, points: Array) -> Array:
-        return np.array([self._value(x, x) for x in points]) * self.probe.factor
+        return np.array([self._value(x, x) * self.probe.factor for x in points])
 
 
 def _floats_in(item: Any) -> Array:
