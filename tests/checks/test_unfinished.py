@@ -88,3 +88,10 @@ def test_the_command_never_exits_with_0_unfinished(tmp_path, arguments, status, 
 
 def test_a_budget_that_allows_a_handful_of_sets_is_inconclusive():
     assert check_kernel("exp(-r)", checks=["semidefinite"], budget=0.002)["semidefinite"].status == "inconclusive"
+
+
+def test_half_of_a_pairwise_matrix_is_enough_to_refute(monkeypatch):
+    monkeypatch.setattr(pacing, "_BOTH_WAYS", 0)
+    report = check_kernel(lambda x, z: max(0, 1 - math.dist(x, z) ** 2), checks=["semidefinite"], budget=0.04)
+    assert [failure.kind for failure in report.failures] == ["invalid"]
+    assert check_kernel(lambda x, z: math.exp(-math.dist(x, z)), checks=["semidefinite"], budget=0.02).passed

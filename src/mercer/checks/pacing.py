@@ -4,6 +4,8 @@ import math
 import time
 from typing import Any
 
+import numpy as np
+
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
@@ -17,6 +19,7 @@ from mercer.runtime.time_limit import TimedOut
 _SCANT = 0.01  # work; with less, the later families of sets have not begun
 # The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.
 _ENOUGH_PAIRS, _ENOUGH_CALLS = 250_000, 200
+_BOTH_WAYS = 150_000  # entries that show a pairwise function to be symmetric; then k(x, z) stands for k(z, x)
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
 _FEW_PAIRS = 200  # on which the layout of the sets makes no difference to the time
@@ -55,6 +58,9 @@ class Paced(FixedShapes):
         if (self._seconds > _LONGEST or self._overrun > _OVERRUN) and subject.settings.budget is None:
             self._stop_if_due()
         pairs = len(X) * len(Z)
+        matrix = self.matrix if self.compiles is False else super().__call__
+        if Z is X and self._pairs > _BOTH_WAYS and subject.kernel.pair and subject.outputs == 1:
+            matrix = self._mirrored
         if pairs > _FEW_PAIRS:
             X, Z = map(subject.layout_for(X, Z), (X, Z))
         elif Z is X:  # white noise would hide a counterexample
@@ -62,7 +68,7 @@ class Paced(FixedShapes):
         is_watched = self._seconds > _CHEAP  # reading the processor's clock costs as much as a cheap call
         started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), self.compiling
         try:
-            K = self.matrix(X, Z) if self.compiles is False else super().__call__(X, Z)
+            K = matrix(X, Z)
         except TimedOut:
             self._hung = True
             raise
@@ -70,6 +76,15 @@ class Paced(FixedShapes):
             self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(pairs)
         self._seconds += time.perf_counter() - started
         self._pairs, self._calls = self._pairs + pairs, self._calls + 1
+        return K
+
+    def _mirrored(self, X: Any, Z: Any) -> Any:
+        rows = [self.matrix(X[at : at + 1], Z[: at + 1]) for at in range(len(X))]
+        if any(row.shape != (1, at + 1) for at, row in enumerate(rows)):
+            return self.matrix(X, Z)  # so that the fault is reported for the set that was asked about
+        values, lower = np.hstack(rows)[0], np.tril_indices(len(X))
+        K = np.empty((len(X), len(X)), values.dtype)
+        K[lower] = K.T[lower] = values
         return K
 
     @property
