@@ -83,17 +83,27 @@ def test_the_report_says_what_a_guard_costs():
     assert "costs definiteness: vᵀKv = -" in str(report)
 
 
-@pytest.mark.parametrize("keyed_by", [0, 1])
-def test_a_cache_keyed_by_one_set_is_not_repeatable(keyed_by):
-    last = {}
+KEYS = {
+    "X": lambda X, Z: X.tobytes(),
+    "Z": lambda X, Z: Z.tobytes(),
+    "first rows": lambda X, Z: X[0].tobytes() + Z[0].tobytes(),
+    "either order": lambda X, Z: frozenset([X.tobytes(), Z.tobytes()]),
+}
+
+
+@pytest.mark.parametrize("kept", [1, 4])
+@pytest.mark.parametrize("name", KEYS)
+def test_a_cache_with_too_short_a_key_fails(name, kept):
+    recent = {}
 
     def cached(X, Z):
-        if (key := ((X, Z)[keyed_by].tobytes(), len(X), len(Z))) not in last:
-            last.clear()
-            last[key] = rbf(X, Z)
-        return last[key].copy()
+        if (key := (KEYS[name](X, Z), len(X), len(Z))) not in recent:
+            if len(recent) == kept:
+                del recent[next(iter(recent))]
+            recent[key] = rbf(X, Z)
+        return recent[key].copy()
 
-    assert [failure.check for failure in quick(cached).failures] == ["repeatable"]
+    assert quick(cached).failures
 
 
 @pytest.mark.parametrize("rows", [0, 200, 400])

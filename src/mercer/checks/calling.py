@@ -16,7 +16,6 @@ from mercer.runtime.nested import NotNumbers, as_array
 from mercer.runtime.time_limit import Limit, TimedOut
 
 _KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
-_REMEMBERED_PAIRS = 4096  # a larger call seldom comes again
 _BUSY = 20  # times its expected time, which a call may take on a busy machine
 _SHOWN_CHARACTERS = 400  # of the inputs on which a call hung
 
@@ -42,25 +41,14 @@ class Caller:
         self.gave_single = False  # has a result come back as float32?
         self.last_sets: tuple[Array, ...] = ()  # to name the call that hung
         self.last_result: object = None  # as the code returned it
-        self.known: dict[object, Array] | None = None  # answers so far, while the kernel is known to repeat them
-        self.quickest = kernel.matrix  # which stands in for the kernel while `known` is kept
+        self.stand_in: Callable[..., Any] | None = None  # a quicker form of the kernel, which may clear but not accuse
         self._patience, self._patience_per_pair = patience, 0.0  # seconds
         self._kept: list[object] = []
         self._dim = space.dim
 
     def __call__(self, X: Array, Z: Array) -> Array:
-        """k(X, Z), on two separate arrays. The answer may be shared, so it must not be changed."""
-        if self.known is None:
-            return self.matrix_of(self.kernel.matrix, "k(X, Z)", X, Z)
-        if len(X) * len(Z) > _REMEMBERED_PAIRS:
-            return self.matrix_of(self.quickest, "k(X, Z)", X, Z, self.layout_for(X, Z))
-        if (key := (X.dtype, X.tobytes(), Z.tobytes())) not in self.known:
-            self.known[key] = self.matrix_of(self.quickest, "k(X, Z)", X, Z)
-        return self.known[key]
-
-    def layout_for(self, X: Array, Z: Array) -> Copy:
-        """How to copy these sets for the kernel."""
-        return by_rows
+        """k(X, Z), on two separate arrays. No answer is reused: a faulty cache shows only in a series of calls."""
+        return self.matrix_of(self.stand_in or self.kernel.matrix, "k(X, Z)", X, Z)
 
     def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array, copy: Copy = by_rows) -> Array:
         shape = len(X) * self.outputs, len(Z) * self.outputs

@@ -72,11 +72,11 @@ def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
     return matrix.afresh if isinstance(matrix, Numbered) else matrix
 
 
-def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool = False) -> None:
-    """With `halves`, the call also follows one that shares a set with it, which fools a cache keyed by that set."""
+def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, alike: bool = False) -> None:
+    """With `alike`, the call also follows others that differ in one row, which fool a cache with too short a key."""
     k, target = partial(subject.matrix_of, _afresh(subject), "k(X, Z)"), points.spread(subject.space, 2, 9)
     A, B = points.toward(subject.space, X, target[0], 0.5), points.toward(subject.space, Z, target[1], 0.25)
-    if halves:
+    if alike:
         _try(k, A, B)
     inputs, first = {"X": X, "Z": Z, "A": A, "B": B}, k(X, Z)
     returned = subject.last_result
@@ -87,7 +87,7 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool =
         fresh = k(A, B)
         is_overwritten = isinstance(returned, np.ndarray) and returned.tobytes() != as_returned
         later = [("k(A, B)", k(X, Z)) for _ in range(times)]
-        for between, sets in {"k(A, B), k(X, B)": (X, B), "k(A, B), k(A, Z)": (A, Z)}.items() if halves else ():
+        for between, sets in _one_row_changed(X, Z, A, B).items() if alike else ():
             k(A, B)
             _try(k, *sets)
             later.append((between, k(X, Z)))
@@ -101,11 +101,18 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, halves: bool =
         raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
     for between, again in later:
         if _differs(subject, X, Z, first, again):
-            prelude = (*["k(A, B)"] * halves, "first = k(X, Z)", between, "again = k(X, Z)")
+            prelude = (*["k(A, B)"] * alike, "first = k(X, Z)", between, "again = k(X, Z)")
             raise mismatch("not_repeatable", inputs, {"again": again, "first": first}, prelude)
     if _differs(subject, A, B, fresh, refilled):
         prelude = ("fresh = k(A, B)", "k(np.vstack([X, X]), np.vstack([Z, Z]))", "k(X, Z)", "X[:], Z[:] = A, B")
         raise mismatch("stale", inputs, {"k(X, Z)": refilled, "fresh": fresh}, prelude)
+
+
+def _one_row_changed(X: Array, Z: Array, A: Array, B: Array) -> dict[str, tuple[Array, Array]]:
+    return {
+        "k(A, B), k(X, np.vstack([Z[:-1], B[-1:]]))": (X, np.vstack([Z[:-1], B[-1:]])),
+        "k(A, B), k(np.vstack([X[:-1], A[-1:]]), Z)": (np.vstack([X[:-1], A[-1:]]), Z),
+    }
 
 
 def _refill(arrays: list[Array], values: Array) -> Array:
@@ -144,7 +151,7 @@ def _few_if_items(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
 def _repeats(subject: Subject) -> Iterator[Example]:
     if not subject.space.has_items:
         yield from varied(subject)
-        yield {"X": points.spread(subject.space, 3, 3), "Z": points.spread(subject.space, 3, 4), "halves": True}
+        yield {"X": points.spread(subject.space, 3, 3), "Z": points.spread(subject.space, 3, 4), "alike": True}
     X = points.spread(subject.space, 3)
     yield {"X": X, "Z": X, "times": 5 if subject.brief or subject.space.has_items else 100}
 

@@ -2,13 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from mercer.checks import points
-from mercer.checks.calling import by_columns
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
 from mercer.checks.model import Check, as_one_set
@@ -24,11 +22,11 @@ def call_extra(
     source: str,
     X: Array,
     *shapes: tuple[int, ...],
-    **options: Any,
+    finite: bool = True,
 ) -> Array:
     """Call an extra. Its faults belong to its own check, unless it tampers with its argument."""
     try:
-        return subject.call(function, source, {"X": X}, *shapes, **options)
+        return subject.call(function, source, {"X": X}, *shapes, finite=finite)
     except Fault as fault:
         if "raised NotImplementedError" in fault.message:
             raise NotApplicable("not implemented") from None
@@ -43,20 +41,14 @@ def _one_set(k: Subject) -> tuple[Callable[[Array], Any], str]:
 
 
 def _gram(k: Subject, X: Array, n: int = 0) -> None:
-    if n and k.known is not None and k.prefers_columns:
-        with suppress(Fault):  # only the usual layout may accuse
-            return _compare(k, X, n, copy=by_columns)
-    return _compare(k, X, n)
-
-
-def _compare(k: Subject, X: Array, n: int, **options: Any) -> None:
     function, source = _one_set(k)
     i = np.arange(max(n, len(X))) % len(X)
 
     def sides(X: Array) -> tuple[Array, Array]:
         expected = k.flat(k(X, X).take(i, axis=1).take(i, axis=0))
-        shapes = [expected.shape, expected.shape[:1]][: 2 if k.kernel.gram else 1]
-        actual = call_extra(k, "gram", function, source, X[i], *shapes, **options)
+        actual = call_extra(
+            k, "gram", function, source, X[i], expected.shape, *[expected.shape[:1]] * bool(k.kernel.gram)
+        )
         if actual.ndim == 1:  # in some libraries k(X) is the diagonal
             return actual, np.maximum(np.diag(expected), actual)
         np.fill_diagonal(expected, np.maximum(np.diag(expected), np.diag(actual)))  # white noise

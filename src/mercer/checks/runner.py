@@ -101,8 +101,8 @@ def run(subject: Subject, checks: Sequence[Check]) -> Run:
         if check.name not in done.sightings:
             done.results[check.name] = CheckResult(check.name, check.statement, *_status(check, subject, done))
             if check is REPEATABLE and done.results[check.name].status == "passed":
-                subject.allow_short_cuts()
-    subject.known = None
+                subject.compile_whole()
+    subject.stand_in = None
     return done
 
 
@@ -125,14 +125,13 @@ def _status(check: Check, subject: Subject, done: Run) -> tuple[Status, str]:
 
 
 def _attempt(check: Check, subject: Subject, example: Example) -> Fault | Unsuited | None:
-    had_stand_in = subject.known is not None and subject.quickest is not subject.kernel.matrix
     try:
         check.judge(subject, **example)
     except Unsuited as excuse:
         return excuse.with_traceback(None)
     except Fault as fault:
-        subject.known = None  # it may have come from the kernel's state, which only real calls can tell
-        return _attempt(check, subject, example) if had_stand_in else fault.with_traceback(None)
+        stand_in, subject.stand_in = subject.stand_in, None
+        return _attempt(check, subject, example) if stand_in else fault.with_traceback(None)
     return None
 
 

@@ -65,17 +65,15 @@ class Subject(Caller):
     def _with(self, parameters: Mapping[str, Any]) -> Kernel:
         return kernel_on(self.space, self.original, self.settings, parameters, self.limit, self.kernel, self.adds_noise)
 
-    def allow_short_cuts(self) -> None:
-        """Once the kernel is known to repeat its answers. The first fault ends them, and is judged without them."""
-        self.known, self.quickest = {}, self.kernel.matrix
+    def compile_whole(self) -> None:
+        """For a JAX function, once it is known to repeat its answers."""
         self.compiles = is_from_jax(self.last_result) and not self.space.has_items
         # Compiled whole, it takes any points as float32, which would hide what another dtype costs.
         if self.compiles and not (self.settings.dtypes or self.space.discrete):
-            X, Z = self._ordinary_sets()
             with suppress(Fault):
-                K = self.matrix_of(compiled := compiled_whole(self.kernel.matrix), "k(X, Z)", X, Z)
+                K = self.matrix_of(compiled := compiled_whole(self.kernel.matrix), "k(X, Z)", *self._ordinary_sets())
                 if K.shape == self.ordinary.shape and np.abs(K - self.ordinary).max() <= _ALIKE * self.typical:
-                    self.quickest = compiled
+                    self.stand_in = compiled
 
     def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
         """k(X, Z) with other parameters."""
@@ -85,7 +83,7 @@ class Subject(Caller):
 
     def for_users(self, X: Any, Z: Any) -> Array:
         """k(X, Z) on points or items as the user knows them."""
-        return self(self.space.encoded(X), self.space.encoded(Z)).copy()
+        return self(self.space.encoded(X), self.space.encoded(Z))
 
     @cached_property
     def drawn(self) -> Sequence[tuple[Array, Array]]:
@@ -169,6 +167,7 @@ class Subject(Caller):
         return b""
 
     def layout_for(self, X: Array, Z: Array) -> Copy:
+        """How the search should copy these sets for the kernel."""
         return by_columns if max(len(X), len(Z)) <= _COMPARED_ROWS and self.prefers_columns else by_rows
 
     @cached_property
