@@ -91,7 +91,7 @@ KEYS = {
 }
 
 
-@pytest.mark.parametrize("kept", [1, 4])
+@pytest.mark.parametrize("kept", [1, 4, 128])
 @pytest.mark.parametrize("name", KEYS)
 def test_a_cache_with_too_short_a_key_fails(name, kept):
     recent = {}

@@ -106,6 +106,14 @@ def _parts(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
         yield {"X": X, "Z": Z, "n": rows, "m": columns}
 
 
+def _batch_corners(subject: Subject) -> Iterator[Example]:
+    yield from (part for example in varied(subject) for part in _parts(subject, **example))
+    # Sets that differ in one row alone, for which a cache with too short a key gives one answer.
+    X = points.spread(subject.space, 6, 21)
+    yield {"X": X[:5], "Z": X[:5], "n": 4, "m": 5}
+    yield {"X": X[[0, 1, 5, 3, 4]], "Z": X[[0, 1, 5, 3, 4]], "n": 5, "m": 4}
+
+
 def _lengthened(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     """Sizes between the fixed ones."""
     yield {"X": X, "Z": Z, "n": min(23, subject.block) * len(X) * len(Z), "m": len(Z)}
@@ -141,7 +149,7 @@ BATCH = Check(
     "batch",
     "an entry does not depend on the other rows",
     _batch,
-    lambda subject: (part for example in varied(subject) for part in _parts(subject, **example)),
+    _batch_corners,
     _parts,
     needs=(*_STEADY, "order", "symmetric"),
     obstacle=by_construction,

@@ -16,7 +16,6 @@ from mercer.checks.subject import Subject
 from mercer.domains import Array, Rows
 
 _MOST_ROWS = 50_000  # of a data set
-_CACHED = 5  # calls that a small cache may hold; a larger one shows in the other checks
 
 
 def varied(subject: Subject) -> Sequence[Example]:
@@ -89,11 +88,9 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, alike: bool = 
         is_overwritten = isinstance(returned, np.ndarray) and returned.tobytes() != as_returned
         later = [("k(A, B)", k(X, Z)) for _ in range(times)]
         for between, sets in _one_row_changed(X, Z, A, B).items() if alike else ():
-            for rows in range(1, _CACHED + 1):
-                _try(k, A[[0] * rows], B[[0] * rows])
+            k(A, B)
             _try(k, *sets)
-            evict = f"[k(A[[0] * rows], B[[0] * rows]) for rows in range(1, {_CACHED + 1})]"
-            later.append((f"{evict}, {between}", k(X, Z)))
+            later.append((between, k(X, Z)))
     except Fault:
         subject(A, B)
         message = "k(X, Z) failed, though the same call had just worked"
@@ -113,8 +110,8 @@ def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, alike: bool = 
 
 def _one_row_changed(X: Array, Z: Array, A: Array, B: Array) -> dict[str, tuple[Array, Array]]:
     return {
-        "k(X, np.vstack([Z[:-1], B[-1:]]))": (X, np.vstack([Z[:-1], B[-1:]])),
-        "k(np.vstack([X[:-1], A[-1:]]), Z)": (np.vstack([X[:-1], A[-1:]]), Z),
+        "k(A, B), k(X, np.vstack([Z[:-1], B[-1:]]))": (X, np.vstack([Z[:-1], B[-1:]])),
+        "k(A, B), k(np.vstack([X[:-1], A[-1:]]), Z)": (np.vstack([X[:-1], A[-1:]]), Z),
     }
 
 
