@@ -69,6 +69,20 @@ def test_a_guard_is_known_in_a_variogram(name):
     assert (result.outcome, bool(result.guard)) == (Outcome.NOISE, True)
 
 
+@pytest.mark.parametrize("floor", [3e-6, 1e-5, 1e-4])
+def test_a_slight_floor_is_known_in_float32(floor):
+    def clamped(X, Z):
+        return np.clip(guarded.cosine_by_where(X, Z), floor - 1, 1 - floor)
+
+    for kernel in (clamped, lambda X, Z: np.exp(-np.maximum(sq(X, Z), floor))):
+        assert not find_counterexample(in_type(kernel), 3, -2, 2, work=0.1).faulty
+
+
+def test_the_edge_of_a_nugget_is_no_imprecision():
+    kernel = in_type(lambda X, Z: np.exp(-expanded_sq(X, Z)) + (dist(X, Z) < 1e-6))
+    assert not find_counterexample(kernel, 2, work=0.2).faulty
+
+
 def bump(X, centre, width):
     return np.exp(-(((X - centre) / width) ** 2).sum(1))
 
@@ -114,6 +128,13 @@ FAULTY = {
         3,
     ),
     "a maximum, far from the origin": (lambda X, Z: np.maximum(X, Z.T), 1, 1e9, 1e9 + 1000),
+    "a narrow term that ends smoothly": (
+        lambda X, Z: rbf(X / 2, Z / 2) + 0.003 * np.maximum(1 - 100 * sq(X, Z), 0) ** 2,
+        1,
+        -3,
+        3,
+    ),
+    "a narrow term in float32": (in_type(lambda X, Z: rbf(X, Z) + 0.003 * np.exp(-1e6 * dist(X, Z) ** 3)), 2, -3, 3),
     "a saturated sigmoid": (lambda X, Z: np.tanh(X @ Z.T + 1), 2, 1.5, 2.5),
     "a jitter of the wrong sign": (lambda X, Z: rbf(X, Z) - 1e-3 * (sq(X, Z) == 0), 2, -3, 3),
     "a zero diagonal": (lambda X, Z: np.sin(dist(X, Z)) / (dist(X, Z) + 1e-8), 2, -3, 3),

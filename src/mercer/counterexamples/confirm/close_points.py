@@ -7,11 +7,12 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.departures import Switch, shortfall, switches
 from mercer.counterexamples.confirm.divisors import breaks_down
-from mercer.counterexamples.confirm.lines import Line
+from mercer.counterexamples.confirm.lines import RUNGS_TO_DOUBLE, Line
 from mercer.counterexamples.confirm.negligible import CLOSE, DIVISOR, EQUAL, HELD, NARROW, SAFETY, SPECK, Guard
 
 _OVERSHOOT = 1 / 64  # of a departure: the most by which rounding could put k(x, y) above k(x, x)
 _PADDING = 1.25e-6  # added to a distance; more would hide a faint term with a cusp
+_HIDDEN = 5e-4  # of the values: a larger floor has a kink that shows in float32
 _RUNGS = 80
 _ROUGH = 1.9  # a law t^p is rough below this; a constant added to t² leaves its drop as it was
 
@@ -55,6 +56,18 @@ def constant_between_close_points(line: Line) -> Iterator[Guard]:
         and gain.core < 2 * _PADDING * around.unit
     ):
         yield Guard(gain.core * float(np.nanmax(line.drop)) / min(length, line.length), "by padding the distance")
+
+
+def floor_in_float32(line: Line) -> Iterator[Guard]:
+    """Rounding hides the kink of a slight floor there. But a kernel's drop grows at most like t², unless held back."""
+    if (line.row.astype(np.float32) == line.row).all():
+        near, far = np.s_[:-RUNGS_TO_DOUBLE], np.s_[RUNGS_TO_DOUBLE:]
+        growth = (line.rungs[far] / line.rungs[near]) ** 2
+        excess = (line.drop[far] - growth * line.drop[near]) / (growth - 1)
+        at = int(np.where(line.rungs[near] < HELD * line.kernel_length, excess, -np.inf).argmax())
+        lowered, is_lasting = float(excess[at]), excess[at : at + RUNGS_TO_DOUBLE + 1].min() > 0  # unlike a bump's
+        if is_lasting and lowered < _HIDDEN * max(abs(line.own), line.around.lift):
+            yield Guard(SAFETY * lowered, CLOSE)
 
 
 def _moves_with_the_point(line: Line, switch: Switch) -> bool:

@@ -46,7 +46,8 @@ def switches(function: Callable[[Array], Array], rungs: Array, values: Array) ->
     spikes = _spikes(rungs, values)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(spikes, 2 * _ORDER), 4 * _ORDER + 1)
     is_peak = spikes == windows[:, _ORDER + 1 : -_ORDER - 1].max(axis=1)
-    prominence = is_peak * spikes / np.maximum(windows[:, 0], windows[:, -1])  # one side may be past the end
+    below, above = np.sqrt(windows[:, 0]), np.sqrt(windows[:, -1])  # a power of t has their product in between
+    prominence = is_peak * spikes / np.where(below * above > 0, below * above, (below + above) ** 2)
     for at in np.argsort(-prominence)[:_MOST_TRIED]:
         if prominence[at] > 2 and (found := _zoomed(function, rungs[at], rungs[1] / rungs[0], rungs[[0, -1]])):
             yield found
@@ -77,8 +78,10 @@ def _zoomed(function: Callable[[Array], Array], start: float, ratio: float, ends
     middle = float(rungs[at + _ORDER // 2])
     before, after = (np.polyfit(rungs[side] / middle - 1, values[side], _ORDER - 1) for side in (inside, outside))
     half_bend, kink, gap = (after - before)[-3:].tolist()
-    doubt = abs(kink) * (rungs[at + _ORDER] / middle - 1)  # a kink that is not quite at the middle
-    return Switch(middle, gap if abs(gap) > doubt else 0.0, kink, 2 * half_bend)
+    # If it is not quite at the middle, a kink looks like a slight jump there, and a bend like a slight kink.
+    offset, bend = float(rungs[at + _ORDER] / middle - 1), 2 * half_bend
+    jump = gap if abs(gap) > abs(kink) * offset + abs(half_bend) * offset**2 else 0.0
+    return Switch(middle, jump, kink if abs(kink) > abs(bend) * offset else 0.0, bend)
 
 
 def shortfall(rungs: Array, logs: Array) -> Shortfall | None:

@@ -24,7 +24,8 @@ def dips(line: Line, candidate: Candidate) -> Iterator[Guard]:
     if line.own + line.around.lift < 0 or (line.diagonal == line.own).all():
         return
     for depth, width in _dips(line):
-        if SAFETY * depth > candidate.depth / 2 and breaks_down(line.around, line.start, width):
+        is_faint = depth < LARGEST_GUARD * line.own  # in a term that another outweighs, so that no ring shows it
+        if SAFETY * depth > candidate.depth / 2 and breaks_down(line.around, line.start, np.inf if is_faint else width):
             yield Guard(SAFETY * depth, DIVISOR)
 
 
@@ -86,8 +87,10 @@ def breaks_down(around: Surroundings, point: Array, width: float) -> bool:
     box, free, widest = around.domain.hull, around.free, NARROW * around.unit
     if free.sum() == 1 and (box.low * box.high)[free] >= 0 and np.abs(point[free]) < max(widest, width):
         return True  # on a half-line even the cosine is constant
+    if _is_stationary(around, point):
+        return False
     if not SPECK * around.unit < width < widest:
-        return not _is_stationary(around, point)
+        return True
     for radius in (2 * SAFETY * width, 2 * widest):  # the point may lie at the edge of a wider dip
         here, wider = (_drop_on_a_ring(around, point, each) for each in (radius, 4 * radius))
         elsewhere = _drop_on_a_ring(around, around.far_from(point), radius)

@@ -17,6 +17,7 @@ import numpy as np
 from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.close_points import (
     constant_between_close_points,
+    floor_in_float32,
     has_pair_within,
     switch_between_close_points,
 )
@@ -58,6 +59,7 @@ def _guards(around: Surroundings, points: Array, candidate: Candidate, finely: b
         for switch in line.switches(line.row_at, line.row):
             yield from switch_between_close_points(line, switch, candidate)
         yield from constant_between_close_points(line)
+        yield from floor_in_float32(line)
         yield from dips(line, candidate)
     yield from towards_the_origin(lines, candidate)
     if finely and candidate.depth < 2 * SAFETY * FLOOR * candidate.size:

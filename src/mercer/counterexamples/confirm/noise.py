@@ -76,6 +76,9 @@ def ordinary_noise(around: Surroundings, enough: float) -> float:
         values = around.probe(anchor, np.vstack([anchor, outwards]))[0]
         drop = np.abs(values[1:] - values[0])
         first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), 1)
+        if drop[first - 1] < _ORDINARY_DROP**2 * drop[first]:  # a nugget, whose edge is no ordinary place
+            drop = np.maximum(drop - drop[first], 0)
+            first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), first)
         columns = around.toward(anchor[0], outwards[first], np.linspace(0.6, 1.4, _SAMPLED))
         path = partial(_slide, around, anchor, columns, around.samples[-1])
         uneven = np.linspace(0, 1, _MANY) ** 1.1  # or a linear kernel's values would lie on an even scale too
