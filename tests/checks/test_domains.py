@@ -203,3 +203,10 @@ def test_a_kernel_on_items_may_have_outputs_or_be_complex():
     assert only_failure(with_outputs(2), items=range(12), outputs=2).inputs["outputs"].tolist() in ([0, 1], [1, 0])
     assert quick(lambda a, b: np.exp(1j * (a - b)) * min(a, b), items=range(12)).passed
     assert only_failure(lambda a, b: np.exp(1j * (a + b)) * min(a, b), items=range(12)).check == "symmetric"
+
+
+@pytest.mark.parametrize("kernel", ["max(0, 1 - r)^2", lambda X, Z: np.maximum(0, 1 - cdist(X, Z)) ** 2])
+def test_compact_support_fails_just_past_its_dimension(kernel):
+    assert quick(kernel, dim=3).passed
+    failure = only_failure(kernel, dim=4)
+    assert (failure.check, failure.counterexample.proved, len(failure.points)) == ("semidefinite", True, 0)

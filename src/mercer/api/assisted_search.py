@@ -5,12 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
-from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.problems import Problem, Question
-from mercer.counterexamples.propose.lattice_forecast import Profile
-from mercer.counterexamples.propose.local_frames import axis_odds, middle, survey
 from mercer.counterexamples.result import Outcome, Result
 from mercer.formulas.formula import Formula
 from mercer.runtime.budget import Budget
@@ -20,7 +16,6 @@ _GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for
 _BEFORE, _AFTER = 0.25, 0.2  # shares of the time for the prover
 _LONGEST = 30.0  # seconds of which it gets those shares, if there is no nearer deadline
 _MANY = 100  # points; a lower dimension may then fail on more than the search can try
-_INSIDE, _LARGE = 0.8, 1e-5  # at this share of its support, a Gaussian is that large only if the cut is above rounding
 
 
 def search_with_prover(
@@ -31,7 +26,7 @@ def search_with_prover(
 
     @cache
     def is_for_prover() -> bool:
-        if is_suited := is_formula or _has_compact_support(problems[-1]):
+        if is_suited := is_formula or has_compact_support(problems[-1]):
             limits.end_within(limits.seconds_left - _AFTER * seconds)
         return is_suited
 
@@ -65,14 +60,3 @@ def search_with_prover(
         with_points = as_refuted(question, problems, found, share) if is_formula else None
         return with_points or (found if argument is None else as_argued(argument, problems, found))
     return replace(found, effort=replace(found.effort, interrupted=True))
-
-
-def _has_compact_support(problem: Problem) -> bool:
-    """Only such code is judged by its formula. Other code may differ from a valid one by less than floats can show."""
-    probe = problem.probes(Budget())[0]
-    with suppress(KernelFault):
-        site = survey(probe, np.random.default_rng(0), middle(probe.domain), 1, axis_odds(probe))
-        profile = Profile.at(probe, site)
-        inside = abs(profile.read(np.array(_INSIDE * profile.support)) - profile.values[-1])
-        return bool(profile.support < profile.distances[-1] and inside > _LARGE * np.ptp(profile.values))
-    return False

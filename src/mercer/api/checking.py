@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import ArrayLike, DTypeLike
 
+from mercer.api.checked_run import run_checks
 from mercer.api.pytest_cases import cases_for
-from mercer.checks import catalogue, suite
+from mercer.checks import catalogue
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import label
@@ -167,7 +168,7 @@ def register_check(function: Any = None, *, default: bool = True) -> Any:
 
 
 def _report(kernel: object, settings: Settings) -> CheckReport:
-    return CheckReport(**vars(suite.check(kernel, settings)))
+    return CheckReport(**vars(run_checks(kernel, settings)))
 
 
 def _settings(options: Mapping[str, Any]) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from mercer.checks import suite
+from mercer.api.checked_run import run_checks
 from mercer.checks.catalogue import is_listed, selected
 from mercer.checks.points import spread
 from mercer.checks.preparing import space_for
@@ -61,7 +61,7 @@ class _Run:
         if self._has_refused:
             pytest.skip("this kernel cannot be checked, as an earlier test has reported")
         try:
-            self._report = suite.check(self.kernel, self.settings) if self._report is None else self._report
+            self._report = run_checks(self.kernel, self.settings) if self._report is None else self._report
             return self._report
         except InputError as error:
             self._has_refused, refusal = True, _Unsupported(str(error))

@@ -24,7 +24,8 @@ _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its 
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
 _FEW_PAIRS = 200  # on which the layout of the sets makes no difference to the time
 _CHEAP = 0.05  # seconds in the kernel, which any search may take
-_LONGEST = 40.0  # seconds in the kernel, after which any search ends
+_LONGEST = 40.0  # seconds of processor time in the kernel, after which any search ends
+_BUSY = 10  # a kernel that waits counts the clock over this, which a busy machine does not reach
 _LONGEST_ON_ITEMS = 15.0  # their sets share pairs, so far fewer are needed
 
 
@@ -72,9 +73,13 @@ class Paced(FixedShapes):
         except TimedOut:
             self._hung = True
             raise
-        if is_watched and not (self.compiles and self.compiling > compiling):
-            self._overrun += time.thread_time() - processor - _LEEWAY * subject.work_for(pairs)
-        self._seconds += time.perf_counter() - started
+        took = time.perf_counter() - started
+        if is_watched:
+            used = time.thread_time() - processor
+            took = max(used, took / _BUSY)
+            if not (self.compiles and self.compiling > compiling):
+                self._overrun += used - _LEEWAY * subject.work_for(pairs)
+        self._seconds += took
         self._pairs, self._calls = self._pairs + pairs, self._calls + 1
         return K
 

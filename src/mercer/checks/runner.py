@@ -94,13 +94,16 @@ class Run:
     remarks: dict[str, str] = field(default_factory=dict)
     hung: str = ""  # the check in which a call did not return
 
+    def has_passed(self, name: str) -> bool:
+        return name in self.results and self.results[name].status == "passed" and name not in self.sightings
+
 
 def run(subject: Subject, checks: Sequence[Check]) -> Run:
     done = Run(remarks=subject.remarks)
     for check in checks:
         if check.name not in done.sightings:
             done.results[check.name] = CheckResult(check.name, check.statement, *_status(check, subject, done))
-            if check is REPEATABLE and done.results[check.name].status == "passed":
+            if check is REPEATABLE and done.has_passed(check.name):
                 subject.compile_whole()
     subject.stand_in = None
     return done

@@ -19,6 +19,7 @@ def script(subject: Subject, fault: Fault) -> str:
     inputs = [
         f"{name} = {source_of(value) if isinstance(value, list) else literal(value)}"
         for name, value in fault.inputs.items()
+        if len(value)
     ]
     body = "\n".join([*inputs, *_definitions(subject, statements), *statements])
     return "\n".join([*imports_for(body), *[_WITHOUT_NOISE] * ("without_noise(" in body), body])

@@ -1,5 +1,6 @@
 """Gram matrices have no negative eigenvalue: the counterexample search, then generated sets."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,11 @@ from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
 from mercer.checks.subject import Subject
 from mercer.counterexamples.candidates import Candidate, examine
+from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.probe import KernelFault
-from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.problems import Problem, Question
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import MAX_POINTS, search
@@ -30,6 +32,8 @@ _SHRINKING = 0.4  # further work, once there is something to shrink and prove
 _LARGEST_CALL = 0.1  # of the work: what one Gram matrix may cost
 _LEAST_POINTS = 100  # that even a slow kernel's sets may have: the tent kernel in the plane needs a lattice of dozens
 _MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has them all
+
+Refutation = Callable[[Question, Problem], str]  # the prover's argument that the kernel is invalid, or nothing
 
 _KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
 
@@ -62,6 +66,26 @@ def _search(subject: Subject) -> str:
     if settings.kind == "variogram" and not _has_zero_diagonal(subject):
         subject.remarks["diagonal"] = "k(x, x) is not 0, as a variogram's must be. A nugget belongs to r > 0 alone."
     return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
+
+
+def by_argument(subject: Subject, refute: Refutation) -> Fault | None:
+    """A kernel with compact support, just past its dimension, may fail only on more points than fit in memory."""
+    space, settings = subject.space, subject.settings
+    if space.discrete or subject.outputs > 1:
+        return None
+    problem = Problem(Paced(subject), space.domain, settings.kind)
+    if not has_compact_support(problem):
+        return None
+    subject.limit.renew()
+    if not (argument := refute(Question(subject.original, subject.parameters, settings.style, settings.kind), problem)):
+        return None
+    bounds = space.bounds.low.tolist(), space.bounds.high.tolist()
+    place = f"sphere={settings.sphere!r}" if settings.sphere else "low={}, high={}".format(*bounds)
+    call = f"prove(kernel, dim={space.dim}, {place}, parameters={dict(subject.parameters)!r}, kind={settings.kind!r})"
+    message = f"no set that was tried fails, but an argument proves that a larger one does:\n{argument}"
+    inputs = {"X": np.empty((0, space.dim)), "v": np.empty(0)}
+    result = Result(Outcome.INVALID, space.domain, proved=True, kind=settings.kind)
+    return Fault("invalid", message, inputs, {call: None}, ("from mercer import prove",), result)
 
 
 def _judge(subject: Subject, X: Array) -> None:

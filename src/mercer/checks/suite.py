@@ -8,7 +8,8 @@ from mercer.checks.model import Check
 from mercer.checks.parameters import run_over_parameters
 from mercer.checks.preparing import space_for
 from mercer.checks.report import CheckResult, Report
-from mercer.checks.runner import Run, run
+from mercer.checks.runner import Run, Sighting, run
+from mercer.checks.semidefinite import SEMIDEFINITE, Refutation, by_argument
 from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import label
@@ -17,14 +18,18 @@ from mercer.runtime.time_limit import TimedOut, time_limit
 from mercer.runtime.tuning import tuned_for_many_matrices
 
 
-def check(kernel: object, settings: Settings) -> Report:
+def check(kernel: object, settings: Settings, refute: Refutation) -> Report:
     checks = selected(settings)
     try:
         with quiet(), tuned_for_many_matrices(), time_limit(settings.patience) as limit:
-            if settings.drawn_parameters is not None:
-                return _report(*run_over_parameters(kernel, settings, checks, limit), checks)
-            subject = Subject(kernel, settings, settings.fixed_parameters, limit)
-            return _report(subject, run(subject, checks), checks)
+            if settings.drawn_parameters is None:
+                subject = Subject(kernel, settings, settings.fixed_parameters, limit)
+                done = run(subject, checks)
+            else:
+                subject, done = run_over_parameters(kernel, settings, checks, limit)
+            if done.has_passed(SEMIDEFINITE.name) and (fault := by_argument(subject, refute)):
+                done.sightings[SEMIDEFINITE.name] = Sighting(SEMIDEFINITE, subject, fault)
+            return _report(subject, done, checks)
     except TimedOut:  # on a trial call, before any check began
         note = f"the kernel had not returned from a first call after {settings.patience:.0f} s"
         results = [

@@ -80,7 +80,7 @@ def _failure(failure: Failure, setup: str) -> Styled:
         lines += ["", "Reproduce with:", textwrap.indent(f"{setup}\n{failure.script}", "  ")]
     else:
         lines += ["", "The script that reproduces this is long; it is in the failure's `script`, and in --json."]
-    inputs = [_named(name, value, "") for name, value in failure.inputs.items()]
+    inputs = [_named(name, value, "") for name, value in failure.inputs.items() if len(value)]
     body = textwrap.indent("\n".join([*inputs, *lines]), "  ")
     return [(plain(str(failure)), "bold red"), (f"\n\n{plain(body)}", "")]
 

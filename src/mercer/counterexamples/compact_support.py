@@ -1,0 +1,24 @@
+"""Tell whether a kernel stops changing beyond some distance."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from mercer.counterexamples.probe import KernelFault
+from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.propose.lattice_forecast import Profile
+from mercer.counterexamples.propose.local_frames import axis_odds, middle, survey
+from mercer.runtime.budget import Budget
+
+_INSIDE, _LARGE = 0.8, 1e-5  # at this share of its support, a Gaussian is that large only if the cut is above rounding
+
+
+def has_compact_support(problem: Problem) -> bool:
+    """Only such code is judged by its formula. Other code may differ from a valid one by less than floats can show."""
+    probe = problem.probes(Budget())[0]
+    with suppress(KernelFault):
+        site = survey(probe, np.random.default_rng(0), middle(probe.domain), 1, axis_odds(probe))
+        profile = Profile.at(probe, site)
+        inside = abs(profile.read(np.array(_INSIDE * profile.support)) - profile.values[-1])
+        return bool(profile.support < profile.distances[-1] and inside > _LARGE * np.ptp(profile.values))
+    return False
