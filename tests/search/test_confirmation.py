@@ -135,6 +135,12 @@ FAULTY = {
         3,
     ),
     "a narrow term in float32": (in_type(lambda X, Z: rbf(X, Z) + 0.003 * np.exp(-1e6 * dist(X, Z) ** 3)), 2, -3, 3),
+    "a narrow term, with a negative diagonal": (
+        lambda X, Z: np.maximum(1 - 1e3 * dist(X, Z), 0) - 2 - X @ Z.T,
+        2,
+        -3,
+        3,
+    ),
     "a saturated sigmoid": (lambda X, Z: np.tanh(X @ Z.T + 1), 2, 1.5, 2.5),
     "a jitter of the wrong sign": (lambda X, Z: rbf(X, Z) - 1e-3 * (sq(X, Z) == 0), 2, -3, 3),
     "a zero diagonal": (lambda X, Z: np.sin(dist(X, Z)) / (dist(X, Z) + 1e-8), 2, -3, 3),

@@ -107,7 +107,7 @@ def _drop_on_a_ring(around: Surroundings, centre: Array, radius: float) -> float
     points = np.vstack([centre, ring[np.abs(ring - centre).max(axis=1) > radius / 2]])
     gram = around.probe(points) + around.lift
     diagonal, lengths = gram.diagonal(), np.sqrt(np.abs(gram.diagonal()) + TINY)
-    is_out = diagonal - diagonal[0] >= (diagonal.max() - diagonal[0]) / 8 - _ROUNDING * diagonal.max()
+    is_out = diagonal - diagonal[0] >= (diagonal.max() - diagonal[0]) / 8 - _ROUNDING * abs(diagonal.max())
     is_out |= np.ptp(points[is_out], axis=0).max() < radius / 2  # the rest lie down a slope
     is_out[0] = False
     return float((1 - gram / lengths / lengths[:, None])[is_out][:, is_out].max(initial=0))

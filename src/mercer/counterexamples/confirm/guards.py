@@ -110,5 +110,5 @@ def _slight_kinks(lines: list[Line], candidate: Candidate) -> Iterator[Guard]:
 def _floor_in_the_tail(switch: Switch, size: float) -> Iterator[Guard]:
     """A term that was falling like exp(−a t) stops at a floor f. That is a kink of a f and a bend of −a² f."""
     is_floor = not switch.jump and switch.kink and _STEEPNESS[0] < -switch.bend / switch.kink < _STEEPNESS[1]
-    if is_floor and (floor := abs(switch.kink**2 / switch.bend)) < FLOOR * size:
+    if is_floor and (floor := abs(switch.kink / switch.bend * switch.kink)) < FLOOR * size:
         yield Guard(SAFETY * floor, f"as a floor of {floor:.1g} under its values")

@@ -113,14 +113,18 @@ def lines_from(around: Surroundings, points: Array) -> list[Line]:
     if len(points) > 1 and np.ptp(diagonal := around.diagonal(points)) > 0:  # others may lead where k(x, x) stays low
         pairs.append((points[diagonal.argmin()], points[diagonal.argmax()]))
     lines = (Line(around, x, around.moved(x, end)) for x, end in pairs)
-    return [line for line in lines if line.length > 0]
+    return [line for line in lines if line.length > TINY]
 
 
 def lines_across(around: Surroundings) -> list[Line]:
     """The longest, both ways and along one axis, since another factor may vanish where a line meets a guard."""
     start, end = around.diameter
     on_axis = np.where(np.abs(end - start) == np.abs(end - start).max(), end, start)
-    return [Line(around, *ends) for ends in ((start, end), (end, start), (start, on_axis)) if (start != end).any()]
+    return [
+        Line(around, *ends)
+        for ends in ((start, end), (end, start), (start, on_axis))
+        if np.abs(end - start).max() > TINY
+    ]
 
 
 def ray_through(around: Surroundings, point: Array) -> Line | None:
