@@ -57,7 +57,7 @@ def is_faint(gram: Gram, gap: float) -> bool:
     """Could a solver have left this asymmetry? It would be small, and in more than a few rows and their columns."""
     width, sample = gram.array.itemsize, np.s_[:: -(-gram.size // _SAMPLED)]
     block = gram.array[sample, sample]
-    is_widespread = np.count_nonzero(block != block.T) > block.size / 4
+    is_widespread = int(np.count_nonzero(block != block.T)) > block.size / 4
     return is_widespread and gap < min(_SOLVED[width] * max(gram.largest, 1), _VISIBLE * gram.largest)
 
 
