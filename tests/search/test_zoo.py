@@ -15,7 +15,9 @@ from mercer.counterexamples.result import Outcome
 
 QUICK_WIDE = [case for case in WIDE if case.name in ("bessel_30_d100", "askey_2_d50", "wendland_d100")]
 # Valid formulas in code that is off by 1e-3 or more.
-TOO_COARSE = ("float16", "float32_laplace", "expanded_1e8", "expanded_1e8_cast", "rounded_output", "sampled")
+TOO_COARSE = (
+    *("float16", "float32_laplace", "float32_far", "expanded_1e8", "expanded_1e8_cast", "rounded_output", "sampled"),
+)
 
 
 def search(case, work, seed=0):
