@@ -28,12 +28,13 @@ def of_inverse(k: Subject) -> float:
     if rounding > _SUBTRACTS * k.typical:
         return float(MARGIN * rounding)
     K = k.flat(k(X, X))
-    features, values, _ = np.linalg.svd((K + K.T) / 2)
+    values = np.linalg.svd((K + K.T) / 2, compute_uv=False)  # with vectors, LAPACK blurs small ones by tens of ε
     rank = np.count_nonzero(values > _SUBTRACTS * values[0])
     if not 0 < rank < len(K) or values[rank] > _CLIFF * values[rank - 1]:
         return 0.0
     # The asymmetry must be A's: among the features φ, all of which stand on both sides.
-    is_outside = np.linalg.norm(features[:, rank:].T @ (K - K.T)) > np.linalg.norm(K - K.T) / MARGIN
+    others = np.linalg.svd((K + K.T) / 2)[0][:, rank:]
+    is_outside = np.linalg.norm(others.T @ (K - K.T)) > np.linalg.norm(K - K.T) / MARGIN
     if is_outside or np.linalg.svd(K, compute_uv=False)[rank - 1] < _CLIFF * values[rank - 1]:
         return 0.0
     share = min(float(points.EPS * values[0] / values[rank - 1]), points.EPS**0.5)

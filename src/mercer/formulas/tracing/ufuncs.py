@@ -9,6 +9,7 @@ UFUNCS = {
     "negative": "-a",
     "positive": "a",
     "conjugate": "a",
+    "real": "a",
     "square": "a^2",
     "reciprocal": "1/a",
     "absolute": "abs(a)",
