@@ -133,6 +133,8 @@ class Traced:
         return marked(_plain(self)).astype(dtype)[()]
 
     def __getattr__(self, name: str) -> Any:
+        if name == "real":  # an attribute of a number, though NumPy also has a function of that name
+            return self
         if name in ("item", "squeeze", "sum"):
             return lambda *_, **__: self
         if name in UFUNCS:
