@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Integral, Real
@@ -16,7 +15,7 @@ from mercer.domains import MAX_COORDINATE, MAX_DIM
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
-from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left
+from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left, trying
 from mercer.validity.answers import Inquiry, Proved, Split
 from mercer.validity.deciding import QUICK_EFFORT, Decision
 from mercer.validity.derivation import Part, Proof
@@ -150,7 +149,7 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
 
 def _with_reach(found: Proved) -> Proved:
     is_general = found.question and found.refutation and not found.is_for_one_dimension
-    with suppress(OutOfTime, RecursionError), attempt(1.0):
+    with trying(1.0):
         return replace(
             found,
             fails_above=bool(is_general and found.question and fails_in_more_dimensions(found.question, found.scope)),
@@ -161,7 +160,7 @@ def _with_reach(found: Proved) -> Proved:
 def before_search(request: Request, seconds: float) -> Proved | None:
     """For a formula: a proof that it is valid on the whole domain, if the rules give one at once."""
     inquiry = _inquiry(request)
-    with suppress(OutOfTime, RecursionError), attempt(seconds):
+    with trying(seconds):
         if inquiry.question and (proof := Deriver(inquiry.question).validity(inquiry.scope, QUICK_EFFORT)):
             found = Proved(**vars(inquiry), proofs=(widened(inquiry.question, proof),))
             return found if found and not proof.scope.omitted else None

@@ -1,12 +1,11 @@
 """Decide a question in one dimension, with the cheapest methods first."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.algebra.limits import seconds_left, trying
 from mercer.validity.checker import checked
 from mercer.validity.derivation import Proof
 from mercer.validity.deriving import Deriver
@@ -67,12 +66,10 @@ class Decision:
     def _first(self, methods: Iterator[Method]) -> Proof | None:
         for name, method in methods:
             self.tried[name] = None
-            try:
-                with suppress(Stuck, RecursionError), attempt(seconds_left() * 0.6):  # so that later ones get a turn
-                    if proof := method():
-                        return proof
-            except OutOfTime:
-                self.out_of_time = True
+            with trying(seconds_left() * 0.6) as turn:  # so that later ones get a turn
+                if proof := method():
+                    return proof
+            self.out_of_time |= turn.out_of_time
         return None
 
     def _methods(self, quickly: bool) -> Iterator[Method]:

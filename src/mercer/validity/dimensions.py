@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from mercer.domains import MAX_DIM
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.algebra.limits import Stuck, attempt, seconds_left, trying
 from mercer.validity.algebra.substitution import with_points
 from mercer.validity.algebra.terms import DIMENSION, EACH, ONE, ZERO, Expr, X, Z
 from mercer.validity.claims import RULES
@@ -36,7 +36,7 @@ def widened(question: Question, proof: Proof) -> Proof:
         found = deriver.validity(replace(scope, most=most), effort * (1 + len(proof.steps) // 8), only, as_given=True)
         return found if found and found.scope.covers(scope) and found.scope.omitted == scope.omitted else None
 
-    with suppress(OutOfTime, Stuck, RecursionError), attempt(seconds_left() / 3):
+    with trying(seconds_left() / 3):
         if everywhere := reaching(None):
             return everywhere
         low, step = scope.most, 1

@@ -12,7 +12,7 @@ from mercer.formulas.functions import ROUNDINGS
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
 from mercer.validity.algebra import display
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
+from mercer.validity.algebra.limits import Stuck, seconds_left, trying
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.terms import PARAMETER, ZERO, symbol
 from mercer.validity.deriving import Deriver
@@ -80,7 +80,7 @@ def _with_limit(question: Question, scope: Scope) -> Iterator[Node]:
 def suggestion(question: Question, scope: Scope, *, is_code: bool) -> str:
     """A sentence about a formula close to this one that is proved valid, or nothing."""
     bare = [_without_guards(question.tree, keeps) for keeps in (True, False)] if is_code else [question.tree]
-    with suppress(OutOfTime, RecursionError):
+    with trying(seconds_left()):
         for start in dict.fromkeys(bare):
             for tree in [start, *_with_limit(replace(question, tree=start), scope)]:
                 meant = replace(question, tree=tree)
@@ -100,6 +100,6 @@ def tidied(question: Question, scope: Scope) -> str:
     values = {question.varied: symbol(question.varied, PARAMETER)}
     by_axis = Scope(scope.fewest, scope.fewest, by_axis=True)
     for space in [by_axis] if scope.most == 1 else [Scope(scope.fewest, None), by_axis]:
-        with suppress(Stuck, OutOfTime, RecursionError), attempt(1.0):
+        with trying(1.0):
             return min(display.text(read(question.tree, space, values).expr), as_text(question.tree), key=len)
     return as_text(question.tree)

@@ -6,7 +6,6 @@ place to split; failing that, it is split at a plain value near its middle.
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -14,7 +13,7 @@ from itertools import count, islice, pairwise
 
 from mercer.validity.algebra.display import text
 from mercer.validity.algebra.intervals import simplest
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt, seconds_left
+from mercer.validity.algebra.limits import attempt, seconds_left, trying
 from mercer.validity.checker import checked
 from mercer.validity.claims import RULES
 from mercer.validity.deciding import Decision
@@ -126,7 +125,7 @@ def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
     """The first proof, or else the turning points of the first method that met any."""
     turns: set[Fraction] = set()
     for method in methods:
-        with attempt(seconds_left() / 2) as watch, suppress(Stuck, OutOfTime, RecursionError):
+        with trying(seconds_left() / 2) as watch:
             if proof := method():
                 return proof, set()
         turns = turns or watch.turning_points
