@@ -73,7 +73,8 @@ def test_without_a_side_condition_something_false_would_be_proved(case, monkeypa
         apply_rule(case, case.wrong)
 
     def all_but_that(holds, condition):
-        claims.require(holds or condition == case.condition, condition)
+        if condition != case.condition:
+            claims.require(holds, condition)
 
     for module in checker.RULE_MODULES:
         monkeypatch.setattr(module, "require", all_but_that, raising=False)

@@ -78,8 +78,9 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
         steps.append(replace(step, reason=reason))
     whole = read(question.tree, scope, question.values)
     _require_discharged(whole.unsettled, claims)
-    if claims[-1].kind != (question.kind if proof.valid else f"no {question.kind}") or not equal(
-        claims[-1].expr, whole.expr
+    if (
+        claims[-1].kind != (question.kind if proof.valid else f"no {question.kind}")
+        or not equal(claims[-1].expr, whole.expr).shown
     ):
         raise Stuck("its last step is not about the formula")
     return tuple(steps)
@@ -110,7 +111,9 @@ def _step(question: Question, scope: Scope, step: Step, earlier: Sequence[Claim]
 def _require_discharged(requirements: Iterable[Requirement], claims: Sequence[Claim]) -> None:
     for requirement in requirements:
         if not any(
-            each.kind == kind and equal(each.expr, expr) for kind, expr in ways_to_meet(requirement) for each in claims
+            each.kind == kind and equal(each.expr, expr).shown
+            for kind, expr in ways_to_meet(requirement)
+            for each in claims
         ):
             raise Undischarged(requirement)
 

@@ -8,6 +8,7 @@ from mercer.validity.algebra.intervals import POSITIVE, REALS, Interval
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.substitution import on
 from mercer.validity.algebra.terms import AUXILIARY, POINTS, Expr, T
+from mercer.validity.algebra.truth import Truth
 
 Kind = Literal[
     "kernel",  # positive semidefinite
@@ -74,7 +75,7 @@ def rule(
 
 def require(holds: object, condition: str) -> None:
     """Every side condition goes through here, so that the tests can drop each in turn."""
-    if not holds:
+    if not (holds.shown if isinstance(holds, Truth) else holds):
         raise Stuck(f"it needs that {condition}")
 
 

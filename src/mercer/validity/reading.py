@@ -148,7 +148,7 @@ class _Reader:
         if node.op != "norm":
             return fold(node.op, args[0])
         [order] = args[1] if len(args) > 1 else [TWO]
-        if not order.constant or not above(order):
+        if not order.constant or not above(order).shown:
             raise Stuck("a norm's order must be a positive constant")
         return power(fold("sum", [power(absolute(entry), order) for entry in args[0]]), divide(ONE, order))
 
@@ -174,7 +174,7 @@ class _Reader:
 
     def require_power(self, base: Expr, exponent: Expr) -> None:
         if exponent.whole is None:
-            self.require(base, ">=" if exponent.constant and above(exponent) else ">")
+            self.require(base, ">=" if exponent.constant and above(exponent).shown else ">")
         elif exponent.whole < 0:
             self.require(base, "!=")
 
@@ -203,7 +203,7 @@ def _conditions_of(choice: Expr) -> list[Condition]:
 
 
 def _follows(expr: Expr, relation: str, conditions: Sequence[Condition]) -> bool:
-    if evident(expr, relation):
+    if evident(expr, relation).shown:
         return True
     if relation == "!=" and expr.op == "multiply" and all(_follows(each, "!=", conditions) for each in expr.args):
         return True

@@ -61,9 +61,11 @@ def _vanishes_only_at_origin(expr: Expr) -> bool:
         return _enclosed(part, [with_nonzero(arg, key) for arg in part.args])
 
     if expr.op in OVER_COORDINATES:
-        return bounds(expr.args[0]).low >= 0 and any(with_nonzero(expr.args[0], name).positive for name in "xz")
+        return bounds(expr.args[0]).low >= 0 and any(with_nonzero(expr.args[0], name).positive.shown for name in "xz")
     axes = range(space.fewest) if space.fewest == space.most <= len(symbols) else ()
-    return bool(axes) and any(all(with_nonzero(expr, f"{name}[{axis}]").positive for axis in axes) for name in "xz")
+    return bool(axes) and any(
+        all(with_nonzero(expr, f"{name}[{axis}]").positive.shown for axis in axes) for name in "xz"
+    )
 
 
 def _enclosed(expr: Expr, parts: list[Interval]) -> Interval:
@@ -89,7 +91,7 @@ def _power(base: Interval, exponent: Interval) -> Interval:
     if base.low < 0:  # the exponent may be whole
         return REALS
     logarithm = _function("log", [base])
-    at_zero = [] if base.nonzero else [point(Fraction(0))] if exponent.positive else [_UNIT & NONNEGATIVE]
+    at_zero = [] if base.nonzero.shown else [point(Fraction(0))] if exponent.positive.shown else [_UNIT & NONNEGATIVE]
     return reduce(operator.or_, at_zero, _function("exp", [logarithm * exponent]))
 
 
@@ -102,7 +104,7 @@ def _over_coordinates(expr: Expr, each: Interval, space: Space) -> Interval:
         return total
     if expr.op != "prod":
         return each
-    signs = POSITIVE if each.positive else NONNEGATIVE if each.low >= 0 else REALS
+    signs = POSITIVE if each.positive.shown else NONNEGATIVE if each.low >= 0 else REALS
     return signs & _UNIT if each.low >= -1 and each.high <= 1 else signs
 
 
@@ -128,4 +130,4 @@ def _function(name: str, parts: list[Interval]) -> Interval:
         argument &= _UNIT if name in ("arcsin", "arccos") else REALS
         argument = abs(argument) if facts.parity == "even" else argument
         image = argument.rising(at) if facts.trend > 0 else -argument.rising(lambda end: -at(end))
-    return replace(image & known, skips_zero=facts.parity == "odd" and argument.nonzero)
+    return replace(image & known, skips_zero=facts.parity == "odd" and argument.nonzero.shown)

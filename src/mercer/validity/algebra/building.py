@@ -170,7 +170,7 @@ def power(base: Expr, exponent: Expr) -> Expr:
             common, primitive = content(base, keep_sign=whole is None)
             if common and whole is not None:
                 return multiply(*(power(factor, exponent) for factor in (*common, primitive)))
-            if common and (bounds(primitive).low >= 0 or all(bounds(factor).positive for factor in common)):
+            if common and (bounds(primitive).low >= 0 or all(bounds(factor).positive.shown for factor in common)):
                 return multiply(*(power(factor, exponent) for factor in (*common, primitive)))
     return Expr("power", (base, exponent))
 
@@ -190,8 +190,8 @@ def _power_of_product(base: Expr, exponent: Expr) -> Expr:
         return multiply(*(power(factor, exponent) for factor in base.args))
     if all(bounds(factor).low >= 0 or bounds(factor).high <= 0 for factor in base.args) and bounds(base).low >= 0:
         return multiply(*(power(absolute(factor), exponent) for factor in base.args))
-    positive = [factor for factor in base.args if bounds(factor).positive]
-    rest = [factor for factor in base.args if not bounds(factor).positive]
+    positive = [factor for factor in base.args if bounds(factor).positive.shown]
+    rest = [factor for factor in base.args if not bounds(factor).positive.shown]
     if (scale := coefficient(base)[0]) < 0 and scale != -1:
         positive, rest = [*positive, number(-scale)], [MINUS_ONE, *rest[1:]]
     if not positive:
@@ -201,7 +201,7 @@ def _power_of_product(base: Expr, exponent: Expr) -> Expr:
 
 def _power_of_number(value: Fraction, exponent: Expr) -> Expr:
     if value == 0:
-        if bounds(exponent).positive:
+        if bounds(exponent).positive.shown:
             return ZERO
         raise Undefined("it divides by zero")
     if value < 0 and exponent.whole is None:

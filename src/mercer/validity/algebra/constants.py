@@ -16,6 +16,7 @@ from mercer.validity.algebra.intervals import Interval, around, simplest
 from mercer.validity.algebra.limits import Stuck, check_time, note_turning_point
 from mercer.validity.algebra.rewriting import distributed, equal, factored
 from mercer.validity.algebra.terms import DIMENSION, PARAMETER, ZERO, Expr
+from mercer.validity.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
 
 _PRECISIONS = (512, 4096)
 _MOST_DEGREE = 400
@@ -28,9 +29,9 @@ _COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fra
 def sign(expr: Expr) -> int:
     """−1, 0 or 1, or `Stuck`."""
     interval = bounds(expr)
-    if interval.positive or interval.negative:
-        return 1 if interval.positive else -1
-    if equal(expr, ZERO):
+    if interval.positive.shown or interval.negative.shown:
+        return 1 if interval.positive.shown else -1
+    if equal(expr, ZERO).shown:
         return 0
     if expr.uses & PARAMETER and not expr.uses & DIMENSION:
         signs = [_sign_of_power(*factor.as_power) for factor in factored(expr).factors]
@@ -52,17 +53,22 @@ def compare(left: Expr, right: Expr) -> int:
 by_size = cmp_to_key(compare)
 
 
-def at_least(left: Expr, right: Expr = ZERO) -> bool:
-    """False if it could not be shown."""
+def at_least(left: Expr, right: Expr = ZERO) -> Truth:
     with suppress(Stuck):
-        return bounds(gap := subtract(left, right)).low >= 0 or sign(gap) >= 0
-    return False
+        return SHOWN if bounds(gap := subtract(left, right)).low >= 0 or sign(gap) >= 0 else REFUTED
+    return UNSETTLED
 
 
-def above(left: Expr, right: Expr = ZERO) -> bool:
+def above(left: Expr, right: Expr = ZERO) -> Truth:
     with suppress(Stuck):
-        return sign(subtract(left, right)) > 0
-    return False
+        return SHOWN if sign(subtract(left, right)) > 0 else REFUTED
+    return UNSETTLED
+
+
+def nonzero(expr: Expr) -> Truth:
+    with suppress(Stuck):
+        return SHOWN if sign(expr) else REFUTED
+    return UNSETTLED
 
 
 def as_polynomial(expr: Expr, uses: int) -> fmpq_poly | None:
@@ -88,12 +94,12 @@ def real_roots(polynomial: fmpq_poly, interval: Interval) -> list[Interval]:
             with ctx.workprec(BITS):
                 found: list[Any] = factor.complex_roots()
                 roots += [around(root.real) for root, _ in found if root.imag.contains(0)]
-    return [root for root in roots if not ((gap := interval - root).positive or gap.negative)]
+    return [root for root in roots if not ((gap := interval - root).positive.shown or gap.negative.shown)]
 
 
 def _sign_of_power(base: Expr, exponent: Expr) -> int | None:
     interval = bounds(base)
-    found = 1 if interval.positive else -1 if interval.negative else _sign_throughout(base)
+    found = 1 if interval.positive.shown else -1 if interval.negative.shown else _sign_throughout(base)
     if found == -1:
         return None if exponent.whole is None else -1 if exponent.whole % 2 else 1
     return found

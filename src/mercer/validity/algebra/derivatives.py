@@ -26,7 +26,7 @@ def derivative(expr: Expr, by: int = T) -> Expr:
         case "multiply":
             args = expr.args
             return add(*(multiply(derivative(arg, by), *args[:i], *args[i + 1 :]) for i, arg in enumerate(args)))
-    if expr.op == "power" and not expr.args[0].uses & by and bounds(expr.args[0]).positive:
+    if expr.op == "power" and not expr.args[0].uses & by and bounds(expr.args[0]).positive.shown:
         return multiply(expr, apply("log", expr.args[0]), derivative(expr.args[1], by))
     if any(arg.uses & by for arg in (expr.args[1:] if expr.op == "power" else expr.args[:-1])):
         raise Stuck(f"no derivative of {expr.op} is known here")
@@ -41,8 +41,8 @@ def _outer_derivative(expr: Expr) -> str:
         if expr.args[0] == ONE:
             return "-t * besselk(0, t)"
         above = bounds(add(expr.args[0], MINUS_ONE))
-        if above.positive or above.negative:
-            return _MATERN_ABOVE_ONE if above.positive else _MATERN_BELOW_ONE
+        if above.positive.shown or above.negative.shown:
+            return _MATERN_ABOVE_ONE if above.positive.shown else _MATERN_BELOW_ONE
     if expr.op in FUNCTIONS and FUNCTIONS[expr.op].facts.derivative:
         return FUNCTIONS[expr.op].facts.derivative
     raise Stuck(f"no derivative of {expr.op} is known")

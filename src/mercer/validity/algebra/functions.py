@@ -92,7 +92,9 @@ def apply(op: str, *args: Expr) -> Expr:
 
 def _fails(expr: Expr, relation: str) -> bool:
     interval = bounds(expr)
-    return interval.negative if relation == ">=" else interval.high <= 0 and (relation == ">" or interval.low >= 0)
+    return (
+        interval.negative.shown if relation == ">=" else interval.high <= 0 and (relation == ">" or interval.low >= 0)
+    )
 
 
 def _turned(op: str, angle: Expr) -> Expr | None:
@@ -115,9 +117,9 @@ def _turned(op: str, angle: Expr) -> Expr | None:
 
 
 def _logarithm(op: str, argument: Expr) -> Expr | None:
-    if argument.op == "multiply" and all(bounds(factor).positive for factor in argument.args):
+    if argument.op == "multiply" and all(bounds(factor).positive.shown for factor in argument.args):
         return add(*(apply("log", factor) for factor in argument.args))
-    if argument.op == "power" and bounds(argument.args[0]).low >= 0 and bounds(argument.args[1]).nonzero:
+    if argument.op == "power" and bounds(argument.args[0]).low >= 0 and bounds(argument.args[1]).nonzero.shown:
         return multiply(argument.args[1], apply("log", argument.args[0]))
     if argument.rational is not None and argument.value < 1:
         return negate(apply("log", number(1 / argument.value)))
@@ -133,7 +135,7 @@ def _gamma(op: str, argument: Expr) -> Expr | None:
     if not 0 < steps <= (_LARGEST_FACTORIAL if argument.op == "number" else 8):
         return None
     lowered = [add(argument, number(-step)) for step in range(1, steps + 1)]
-    return multiply(apply("gamma", lowered[-1]), *lowered) if bounds(lowered[-1]).positive else None
+    return multiply(apply("gamma", lowered[-1]), *lowered) if bounds(lowered[-1]).positive.shown else None
 
 
 def raised(base: Expr, exponent: Expr) -> Expr:
@@ -143,18 +145,18 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 def if_positive(test: Expr, then: Callable[[], Expr], otherwise: Callable[[], Expr]) -> Expr:
     """The branches are functions, since one that is never taken need not be defined."""
     interval = bounds(test)
-    if interval.positive or interval.high <= 0:
-        return then() if interval.positive else otherwise()
+    if interval.positive.shown or interval.high <= 0:
+        return then() if interval.positive.shown else otherwise()
     return if_zero(test, otherwise, then) if interval.low >= 0 else _branch("if positive", test, then(), otherwise())
 
 
 def if_zero(test: Expr, then: Callable[[], Expr], otherwise: Callable[[], Expr]) -> Expr:
-    if not test.terms or bounds(test).nonzero:
+    if not test.terms or bounds(test).nonzero.shown:
         return otherwise() if test.terms else then()
     vanishing = []
     for factor in test.factors if test.op != "add" else (*content(test)[0], content(test)[1]):
-        base = factor.args[0] if factor.op == "power" and bounds(factor.args[1]).positive else factor
-        vanishing += [] if bounds(factor).nonzero else [base.args[0] if base.op == "abs" else base]
+        base = factor.args[0] if factor.op == "power" and bounds(factor.args[1]).positive.shown else factor
+        vanishing += [] if bounds(factor).nonzero.shown else [base.args[0] if base.op == "abs" else base]
     return _branch("if zero", multiply(*vanishing), then(), otherwise())
 
 

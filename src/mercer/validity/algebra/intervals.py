@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from flint import arb
 
 from mercer.formulas.on_balls import Real, exact
+from mercer.validity.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
 
 End: TypeAlias = Any  # a Fraction, or ±inf
 _MOST_BITS = 3000  # an end that needs more is rounded outwards
@@ -23,16 +24,23 @@ class Interval:
     skips_zero: bool = False
 
     @property
-    def positive(self) -> bool:
-        return bool(self.low > 0 or (self.low == 0 and (self.open_low or self.skips_zero)))
+    def positive(self) -> Truth:
+        """Of a quantity that lies in the interval."""
+        if self.low > 0 or (self.low == 0 and (self.open_low or self.skips_zero)):
+            return SHOWN
+        return REFUTED if self.high <= 0 else UNSETTLED
 
     @property
-    def negative(self) -> bool:
-        return bool(self.high < 0 or (self.high == 0 and (self.open_high or self.skips_zero)))
+    def negative(self) -> Truth:
+        if self.high < 0 or (self.high == 0 and (self.open_high or self.skips_zero)):
+            return SHOWN
+        return REFUTED if self.low >= 0 else UNSETTLED
 
     @property
-    def nonzero(self) -> bool:
-        return self.skips_zero or self.positive or self.negative
+    def nonzero(self) -> Truth:
+        if self.skips_zero or self.positive.shown or self.negative.shown:
+            return SHOWN
+        return REFUTED if self.low == self.high else UNSETTLED
 
     @property
     def finite(self) -> bool:
@@ -47,7 +55,7 @@ class Interval:
         )
 
     def holds(self, value: Fraction) -> bool:
-        return not (self - point(value)).nonzero and not (self.skips_zero and value == 0)
+        return not (self - point(value)).nonzero.shown and not (self.skips_zero and value == 0)
 
     def __neg__(self) -> "Interval":
         return Interval(-self.high, -self.low, self.open_high, self.open_low, self.skips_zero)
@@ -62,10 +70,10 @@ class Interval:
 
     def __mul__(self, other: "Interval") -> "Interval":
         corners = [_times(*first, *second) for first in self.ends() for second in other.ends()]
-        return _hull(corners, self.nonzero and other.nonzero)
+        return _hull(corners, self.nonzero.shown and other.nonzero.shown)
 
     def __or__(self, other: "Interval") -> "Interval":
-        return _hull([*self.ends(), *other.ends()], self.nonzero and other.nonzero)
+        return _hull([*self.ends(), *other.ends()], self.nonzero.shown and other.nonzero.shown)
 
     def __and__(self, other: "Interval") -> "Interval":
         (low, open_low), (high, closed_high) = (
@@ -97,7 +105,7 @@ class Interval:
             root = exact(end).sqrt() if exponent == 0.5 and _is_square(end) else None
             return around(arb(exact(end)) ** exact(exponent) if root is None else root)
 
-        return replace(base.rising(raised), skips_zero=self.nonzero)
+        return replace(base.rising(raised), skips_zero=self.nonzero.shown)
 
     def reciprocal(self) -> "Interval":
         if self.low < 0 < self.high:

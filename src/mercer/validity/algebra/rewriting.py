@@ -26,6 +26,7 @@ from mercer.validity.algebra.terms import (
     number,
     remembered,
 )
+from mercer.validity.algebra.truth import UNSETTLED, Truth, shown_if
 
 _MOST_TERMS = 1500
 _MOST_FACTORED_DEGREE = 60
@@ -92,7 +93,7 @@ def _elementary(expr: Expr) -> Expr | None:
     order = expr.args[0].rational
     if expr.op not in ("matern", "wave") or order is None or order.denominator != 2:
         return None
-    if order > _LARGEST_ELEMENTARY_ORDER or (expr.op == "wave" and order > 0 and not bounds(argument).nonzero):
+    if order > _LARGEST_ELEMENTARY_ORDER or (expr.op == "wave" and order > 0 and not bounds(argument).nonzero.shown):
         return None
     if expr.op == "matern":
         steps = {0.5: "exp(-abs(t))", 1.5: "(1 + abs(t))*exp(-abs(t))"}
@@ -144,7 +145,7 @@ def _least(exponents: list[Expr], base: Expr) -> Expr | None:
         least = add(exponents[0], number(min(gap or 0 for gap in gaps)))
         return least if least.terms else None
     lowest = min(next((term.value for term in exponent.terms if term.op == "number"), 0) for exponent in exponents)
-    return number(lowest) if lowest < 0 and bounds(base).positive else None
+    return number(lowest) if lowest < 0 and bounds(base).positive.shown else None
 
 
 @remembered
@@ -216,16 +217,16 @@ def half_angles(expr: Expr) -> Expr:
 
 
 @remembered
-def equal(left: Expr, right: Expr) -> bool:
-    """Wherever both are defined. False means only that this could not be shown."""
+def equal(left: Expr, right: Expr) -> Truth:
+    """Wherever both are defined."""
     try:
-        return left == right or _vanishes(subtract(left, right), _MOST_CASES)
+        return shown_if(left == right or _vanishes(subtract(left, right), _MOST_CASES))
     except Stuck:
-        return False
+        return UNSETTLED
 
 
 def _vanishes(expr: Expr, cases: int) -> bool:
-    if not expr.terms or bounds(expr).nonzero:
+    if not expr.terms or bounds(expr).nonzero.shown:
         return not expr.terms
     if not (joined := together(expr)).terms or not together(expanded(joined)).terms:
         return True

@@ -54,7 +54,7 @@ class _Expander:
             if len(kept) == self.count:
                 return Series(tuple(kept), exponent)
             scale = distributed(add(*(s for e in list(like) if not compare(e, exponent) for s in like.pop(e))))
-            if scale.terms and (scale.uses or bounds(scale).nonzero or sign(scale)):
+            if scale.terms and (scale.uses or bounds(scale).nonzero.shown or sign(scale)):
                 kept.append((exponent, scale))
         return Series(tuple(kept), error)
 
@@ -130,7 +130,7 @@ class _Expander:
         if expr.op in ("arccos", "arcsin") and centre == ONE:
             angle = written("2*arcsin(sqrt((1 - t)/2))", t=expr.args[0])
             return self.of(angle if expr.op == "arccos" else written("pi/2 - t", t=angle))
-        outer = apply(expr.op, *expr.args[:-1], variable(POSITIVE if bounds(centre).positive else REALS))
+        outer = apply(expr.op, *expr.args[:-1], variable(POSITIVE if bounds(centre).positive.shown else REALS))
         if not all(sign(at(part, centre)) for part, _ in singular_parts(outer)):
             raise Stuck("it has no known expansion")
         coefficients = []
@@ -209,7 +209,7 @@ def _tamed(expr: Expr) -> Expr:
         return _tamed(expanded(expr))
     expr = rebuilt(expr, _tamed)
     exponents = (factor.args[0] for term in expr.terms for factor in term.factors if factor.op == "exp")
-    growing = [rate for rate in exponents if rate.uses & T and bounds(rate).positive and bounds(rate).high == inf]
+    growing = [rate for rate in exponents if rate.uses & T and bounds(rate).positive.shown and bounds(rate).high == inf]
     if expr.op != "add" or not growing:
         return expr
     fastest = reduce(lambda a, b: b if bounds(subtract(b, a)).low >= 0 else a, growing)

@@ -10,7 +10,7 @@ from flint import arb, ctx
 from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import BITS, ball, bounds
 from mercer.validity.algebra.building import add, multiply, negate, power
-from mercer.validity.algebra.constants import above, as_polynomial, at_least, real_roots
+from mercer.validity.algebra.constants import above, as_polynomial, at_least, nonzero, real_roots
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.intervals import Interval, between
@@ -30,6 +30,7 @@ from mercer.validity.algebra.terms import (
     number,
     variable,
 )
+from mercer.validity.algebra.truth import SHOWN, UNSETTLED, Truth, shown_if
 
 _DEPTH = 5  # of derivatives and subdivisions
 _MOST_PIECES = 300
@@ -64,44 +65,49 @@ class Span:
         return add(self.low or self.high or ZERO, number(outwards - inwards))
 
 
-def is_analytic(function: Expr, span: Span) -> bool:
+def is_analytic(function: Expr, span: Span) -> Truth:
     with suppress(Stuck):
         parts = singular_parts(on(function, span.interval))
-        return all(positive(part, span) or (not signed and positive(negate(part), span)) for part, signed in parts)
-    return False
+        return shown_if(
+            all(
+                positive(part, span).shown or (not signed and positive(negate(part), span).shown)
+                for part, signed in parts
+            )
+        )
+    return UNSETTLED
 
 
-def positive(function: Expr, span: Span) -> bool:
-    return _holds(function, span, True, _DEPTH)
+def positive(function: Expr, span: Span) -> Truth:
+    return shown_if(_holds(function, span, True, _DEPTH))
 
 
-def nonnegative(function: Expr, span: Span) -> bool:
+def nonnegative(function: Expr, span: Span) -> Truth:
     """Wherever it is defined."""
-    return _holds(function, span, False, _DEPTH)
+    return shown_if(_holds(function, span, False, _DEPTH))
 
 
-def evident(expr: Expr, relation: str) -> bool:
+def evident(expr: Expr, relation: str) -> Truth:
     """Is `expr relation 0` wherever it is defined, for any values of its symbols? The relation is >=, > or !=."""
 
     def by_bounds(form: Expr) -> bool:
         interval = bounds(form)
         return (
-            interval.nonzero
+            interval.nonzero.shown
             if relation == "!="
-            else interval.positive or (relation == ">=" and bool(interval.low >= 0))
+            else interval.positive.shown or (relation == ">=" and bool(interval.low >= 0))
         )
 
     if by_bounds(expr):
-        return True
+        return SHOWN
     if expr.constant:
-        return at_least(expr) if relation == ">=" else above(expr) or (relation == "!=" and above(ZERO, expr))
+        return at_least(expr) if relation == ">=" else above(expr) if relation == ">" else nonzero(expr)
     with suppress(Stuck):
         if by_bounds(together(expr)) or by_bounds(factored(expr)):
-            return True
+            return SHOWN
         symbols = {part for part in expr.walk() if part.op == "symbol" and not part.constant}
         if len(symbols) == 1 and not any(part.op in (*BRANCHES, *OVER_COORDINATES) for part in expr.walk()):
-            return _in_one_symbol(expr, symbols.pop(), relation)
-    return False
+            return shown_if(_in_one_symbol(expr, symbols.pop(), relation))
+    return UNSETTLED
 
 
 def _in_one_symbol(expr: Expr, only: Expr, relation: str) -> bool:
@@ -110,17 +116,17 @@ def _in_one_symbol(expr: Expr, only: Expr, relation: str) -> bool:
     for signed in (expr, negate(expr)) if relation == "!=" else (expr,):
         function = replaced(signed, only, variable(bounds(only)))
         if _holds(function, span, relation != ">=", _DEPTH):
-            return all(evident(at(function, end), relation.replace("!=", ">")) for end in ends)
+            return all(evident(at(function, end), relation.replace("!=", ">")).shown for end in ends)
     return False
 
 
 def _holds(function: Expr, span: Span, strict: bool, depth: int) -> bool:
     with suppress(Stuck):
         function = on(function, span.interval)
-        if bounds(function).positive or (not strict and bounds(function).low >= 0):
+        if bounds(function).positive.shown or (not strict and bounds(function).low >= 0):
             return True
         if function.constant:
-            return above(function) if strict else at_least(function)
+            return above(function).shown if strict else at_least(function).shown
         if -1 in _sampled(function, span):
             return False
         turns = 0
@@ -146,17 +152,17 @@ def _sampled(function: Expr, span: Span) -> set[int]:
 
 
 def _irreducible(function: Expr, span: Span, strict: bool, depth: int) -> bool:
-    if bounds(function).positive or (not strict and bounds(function).low >= 0):
+    if bounds(function).positive.shown or (not strict and bounds(function).low >= 0):
         return True
     if function.constant:
-        return above(function) if strict else at_least(function)
+        return above(function).shown if strict else at_least(function).shown
     if -1 in (seen := _sampled(function, span)):
         return False
     if (polynomial := as_polynomial(function, T)) is not None and not real_roots(polynomial, span.interval):
         return 1 in seen
     if _by_coefficients(function, span, strict):
         return True
-    if not depth or not is_analytic(function, span):
+    if not depth or not is_analytic(function, span).shown:
         return False
     return _by_slope(function, span, strict and 1 not in seen, depth) or _by_pieces(function, span, strict, depth)
 
@@ -164,14 +170,14 @@ def _irreducible(function: Expr, span: Span, strict: bool, depth: int) -> bool:
 def _by_coefficients(function: Expr, span: Span, strict: bool) -> bool:
     """A sum of positive terms, or a quadratic with no real root."""
     terms, t = collected(distributed(function)), variable(span.interval)
-    signed = [bounds(term).positive and at_least(scale) for term, scale in terms.items()]
+    signed = [bounds(term).positive.shown and at_least(scale).shown for term, scale in terms.items()]
     if all(signed):
-        return not strict or any(map(above, terms.values()))
+        return not strict or any(above(scale).shown for scale in terms.values())
     square = power(t, number(2))
     if set(terms) != {ONE, t, square}:
         return False
     discriminant = written("4*a*b - t^2", a=terms[ONE], b=terms[square], t=terms[t])
-    return above(terms[square]) and (above(discriminant) if strict else at_least(discriminant))
+    return above(terms[square]).shown and (above(discriminant).shown if strict else at_least(discriminant).shown)
 
 
 def _by_slope(function: Expr, span: Span, needs_positive_end: bool, depth: int) -> bool:
@@ -182,7 +188,7 @@ def _by_slope(function: Expr, span: Span, needs_positive_end: bool, depth: int) 
             mirrored = at(function, negate(variable(-span.interval))) if end is None and side > 0 else function
             if (
                 -side not in _sampled(slope, span)
-                and (above if needs_positive_end else at_least)(limit(mirrored, end, side))
+                and (above if needs_positive_end else at_least)(limit(mirrored, end, side)).shown
                 and _holds(multiply(number(side), slope), span, False, depth - 1)
             ):
                 return True

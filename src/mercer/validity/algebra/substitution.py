@@ -80,7 +80,7 @@ def _as_multiple(product: Expr, part: Expr) -> tuple[Expr, list[Expr]] | None:
     if len(counts) != 1 or not (count := counts.pop()).whole:
         return None
     constants = (power(factor, negate(count)) for factor in part.args if factor.constant)
-    if not all(bounds(factor).nonzero for factor in part.args if factor.constant):
+    if not all(bounds(factor).nonzero.shown for factor in part.args if factor.constant):
         return None
     return count, [*constants, *(factor for factor in product.args if factor.as_power[0] not in wanted)]
 
@@ -132,9 +132,9 @@ def solutions(expr: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
             rest = [arg for arg in expr.args if arg is not part]
             if expr.op == "add":
                 yield from solutions(part, subtract(value, add(*rest)))
-            elif bounds(multiply(*rest)).nonzero:
+            elif bounds(multiply(*rest)).nonzero.shown:
                 yield from solutions(part, divide(value, multiply(*rest)))
-    elif expr.op == "power" and bounds(expr.args[1]).nonzero:
+    elif expr.op == "power" and bounds(expr.args[1]).nonzero.shown:
         base, exponent = expr.args
         if bounds(base).low >= 0 or (exponent.whole or 1) % 2 == 0:
             yield from solutions(absolute(base), power(value, divide(ONE, exponent)))
@@ -143,7 +143,7 @@ def solutions(expr: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
 
 
 def _is_denominator(expr: Expr) -> bool:
-    return bounds(expr.as_power[1]).negative
+    return bounds(expr.as_power[1]).negative.shown
 
 
 def assuming(test: Expr, sign: int, name: str) -> Rewrite | None:
@@ -151,7 +151,7 @@ def assuming(test: Expr, sign: int, name: str) -> Rewrite | None:
     interval = bounds(test)
     if not sign:
         value = ZERO
-        if interval.nonzero:
+        if interval.nonzero.shown:
             return None
     elif interval.high <= 0 if sign > 0 else interval.low >= 0:
         return None

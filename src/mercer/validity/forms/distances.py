@@ -13,6 +13,7 @@ from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, equal, square_root, together
 from mercer.validity.algebra.substitution import at, diagonal, replaced, solutions, swapped
 from mercer.validity.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, remembered, variable
+from mercer.validity.algebra.truth import SHOWN, UNSETTLED, Truth, shown_if
 from mercer.validity.forms.features import (
     coefficients,
     depending_on,
@@ -25,9 +26,11 @@ from mercer.validity.forms.features import (
 
 
 @remembered
-def is_difference(expr: Expr) -> bool:
+def is_difference(expr: Expr) -> Truth:
     """Is it g(x) − g(z)?"""
-    return expr.two_point and not depending_on(summands(expr), POINTS) and equal(expr, negate(swapped(expr)))
+    return shown_if(
+        expr.two_point and not depending_on(summands(expr), POINTS) and equal(expr, negate(swapped(expr))).shown
+    )
 
 
 @remembered
@@ -36,7 +39,7 @@ def square_count(expr: Expr) -> float | None:
     count = 0.0
     for term, scale in collected(expr).items():
         base, exponent = (term.args[0] if term.op == "sum" else term).as_power
-        if exponent != TWO or not is_difference(base) or not at_least(scale):
+        if exponent != TWO or not is_difference(base).shown or not at_least(scale).shown:
             return _quadratic_rank(expr)
         count += term.value.most if term.op == "sum" else 1
     return count
@@ -46,7 +49,7 @@ def _quadratic_rank(expr: Expr) -> int | None:
     """A variogram with finitely many features and a zero diagonal is a squared distance between them."""
     with suppress(Stuck):
         matrix = coefficients(negate(expr))
-        if is_symmetric(matrix) and equal(diagonal(expr), ZERO):
+        if is_symmetric(matrix).shown and equal(diagonal(expr), ZERO).shown:
             return rank_if_semidefinite(without_constant(matrix))
     return None
 
@@ -55,7 +58,7 @@ def linear_rank(expr: Expr) -> int:
     """Into how many dimensions g maps all of space, if the expression is ‖g(x) − g(z)‖² with g linear; else 0."""
     [(term, scale), *others] = collected(expr).items()
     if not others and term.key == SQUARED_DISTANCE:
-        return term.value.fewest if above(scale) else 0
+        return term.value.fewest if above(scale).shown else 0
     with suppress(Stuck):
         matrix = without_constant(coefficients(negate(expr)))
         if all(each.op == "symbol" and not each.uses & EACH for each in features(matrix)) and expr.uses == POINTS:
@@ -107,23 +110,27 @@ def profile_of(expr: Expr, square: Expr) -> Expr | None:
         *_, (old, new) = solutions(difference, t)
         ahead = replaced(expr, old, new)
         ahead = together(ahead) if ahead.uses & POINTS else ahead
-        if not ahead.uses & POINTS and is_difference(difference) and equal(expr, swapped(expr)):
+        if not ahead.uses & POINTS and is_difference(difference).shown and equal(expr, swapped(expr)).shown:
             return ahead
     return None
 
 
-def is_function_of(expr: Expr, function: Expr, inner: Expr) -> bool:
+def is_function_of(expr: Expr, function: Expr, inner: Expr) -> Truth:
     with suppress(Stuck):
         if at(function, inner) == expr:
-            return True
+            return SHOWN
         found = function_of(expr, inner, nonnegative=bounds(inner).low >= 0)
-        return (found is not None and equal(found, function)) or equal(expr, at(function, inner))
-    return False
+        if found is not None and equal(found, function).shown:
+            return SHOWN
+        return equal(expr, at(function, inner))
+    return UNSETTLED
 
 
-def is_profile_of(expr: Expr, profile: Expr, square: Expr) -> bool:
+def is_profile_of(expr: Expr, profile: Expr, square: Expr) -> Truth:
     found = profile_of(expr, square)
-    return (found is not None and equal(found, profile)) or equal(expr, at(profile, square_root(square)))
+    if found is not None and equal(found, profile).shown:
+        return SHOWN
+    return equal(expr, at(profile, square_root(square)))
 
 
 def candidate_squares(expr: Expr) -> Iterator[Expr]:
@@ -134,7 +141,7 @@ def candidate_squares(expr: Expr) -> Iterator[Expr]:
             continue
         varying = add(*(term for term in part.terms if not term.constant))
         for each in (part,) if part.op == "sum" else _partial_sums(varying) if part.op == "add" else ():
-            if is_difference(each):
+            if is_difference(each).shown:
                 each = power(multiply(*(f for f in absolute(each).factors if not f.constant)), TWO)
             if each not in seen and (seen.add(each) or square_count(each) is not None):  # type: ignore[func-returns-value]
                 yield each

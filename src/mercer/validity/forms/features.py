@@ -8,13 +8,14 @@ from flint import arb, arb_mat, ctx
 
 from mercer.validity.algebra.bounds import ball, bounds
 from mercer.validity.algebra.building import add, divide, exp, multiply, subtract
-from mercer.validity.algebra.constants import at_least, sign
+from mercer.validity.algebra.constants import at_least, nonzero, sign
 from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
 from mercer.validity.algebra.signs import Span
 from mercer.validity.algebra.substitution import swapped
 from mercer.validity.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z, remembered
+from mercer.validity.algebra.truth import UNSETTLED, Truth, every, shown_if
 
 Matrix = dict[tuple[Expr, Expr], Expr]  # by the two features, each as a function of x
 _MOST_FEATURES = 150
@@ -82,8 +83,8 @@ def features(matrix: Matrix) -> list[Expr]:
     return list({feature: None for pair in matrix for feature in pair})
 
 
-def is_symmetric(matrix: Matrix) -> bool:
-    return all(equal(entry, matrix.get((g, f), ZERO)) for (f, g), entry in matrix.items())
+def is_symmetric(matrix: Matrix) -> Truth:
+    return every(equal(entry, matrix.get((g, f), ZERO)) for (f, g), entry in matrix.items())
 
 
 def without_constant(matrix: Matrix) -> Matrix:
@@ -91,33 +92,35 @@ def without_constant(matrix: Matrix) -> Matrix:
 
 
 def rank_if_semidefinite(matrix: Matrix) -> int | None:
-    """By exact elimination, of a symmetric matrix."""
+    """An upper bound on a symmetric matrix's rank, or None if it is shown not to be semidefinite."""
     if len(left := features(matrix)) > _MOST_FEATURES:
         raise Stuck("it has too many features")
     matrix, rank = dict(matrix), 0
     while left:
         pivot = matrix.get((f := left.pop(0), f), ZERO)
         row = {g: entry for g in left if (entry := matrix.get((f, g), ZERO)).terms}
-        if not row and at_least(pivot):
-            rank += not equal(pivot, ZERO)
-        elif sign(pivot) < 0 or (not sign(pivot) and not all(equal(entry, ZERO) for entry in row.values())):
+        if not row and at_least(pivot).shown:
+            rank += not equal(pivot, ZERO).shown
+        elif sign(pivot) < 0 or (not sign(pivot) and any(nonzero(entry).shown for entry in row.values())):
             return None
         elif sign(pivot):
             rank += 1
             for g, h in ((g, h) for g in row for h in row):
                 matrix[g, h] = together(subtract(matrix.get((g, h), ZERO), divide(multiply(row[g], row[h]), pivot)))
+        elif not every(equal(entry, ZERO) for entry in row.values()).shown:
+            raise Stuck("it is not known whether a coefficient is zero")
     return rank
 
 
-def are_independent(functions: list[Expr]) -> bool:
+def are_independent(functions: list[Expr]) -> Truth:
     """Shown by a determinant of their values at as many points of the domain."""
     symbols = {part for each in functions for part in each.walk() if part.op == "symbol" and part.uses & X}
     if any(each.uses & EACH or each.value.space.radius or each.value.space.without_origin for each in symbols):
-        return False
+        return UNSETTLED
     rng, spans = random.Random(0), {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
     with ctx.workprec(_DETERMINANT_BITS):
         places = (
             {key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()}
             for _ in functions
         )
-        return bool(arb_mat([[arb(ball(each, place)) for each in functions] for place in places]).det() != 0)
+        return shown_if(arb_mat([[arb(ball(each, place)) for each in functions] for place in places]).det() != 0)

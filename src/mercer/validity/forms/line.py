@@ -24,10 +24,10 @@ def when_ordered(expr: Expr) -> Expr:
     rewrite, smooth = assuming(subtract(z, x), 1, "gap"), expr
     while choice := next((part for part in smooth.walk() if part.op in PIECEWISE and not part.constant), None):
         interval = bounds(factored(rewrite(test_of(choice)))) if rewrite else None
-        if interval is None or not (interval.positive or interval.negative):
+        if interval is None or not (interval.positive.shown or interval.negative.shown):
             raise Stuck("it changes its formula elsewhere than at x = z")
-        smooth = replaced(smooth, choice, branch_of(choice, 1 if interval.positive else -1))
-    if not equal(expr, swapped(expr)) or not equal(diagonal(expr), diagonal(smooth)):
+        smooth = replaced(smooth, choice, branch_of(choice, 1 if interval.positive.shown else -1))
+    if not equal(expr, swapped(expr)).shown or not equal(diagonal(expr), diagonal(smooth)).shown:
         raise Stuck("it must be symmetric and continuous")
     return smooth
 

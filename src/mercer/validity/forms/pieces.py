@@ -17,6 +17,7 @@ from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on, replaced, solutions
 from mercer.validity.algebra.terms import PIECEWISE, ZERO, Expr, T, remembered, variable
+from mercer.validity.algebra.truth import Truth, every
 
 _MOST_PIECES = 12
 
@@ -43,8 +44,8 @@ class Pieces:
             yield limit(before, knot, -1), limit(after, knot)
 
     @property
-    def continuous(self) -> bool:
-        return all(equal(*sides) for sides in self.sides())
+    def continuous(self) -> Truth:
+        return every(equal(*sides) for sides in self.sides())
 
     def joined(self) -> Expr:
         """As one expression, which may differ at the knots themselves."""
@@ -61,10 +62,10 @@ def pieces_of(function: Expr) -> Pieces:
     for span, formula in _split(function, Span()):
         if found and found[-1][1] == formula:
             wider, knot = Span(found[-1][0].low, span.high), span.low or ZERO
-            if is_analytic(formula, wider) and equal(at(function, knot), at(formula, knot)):
+            if is_analytic(formula, wider).shown and equal(at(function, knot), at(formula, knot)).shown:
                 found[-1] = wider, on(formula, wider.interval)
                 continue
-        if not is_analytic(formula, span) or len(found) > _MOST_PIECES:
+        if not is_analytic(formula, span).shown or len(found) > _MOST_PIECES:
             raise Stuck("it is not made of a few smooth pieces")
         found.append((span, formula))
     return Pieces(tuple(span.high for span, _ in found if span.high), tuple(formula for _, formula in found))
@@ -76,7 +77,7 @@ def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
         yield span, on(function, span.interval)
         return
     test = test_of(choice)
-    if not is_analytic(test, span):
+    if not is_analytic(test, span).shown:
         raise Stuck("it is not made of a few smooth pieces")
     knots = sorted(_zeros(test, span), key=by_size)
     for part in (Span(*ends) for ends in pairwise([span.low, *knots, span.high])):
@@ -87,9 +88,9 @@ def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
 def _zeros(test: Expr, span: Span) -> set[Expr]:
     zeros = set()
     for base, exponent in (factor.as_power for factor in factored(test).factors):
-        if not base.uses & T or bounds(base).nonzero or bounds(exponent).negative:
+        if not base.uses & T or bounds(base).nonzero.shown or bounds(exponent).negative.shown:
             continue
-        if positive(base, span) or positive(negate(base), span):
+        if positive(base, span).shown or positive(negate(base), span).shown:
             continue
         *_, (part, root) = solutions(base, ZERO)
         if part.op != "symbol" or root.uses & T:

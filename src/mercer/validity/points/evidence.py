@@ -135,4 +135,4 @@ def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool
             if entry.unsettled:
                 return False
             terms.append(multiply(number(u * v if question.kind == "kernel" else -u * v), entry.expr))
-    return above(ZERO, add(*terms))
+    return above(ZERO, add(*terms)).shown

@@ -18,7 +18,7 @@ _LISTED_FEATURES = 6
 
 
 def require_form(claim: Claim, form: Expr) -> None:
-    if not equal(claim.expr, form):
+    if not equal(claim.expr, form).shown:
         raise Stuck("the expression does not have the form that the rule is about")
 
 
@@ -35,13 +35,13 @@ def rewriting(claim: Claim, other: Claim) -> Remarks:
 
 @rule("constant", _ALGEBRAS, reason="a constant that is not negative", source="the feature map √c")
 def constant(claim: Claim) -> Remarks:
-    require(claim.expr.constant and at_least(claim.expr), "the constant is not negative")
+    require(claim.expr.constant and at_least(claim.expr).shown, "the constant is not negative")
     return None
 
 
 @rule("multiple", _CONES, "same", reason="a multiple by {factor} ≥ 0", source="BCR 3.1.11")
 def multiple(claim: Claim, part: Claim, *, factor: Expr) -> Remarks:
-    require(factor.constant and at_least(factor), "the factor is not negative")
+    require(factor.constant and at_least(factor).shown, "the factor is not negative")
     require_form(claim, multiply(factor, part.expr))
     return None
 
@@ -55,7 +55,9 @@ def total(claim: Claim, *parts: Claim) -> Remarks:
 @rule("mean", _CONES, "same, same", reason="a mean, with the weight {weight} on the second", source="BCR 3.1.11")
 def mean(claim: Claim, first: Claim, second: Claim, *, weight: Expr) -> Remarks:
     require_form(claim, add(multiply(subtract(ONE, weight), first.expr), multiply(weight, second.expr)))
-    require(weight.constant and at_least(weight) and at_least(ONE, weight), "the weight lies between 0 and 1")
+    require(
+        weight.constant and at_least(weight).shown and at_least(ONE, weight).shown, "the weight lies between 0 and 1"
+    )
     return None
 
 
@@ -162,8 +164,8 @@ def anchor_text(anchor: dict[str, Expr]) -> str:
 )
 def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Remarks:
     left, right, both = (anchored(whole.expr, points, anchor) for points in (Z, X, X | Z))
-    require(c.constant and at_least(ONE, c), "c is at most 1")
-    if not above(both):
+    require(c.constant and at_least(ONE, c).shown, "c is at most 1")
+    if not above(both).shown:
         raise Stuck("k(a, a) must be positive")
     require_form(claim, subtract(whole.expr, divide(multiply(c, left, right), both)))
     return {"point": anchor_text(anchor)}
@@ -179,7 +181,7 @@ def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Rema
 def settled_choice(claim: Claim, margin: Claim, simpler: Claim, *, choice: Expr) -> Remarks:
     if choice.op not in ("abs", "max", "min"):
         raise Stuck("the choice must be continuous")
-    side = 1 if equal(test_of(choice), margin.expr) else -1
+    side = 1 if equal(test_of(choice), margin.expr).shown else -1
     require_form(margin, test_of(choice) if side > 0 else negate(test_of(choice)))
     require_form(simpler, replaced(claim.expr, choice, branch_of(choice, side)))
     return None

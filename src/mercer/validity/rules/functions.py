@@ -21,7 +21,7 @@ from mercer.validity.rules.closure import require_form
 def _is_rising_line(expr: Expr) -> bool:
     """a + bt with a, b ≥ 0."""
     slope = derivative(expr)
-    return slope.constant and at_least(slope) and at_least(at(expr, ZERO))
+    return slope.constant and at_least(slope).shown and at_least(at(expr, ZERO)).shown
 
 
 @rule("decay", "monotone", reason="a decaying exponential", source="Bernstein's theorem")
@@ -50,7 +50,7 @@ def inverse_power(claim: Claim) -> Remarks:
 def gaussian_mixture(claim: Claim, *, u: Expr) -> Remarks:
     base, exponent = claim.expr.as_power
     require(_is_rising_line(power(u, TWO)), "u² is a + bt with a, b ≥ 0")
-    if base.op == "matern" and base.args[0].constant and above(base.args[0]):
+    if base.op == "matern" and base.args[0].constant and above(base.args[0]).shown:
         require_form(claim, written("matern(nu, t)", nu=base.args[0], t=u))
         return {"name": "matern(ν, u)"}
     if base.op == "cosh":
@@ -58,7 +58,7 @@ def gaussian_mixture(claim: Claim, *, u: Expr) -> Remarks:
         require_form(claim, written("cosh(t)^a", a=exponent, t=u))
         return {"name": "a power of 1/cosh(u)"}
     scale = together(divide(claim.expr, written("t/sinh(t)", t=u)))
-    if not scale.constant or not above(scale):
+    if not scale.constant or not above(scale).shown:
         raise Stuck("it is not a known mixture")
     return {"name": "u/sinh(u)"}
 
@@ -87,7 +87,7 @@ def composition(claim: Claim, outer: Claim, slope: Claim, *, B: Expr) -> Remarks
 def falling_slope(claim: Claim, slope: Claim) -> Remarks:
     require_form(slope, negate(derivative(claim.expr)))
     _require_smooth(claim.expr, Span())
-    require(bounds(claim.expr).low >= 0 or at_least(limit(claim.expr, None)), "it is not negative at infinity")
+    require(bounds(claim.expr).low >= 0 or at_least(limit(claim.expr, None)).shown, "it is not negative at infinity")
     return None
 
 
@@ -125,7 +125,7 @@ def averaged_from(function: Expr, a: Expr) -> Expr:
     source="mixtures keep the signs of derivatives",
 )
 def average(claim: Claim, inner: Claim, *, a: Expr) -> Remarks:
-    if not a.constant or not above(a):
+    if not a.constant or not above(a).shown:
         raise Stuck("a must be positive")
     require_form(inner, averaged_from(claim.expr, a))
     _require_smooth(claim.expr, Span())
@@ -169,7 +169,7 @@ def binomial_series(claim: Claim, inner: Claim | None = None) -> Remarks:
     base, exponent = claim.expr.as_power
     require(at_least(ZERO, exponent), "the exponent is not positive")
     _require_inner(claim, subtract(at(base, ZERO), base), inner)
-    require(above(at(base, ZERO)) and positive(base, Span(ZERO, claim.limit)), "the base stays positive")
+    require(above(at(base, ZERO)).shown and positive(base, Span(ZERO, claim.limit)).shown, "the base stays positive")
     return None
 
 
@@ -198,9 +198,13 @@ def power_series(claim: Claim, inner: Claim, outer: Claim) -> Remarks:
     """At the radius itself it is a limit, since the formula is defined there and has no jump."""
     radius = outer.limit
     if radius is not None:
-        if not radius.constant or not above(radius) or any(part.op.startswith("if") for part in outer.expr.walk()):
+        if (
+            not radius.constant
+            or not above(radius).shown
+            or any(part.op.startswith("if") for part in outer.expr.walk())
+        ):
             raise Stuck("the series must have a radius")
         require(evident(subtract(radius, diagonal(inner.expr)), ">="), "k(x, x) stays within the radius")
-    if outer.expr.uses & POINTS or not is_function_of(claim.expr, outer.expr, inner.expr):
+    if outer.expr.uses & POINTS or not is_function_of(claim.expr, outer.expr, inner.expr).shown:
         raise Stuck("the expression is not that function of the kernel")
     return {"where": "" if radius is None else ", since k(x, x) stays within its radius"}

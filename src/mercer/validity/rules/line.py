@@ -10,6 +10,7 @@ from mercer.validity.algebra.rewriting import collected, distributed, expanded, 
 from mercer.validity.algebra.signs import Span, evident, is_analytic, nonnegative
 from mercer.validity.algebra.substitution import at, diagonal, replaced, swapped
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, PI, POINTS, TWO, ZERO, Expr, X, Z, number, variable
+from mercer.validity.algebra.truth import every
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import is_difference, is_profile_of
 from mercer.validity.forms.features import depending_on, multiplicands
@@ -56,7 +57,7 @@ def mixed_derivative(psi: Expr) -> Expr:
 )
 def integration(claim: Claim, slopes: Claim) -> Remarks:
     ordered = when_ordered(claim.expr)
-    require(all(evident(part, ">" if signed else "!=") for part, signed in singular_parts(ordered)), "it is smooth")
+    require(every(evident(part, ">" if signed else "!=") for part, signed in singular_parts(ordered)), "it is smooth")
     noise = together(diagonal(subtract(derivative(ordered, Z), derivative(ordered, X))))
     require(evident(noise, ">="), "the kink at x = z points the right way")
     require_form(slopes, mixed_derivative(claim.expr))
@@ -75,7 +76,7 @@ def cosine_series(claim: Claim, *, h: Expr, length: Expr, profile: Expr) -> Rema
     degrees = [term.as_power for term in collected(distributed(profile)) if term != ONE]
     if not all(base == t and 0 < (degree.whole or 0) <= _HIGHEST_DEGREE for base, degree in degrees):
         raise Stuck("the profile must be a polynomial")
-    if not is_difference(h) or not length.constant or not is_profile_of(claim.expr, profile, power(h, TWO)):
+    if not is_difference(h).shown or not length.constant or not is_profile_of(claim.expr, profile, power(h, TWO)).shown:
         raise Stuck("it is not that function of |h|")
     require(evident(subtract(length, h), ">="), "the points are no further apart than the length")
     area = add(

@@ -13,6 +13,7 @@ from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import nonnegative
 from mercer.validity.algebra.substitution import at, on
 from mercer.validity.algebra.terms import HALF, POINTS, ZERO, Expr, number, variable
+from mercer.validity.algebra.truth import every
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import is_profile_of, square_count
 from mercer.validity.forms.pieces import Pieces, pieces_of
@@ -33,13 +34,14 @@ def require_profile_values(profile: Expr, continuous: Claim) -> None:
         pieces = pieces_of(continuous.expr)
         values = zip(pieces.knots, pieces.sides(), strict=True)
         require(
-            all(equal(at(profile, knot), before) for knot, (before, _) in values), "it has no stray value at a knot"
+            every(equal(at(profile, knot), before) for knot, (before, _) in values),
+            "it has no stray value at a knot",
         )
 
 
 @rule("radial", "kernel", "profile", reason="that profile, of the distance {distance}", source="the definition")
 def radial(claim: Claim, continuous: Claim, *, Q: Expr, profile: Expr) -> Remarks:
-    if (count := square_count(Q)) is None or profile.uses & POINTS or not is_profile_of(claim.expr, profile, Q):
+    if (count := square_count(Q)) is None or profile.uses & POINTS or not is_profile_of(claim.expr, profile, Q).shown:
         raise Stuck("it is not that function of a distance")
     require(count <= continuous.dim, "the profile is valid in enough dimensions")
     require_profile_values(profile, continuous)
@@ -84,7 +86,7 @@ def _one_piece(claim: Claim) -> tuple[Expr, Expr]:
 
 def constant_ratio(top: Expr, bottom: Expr, radius: Expr) -> Expr:
     ratio = together(at(together(divide(top, bottom)), multiply(HALF, radius)))
-    if not equal(top, multiply(ratio, bottom)):
+    if not equal(top, multiply(ratio, bottom)).shown:
         raise Stuck("it does not have the form that the rule is about")
     return ratio
 
@@ -132,8 +134,8 @@ def polya(claim: Claim) -> Remarks:
         pieces = Pieces(pieces.knots, tuple(together(negate(each)) for each in pieces.derivative().formulas))
         require(pieces.continuous, "the derivative is continuous")
     slopes = pieces.derivative()
-    require(all(map(nonnegative, slopes.derivative().formulas, pieces.spans)), "each piece is convex")
-    require(all(at_least(after, before) for before, after in slopes.sides()), "the slope rises at each knot")
+    require(every(map(nonnegative, slopes.derivative().formulas, pieces.spans)), "each piece is convex")
+    require(all(at_least(after, before).shown for before, after in slopes.sides()), "the slope rises at each knot")
     require(at_least(limit(last, None)), "the limit at infinity is not negative")
     return {"what": ("φ", "−φ′", "φ″")[order] if order < 3 else f"{'−' * (order % 2)}φ's derivative of order {order}"}
 
@@ -174,9 +176,9 @@ def cosine_transform(claim: Claim) -> Remarks:
     require(claim.dim == 1, "it is on a line")
     pieces = _continuous_pieces(claim)
     if pieces.knots:
-        holds = polynomial.has_positive_transform(pieces) or compact.has_nonnegative_transform(pieces)
+        holds = polynomial.has_positive_transform(pieces).shown or compact.has_nonnegative_transform(pieces).shown
     else:
-        holds = modulated.has_nonnegative_transform(claim.expr)
+        holds = modulated.has_nonnegative_transform(claim.expr).shown
     require(holds, "the cosine transform is nowhere negative")
     return None
 
@@ -234,5 +236,5 @@ def hole_effect(claim: Claim, higher: Claim) -> Remarks:
         raise Stuck("the two profiles must each be one formula")
     gap, bend = subtract(own.formulas[0], psi.formulas[0]), multiply(_T, derivative(psi.formulas[0]))
     c = constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
-    require(at_least(c) and at_least(number(Fraction(1, claim.dim)), c), "c lies between 0 and 1/d")
+    require(at_least(c).shown and at_least(number(Fraction(1, claim.dim)), c).shown, "c lies between 0 and 1/d")
     return {"c": c}

@@ -14,6 +14,7 @@ from mercer.validity.algebra.rewriting import collected, distributed, expanded
 from mercer.validity.algebra.signs import Span, is_analytic
 from mercer.validity.algebra.substitution import at
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, PI, ZERO, Expr, Space, number, variable
+from mercer.validity.algebra.truth import every
 from mercer.validity.claims import Claim, Remarks, require, rule
 from mercer.validity.forms.distances import coordinates, function_of, is_function_of
 from mercer.validity.forms.pieces import pieces_of
@@ -63,7 +64,9 @@ def gegenbauer_coefficients(expr: Expr, dim: float) -> list[Expr]:
 )
 def gegenbauer(claim: Claim) -> Remarks:
     found = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].most)
-    signed = all(map(at_least, found)) if claim.kind == "kernel" else all(at_least(ZERO, each) for each in found[1:])
+    signed = (
+        every(map(at_least, found)) if claim.kind == "kernel" else every(at_least(ZERO, each) for each in found[1:])
+    )
     require(signed, "each Gegenbauer coefficient has the right sign")
     return {"coefficients": ", ".join(map(text, found))}
 
@@ -77,11 +80,11 @@ def gegenbauer(claim: Claim) -> Remarks:
 )
 def great_circle(claim: Claim, flat: Claim, *, profile: Expr) -> Remarks:
     cosine, space = cosine_in(claim.expr)
-    if not is_function_of(claim.expr, profile, apply("arccos", cosine)):
+    if not is_function_of(claim.expr, profile, apply("arccos", cosine)).shown:
         raise Stuck("it is not that function of the angle")
     require(flat.dim % 2 and flat.dim >= space.most - 1, "the profile is valid in enough dimensions")
     pieces = pieces_of(flat.expr)
-    require(pieces.compact and at_least(PI, pieces.knots[-1]), "the profile is zero beyond π")
+    require(pieces.compact and at_least(PI, pieces.knots[-1]).shown, "the profile is zero beyond π")
     require_profile_values(profile, flat)
     return None
 
@@ -98,7 +101,7 @@ def taylor_tail(claim: Claim, head: Claim, tail: Claim, *, degree: Expr) -> Rema
     function = function_of(claim.expr, cosine)
     if function is None or tail.limit != ONE or not 0 <= (degree.whole or 0) <= _HIGHEST_DEGREE:
         raise Stuck("it is not a function of the angle")
-    if not is_analytic(function, Span(MINUS_ONE, ONE)):
+    if not is_analytic(function, Span(MINUS_ONE, ONE)).shown:
         raise Stuck("it is not smooth")
     polynomial, slope = taylor_split(function, degree.whole or 0)
     require_form(head, at(polynomial, cosine))

@@ -40,7 +40,7 @@ def _image(whole: Expr, axes: dict[str, Expr]) -> tuple[Expr, str]:
 )
 def reflection(claim: Claim, whole: Claim, **axes: Expr) -> Remarks:
     image, mirror = _image(whole.expr, axes)
-    if claim.kind == "kernel" and equal(claim.expr, subtract(whole.expr, image)):
+    if claim.kind == "kernel" and equal(claim.expr, subtract(whole.expr, image)).shown:
         return {"how": "−", "mirror": mirror}
     require_form(claim, add(whole.expr, image))
     return {"how": "+", "mirror": mirror}

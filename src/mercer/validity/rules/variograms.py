@@ -46,7 +46,7 @@ def negation(claim: Claim, kernel: Claim, *, c: Expr) -> Remarks:
 @rule("maximum", "variogram", reason="max(f(x), f(z)) with f(x) = {f}", source="it is (f(x) + f(z) + |f(x) − f(z)|)/2")
 def maximum(claim: Claim, *, f: Expr) -> Remarks:
     require_one_point(f)
-    if not equal(claim.expr, negate(apply("min", negate(f), negate(swapped(f))))):
+    if not equal(claim.expr, negate(apply("min", negate(f), negate(swapped(f))))).shown:
         require_form(claim, apply("max", f, swapped(f)))
     return None
 
@@ -55,17 +55,17 @@ def _require_not_negative(psi: Expr) -> bool:
     """Such a ψ(x, z) is at least the mean of ψ(x, x) and ψ(z, z). Returns whether it may be zero."""
     on_diagonal = diagonal(psi)
     require(evident(on_diagonal, ">="), "ψ(x, x) is not negative")
-    return not evident(on_diagonal, ">")
+    return not evident(on_diagonal, ">").shown
 
 
 def _require_function(claim: Claim, function: Expr, psi: Expr) -> None:
-    if function.uses & POINTS or not is_function_of(claim.expr, function, psi):
+    if function.uses & POINTS or not is_function_of(claim.expr, function, psi).shown:
         raise Stuck("the expression is not that function of ψ")
 
 
 @rule("root", "variogram", "variogram", reason="its power {exponent}, which lies in (0, 1]", source="BCR 3.2.10")
 def root(claim: Claim, psi: Claim, *, exponent: Expr) -> Remarks:
-    require(exponent.constant and above(exponent), "the power is positive")
+    require(exponent.constant and above(exponent).shown, "the power is positive")
     require(at_least(ONE, exponent), "the power is at most 1")
     _require_not_negative(psi.expr)
     require_form(claim, power(psi.expr, exponent))
@@ -122,9 +122,9 @@ def difference(claim: Claim, psi: Claim, gap: Claim, slope: Claim, *, B: Expr, l
     require_form(gap, subtract(psi.expr, lower))
     require_form(slope, derivative(smooth))
     require_form(claim, subtract(at(B, psi.expr), at(B, lower)))
-    if B.uses & POINTS or not is_analytic(smooth, Span()) or not equal(at(B, ZERO), limit(smooth, ZERO)):
+    if B.uses & POINTS or not is_analytic(smooth, Span()).shown or not equal(at(B, ZERO), limit(smooth, ZERO)).shown:
         raise Stuck("B must be smooth, and continuous at 0")
-    require(evident(lower, ">=") and evident(psi.expr, ">="), "neither argument is negative")
+    require(evident(lower, ">=").shown and evident(psi.expr, ">=").shown, "neither argument is negative")
     return None
 
 
@@ -178,6 +178,6 @@ def cauchy_schwarz(claim: Claim, kernel: Claim, *, c: Expr | None = None) -> Rem
     if c is None and relation == ">=":
         require_form(claim, subtract(multiply(own, swapped(own)), power(kernel.expr, TWO)))
     else:
-        require(c is not None and c.constant and evident(subtract(c, own), relation), "c bounds the diagonal")
+        require(c is not None and c.constant and evident(subtract(c, own), relation).shown, "c bounds the diagonal")
         require_form(claim, add(c or ZERO, kernel.expr))
     return None

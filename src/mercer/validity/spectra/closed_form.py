@@ -73,7 +73,7 @@ def spectrum_of(profile: Expr, dim: int) -> Spectrum:
 
 
 def _require_decay(rate: Expr, degree: int) -> None:
-    if not above(rate) or degree > _HIGHEST_DEGREE:
+    if not above(rate).shown or degree > _HIGHEST_DEGREE:
         raise Stuck("it has no transform in closed form")
 
 
@@ -100,7 +100,7 @@ def _of_gaussian(scale: Expr, count: int, gamma: Expr, half: Expr) -> list[Bell]
 def _of_matern(term: Expr, scale: Expr, half: Expr) -> list[Pole]:
     nu, rate = term.args[0], slope_through_origin(term.args[1])
     _require_decay(rate, 0)
-    if not nu.constant or not above(nu):
+    if not nu.constant or not above(nu).shown:
         raise Stuck("it has no transform in closed form")
     size = multiply(scale, written("gamma(nu + a)/gamma(nu) * t^(2*nu)", nu=nu, a=half, t=rate))
     return [Pole(Complex(size), Complex(rate), add(nu, half))]
@@ -125,8 +125,9 @@ def wave_form(profile: Expr) -> tuple[Expr, Expr]:
     scale, rest = constant_part(profile)
     t = variable(POSITIVE)
     scale, core = (scale, rest) if rest.op != "multiply" else (scale, multiply(rest, t))
-    if core.op in (("wave", "cos") if core is rest else ("sin",)) and above(
-        rate := slope_through_origin(core.args[-1])
+    if (
+        core.op in (("wave", "cos") if core is rest else ("sin",))
+        and above(rate := slope_through_origin(core.args[-1])).shown
     ):
         if core.op == "sin":
             return multiply(scale, rate), HALF

@@ -17,6 +17,7 @@ from mercer.validity.algebra.rewriting import collected, distributed, expanded, 
 from mercer.validity.algebra.signs import Span, nonnegative
 from mercer.validity.algebra.substitution import replaced
 from mercer.validity.algebra.terms import AUXILIARY, HALF, MINUS_ONE, ONE, TWO, ZERO, Expr, number, symbol, variable
+from mercer.validity.algebra.truth import UNSETTLED, Truth, every
 from mercer.validity.forms.pieces import Pieces
 from mercer.validity.spectra.complex_numbers import Complex, Exponential, as_exponential
 
@@ -69,7 +70,7 @@ def _transform(pieces: Pieces) -> Expr:
     return add(*parts)
 
 
-def has_nonnegative_transform(pieces: Pieces) -> bool:
+def has_nonnegative_transform(pieces: Pieces) -> Truth:
     if not pieces.compact:
         raise Stuck("it has no compact support")
     odd = [
@@ -77,13 +78,13 @@ def has_nonnegative_transform(pieces: Pieces) -> bool:
         for base, exponent in (factor.as_power for factor in factored(_transform(pieces)).factors)
         if (exponent.whole or 0) % 2
     ]
-    rest = multiply(*(base for base in odd if not bounds(base).positive))
+    rest = multiply(*(base for base in odd if not bounds(base).positive.shown))
     if not rest.uses & AUXILIARY:
         return nonnegative(rest, Span())
     slope = derivative(distributed(rest), AUXILIARY)
     if (bend := derivative(slope, AUXILIARY)).uses & AUXILIARY:
-        return False
+        return UNSETTLED
     constant, linear = (replaced(each, _S, ZERO) for each in (rest, slope))
-    return all(
+    return every(
         nonnegative(each, Span()) for each in (constant, bend, written("2*a*b - t^2", a=constant, b=bend, t=linear))
     )

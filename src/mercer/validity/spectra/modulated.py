@@ -14,6 +14,7 @@ from mercer.validity.algebra.rewriting import collected, expanded
 from mercer.validity.algebra.signs import Span, nonnegative
 from mercer.validity.algebra.substitution import at
 from mercer.validity.algebra.terms import TWO, Expr, number, variable
+from mercer.validity.algebra.truth import Truth, shown_if
 from mercer.validity.spectra.complex_numbers import as_exponential
 
 _HIGHEST_DEGREE = 12
@@ -22,7 +23,7 @@ _HIGHEST_DEGREE = 12
 def _transform(term: Expr, scale: Expr) -> Expr:
     omega, bell = variable(POSITIVE), next((factor for factor in term.factors if factor.op == "exp"), None)
     gamma = negate(divide(bell.args[0], power(omega, TWO))) if bell else term
-    if bell is None or not gamma.constant or not above(gamma):
+    if bell is None or not gamma.constant or not above(gamma).shown:
         raise Stuck("it has no Gaussian factor")
     rest = as_exponential(divide(term, bell), scale)
     is_sine, degree = bool(rest.scale.imag.terms), rest.degree
@@ -35,11 +36,11 @@ def _transform(term: Expr, scale: Expr) -> Expr:
     return multiply(number((-1) ** ((degree + 1) // 2)), scale, add(ahead, negate(behind) if is_sine else behind))
 
 
-def has_nonnegative_transform(profile: Expr) -> bool:
+def has_nonnegative_transform(profile: Expr) -> Truth:
     total = expanded(add(*(_transform(*pair) for pair in collected(expanded(profile)).items())))
     # Dividing by one of its exponentials leaves a sum whose derivatives soon have a plain sign.
     bells = {factor: None for term in collected(total) for factor in term.factors if factor.op == "exp"}
     reduced = (
         add(*(multiply(scale, divide(term, bell)) for term, scale in collected(total).items())) for bell in bells
     )
-    return any(nonnegative(each, Span()) for each in reduced)
+    return shown_if(any(nonnegative(each, Span()).shown for each in reduced))

@@ -15,6 +15,7 @@ from mercer.validity.algebra.constants import as_polynomial, real_roots
 from mercer.validity.algebra.intervals import POSITIVE, between
 from mercer.validity.algebra.limits import check_time
 from mercer.validity.algebra.terms import T
+from mercer.validity.algebra.truth import UNSETTLED, Truth, shown_if
 from mercer.validity.forms.pieces import Pieces
 
 _HIGHEST_FREQUENCY = 90  # times the radius; the Taylor polynomial's degree is about three times this
@@ -22,16 +23,16 @@ _SPARE_TERMS = 25
 _T = fmpq_poly([0, 1])
 
 
-def has_positive_transform(pieces: Pieces) -> bool:
+def has_positive_transform(pieces: Pieces) -> Truth:
     ends = [knot.rational for knot in pieces.knots]
     found = [as_polynomial(formula, T) for formula in pieces.formulas]
     if not pieces.compact or None in ends or any(each is None for each in found):
-        return False
+        return UNSETTLED
     radius = exact(pieces.knots[-1].value)
     knots = [fmpq(0), *(exact(knot.value) / radius for knot in pieces.knots)]
     parts = [each(_T * radius) for each in found if each is not None]
     reach = _oscillation_ends(knots, parts)
-    return reach <= _HIGHEST_FREQUENCY and _is_positive_up_to(int(reach) + 1, knots, parts)
+    return shown_if(reach <= _HIGHEST_FREQUENCY and _is_positive_up_to(int(reach) + 1, knots, parts))
 
 
 def _boundary_terms(jump: fmpq_poly, at: fmpq) -> tuple[fmpq_poly, fmpq_poly]:

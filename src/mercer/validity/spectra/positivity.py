@@ -20,6 +20,7 @@ from mercer.validity.algebra.intervals import POSITIVE, Interval
 from mercer.validity.algebra.limits import Stuck, check_time
 from mercer.validity.algebra.signs import Span, nonnegative
 from mercer.validity.algebra.terms import MINUS_ONE, PARAMETER, TWO, ZERO, Expr, number, variable
+from mercer.validity.algebra.truth import REFUTED, SHOWN, Truth
 from mercer.validity.spectra.closed_form import Bell, Pole, Spectrum
 from mercer.validity.spectra.complex_numbers import Complex
 
@@ -109,16 +110,16 @@ def value_at(spectrum: Spectrum, w: Fraction, bits: int = _BITS) -> arb:
         return _OnBalls(spectrum).coefficient(arb(exact(w)), 0)
 
 
-def is_nonnegative(spectrum: Spectrum) -> bool:
+def is_nonnegative(spectrum: Spectrum) -> Truth:
     rates = {*(pole.rate for pole in spectrum.poles), *(bell.rate for bell in spectrum.bells)}
     is_rational = not spectrum.bells and all(
         (pole.order.whole or 99) <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles
     )
     if len(rates) <= 1 or is_rational:
         with suppress(Stuck):
-            if nonnegative(exactly(spectrum, variable(POSITIVE)), Span()):
-                return True
-    return negative_frequency(spectrum) is None
+            if nonnegative(exactly(spectrum, variable(POSITIVE)), Span()).shown:
+                return SHOWN
+    return SHOWN if negative_frequency(spectrum) is None else REFUTED
 
 
 def negative_frequency(spectrum: Spectrum) -> Fraction | None:

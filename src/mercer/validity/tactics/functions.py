@@ -53,7 +53,7 @@ def hyperbolic_form(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 def in_a_root(goal: Claim, proves: Proves) -> Iterator[Move]:
     roots = [part.args[1] for part in goal.expr.walk() if part.op == "power" and part.args[0].op == "symbol"]
-    if roots and all(root.whole is None and bounds(root).positive for root in roots):
+    if roots and all(root.whole is None and bounds(root).positive.shown for root in roots):
         t, least = variable(POSITIVE), min(roots, key=lambda root: bounds(root).low)
         for root in dict.fromkeys([multiply(TWO, least), least]):
             if bounds(root).high <= 1 and root != ONE:
@@ -66,10 +66,10 @@ def _composition(goal: Claim, outer: Expr, inner: Expr) -> Move:
 
 def monotone_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
     for base, exponent in (factor.as_power for factor in together(goal.expr).factors):
-        if base.op == "symbol" and bounds(exponent).negative:
+        if base.op == "symbol" and bounds(exponent).negative.shown:
             inner = functions.averaged_from(goal.expr, negate(exponent))
             yield costly(by(functions.average, goal.about(inner), a=negate(exponent)))
-        if base.op == "exp" and (rate := derivative(base.args[0])).constant and bounds(rate).positive:
+        if base.op == "exp" and (rate := derivative(base.args[0])).constant and bounds(rate).positive.shown:
             yield costly(by(functions.damped_integral, goal.about(functions.damped_from(goal.expr, rate)), a=rate))
     yield costly(by(functions.falling_slope, goal.about(together(negate(derivative(goal.expr))))))
 

@@ -29,7 +29,7 @@ def squares_for(expr: Expr) -> Iterator[Expr]:
     yield from found
     with suppress(Stuck):
         x, z = line_of(expr)
-        warps = [(x, z), (apply("log", x), apply("log", z))] if bounds(x).positive else [(x, z)]
+        warps = [(x, z), (apply("log", x), apply("log", z))] if bounds(x).positive.shown else [(x, z)]
         yield from (square for pair in warps if (square := power(subtract(*pair), TWO)) not in found)
 
 

@@ -119,9 +119,9 @@ def inner_quantities(expr: Expr) -> Iterator[Expr]:
             continue
         varying = add(*(term for term in part.terms if not term.constant))
         core = multiply(*(factor for factor in part.factors if not factor.constant))
-        squares = [power(part, TWO)] if part.op == "abs" or is_difference(part) else []
+        squares = [power(part, TWO)] if part.op == "abs" or is_difference(part).shown else []
         for each in (*squares, core if part.op == "multiply" else varying, varying, part):
-            if each not in seen and not is_difference(each):
+            if each not in seen and not is_difference(each).shown:
                 seen.add(each)
                 yield each
 

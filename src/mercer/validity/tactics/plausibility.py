@@ -26,7 +26,7 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
     if kind in ("monotone", "series") and any(part.op in PIECEWISE for part in expr.walk() if part.uses & T):
         return False
     if expr.uses & PARAMETER or scope.fewest > 64:
-        return not bounds(expr).negative or kind not in ("monotone", "kernel", "profile")
+        return not bounds(expr).negative.shown or kind not in ("monotone", "kernel", "profile")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if kind == "monotone":
             return _alternates(function_values(claim, _GRID))

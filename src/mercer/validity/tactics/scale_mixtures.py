@@ -43,7 +43,7 @@ def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:
 def _scales(expr: Expr, square: Expr) -> Iterator[Expr]:
     """What may be ψ: a denominator of the whole, or what divides Q or is added to it."""
     powers = (factor.as_power for factor in expr.factors)
-    yield from (base for base, exponent in powers if base.two_point and bounds(exponent).negative)
+    yield from (base for base, exponent in powers if base.two_point and bounds(exponent).negative.shown)
     marker = variable(NONNEGATIVE)
     with suppress(Stuck):
         for form in _in_terms_of(expr, square, marker):

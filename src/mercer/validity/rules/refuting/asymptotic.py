@@ -47,7 +47,7 @@ def _first_rough_term(profile: Expr, count: int) -> tuple[Series, int | None]:
 def behaviour_at_zero(claim: Claim, *, Q: Expr) -> Remarks:
     """φ = φ(0) − c₁t² + c₂t⁴ − … with every cₖ > 0, until a term c·t^α with 2k − 2 < α < 2k and (−1)ᵏc > 0."""
     profile, _ = radial_form(claim, Q, whole_space=False)
-    flaw = "jumps the wrong way" if above(limit(profile, ZERO), at(profile, ZERO)) else _wrong_term(profile)
+    flaw = "jumps the wrong way" if above(limit(profile, ZERO), at(profile, ZERO)).shown else _wrong_term(profile)
     require(flaw, "something is wrong near zero")
     return {"flaw": flaw}
 
@@ -78,7 +78,7 @@ def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
     profile, dim = radial_form(claim, Q, whole_space=False)
     corners = with_points(Q, {X: lambda each: _end(bounds(each).low), Z: lambda each: _end(bounds(each).high)})
     are_corners = all(each.value.space.is_uniform or not each.uses & EACH for each in coordinates(Q))
-    require(are_corners and above(corners, power(R, TWO)), "the domain reaches beyond the kink")
+    require(are_corners and above(corners, power(R, TWO)).shown, "the domain reaches beyond the kink")
     return _outlasting_kink(pieces_of(on(profile, POSITIVE)), R, dim)
 
 
@@ -117,7 +117,7 @@ def _outlasting_kink(pieces: Pieces, knot: Expr, dim: int) -> Remarks:
         series, rough = _first_rough_term(pieces.formulas[0], count)
         alpha = series.error if rough is None else series.terms[rough][0]
         fast = add(slow, ONE) if alpha is None else add(alpha, number(dim))
-        if rough is not None or above(fast, slow):
+        if rough is not None or above(fast, slow).shown:
             break
     require(above(fast, slow), "the kink's tail decays more slowly")
     return {"nu": nu, "slow": slow, "fast": fast}
@@ -129,7 +129,11 @@ def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
         if all(sign(at(part, knot)) for part, _ in singular_parts(smooth)):
             gap = together(subtract(on(other, POSITIVE), on(smooth, POSITIVE)))
             for count in _TERM_COUNTS:
-                if (terms := expansion(gap, count, knot, side).terms) and sign(terms[0][1]) and at_least(terms[0][0]):
+                if (
+                    (terms := expansion(gap, count, knot, side).terms)
+                    and sign(terms[0][1])
+                    and at_least(terms[0][0]).shown
+                ):
                     return terms[0][0]
     raise Stuck("the order of the kink could not be found")
 

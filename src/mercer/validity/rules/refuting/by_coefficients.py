@@ -40,7 +40,7 @@ _HIGHEST_DEGREE = 60
 )
 def indefinite_coefficients(claim: Claim) -> Remarks:
     matrix = coefficients(as_kernel(claim))
-    if not is_symmetric(matrix):
+    if not is_symmetric(matrix).shown:
         raise Stuck("it is not symmetric")
     part = matrix if claim.kind == "no kernel" else without_constant(matrix)
     require(rank_if_semidefinite(part) is None, "the coefficients are indefinite")
@@ -57,7 +57,7 @@ def indefinite_coefficients(claim: Claim) -> Remarks:
 def negative_gegenbauer(claim: Claim, *, n: Expr) -> Remarks:
     found, degree = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].fewest), n.whole or 0
     value = found[degree] if 0 <= degree < len(found) else ZERO
-    wrong = above(ZERO, value) if claim.kind == "no kernel" else degree > 0 and above(value)
+    wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
     require(wrong, "that coefficient has the wrong sign")
     return {"value": value}
 
@@ -89,6 +89,6 @@ def negative_coefficient(claim: Claim, *, n: Expr) -> Remarks:
     spans = [(bounds(each), each.value.space) for each in coordinates(claim.expr)]
     is_near = all(span.low <= 0 <= span.high and span.low < span.high and not space.radius for span, space in spans)
     require(is_near, "the domain reaches the origin")
-    is_wrong = above(ZERO, value) if claim.kind == "no kernel" else degree > 0 and above(value)
+    is_wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
     require(is_wrong, "that coefficient has the wrong sign")
     return {"value": value}

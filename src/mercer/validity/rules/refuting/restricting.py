@@ -63,9 +63,12 @@ def marginal(claim: Claim, rest: Claim, *, Q: Expr, psi: Expr, p: Expr, F: Expr)
     is_apart = not {*own} & {*coordinates(psi)} and not (Q.uses | psi.uses) & EACH and 2 * dim == len(own)
     if not is_apart or any(bounds(each) != REALS or each.uses & EACH for each in (*own, *coordinates(psi))):
         raise Stuck("Q must be a distance in coordinates of its own, on all of space")
-    if F.uses & POINTS or not p.constant or not evident(psi, ">") or not is_analytic(smooth, Span()):
+    if F.uses & POINTS or not p.constant or not evident(psi, ">").shown or not is_analytic(smooth, Span()).shown:
         raise Stuck("ψ must be positive, and F smooth")
-    if not positive(smooth, Span()) or limit(multiply(smooth, power(variable(POSITIVE), number(dim))), None).terms:
+    if (
+        not positive(smooth, Span()).shown
+        or limit(multiply(smooth, power(variable(POSITIVE), number(dim))), None).terms
+    ):
         raise Stuck("F must be positive and integrable")
     limit(smooth, ZERO)  # it must be finite
     require_form(claim, multiply(power(psi, negate(p)), at(F, divide(Q, psi))))

@@ -33,7 +33,7 @@ def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
         raise Stuck("ω² must be a number")
     found = spectrum_of(on(profile, POSITIVE), dim)
     value = next((each for bits in (256, 4096) if (each := value_at(found, w.value, bits)) != 0), None)
-    require(value < 0 if value is not None else above(ZERO, exactly(found, w)), "the spectrum is negative there")
+    require(value < 0 if value is not None else above(ZERO, exactly(found, w)).shown, "the spectrum is negative there")
     return {
         "dim": str(dim),
         "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else "",
@@ -62,7 +62,7 @@ def bessel_order(claim: Claim, *, Q: Expr) -> Remarks:
     profile, dim = radial_form(claim, Q)
     varying = add(*(multiply(*pair) for pair in collected(on(profile, POSITIVE)).items() if pair[0] != ONE))
     scale, nu = wave_form(varying)
-    require(sign(scale) and above(number(Fraction(dim - 2, 2)), nu), "ν is below d/2 − 1")
+    require(sign(scale) and above(number(Fraction(dim - 2, 2)), nu).shown, "ν is below d/2 − 1")
     return {"nu": nu}
 
 
@@ -76,7 +76,7 @@ def deep_hole(claim: Claim, *, Q: Expr, psi: Expr) -> Remarks:
     """∫ φ t^(d−1) dt = (1 − cd) ∫ ψ t^(d−1) dt, if ψ falls faster than t^−d."""
     profile, dim = radial_form(claim, Q)
     smooth, t = on(psi, POSITIVE), variable(POSITIVE)
-    if psi.uses & POINTS or not is_analytic(smooth, Span()) or not positive(smooth, Span()):
+    if psi.uses & POINTS or not is_analytic(smooth, Span()).shown or not positive(smooth, Span()).shown:
         raise Stuck("ψ must be smooth and positive")
     limit(smooth, ZERO)  # it must be finite
     if limit(multiply(smooth, power(t, number(dim))), None).terms:
