@@ -1,86 +1,166 @@
-"""The two engines test each other: `python -m benchmarks.validity.engines FIRST COUNT`.
+"""Fuzz the prover: `python -m benchmarks.validity.engines FIRST COUNT`.
 
-No formula may be both proved valid and refuted. The quick look in floats, which spares the prover false claims, is
-switched off for every eighth formula, so that there the rules' own conditions are all that stops a false proof.
+The prover runs with neither the referee nor the quick look in floats, so that the rules' own conditions are all that
+stops a false proof. A proof of validity must then survive every search for points, and a refutation must not be of a
+formula that is valid by construction, or by a proof.
 """
 
+import logging
 import sys
 from collections import Counter
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 from unittest import mock
 
 import numpy as np
 
 from benchmarks.validity.generated import Sample, generated
-from mercer.counterexamples.formula import parse_formula
-from mercer.formulas.formula import as_written
-from mercer.validity.agreement import sample
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
+from mercer.errors import InputError
+from mercer.formulas.formula import Formula, as_written
+from mercer.formulas.parser import parse
+from mercer.validity import referee
+from mercer.validity.algebra.limits import Stuck, attempt, trying
 from mercer.validity.asking import scope_of
+from mercer.validity.derivation import Proof
 from mercer.validity.deriving import Deriver
+from mercer.validity.dimensions import fails_in_more_dimensions, widened
 from mercer.validity.points.evidence import PointSet, refuting_value
 from mercer.validity.points.small_sets import among_small_sets
 from mercer.validity.question import Question
+from mercer.validity.ranges import split_span
 from mercer.validity.scope import Scope
+from mercer.validity.tactics.order import SLOW_TACTICS
 
-_EFFORT = 25  # moves, which is enough for nine proofs in ten
-_SECONDS = 2.0
+_EFFORT = 60  # moves, which is enough for nine proofs in ten
+_SECONDS = 0.5  # of processor time, for one step
+_IN_A_PART = Fraction(1, 100), Fraction(1, 2), Fraction(99, 100)
 
 
-def outcome(case: Sample, *, unaided: bool = False) -> str:
-    """One of "valid", "not proved" and "BOTH"."""
-    question = Question(parse_formula(case.formula).tree, "kernel" if case.kind == "kernel" else "variogram")
+class FalseVerdict(Exception):
+    pass
+
+
+def outcome(case: Sample) -> str:
+    """One of "valid", "invalid", "range", "undecided" and "refused". A false verdict raises `FalseVerdict`."""
+    tree = parse(case.formula, ["a"])
+    question = Question(tree, "kernel" if case.kind == "kernel" else "variogram", varied="a" if case.span else "")
     scope = scope_of(case.dim, case.domain.get("low"), case.domain.get("high"), case.domain.get("sphere"))
-    blind = mock.patch("mercer.validity.tactics.moves.is_plausible", return_value=True) if unaided else nullcontext()
-    proof = None
-    with suppress(OutOfTime, RecursionError), attempt(_SECONDS), blind:
-        proof = Deriver(question).validity(scope, _EFFORT)
-    if proof is None:
-        return "not proved"
-    with suppress(OutOfTime, RecursionError), attempt(_SECONDS):
-        if _fails_in_floats(case, question, scope) or Deriver(question).refutation(scope):
-            return "BOTH"
-        if among_small_sets(question, scope, thorough=False):
-            return "BOTH"
-    return "valid"
+    try:
+        Formula("", {"a": 1}, tree)(np.ones((1, case.dim)), np.ones((1, case.dim)))
+    except InputError:  # such as x[1] on the line
+        return "refused"
+    blind = mock.patch("mercer.validity.tactics.moves.is_plausible", return_value=True)
+    with blind, np.errstate(all="ignore"), attempt(np.inf) as whole:
+        result = _of_range(question, scope, case.span) if case.span else _of_formula(question, scope, case.is_valid)
+    if whole.too_deep:
+        raise FalseVerdict("the prover recursed without end")
+    return result
 
 
-def _fails_in_floats(case: Sample, question: Question, scope: Scope) -> bool:
-    """On a cloud of points, and then in exact arithmetic."""
-    points = sample(scope, 60).round(3)
-    gram = parse_formula(case.formula)(points, points)
-    centring = np.eye(60) - (case.kind == "variogram") / 60
-    values, vectors = np.linalg.eigh(
-        np.nan_to_num(centring @ gram @ centring, posinf=0, neginf=0) * (1 if case.kind == "kernel" else -1)
-    )
-    if values[0] > -1e-11 * np.abs(gram).max():
-        return False
-    weights = list(map(as_written, vectors[:, 0]))
-    weights[0] -= sum(weights) * (case.kind == "variogram")
-    with suppress(Stuck):
-        refuting_value(question, scope, PointSet(tuple(tuple(map(as_written, row)) for row in points), tuple(weights)))
-        return True
+def _of_formula(question: Question, scope: Scope, is_valid: bool) -> str:
+    if proof := _validity(question, scope):
+        with attempt(_SECONDS):
+            _challenge_validity(question, scope, widened(question, proof))
+        return "valid"
+    if refutation := _refutation(question, scope, with_points=is_valid):
+        if is_valid:
+            raise FalseVerdict(f"it is valid by construction, yet refuted by {_method(refutation)}")
+        _challenge_reach(question, scope)
+        return "invalid"
+    return "undecided"
+
+
+def _of_range(question: Question, scope: Scope, span: tuple[float, float]) -> str:
+    with attempt(2 * _SECONDS):
+        parts = split_span(question, scope, *map(as_written, span))
+    for part in parts:
+        for value in {part.low + share * (part.high - part.low) for share in _IN_A_PART}:
+            if part.proof and part.proof.valid:
+                _challenge_validity(question.about(value, value), scope, part.proof)
+            elif part.proof and _validity(question.about(value, value), scope):
+                raise FalseVerdict(f"at a = {value} it is proved valid, yet refuted by {_method(part.proof)}")
+    return "range"
+
+
+def _validity(question: Question, scope: Scope) -> Proof | None:
+    with trying(_SECONDS):
+        return Deriver(question).validity(scope, _EFFORT)
+    return None
+
+
+def _refutation(question: Question, scope: Scope, *, with_points: bool) -> Proof | None:
+    """Points are checked on the formula itself, so they matter only where it is thought valid."""
+    with trying(_SECONDS):
+        if proof := Deriver(question).refutation(scope):
+            return proof
+        if with_points and (points := among_small_sets(question, scope, thorough=False)):
+            return Proof(False, scope, points=points)
+        return Deriver(question).refutation(scope, SLOW_TACTICS)
+    return None
+
+
+def _challenge_validity(question: Question, scope: Scope, proof: Proof) -> None:
+    about = f"with {dict(question.parameters)} it is proved by {_method(proof)}"
+    with trying(np.inf):
+        if found := referee.objection(question, scope, proof.scope):
+            raise FalseVerdict(f"{about}, yet {found.reason}")
+        if any(_fails_on(question, scope, points) for points in _large_clouds(scope)):
+            raise FalseVerdict(f"{about}, yet fails on a large cloud")
+    if refutation := _refutation(question, scope, with_points=True):
+        raise FalseVerdict(f"{about}, yet refuted by {_method(refutation)}")
+
+
+def _challenge_reach(question: Question, scope: Scope) -> None:
+    with trying(_SECONDS):
+        higher = scope.in_dimension(scope.fewest + 2)
+        if question.in_distance is None and fails_in_more_dimensions(question, scope) and _validity(question, higher):
+            raise FalseVerdict(f"it is said to fail in every higher dimension, yet is valid in {higher.fewest}")
+
+
+def _method(proof: Proof) -> str:
+    return ", ".join(dict.fromkeys(step.rule for step in proof.steps)) or "points"
+
+
+def _large_clouds(scope: Scope) -> Iterator[np.ndarray]:
+    """The referee's sets, four neighbours at a time, so that each mixes scales."""
+    sets = referee.point_sets(scope)
+    for start in range(0, len(sets), 4):
+        yield sets[start : start + 4].reshape(-1, scope.fewest)
+
+
+def _fails_on(question: Question, scope: Scope, points: np.ndarray) -> bool:
+    """In floats, and then in exact arithmetic."""
+    gram = Formula("", question.parameters, question.tree)(points, points)
+    for _, direction in referee.suspects(gram[None], question.kind):
+        if direction is not None:
+            weights = list(map(as_written, direction))
+            weights[0] -= sum(weights) if question.kind == "variogram" else 0
+            with suppress(Stuck):
+                exact = tuple(tuple(map(as_written, row)) for row in points)
+                refuting_value(question, scope, PointSet(exact, tuple(weights)))
+                return True
     return False
 
 
 def main(first: int, count: int) -> None:
+    referee.LOG.setLevel(logging.CRITICAL)
     seen, tally = set[str](), Counter[str]()
     for seed in range(first, sys.maxsize):
-        if str(case := generated(seed)) not in seen:
-            seen.add(str(case))
-            try:
-                result = outcome(case, unaided=seed % 8 == 0)
-            except Exception as error:
-                result = f"RAISED {type(error).__name__}"
-            tally[result] += 1
-            if result.split()[0].isupper():
-                print(result, seed, case, flush=True)
-            if len(seen) % 2000 == 0 or len(seen) == count:
-                print(f"up to seed {seed}: {dict(tally)}", flush=True)
-        if len(seen) == count:
+        if str(case := generated(seed)) in seen:
+            continue
+        seen.add(str(case))
+        try:
+            tally[outcome(case)] += 1
+        except Exception as error:
+            tally[type(error).__name__] += 1
+            print(f"{type(error).__name__} at seed {seed}: {error}\n    {case}", flush=True)
+        judged = len(seen) - tally["refused"]
+        if len(seen) % 1000 == 0 or judged == count:
+            print(f"up to seed {seed}: {dict(tally)}", flush=True)
+        if judged == count:
             return
 
 
 if __name__ == "__main__":
-    with np.errstate(all="ignore"):
-        main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))

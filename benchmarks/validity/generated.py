@@ -1,8 +1,8 @@
-"""Random formulas whose parameters lie on both sides of the limits of validity."""
+"""Random formulas: near the limits of validity, wild, or valid by construction."""
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 _NUDGES = (0, 0, 0, 1e-9, -1e-9, 1e-3, -1e-3, 0.05, -0.05, 0.3, -0.3, 1, -1)
@@ -89,10 +89,76 @@ _GRAMMAR = {
     ],
     "f": ["norm(x)*norm(z)^<1>", "exp(x[0])*exp(<1>*z[0])", "x[0]*z[0]"],
 }
-_DOMAINS: list[dict[str, Any]] = [
-    *[{}] * 5,
-    *({"low": a, "high": b} for a, b in ((0, 1), (0.1, 2), (-0.5, 0.5), (-1, 1))),
-]
+
+# {w:T} is any function of T, and may be undefined somewhere. {t:T} is defined everywhere, and {n:T} is never negative.
+_FUNCTIONS = {
+    "t": [
+        *("T", "T", "T^2", "T^3", "abs(T)", "sign(T)", "floor(T)", "round(T)", "exp(T)", "exp(-T)", "sin(T)", "cos(T)"),
+        *("tanh(T)", "arctan(T)", "erf(T)", "erfc(T)", "sinh(T)", "cosh(T)", "expm1(T)", "sinc(T)", "1/(1 + T^2)"),
+        *("max(T, {c})", "min(T, {c})", "where(T > {c}, {t:T}, {c})", "where(T == 0, {c}, {t:T})", "(T < {c})"),
+        *("{t:T} + {t:T}", "{t:T} * {t:T}", "{c} - {t:T}", "{c} * {t:T}", "{t:(T + {c})}", "{t:(-T)}", "{n:T}"),
+        *("{t:tanh(T)}", "{t:abs(T)}", "matern(1.5, T)", "besselj(0, T)", "{t:T} + {0} * T"),
+    ],
+    "n": [
+        *("T^2", "abs(T)", "exp(T)", "max(T, 0)", "1 + tanh(T)", "2 + arctan(T)", "1 + sign(T)", "abs(floor(T))"),
+        *("abs({t:T})", "({t:T})^2", "log1p(T^2)", "sqrt(abs(T))", "erfc(T)", "where(T > {c}, 1, 2)"),
+    ],
+    "w": [
+        *("{t:T}", "{t:T}", "{t:T}", "{c} - {t:T}", "{c} + {t:T}", "1/T", "1/(T + {c})", "log(T)", "log(T + {c})"),
+        *("sqrt(T)", "T^{c}", "tan(T)", "arcsin(T)", "arccos(T)", "gamma(T)", "T*besselk(1, T)", "{w:T}/{w:T}"),
+        *("{w:T} * {w:T}", "{w:T} + {w:T}", "{w:T} - {w:T}", "where(T == 0, 1, {w:T})", "{w:exp(T)}", "{w:(1 - T)}"),
+    ],
+}
+
+# {a} and {b} are one function of one point, taken at x and at z, and {A} and {B} one that is never negative.
+_WILD = {
+    "K": [
+        *("sum({w:max(x, z)})", "sum({w:min(x, z)})", "prod({w:min(x, z)} * {w:max(x, z)})", "{w:r}", "{w:r}"),
+        *("{w:dot(x, z)}", "sum({w:(x + z)})", "sum({w:(x - z)})", "prod({w:abs(x - z)})", "sum({w:(x*z)})"),
+        *("where(r == 0, 1, sum({w:(x - z)}))", "{w:(r^2)}", "{a} * {b} + {c} * ({a} + {b})", "min({a}, {b})"),
+        *("{K} != 0", "{K} > {c}", "{K} == {c}", "sign({K})", "floor({K})", "abs({K})", "{a} == {b}", "{w:{K}}"),
+        *("{K} + {c} * {K}", "{K} * {K}", "exp(-{V})", "{c} - {V}", "max({K}, {K})", "where({a}*{b} > 0, {K}, {c})"),
+        *("sum((x - {c}*sum(x)) * (z - {c}*sum(z))) + {c}*sum(x)*sum(z)", "sum(x*z) + {c}*sum(x)*sum(z)"),
+        *("sum(x*z*sum({t:x})*sum({t:z}))", "max(x*z)", "min(x*z)", "sum(1) - r^2", "{w:sum(abs(x - z))}"),
+        *("{w:r} + {c} * max(0, 1 - r)^2", "sum({w:x} * {w:z})", "sum(where(x > 0, 1, -1)*where(z > 0, 1, -1))"),
+    ],
+    "V": [
+        *("sum({w:min(x, z)} - {w:max(x, z)})", "sum({w:max(x, z)})", "{w:r}", "{w:{V}}", "{c} - {K}", "r", "r^2"),
+        *("abs({a} - {b})^{c}", "max({a}, {b})", "{V} + {c} * {V}", "{a} != {b}", "{V} > 0", "max(abs(x - z))"),
+        *("sum({w:abs(x - z)})", "{V} * {V}", "min({V}, {c})"),
+    ],
+}
+# {p} is positive, and {0} is zero in disguise.
+_VALID = {
+    "K": [
+        *("{a} * {b}", "{a} * {b} * {K}", "min({A}, {B})", "1/(1 + max({A}, {B}))", "{a} == {b}", "cos({a} - {b})"),
+        *("{K} + {p} * {K}", "{K} * {K}", "({K})^2", "exp({p} * {K})", "sinh({K})", "{K} + {p}", "{K} + (r == 0)"),
+        *("exp(-{p} * {V})", "1/({p} + {V})^{p}", "matern({p}, sqrt({V}))", "1/cosh(sqrt({V}))", "erfc(sqrt({V}))"),
+        *("max(0, 1 - {p} * abs({a} - {b}))", "max(0, 1 - r)^3", "exp(-r) + 1000 * max(0, 1 - r)^3", "dot(x, z)"),
+        *("{K} + {0} * ({a} + {b})", "{K} - {0}", "sinc({a} - {b})", "1/(1 + {A} + {B})", "{A} + {B} - abs({A} - {B})"),
+        *("sum((x - sum(x)) * (z - sum(z)))", "sum(x*z) - sum(x)*sum(z)/sum(1)", "prod(1 + x*z)", "exp(-r) * cos(r/4)"),
+        *("where({a}*{b} > 0, 1, 0)", "(1 + r) * exp(-r)", "exp(-r) - 0.4 * exp(-2*r) * exp(-{0})", "wave(1.5, r)"),
+    ],
+    "V": [
+        *("r", "r^2", "abs({a} - {b})", "({a} - {b})^2", "{a} != {b}", "sum(abs(x - z))", "1 - cos({a} - {b})"),
+        *("{V} + {p} * {V}", "sqrt({V})", "({V})^0.7", "log(1 + {V})", "1 - 1/(1 + {V})", "1 - exp(-{V})"),
+        *("max({A}, {B})", "{A} + {B}", "{V} + {0} * r^3", "min(abs({a} - {b}), {p})", "sum(sin(x - z)^2)"),
+    ],
+}
+_CONSTANTS = {
+    "c": ["1", "1", "2", "0.5", "0", "-1", "-0.5", "3", "0.1", "-2", "1.5", "100", "0.01", "pi/2", "sqrt(2)"],
+    "p": ["1", "2", "0.5", "0.1", "1.5", "30", "pi", "log(2)"],
+    "0": ["log(6) - log(2) - log(3)", "sin(1)^2 + cos(1)^2 - 1", "sqrt(3 + 2*sqrt(2)) - 1 - sqrt(2)", "0"],
+}
+_OF_ONE_POINT = ("{F:X[0]}", "{F:X[0]}", "sum({F:X})", "{F:norm(X)}", "{F:sum(X)}", "max({F:X})")
+_ENDS = (
+    *[(None, None)] * 5,
+    *((0, 1), (0.1, 2), (-0.5, 0.5), (-1, 1), (0, 10), (-0.01, 5), (-5, -1), (-3, 0)),
+    *((0, None), (0, None), (1, None), (None, 0), (-1, None)),
+)
+_MOST_DIMS = 5  # some of the formulas that are valid by construction hold no further
+_LONGEST = 600  # characters
+_HOLE = re.compile(r"{(\w)(?::([^{}]*))?}")
 
 
 @dataclass(frozen=True)
@@ -101,27 +167,91 @@ class Sample:
     kind: str
     dim: int
     domain: dict[str, Any]
+    is_valid: bool = False  # by construction; otherwise nothing is known
+    span: tuple[float, float] | None = None  # of the parameter a
 
 
 def generated(seed: int) -> Sample:
     rng = random.Random(seed)
-    kind, dim, domain = (
-        rng.choice(["kernel"] * 4 + ["variogram"]),
-        rng.choice([1, 1, 2, 2, 3, 3, 4, 5]),
-        rng.choice(_DOMAINS),
-    )
-    on_sphere = dim > 1 and rng.random() < 0.1
+    while len((sample := _drawn(rng)).formula) > _LONGEST:
+        pass
+    return sample
 
+
+def _drawn(rng: random.Random) -> Sample:
+    kind = rng.choice(["kernel"] * 3 + ["variogram"])
+    dim = rng.choice([1, 1, 1, 2, 2, 3, 3, 4, _MOST_DIMS])
+    on_sphere = dim > 1 and rng.random() < 0.15
+    start, grammar = "K" if kind == "kernel" else "V", rng.choice([_GRAMMAR, _WILD, _WILD, _VALID])
+    if grammar is _GRAMMAR:
+        formula = _near_a_limit(rng, start, on_sphere)
+    else:
+        formula = _filled(rng, grammar, f"{{{start}}}", 0)[1:-1]
+    if grammar is _WILD and on_sphere and rng.random() < 0.5:
+        formula = re.sub(r"\br\b", "arccos(dot(x, z))", formula)
+    length = float(f"{10 ** rng.uniform(-3, 4):.1g}") if rng.random() < 0.5 else 1.0
+    sample = Sample(formula, kind, dim, _domain(rng, dim, length, on_sphere), is_valid=grammar is _VALID)
+    if grammar is not _VALID and rng.random() < 0.03:
+        sample = _with_a_range(rng, sample)
+    if length != 1:
+        sample = replace(sample, formula=re.sub(r"\b[xzr]\b(\[\d\])?", rf"(\g<0>/{length})", sample.formula))
+    return sample
+
+
+def _domain(rng: random.Random, dim: int, length: float, on_sphere: bool) -> dict[str, Any]:
+    if on_sphere:
+        return {"sphere": length}
+    unit = length if rng.random() < 0.8 else 1.0
+    if dim > 1 and rng.random() < 0.1:  # each axis has its own ends
+        lows, highs = zip(*rng.choices([ends for ends in _ENDS if None not in ends], k=dim), strict=True)
+        return {"low": [_times(unit, each) for each in lows], "high": [_times(unit, each) for each in highs]}
+    low, high = rng.choice(_ENDS)
+    return {"low": _times(unit, low), "high": _times(unit, high)}
+
+
+def _times(unit: float, end: float | None) -> float | None:
+    return None if end is None else float(f"{unit * end:.6g}")
+
+
+def _with_a_range(rng: random.Random, sample: Sample) -> Sample:
+    """One of its numbers becomes the parameter."""
+    numbers = list(re.finditer(r"(?<![\w.\[])\d+(\.\d+)?(?![\w.])", sample.formula))
+    if not numbers:
+        return sample
+    chosen = rng.choice(numbers)
+    value, formula = float(chosen[0]), f"{sample.formula[: chosen.start()]}a{sample.formula[chosen.end() :]}"
+    return replace(sample, formula=formula, span=(round(value - rng.choice([0.1, 1, 2]), 3), round(value + 1, 3)))
+
+
+def _near_a_limit(rng: random.Random, start: str, on_sphere: bool) -> str:
     def text(symbol: str, depth: int) -> str:
         options = [each for each in _GRAMMAR[symbol] if depth < 2 or not re.search("{[KV]}", each)]
         distance = "arccos(dot(x, z))" if on_sphere and rng.random() < 0.5 else near(rng.choice(_GRAMMAR["u"]))
-        return re.sub(
-            r"{(\w)}", lambda part: f"({text(part[1], depth + 1)})", near(rng.choice(options)).replace("{u}", distance)
-        )
+        template = near(rng.choice(options)).replace("{u}", distance)
+        return re.sub(r"{(\w)}", lambda part: f"({text(part[1], depth + 1)})", template)
 
     def near(template: str) -> str:
         return re.sub(r"<([\d.]+)>", lambda part: f"({round(float(part[1]) + rng.choice(_NUDGES), 10)})", template)
 
-    return Sample(
-        text("K" if kind == "kernel" else "V", rng.choice([0, 1, 1])), kind, dim, {"sphere": 1} if on_sphere else domain
-    )
+    return text(start, rng.choice([0, 1, 1]))
+
+
+def _filled(rng: random.Random, grammar: dict[str, list[str]], template: str, depth: int) -> str:
+    """The template with each hole filled, the innermost first."""
+    for at_x, at_z, family in ("abt", "ABn"):
+        if f"{{{at_x}}}" in template:
+            function = _filled(rng, grammar, rng.choice(_OF_ONE_POINT).replace("F", family), depth + 1)
+            template = template.replace(f"{{{at_x}}}", f"({function.replace('X', 'x')})")
+            template = template.replace(f"{{{at_z}}}", f"({function.replace('X', 'z')})")
+
+    def filling(hole: re.Match[str]) -> str:
+        symbol, argument = hole.groups()
+        options = (grammar | _FUNCTIONS | _CONSTANTS)[symbol]
+        if depth >= 2:
+            options = [each for each in options if not re.search(f"{{[KV{symbol}]", each)] or options
+        chosen = rng.choice(options).replace("T", argument or "")
+        return f"({_filled(rng, grammar, chosen, depth + 1)})"
+
+    while _HOLE.search(template):
+        template = _HOLE.sub(filling, template)
+    return template
