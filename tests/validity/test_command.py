@@ -89,6 +89,42 @@ def test_an_altered_derivation_is_rejected(tmp_path, old, new):
         recheck_derivation(path)
 
 
+def edited(answer, path, **changes):
+    answer.save(path)
+    data = json.loads(path.read_text(encoding="utf-8"))
+    data["domain"] |= changes.pop("domain", {})
+    path.write_text(json.dumps(data | changes))
+    return path
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"name": "tanh(dot(x, z))", "is_code": True},
+        {"formula": "exp(-r^2) # or tanh(dot(x, z))"},
+        {"parameters": {"k = tanh(dot(x, z)) and b": "1"}},
+    ],
+)
+def test_a_headline_names_only_what_was_replayed(tmp_path, changes):
+    again = recheck_derivation(edited(mercer.prove("exp(-r^2)"), tmp_path / "proof.json", **changes))
+    assert str(again).startswith("VALID (proved): exp(-r^2) is a kernel in every dimension.")
+    assert "tanh" not in f"{again}{again.as_dict()}"
+
+
+def test_a_headline_has_only_the_dimensions_that_were_replayed(tmp_path):
+    path = tmp_path / "proof.json"
+    again = recheck_derivation(edited(mercer.prove("max(0, 1 - r)^2", dim=4), path, domain={"fewest": 1}))
+    assert str(again).startswith("INVALID (proved): max(0, 1 - r)^2 is not a kernel from dimension 4.")
+
+    valid = mercer.prove("max(0, 1 - r)^2", dim=3)
+    again = recheck_derivation(edited(valid, tmp_path / "valid.json", domain={"fewest": 1, "most": 9}, is_code=True))
+    assert (again.verdict, again.valid_dims) == ("unknown", [(1, 3)])
+
+    split = mercer.valid_range("max(0, 1 - r)^a", "a", (1, 1.5), dim=3)
+    with pytest.raises(mercer.InputError, match="needs one dimension"):
+        recheck_derivation(edited(split, tmp_path / "range.json", domain={"fewest": 1}))
+
+
 def test_a_step_cannot_lean_on_what_is_not_defined(tmp_path):
     """With g imaginary, (g(x) − g(z))² is minus a squared distance."""
     mercer.prove("(x - z)^2", dim=1, kind="variogram").save(path := tmp_path / "proof.json")

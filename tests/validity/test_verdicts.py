@@ -1,5 +1,7 @@
 """The verdicts on known formulas, how far they reach, and what happens to bad or hostile input."""
 
+import itertools
+import time
 from fractions import Fraction
 
 import mpmath
@@ -60,10 +62,55 @@ def test_a_known_range_is_sharp(case):
 
 
 @pytest.mark.parametrize("first", range(0, 240, 60))
-def test_no_formula_is_both_proved_and_refuted(first):
-    results = [outcome(generated(seed), unaided=seed % 4 == 0) for seed in range(first, first + 60)]
-    assert "BOTH" not in results
+def test_the_fuzzer_meets_no_false_verdict(first):
+    results = [outcome(generated(seed)) for seed in range(first, first + 60)]
     assert results.count("valid") > 10
+
+
+@pytest.mark.parametrize(
+    ("formula", "asked", "verdict"),
+    [
+        ("1 - arctan(max(x,z)/100)", {"dim": 1, "low": 0, "high": 1000}, "invalid"),
+        ("sum(where(x>0,1,-1)*where(z>0,1,-1)) != 0", {"dim": 6}, "invalid"),
+        ("1/min(x,z) - 1/max(x,z)", {"dim": 1, "low": -0.01, "high": 5, "kind": "variogram"}, "invalid"),
+        ("max(0,1-abs(x[0]-z[0]))^1.5", {"dim": 1}, "valid"),
+        ("where(x==z,1,(x-z)*besselk(1,x-z))", {"dim": 1}, "unknown"),
+    ],
+)
+def test_a_formula_that_tempts_a_false_proof(formula, asked, verdict):
+    assert mercer.prove(formula, **asked).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "asked"),
+    [
+        ("x^2*z^2 + (log(6)-log(2)-log(3))*(x+z)", {"dim": 1}),
+        ("exp(arccos(dot(x,z))) + 1000*max(0,1-arccos(dot(x,z)))^2", {"dim": 2, "sphere": 1}),
+    ],
+)
+def test_a_valid_formula_that_tempts_a_refutation(formula, asked):
+    assert mercer.prove(formula, **asked, budget=2).verdict != "invalid"
+
+
+def test_a_formula_may_become_valid_in_more_dimensions():
+    """It is x·z + (d − 3) Σx Σz, whose lowest eigenvalue is 1 + d(d − 3)."""
+    answer = mercer.prove("sum((x - sum(x))*(z - sum(z))) - sum(x)*sum(z)")
+    assert answer.invalid_dims == [(1, 2)]
+    assert answer.valid_dims[0][0] == 3
+
+
+def test_a_range_does_not_hide_its_valid_or_its_invalid_values():
+    found = mercer.valid_range("a - tanh(max(x,z))", "a", (0.2, 2), dim=1, low=0)
+    assert found.valid == [(1, 2)]
+    found = mercer.valid_range("(x*z)^2 + a*(x+z)", "a", (-0.1, 1), dim=1)
+    assert (found.valid, found.invalid) == ([(0, 0)], [(-0.1, 0), (0, 1)])
+
+
+def test_the_budget_ignores_time_that_the_machine_spends_elsewhere(monkeypatch):
+    hours = itertools.count(0, 3600)
+    for clock in ("perf_counter", "monotonic"):
+        monkeypatch.setattr(time, clock, lambda: next(hours))
+    assert mercer.prove("max(0, 1 - r)^4 * (1 + 4*r)", dim=3).verdict == "valid"
 
 
 def test_ends_are_exact_and_isolated_values_stand_alone():
@@ -84,6 +131,7 @@ def test_ends_are_exact_and_isolated_values_stand_alone():
         ("tanh(dot(x, z))", "invalid", [], [(1, None)]),
         ("exp(-r) * cos(x[1] - z[1])", "valid", [(2, None)], []),
         ("cos(x - z)", "valid", [(1, 1)], []),
+        ("cos(x - z)^2 + sin(x - z)^2 + x - x", "valid", [(1, 1)], []),
     ],
 )
 def test_without_a_dimension(formula, verdict, valid, invalid):

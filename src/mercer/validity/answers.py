@@ -52,7 +52,7 @@ class Inquiry:
 @dataclass(frozen=True, eq=False)
 class Proved(Inquiry):
     proofs: tuple[Proof, ...] = ()
-    fails_above: bool = False  # the refutation holds in every higher dimension too
+    fails_above: bool = False  # the highest refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
     suggestion: str = ""  # of a nearby formula that is valid, where this one is undecided
 
@@ -67,8 +67,10 @@ class Proved(Inquiry):
 
     @property
     def invalid_dims(self) -> list[Dims]:
-        proof = self.refutation
-        return [(proof.scope.fewest, None if self.fails_above else proof.scope.fewest)] if proof else []
+        spans: list[Dims] = [(proof.scope.fewest, proof.scope.fewest) for proof in self.proofs if not proof.valid]
+        if spans and self.fails_above:
+            spans.append((max(spans)[0], None))
+        return _joined(spans)
 
     @property
     def unknown_dims(self) -> list[Dims]:

@@ -24,9 +24,11 @@ from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
 from mercer.validity.intended import suggestion
 from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
+from mercer.validity.referee import refereed, refereed_range
 from mercer.validity.scope import Scope
 
 _GUARDED = "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that"
+TOO_DEEP = "the formula is nested too deeply for the prover"
 _SUGGESTING = 0.1  # of the budget
 
 
@@ -121,15 +123,19 @@ def answer(request: Request, budget: object) -> Proved:
     inquiry = _inquiry(request)
     if (question := inquiry.question) is None:
         return Proved(**vars(inquiry))
-    with attempt(seconds * (1 - _SUGGESTING)):
+    with attempt(seconds * (1 - _SUGGESTING)) as whole:
         survey = Survey(question, inquiry.scope, widens=not inquiry.is_for_one_dimension).run()
         proofs, last = survey.proofs, survey.decisions[-1]
         obstacle = next(filter(None, (each.obstacle for each in survey.decisions if not each.proof)), "")
         obstacle = "the budget ran out" + f"; {obstacle}" * bool(obstacle) if last.out_of_time else obstacle
-        if proofs and not proofs[-1].valid and inquiry.inexact and not _fails_as_code(request, question, proofs[-1]):
-            proofs, obstacle = proofs[:-1], _GUARDED
+        if whole.too_deep:
+            obstacle = TOO_DEEP
+        refutation = next((proof for proof in proofs if not proof.valid), None)
+        if refutation and inquiry.inexact and not _fails_as_code(request, question, refutation):
+            proofs, obstacle = [proof for proof in proofs if proof.valid], _GUARDED
     tried = tuple({name: None for each in survey.decisions for name in each.tried})
     found = Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried)
+    found = refereed(found)
     if found.verdict != "unknown":
         return _with_reach(found)
     with attempt(seconds * _SUGGESTING):
@@ -148,12 +154,11 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
 
 
 def _with_reach(found: Proved) -> Proved:
-    is_general = found.question and found.refutation and not found.is_for_one_dimension
-    with trying(1.0):
-        return replace(
-            found,
-            fails_above=bool(is_general and found.question and fails_in_more_dimensions(found.question, found.scope)),
-        )
+    refuted = [proof.scope for proof in found.proofs if not proof.valid]
+    if found.question and refuted and not found.is_for_one_dimension:
+        with trying(1.0):
+            highest = max(refuted, key=lambda scope: scope.fewest)
+            return replace(found, fails_above=fails_in_more_dimensions(found.question, highest))
     return found
 
 
@@ -162,7 +167,7 @@ def before_search(request: Request, seconds: float) -> Proved | None:
     inquiry = _inquiry(request)
     with trying(seconds):
         if inquiry.question and (proof := Deriver(inquiry.question).validity(inquiry.scope, QUICK_EFFORT)):
-            found = Proved(**vars(inquiry), proofs=(widened(inquiry.question, proof),))
+            found = refereed(Proved(**vars(inquiry), proofs=(widened(inquiry.question, proof),)))
             return found if found and not proof.scope.omitted else None
     return None
 
@@ -207,7 +212,7 @@ def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
         obstacle = "the budget ran out" if seconds_left() < seconds / 20 else ""
     if inquiry.inexact:
         parts = [replace(part, proof=None) if part.verdict == "invalid" else part for part in parts]
-    return Split(**vars(replace(inquiry, obstacle=obstacle)), parameter=parameter, parts=tuple(parts))
+    return refereed_range(Split(**vars(replace(inquiry, obstacle=obstacle)), parameter=parameter, parts=tuple(parts)))
 
 
 def replay(path: Path, budget: object) -> Proved | Split:
@@ -218,4 +223,4 @@ def replay(path: Path, budget: object) -> Proved | Split:
             found = replayed(path)
     except OutOfTime:
         raise InputError(f"the budget is too short to replay {path}; raise --budget") from None
-    return _with_reach(found) if isinstance(found, Proved) else found
+    return _with_reach(refereed(found)) if isinstance(found, Proved) else refereed_range(found)

@@ -19,7 +19,7 @@ from mercer.validity.claims import RULES, VARIABLE_RANGES, Claim, Kind, applied,
 from mercer.validity.derivation import Proof, Step
 from mercer.validity.points.evidence import gram, refuting_value
 from mercer.validity.question import Question
-from mercer.validity.reading import Reading, Requirement, read
+from mercer.validity.reading import Reading, Requirement, is_whole_vector, read
 from mercer.validity.rules import closure, functions, line, norms, profiles, sphere, symmetry, variograms
 from mercer.validity.rules.refuting import asymptotic, by_coefficients, restricting, spectral
 from mercer.validity.scope import Scope
@@ -65,6 +65,8 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
     scope, claims, steps = proof.scope, list[Claim](), []
     if not proof.valid and (not question.is_exact or scope.fewest != scope.most):
         raise Stuck("a refutation must be in one dimension, and cannot rest on a rounded number")
+    if scope.most != 1 and is_whole_vector(question.tree):  # its coordinates may cancel in the normal form
+        raise Stuck("it is a vector, not a number")
     if scope.omitted and not is_undefined_where_omitted(question, scope):
         raise Stuck("it leaves out points at which the formula is defined")
     for number, step in enumerate(proof.steps, start=1):

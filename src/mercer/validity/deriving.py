@@ -61,7 +61,7 @@ class Deriver:
         """A proof about more points, or more dimensions, will do too."""
         for domain in _wider(scope) if valid else [scope]:
             fewest = min(least_dimension(self.question), domain.fewest)
-            may_shrink = valid and len(domain.low or "1") == len(domain.high or "1") == 1
+            may_shrink = valid and not domain.has_axes
             whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1)) if may_shrink else domain
             try:
                 expr = read(self.question.tree, whole, self.question.values).expr

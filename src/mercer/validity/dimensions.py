@@ -7,8 +7,8 @@ from fractions import Fraction
 from mercer.domains import MAX_DIM
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.limits import Stuck, attempt, seconds_left, trying
-from mercer.validity.algebra.substitution import with_points
-from mercer.validity.algebra.terms import DIMENSION, EACH, ONE, ZERO, Expr, X, Z
+from mercer.validity.algebra.substitution import rebuilt
+from mercer.validity.algebra.terms import DIMENSION, EACH, ONE, OVER_COORDINATES, ZERO, Expr
 from mercer.validity.claims import RULES
 from mercer.validity.deciding import Decision
 from mercer.validity.derivation import Proof
@@ -26,7 +26,7 @@ _MOST_PROOFS = 6  # where each dimension needs its own
 def widened(question: Question, proof: Proof) -> Proof:
     """The same kind of proof, for as many dimensions as it reaches."""
     scope, deriver = proof.scope, Deriver(question)
-    if scope.most is None or scope.by_axis or len(scope.low or "1") > 1 or len(scope.high or "1") > 1:
+    if scope.most is None or scope.by_axis or scope.has_axes:
         return proof
     rules = {RULES[step.rule] for step in proof.steps}
     rules |= {profiles.fewer_dimensions} if profiles.turning_bands in rules else set()
@@ -50,28 +50,34 @@ def widened(question: Question, proof: Proof) -> Proof:
 
 def fails_in_more_dimensions(question: Question, scope: Scope) -> bool:
     """Does a counterexample stay one when each point gets a further, constant coordinate?"""
-    if len(scope.low or "1") > 1 or len(scope.high or "1") > 1:
+    if scope.has_axes:
         return False
     if question.in_distance is not None:
         return True
     with suppress(Stuck):
         expr = read(question.tree, replace(scope, most=None, by_axis=False), question.values).expr
-        return not expr.uses & DIMENSION and all(
-            _ignores_zeros(part, scope) for part in expr.walk() if part.args and part.value
-        )
+        folds = (part for part in expr.walk() if part.op in OVER_COORDINATES)
+        return not expr.uses & DIMENSION and all(_ignores_zeros(fold, scope) for fold in folds)
     return False
 
 
 def _ignores_zeros(fold: Expr, scope: Scope) -> bool:
     each = fold.args[0]
-    value = with_points(each, dict.fromkeys((X, Z), lambda part: ZERO if part.uses & EACH else part))
+    value = _at_a_zero_coordinate(each)
     neutral = {"sum": ZERO, "prod": ONE}.get(fold.op, ZERO if fold.op == "largest" and bounds(each).low >= 0 else None)
     return value == neutral and scope.interval(None).holds(Fraction(0))
 
 
+def _at_a_zero_coordinate(expr: Expr) -> Expr:
+    """An inner sum runs over coordinates of its own, and stays as it is."""
+    if not expr.uses & EACH:
+        return expr
+    return rebuilt(expr, _at_a_zero_coordinate) if expr.args else ZERO
+
+
 @dataclass
 class Survey:
-    """`proofs` holds those of validity, by rising dimension, and then at most one refutation."""
+    """`proofs` is in order of rising dimension."""
 
     question: Question
     scope: Scope
@@ -81,32 +87,30 @@ class Survey:
     decisions: list[Decision] = field(default_factory=list)
 
     def run(self) -> "Survey":
-        """Upwards from the lowest dimension, for as long as it is valid, and then in a few beyond."""
+        """Upwards from the lowest dimension, for as long as each is quickly decided, and then in a few beyond."""
         dim, last = self.scope.fewest, self.scope.most or MAX_DIM
         if dim == last:
             self._decide(dim)
             return self
-        while (proof := self._decide(dim, quickly=True, share=0.3)) and proof.valid:
+        while proof := self._decide(dim, quickly=True, share=0.3):
             if proof.scope.most is None or proof.scope.most >= last or len(self.proofs) >= _MOST_PROOFS:
                 return self
+            if not proof.valid and (self.by_argument or fails_in_more_dimensions(self.question, proof.scope)):
+                return self
             dim = proof.scope.most + 1
-        for at, further in enumerate(() if proof else _FURTHER):
-            if (
-                dim + further <= last
-                and (found := self._decide(dim + further, share=(len(_FURTHER) - at) ** -0.5))
-                and not found.valid
-            ):
+        for at, further in enumerate(_FURTHER):
+            if dim + further > last or not all(proof.valid for proof in self.proofs):
                 break
+            self._decide(dim + further, share=(len(_FURTHER) - at) ** -0.5)
         return self
 
     def _decide(self, dim: int, *, quickly: bool = False, share: float = 1.0) -> Proof | None:
         self.decisions.append(decision := Decision(self.question, self.scope.in_dimension(dim)))
         with attempt(seconds_left() * share):
             proof = (decision.argued() if self.by_argument else decision.run(quickly=quickly)).proof
+        if proof and proof.valid:
+            proof = widened(self.question, proof) if self.widens else proof
+            self.proofs = [each for each in self.proofs if not (each.valid and proof.scope.covers(each.scope))]
         if proof:
-            proof = widened(self.question, proof) if proof.valid and self.widens else proof
-            self.proofs = [
-                *(each for each in self.proofs if not (proof.valid and proof.scope.covers(each.scope))),
-                proof,
-            ]
+            self.proofs.append(proof)
         return proof

@@ -37,6 +37,11 @@ class Scope:
         return all(len(set(ends or "1")) == 1 for ends in (self.low, self.high))
 
     @property
+    def has_axes(self) -> bool:
+        """Are its ends given axis by axis, so that it exists in one dimension only?"""
+        return any(len(ends) > 1 for ends in (self.low, self.high) if ends)
+
+    @property
     def unbounded(self) -> bool:
         return self.low is None and self.high is None and self.radius is None
 

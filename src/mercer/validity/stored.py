@@ -123,9 +123,13 @@ def replayed(path: Path) -> Proved | Split:
 
 
 def _replayed(file: _File) -> Proved | Split:
-    parameters = {name: Fraction(value) for name, value in file.parameters.items()}
-    tree = parse(file.formula, [*parameters, *[file.varied] * bool(file.varied)], DEEPEST)
+    """The file's `name` and `is_code` cannot be checked without the code, so the answer is about the formula."""
+    tree = parse(file.formula, [*file.parameters, file.varied], DEEPEST)
+    used = {node.name for node in tree.walk() if node.op == "parameter"}
+    parameters = {name: Fraction(value) for name, value in file.parameters.items() if name in used}
     question, scope = Question(tree, file.kind, parameters, file.varied), _scope(file.domain)
+    if file.varied and (file.varied in parameters or not file.varied.isidentifier() or scope.fewest != scope.most):
+        raise Stuck("a range needs one dimension, and one parameter that has no value")
 
     def verified(stored: _Proof, asked: Question) -> Proof:
         points = PointSet(_numbers(stored.points), _numbers(stored.weights)) if stored.points else None
@@ -138,8 +142,7 @@ def _replayed(file: _File) -> Proved | Split:
             raise Stuck("a proof is about another domain than the one stated")
         return checked(asked, proof)
 
-    name = file.name if file.is_code else file.formula
-    about = name, file.kind, scope, question, file.formula, file.is_code
+    about = as_text(tree), file.kind, scope, question, as_text(tree)
     if not file.varied:
         if not file.proofs:
             raise Stuck("it holds no proof")

@@ -64,7 +64,7 @@ def headline(answer: Proved | Split) -> str:
     if isinstance(answer, Split):
         return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
-        dims = asked if scope.most else dims_text(answer.invalid_dims, lowest).replace("every", "any")
+        dims = asked if scope.fewest == scope.most else dims_text(answer.invalid_dims, lowest).replace("every", "any")
         return f"INVALID (proved): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
         return f"UNKNOWN: no proof either way that {name} is {what} {dims_text(answer.unknown_dims, lowest)}."

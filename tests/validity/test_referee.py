@@ -1,0 +1,82 @@
+"""With rules that accept anything, the referee alone must keep a false proof from the user."""
+
+import grimp
+import pytest
+
+import mercer
+from mercer.api.proving import recheck_derivation
+from mercer.validity.derivation import Proof, Step
+from mercer.validity.deriving import Deriver
+
+
+@pytest.fixture
+def expects_the_referee(monkeypatch):
+    """A prover that calls every formula valid in every dimension."""
+
+    def proves_anything(self, scope, *args, **options):
+        return Proof(True, scope, (Step(self.question.kind, "1", "constant"),))
+
+    monkeypatch.setattr(Deriver, "validity", proves_anything)
+    monkeypatch.setattr(Deriver, "refutation", lambda *args, **options: None)
+
+
+@pytest.mark.parametrize(
+    ("formula", "asked"),
+    [
+        ("1 - arctan(max(x, z)/100)", {"dim": 1, "low": 0, "high": 1000}),
+        ("exp(-(r/0.001)^2.5)", {"dim": 2}),
+        ("exp(-(r/10000)^2.5)", {"dim": 2}),
+        ("sum(where(x > 0, 1, -1)*where(z > 0, 1, -1)) != 0", {"dim": 6}),
+        ("1/min(x, z) - 1/max(x, z)", {"dim": 1, "low": -0.01, "high": 5, "kind": "variogram"}),
+        ("min(x, z)", {"low": -1e-6, "high": 1 / 3}),
+        ("0.333333 - max(x, z)", {"low": 0, "high": 1 / 3}),
+        ("r^2.2", {"dim": 3, "kind": "variogram"}),
+        ("exp(-arccos(dot(x, z)/49)^2/9)", {"dim": 3, "sphere": 7}),
+        ("exp(-r^2) * (1 + x[1]/1000)", {"dim": 2}),
+        ("1 + x[0]*z[0] - x[1]*z[1]", {"low": [0, 5], "high": [1, 6]}),
+    ],
+)
+def test_a_confirmed_violation_wins(expects_the_referee, formula, asked, tmp_path):
+    answer = mercer.prove(formula, **asked)
+    assert answer.verdict == "invalid"
+    answer.save(tmp_path / "proof.json")
+    assert recheck_derivation(tmp_path / "proof.json").verdict == "invalid"
+
+
+def test_a_formula_with_no_value_is_not_valid(expects_the_referee):
+    answer = mercer.prove("where(x == z, 1, (x - z)*besselk(1, x - z))", dim=1)
+    assert answer.verdict == "unknown"
+    assert "has no value at" in answer.obstacle
+
+
+def test_a_proof_that_reaches_too_far_is_withdrawn(expects_the_referee):
+    assert mercer.prove("cos(r)", dim=1).verdict == "unknown"
+
+
+def test_a_range_is_tried_at_several_values(expects_the_referee):
+    found = mercer.valid_range("a - tanh(max(x, z))", "a", (0.2, 2), dim=1, low=0)
+    assert found.invalid
+    assert all(low >= 1 for low, _ in found.valid)
+
+
+def test_the_search_does_not_repeat_a_false_proof(expects_the_referee):
+    assert mercer.find_counterexample("1 - arctan(max(x, z)/100)", dim=1, low=0, high=1000).outcome == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("formula", "asked"),
+    [
+        ("where(r > 0, (1 - cos(r))/r^2, 0.5)", {"dim": 1}),
+        ("exp(exp(x))*exp(exp(z))/exp(exp(x) + exp(z))", {"dim": 1}),
+        ("dot(x, z)/(norm(x)*norm(z))", {"dim": 3}),
+        ("pi - arccos(dot(x, z))", {"dim": 3, "sphere": 1}),
+        ("exp(-r^2)", {"dim": 5000}),
+    ],
+)
+def test_cancellation_and_overflow_are_no_objection(formula, asked):
+    assert mercer.prove(formula, **asked).verdict == "valid"
+
+
+def test_it_imports_no_algebra():
+    imported = grimp.build_graph("mercer", cache_dir=None).find_modules_directly_imported_by("mercer.validity.referee")
+    assert {name for name in imported if ".algebra." in name or ".rules" in name} == {"mercer.validity.algebra.limits"}
