@@ -17,6 +17,8 @@ _OPERATORS = {
     "/": lambda a, b: a / b,
     "^": mpmath.power,
     "negative": lambda a: -a,
+    "<": lambda a, b: a < b,
+    "where": lambda test, a, b: a if test else b,
     "abs": abs,
     "arcsin": mpmath.asin,
     "arctan": mpmath.atan,

@@ -22,6 +22,8 @@ SPACE, WIDE = {"dim": 3}, {"low": -3, "high": 3}
 ANGLE, TENT = "arccos(dot(x, z))", "max(1 - t, 0)"
 SPHERICAL = "where(t < 1, 1 - 1.5*t + 0.5*t^3, 0)"
 ONE, ZERO = (1, 1), (0, 0)
+NOUGHT = "(log(6) - log(2) - log(3))"  # which the algebra cannot tell from zero
+BY_AXIS, H0, H1 = {"dim": 2, "by_axis": True}, "(x[0] - z[0])", "(x[1] - z[1])"
 
 CASES = [
     Case("rewriting", "kernel: 1 - P*(1 - exp(-r)); kernel: exp(-r)", ONE, 2, "the two are equal"),
@@ -450,7 +452,7 @@ CASES = [
         "no kernel: exp(-abs(x[0] - z[0])^P - r^2); no kernel: exp(-abs(x[0] - z[0])^P - (x[0] - z[0])^2)",
         (3, 4),
         given={"first": "0", "count": "1"},
-        domain=PLANE | {"by_axis": True},
+        domain=BY_AXIS,
     ),
     Case(
         "marginal",
@@ -458,7 +460,7 @@ CASES = [
         "; no kernel: (1 + (x[1] - z[1])^2)^(0.5 - P)",
         (0, 0.1),
         given={"Q": "(x[0] - z[0])^2", "psi": "1 + (x[1] - z[1])^2", "p": "P", "F": "exp(-t)"},
-        domain=PLANE | {"by_axis": True},
+        domain=BY_AXIS,
     ),
     Case("behaviour at zero", "no kernel: exp(-r^P)", (2.5, 4), 2, "something is wrong near zero", {"Q": "r^2"}),
     Case(
@@ -579,7 +581,7 @@ CASES = [
         "no kernel: dot(x, z)^2 - P",
         (),
         0.3,
-        "the domain reaches the origin",
+        "the domain reaches the origin, and it is smooth there",
         {"n": "0"},
         GLOBE,
     ),
@@ -609,4 +611,188 @@ CASES = [
         "the windowed spectrum is negative there",
         {"Q": "r^2", "omega": "4", "e": "0.3"},
     ),
+    Case(
+        "conditioning",
+        f"kernel: (1 - P^2)*x*z; kernel: x*z + {NOUGHT}^2 + P*{NOUGHT}*(x + z)",
+        (),
+        5,
+        "k(a, a) is positive",
+        {"c": "1", "a": "0"},
+    ),
+    Case(
+        "settled choice",
+        "kernel: where(x + z == 0, P, 1); nonnegative: x + z; kernel: 1",
+        (),
+        0,
+        "the choice is continuous",
+        {"choice": "where(x + z == 0, P, 1)"},
+        UNIT,
+    ),
+    Case(
+        "Gaussian mixture",
+        "monotone: P*sqrt(t)/sinh(sqrt(t))",
+        (0.1, 3),
+        -1,
+        "the factor is not negative",
+        {"u": "sqrt(t)"},
+    ),
+    Case("average", "monotone: t^-P; monotone: 0", (0.1, 3), -1, "a is positive", {"a": "P"}),
+    Case(
+        "power series",
+        "kernel: where(cos(r) < 1, exp(cos(r)), P); kernel: cos(r); series: where(t < 1, exp(t), P) @ 1",
+        (),
+        0,
+        "it has no jump at the radius",
+    ),
+    Case(
+        "integration",
+        "variogram: P/min(x, z) - P/max(x, z); kernel: 0",
+        (),
+        1,
+        "the domain has no gap",
+        domain={"low": -0.01, "high": 5, "omitted": "origin"},
+    ),
+    Case("norm in the plane", f"variogram: abs{H0} + P*abs{H1}", (0.1, 3), -1, "no weight is negative", domain=BY_AXIS),
+    Case("norm in the plane", "variogram: norm(x - z, P)", (), 0.5, "p is at least 1", domain=PLANE),
+    Case(
+        "norm in space",
+        "no kernel: where(sum(abs(x - z)^P) == 0, 2, 1)",
+        (),
+        8,
+        "the function is not constant",
+        {"S": "sum(abs(x - z)^P)"},
+        SPACE,
+    ),
+    Case(
+        "difference",
+        "kernel: -1/(2 + x + z) - where(r == 0, P, -1/(1 + r)); variogram: 1 + x + z; kernel: 1 + x + z - r"
+        "; monotone: (1 + t)^-2",
+        (-1, -1),
+        0,
+        "B is continuous at 0",
+        {"B": "where(t == 0, P, -1/(1 + t))", "lower": "r"},
+        UNIT,
+    ),
+    Case(
+        "restriction",
+        "no kernel: min(x[0], z[0]) + min(x[1], z[1]) - P; no kernel: min(x[0], z[0]) - P",
+        (),
+        1.5,
+        "the other coordinates can be zero",
+        {"first": "0", "count": "1"},
+        BY_AXIS | {"low": 1, "high": 2},
+    ),
+    Case(
+        "marginal",
+        f"no kernel: (1 + {H0}^2/(1 + {H1}^2))^-P/(1 + {H1}^2)^P; no kernel: (1 + {H1}^2)^(0.5 - P)",
+        (),
+        0.1,
+        "ψ and F are positive, and F is integrable",
+        {"Q": f"{H0}^2", "psi": f"1 + {H1}^2", "p": "P", "F": "(1 + t)^-P"},
+        BY_AXIS,
+    ),
+    Case(
+        "kink",
+        "no kernel: max(1 - r/P, 0)",
+        (),
+        1,
+        "the domain has an interior",
+        {"Q": "r^2", "R": "P"},
+        {"dim": 2, "sphere": 1},
+    ),
+    Case(
+        "deep hole",
+        "no kernel: (1 + r^2 - 4*P*r^2)/(1 + r^2)^(1 + P)",
+        (),
+        0.1,
+        "ψ is positive, and falls faster than t^−d",
+        {"Q": "r^2", "psi": "(1 + t^2)^-P"},
+    ),
+    Case("negative spectrum", "no kernel: exp(-r)", (), -2, "ω² is not negative", {"Q": "r^2", "w": "P"}),
+    # In these boxes a coordinate under a sum seems to range over the hull of the two axes.
+    Case(
+        "conditioning",
+        "kernel: 2 - sum(abs(x - z)) - (2 - sum(abs(x - P)))*(2 - sum(abs(z - P)))/2; kernel: 2 - sum(abs(x - z))",
+        (),
+        3,
+        "the anchor lies in the domain",
+        {"c": "1", "a": "P"},
+        PLANE | {"low": [0, 5], "high": [1, 6]},
+    ),
+    Case(
+        "reflection",
+        "kernel: 2*P - sum(abs(x - z)) - sum(abs(x + z)); kernel: P - sum(abs(x - z))",
+        (),
+        2,
+        "the domain is symmetric",
+        domain=PLANE | {"low": [0, -2], "high": [2, 0]},
+    ),
+    Case(
+        "negative Taylor coefficient",
+        "no kernel: arctan(dot(x, z) - P) + arctan(1/(dot(x, z) - P))",
+        (),
+        1,
+        "the domain reaches the origin, and it is smooth there",
+        {"n": "0"},
+        PLANE | {"low": [2, -1], "high": [3, 1]},
+    ),
+    # The last piece is exp(t), and the kink is the one at π.
+    Case(
+        "kink on a circle",
+        f"no kernel: exp({ANGLE}) + P*max(0, 1 - {ANGLE})^2",
+        (),
+        1000,
+        "the kink's tail decays more slowly",
+        {"R": "pi"},
+        {"dim": 2, "sphere": 1},
+    ),
+    Case("inverse power", "monotone: 1/(P + arctan(tan(t)))", (), 2, "the base is a + bt with a, b ≥ 0"),
+]
+
+# Steps that no tactic proposes, but that an edited file may hold. Each conclusion is false, and each premise is true.
+FORGERIES = [
+    Case("decay", "monotone: exp(-arctan(tan(t)))", ()),
+    Case("spectrum", "profile: exp(-arctan(tan(t))) @ 1", ()),
+    Case("multiple", "kernel: x^2*exp(-r); kernel: exp(-r)", (), given={"factor": "x^2"}),
+    Case("scaling", "kernel: r^2; kernel: 1", (), given={"f": "r"}),
+    Case("negation", "variogram: r^4 - 1; kernel: 1", (), given={"c": "r^4"}),
+    Case("behaviour at zero", "no kernel: exp(-r)", (), given={"Q": "0"}),
+    # With no coordinate in Q, there is no integral.
+    Case(
+        "marginal",
+        "no kernel: exp(r)/(1 + exp(r))^2; no kernel: exp(r)",
+        (),
+        given={"Q": "1", "psi": "exp(-r)", "p": "1", "F": "(1 + t)^-2"},
+    ),
+    # The rank of Q is 1, though its second coefficient is not seen to be zero.
+    Case(
+        "Bessel order",
+        f"no kernel: cos(sqrt({H0}^2 + {NOUGHT}^2*{H1}^2))",
+        (),
+        given={"Q": f"{H0}^2 + {NOUGHT}^2*{H1}^2"},
+        domain=BY_AXIS,
+    ),
+    # One rate, and one knot, each written in two ways.
+    Case(
+        "negative spectral tail",
+        "no kernel: 2*exp(-r^2*(sqrt(2) - 1)) - exp(-r^2/(1 + sqrt(2)))",
+        (),
+        given={"Q": "r^2"},
+    ),
+    Case(
+        "negative spectral tail",
+        "no kernel: 2*exp(-r^2/(1 + sqrt(2))) - exp(-r^2*(sqrt(2) - 1))",
+        (),
+        given={"Q": "r^2"},
+    ),
+    *(
+        Case(
+            "kink",
+            "no kernel: where((r - sqrt(2) + 1)*(r - 1/(1 + sqrt(2))) < 0, 0, exp(-r^2))",
+            (),
+            given={"Q": "r^2", "R": knot},
+        )
+        for knot in ("sqrt(2) - 1", "1/(1 + sqrt(2))")
+    ),
+    Case("indefinite coefficients", f"no kernel: x^2*z^2 + {NOUGHT}*(x + z)", ()),
 ]

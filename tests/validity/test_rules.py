@@ -1,29 +1,29 @@
 """Each rule is a property: what it accepts is true. And each of its side conditions is needed."""
 
 import ast
-import inspect
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mercer.formulas.parser import parse
-from mercer.validity import checker, claims
+from mercer.validity import checker, claims, rules
 from mercer.validity.algebra.intervals import NONNEGATIVE
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import variable
 from mercer.validity.asking import scope_of
 from mercer.validity.reading import read
 from tests.validity.oracles import is_seen_false
-from tests.validity.rule_cases import CASES
+from tests.validity.rule_cases import CASES, FORGERIES
 
 
 def scope_for(case):
     domain = case.domain
     scope = scope_of(domain.get("dim", 1), domain.get("low"), domain.get("high"), domain.get("sphere"))
-    return replace(scope, by_axis=domain.get("by_axis", scope.most == 1))
+    return replace(scope, by_axis=domain.get("by_axis", scope.most == 1), omitted=domain.get("omitted", ""))
 
 
 def statements(case, p):
@@ -81,9 +81,55 @@ def test_without_a_side_condition_something_false_would_be_proved(case, monkeypa
     apply_rule(case, case.wrong)
 
 
+@pytest.mark.parametrize("case", FORGERIES, ids=lambda case: case.claims)
+def test_a_forged_step_is_refused(case):
+    conclusion, *premises = statements(case, 0)
+    assert all(seems_true(case, *premise) for premise in premises)
+    assert not seems_true(case, *conclusion)
+    with pytest.raises(Stuck):
+        apply_rule(case, 0)
+
+
+@pytest.mark.parametrize("radius", ["0", "-1", "x^2", "t"])
+def test_a_radius_must_be_a_positive_constant(radius):
+    t = variable(NONNEGATIVE)
+    limit = read(parse(radius, "t"), scope_of(1, None, None, None), {"t": t}, each=True).expr
+    with pytest.raises(Stuck, match="radius"):
+        claims.claim("series", t, limit)
+
+
+def in_the_rules(kind):
+    for path in Path(rules.__file__).parent.rglob("*.py"):
+        yield from (node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, kind))
+
+
+def calls_of(name):
+    return [call for call in in_the_rules(ast.Call) if getattr(call.func, "id", "") == name]
+
+
 def test_every_rule_and_every_condition_has_a_case():
-    trees = (ast.parse(inspect.getsource(module)) for module in checker.RULE_MODULES)
-    calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
-    conditions = {call.args[1].value for call in calls if getattr(call.func, "id", "") == "require"}
-    assert conditions == {case.condition for case in CASES} - {""}
+    assert {call.args[1].value for call in calls_of("require")} == {case.condition for case in CASES} - {""}
     assert set(claims.RULES) == {case.rule for case in CASES if case.right}
+
+
+def test_no_rule_refuses_a_step_by_itself():
+    """It would escape the test that drops each condition."""
+    assert [ast.unparse(node) for node in in_the_rules((ast.Raise, ast.Assert))] == []
+
+
+def test_no_condition_passes_for_a_shape():
+    questions = {
+        "above",
+        "at_least",
+        "bounds",
+        "evident",
+        "is_analytic",
+        "limit",
+        "nonnegative",
+        "nonzero",
+        "positive",
+        "sign",
+    }
+    asked = {node.id for call in calls_of("expect") for node in ast.walk(call) if isinstance(node, ast.Name)}
+    assert asked
+    assert not asked & questions

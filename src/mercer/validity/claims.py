@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
+from mercer.validity.algebra.constants import above
 from mercer.validity.algebra.intervals import POSITIVE, REALS, Interval
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.substitution import on
-from mercer.validity.algebra.terms import AUXILIARY, POINTS, Expr, T
+from mercer.validity.algebra.terms import AUXILIARY, POINTS, Expr, T, X
 from mercer.validity.algebra.truth import Truth
 
 Kind = Literal[
@@ -23,6 +24,11 @@ Kind = Literal[
 ]
 VARIABLE_RANGES: dict[str, Interval] = {"monotone": POSITIVE, "profile": POSITIVE, "series": REALS}
 Remarks: TypeAlias = Mapping[str, Expr | str] | None  # what a rule worked out, for its reason
+# The variables that a rule's given value may hold. One that is declared a plain `Expr` must be a constant.
+OfT: TypeAlias = Annotated[Expr, T]
+OfX: TypeAlias = Annotated[Expr, X]
+OfPoints: TypeAlias = Annotated[Expr, POINTS]
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Claim:
 def claim(kind: Kind, expr: Expr, limit: Expr | None = None) -> Claim:
     if expr.uses & (AUXILIARY | (POINTS if kind in VARIABLE_RANGES else T)):
         raise Stuck("the claim is about the wrong variables")
+    if kind == "series" and limit is not None and not (limit.constant and above(limit).shown):
+        raise Stuck("a series' radius must be a positive constant")
     return Claim(kind, on(expr, VARIABLE_RANGES[kind]) if kind in VARIABLE_RANGES else expr, limit)
 
 
@@ -79,6 +87,13 @@ def require(holds: object, condition: str) -> None:
         raise Stuck(f"it needs that {condition}")
 
 
+def expect(found: _Found | None, shape: str) -> _Found:
+    """Recognise what a rule is about. A sign, a size or smoothness is no shape, and goes through `require`."""
+    if found is None or not (found.shown if isinstance(found, Truth) else found):
+        raise Stuck(f"the rule is about {shape}")
+    return found
+
+
 def applied(to: Rule, conclusion: Claim, premises: Sequence[Claim], given: Mapping[str, Expr]) -> Remarks:
     wanted = [*to.premises[:-1], *to.premises[-2:-1] * (len(premises) - 1)] if "…" in to.premises else list(to.premises)
     wanted = [kind.rstrip("?") for at, kind in enumerate(wanted) if at < len(premises) or not kind.endswith("?")]
@@ -88,6 +103,10 @@ def applied(to: Rule, conclusion: Claim, premises: Sequence[Claim], given: Mappi
     )
     if conclusion.kind not in to.concludes or not fits:
         raise Stuck(f"the rule '{to.name}' does not draw that conclusion from those premises")
+    for name, value in given.items():
+        [allowed] = getattr(to.check.__annotations__.get(name), "__metadata__", [0])
+        if value.uses & (POINTS | T | AUXILIARY) & ~allowed:
+            raise Stuck(f"{name} depends on the wrong variables")
     return to.check(conclusion, *premises, **given)
 
 

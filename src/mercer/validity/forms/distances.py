@@ -1,7 +1,8 @@
 """Squared distances ‖g(x) − g(z)‖², and expressions that depend on the points through one inner quantity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from fractions import Fraction
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import absolute, add, multiply, negate, power
@@ -19,7 +20,7 @@ from mercer.validity.forms.features import (
     depending_on,
     features,
     is_symmetric,
-    rank_if_semidefinite,
+    pivots_if_semidefinite,
     summands,
     without_constant,
 )
@@ -40,29 +41,31 @@ def square_count(expr: Expr) -> float | None:
     for term, scale in collected(expr).items():
         base, exponent = (term.args[0] if term.op == "sum" else term).as_power
         if exponent != TWO or not is_difference(base).shown or not at_least(scale).shown:
-            return _quadratic_rank(expr)
+            pivots = _pivots(expr)
+            return None if pivots is None else sum(not equal(pivot, ZERO).shown for pivot in pivots)
         count += term.value.most if term.op == "sum" else 1
     return count
 
 
-def _quadratic_rank(expr: Expr) -> int | None:
+def _pivots(expr: Expr) -> list[Expr] | None:
     """A variogram with finitely many features and a zero diagonal is a squared distance between them."""
     with suppress(Stuck):
         matrix = coefficients(negate(expr))
         if is_symmetric(matrix).shown and equal(diagonal(expr), ZERO).shown:
-            return rank_if_semidefinite(without_constant(matrix))
+            return pivots_if_semidefinite(without_constant(matrix))
     return None
 
 
 def linear_rank(expr: Expr) -> int:
-    """Into how many dimensions g maps all of space, if the expression is ‖g(x) − g(z)‖² with g linear; else 0."""
-    [(term, scale), *others] = collected(expr).items()
-    if not others and term.key == SQUARED_DISTANCE:
+    """How many dimensions g is shown to fill, if the expression is ‖g(x) − g(z)‖² with g linear; else 0."""
+    terms = collected(expr)
+    if [term.key for term in terms] == [SQUARED_DISTANCE]:
+        [(term, scale)] = terms.items()
         return term.value.fewest if above(scale).shown else 0
     with suppress(Stuck):
         matrix = without_constant(coefficients(negate(expr)))
         if all(each.op == "symbol" and not each.uses & EACH for each in features(matrix)) and expr.uses == POINTS:
-            return _quadratic_rank(expr) or 0
+            return sum(above(pivot).shown for pivot in _pivots(expr) or ())
     return 0
 
 
@@ -155,3 +158,19 @@ def _partial_sums(total: Expr) -> Iterator[Expr]:
 
 def coordinates(expr: Expr) -> list[Expr]:
     return sorted({part for part in expr.walk() if part.op == "symbol" and part.uses & POINTS}, key=str)
+
+
+def has_exact_range(coordinate: Expr) -> bool:
+    """Under a sum, a coordinate's interval is only the hull of the axes' intervals."""
+    return coordinate.value.space.is_uniform or not coordinate.uses & EACH
+
+
+def stays_in_domain(values: Mapping[Expr, Fraction]) -> bool:
+    """Is any point of the domain sure to stay in it, when these coordinates are given these values?"""
+    for coordinate, value in values.items():
+        space = coordinate.value.space
+        if space.radius or (space.without_origin and not any(values.values())):
+            return False
+        if not has_exact_range(coordinate) or not bounds(coordinate).holds(value):
+            return False
+    return True

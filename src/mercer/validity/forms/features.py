@@ -91,25 +91,25 @@ def without_constant(matrix: Matrix) -> Matrix:
     return {pair: entry for pair, entry in matrix.items() if ONE not in pair}
 
 
-def rank_if_semidefinite(matrix: Matrix) -> int | None:
-    """An upper bound on a symmetric matrix's rank, or None if it is shown not to be semidefinite."""
+def pivots_if_semidefinite(matrix: Matrix) -> list[Expr] | None:
+    """Of a symmetric matrix, or None if it is shown not to be semidefinite. Some may be zero."""
     if len(left := features(matrix)) > _MOST_FEATURES:
         raise Stuck("it has too many features")
-    matrix, rank = dict(matrix), 0
+    matrix, pivots = dict(matrix), []
     while left:
         pivot = matrix.get((f := left.pop(0), f), ZERO)
         row = {g: entry for g in left if (entry := matrix.get((f, g), ZERO)).terms}
         if not row and at_least(pivot).shown:
-            rank += not equal(pivot, ZERO).shown
+            pivots.append(pivot)
         elif sign(pivot) < 0 or (not sign(pivot) and any(nonzero(entry).shown for entry in row.values())):
             return None
         elif sign(pivot):
-            rank += 1
+            pivots.append(pivot)
             for g, h in ((g, h) for g in row for h in row):
                 matrix[g, h] = together(subtract(matrix.get((g, h), ZERO), divide(multiply(row[g], row[h]), pivot)))
         elif not every(equal(entry, ZERO) for entry in row.values()).shown:
             raise Stuck("it is not known whether a coefficient is zero")
-    return rank
+    return pivots
 
 
 def are_independent(functions: list[Expr]) -> Truth:

@@ -7,16 +7,16 @@ from itertools import pairwise
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import negate, subtract
-from mercer.validity.algebra.constants import by_size, sign
+from mercer.validity.algebra.constants import by_size, compare, sign
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import if_positive
 from mercer.validity.algebra.intervals import POSITIVE
 from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import branch_of, equal, factored, test_of
+from mercer.validity.algebra.rewriting import branch_of, collected, distributed, equal, factored, test_of
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on, replaced, solutions
-from mercer.validity.algebra.terms import PIECEWISE, ZERO, Expr, T, remembered, variable
+from mercer.validity.algebra.terms import ONE, PIECEWISE, ZERO, Expr, T, remembered, variable
 from mercer.validity.algebra.truth import Truth, every
 
 _MOST_PIECES = 12
@@ -55,11 +55,17 @@ class Pieces:
         return whole
 
 
+def as_line(function: Expr) -> tuple[Expr, Expr] | None:
+    """a and b, if it is a + bt. A constant derivative would not do, since arctan(tan(t)) has one."""
+    terms, t = collected(distributed(function)), variable(POSITIVE)
+    return (terms.get(ONE, ZERO), terms.get(t, ZERO)) if set(terms) <= {ONE, t} else None
+
+
 @remembered
-def pieces_of(function: Expr) -> Pieces:
-    """`Stuck` unless every knot is found exactly, and every piece is shown to be analytic."""
+def pieces_of(function: Expr, end: Expr | None = None) -> Pieces:
+    """Up to `end`, which is no knot. `Stuck` unless every knot is found exactly, and every piece is analytic."""
     found: list[tuple[Span, Expr]] = []
-    for span, formula in _split(function, Span()):
+    for span, formula in _split(function, Span(ZERO, end)):
         if found and found[-1][1] == formula:
             wider, knot = Span(found[-1][0].low, span.high), span.low or ZERO
             if is_analytic(formula, wider).shown and equal(at(function, knot), at(formula, knot)).shown:
@@ -68,7 +74,7 @@ def pieces_of(function: Expr) -> Pieces:
         if not is_analytic(formula, span).shown or len(found) > _MOST_PIECES:
             raise Stuck("it is not made of a few smooth pieces")
         found.append((span, formula))
-    return Pieces(tuple(span.high for span, _ in found if span.high), tuple(formula for _, formula in found))
+    return Pieces(tuple(span.low or ZERO for span, _ in found[1:]), tuple(formula for _, formula in found))
 
 
 def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
@@ -79,7 +85,10 @@ def _split(function: Expr, span: Span) -> Iterator[tuple[Span, Expr]]:
     test = test_of(choice)
     if not is_analytic(test, span).shown:
         raise Stuck("it is not made of a few smooth pieces")
-    knots = sorted(_zeros(test, span), key=by_size)
+    knots: list[Expr] = []
+    for zero in sorted(_zeros(test, span), key=by_size):
+        if not knots or compare(zero, knots[-1]):  # one number may be written in two ways
+            knots.append(zero)
     for part in (Span(*ends) for ends in pairwise([span.low, *knots, span.high])):
         side = sign(at(test, part.inside(Fraction(1, 2))))
         yield from _split(replaced(function, choice, branch_of(choice, side)), part)

@@ -4,13 +4,19 @@ from mercer.validity.algebra.building import add, divide, multiply, negate, powe
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.display import DOT, text
 from mercer.validity.algebra.functions import apply, over_coordinates
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import branch_of, equal, test_of
 from mercer.validity.algebra.signs import evident
 from mercer.validity.algebra.substitution import replaced, swapped, with_points
-from mercer.validity.algebra.terms import ONE, OVER_COORDINATES, Expr, T, X, Z
-from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.features import coefficients, features, is_symmetric, rank_if_semidefinite, without_constant
+from mercer.validity.algebra.terms import EACH, ONE, OVER_COORDINATES, Expr, X, Z
+from mercer.validity.claims import Claim, OfPoints, OfX, Remarks, expect, require, rule
+from mercer.validity.forms.distances import coordinates, stays_in_domain
+from mercer.validity.forms.features import (
+    coefficients,
+    features,
+    is_symmetric,
+    pivots_if_semidefinite,
+    without_constant,
+)
 
 _CONES = "kernel, variogram, monotone, series, profile"
 _ALGEBRAS = "kernel, monotone, series, profile"
@@ -18,13 +24,7 @@ _LISTED_FEATURES = 6
 
 
 def require_form(claim: Claim, form: Expr) -> None:
-    if not equal(claim.expr, form).shown:
-        raise Stuck("the expression does not have the form that the rule is about")
-
-
-def require_one_point(function: Expr) -> None:
-    if function.uses & (Z | T):
-        raise Stuck("the function must be of x alone")
+    expect(equal(claim.expr, form), "an expression of another form")
 
 
 @rule("rewriting", f"{_CONES}, nonnegative, positive", "same", reason="it equals that expression", source="algebra")
@@ -41,7 +41,7 @@ def constant(claim: Claim) -> Remarks:
 
 @rule("multiple", _CONES, "same", reason="a multiple by {factor} ≥ 0", source="BCR 3.1.11")
 def multiple(claim: Claim, part: Claim, *, factor: Expr) -> Remarks:
-    require(factor.constant and at_least(factor).shown, "the factor is not negative")
+    require(at_least(factor), "the factor is not negative")
     require_form(claim, multiply(factor, part.expr))
     return None
 
@@ -55,9 +55,7 @@ def total(claim: Claim, *parts: Claim) -> Remarks:
 @rule("mean", _CONES, "same, same", reason="a mean, with the weight {weight} on the second", source="BCR 3.1.11")
 def mean(claim: Claim, first: Claim, second: Claim, *, weight: Expr) -> Remarks:
     require_form(claim, add(multiply(subtract(ONE, weight), first.expr), multiply(weight, second.expr)))
-    require(
-        weight.constant and at_least(weight).shown and at_least(ONE, weight).shown, "the weight lies between 0 and 1"
-    )
+    require(at_least(weight).shown and at_least(ONE, weight).shown, "the weight lies between 0 and 1")
     return None
 
 
@@ -90,8 +88,7 @@ def inner_product(claim: Claim) -> Remarks:
 
 
 @rule("scaling", "kernel", "kernel", reason="f(x)·k(x, z)·f(z), with f(x) = {f}", source="the feature map f(x)φ(x)")
-def scaling(claim: Claim, inner: Claim, *, f: Expr) -> Remarks:
-    require_one_point(f)
+def scaling(claim: Claim, inner: Claim, *, f: OfX) -> Remarks:
     require(equal(claim.expr, multiply(f, swapped(f), inner.expr)), "x and z have the same factor")
     return None
 
@@ -107,15 +104,14 @@ def finite_features(claim: Claim) -> Remarks:
     matrix = coefficients(claim.expr if is_kernel else negate(claim.expr))
     require(is_symmetric(matrix), "the coefficients are symmetric")
     matrix = matrix if is_kernel else without_constant(matrix)
-    require(rank_if_semidefinite(matrix) is not None, "the coefficients are semidefinite")
+    require(pivots_if_semidefinite(matrix) is not None, "the coefficients are semidefinite")
     names = [text(feature) for feature in features(matrix)[: _LISTED_FEATURES + 1]]
     listed = ", ".join(names[:_LISTED_FEATURES]) + ", …" * (len(names) > _LISTED_FEATURES)
     return {"sign": "" if is_kernel else "g(x) + g(z) − ", "features": listed or "0"}
 
 
 @rule("minimum", "kernel", reason="min(f(x), f(z)) with f(x) = {f} ≥ 0", source="the covariance of Brownian motion")
-def minimum(claim: Claim, *, f: Expr) -> Remarks:
-    require_one_point(f)
+def minimum(claim: Claim, *, f: OfX) -> Remarks:
     require(evident(f, ">="), "f is not negative")
     require_form(claim, apply("min", f, swapped(f)))
     return None
@@ -127,8 +123,7 @@ def minimum(claim: Claim, *, f: Expr) -> Remarks:
     reason="Γ(f(x) + f(z)) with f(x) = {f} > 0",
     source="Euler's integral, with the features s^f(x)",
 )
-def gamma_of_sum(claim: Claim, *, f: Expr) -> Remarks:
-    require_one_point(f)
+def gamma_of_sum(claim: Claim, *, f: OfX) -> Remarks:
     require(evident(f, ">"), "f is positive")
     require_form(claim, apply("gamma", add(f, swapped(f))))
     return None
@@ -136,18 +131,14 @@ def gamma_of_sum(claim: Claim, *, f: Expr) -> Remarks:
 
 def anchored(expr: Expr, points: int, anchor: dict[str, Expr]) -> Expr:
     """With the point a in place of x, z or both. `anchor` has a for every axis, or a0, a1, … for each."""
-
-    def value(coordinate: Expr) -> Expr:
-        found = anchor.get(f"a{coordinate.value.axis}") or anchor.get("a")
-        if found is None or found.rational is None or (len(anchor) > 1 and coordinate.value.axis is None):
-            raise Stuck("the anchor must be a point")
-        space = coordinate.value.space
-        if space.radius is not None or (space.without_origin and not any(each.terms for each in anchor.values())):
-            raise Stuck("the anchor must lie in the domain")
-        require(coordinate.value.interval.holds(found.value), "the anchor lies in the domain")
-        return found
-
-    return with_points(expr, {point: value for point in (X, Z) if point & points})
+    values = {}
+    for each in coordinates(expr):
+        name = "a" if "a" in anchor else f"a{each.value.axis}"
+        values[each] = anchor.get(name, each)
+    is_point = set(anchor) == {"a"} or not any(each.uses & EACH for each in values)
+    expect(is_point and all(value.op == "number" for value in values.values()), "an anchor with a number on each axis")
+    require(stays_in_domain({each: value.value for each, value in values.items()}), "the anchor lies in the domain")
+    return with_points(expr, {point: values.__getitem__ for point in (X, Z) if point & points})
 
 
 def anchor_text(anchor: dict[str, Expr]) -> str:
@@ -164,9 +155,8 @@ def anchor_text(anchor: dict[str, Expr]) -> str:
 )
 def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Remarks:
     left, right, both = (anchored(whole.expr, points, anchor) for points in (Z, X, X | Z))
-    require(c.constant and at_least(ONE, c).shown, "c is at most 1")
-    if not above(both).shown:
-        raise Stuck("k(a, a) must be positive")
+    require(at_least(ONE, c), "c is at most 1")
+    require(above(both), "k(a, a) is positive")
     require_form(claim, subtract(whole.expr, divide(multiply(c, left, right), both)))
     return {"point": anchor_text(anchor)}
 
@@ -178,9 +168,8 @@ def conditioning(claim: Claim, whole: Claim, *, c: Expr, **anchor: Expr) -> Rema
     reason="{choice} always takes the same branch",
     source="algebra",
 )
-def settled_choice(claim: Claim, margin: Claim, simpler: Claim, *, choice: Expr) -> Remarks:
-    if choice.op not in ("abs", "max", "min"):
-        raise Stuck("the choice must be continuous")
+def settled_choice(claim: Claim, margin: Claim, simpler: Claim, *, choice: OfPoints) -> Remarks:
+    require(choice.op in ("abs", "max", "min"), "the choice is continuous")
     side = 1 if equal(test_of(choice), margin.expr).shown else -1
     require_form(margin, test_of(choice) if side > 0 else negate(test_of(choice)))
     require_form(simpler, replaced(claim.expr, choice, branch_of(choice, side)))

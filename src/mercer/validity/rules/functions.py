@@ -7,28 +7,26 @@ from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.intervals import POSITIVE, REALS
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import together
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, evident, is_analytic, positive
 from mercer.validity.algebra.substitution import at, diagonal, on
-from mercer.validity.algebra.terms import MINUS_ONE, POINTS, TWO, ZERO, Expr, variable
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.algebra.terms import BRANCHES, MINUS_ONE, TWO, ZERO, Expr, variable
+from mercer.validity.claims import Claim, OfT, Remarks, expect, require, rule
 from mercer.validity.forms.distances import is_function_of
+from mercer.validity.forms.pieces import as_line
 from mercer.validity.rules.closure import require_form
 
 
 def _is_rising_line(expr: Expr) -> bool:
     """a + bt with a, b ≥ 0."""
-    slope = derivative(expr)
-    return slope.constant and at_least(slope).shown and at_least(at(expr, ZERO)).shown
+    line = as_line(expr)
+    return line is not None and all(at_least(each).shown for each in line)
 
 
 @rule("decay", "monotone", reason="a decaying exponential", source="Bernstein's theorem")
 def decay(claim: Claim) -> Remarks:
-    slope = derivative(claim.expr.args[0]) if claim.expr.op == "exp" else claim.expr
-    if claim.expr.op != "exp" or not slope.constant:
-        raise Stuck("it is not exp(a + bt)")
+    _, slope = expect(as_line(claim.expr.args[0]) if claim.expr.op == "exp" else None, "exp(a + bt)")
     require(at_least(ZERO, slope), "the exponential decays")
     return None
 
@@ -47,7 +45,7 @@ def inverse_power(claim: Claim) -> Remarks:
     reason="{name} is a mixture of Gaussians exp(−su²), and here u² is a rising line",
     source="Matérn's integral for K_ν; the product formulas for cosh and sinh",
 )
-def gaussian_mixture(claim: Claim, *, u: Expr) -> Remarks:
+def gaussian_mixture(claim: Claim, *, u: OfT) -> Remarks:
     base, exponent = claim.expr.as_power
     require(_is_rising_line(power(u, TWO)), "u² is a + bt with a, b ≥ 0")
     if base.op == "matern" and base.args[0].constant and above(base.args[0]).shown:
@@ -58,12 +56,12 @@ def gaussian_mixture(claim: Claim, *, u: Expr) -> Remarks:
         require_form(claim, written("cosh(t)^a", a=exponent, t=u))
         return {"name": "a power of 1/cosh(u)"}
     scale = together(divide(claim.expr, written("t/sinh(t)", t=u)))
-    if not scale.constant or not above(scale).shown:
-        raise Stuck("it is not a known mixture")
+    expect(scale.constant, "a known mixture")
+    require(at_least(scale), "the factor is not negative")
     return {"name": "u/sinh(u)"}
 
 
-def _require_smooth(function: Expr, span: Span) -> None:
+def require_smooth(function: Expr, span: Span) -> None:
     require(is_analytic(function, span), "it is smooth")
 
 
@@ -74,10 +72,10 @@ def _require_smooth(function: Expr, span: Span) -> None:
     reason="a completely monotone function of {B}, which is positive and has a completely monotone derivative",
     source="SSV 3.7",
 )
-def composition(claim: Claim, outer: Claim, slope: Claim, *, B: Expr) -> Remarks:
+def composition(claim: Claim, outer: Claim, slope: Claim, *, B: OfT) -> Remarks:
     inner = on(B, POSITIVE)
     require(positive(inner, Span()), "the inner function is positive")
-    _require_smooth(inner, Span())
+    require_smooth(inner, Span())
     require_form(slope, derivative(inner))
     require_form(claim, at(outer.expr, inner))
     return None
@@ -86,7 +84,7 @@ def composition(claim: Claim, outer: Claim, slope: Claim, *, B: Expr) -> Remarks
 @rule("slope", "monotone", "monotone", reason="it is not negative, and −F′ is completely monotone", source="SSV 1.3")
 def falling_slope(claim: Claim, slope: Claim) -> Remarks:
     require_form(slope, negate(derivative(claim.expr)))
-    _require_smooth(claim.expr, Span())
+    require_smooth(claim.expr, Span())
     require(bounds(claim.expr).low >= 0 or at_least(limit(claim.expr, None)).shown, "it is not negative at infinity")
     return None
 
@@ -104,10 +102,8 @@ def damped_from(function: Expr, a: Expr) -> Expr:
 )
 def damped_integral(claim: Claim, inner: Claim, *, a: Expr) -> Remarks:
     """aF − F′ = G leaves F open by a multiple of exp(at), which the limit rules out."""
-    if not a.constant:
-        raise Stuck("a must be a constant")
     require_form(inner, damped_from(claim.expr, a))
-    _require_smooth(claim.expr, Span())
+    require_smooth(claim.expr, Span())
     damped = together(multiply(claim.expr, exp(multiply(MINUS_ONE, a, variable(POSITIVE)))))
     require(not limit(damped, None).terms, "it grows more slowly than exp(at)")
     return None
@@ -125,10 +121,9 @@ def averaged_from(function: Expr, a: Expr) -> Expr:
     source="mixtures keep the signs of derivatives",
 )
 def average(claim: Claim, inner: Claim, *, a: Expr) -> Remarks:
-    if not a.constant or not above(a).shown:
-        raise Stuck("a must be positive")
+    require(above(a), "a is positive")
     require_form(inner, averaged_from(claim.expr, a))
-    _require_smooth(claim.expr, Span())
+    require_smooth(claim.expr, Span())
     require(at_least(limit(multiply(power(variable(POSITIVE), a), claim.expr), ZERO)), "it is not negative near 0")
     return None
 
@@ -183,7 +178,7 @@ def binomial_series(claim: Claim, inner: Claim | None = None) -> Remarks:
 def integral(claim: Claim, slope: Claim) -> Remarks:
     require(at_least(at(claim.expr, ZERO)), "it is not negative at 0")
     require_form(slope, derivative(claim.expr))
-    _require_smooth(claim.expr, Span(claim.limit and multiply(MINUS_ONE, claim.limit), claim.limit))
+    require_smooth(claim.expr, Span(claim.limit and multiply(MINUS_ONE, claim.limit), claim.limit))
     return None
 
 
@@ -198,13 +193,7 @@ def power_series(claim: Claim, inner: Claim, outer: Claim) -> Remarks:
     """At the radius itself it is a limit, since the formula is defined there and has no jump."""
     radius = outer.limit
     if radius is not None:
-        if (
-            not radius.constant
-            or not above(radius).shown
-            or any(part.op.startswith("if") for part in outer.expr.walk())
-        ):
-            raise Stuck("the series must have a radius")
+        require(not any(part.op in BRANCHES for part in outer.expr.walk()), "it has no jump at the radius")
         require(evident(subtract(radius, diagonal(inner.expr)), ">="), "k(x, x) stays within the radius")
-    if outer.expr.uses & POINTS or not is_function_of(claim.expr, outer.expr, inner.expr).shown:
-        raise Stuck("the expression is not that function of the kernel")
+    expect(is_function_of(claim.expr, outer.expr, inner.expr), "that function of the kernel")
     return {"where": "" if radius is None else ", since k(x, x) stays within its radius"}

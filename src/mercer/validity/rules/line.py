@@ -1,17 +1,18 @@
 """Kernels on an interval that have one formula for x < z, and its mirror image for x > z."""
 
+from fractions import Fraction
+
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import at_least
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, distributed, expanded, factored, together
 from mercer.validity.algebra.signs import Span, evident, is_analytic, nonnegative
 from mercer.validity.algebra.substitution import at, diagonal, replaced, swapped
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, PI, POINTS, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.algebra.truth import every
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
 from mercer.validity.forms.distances import is_difference, is_profile_of
 from mercer.validity.forms.features import depending_on, multiplicands
 from mercer.validity.forms.line import in_either_order, line_of, when_ordered
@@ -32,8 +33,7 @@ def markov(claim: Claim) -> Remarks:
     factors = multiplicands(factored(ordered))
     if depending_on(factors, POINTS):
         factors = multiplicands(factored(expanded(ordered)))
-    if depending_on(factors, POINTS):
-        raise Stuck("it is not u(x)·v(z) for x < z")
+    expect(not depending_on(factors, POINTS), "u(x)·v(z) for x < z")
     u, v = multiply(*(each for each in factors if not each.uses & Z)), swapped(multiply(*depending_on(factors, Z)))
     span = Span.of(bounds(x))
     ratio = replaced(divide(u, v), x, variable(span.interval))
@@ -56,7 +56,8 @@ def mixed_derivative(psi: Expr) -> Expr:
     source="the increments of an integrated process",
 )
 def integration(claim: Claim, slopes: Claim) -> Remarks:
-    ordered = when_ordered(claim.expr)
+    ordered, span = when_ordered(claim.expr), bounds(line_of(claim.expr)[0])
+    require(span.holds(Fraction(0)) or not span.low < 0 < span.high, "the domain has no gap")
     require(every(evident(part, ">" if signed else "!=") for part, signed in singular_parts(ordered)), "it is smooth")
     noise = together(diagonal(subtract(derivative(ordered, Z), derivative(ordered, X))))
     require(evident(noise, ">="), "the kink at x = z points the right way")
@@ -70,14 +71,13 @@ def integration(claim: Claim, slopes: Claim) -> Remarks:
     reason="for |h| ≤ {length}, with h = {h}, it is Σ aₙ cos(nπh/{length}) with no negative aₙ",
     source="Fourier series; each cos(nπh/L) has two features",
 )
-def cosine_series(claim: Claim, *, h: Expr, length: Expr, profile: Expr) -> Remarks:
+def cosine_series(claim: Claim, *, h: OfPoints, length: Expr, profile: OfT) -> Remarks:
     """For a polynomial, L·aₙ/2 = Σₖ (−1)ᵏ ((−1)ⁿ φ⁽²ᵏ⁺¹⁾(L) − φ⁽²ᵏ⁺¹⁾(0)) tᵏ⁺¹ with t = (L/nπ)²."""
     t = variable(POSITIVE)
     degrees = [term.as_power for term in collected(distributed(profile)) if term != ONE]
-    if not all(base == t and 0 < (degree.whole or 0) <= _HIGHEST_DEGREE for base, degree in degrees):
-        raise Stuck("the profile must be a polynomial")
-    if not is_difference(h).shown or not length.constant or not is_profile_of(claim.expr, profile, power(h, TWO)).shown:
-        raise Stuck("it is not that function of |h|")
+    expect(all(base == t and 0 < (degree.whole or 0) <= _HIGHEST_DEGREE for base, degree in degrees), "a polynomial")
+    expect(is_difference(h), "a difference g(x) − g(z)")
+    expect(is_profile_of(claim.expr, profile, power(h, TWO)), "that function of |h|")
     require(evident(subtract(length, h), ">="), "the points are no further apart than the length")
     area = add(
         *(

@@ -1,29 +1,26 @@
 """Distances in a p-norm other than Euclid's, where the dimension decides."""
 
-from math import inf
-
-from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import multiply, subtract
-from mercer.validity.algebra.constants import above, at_least, sign
-from mercer.validity.algebra.intervals import POSITIVE, REALS
-from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.constants import above, at_least, nonzero
+from mercer.validity.algebra.intervals import POSITIVE
 from mercer.validity.algebra.rewriting import collected
 from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.signs import Span, is_analytic
+from mercer.validity.algebra.signs import Span
 from mercer.validity.algebra.substitution import at, on
 from mercer.validity.algebra.terms import ONE, TWO, ZERO, Expr
 from mercer.validity.algebra.truth import every
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.claims import Claim, OfPoints, Remarks, expect, require, rule
 from mercer.validity.forms.distances import coordinates, function_of, is_difference
-from mercer.validity.rules.refuting.restricting import EITHER
+from mercer.validity.rules.functions import require_smooth
+from mercer.validity.rules.refuting.restricting import EITHER, require_all_of_space
 
 
 def _order_and_difference(term: Expr) -> tuple[Expr, Expr]:
     """p and g(x) − g(z), for |g(x) − g(z)|^p."""
     base, order = term.as_power
     difference = base.args[0] if base.op == "abs" else base
-    if not is_difference(difference).shown or (base.op != "abs" and (order.whole or 1) % 2):
-        raise Stuck("it is not a p-norm of differences")
+    is_even = base.op == "abs" or (order.whole or 1) % 2 == 0
+    expect(is_even and is_difference(difference).shown, "a p-norm of differences")
     return order, difference
 
 
@@ -37,11 +34,11 @@ def plane_norm(claim: Claim) -> Remarks:
     total, exponent = claim.expr.as_power
     terms = collected(total)
     orders = {_order_and_difference(term.args[0] if term.op == "sum" else term)[0] for term in terms}
-    if len(orders) != 1 or not every(map(at_least, terms.values())).shown or not above(exponent).shown:
-        raise Stuck("it is not a power of a p-norm")
+    expect(len(orders) == 1, "a power of a p-norm")
     p = orders.pop()
-    if not at_least(p, ONE).shown:
-        raise Stuck("p must be at least 1")
+    require(every(map(at_least, terms.values())), "no weight is negative")
+    require(at_least(p, ONE), "p is at least 1")
+    require(above(exponent), "the power is positive")
     require(sum(term.value.most if term.op == "sum" else 1 for term in terms) <= 2, "it has at most two coordinates")
     require(at_least(ONE, multiply(p, exponent)), "the norm's power is at most 1")
     return {"p": p}
@@ -53,20 +50,17 @@ def plane_norm(claim: Claim) -> Remarks:
     reason="it is a function of a p-norm with p > 2, in three dimensions or more, and is not constant",
     source="Misiewicz (1989) for the max norm; Zastavnyi (1991), Positive definite functions depending on the norm",
 )
-def norm_in_space(claim: Claim, *, S: Expr) -> Remarks:
+def norm_in_space(claim: Claim, *, S: OfPoints) -> Remarks:
     """S is Σ|xᵢ − zᵢ|^p or max|xᵢ − zᵢ|. For a variogram ψ the theorem applies to exp(−ψ)."""
-    if S.op not in ("sum", "largest") or (function := function_of(claim.expr, S, nonnegative=True)) is None:
-        raise Stuck("it is not a function of a p-norm")
+    expect(S.op in ("sum", "largest"), "a p-norm")
     p, difference = _order_and_difference(S.args[0])
-    points, smooth = coordinates(S), on(function, POSITIVE)
-    is_plain = all(term in points for term in collected(difference)) and len(points) == 2 and above(p).shown
-    if not is_plain or S.value.radius or S.value.most == inf or any(bounds(each) != REALS for each in points):
-        raise Stuck("it must be a norm of x − z, on all of space")
-    if not is_analytic(smooth, Span()).shown:
-        raise Stuck("the function must be smooth")
+    points = coordinates(S)
+    expect(len(points) == 2 and all(term in points for term in collected(difference)), "a norm of x − z")
+    smooth = on(expect(function_of(claim.expr, S, nonnegative=True), "a function of that norm"), POSITIVE)
+    require_all_of_space(S)
+    require_smooth(smooth, Span())
     limit(smooth, ZERO)  # it must be finite
-    require(S.op == "largest" or above(p, TWO).shown, "p is above 2")
+    require(above(p, TWO if S.op == "sum" else ZERO), "p is above 2")
     require(S.value.fewest >= 3, "there are three dimensions or more")
-    if not sign(subtract(at(smooth, ONE), at(smooth, TWO))):
-        raise Stuck("the function must not be constant")
+    require(nonzero(subtract(at(smooth, ONE), at(smooth, TWO))), "the function is not constant")
     return None

@@ -7,14 +7,13 @@ from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import written
 from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import equal, square_root, together
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import nonnegative
 from mercer.validity.algebra.substitution import at, on
-from mercer.validity.algebra.terms import HALF, POINTS, ZERO, Expr, number, variable
+from mercer.validity.algebra.terms import HALF, ZERO, Expr, number, variable
 from mercer.validity.algebra.truth import every
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
 from mercer.validity.forms.distances import is_profile_of, square_count
 from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.closure import require_form
@@ -40,9 +39,9 @@ def require_profile_values(profile: Expr, continuous: Claim) -> None:
 
 
 @rule("radial", "kernel", "profile", reason="that profile, of the distance {distance}", source="the definition")
-def radial(claim: Claim, continuous: Claim, *, Q: Expr, profile: Expr) -> Remarks:
-    if (count := square_count(Q)) is None or profile.uses & POINTS or not is_profile_of(claim.expr, profile, Q).shown:
-        raise Stuck("it is not that function of a distance")
+def radial(claim: Claim, continuous: Claim, *, Q: OfPoints, profile: OfT) -> Remarks:
+    count = expect(square_count(Q), "a squared distance")
+    expect(is_profile_of(claim.expr, profile, Q), "that function of the distance")
     require(count <= continuous.dim, "the profile is valid in enough dimensions")
     require_profile_values(profile, continuous)
     return {"distance": square_root(Q)}
@@ -78,16 +77,14 @@ def _continuous_pieces(claim: Claim) -> Pieces:
 def _one_piece(claim: Claim) -> tuple[Expr, Expr]:
     """The formula and the radius of a profile with compact support."""
     pieces = _continuous_pieces(claim)
-    if not pieces.compact or len(pieces.knots) > 1:
-        raise Stuck("it is not one formula up to a radius, and zero beyond")
+    expect(pieces.compact and len(pieces.knots) == 1, "one formula up to a radius, and zero beyond")
     require(above(limit(pieces.formulas[0], ZERO)), "the profile is positive at 0")
     return pieces.formulas[0], pieces.knots[0]
 
 
 def constant_ratio(top: Expr, bottom: Expr, radius: Expr) -> Expr:
     ratio = together(at(together(divide(top, bottom)), multiply(HALF, radius)))
-    if not equal(top, multiply(ratio, bottom)).shown:
-        raise Stuck("it does not have the form that the rule is about")
+    expect(equal(top, multiply(ratio, bottom)), "an expression of another form")
     return ratio
 
 
@@ -127,8 +124,7 @@ def euclids_hat(claim: Claim) -> Remarks:
 )
 def polya(claim: Claim) -> Remarks:
     pieces, order = _continuous_pieces(claim), claim.dim // 2
-    if order > _MOST_DERIVATIVES:
-        raise Stuck("it would take too many derivatives")
+    expect(order <= _MOST_DERIVATIVES, "fewer dimensions")
     last = pieces.formulas[-1]
     for _ in range(order):
         pieces = Pieces(pieces.knots, tuple(together(negate(each)) for each in pieces.derivative().formulas))
@@ -232,8 +228,8 @@ def montee(claim: Claim, higher: Claim) -> Remarks:
 def hole_effect(claim: Claim, higher: Claim) -> Remarks:
     require(higher.dim == claim.dim + 2, "the premise has two more dimensions")
     own, psi = _continuous_pieces(claim), pieces_of(higher.expr)
-    if own.knots != psi.knots or own.formulas[1:] != psi.formulas[1:] or own.formulas[1:] not in ((), (ZERO,)):
-        raise Stuck("the two profiles must each be one formula")
+    are_alike = own.knots == psi.knots and own.formulas[1:] == psi.formulas[1:]
+    expect(are_alike and own.formulas[1:] in ((), (ZERO,)), "two profiles that are each one formula")
     gap, bend = subtract(own.formulas[0], psi.formulas[0]), multiply(_T, derivative(psi.formulas[0]))
     c = constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
     require(at_least(c).shown and at_least(number(Fraction(1, claim.dim)), c).shown, "c lies between 0 and 1/d")

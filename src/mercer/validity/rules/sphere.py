@@ -1,7 +1,7 @@
 """Kernels on a sphere."""
 
 from fractions import Fraction
-from math import factorial
+from math import factorial, inf
 
 from mercer.validity.algebra.building import add, divide, multiply, power
 from mercer.validity.algebra.constants import at_least
@@ -9,16 +9,16 @@ from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.display import DOT, SQUARED_DISTANCE, text
 from mercer.validity.algebra.functions import apply, over_coordinates
 from mercer.validity.algebra.intervals import REALS
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected, distributed, expanded
-from mercer.validity.algebra.signs import Span, is_analytic
+from mercer.validity.algebra.signs import Span
 from mercer.validity.algebra.substitution import at
 from mercer.validity.algebra.terms import MINUS_ONE, ONE, PI, ZERO, Expr, Space, number, variable
 from mercer.validity.algebra.truth import every
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.claims import Claim, OfT, Remarks, expect, require, rule
 from mercer.validity.forms.distances import coordinates, function_of, is_function_of
 from mercer.validity.forms.pieces import pieces_of
 from mercer.validity.rules.closure import require_form
+from mercer.validity.rules.functions import require_smooth
 from mercer.validity.rules.profiles import require_profile_values
 
 _HIGHEST_DEGREE = 60
@@ -26,9 +26,8 @@ _HIGHEST_DEGREE = 60
 
 def cosine_in(expr: Expr) -> tuple[Expr, Space]:
     """xᵀz over the squared radius, for an expression about points on a sphere."""
-    inner = next((part for part in expr.walk() if part.key in (DOT, SQUARED_DISTANCE)), None)
-    if inner is None or inner.value.radius is None:
-        raise Stuck("it is not about a sphere")
+    inner = expect(next((part for part in expr.walk() if part.key in (DOT, SQUARED_DISTANCE)), None), "a sphere")
+    expect(inner.value.radius, "a sphere")
     return divide(
         over_coordinates("sum", multiply(*coordinates(inner)), inner.value), number(inner.value.radius**2)
     ), inner.value
@@ -36,20 +35,18 @@ def cosine_in(expr: Expr) -> tuple[Expr, Space]:
 
 def gegenbauer_coefficients(expr: Expr, dim: float) -> list[Expr]:
     """Of a polynomial in the cosine t, by t·Gₙ = ((n + d − 2)Gₙ₊₁ + n·Gₙ₋₁)/(2n + d − 2), where Gₙ(1) = 1."""
-    function = function_of(expr, cosine_in(expr)[0])
-    if function is None:
-        raise Stuck("it is not a function of the angle")
+    function = expect(function_of(expr, cosine_in(expr)[0]), "a function of the angle")
     powers: dict[int, Expr] = {}
     for term, scale in collected(distributed(expanded(function))).items():
         base, exponent = term.as_power
-        if term != ONE and not (base == variable(REALS) and 0 < (exponent.whole or 0) <= _HIGHEST_DEGREE):
-            raise Stuck("it is not a polynomial in xᵀz")
+        is_monomial = base == variable(REALS) and 0 < (exponent.whole or 0) <= _HIGHEST_DEGREE
+        expect(term == ONE or is_monomial, "a polynomial in xᵀz")
         powers[0 if term == ONE else exponent.value.numerator] = scale
     found: list[Expr] = []
     for degree in range(max(powers, default=0), -1, -1):  # Horner's rule
         raised = [powers.get(degree, ZERO), *[ZERO] * len(found)]
         for n, scale in enumerate(found):
-            down = Fraction(n, 2 * n + int(dim) - 2) if n and dim < 1e9 else Fraction(0)
+            down = Fraction(n, 2 * n + int(dim) - 2) if n and dim < inf else Fraction(0)
             raised[n + 1] = add(raised[n + 1], multiply(number(1 - down), scale))
             raised[n - 1] = add(raised[n - 1], multiply(number(down), scale))
         found = raised
@@ -78,10 +75,9 @@ def gegenbauer(claim: Claim) -> Remarks:
     reason="that profile of the angle: it ends by π, and its dimension is odd and no lower than the sphere's",
     source="Gneiting, Strictly and non-strictly positive definite functions on spheres (2013); Nie and Ma (2019)",
 )
-def great_circle(claim: Claim, flat: Claim, *, profile: Expr) -> Remarks:
+def great_circle(claim: Claim, flat: Claim, *, profile: OfT) -> Remarks:
     cosine, space = cosine_in(claim.expr)
-    if not is_function_of(claim.expr, profile, apply("arccos", cosine)).shown:
-        raise Stuck("it is not that function of the angle")
+    expect(is_function_of(claim.expr, profile, apply("arccos", cosine)), "that function of the angle")
     require(flat.dim % 2 and flat.dim >= space.most - 1, "the profile is valid in enough dimensions")
     pieces = pieces_of(flat.expr)
     require(pieces.compact and at_least(PI, pieces.knots[-1]).shown, "the profile is zero beyond π")
@@ -98,11 +94,9 @@ def great_circle(claim: Claim, flat: Claim, *, profile: Expr) -> Remarks:
 )
 def taylor_tail(claim: Claim, head: Claim, tail: Claim, *, degree: Expr) -> Remarks:
     cosine, _ = cosine_in(claim.expr)
-    function = function_of(claim.expr, cosine)
-    if function is None or tail.limit != ONE or not 0 <= (degree.whole or 0) <= _HIGHEST_DEGREE:
-        raise Stuck("it is not a function of the angle")
-    if not is_analytic(function, Span(MINUS_ONE, ONE)).shown:
-        raise Stuck("it is not smooth")
+    function = expect(function_of(claim.expr, cosine), "a function of the angle")
+    expect(tail.limit == ONE and 0 <= (degree.whole or 0) <= _HIGHEST_DEGREE, "a low degree, and the radius 1")
+    require_smooth(function, Span(MINUS_ONE, ONE))
     polynomial, slope = taylor_split(function, degree.whole or 0)
     require_form(head, at(polynomial, cosine))
     require_form(tail, slope)

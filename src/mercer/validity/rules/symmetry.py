@@ -2,12 +2,11 @@
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import add, negate, subtract
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import equal
 from mercer.validity.algebra.substitution import with_points
 from mercer.validity.algebra.terms import EACH, POINTS, Expr, X, Z
-from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import coordinates
+from mercer.validity.claims import Claim, Remarks, expect, require, rule
+from mercer.validity.forms.distances import coordinates, has_exact_range
 from mercer.validity.rules.closure import require_form
 
 
@@ -17,11 +16,10 @@ def mirrored(expr: Expr, point: int, axes: dict[str, Expr]) -> Expr:
     images = {each: negate(each) for each in own}
     if axes:
         pair = [each for each in own if each.value.axis in {axis.whole for axis in axes.values()}]
-        if len(pair) != 2 or any(each.uses & EACH for each in own):
-            raise Stuck("it must name both axes")
+        expect(len(axes) == len(pair) == 2 and not any(each.uses & EACH for each in own), "two axes that it names")
         images = {each: each for each in own} | dict(zip(pair, pair[::-1], strict=True))
     spans = ((bounds(each), bounds(image) if axes else -bounds(each)) for each, image in images.items())
-    require(all(span == other for span, other in spans), "the domain is symmetric")
+    require(all(map(has_exact_range, own)) and all(span == other for span, other in spans), "the domain is symmetric")
     return with_points(expr, {point: images.__getitem__})
 
 

@@ -1,19 +1,21 @@
 """Conditionally negative definite functions ψ, and the kernels that come from them."""
 
+from math import inf
+
 from mercer.validity.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.functions import apply
 from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import equal
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, evident, is_analytic
 from mercer.validity.algebra.substitution import at, diagonal, on, swapped
-from mercer.validity.algebra.terms import HALF, ONE, POINTS, TWO, ZERO, Expr, X, Z, number
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.algebra.terms import HALF, ONE, TWO, ZERO, Expr, X, Z, number
+from mercer.validity.claims import Claim, OfPoints, OfT, OfX, Remarks, expect, require, rule
 from mercer.validity.forms.distances import is_function_of, square_count
-from mercer.validity.rules.closure import anchor_text, anchored, require_form, require_one_point
+from mercer.validity.rules.closure import anchor_text, anchored, require_form
+from mercer.validity.rules.functions import require_smooth
 
 
 @rule("squared distance", "variogram", reason="a squared distance ‖g(x) − g(z)‖²", source="BCR 3.1.20")
@@ -29,23 +31,19 @@ def squared_distance(claim: Claim) -> Remarks:
     reason="f(x) + f(z) adds nothing when Σv = 0; here f(x) = {f}",
     source="BCR 3.1.9",
 )
-def shift(claim: Claim, rest: Claim | None = None, *, f: Expr) -> Remarks:
-    require_one_point(f)
+def shift(claim: Claim, rest: Claim | None = None, *, f: OfX) -> Remarks:
     require(equal(claim.expr, add(f, swapped(f), rest.expr if rest else ZERO)), "x and z have the same term")
     return None
 
 
 @rule("negation", "variogram", "kernel", reason="a constant minus a kernel", source="BCR 3.1.1")
 def negation(claim: Claim, kernel: Claim, *, c: Expr) -> Remarks:
-    if not c.constant:
-        raise Stuck("c must be a constant")
     require_form(claim, subtract(c, kernel.expr))
     return None
 
 
 @rule("maximum", "variogram", reason="max(f(x), f(z)) with f(x) = {f}", source="it is (f(x) + f(z) + |f(x) − f(z)|)/2")
-def maximum(claim: Claim, *, f: Expr) -> Remarks:
-    require_one_point(f)
+def maximum(claim: Claim, *, f: OfX) -> Remarks:
     if not equal(claim.expr, negate(apply("min", negate(f), negate(swapped(f))))).shown:
         require_form(claim, apply("max", f, swapped(f)))
     return None
@@ -58,14 +56,9 @@ def _require_not_negative(psi: Expr) -> bool:
     return not evident(on_diagonal, ">").shown
 
 
-def _require_function(claim: Claim, function: Expr, psi: Expr) -> None:
-    if function.uses & POINTS or not is_function_of(claim.expr, function, psi).shown:
-        raise Stuck("the expression is not that function of ψ")
-
-
 @rule("root", "variogram", "variogram", reason="its power {exponent}, which lies in (0, 1]", source="BCR 3.2.10")
 def root(claim: Claim, psi: Claim, *, exponent: Expr) -> Remarks:
-    require(exponent.constant and above(exponent).shown, "the power is positive")
+    require(above(exponent), "the power is positive")
     require(at_least(ONE, exponent), "the power is at most 1")
     _require_not_negative(psi.expr)
     require_form(claim, power(psi.expr, exponent))
@@ -79,9 +72,9 @@ def root(claim: Claim, psi: Claim, *, exponent: Expr) -> Remarks:
     reason="B(ψ) for B(t) = {B}, whose derivative is completely monotone",
     source="BCR 3.2.9",
 )
-def bernstein_function(claim: Claim, psi: Claim, slope: Claim, *, B: Expr) -> Remarks:
+def bernstein_function(claim: Claim, psi: Claim, slope: Claim, *, B: OfT) -> Remarks:
     smooth = on(B, POSITIVE)
-    _require_function(claim, B, psi.expr)
+    expect(is_function_of(claim.expr, B, psi.expr), "that function of ψ")
     require_form(slope, derivative(smooth))
     require(is_analytic(smooth, Span()), "B is smooth")
     if _require_not_negative(psi.expr):
@@ -102,8 +95,8 @@ def exponential(claim: Claim, psi: Claim) -> Remarks:
     reason="a completely monotone function of ψ ≥ 0, and so a mixture of exp(−sψ)",
     source="the theorems of Bernstein and Schoenberg",
 )
-def mixture(claim: Claim, psi: Claim, outer: Claim, *, F: Expr) -> Remarks:
-    _require_function(claim, F, psi.expr)
+def mixture(claim: Claim, psi: Claim, outer: Claim, *, F: OfT) -> Remarks:
+    expect(is_function_of(claim.expr, F, psi.expr), "that function of ψ")
     require_form(outer, on(F, POSITIVE))
     if _require_not_negative(psi.expr):
         require(at_least(at(F, ZERO), limit(outer.expr, ZERO)), "F does not jump up at 0")
@@ -117,13 +110,13 @@ def mixture(claim: Claim, psi: Claim, outer: Claim, *, F: Expr) -> Remarks:
     reason="B(ψ) − B(ψ − k) for B(t) = {B}, whose derivative is completely monotone",
     source="it is a mixture of exp(−sψ)(exp(sk) − 1)",
 )
-def difference(claim: Claim, psi: Claim, gap: Claim, slope: Claim, *, B: Expr, lower: Expr) -> Remarks:
+def difference(claim: Claim, psi: Claim, gap: Claim, slope: Claim, *, B: OfT, lower: OfPoints) -> Remarks:
     smooth = on(B, POSITIVE)
     require_form(gap, subtract(psi.expr, lower))
     require_form(slope, derivative(smooth))
     require_form(claim, subtract(at(B, psi.expr), at(B, lower)))
-    if B.uses & POINTS or not is_analytic(smooth, Span()).shown or not equal(at(B, ZERO), limit(smooth, ZERO)).shown:
-        raise Stuck("B must be smooth, and continuous at 0")
+    require_smooth(smooth, Span())
+    require(equal(at(B, ZERO), limit(smooth, ZERO)), "B is continuous at 0")
     require(evident(lower, ">=").shown and evident(psi.expr, ">=").shown, "neither argument is negative")
     return None
 
@@ -135,9 +128,9 @@ def difference(claim: Claim, psi: Claim, gap: Claim, slope: Claim, *, B: Expr, l
     reason="ψ^−p·F(Q/ψ), where Q = {Q} is a squared distance in {count} dimensions and p = {p} is at least half that",
     source="Gneiting, Nonseparable, stationary covariance functions for space-time data (2002)",
 )
-def gneiting(claim: Claim, psi: Claim, outer: Claim, *, Q: Expr, p: Expr, F: Expr) -> Remarks:
-    if (count := square_count(Q)) is None or count > 1e9 or not p.constant or F.uses & POINTS:
-        raise Stuck("Q must be a squared distance in finitely many dimensions")
+def gneiting(claim: Claim, psi: Claim, outer: Claim, *, Q: OfPoints, p: Expr, F: OfT) -> Remarks:
+    count = expect(square_count(Q), "a squared distance")
+    expect(count < inf, "finitely many dimensions")
     require(at_least(p, multiply(HALF, number(int(count)))), "p is at least half the dimension")
     require(evident(diagonal(psi.expr), ">"), "ψ(x, x) is positive")
     require_form(outer, on(F, POSITIVE))
@@ -178,6 +171,6 @@ def cauchy_schwarz(claim: Claim, kernel: Claim, *, c: Expr | None = None) -> Rem
     if c is None and relation == ">=":
         require_form(claim, subtract(multiply(own, swapped(own)), power(kernel.expr, TWO)))
     else:
-        require(c is not None and c.constant and evident(subtract(c, own), relation).shown, "c bounds the diagonal")
+        require(c is not None and evident(subtract(c, own), relation).shown, "c bounds the diagonal")
         require_form(claim, add(c or ZERO, kernel.expr))
     return None

@@ -6,11 +6,10 @@ from flint import acb, arb
 
 from mercer.validity.algebra.bounds import ball
 from mercer.validity.algebra.building import add, multiply, negate, power, subtract
-from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import distributed
-from mercer.validity.algebra.substitution import at
 from mercer.validity.algebra.terms import ONE, TWO, ZERO, Expr, number
+from mercer.validity.forms.pieces import as_line
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,9 @@ class Exponential:
 
 def slope_through_origin(expr: Expr) -> Expr:
     """b, if the expression is bt."""
-    if not (slope := derivative(expr)).constant or at(expr, ZERO).terms:
+    if (line := as_line(expr)) is None or line[0].terms:
         raise Stuck("it has no transform in closed form")
-    return slope
+    return line[1]
 
 
 def as_exponential(term: Expr, scale: Expr) -> Exponential:

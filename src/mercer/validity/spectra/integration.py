@@ -67,6 +67,8 @@ def windowed_spectrum(pieces: Pieces, at_zero: Expr, dim: int, omega: Fraction, 
             check_time()
             sliver = (high - low) * 2.0**-44  # a piece need not be analytic at its ends
             inner = (low + sliver).mid(), (high - sliver).mid()
+            if not low < inner[0] < inner[1] < high:
+                raise Stuck("a knot is not known precisely enough")
             total += acb.integral(integrand, *inner, abs_tol=2.0**-50, rel_tol=2.0**-50, eval_limit=_MOST_CALLS).real
             total += _within(bound * (abs(inner[0] - low) + abs(high - inner[1])) * high ** (dim - 1))
         return total

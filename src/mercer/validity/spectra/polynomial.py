@@ -45,7 +45,7 @@ def _boundary_terms(jump: fmpq_poly, at: fmpq) -> tuple[fmpq_poly, fmpq_poly]:
     return cosine, sine
 
 
-def _oscillation_ends(knots: list[fmpq], parts: list[fmpq_poly]) -> float:
+def _oscillation_ends(knots: list[fmpq], parts: list[fmpq_poly]) -> Fraction | float:
     """An ω beyond which A outweighs the waves, by Cauchy–Schwarz over the knots."""
     steady = _boundary_terms(-parts[0], knots[0])[0]
     waves = [
@@ -55,7 +55,7 @@ def _oscillation_ends(knots: list[fmpq], parts: list[fmpq_poly]) -> float:
     if not (_starts_positive(steady) and _starts_positive(margin)):
         return inf
     first = min((root.low for root in real_roots(margin, POSITIVE)), default=Fraction(1))
-    return float(1 / first) * 1.001 if first > 0 else inf
+    return 1 / first if first > 0 else inf
 
 
 def _is_positive_up_to(reach: int, knots: list[fmpq], parts: list[fmpq_poly]) -> bool:

@@ -15,7 +15,7 @@ from mercer.formulas.on_balls import exact
 from mercer.formulas.on_balls import power as ball_power
 from mercer.validity.algebra.bounds import ball
 from mercer.validity.algebra.building import add, exp, multiply, negate, power, subtract
-from mercer.validity.algebra.constants import by_size, sign
+from mercer.validity.algebra.constants import by_size, compare, sign
 from mercer.validity.algebra.intervals import POSITIVE, Interval
 from mercer.validity.algebra.limits import Stuck, check_time
 from mercer.validity.algebra.signs import Span, nonnegative
@@ -195,7 +195,12 @@ def _leading_power(spectrum: Spectrum) -> tuple[Expr, Expr, list[int]]:
 
 def tail_coefficient(spectrum: Spectrum) -> Expr:
     """Of the term that decides the sign at large w."""
-    return _leading_power(spectrum)[1] if spectrum.poles else _by_decay(spectrum)[0].scale
+    if spectrum.poles:
+        return _leading_power(spectrum)[1]
+    first, *others = _by_decay(spectrum)
+    # One rate may be written in two ways.
+    alike = (bell.scale for bell in others if bell.degree == first.degree and not compare(bell.rate, first.rate))
+    return add(first.scale, *alike)
 
 
 def _by_decay(spectrum: Spectrum) -> list[Bell]:

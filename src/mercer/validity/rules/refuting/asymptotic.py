@@ -3,19 +3,18 @@
 from fractions import Fraction
 
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, exp, multiply, negate, power, subtract
+from mercer.validity.algebra.building import add, multiply, negate, power, subtract
 from mercer.validity.algebra.constants import above, at_least, sign
 from mercer.validity.algebra.derivatives import singular_parts
 from mercer.validity.algebra.display import text
-from mercer.validity.algebra.functions import apply, if_positive
+from mercer.validity.algebra.functions import apply
 from mercer.validity.algebra.intervals import POSITIVE, End
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import together
 from mercer.validity.algebra.series import Series, expansion, leading_at_infinity, limit
 from mercer.validity.algebra.substitution import at, on, with_points
-from mercer.validity.algebra.terms import EACH, ONE, PI, TWO, ZERO, Expr, X, Z, number, variable
-from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import coordinates, function_of
+from mercer.validity.algebra.terms import ONE, PI, TWO, ZERO, Expr, X, Z, number, variable
+from mercer.validity.claims import Claim, OfPoints, Remarks, expect, require, rule
+from mercer.validity.forms.distances import coordinates, function_of, has_exact_range
 from mercer.validity.forms.pieces import Pieces, pieces_of
 from mercer.validity.rules.refuting.restricting import EITHER, as_kernel, radial_form
 from mercer.validity.rules.sphere import cosine_in
@@ -25,8 +24,8 @@ _FAR = 10**320  # beyond every float, and so beyond any box's other end
 
 
 def _parity_class(exponent: Expr) -> tuple[int, bool]:
-    """The least k with exponent ≤ 2k, and whether they are equal."""
-    k = int(bounds(exponent).low // 2)
+    """The least k ≥ 0 with exponent ≤ 2k, and whether they are equal."""
+    k = int(max(bounds(exponent).low, 0) // 2)
     while (side := sign(subtract(number(2 * k), exponent))) < 0:
         k += 1
     return k, not side
@@ -44,7 +43,7 @@ def _first_rough_term(profile: Expr, count: int) -> tuple[Series, int | None]:
     reason="near distance 0 its profile {flaw}",
     source="each even derivative at 0 is a moment of the spectrum, and the first other term gives its tail",
 )
-def behaviour_at_zero(claim: Claim, *, Q: Expr) -> Remarks:
+def behaviour_at_zero(claim: Claim, *, Q: OfPoints) -> Remarks:
     """φ = φ(0) − c₁t² + c₂t⁴ − … with every cₖ > 0, until a term c·t^α with 2k − 2 < α < 2k and (−1)ᵏc > 0."""
     profile, _ = radial_form(claim, Q, whole_space=False)
     flaw = "jumps the wrong way" if above(limit(profile, ZERO), at(profile, ZERO)).shown else _wrong_term(profile)
@@ -73,11 +72,11 @@ def _wrong_term(profile: Expr) -> str:
     "which outlasts the ω^−({fast}) from distance 0",
     source="the asymptotics of Fourier transforms (Erdélyi); a smooth window makes the argument local",
 )
-def kink(claim: Claim, *, Q: Expr, R: Expr) -> Remarks:
+def kink(claim: Claim, *, Q: OfPoints, R: Expr) -> Remarks:
     """Two small wave packets, a distance R apart, are enough. So it holds in a box too."""
     profile, dim = radial_form(claim, Q, whole_space=False)
     corners = with_points(Q, {X: lambda each: _end(bounds(each).low), Z: lambda each: _end(bounds(each).high)})
-    are_corners = all(each.value.space.is_uniform or not each.uses & EACH for each in coordinates(Q))
+    are_corners = all(map(has_exact_range, coordinates(Q)))
     require(are_corners and above(corners, power(R, TWO)).shown, "the domain reaches beyond the kink")
     return _outlasting_kink(pieces_of(on(profile, POSITIVE)), R, dim)
 
@@ -89,11 +88,9 @@ def _end(end: End) -> Expr:
 def around_a_great_circle(claim: Claim) -> Pieces:
     """The profile in the angle up to π, and then the first piece of its way back."""
     profile = function_of(as_kernel(claim), apply("arccos", cosine_in(claim.expr)[0]), nonnegative=True)
-    if profile is None:
-        raise Stuck("it is not a function of the angle")
-    t = variable(POSITIVE)
-    pieces = pieces_of(if_positive(subtract(PI, t), lambda: on(profile, POSITIVE), lambda: exp(t)))
-    return Pieces(pieces.knots, (*pieces.formulas[:-1], at(pieces.formulas[-2], subtract(multiply(TWO, PI), t))))
+    pieces = pieces_of(on(expect(profile, "a function of the angle"), POSITIVE), PI)
+    back = at(pieces.formulas[-1], subtract(multiply(TWO, PI), variable(POSITIVE)))
+    return Pieces((*pieces.knots, PI), (*pieces.formulas, back))
 
 
 @rule(
@@ -108,10 +105,9 @@ def kink_on_a_circle(claim: Claim, *, R: Expr) -> Remarks:
 
 
 def _outlasting_kink(pieces: Pieces, knot: Expr, dim: int) -> Remarks:
-    if knot not in pieces.knots:
-        raise Stuck("it has no kink there")
+    expect(knot in pieces.knots, "a profile with a knot there")
     index = pieces.knots.index(knot)
-    nu = _order_of_contact(pieces.formulas[index], pieces.formulas[index + 1], knot)
+    nu = expect(_order_of_contact(pieces.formulas[index], pieces.formulas[index + 1], knot), "a kink of known order")
     slow = add(nu, number(Fraction(dim + 1, 2)))
     for count in _TERM_COUNTS:
         series, rough = _first_rough_term(pieces.formulas[0], count)
@@ -123,19 +119,16 @@ def _outlasting_kink(pieces: Pieces, knot: Expr, dim: int) -> Remarks:
     return {"nu": nu, "slow": slow, "fast": fast}
 
 
-def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
+def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr | None:
     """ν, where one side differs from an analytic function by c|t − R|^ν."""
     for smooth, other, side in ((after, before, -1), (before, after, 1)):
         if all(sign(at(part, knot)) for part, _ in singular_parts(smooth)):
             gap = together(subtract(on(other, POSITIVE), on(smooth, POSITIVE)))
             for count in _TERM_COUNTS:
-                if (
-                    (terms := expansion(gap, count, knot, side).terms)
-                    and sign(terms[0][1])
-                    and at_least(terms[0][0]).shown
-                ):
+                terms = expansion(gap, count, knot, side).terms
+                if terms and sign(terms[0][1]) and at_least(terms[0][0]).shown:
                     return terms[0][0]
-    raise Stuck("the order of the kink could not be found")
+    return None
 
 
 @rule(
@@ -144,7 +137,7 @@ def _order_of_contact(before: Expr, after: Expr, knot: Expr) -> Expr:
     reason="at infinity it is about {tail}, which is negative and not integrable",
     source="its integral against a wide Gaussian, which is a kernel, is negative",
 )
-def negative_tail(claim: Claim, *, Q: Expr) -> Remarks:
+def negative_tail(claim: Claim, *, Q: OfPoints) -> Remarks:
     """A profile c·t^−β with c < 0 and β ≤ d is not integrable."""
     profile, dim = radial_form(claim, Q)
     decay, scale = leading_at_infinity(pieces_of(on(profile, POSITIVE)).formulas[-1])

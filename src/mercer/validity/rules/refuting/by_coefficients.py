@@ -6,23 +6,22 @@ from fractions import Fraction
 from itertools import islice
 from math import factorial
 
-from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import multiply
-from mercer.validity.algebra.constants import above, sign
+from mercer.validity.algebra.constants import above, nonzero
 from mercer.validity.algebra.derivatives import derivative, singular_parts
 from mercer.validity.algebra.display import DOT
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import together
 from mercer.validity.algebra.substitution import at
 from mercer.validity.algebra.terms import ONE, ZERO, Expr, number
-from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import coordinates, function_of
+from mercer.validity.algebra.truth import every
+from mercer.validity.claims import Claim, Remarks, expect, require, rule
+from mercer.validity.forms.distances import coordinates, function_of, stays_in_domain
 from mercer.validity.forms.features import (
     are_independent,
     coefficients,
     features,
     is_symmetric,
-    rank_if_semidefinite,
+    pivots_if_semidefinite,
     without_constant,
 )
 from mercer.validity.forms.line import line_of
@@ -40,10 +39,9 @@ _HIGHEST_DEGREE = 60
 )
 def indefinite_coefficients(claim: Claim) -> Remarks:
     matrix = coefficients(as_kernel(claim))
-    if not is_symmetric(matrix).shown:
-        raise Stuck("it is not symmetric")
+    expect(is_symmetric(matrix), "a symmetric sum of products")
     part = matrix if claim.kind == "no kernel" else without_constant(matrix)
-    require(rank_if_semidefinite(part) is None, "the coefficients are indefinite")
+    require(pivots_if_semidefinite(part) is None, "the coefficients are indefinite")
     require(are_independent(list({*features(matrix), *[ONE] * (part is not matrix)})), "the features are independent")
     return None
 
@@ -63,12 +61,9 @@ def negative_gegenbauer(claim: Claim, *, n: Expr) -> Remarks:
 
 
 def function_of_dot_product(expr: Expr) -> Expr:
-    """F, analytic at 0, if the expression is F(xᵀz)."""
+    """F, if the expression is F(xᵀz)."""
     dot = next((part for part in expr.walk() if part.key == DOT), None) or multiply(*line_of(expr))
-    function = function_of(expr, dot)
-    if function is None or not all(sign(at(part, ZERO)) for part, _ in singular_parts(function)):
-        raise Stuck("it is not a power series in xᵀz")
-    return function
+    return expect(function_of(expr, dot), "a function of xᵀz")
 
 
 def taylor_coefficients(function: Expr) -> Iterator[Expr]:
@@ -85,10 +80,11 @@ def taylor_coefficients(function: Expr) -> Iterator[Expr]:
 )
 def negative_coefficient(claim: Claim, *, n: Expr) -> Remarks:
     degree = min(max(n.whole or 0, 0), _HIGHEST_DEGREE)
-    value = next(islice(taylor_coefficients(function_of_dot_product(claim.expr)), degree, None))
-    spans = [(bounds(each), each.value.space) for each in coordinates(claim.expr)]
-    is_near = all(span.low <= 0 <= span.high and span.low < span.high and not space.radius for span, space in spans)
-    require(is_near, "the domain reaches the origin")
+    function = function_of_dot_product(claim.expr)
+    has_origin = stays_in_domain(dict.fromkeys(coordinates(claim.expr), Fraction(0)))
+    is_smooth = every(nonzero(at(part, ZERO)) for part, _ in singular_parts(function))
+    require(has_origin and is_smooth.shown, "the domain reaches the origin, and it is smooth there")
+    value = next(islice(taylor_coefficients(function), degree, None))
     is_wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
     require(is_wrong, "that coefficient has the wrong sign")
     return {"value": value}

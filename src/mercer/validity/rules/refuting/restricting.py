@@ -1,17 +1,20 @@
 """What a refutation looks at: the radial profile, or the formula on fewer axes."""
 
+from contextlib import suppress
 from fractions import Fraction
 
 from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import divide, multiply, negate, power, subtract
 from mercer.validity.algebra.intervals import POSITIVE, REALS
 from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.rewriting import equal
 from mercer.validity.algebra.series import limit
 from mercer.validity.algebra.signs import Span, evident, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on, with_points
-from mercer.validity.algebra.terms import EACH, POINTS, ZERO, Expr, X, Z, number, variable
-from mercer.validity.claims import Claim, Remarks, require, rule
-from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
+from mercer.validity.algebra.terms import EACH, ZERO, Expr, X, Z, number, variable
+from mercer.validity.algebra.truth import UNSETTLED, Truth
+from mercer.validity.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
+from mercer.validity.forms.distances import coordinates, linear_rank, profile_of, stays_in_domain
 from mercer.validity.rules.closure import require_form
 
 EITHER = "no kernel, no variogram"
@@ -22,26 +25,34 @@ def as_kernel(claim: Claim) -> Expr:
     return claim.expr if claim.kind == "no kernel" else negate(claim.expr)
 
 
+def require_all_of_space(expr: Expr) -> None:
+    require(all(bounds(each) == REALS for each in coordinates(expr)), "the domain is all of space")
+
+
 def radial_form(claim: Claim, square: Expr, *, whole_space: bool = True) -> tuple[Expr, int]:
-    """The profile for t ≥ 0, and the dimension that it would have to be valid in."""
-    profile, dim = profile_of(as_kernel(claim), square), linear_rank(square)
-    if profile is None or not dim:
-        raise Stuck("it is not a function of a distance")
-    spans = [bounds(each) for each in coordinates(square)]
-    if any(each.value.space.radius for each in coordinates(square)) or any(span.low == span.high for span in spans):
-        raise Stuck("the domain has no interior")
+    """The profile for t ≥ 0, and a dimension that it would have to be valid in."""
+    dim = expect(linear_rank(square), "a squared distance")
+    profile = expect(profile_of(as_kernel(claim), square), "a function of that distance")
+    require(not any(each.value.space.radius for each in coordinates(square)), "the domain has an interior")
     if whole_space:
-        require(all(span == REALS for span in spans), "the domain is all of space")
+        require_all_of_space(square)
     return profile, dim
 
 
-def on_axes(expr: Expr, first: int, count: int) -> Expr:
-    def kept(coordinate: Expr) -> Expr:
-        if coordinate.uses & EACH or coordinate.value.space.radius or not bounds(coordinate).holds(Fraction(0)):
-            raise Stuck("the other coordinates cannot be set to zero")
-        return coordinate if first <= coordinate.value.axis < first + count else ZERO
+def is_bump(function: Expr, order: int) -> Truth:
+    """Smooth, positive, finite at 0, and falling faster than t^−order."""
+    with suppress(Stuck):
+        if is_analytic(function, Span()).shown and positive(function, Span()).shown:
+            limit(function, ZERO)  # it must be finite
+            return equal(limit(multiply(function, power(variable(POSITIVE), number(order))), None), ZERO)
+    return UNSETTLED
 
-    return with_points(expr, {X: kept, Z: kept})
+
+def on_axes(expr: Expr, first: int, count: int) -> Expr:
+    expect(not any(each.uses & EACH for each in coordinates(expr)), "coordinates that are written out")
+    others = {each: Fraction(0) for each in coordinates(expr) if not first <= each.value.axis < first + count}
+    require(stays_in_domain(others), "the other coordinates can be zero")
+    return with_points(expr, dict.fromkeys((X, Z), lambda each: ZERO if each in others else each))
 
 
 @rule("restriction", EITHER, "same", reason="it fails already with the other coordinates at 0", source="the definition")
@@ -57,20 +68,16 @@ def restriction(claim: Claim, part: Claim, *, first: Expr, count: Expr) -> Remar
     reason="that is, up to a positive factor, its integral over the coordinates in {Q}",
     source="a kernel's integral over differences is its spectrum at 0, which is a kernel in the other coordinates",
 )
-def marginal(claim: Claim, rest: Claim, *, Q: Expr, psi: Expr, p: Expr, F: Expr) -> Remarks:
+def marginal(claim: Claim, rest: Claim, *, Q: OfPoints, psi: OfPoints, p: Expr, F: OfT) -> Remarks:
     """∫ ψ^−p F(‖h‖²/ψ) dh = cψ^(m/2 − p)."""
-    own, dim, smooth = coordinates(Q), linear_rank(Q), on(F, POSITIVE)
-    is_apart = not {*own} & {*coordinates(psi)} and not (Q.uses | psi.uses) & EACH and 2 * dim == len(own)
-    if not is_apart or any(bounds(each) != REALS or each.uses & EACH for each in (*own, *coordinates(psi))):
-        raise Stuck("Q must be a distance in coordinates of its own, on all of space")
-    if F.uses & POINTS or not p.constant or not evident(psi, ">").shown or not is_analytic(smooth, Span()).shown:
-        raise Stuck("ψ must be positive, and F smooth")
-    if (
-        not positive(smooth, Span()).shown
-        or limit(multiply(smooth, power(variable(POSITIVE), number(dim))), None).terms
-    ):
-        raise Stuck("F must be positive and integrable")
-    limit(smooth, ZERO)  # it must be finite
+    own, others, dim = coordinates(Q), coordinates(psi), expect(linear_rank(Q), "a squared distance")
+    is_apart = not {*own} & {*others} and not any(each.uses & EACH for each in (*own, *others))
+    expect(is_apart and 2 * dim == len(own), "a distance in coordinates of its own")
+    require_all_of_space(Q)
+    require_all_of_space(psi)
+    require(
+        evident(psi, ">").shown and is_bump(on(F, POSITIVE), dim).shown, "ψ and F are positive, and F is integrable"
+    )
     require_form(claim, multiply(power(psi, negate(p)), at(F, divide(Q, psi))))
     require_form(rest, power(psi, subtract(number(Fraction(dim, 2)), p)))
     return None

@@ -2,20 +2,17 @@
 
 from fractions import Fraction
 
-from mercer.validity.algebra.building import add, multiply, power, subtract
+from mercer.validity.algebra.building import add, multiply, subtract
 from mercer.validity.algebra.constants import above, sign
 from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import collected
-from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.signs import Span, is_analytic, positive
 from mercer.validity.algebra.substitution import at, on
-from mercer.validity.algebra.terms import ONE, PARAMETER, POINTS, TWO, ZERO, Expr, number, variable
-from mercer.validity.claims import Claim, Remarks, require, rule
+from mercer.validity.algebra.terms import ONE, PARAMETER, TWO, ZERO, Expr, number, variable
+from mercer.validity.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
 from mercer.validity.forms.pieces import pieces_of
 from mercer.validity.rules.profiles import constant_ratio
-from mercer.validity.rules.refuting.restricting import EITHER, radial_form
+from mercer.validity.rules.refuting.restricting import EITHER, is_bump, radial_form
 from mercer.validity.spectra.closed_form import spectrum_of, wave_form
 from mercer.validity.spectra.integration import windowed_spectrum
 from mercer.validity.spectra.positivity import exactly, tail_coefficient, value_at
@@ -27,10 +24,10 @@ from mercer.validity.spectra.positivity import exactly, tail_coefficient, value_
     reason="its spectrum in {dim} dimensions, in closed form, is negative at ω² = {w}{value}",
     source="Bochner's theorem",
 )
-def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
+def negative_spectrum(claim: Claim, *, Q: OfPoints, w: Expr) -> Remarks:
     profile, dim = radial_form(claim, Q)
-    if w.rational is None or w.value < 0:
-        raise Stuck("ω² must be a number")
+    expect(w.op == "number", "a frequency that is a number")
+    require(w.value >= 0, "ω² is not negative")
     found = spectrum_of(on(profile, POSITIVE), dim)
     value = next((each for bits in (256, 4096) if (each := value_at(found, w.value, bits)) != 0), None)
     require(value < 0 if value is not None else above(ZERO, exactly(found, w)).shown, "the spectrum is negative there")
@@ -46,7 +43,7 @@ def negative_spectrum(claim: Claim, *, Q: Expr, w: Expr) -> Remarks:
     reason="its spectrum, in closed form, is negative at every high frequency",
     source="Bochner's theorem",
 )
-def negative_spectral_tail(claim: Claim, *, Q: Expr) -> Remarks:
+def negative_spectral_tail(claim: Claim, *, Q: OfPoints) -> Remarks:
     profile, dim = radial_form(claim, Q)
     require(above(ZERO, tail_coefficient(spectrum_of(on(profile, POSITIVE), dim))), "the leading term is negative")
     return None
@@ -58,7 +55,7 @@ def negative_spectral_tail(claim: Claim, *, Q: Expr) -> Remarks:
     reason="it is t^−ν J_ν(bt) with ν = {nu}, below d/2 − 1",
     source="its transform is a derivative of a measure, and no measure",
 )
-def bessel_order(claim: Claim, *, Q: Expr) -> Remarks:
+def bessel_order(claim: Claim, *, Q: OfPoints) -> Remarks:
     profile, dim = radial_form(claim, Q)
     varying = add(*(multiply(*pair) for pair in collected(on(profile, POSITIVE)).items() if pair[0] != ONE))
     scale, nu = wave_form(varying)
@@ -72,15 +69,11 @@ def bessel_order(claim: Claim, *, Q: Expr) -> Remarks:
     reason="its profile is ψ + c·tψ′ for ψ(t) = {psi} > 0 and c = {c} > 1/d, so its integral is negative",
     source="integration by parts, and Bochner's theorem at ω = 0",
 )
-def deep_hole(claim: Claim, *, Q: Expr, psi: Expr) -> Remarks:
+def deep_hole(claim: Claim, *, Q: OfPoints, psi: OfT) -> Remarks:
     """∫ φ t^(d−1) dt = (1 − cd) ∫ ψ t^(d−1) dt, if ψ falls faster than t^−d."""
     profile, dim = radial_form(claim, Q)
     smooth, t = on(psi, POSITIVE), variable(POSITIVE)
-    if psi.uses & POINTS or not is_analytic(smooth, Span()).shown or not positive(smooth, Span()).shown:
-        raise Stuck("ψ must be smooth and positive")
-    limit(smooth, ZERO)  # it must be finite
-    if limit(multiply(smooth, power(t, number(dim))), None).terms:
-        raise Stuck("ψ must fall faster than t^−d")
+    require(is_bump(smooth, dim), "ψ is positive, and falls faster than t^−d")
     c = constant_ratio(subtract(on(profile, POSITIVE), smooth), multiply(t, derivative(smooth)), TWO)
     require(above(c, number(Fraction(1, dim))), "c is above 1/d")
     return {"c": c}
@@ -92,10 +85,9 @@ def deep_hole(claim: Claim, *, Q: Expr, psi: Expr) -> Remarks:
     reason="times the kernel exp(−({e}·t)²), its spectrum in {dim} dimensions at ω = {omega} lies in {value}",
     source="Bochner's theorem, and rigorous integration",
 )
-def windowed(claim: Claim, *, Q: Expr, omega: Expr, e: Expr) -> Remarks:
+def windowed(claim: Claim, *, Q: OfPoints, omega: Expr, e: Expr) -> Remarks:
     profile, dim = radial_form(claim, Q)
-    if omega.rational is None or e.rational is None or e.value < 0:
-        raise Stuck("ω and the window must be numbers")
-    value = windowed_spectrum(pieces_of(on(profile, POSITIVE)), at(profile, ZERO), dim, omega.value, e.value)
+    expect(omega.op == e.op == "number", "a frequency and a window that are numbers")
+    value = windowed_spectrum(pieces_of(on(profile, POSITIVE)), at(profile, ZERO), dim, omega.value, abs(e.value))
     require(value < 0, "the windowed spectrum is negative there")
     return {"dim": str(dim), "value": value.str(4)}
