@@ -8,7 +8,7 @@ import pytest
 import torch
 from gpytorch import kernels
 
-from mercer import find_counterexample
+from mercer import check_kernel, find_counterexample
 
 INDEFINITE = np.array([[1, 0.9, 0.1], [0.9, 1, 0.9], [0.1, 0.9, 1]])
 
@@ -55,3 +55,25 @@ def test_refuted_with_a_regression_test(kernel, where):
     exec(result.regression_test(), names)
     with pytest.raises(AssertionError, match=r"^$"):
         next(test for name, test in names.items() if name.startswith("test_"))()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dim"),
+    [
+        (GPy.kern.IndependentOutputs(GPy.kern.RBF(1)), 2),
+        (GPy.kern.IndependentOutputs([GPy.kern.RBF(2), GPy.kern.Matern32(2)]), 3),
+        (GPy.kern.IndependentOutputs(GPy.kern.RBF(1), index_dim=1) + GPy.kern.RBF(1), 2),
+        (GPy.kern.MultioutputKern([GPy.kern.RBF(1), GPy.kern.RBF(1)]), 2),
+        (GPy.kern.Coregionalize(1, 3), 1),
+        (GPy.kern.ODE_UY(2), 2),
+        (kernels.IndexKernel(3), 1),
+    ],
+)
+def test_a_column_of_tasks_holds_only_tasks(kernel, dim):
+    report = check_kernel(kernel, budget=0.02, examples=3)
+    assert (report.passed, report.domain.dim) == (True, dim)
+
+
+def test_a_hierarchy_has_a_column_of_tasks_for_each_level():
+    result = find_counterexample(GPy.kern.Hierarchical([GPy.kern.RBF(1) for _ in range(3)]), work=0.02)
+    assert (result.faulty, result.dim) == (False, 3)

@@ -21,20 +21,31 @@ from mercer.adapters.model import (
     slopes_by_entry,
 )
 
+_SOME_TASKS = 3  # where a kernel takes any number of them
+_TWO_TASKS = {"ODE_UY", "ODE_UYC", "ODE_st", "ODE_t", "DEtime"}
+
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
     return set_attributes(kernel.copy(), parameters)  # even a call writes to the object
 
 
 def dimensions(kernel: Any) -> Dimensions:
-    columns = Dimensions.picking(kernel.active_dims).least
+    """Columns that are counted from the end come after the others."""
+    columns = int(max(kernel.active_dims.max() + 1, 0) - min(kernel.active_dims.min(), 0))
     return Dimensions(columns, columns, ignores_rest=True)
 
 
 def indices(kernel: Any) -> dict[int, int]:
-    if type(kernel).__name__ == "Coregionalize":  # it reads past the end of its table, rather than raise
-        return {int(kernel.active_dims[0]): kernel.output_dim}
-    return {column: count for part in getattr(kernel, "parts", ()) for column, count in indices(part).items()}
+    """Given a task that it lacks, a kernel may read past the end of a table, rather than raise."""
+    classes = {base.__name__ for base in type(kernel).__mro__}
+    if classes & {"Coregionalize", "EQ_ODE1", "EQ_ODE2", "LFM1"}:
+        return {int(kernel.active_dims[-1]): kernel.output_dim}
+    if classes & _TWO_TASKS:
+        return {int(kernel.active_dims[-1]): 2}
+    each_task = getattr(kernel, "kern", None)
+    tasks = len(each_task) if isinstance(each_task, list) else _SOME_TASKS
+    own = {int(column): tasks for column in getattr(kernel, "extra_dims", ())}
+    return own | {column: count for part in getattr(kernel, "parts", ()) for column, count in indices(part).items()}
 
 
 def label(kernel: Any) -> str:

@@ -3,10 +3,11 @@
 A batch of kernels is taken as one kernel with independent outputs, which is valid exactly when each member is.
 """
 
-import copy
 import dataclasses
 import functools
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -15,9 +16,10 @@ import numpy as np
 from mercer.adapters import with_torch
 from mercer.adapters.mathematics import of_gpytorch
 from mercer.adapters.mathematics.text import formula_of
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, labelled
+from mercer.adapters.model import THROUGH_ADAPT, Adapter, Dimensions, Gradient, Kernel, Parameters, Points, labelled
 
 torch, kernels = import_module("torch"), import_module("gpytorch.kernels")
+settings = import_module("gpytorch.settings")
 _WITH_DERIVATIVES = ("RBFKernelGrad", "RBFKernelGradGrad", "Matern52KernelGrad", "PolynomialKernelGrad")
 
 
@@ -26,12 +28,22 @@ def constructor_names(cls: type) -> set[str]:
     return {name for base in cls.__mro__ for name in inspect.signature(base.__init__).parameters}  # type: ignore[misc]
 
 
+@with_torch.usual_modes()
 def configured(kernel: Any, parameters: Parameters) -> Any:
     """A float64 copy, which remembers the dtype that it came in."""
     values = {name: torch.as_tensor(value, dtype=torch.float64) for name, value in parameters.items()}
     dtype = next((tensor.dtype for tensor in kernel.parameters()), torch.get_default_dtype())
-    other = copy.deepcopy(kernel).cpu().double().initialize(**values)
+    other = _copied(kernel).cpu().double().initialize(**values)
     other.own_dtype = dtype
+    return other
+
+
+def _copied(kernel: Any) -> Any:
+    """Without the matrices that it has cached, which would keep their dtype and their parameters."""
+    other = with_torch.copied(kernel)
+    for part in other.modules():
+        if isinstance(part, kernels.Kernel):
+            part._clear_cache()
     return other
 
 
@@ -79,6 +91,7 @@ def label(kernel: Any) -> str:
     return labelled(kernel, [f"nu={kernel.nu}"] if hasattr(kernel, "nu") else map(label, _parts(kernel)))
 
 
+@with_torch.usual_modes()
 def wrap(kernel: Any, dim: int) -> Kernel:
     if any(isinstance(part, kernels.RFFKernel) for part in kernel.modules()):
         with torch.random.fork_rng(devices=[]):  # it draws its features at its first call, and all copies must agree
@@ -89,7 +102,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gradient=_gradient(kernel),
         formula=formula_of(of_gpytorch.text, kernel, dim),
         precision="float64" if kernel.own_dtype == torch.float64 else "float32",
-        single=_wrapped(copy.deepcopy(kernel).float(), dim, "float32"),
+        single=_wrapped(_copied(kernel).float(), dim, "float32"),
     )
 
 
@@ -110,7 +123,7 @@ def _wrapped(kernel: Any, dim: int, precision: str) -> Kernel:
         label(kernel),
         "GPyTorch",
         call,
-        source,
+        THROUGH_ADAPT if _inducing(kernel) else source,
         gram=call,
         diag=functools.partial(_diagonal, kernel, cast=cast),
         outputs=members * each,
@@ -150,17 +163,35 @@ def _gradient(kernel: Any) -> Gradient | None:
         by_parameter = with_torch.slopes(moved, lambda: moved(_tensor(moved, X)).to_dense())
         return np.stack([_as_outputs(each, len(X), len(X)) for each in by_parameter], axis=-1)
 
-    return with_torch.gradient(kernel, _dense, slope)
+    return with_torch.gradient(_copied(kernel), _dense, slope)
+
+
+def _inducing(kernel: Any) -> list[Any]:
+    return [part for part in kernel.modules() if isinstance(part, kernels.InducingPointKernel)]
+
+
+@contextmanager
+def _across_sets(kernel: Any) -> Iterator[None]:
+    """With inducing points, a kernel refuses two sets in training, and otherwise adds noise if they are equal."""
+    training = [part for part in _inducing(kernel) if part.training]
+    for part in training:
+        part.training = False
+    try:
+        with settings.sgpr_diagonal_correction(False):
+            yield
+    finally:
+        for part in training:
+            part.training = True
 
 
 def _dense(kernel: Any, *sets: Points, cast: type | None = None) -> Any:
-    with torch.no_grad(), with_torch.one_thread():
+    with with_torch.usual_modes(), torch.no_grad(), _across_sets(kernel) if len(sets) == 2 else nullcontext():
         values = kernel(*(_tensor(kernel, X, cast) for X in sets)).to_dense().detach().numpy()
     return _as_outputs(values, len(sets[0]), len(sets[-1])) if kernel.batch_shape else values
 
 
 def _diagonal(kernel: Any, X: Points, cast: type | None) -> Any:
-    with torch.no_grad(), with_torch.one_thread():
+    with with_torch.usual_modes(), torch.no_grad():
         values = kernel(_tensor(kernel, X, cast), diag=True).to_dense().detach().numpy()
     if values.shape[:-1] != kernel.batch_shape or not kernel.batch_shape:
         return values

@@ -39,7 +39,7 @@ def dimensions(kernel: Any) -> Dimensions:
 
 def indices(kernel: Any) -> dict[int, int]:
     if isinstance(kernel, pymc.gp.cov.Coregion):
-        return {int(kernel.active_dims[0]): len(pymc.draw(kernel.B, random_seed=0, mode=_MODE))}
+        return {int(kernel.active_dims[0]): len(_drawn([tensor.as_tensor_variable(kernel.B)])[0])}
     parts = () if isinstance(kernel, pymc.gp.cov.Kron) else getattr(kernel, "_factor_list", ())
     return {column: count for part in parts for column, count in indices(part).items()}
 
@@ -55,9 +55,8 @@ def wrap(kernel: Any, dim: int) -> Kernel:
     graphs = [
         tensor.as_tensor_variable(np.asarray(value) if np.isscalar(value) else value) for value in parameters.values()
     ]
-    drawn = pymc.draw(graphs, random_seed=0, mode=_MODE) if graphs else []
     is_random = bool(pymc.pytensorf.find_rng_nodes(graphs))
-    values = {name: np.array(value, float) for name, value in zip(parameters, drawn, strict=True)}
+    values = {name: np.array(value, float) for name, value in zip(parameters, _drawn(graphs), strict=True)}
     plain = _replaced(kernel, lambda name, _: values[name])
     fixed = _replaced(  # an array could not be indexed by a tensor
         kernel, lambda name, old: tensor.constant(values[name]) if isinstance(old, tensor.Variable) else values[name]
@@ -72,6 +71,14 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gradient=_gradient(kernel, values, dim),
         formula=(lambda: None) if is_random else formula_of(of_pymc.text, plain, dim),
     )
+
+
+def _drawn(graphs: list[Any]) -> Any:
+    """With generators of their own, since a draw seeds those that it finds."""
+    if not graphs:
+        return []
+    own = {rng: pytensor.shared(np.random.default_rng(0)) for rng in pymc.pytensorf.find_rng_nodes(graphs)}
+    return pymc.draw(pytensor.clone_replace(graphs, own), random_seed=0, mode=_MODE)
 
 
 def _replaced(value: Any, replace: Callable[[str, Any], Any], name: str = "") -> Any:

@@ -1,4 +1,4 @@
-"""The gradients of a PyTorch module. They are worth checking: a module may bring its own backward pass."""
+"""Copies of a PyTorch module, and its gradients. Those are worth checking: it may bring its own backward pass."""
 
 import copy
 import functools
@@ -26,13 +26,41 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def usual_modes() -> Iterator[None]:
+    """Whatever the caller is in the middle of. Inference mode would make every gradient 0, and autocast would round."""
+    with torch.inference_mode(False), torch.autocast("cpu", enabled=False), one_thread():
+        yield
+
+
+class _Detaching(torch.overrides.TorchFunctionMode):  # type: ignore[misc, name-defined]
+    """`deepcopy` refuses a tensor that was computed from parameters, and a module that has been used may hold one."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return function(*args, **(kwargs or {}))
+
+
+@usual_modes()
+def copied(module: Any) -> Any:
+    """Attribute by attribute, since a module's own way to be copied may share a part, or reset a flag."""
+    parts = [part for part in module.modules() if not isinstance(part, torch.jit.ScriptModule)]
+    copies = {id(part): object.__new__(type(part)) for part in parts}
+    with _Detaching():
+        for part in parts:
+            vars(copies[id(part)]).update(copy.deepcopy(vars(part), copies))
+        return copy.deepcopy(module, copies)
+
+
 def gradient(module: Any, gram: _OnPoints, slope: _OnPoints) -> Gradient | None:
     free = _free(module)
     if not free:
         return None
 
+    @usual_modes()
     def moved(theta: Points) -> Any:
-        other = copy.deepcopy(module)
+        other = copied(module)
         torch.nn.utils.vector_to_parameters(torch.tensor(theta), _free(other).values())
         return other
 
@@ -47,7 +75,7 @@ def gradient(module: Any, gram: _OnPoints, slope: _OnPoints) -> Gradient | None:
 def slopes(module: Any, compute: Callable[[], Any]) -> Points:
     """The derivative of `compute()` in each of the module's parameters, which run along the first axis."""
     tensors = list(_free(module).values())
-    with torch.enable_grad(), one_thread():
+    with usual_modes(), torch.enable_grad():
         values = compute()
 
         # The backward pass is linear in its weights, so its own derivative gives a whole parameter at once.
