@@ -280,3 +280,18 @@ def test_it_needs_little_more_than_one_copy(kind):
         assert tracemalloc.get_traced_memory()[1] < 1.3 * K.nbytes
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("unit", [1e-305, 1e-310, 1e-318, np.float32(1e-37), np.float32(1e-41)])
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [([[2, 1], [1, 2]], "none"), ([[1, 1], [1, 1]], "singular"), ([[1, 2], [2, 1]], "indefinite")],
+)
+def test_subnormal_entries(unit, rows, cause):
+    found = diagnose(np.array(rows, type(unit)) * unit)
+    assert (found.cause, "nan" in repr(found)) == (cause, False)
+    assert found.condition is None or round(found.condition) == 3
+
+
+def test_one_subnormal_variance():
+    assert diagnose(np.diag([1, 1e-320, 1])).cause == "none"

@@ -97,7 +97,7 @@ def _formats(gram: Gram, values: Floats) -> Iterator[tuple[str, float, int]]:
             yield name, 2.0 ** (1 - bits) * gram.largest, bits // 2
     mantissas = values / 10 ** (np.floor(np.log10(values)) + 1)
     for digits in range(1, min(_MOST_DIGITS, int(-np.log10(gram.eps)) - 1) + 1):
-        if are_whole(values * 10.0 ** (digits - order)):
+        if are_whole(values * np.float64(10) ** (digits - order)):
             yield f"{digits - order} decimal{'s' * (digits - order != 1)}", 10.0 ** (order - digits) / 2, digits
         elif are_whole(mantissas * 10.0**digits):
             yield f"{digits} significant digits", 10.0 ** (order - digits) / 2, digits

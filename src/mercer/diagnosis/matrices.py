@@ -65,6 +65,7 @@ class Gram:
 
     def __init__(self, array: Floats) -> None:
         self.array, self.size, self.eps = array, len(array), float(np.finfo(array.dtype).eps)
+        self.tiny = float(np.finfo(array.dtype).tiny)  # smaller numbers are rounded as coarsely as this one
 
     def piece(self, rows: Any, columns: Any) -> Floats:
         """Each index is a slice or, for `rows`, a number."""
@@ -89,7 +90,7 @@ class Gram:
     @cached_property
     def scales(self) -> Array:
         """The size of the entries of each row, so that variables in different units count alike."""
-        return np.maximum(self.diagonal, self.eps * self.largest)
+        return np.maximum(self.diagonal, max(self.eps * self.largest, self.tiny))
 
     @cached_property
     def slack(self) -> Array:
@@ -127,4 +128,4 @@ class InnerProducts(Gram):
 
     @cached_property
     def scales(self) -> Array:
-        return np.full(self.size, self.largest)
+        return np.full(self.size, max(self.largest, self.tiny))

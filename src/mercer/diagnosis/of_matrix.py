@@ -62,8 +62,9 @@ def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
 def _of_success(cholesky: Cholesky, blank: Evidence) -> Evidence:
     def ends(scales: Array) -> tuple[float, float]:
         """Of the spectrum, with each row and column divided by its scale."""
-        inverse = spectrum.highest_eigenvalue(lambda v: cholesky.solve(v * scales) * scales, gram.size)
-        return 1 / inverse, spectrum.highest_eigenvalue(lambda v: gram.times(v / scales) / scales, gram.size)
+        unit = float((np.sqrt(gram.diagonal) / scales).min())  # without it, the inverse of a tiny matrix overflows
+        inverse = spectrum.highest_eigenvalue(lambda v: cholesky.solve(v * scales * unit) * scales * unit, gram.size)
+        return unit / inverse * unit, spectrum.highest_eigenvalue(lambda v: gram.times(v / scales) / scales, gram.size)
 
     gram = cholesky.gram
     lowest, highest = ends(np.ones(gram.size))

@@ -109,7 +109,7 @@ def whole_weights(array: Floats, rows: Rows, direction: Array, sign: int) -> tup
         for band in bands(len(rows)):
             terms = (array[rows[band]].take(rows, axis=1) * (weights / unit) * (weights[band, None] / unit)).ravel()
             sums.append(terms.sum())
-            error += _TERM_ERROR * np.abs(terms).sum()
+            error += _TERM_ERROR * np.abs(terms).sum() + terms.size * math.ulp(0.0)  # a term may underflow
         if sign * (value := math.fsum(sums)) < -error:
             return weights * np.sign(weights[weights != 0][0]) + 0.0, value * unit**2
     return None
