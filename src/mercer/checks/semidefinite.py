@@ -35,7 +35,12 @@ _MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has th
 
 Refutation = Callable[[Question, Problem], str]  # the prover's argument that the kernel is invalid, or nothing
 
-_KINDS = {Outcome.NOT_FINITE: "not_finite", Outcome.ASYMMETRIC: "asymmetric", Outcome.RAISED: "raised"}
+_KINDS = {
+    Outcome.NOT_FINITE: "not_finite",
+    Outcome.ASYMMETRIC: "asymmetric",
+    Outcome.RAISED: "raised",
+    Outcome.NOT_REPEATABLE: "not_repeatable",
+}
 
 
 def _search(subject: Subject) -> str:

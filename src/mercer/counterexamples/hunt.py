@@ -104,7 +104,7 @@ class Hunt:
     @property
     def hopeless(self) -> bool:
         """Has the kernel failed in a way that makes further search pointless?"""
-        if self.fault is not None and self.fault.outcome is Outcome.ASYMMETRIC:
+        if self.fault is not None and self.fault.outcome in (Outcome.ASYMMETRIC, Outcome.NOT_REPEATABLE):
             return True
         return self.faults >= _HOPELESS and self.faults > 4 * self.candidates  # four sets in five
 

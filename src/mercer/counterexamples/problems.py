@@ -11,6 +11,7 @@ from mercer.adapters.hermitian import as_real, is_complex_hermitian
 from mercer.adapters.styles import array_from
 from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.counterexamples.criteria import Kind
+from mercer.counterexamples.items.lending import on_copies
 from mercer.counterexamples.items.pairs import ItemProbe, PairTable
 from mercer.counterexamples.outputs import Blocks, OutputProbe
 from mercer.counterexamples.probe import KernelFault, Probe
@@ -77,7 +78,8 @@ class Question:
     def _problem(self, kernel: Kernel, domain: Domain) -> Problem:
         matrix = kernel.matrix
         if isinstance(domain, Items):
-            matrix = PairTable(domain, matrix, kernel.pair, kernel.outputs)
+            lent = on_copies(kernel)
+            matrix = PairTable(domain, lent.matrix, lent.pair, kernel.outputs)
         return Problem(matrix, domain, self.kind, kernel.outputs)
 
     def on_each(self, domains: list[Domain], budget: Budget) -> list[tuple[Problem, Kernel]]:

@@ -21,6 +21,7 @@ class Outcome(str, Enum):
     NOT_FINITE = "not finite"
     WRONG_SHAPE = "wrong shape"
     ASYMMETRIC = "asymmetric"
+    NOT_REPEATABLE = "not repeatable"  # on items: asked again, the kernel gives other values
 
 
 @dataclass(frozen=True)

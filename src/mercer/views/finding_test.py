@@ -64,7 +64,7 @@ def _assertions(finding: Described) -> tuple[str, list[str]]:
     if not len(finding.weights):
         times = f"{outputs} * " * (outputs > 1)
         lines = [f"assert K.shape == ({times}len(X), {times}len(Z))", "assert np.isfinite(K).all()"]
-        if finding.outcome is Outcome.ASYMMETRIC:
+        if finding.outcome in (Outcome.ASYMMETRIC, Outcome.NOT_REPEATABLE):
             lines.append(f"assert np.abs(K - K.T).max() <= {MARGIN * NUMERICAL_FLOOR:.2g} * np.abs(K).max()")
         return "test_kernel_gives_a_gram_matrix", lines
     lines = [f"v = np.array({[int(weight) if weight.is_integer() else weight for weight in finding.weights.tolist()]})"]

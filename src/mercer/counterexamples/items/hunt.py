@@ -11,6 +11,7 @@ from mercer.counterexamples.items.families import AMONG_ITEMS
 from mercer.counterexamples.items.pairs import ItemProbe
 from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose.families import Family
+from mercer.counterexamples.result import Outcome
 
 _ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
 _SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell
@@ -67,3 +68,6 @@ class ItemHunt(Hunt):
         pair = examine(self.surveyor, candidate.points[sorted(candidate.most_asymmetric)])
         if is_lopsided(self.surveyor, pair, self.typical or 0.0):
             self.fault = asymmetry_fault(self.surveyor, pair)
+            if self.surveyor.table.has_changed(pair.points):
+                detail = "asked again, the kernel gives other values: it changes its items, or it is random"
+                self.fault = KernelFault(Outcome.NOT_REPEATABLE, detail, pair.points)

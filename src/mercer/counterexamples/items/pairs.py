@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.styles import array_from, same_values
 from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.probe import KernelFault, Probe, real_matrix
 from mercer.counterexamples.result import Outcome
@@ -45,6 +46,13 @@ class PairTable:
     def afresh(self, X: Array, Z: Array) -> Any:
         """With several outputs, each item must come with all of them, in order."""
         return self.on_lists(self.items.at(X[:: self._outputs]), self.items.at(Z[:: self._outputs]))
+
+    def has_changed(self, X: Array) -> bool:
+        """Does a pairwise function no longer give the values that it gave for these items?"""
+        if self._pair is None:
+            return False
+        known, again = self(X, X), array_from(self.afresh, X, X)
+        return again is None or not same_values(known, again)
 
     def values(self, rows: Sequence[int], columns: Sequence[int], budget: Budget | None = None) -> list[list[Any]]:
         whole = self.items.whole if isinstance(self.items, ItemOutputs) else list
