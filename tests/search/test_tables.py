@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mercer import InputError
+from mercer import InputError, check_kernel, diagnose, find_counterexample
 from mercer.domains import tables
 from mercer.domains.tables import read_points
 
@@ -146,3 +146,50 @@ def test_a_matrix_keeps_its_dtype_and_what_is_not_finite(tmp_path):
 )
 def test_a_last_row_that_adds_up_by_chance_is_a_point(tmp_path, rows):
     assert read(tmp_path, "".join("\t".join(map(str, row)) + "\n" for row in rows)) == rows
+
+
+SITES = [(0.5, 2.0), (1.5, 0.25), (0.5, 2.0), (3.0, 1.0), (2.0, 4.5)]  # two are the same
+
+
+def sites(tmp_path, heading, first):
+    rows = [f"{first + at},{east},{north}\n" for at, (east, north) in enumerate(SITES)]
+    (path := tmp_path / "sites.csv").write_text(f"{heading},east,north\n" + "".join(rows), encoding="utf-8")
+    return path
+
+
+CALLS = {
+    "find": lambda data, **more: find_counterexample("exp(-r)", data=data, work=0.01, **more),
+    "check": lambda data, **more: check_kernel("exp(-r)", data=data, checks=["finite"], examples=1, **more),
+    "diagnose": lambda data, **more: diagnose("exp(-r)", data, **more),
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(
+    ("heading", "first"),
+    [("id", 70), ("ID", 1), ("site_id", 70), ("SiteID", 70), ("No.", 70), ("Unnamed: 0", 70), ("sample", 1)],
+)
+def test_a_column_that_may_label_the_rows_must_be_chosen_or_left(tmp_path, call, heading, first):
+    path = sites(tmp_path, heading, first)
+    with pytest.raises(InputError, match=f"column '{heading}' may label the rows.* --columns"):
+        CALLS[call](path)
+    assert "coordinates: east, north." in str(CALLS[call](path, columns=["east", 3]))
+    assert f"coordinates: {heading}." in str(CALLS[call](path, columns=[heading]))
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(("heading", "first"), [("t", 0), ("x1", 1), ("year", 1990), ("grid", 7), ("HUMID", 7)])
+def test_the_columns_that_were_used_are_named(tmp_path, call, heading, first):
+    assert f"coordinates: {heading}, east, north." in str(CALLS[call](sites(tmp_path, heading, first)))
+
+
+def test_repeated_points_show_without_their_labels(tmp_path):
+    path, columns = sites(tmp_path, "id", 1), ["east", "north"]
+    found = CALLS["diagnose"](path, columns=columns).as_dict()
+    assert (found["repeats"], found["columns"]) == ([[0, 2]], columns)
+    assert CALLS["find"](path, columns=columns).as_dict()["domain"]["columns"] == columns
+
+
+def test_a_matrix_may_start_with_a_column_that_counts(tmp_path):
+    np.savetxt(path := tmp_path / "line.csv", np.abs(np.subtract.outer(range(6), range(6))), delimiter=",")
+    assert diagnose(path, kind="variogram").cause == "none"

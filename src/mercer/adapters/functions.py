@@ -3,7 +3,10 @@
 import dataclasses
 import functools
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from types import MethodType
 from typing import Any
 
 from mercer.adapters import conversions, identity_caches, items, layouts, styles
@@ -49,6 +52,17 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
         kernel = Kernel(shown, "pairwise function", functools.partial(styles.each_pair, bound), source, pair=bound)
     return layouts.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
+
+
+def spared(function: Any) -> Any:
+    """A PyTorch module, or a method of one, on a copy: a call may move its statistics or fill its caches."""
+    owner = function.__self__ if inspect.ismethod(function) else function
+    if (torch := sys.modules.get("torch")) and isinstance(owner, torch.nn.Module):
+        from mercer.adapters.with_torch import copied
+
+        with suppress(Exception):  # it holds a lock or a file, and can only be called as it is
+            return copied(owner) if owner is function else MethodType(function.__func__, copied(owner))
+    return function
 
 
 def _is_sparse(function: Any, points: Any) -> bool:

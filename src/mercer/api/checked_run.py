@@ -4,10 +4,12 @@ from mercer.checks import suite
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.problems import Problem, Question
+from mercer.runtime.random_states import random_states_kept
 
 _PROVING = 5.0  # seconds; an argument takes a small fraction of that
 
 
+@random_states_kept()
 def run_checks(kernel: object, settings: Settings) -> Report:
     return suite.check(kernel, settings, _refutation)
 

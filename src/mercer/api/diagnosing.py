@@ -5,7 +5,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,12 @@ from mercer.counterexamples.criteria import Kind, checked_kind
 from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
 from mercer.diagnosis.model import Evidence
 from mercer.diagnosis.of_matrix import diagnose_matrix
-from mercer.domains.tables import read_array, rows_of
+from mercer.domains import Rows
+from mercer.domains.tables import coordinates, read_array
 from mercer.errors import InputError
+from mercer.runtime.budget import checked_seconds
+from mercer.runtime.random_states import random_states_kept
+from mercer.runtime.time_limit import TimedOut
 from mercer.views.diagnosis_text import as_text
 
 _TRIAL = 9  # points on which a kernel's calling style is told
@@ -39,6 +43,7 @@ class Diagnosis(Evidence):
         return {"version": 1} | {name: _for_json(value) for name, value in fields.items()}
 
 
+@random_states_kept()
 def diagnose(
     target: object,
     data: object = None,
@@ -49,26 +54,32 @@ def diagnose(
     parameters: Mapping[str, Any] | None = None,
     outputs: int | None = None,
     style: str = "auto",
+    budget: float = 20.0,
 ) -> Diagnosis:
     """Say why a Cholesky factorisation fails, and what would cure it. Nothing given is changed.
 
     `target` is a matrix: an array, a tensor, or the path of a table or `.npy` file. Or it is a kernel, as for
     `find_counterexample`, and `data` has a row for each point. The work is done in their own dtype, unless `dtype` is
-    "float32" or "float64". With `kind="variogram"` it tells whether squared distances are Euclidean.
+    "float32" or "float64". With `kind="variogram"` it tells whether squared distances are Euclidean. If a call of the
+    kernel is `budget` seconds overdue, the cause is "inconclusive".
     """
-    kind = checked_kind(kind)
+    kind, seconds = checked_kind(kind), checked_seconds("budget", budget)
     if dtype not in (None, "float32", "float64"):
         raise InputError(f"dtype must be 'float32' or 'float64', not {dtype!r}")
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if data is not None:
-            from mercer.counterexamples.adapters import adapt
+            from mercer.counterexamples.adapters import adapt_within, label
             from mercer.diagnosis.of_kernel import diagnose_kernel
 
-            points = _points(data, list(columns), dtype)
+            points, names = _points(data, list(columns), dtype)
             target = _on_tensors(target, data) if hasattr(data, "new_tensor") and _is_function(target) else target
-            kernel = adapt(target, points[:_TRIAL], style=style, parameters=parameters, outputs=outputs, kind=kind)
-            return Diagnosis(**vars(diagnose_kernel(kernel, points, kind)))
+            options = {"style": style, "parameters": parameters, "outputs": outputs, "kind": kind}
+            try:
+                found = diagnose_kernel(adapt_within(seconds, target, points[:_TRIAL], **options), points, kind)
+            except TimedOut:
+                found = Evidence("inconclusive", len(points), points.dtype.name, kind, kernel=label(target))
+            return Diagnosis(**vars(replace(found, columns=names)))
         if parameters or outputs or (callable(target) and not hasattr(target, "shape")):
             raise InputError("a kernel is diagnosed on data: give diagnose(kernel, X), or --data FILE")
         if len(columns):
@@ -94,17 +105,15 @@ def _on_tensors(function: Any, like: Any) -> Any:
     return kernel
 
 
-def _points(data: object, columns: list[str | int], dtype: str | None) -> NDArray[Any]:
-    if isinstance(data, str | PathLike):
-        is_table = Path(data).suffix.lower() != ".npy"
-        data, columns = read_array(Path(data), columns), [] if is_table else columns
+def _points(data: object, columns: list[str | int], dtype: str | None) -> tuple[NDArray[Any], list[str]]:
+    data, names = coordinates(data, columns, finite=False)
     array = as_array(data, "data")
     if array.ndim and len(array) > MAX_ROWS:
         raise InputError(f"the data has {len(array):,} rows; the limit is {MAX_ROWS:,}")
     # A NaN in the data is a common cause, and shows in the matrix.
     is_finite = np.isfinite(array)
-    points = rows_of(np.where(is_finite, array, 0), columns).data
-    return np.where(rows_of(is_finite, columns).data, points, np.nan).astype(dtype or array.dtype)
+    points = Rows.of(np.where(is_finite, array, 0)).data
+    return np.where(is_finite.reshape(points.shape), points, np.nan).astype(dtype or array.dtype), names
 
 
 def _for_json(value: Any) -> Any:

@@ -1,10 +1,8 @@
 """`mercer.find_counterexample`, and the result that it returns."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +22,8 @@ from mercer.counterexamples.search import Progress, quiet_numerics, search_in_tu
 from mercer.domains import Domain
 from mercer.domains.choosing import domains_for
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget
+from mercer.runtime.budget import Budget, checked_seconds
+from mercer.runtime.random_states import random_states_kept
 from mercer.runtime.time_limit import TimedOut
 from mercer.views import finding_json, finding_test, finding_text
 from mercer.views.finding_model import Described, KernelDescription
@@ -74,6 +73,7 @@ class Finding(Described):
         ).write(Path(path))
 
 
+@random_states_kept()
 def find_counterexample(
     kernel: object,
     dim: int | None = None,
@@ -114,7 +114,10 @@ def find_counterexample(
     nominal seconds; given alone, it makes the result the same on a busy machine. Ctrl-C returns the best so far.
     `progress` is called often, with a line that says what is going on.
     """
-    seconds, work = _limit("budget", 5.0 if budget is None and work is None else budget), _limit("work", work)
+    seconds, work = (
+        checked_seconds("budget", 5.0 if budget is None and work is None else budget),
+        checked_seconds("work", work),
+    )
     kernel, parameters = _with_parameters(kernel, parameters)
     question = Question(kernel, parameters, style, checked_kind(kind), outputs)
     dim = fixed_dim(kernel, parameters) if dim is None else dim
@@ -162,7 +165,7 @@ def recheck_certificate(
     kernel, parameters = _with_parameters(kernel, {**(certificate.parameters if is_same else {}), **(parameters or {})})
     outputs = certificate.output_count and certificate.output_count // (1 + certificate.is_complex)
     question = Question(kernel, parameters, style, certificate.kind, outputs, certificate.is_complex)
-    (domain, points), limits = certificate.located(items), Budget(_limit("budget", budget))
+    (domain, points), limits = certificate.located(items), Budget(checked_seconds("budget", budget))
     try:
         with quiet_numerics(), limits.enforced():
             problem, adapted = question.on(domain)
@@ -186,9 +189,3 @@ def _stuck(question: Question, domain: Domain, limits: Budget) -> Finding:
 def _with_parameters(kernel: object, parameters: Mapping[str, Any] | None) -> tuple[object, dict[str, Any]]:
     """A formula takes its parameters as it is read; any other kernel keeps them for later."""
     return (parse_formula(kernel, parameters), {}) if isinstance(kernel, str) else (kernel, dict(parameters or {}))
-
-
-def _limit(name: str, value: float | None) -> float:
-    if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
-        raise InputError(f"{name} must be a positive number of seconds, not {value!r}")
-    return math.inf if value is None else float(value)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from mercer.runtime.random_states import random_states_kept
 from mercer.validity import asking
 from mercer.validity.answers import Proved, Split
 from mercer.views import proof_json, proof_text
@@ -59,6 +60,7 @@ class Range(_Shown, Split):
     """`valid`, `invalid` and `unknown` are lists of (low, high) that cover the span."""
 
 
+@random_states_kept()
 def prove(
     kernel: object,
     dim: int | None = None,
@@ -82,6 +84,7 @@ def prove(
     return Answer(**vars(asking.answer(request, budget)))
 
 
+@random_states_kept()
 def valid_range(
     kernel: object,
     parameter: str,

@@ -40,8 +40,22 @@ def load_items(text: str) -> Target:
         raise InputError(f"--items: calling {text} raised {type(error).__name__}: {error}") from error
 
 
-def load_target(text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel") -> Target:
-    """Load `file.py:name`, `module:name` or a formula."""
+def load_target(
+    text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel", budget: float | None = None
+) -> Target:
+    """Load `file.py:name`, `module:name` or a formula. A long `budget` also gives the code longer to load."""
+    from mercer.runtime.budget import PATIENCE
+    from mercer.runtime.time_limit import TimedOut, time_limit
+
+    seconds = max(PATIENCE, budget or 0)  # a library alone can take many seconds to import
+    try:
+        with time_limit(seconds):
+            return _target(text, parameters, variable)
+    except TimedOut:
+        raise InputError(f"{text} had not loaded after {seconds:g} s; if it needs longer, raise --budget") from None
+
+
+def _target(text: str, parameters: Mapping[str, Any] | None, variable: str) -> Target:
     if text.endswith(".py"):
         raise InputError(f"name the {variable} in the file, as {text}:NAME{_choices(_file(text), variable)}")
     if not names_code(text):

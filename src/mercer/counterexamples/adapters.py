@@ -10,13 +10,16 @@ from typing import Any
 
 from mercer.adapters import functions, items
 from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
+from mercer.adapters.patience import limited
 from mercer.adapters.registry import adapter_for
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
+from mercer.runtime.time_limit import time_limit
 
-__all__ = ["Gradient", "Kernel", "adapt", "fixed_dim", "label", "least_dim", "parameters_named_by"]
+__all__ = ["Gradient", "Kernel", "adapt", "adapt_within", "fixed_dim", "label", "least_dim", "parameters_named_by"]
 
 STYLES = ("auto", "matrix", "pairwise")
+MAX_OUTPUTS = 1000  # a few points then make a matrix of a hundred million entries
 
 
 def adapt(
@@ -38,6 +41,8 @@ def adapt(
         raise InputError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
     if outputs is not None and (isinstance(outputs, bool) or not isinstance(outputs, Integral) or outputs < 1):
         raise InputError(f"outputs must be a whole number from 1, not {outputs!r}")
+    if outputs is not None and outputs > MAX_OUTPUTS:
+        raise InputError(f"outputs is {outputs:,}, and the limit is {MAX_OUTPUTS:,}")
     if isinstance(kernel, Kernel):
         return kernel
     built, parameters, subject = _build(kernel, dict(parameters or {}))
@@ -50,10 +55,16 @@ def adapt(
         adapted = items.on_rows(functions.wrap(built, items.as_rows(points), "matrix", {}))
     else:
         count = 1 if isinstance(built, Formula) else int(outputs or 1)
-        adapted = functions.wrap(built, points, style, parameters, count)
+        adapted = functions.wrap(functions.spared(built), points, style, parameters, count)
     if outputs not in (None, adapted.outputs):
         raise InputError(f"outputs is {outputs}, but {adapted.name} has {adapted.outputs} for each point")
     return _called(adapted, subject)
+
+
+def adapt_within(seconds: float, kernel: object, points: Any, **options: Any) -> Kernel:
+    """The same, with `TimedOut` from the trial calls, or from any later one, once it is this many seconds overdue."""
+    with time_limit(seconds):
+        return limited(adapt(kernel, points, **options), seconds)
 
 
 def fixed_dim(kernel: object, parameters: Parameters | None = None) -> int | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Cause = Literal["none", "singular", "precision", "indefinite", "asymmetric", "not finite"]
+Cause = Literal["none", "singular", "precision", "indefinite", "asymmetric", "not finite", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Evidence:
     scaled_condition: float | None = None  # with a unit diagonal, if the variances differ widely
     missing: bool = False  # the data itself is not finite, at `rows`
     kernel: str = ""
+    columns: list[str] = field(default_factory=list)  # of a table, that were the coordinates
     remedies: list[Remedy] = field(default_factory=list)
     guard: str = ""  # where a guard acts that explains the negative eigenvalue
 

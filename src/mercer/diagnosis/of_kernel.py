@@ -29,10 +29,15 @@ _MOST_JUDGED = 800  # rows among which the clearest violation is sought
 _CLEAR = 0.1  # of the lowest eigenvalue: the fewest rows may show a violation too faint to tell from noise
 _FEW = 12  # rows on which to see whether a shift changes the kernel
 _UNCHANGED = 1e-3  # of the values, which leaves room for code that rounds to float32
+_PACING = (2, 16, 128)  # rows of the calls that tell how long the whole matrix may take
 _JUDGING_WORK = 2.0  # nominal seconds
 
 
 def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
+    for size in _PACING:
+        if 2 * size <= len(points):
+            with suppress(InputError):  # only the user's own call counts
+                _gram(kernel, points[:size])
     found = replace(diagnose_matrix(gram := _gram(kernel, points), kind, alone=False), kernel=kernel.name)
     if found.cause == "none":
         return found

@@ -1,6 +1,6 @@
 """Where points may lie: the protocol, and a box, a sphere and the rows of a data set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -18,6 +18,7 @@ MAX_DIM = 10_000
 MAX_COORDINATE = 1e100  # squared distances stay finite
 _INSET = 1e-6  # of the width: how near to an open end points come, so that 1 / x and log x stay moderate
 _MOST_DECIMALS = 6
+_MOST_NAMED = 20  # columns
 _OPEN_ENDS = (None, "low", "high", "both")
 
 
@@ -198,15 +199,16 @@ class Rows:
     """The rows of a data set. Make one with `Rows.of`, which checks them."""
 
     data: Array
+    columns: tuple[str, ...] = ()  # if it comes from a table, the names or positions of those that it holds
     discrete = True
 
     @classmethod
-    def of(cls, data: ArrayLike) -> "Rows":
+    def of(cls, data: ArrayLike, columns: Sequence[str] = ()) -> "Rows":
         """`data` has a row for each point; a flat list is read as points on a line."""
         array = _numbers("data", data)
         if array.ndim not in (1, 2) or not array.size:
             raise InputError(f"data must have a row for each point, not shape {array.shape}")
-        rows = cls(array.reshape(len(array), -1))
+        rows = cls(array.reshape(len(array), -1), tuple(columns))
         _checked_dim(rows.dim)
         return rows
 
@@ -233,7 +235,7 @@ class Rows:
         return iter(())
 
     def encode(self) -> dict[str, Any]:
-        return self.hull.encode() | {"kind": "rows"}
+        return self.hull.encode() | {"kind": "rows", "columns": list(self.columns)}
 
     def positions(self, points: Array) -> tuple[int, ...]:
         """The index of each point in the data."""
@@ -245,3 +247,11 @@ class Rows:
 
     def __str__(self) -> str:
         return f"the data ({len(self.data):,} × {self.dim})"
+
+
+def columns_used(names: Sequence[str]) -> list[str]:
+    """A sentence for a report, if the points come from a table."""
+    if not names:
+        return []
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return [f"Columns used as coordinates: {', '.join(names[:_MOST_NAMED])}{more}."]

@@ -1,8 +1,6 @@
 """From the keywords that say where points lie to the domains that they name."""
 
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,11 +45,9 @@ def domains_for(
 
 
 def _rows(dim: int | None, data: Any, columns: Sequence[str | int]) -> Domain:
-    from mercer.domains.tables import positions_of, read_points, rows_of
+    from mercer.domains.tables import read_points
 
-    if columns and hasattr(data, "iloc"):  # a data frame, whose other columns need not hold numbers
-        data, columns = data.iloc[:, positions_of(columns, list(map(str, data.columns)))], ()
-    rows = read_points(Path(data), columns) if isinstance(data, str | PathLike) else rows_of(data, columns)
+    rows = read_points(data, columns)
     if dim not in (None, rows.dim):
         raise InputError(f"the dimension is {dim}, but the data has {rows.dim} columns")
     return rows

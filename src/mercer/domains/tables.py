@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import filterfalse, islice, zip_longest
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from mercer.domains import Array, Rows
 from mercer.errors import InputError
@@ -28,14 +29,58 @@ _MISSING = r"(?i:n/a|null)|NA|#N/A|#[A-Z/0]+[!?]"  # a number's place, never a h
 _is_number = re.compile("|".join([*(_NUMBER.format(*marks) for marks in _MARKS), _NOT_FINITE, _MISSING])).fullmatch
 _NUMERAL = re.compile(rf"(?<![#\d])\d|^{_NOT_FINITE}$")
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|mean|average)\b")
+_IDENTIFIER = re.compile(r"(?i:(?:.*[^a-z])?(?:id|nr)|index|idx|no|row|key|#|unnamed: \d+|id[^a-z].*)\.?|.*[a-z]I[dD]")
+_AXIS = re.compile(r"(?i)[a-z]_?\d*|time")  # such a column may well count from 0 or 1
+_COUNTED = 5  # rows; fewer may count by chance
 
 
-def read_points(path: Path, columns: _Columns = ()) -> Rows:
-    """One point for each row. `columns` chooses the coordinates, by their names or their positions from 1."""
-    return rows_of(read_array(path, columns, finite=True), columns if path.suffix.lower() == ".npy" else ())
+def read_points(data: Any, columns: _Columns = ()) -> Rows:
+    return Rows.of(*coordinates(data, columns))
 
 
-def read_array(path: Path, columns: _Columns = (), finite: bool = False) -> NDArray[Any]:
+def coordinates(data: Any, columns: _Columns = (), finite: bool = True) -> tuple[Any, list[str]]:
+    """The points of a file, a data frame or an array, and what the columns are called if that is worth saying.
+
+    `columns` chooses them, by their names or their positions from 1.
+    """
+    names: list[str] = []
+    if isinstance(data, str | PathLike):
+        data, names = _read(Path(data), columns, finite)
+    elif hasattr(data, "iloc") and hasattr(data, "columns"):  # its other columns need not hold numbers
+        names = list(map(str, data.columns))
+        used = positions_of(columns, names) if columns else list(range(len(names)))
+        data, names = data.iloc[:, used].to_numpy(), [names[at] for at in used]
+    if names and not columns:
+        _refuse_identifiers(data, names)
+    if columns and not names:
+        data = data if hasattr(data, "shape") else Rows.of(data).data
+        if len(data.shape) not in (1, 2):
+            raise InputError(f"data must have a row for each point, not shape {tuple(data.shape)}")
+        data = data[:, None] if len(data.shape) == 1 else data
+        used = positions_of(columns, [""] * data.shape[1])
+        data, names = data[:, used], [str(at + 1) for at in used]
+    return data, names
+
+
+def _refuse_identifiers(values: NDArray[Any], names: list[str]) -> None:
+    """As a coordinate, a row's number would move every point, and keep repeated ones apart."""
+    doubtful = [name for name in names if _IDENTIFIER.fullmatch(name)]
+    if len(names) > 1 and len(values) >= _COUNTED and not _AXIS.fullmatch(names[0]):
+        counts = np.arange(len(values))
+        if np.array_equal(values[:, 0], counts) or np.array_equal(values[:, 0], counts + 1):
+            doubtful.append(names[0])
+    if doubtful:
+        raise InputError(
+            f"column {doubtful[0]!r} may label the rows, and not be a coordinate. Choose the coordinates with "
+            f"--columns, or columns= in Python, from {', '.join(names[:30])}"
+        )
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    return _read(path, (), finite=False)[0]
+
+
+def _read(path: Path, columns: _Columns, finite: bool) -> tuple[NDArray[Any], list[str]]:
     """A .npy array is mapped whole, in its own dtype. Of a table, titles, labels and blanks are skipped."""
     require_file(path, "a data file")
     is_npy = path.suffix.lower() == ".npy"
@@ -45,15 +90,10 @@ def read_array(path: Path, columns: _Columns = (), finite: bool = False) -> NDAr
         if not is_npy:
             return _from_text(path.read_text(encoding="utf-8-sig", errors="replace"), columns, finite)
         with suppress(EOFError, ValueError):
-            return np.asarray(np.lib.format.open_memmap(path, mode="r"))  # never unpickles
+            return np.asarray(np.lib.format.open_memmap(path, mode="r")), []  # never unpickles
         raise InputError("not a .npy array of numbers")
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def rows_of(data: ArrayLike, columns: _Columns = ()) -> Rows:
-    rows = Rows.of(data)
-    return Rows.of(rows.data[:, positions_of(columns, [""] * rows.dim)]) if columns else rows
 
 
 def positions_of(columns: _Columns, header: list[str]) -> list[int]:
@@ -67,7 +107,7 @@ def positions_of(columns: _Columns, header: list[str]) -> list[int]:
     return [known[str(name)] for name in columns]
 
 
-def _from_text(text: str, columns: _Columns, finite: bool) -> Array:
+def _from_text(text: str, columns: _Columns, finite: bool) -> tuple[Array, list[str]]:
     if "\0" in text:
         raise InputError("this is not UTF-8 text; save it as CSV UTF-8, or as .npy")
     text = text.replace("−", "-").replace("\xa0", " ").replace("\u202f", " ")
@@ -75,11 +115,11 @@ def _from_text(text: str, columns: _Columns, finite: bool) -> Array:
     delimiter = _delimiter([line for line in head if line.strip()])
     if len(head) == _HEAD:  # NumPy reads a long, full table of plain numbers ten times faster
         with suppress(InputError, ValueError, IndexError):
-            lines, _, used = _layout("\n".join(head), delimiter, columns)
+            lines, _, used, names = _layout("\n".join(head), delimiter, columns)
             plain = np.loadtxt(text.split("\n")[lines[0] - 1 :], float, None, delimiter.strip(" ") or None, ndmin=2)
-            return _without_total(Rows.of(plain[:, used]).data, [], finite)
-    lines, cells, used = _layout(text, delimiter, columns)
-    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), cells[0], finite)
+            return _without_total(Rows.of(plain[:, used]).data, [], finite), names
+    lines, cells, used, names = _layout(text, delimiter, columns)
+    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), cells[0], finite), names
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -93,8 +133,8 @@ def _delimiter(lines: list[str]) -> str:
     return max(common, key=lambda mark: sum(map(str.isdigit, numbers[mark])), default=" ")
 
 
-def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], list[list[str]], list[int]]:
-    """The line of each row of data, the cells of each column, and the columns that hold coordinates."""
+def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], list[list[str]], list[int], list[str]]:
+    """The line of each row of data, the cells of each column, and the places and names of the coordinates."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     table = [
         (reader.line_num, row)
@@ -112,14 +152,17 @@ def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], li
             raise InputError(f"line {lines[0]} has a cell too many, so column 1 may hold row numbers; name each column")
     if len(header) <= used[-1] or (delimiter == " " and any(header[used[-1] + 1 :])):
         header = []  # a title, whose words are not the columns' names
+    headings = (header + [""] * len(cells))[: len(cells)]
+    names = [" ".join(heading.split()) or str(at + 1) for at, heading in enumerate(headings)]
     if columns:
-        return lines, cells, positions_of(columns, (header + [""] * len(cells))[: len(cells)])
+        used = positions_of(columns, headings)
+        return lines, cells, used, [names[at] for at in used]
     numbered = not header and len(cells) > 1 and all(column[0] == str(at) for at, column in enumerate(cells))
     if numbered and len(lines) > 1 and all("." in cell for column in cells for cell in column[1:]):
         raise InputError(f"line {lines[0]} may be a point or the column numbers; name the columns, or write 0.0, 1.0")
     if header:  # an index has no name, and a column of labels has no number
         used = [at for at in used if (at or header[0]) and any(map(_NUMERAL.search, cells[at]))] or used
-    return lines, cells, used
+    return lines, cells, used, [names[at] for at in used]
 
 
 def _split_header(table: _Table) -> tuple[list[str], _Table]:

@@ -5,7 +5,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 
+from mercer.errors import InputError
 from mercer.runtime.time_limit import Limit, time_limit
 
 Cost = tuple[float, float]  # work, seconds
@@ -22,6 +24,12 @@ class Exhausted(BaseException):
 
 class WorkDone(Exhausted):
     """It was the counted work that ran out, so all that was asked for has been done."""
+
+
+def checked_seconds(name: str, value: float | None) -> float:
+    if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
+        raise InputError(f"{name} must be a positive number of seconds, not {value!r}")
+    return math.inf if value is None else float(value)
 
 
 class Budget:

@@ -7,6 +7,7 @@ from types import ModuleType
 from mercer import kernels
 from mercer.errors import InputError
 from mercer.runtime.calls import Functions, describe, quiet
+from mercer.runtime.time_limit import TimedOut
 
 
 def require_file(path: Path, kind: str = "a Python file") -> None:
@@ -28,7 +29,7 @@ def load_file(path: Path) -> ModuleType:
     try:
         with quiet():
             exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, TimedOut):
         raise
     except BaseException as error:
         raise InputError(f"{path} could not be imported: {describe(error)}") from None

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from mercer.runtime.time_limit import next_due
 
@@ -27,24 +27,32 @@ def supervised(report: Callable[[bool, str], None] = say) -> Iterator[None]:
 
     If the child outlasts a `time_limit`, it is killed, `report(True, detail)` is called and the exit status is 3.
     If it dies inside the block, `report(False, detail)` is called and the status is 1.
+    What the block prints is dropped.
     """
-    is_captured = sys.stdout is not sys.__stdout__  # so that what a child printed would be lost
-    if sys.platform != "linux" or is_captured:
-        yield
-        return
-    finished, (hangup, held_open) = mmap.mmap(-1, 1), os.pipe()
+    is_own = sys.stdout is sys.__stdout__  # if it is captured, what a child printed would be lost
+    finished = mmap.mmap(-1, 1)
     sys.stdout.flush()
+    if is_own and sys.platform == "linux":
+        _go_on_as_child(finished, report)
+    if is_own and not (sys.platform == "win32" and sys.stdout.isatty()):  # its console needs Python's own stream
+        _keep_output_clean()
+    # Never closed: code may keep `sys.stdout` when it is imported, and write to it later.
+    sink = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8", errors="ignore", closefd=False)
+    try:
+        with redirect_stdout(sink):
+            yield
+    finally:
+        finished[0] = 1
+
+
+def _go_on_as_child(finished: mmap.mmap, report: Callable[[bool, str], None]) -> None:
+    hangup, held_open = os.pipe()
     if child := os.fork():
         os.close(held_open)
         status = _watch(child, hangup, finished, report)
         sys.stdout.flush()
         os._exit(status)  # the child has done all the tidying up
     _follow_parent()
-    _keep_output_clean()
-    try:
-        yield
-    finally:
-        finished[0] = 1
 
 
 def _watch(child: int, hangup: int, finished: mmap.mmap, report: Callable[[bool, str], None]) -> int:

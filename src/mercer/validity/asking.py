@@ -15,6 +15,7 @@ from mercer.domains import MAX_COORDINATE, MAX_DIM
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
+from mercer.runtime.time_limit import TimedOut
 from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left, trying
 from mercer.validity.answers import Inquiry, Proved, Split
 from mercer.validity.deciding import QUICK_EFFORT, Decision
@@ -39,6 +40,7 @@ class Request:
     parameters: Mapping[str, Any]
     kind: str = "kernel"
     style: str = "auto"
+    seconds: float = 5.0  # by the clock, that a call of code may take
 
 
 def scope_of(dim: object, low: Any, high: Any, sphere: Any) -> Scope:
@@ -111,7 +113,8 @@ def _about_code(request: Request, varied: str) -> Inquiry:
     # Tracing and the adapters are of no use to a formula, and take time to load.
     from mercer.validity.recovery import Code
 
-    return Code(request.kernel, request.parameters, request.style, varied, _kind(request)).inquiry(request.scope)
+    code = Code(request.kernel, request.parameters, request.style, varied, _kind(request), request.seconds)
+    return code.inquiry(request.scope)
 
 
 def _inquiry(request: Request, varied: str = "") -> Inquiry:
@@ -120,6 +123,7 @@ def _inquiry(request: Request, varied: str = "") -> Inquiry:
 
 def answer(request: Request, budget: object) -> Proved:
     seconds = _checked_budget(budget)
+    request = replace(request, seconds=seconds)
     inquiry = _inquiry(request)
     if (question := inquiry.question) is None:
         return Proved(**vars(inquiry))
@@ -147,10 +151,11 @@ def _fails_as_code(request: Request, question: Question, refutation: Proof) -> b
     from mercer.validity.points.large_sets import search_of_code
     from mercer.validity.recovery import Code
 
-    matrix = (
-        Code(request.kernel, request.parameters, request.style, kind=question.kind).adapted(refutation.scope).matrix
-    )
-    return search_of_code(matrix, question, refutation.scope)
+    code = Code(request.kernel, request.parameters, request.style, kind=question.kind, seconds=request.seconds)
+    try:
+        return search_of_code(code.adapted(refutation.scope).matrix, question, refutation.scope)
+    except TimedOut:
+        return False
 
 
 def _with_reach(found: Proved) -> Proved:
@@ -195,6 +200,7 @@ def split(request: Request, parameter: str, span: Any, budget: object) -> Split:
     ends, seconds = _exact("the span", span) or (), _checked_budget(budget)
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise InputError(f"the span must be two numbers, the lower first, not {span!r}")
+    request = replace(request, seconds=seconds)
     if parameter in request.parameters:
         raise InputError(f"{parameter} is varied, so it cannot also be given a value")
     inquiry = _inquiry(

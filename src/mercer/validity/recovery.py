@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mercer.adapters.model import Kernel
-from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
+from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, label, least_dim
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
 from mercer.formulas.parser import parse
@@ -18,6 +18,7 @@ from mercer.formulas.tracing.paths import trace
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
 from mercer.formulas.tracing.symbols import Traced, Untraceable
 from mercer.formulas.tree import Node, call
+from mercer.runtime.budget import GRACE
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
 from mercer.validity.agreement import called, require_agreement, sample
@@ -30,7 +31,7 @@ from mercer.validity.reading import read
 from mercer.validity.scope import Scope
 
 _TRIED_DIMS, _HIGH_DIM = 10, 101
-_PATIENCE = 20.0  # seconds for all the calls, which may include a library's compiling
+_PATIENCE = 4  # times the wait for one call: for all of them, which may include a library's compiling
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,19 @@ class Code:
     style: str = "auto"
     varied: str = ""
     kind: Literal["kernel", "variogram"] = "kernel"
+    seconds: float = 5.0  # by the clock, that a call may take
 
     def inquiry(self, scope: Scope) -> Inquiry:
         kind = self.kind
-        if dim := None if scope.most else fixed_dim(self.kernel, self.parameters):
-            scope = scope.in_dimension(dim)
         try:
-            with quiet(), time_limit(_PATIENCE):
+            with quiet(), time_limit(self.seconds + GRACE):
+                if dim := None if scope.most else fixed_dim(self.kernel, self.parameters):
+                    scope = scope.in_dimension(dim)
+            with quiet(), time_limit(_PATIENCE * (self.seconds + GRACE)):
                 found = self._recovered(scope)
         except (Untraceable, TimedOut, RecursionError) as error:
-            reason = error if isinstance(error, Untraceable) else "it is too slow or too long"
+            reasons = {TimedOut: "it did not return in the time allowed", RecursionError: "it is too long"}
+            reason = reasons.get(type(error), error)
             return Inquiry(
                 label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}"
             )
@@ -98,7 +102,8 @@ class Code:
         return None
 
     def adapted(self, scope: Scope) -> Kernel:
-        return adapt(self.kernel, sample(scope, 9), style=self.style, parameters=self.parameters, kind=self.kind)
+        options = {"style": self.style, "parameters": self.parameters, "kind": self.kind}
+        return adapt_within(self.seconds + GRACE, self.kernel, sample(scope, 9), **options)
 
     def _runs(self, scope: Scope) -> bool:
         with suppress(Exception, SystemExit):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.report import Failure, Report
+from mercer.domains import Rows, columns_used
 from mercer.domains.item_text import source_of
 from mercer.status import Status
 from mercer.views.terminal import console, plain
@@ -35,7 +36,8 @@ def report(report: Report, setup: str = _NO_SETUP) -> Styled:
         mark, style = _MARKS[verdict.status]
         line = plain(f"{verdict.check:<{width}}  {verdict.note or verdict.statement}\n")
         pieces += [(f"  {mark:<{mark_width}}  ", style), (line, "")]
-    pieces += [(plain(f"\n{remark}\n"), "") for remark in report.remarks]
+    columns = columns_used(report.domain.columns) if isinstance(report.domain, Rows) else []
+    pieces += [(plain(f"\n{remark}\n"), "") for remark in (*columns, *report.remarks)]
     for failure in report.failures:
         pieces += [("\n", ""), *_failure(failure, setup), ("\n", "")]
     return [*pieces, (f"\n{_summary(report)}", "")]

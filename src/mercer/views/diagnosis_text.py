@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mercer.diagnosis.model import Evidence
+from mercer.domains import columns_used
 from mercer.views.terminal import plain
 
 _MOST_SHOWN = 12  # rows or weights
@@ -23,6 +24,7 @@ def as_text(found: Evidence) -> str:
     whose = f" of {found.kernel}" * bool(found.kernel)
     matrix = f"the {found.size:,} × {found.size:,} {found.dtype} matrix{whose}"
     headline, *lines = _EXPLANATIONS[found.cause](found, matrix)
+    lines += columns_used(found.columns)
     return plain("\n".join([f"{found.cause.upper()}: {headline}", *(textwrap.fill(line, _WIDTH) for line in lines)]))
 
 
@@ -192,7 +194,13 @@ def _not_finite(found: Evidence, matrix: str) -> Iterator[str]:
     yield _cure(found) or f"Cure: {advice}."
 
 
+def _inconclusive(found: Evidence, matrix: str) -> Iterator[str]:
+    yield f"{found.kernel} did not return in the time allowed."
+    yield "If it is only slow, raise the budget."
+
+
 _EXPLANATIONS = {
+    "inconclusive": _inconclusive,
     "none": _none,
     "singular": _singular,
     "precision": _precision,

@@ -1,11 +1,9 @@
 """A search on the terminal: its progress, and its result."""
 
 import json
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
 from mercer.views.finding_json import as_dict
 from mercer.views.finding_model import Described
@@ -20,7 +18,7 @@ _WIDEST = 160  # characters in its lines
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal's stderr once the search has gone on for a while. What the kernel prints is dropped."""
+    """A spinner on a terminal's stderr once the search has gone on for a while."""
     started = next_update = time.perf_counter()
     screen, status = console(stderr=True), None
 
@@ -33,8 +31,6 @@ def progress_line() -> Iterator[Callable[[str], None]]:
         status.update(f"{now - started:.0f} s, {message} (Ctrl-C to stop)")
 
     with ExitStack() as stack:
-        sink = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
-        stack.enter_context(redirect_stdout(sink))
         yield show
 
 

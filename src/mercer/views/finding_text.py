@@ -6,7 +6,7 @@ import numpy as np
 
 from mercer.counterexamples.confirm.confirmation import MARGIN
 from mercer.counterexamples.result import Outcome
-from mercer.domains import Box, Sphere
+from mercer.domains import Box, Rows, Sphere, columns_used
 from mercer.domains.items import Items
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import MOST_ROWS, Table, counted, depth, symbol, tables
@@ -67,6 +67,8 @@ def explanation(finding: Described) -> list[str]:
         lines = [f"On the certificate's points {form} = {finding.value:.6g}, which is not {wrong}."]
     else:
         lines = []
+    if isinstance(finding.domain, Rows):
+        lines += columns_used(finding.domain.columns)
     return lines + _effort(finding) + advice(finding)
 
 

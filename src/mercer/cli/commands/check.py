@@ -100,7 +100,7 @@ def check(
             _require_code(code)
             values = parse_parameters(parameters)
             given = {"kernel": target, "reference": reference, **code}
-            loaded = {name: load_target(text, values, name) for name, text in given.items() if text is not None}
+            loaded = {name: load_target(text, values, name, budget) for name, text in given.items() if text is not None}
         report = check_kernel(
             **{name: one.kernel for name, one in loaded.items()},  # type: ignore[arg-type]
             dim=dim,

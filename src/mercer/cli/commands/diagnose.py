@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,9 @@ _MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
 @options.OUTPUTS
 @options.PARAMETERS
 @options.STYLE
+@click.option(
+    "--budget", type=float, default=20.0, metavar="SECONDS", help="The wait for an overdue call of the kernel."
+)
 @options.AS_JSON
 def diagnose(
     target: str,
@@ -36,17 +40,17 @@ def diagnose(
     outputs: int | None,
     parameters: tuple[str, ...],
     style: Literal["auto", "matrix", "pairwise"],
+    budget: float,
     as_json: bool,
 ) -> None:
     """Say why a Cholesky factorisation fails, and the cure.
 
     TARGET is a matrix, as a table or .npy file. With --data it is a kernel: file.py:name, module:name or a formula.
     With --variogram, say whether squared distances are Euclidean.
-    The exit status is 0 if Cholesky succeeds or the distances are Euclidean, and 1 if not.
+    The exit status is 0 if Cholesky succeeds or the distances are Euclidean, 1 if not, and 3 if the kernel hangs.
     """
-    from mercer.api import diagnosing
     from mercer.cli.targets import load_target, names_code, parse_parameters
-    from mercer.runtime.calls import quiet
+    from mercer.runtime.supervisor import say, supervised
 
     subject: object = target
     settings, is_file = parse_parameters(parameters), Path(target).suffix.lower() in _MATRIX_SUFFIXES
@@ -59,9 +63,11 @@ def diagnose(
         and not Path(target).exists()
     ):
         raise InputError("a kernel is diagnosed on data: add --data FILE")
-    with quiet():
+    with nullcontext() if data is None else supervised(_cut_short if as_json else say):
+        from mercer.api import diagnosing
+
         if data is not None:
-            loaded = load_target(target, settings)
+            loaded = load_target(target, settings, budget=budget)
             subject, settings = loaded.kernel, dict(loaded.parameters)
         found = diagnosing.diagnose(
             subject,
@@ -72,6 +78,11 @@ def diagnose(
             parameters=settings,
             outputs=outputs,
             style=style,
+            budget=budget,
         )
     print(json.dumps(found.as_dict()) if as_json else found)
-    sys.exit(int(found.cause != "none"))
+    sys.exit({"none": 0, "inconclusive": 3}.get(found.cause, 1))
+
+
+def _cut_short(stuck: bool, detail: str) -> None:
+    print(json.dumps({"version": 1, "cause": "inconclusive" if stuck else "raised", "detail": detail}))

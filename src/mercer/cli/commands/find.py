@@ -75,7 +75,7 @@ def find(
         from mercer.views.finding_terminal import progress_line, show_finding
         from mercer.views.finding_test import has_test
 
-        loaded = load_target(target, parse_parameters(parameters))
+        loaded = load_target(target, parse_parameters(parameters), budget=budget)
         loaded_items = None if items is None else load_items(items)
         with progress_line() as progress:
             finding = find_counterexample(

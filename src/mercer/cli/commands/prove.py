@@ -56,7 +56,7 @@ def prove(
 
     check_file_option("--save", save, ".json")
     check_file_option("--plot", plot, *PICTURES)
-    with supervised(say) if names_code(target) else nullcontext():
+    with supervised(_cut_short if as_json else say) if names_code(target) else nullcontext():
         from mercer.api import proving
 
         asked: dict[str, Any] = {
@@ -68,7 +68,7 @@ def prove(
             "kind": "variogram" if variogram else "kernel",
             **({} if budget is None else {"budget": budget}),
         }
-        kernel = load_target(target).kernel if names_code(target) else target
+        kernel = load_target(target, budget=budget).kernel if names_code(target) else target
         answer = proving.valid_range(kernel, *_span(vary), **asked) if vary else proving.prove(kernel, **asked)
     try:  # first, so that a closed pipe cannot lose the files
         if save is not None and answer.question and (isinstance(answer, proving.Range) or answer.proofs):
@@ -90,6 +90,10 @@ def show_answer(answer: "Answer | Range", as_json: bool) -> int:
     return (
         3 if 1000 * sum(high - low for low, high in answer.unknown) > answer.parts[-1].high - answer.parts[0].low else 0
     )
+
+
+def _cut_short(stuck: bool, detail: str) -> None:
+    print(json.dumps({"version": 1, "verdict": "unknown", "obstacle": detail, "steps": [], "counterexample": None}))
 
 
 def _span(text: str) -> tuple[str, tuple[float, float]]:

@@ -52,7 +52,7 @@ def recheck(
         certificate = Certificate.read(file)
         with progress_line():
             # A formula stays text, since its parameters may be in the certificate.
-            kernel = load_target(target).kernel if target and names_code(target) else target
+            kernel = load_target(target, budget=budget).kernel if target and names_code(target) else target
             objects = None if items is None else load_items(items).kernel
             finding = recheck_certificate(certificate, kernel, parse_parameters(parameters), style, budget, objects)
     show_finding(finding, as_json=as_json, with_test=False)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.adapters.functions import spared
 from mercer.adapters.registry import adapter_for
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.errors import InputError
@@ -43,8 +44,8 @@ def refuse_item_kernel(kernel: Any, parameters: Mapping[str, Any] | None = None)
     """Raise `InputError` if a plain function tells strings or sets apart, which code for numbers cannot."""
     if not is_plain_function(kernel):
         return
+    on_pair = partial(spared(kernel), **(parameters or {}))
     for name, samples in _SAMPLES.items():
-        on_pair = partial(kernel, **(parameters or {}))
         if _varies(on_pair, samples) or _varies(partial(_on_lists_of_one, on_pair), samples):
             raise InputError(
                 f"this kernel compares {name}, and vectors of floats would not test it. "
