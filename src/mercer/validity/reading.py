@@ -153,19 +153,19 @@ class _Reader:
         return power(fold("sum", [power(absolute(entry), order) for entry in args[0]]), divide(ONE, order))
 
     def applied(self, op: str, *args: Expr) -> Expr:
+        if op == "arcsin" and args[0].two_point and args[0].as_power[1] == HALF and args[0].args[0].op != "sum":
+            cosine = written("1 - 2*t", t=args[0].args[0])  # so that the haversine formula is seen as an angle
+            return multiply(HALF, self.applied("arccos", cosine))
+        for text, relation in FUNCTIONS[op].facts.requires:  # first, since a definition may hold more widely
+            self.require(written(text, **named_arguments(args)), relation)
         if (defined := definition(op, args)) is not None and op != "sign":
             inner = _Reader(self.scope, named_arguments(args))
             inner.conditions, inner.unsettled = self.conditions, self.unsettled
             return inner.vector(defined)[0]
-        if op == "arcsin" and args[0].two_point and args[0].as_power[1] == HALF and args[0].args[0].op != "sum":
-            cosine = written("1 - 2*t", t=args[0].args[0])  # so that the haversine formula is seen as an angle
-            return multiply(HALF, self.applied("arccos", cosine))
         if op == "/":
             self.require(args[1], "!=")
         elif op == "^":
             self.require_power(*args)
-        for text, relation in FUNCTIONS[op].facts.requires:
-            self.require(written(text, **named_arguments(args)), relation)
         result = apply(op, *args)
         if op == "^" and args[0].op == "sin" and (args[1].whole or 1) % 2 == 0:  # sin(|u|)² is sin(u)²
             plain = (factor.args[0] if factor.op == "abs" else factor for factor in args[0].args[0].factors)
@@ -202,23 +202,24 @@ def _conditions_of(choice: Expr) -> list[Condition]:
     return [(choice.args[0], each) for each in signs]
 
 
-def _follows(expr: Expr, relation: str, conditions: Sequence[Condition]) -> bool:
+def _follows(expr: Expr, relation: str, conditions: Sequence[Condition], used: int = 0) -> bool:
+    """`used` counts the tests that have become symbols, so that no two get one name."""
     if evident(expr, relation).shown:
         return True
-    if relation == "!=" and expr.op == "multiply" and all(_follows(each, "!=", conditions) for each in expr.args):
+    if relation == "!=" and expr.op == "multiply" and all(_follows(each, "!=", conditions, used) for each in expr.args):
         return True
     if expr.op in BRANCHES:
         branches = zip(expr.args[1:], _conditions_of(expr), strict=True)
-        if all(_follows(branch, relation, [*conditions, condition]) for branch, condition in branches):
+        if all(_follows(branch, relation, [*conditions, condition], used) for branch, condition in branches):
             return True
     if not conditions:
         return False
     *others, (test, signs) = conditions
     with suppress(Stuck):
-        rewrites = (assuming(test, sign, f"test{len(others)}") for sign in signs)
-        if all(_follows(f(expr), relation, [(f(t), s) for t, s in others]) for f in rewrites if f):
+        rewrites = (assuming(test, sign, f"test{used}") for sign in signs)
+        if all(_follows(f(expr), relation, [(f(t), s) for t, s in others], used + 1) for f in rewrites if f):
             return True
-    return _follows(expr, relation, others)
+    return _follows(expr, relation, others, used)
 
 
 def _with_squares_completed(total: Expr) -> Expr:

@@ -97,7 +97,8 @@ def _power(base: Interval, exponent: Interval) -> Interval:
 
 def _over_coordinates(expr: Expr, each: Interval, space: Space) -> Interval:
     if expr.op == "sum":
-        total = each * bounds(dimension(space))
+        mean = each if space.most == 1 else each + point(Fraction(0))  # terms that are not zero may still cancel
+        total = mean * bounds(dimension(space))
         if space.radius is not None and expr.args[0].key in ("multiply(x,z)", "power(add(x,multiply(-1,z)),2)"):
             square = point(space.radius**2)  # by Cauchy–Schwarz
             return total & (_UNIT * square if expr.args[0].op == "multiply" else _UNIT * square * point(Fraction(4)))

@@ -170,7 +170,10 @@ def power(base: Expr, exponent: Expr) -> Expr:
             common, primitive = content(base, keep_sign=whole is None)
             if common and whole is not None:
                 return multiply(*(power(factor, exponent) for factor in (*common, primitive)))
-            if common and (bounds(primitive).low >= 0 or all(bounds(factor).positive.shown for factor in common)):
+            if common and (
+                all(bounds(factor).low >= 0 for factor in (*common, primitive))
+                or all(bounds(factor).positive.shown for factor in common)
+            ):
                 return multiply(*(power(factor, exponent) for factor in (*common, primitive)))
     return Expr("power", (base, exponent))
 
@@ -188,6 +191,8 @@ def _power_of_power(base: Expr, exponent: Expr) -> Expr:
 def _power_of_product(base: Expr, exponent: Expr) -> Expr:
     if exponent.whole is not None:
         return multiply(*(power(factor, exponent) for factor in base.args))
+    if base.args[:-1] == (MINUS_ONE,) and bounds(base).low >= 0:  # −u is already the size of u
+        return Expr("power", (base, exponent))
     if all(bounds(factor).low >= 0 or bounds(factor).high <= 0 for factor in base.args) and bounds(base).low >= 0:
         return multiply(*(power(absolute(factor), exponent) for factor in base.args))
     positive = [factor for factor in base.args if bounds(factor).positive.shown]
@@ -212,13 +217,19 @@ def _power_of_number(value: Fraction, exponent: Expr) -> Expr:
         if exponent.whole is not None:
             return number(value**exponent.whole)
     scale, roots = Fraction(1), []
-    for prime, count in (*_factorised(value.numerator, 1), *_factorised(value.denominator, -1)):
+    for prime, count in prime_powers(value):
         total = _times_rational(Fraction(count), exponent)
         whole = math.floor(next((term.value for term in total.terms if term.op == "number"), 0))
+        if prime.bit_length() * abs(whole) > 2 * _MOST_BITS:
+            raise Stuck("a number grew too long")
         scale *= Fraction(prime) ** whole
         if (fraction := add(total, number(-whole))).terms:
             roots.append(Expr("power", (number(prime), fraction)))
     return _scaled(scale, _product(sorted(roots, key=_order)))
+
+
+def prime_powers(value: Fraction) -> list[tuple[int, int]]:
+    return [*_factorised(value.numerator, 1), *_factorised(value.denominator, -1)]
 
 
 def _factorised(whole: int, sign: int) -> Iterable[tuple[int, int]]:

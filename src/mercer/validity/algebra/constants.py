@@ -15,7 +15,7 @@ from mercer.validity.algebra.derivatives import derivative
 from mercer.validity.algebra.intervals import Interval, around, simplest
 from mercer.validity.algebra.limits import Stuck, check_time, note_turning_point
 from mercer.validity.algebra.rewriting import distributed, equal, factored
-from mercer.validity.algebra.terms import DIMENSION, PARAMETER, ZERO, Expr
+from mercer.validity.algebra.terms import PARAMETER, ZERO, Expr
 from mercer.validity.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
 
 _PRECISIONS = (512, 4096)
@@ -33,7 +33,7 @@ def sign(expr: Expr) -> int:
         return 1 if interval.positive.shown else -1
     if equal(expr, ZERO).shown:
         return 0
-    if expr.uses & PARAMETER and not expr.uses & DIMENSION:
+    if expr.uses == PARAMETER:
         signs = [_sign_of_power(*factor.as_power) for factor in factored(expr).factors]
         if None not in signs:
             return -1 if signs.count(-1) % 2 else 1

@@ -92,6 +92,8 @@ class Interval:
 
     def power(self, exponent: Fraction) -> "Interval":
         """Where it is defined."""
+        if exponent == 0:
+            return point(Fraction(1))
         if exponent < 0:
             return self.power(-exponent).reciprocal()
         is_root, is_odd = exponent.denominator > 1, exponent.numerator % 2

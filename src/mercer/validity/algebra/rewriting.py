@@ -9,9 +9,19 @@ from flint import fmpq_mpoly_ctx
 
 from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
+from mercer.validity.algebra.building import (
+    add,
+    coefficient,
+    divide,
+    exp,
+    multiply,
+    negate,
+    power,
+    prime_powers,
+    subtract,
+)
 from mercer.validity.algebra.functions import written
-from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.limits import Stuck, Undefined
 from mercer.validity.algebra.substitution import assuming, rebuilt
 from mercer.validity.algebra.terms import (
     BRANCHES,
@@ -90,9 +100,14 @@ def _elementary(expr: Expr) -> Expr | None:
         return written(_ELEMENTARY[expr.op], t=argument)
     if expr.op in ANGLE_SUMS and not argument.constant and (phase := [t for t in argument.terms if t.constant]):
         return written(ANGLE_SUMS[expr.op], a=subtract(argument, add(*phase)), b=add(*phase))
+    if expr.op == "log" and argument.op == "number":
+        logarithms = (written("a*log(t)", a=number(n), t=number(prime)) for prime, n in prime_powers(argument.value))
+        return None if (total := add(*logarithms)) == expr else total
     order = expr.args[0].rational
     if expr.op not in ("matern", "wave") or order is None or order.denominator != 2:
         return None
+    if order < (0 if expr.op == "matern" else -1):
+        raise Undefined(f"{expr.op} is not defined at that order")
     if order > _LARGEST_ELEMENTARY_ORDER or (expr.op == "wave" and order > 0 and not bounds(argument).nonzero.shown):
         return None
     if expr.op == "matern":

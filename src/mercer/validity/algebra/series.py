@@ -176,9 +176,9 @@ def expansion(function: Expr, count: int, point: Expr = ZERO, side: int = 1) -> 
 
 
 def limit(function: Expr, point: Expr | None, side: int = 1) -> Expr:
-    """From that side of the point, or at infinity for None. `Stuck` unless it is finite."""
+    """From that side of the point. None is +∞, which has only one side. `Stuck` unless it is finite."""
     if point is None:
-        function, point = _tamed(at(function, power(variable(POSITIVE), MINUS_ONE))), ZERO
+        function, point, side = _tamed(at(function, power(variable(POSITIVE), MINUS_ONE))), ZERO, 1
     for count in (1, 3, 7):
         try:
             series = expansion(function, count, point, side)

@@ -7,6 +7,7 @@ from mercer.validity.algebra.bounds import bounds
 from mercer.validity.algebra.building import absolute, add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.algebra.functions import apply, if_positive, if_zero, over_coordinates
 from mercer.validity.algebra.intervals import POSITIVE, Interval
+from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import (
     AUXILIARY,
     BRANCHES,
@@ -36,6 +37,8 @@ def rebuilt(expr: Expr, rewrite: Rewrite) -> Expr:
     args = [rewrite(arg) for arg in expr.args]
     if all(new is old for new, old in zip(args, expr.args, strict=True)):
         return expr
+    if expr.op == "power" and not args[1].constant and not bounds(args[0]).positive.shown:
+        raise Stuck("only a positive base can take an exponent that varies")
     return over_coordinates(expr.op, args[0], expr.value) if expr.op in OVER_COORDINATES else apply(expr.op, *args)
 
 
@@ -147,7 +150,10 @@ def _is_denominator(expr: Expr) -> bool:
 
 
 def assuming(test: Expr, sign: int, name: str) -> Rewrite | None:
-    """A rewriting, through a new symbol, for the points at which `test` has this sign; None if there are none."""
+    """A rewriting, through a new symbol, for the points at which `test` has this sign; None if there are none.
+
+    No symbol of what is rewritten may have that `name` already.
+    """
     interval = bounds(test)
     if not sign:
         value = ZERO
