@@ -157,6 +157,13 @@ def test_nothing_is_changed_by_a_kernel_that_raises(call, error):
     assert (state(kernel, {}), surroundings()) == (before, around)
 
 
+def test_a_method_is_spared_when_the_data_is_a_tensor():
+    module = deep()
+    before = state(module, {})
+    mercer.diagnose(module.forward, torch.tensor(POINTS))
+    assert state(module, {}) == before
+
+
 def test_a_plain_call_does_change_the_state():
     module = deep()
     before, around = state(module, {}), surroundings()

@@ -183,6 +183,14 @@ def test_the_columns_that_were_used_are_named(tmp_path, call, heading, first):
     assert f"coordinates: {heading}, east, north." in str(CALLS[call](sites(tmp_path, heading, first)))
 
 
+@pytest.mark.parametrize("units", ["-,m,m", ",km,m", "[-],[m],[m]"])
+def test_a_row_of_units_does_not_hide_the_names(tmp_path, units):
+    text = f"id,east,north\n{units}\n70,0.5,2\n71,1.5,3\n"
+    with pytest.raises(InputError, match="column 'id' may label"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, ["east", "north"]) == [[0.5, 2], [1.5, 3]]
+
+
 def test_repeated_points_show_without_their_labels(tmp_path):
     path, columns = sites(tmp_path, "id", 1), ["east", "north"]
     found = CALLS["diagnose"](path, columns=columns).as_dict()

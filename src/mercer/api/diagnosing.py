@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.adapters.functions import name_of
+from mercer.adapters.functions import name_of, spared
 from mercer.counterexamples.criteria import Kind, checked_kind
 from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
 from mercer.diagnosis.model import Evidence
@@ -73,7 +73,9 @@ def diagnose(
             from mercer.diagnosis.of_kernel import diagnose_kernel
 
             points, names = _points(data, list(columns), dtype)
-            target = _on_tensors(target, data) if hasattr(data, "new_tensor") and _is_function(target) else target
+            target = (
+                _on_tensors(spared(target), data) if hasattr(data, "new_tensor") and _is_function(target) else target
+            )
             options = {"style": style, "parameters": parameters, "outputs": outputs, "kind": kind}
             try:
                 found = diagnose_kernel(adapt_within(seconds, target, points[:_TRIAL], **options), points, kind)

@@ -31,6 +31,7 @@ _NUMERAL = re.compile(rf"(?<![#\d])\d|^{_NOT_FINITE}$")
 _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|mean|average)\b")
 _IDENTIFIER = re.compile(r"(?i:(?:.*[^a-z])?(?:id|nr)|index|idx|no|row|key|#|unnamed: \d+|id[^a-z].*)\.?|.*[a-z]I[dD]")
 _AXIS = re.compile(r"(?i)[a-z]_?\d*|time")  # such a column may well count from 0 or 1
+_NO_UNIT = re.compile(r"[\[(]?[-–]?[\])]?")  # in a row of units, under a column that has none
 _COUNTED = 5  # rows; fewer may count by chance
 
 
@@ -176,7 +177,9 @@ def _split_header(table: _Table) -> tuple[list[str], _Table]:
         under_header = sum(map(bool, header)) >= max(width, 2)
         if any(numbers) and (numbers[0] or len(numbers) >= width or under_header) and not numbered:
             return header, table[start:]
-        header = row
+        is_units = len(set(header)) == len(row) and all(header) and any(map(_NO_UNIT.fullmatch, row))
+        if not (under_header and is_units):
+            header = row
     raise InputError("there is no row of numbers")
 
 
