@@ -162,3 +162,45 @@ def test_what_is_not_one_function_has_no_formula():
 )
 def test_the_formula_reaches_a_proof(kernel, verdict):
     assert prove(kernel, dim=2, budget=60).verdict == verdict
+
+
+def test_a_method_that_is_replaced_in_any_way_takes_the_formula_away(monkeypatch):
+    class Warping(gpytorch.Kernel):
+        def covar_dist(self, *sets, **options):
+            return super().covar_dist(*sets, **options) ** 2
+
+    class MixedInLater(gpytorch.RQKernel, Warping):
+        pass
+
+    on_the_object = gpy.RBF(1)
+    on_the_object.K_of_r = functools.partial(np.cos)
+    wrapper = functools.wraps(pairwise.rbf_kernel)(lambda X, Z: pairwise.rbf_kernel(X, Z) - 1e-9)
+    monkeypatch.setattr(sklearn.DotProduct, "__call__", lambda self, X, Y=None: -X @ X.T)
+    for kernel in (MixedInLater(), on_the_object, wrapper, sklearn.DotProduct()):
+        assert adapt(kernel, np.zeros((9, 1))).formula() is None
+
+
+@pytest.mark.parametrize(
+    ("kernel", "verdict"),
+    [
+        (gpy.RBF(1) * (gpy.White(1) + gpy.Linear(1)), "valid"),
+        (cov.ExpQuad(1, 1.0) + cov.WhiteNoise(0.3), "valid"),
+        (cov.ExpQuad(1, 1.0) + cov.WhiteNoise(0.3) * cov.Polynomial(1, 0, 1, -1e-7), "unknown"),
+    ],
+)
+def test_white_noise_is_left_out_only_if_it_is_not_negative(kernel, verdict):
+    assert prove(kernel, dim=1, budget=60).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        (gstools.Exponential(dim=2, var=0.7, nugget=0.3), "valid"),
+        (gstools.Spherical(dim=3, len_scale=[4, 2, 1], nugget=0.1), "valid"),
+        (gstools.Gaussian(dim=2, var=0.1) + gstools.Matern(dim=2, var=0.2, nugget=0.5), "valid"),
+        (gstools.Nugget(dim=2, nugget=0.5), "valid"),
+        (gstools.Linear(dim=2, nugget=0.01), "invalid"),
+    ],
+)
+def test_a_variogram_with_a_nugget_is_decided(model, verdict):
+    assert prove(model, kind="variogram", budget=60).verdict == verdict

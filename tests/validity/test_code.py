@@ -8,9 +8,15 @@ import numpy as np
 import pytest
 import scipy.spatial.distance
 from scipy import special
-from scipy.spatial.distance import cdist
-from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Matern
-from sklearn.metrics.pairwise import haversine_distances, rbf_kernel
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Matern, PairwiseKernel, WhiteKernel
+from sklearn.metrics.pairwise import (
+    check_pairwise_arrays,
+    euclidean_distances,
+    haversine_distances,
+    linear_kernel,
+    rbf_kernel,
+)
 from sklearn.utils import check_array
 
 import mercer
@@ -216,3 +222,80 @@ def test_a_change_of_formula_in_many_dimensions_is_seen():
 def test_a_parameter_of_code_can_be_varied():
     found = mercer.valid_range(lambda X, Z, p: np.exp(-(cdist(X, Z) ** p)), "p", (0.5, 3), dim=2, budget=AMPLE)
     assert (found.valid, found.invalid) == ([(0.5, 2)], [(2, 3)])
+
+
+def by_condensed_distances(X, Y=None):
+    if Y is not None:
+        return np.exp(-cdist(X, Y))
+    K = squareform(np.exp(-pdist(X)))
+    np.fill_diagonal(K, 1 + 1e-6)
+    return K
+
+
+def checks_its_result(X, Y=None):
+    X, Y = check_pairwise_arrays(X, Y, dtype=[np.float64, np.float32], accept_sparse="csr")
+    K = 1 / (1 + euclidean_distances(X, Y, squared=True))
+    assert np.isfinite(X).all()
+    assert not np.isnan(K).any()
+    return K
+
+
+def spherical(X, Z=None):
+    h = cdist(X, X if Z is None else Z)
+    K = np.empty_like(h)
+    K[h <= 1] = 1 - 1.5 * h[h <= 1] + 0.5 * h[h <= 1] ** 3
+    K[h > 1] = 0
+    return K
+
+
+def mended_at_zero(X, Z=None):
+    r = cdist(X, X if Z is None else Z)
+    return np.nan_to_num(r * special.kv(1, r), nan=1.0)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        *(by_condensed_distances, checks_its_result, spherical, mended_at_zero),
+        lambda X, Z=None: rbf_kernel(X, Z) * (1 + linear_kernel(X, Z)),
+        lambda X, Z: np.sum(X[:, None] * Z, axis=-1, dtype=np.float64, initial=1.0) ** 2,
+        lambda X, Z: np.divide(np.sin(r := cdist(X, Z)), r, out=np.ones_like(r), where=r > 0),
+        lambda x, z: sum(a == b for a, b in zip(x, z, strict=True)),
+        2.0 * (RBF() + WhiteKernel(0.1)) ** 2,
+        WhiteKernel() * DotProduct() + RBF(),
+        0.3 * Cauchy(2) * Matern(nu=1.5) + WhiteKernel(1e-5),
+        PairwiseKernel(0.5, metric=lambda x, z, gamma: np.exp(-gamma * np.abs(x - z).sum())) + WhiteKernel(),
+    ],
+)
+def test_options_checks_and_noise_that_are_understood_do_not_stop_a_proof(kernel):
+    answer = mercer.prove(kernel, dim=2, budget=AMPLE)
+    assert answer.verdict == "valid", answer
+
+
+def test_a_pairwise_kernel_with_an_invalid_function_is_refuted():
+    kernel = PairwiseKernel(1.0, metric=lambda x, z, gamma: np.exp(-gamma * np.linalg.norm(x - z) ** 3))
+    assert mercer.prove(kernel, dim=2, budget=AMPLE).verdict == "invalid"
+
+
+def test_a_refutation_says_when_it_left_white_noise_out():
+    noisy, plain = (
+        mercer.prove(each, 2, budget=AMPLE) for each in (ExpSineSquared() + WhiteKernel(9), ExpSineSquared())
+    )
+    assert "with its white noise left out, is not a kernel" in str(noisy).splitlines()[0]
+    assert (noisy.as_dict()["white_noise_left_out"], plain.as_dict()["white_noise_left_out"]) == (True, False)
+    assert "noise" not in str(plain)
+
+
+def test_a_witness_must_fail_on_the_code_itself():
+    class Misdescribed:
+        pass
+
+    def matrix(_, X, Z):
+        return np.exp(-cdist(X, Z))
+
+    mercer.register_adapter(
+        Misdescribed, matrix, dim=1, formula=lambda _: "where(x == 0.5, where(z == 0.5, -1, exp(-r)), exp(-r))"
+    )
+    answer = mercer.prove(Misdescribed(), budget=AMPLE)
+    assert answer.verdict == "unknown"
+    assert "the code was not seen to compute it" in answer.obstacle

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mercer.adapters.model import Kernel
+from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula
 from mercer.formulas.tracing.symbols import Untraceable
 from mercer.validity.scope import Scope
@@ -15,58 +17,108 @@ from mercer.validity.scope import Scope
 _SMALL = ((1, 1), (2, 5), (7, 0), (33, 20))  # 0: the same set twice
 _LARGE = ((130, 0), (5000, 3), (3, 5000), (300, 0), (1100, 0))  # where code may switch to blocks, or approximate
 _PATIENCE = 1.0  # processor seconds that one large set may be expected to take
-_COMPARED = 40  # rows, and columns, of a large set
+_FEWEST_DISTINCT = 40  # points in a large set
 _FAR = (30.0, 1000.0)  # times the usual scale
+_EXTREMES = np.geomspace(1e-30, 1e30, 61)  # the scales, and the nearness, at which a value must not overflow
 # A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
 _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 
 
-def require_agreement(formula: Formula, code: Kernel, scope: Scope, *, briefly: bool = False) -> None:
+@dataclass(frozen=True)
+class Reading:
+    """What code is taken to compute: k(x, z), and what k(X) adds to its diagonal, in x alone."""
+
+    formula: Formula
+    noise: Formula
+
+
+def require_agreement(reading: Reading, code: Kernel, scope: Scope, *, briefly: bool = False) -> None:
     """`Untraceable` names the sets on which they differ."""
-    _compare_on(formula, code, *_ever_closer(scope))
+    compare_on(reading, code, *_ever_closer(scope, np.geomspace(1e-4, 0.4, 16)))
     for shape in _SMALL:
-        cost = _compare_on(formula, code, *_sets(scope, *shape))
+        code_cost, formula_cost = compare_on(reading, code, *_sets(scope, *shape))
     if briefly:
         return
     for n, m in () if code.pair else _LARGE:
-        if cost * n * (m or n) < _PATIENCE:
-            cost = _compare_on(formula, code, *_sets(scope, n, m))
-    for scale in _FAR if scope.unbounded else ():
-        X, Z, actual = scale * sample(scope, 6), scale * sample(scope, 7), None
-        with suppress(Untraceable):  # so far out, it may overflow
-            actual = called(code.matrix, X, Z)
-        expected = formula(X, Z)
-        if actual is not None and (_differ(actual, expected) or (np.isinf(expected) & (actual == 0)).any()):
+        if code_cost * n * (m or n) < _PATIENCE:
+            # Where the formula is too slow for so many points, some are repeated. Every entry is still compared.
+            share = min(1.0, _PATIENCE / (4 * formula_cost * n * (m or n) + 1e-9)) ** (1 if m else 0.5)
+            code_cost, formula_cost = compare_on(reading, code, *_sets(scope, n, m, share))
+    for scale in () if scope.radius or (scope.low and scope.high) else _FAR:
+        X, Z = (_within(scope, scale * sample(scope, count)) for count in (6, 7))
+        if _differs_far_out(reading, code, X, Z):
             raise Untraceable("far from the origin it does not compute the formula that tracing gives")
-    if code.gram is not None:
-        X = sample(scope, 7)
-        actual, expected = called(code.gram, X), formula(X, X)
-        if actual.shape == expected.shape:  # it may add noise to the diagonal
-            np.fill_diagonal(actual, np.fmin(actual.diagonal(), expected.diagonal()))
-        if actual.shape != expected.shape or _differ(actual, expected):
-            raise Untraceable("k(X) is not k(X, X)")
 
 
-def _compare_on(formula: Formula, code: Kernel, X: Any, Z: Any) -> float:
-    """Returns the code's processor time for each entry."""
+def _differs_far_out(reading: Reading, code: Kernel, X: Any, Z: Any) -> bool:
+    with suppress(Untraceable):  # so far out, it may overflow
+        actual, expected = called(code.matrix, X, Z), reading.formula(X, Z)
+        if _differ(actual, expected, reading, X, Z) or (np.isinf(expected) & (actual == 0)).any():
+            return True
+        if code.gram is not None:
+            # At coinciding points the code's own k(X, X) may lose digits, and k(X) may or may not lose the same.
+            actual, noise = called(code.gram, X), np.diag(on_diagonal(reading.noise, X))
+            plain = reading.formula(X, X), called(code.matrix, X, X)
+            return all(_differ(actual, each + noise, reading, X, X) for each in plain)
+    return False
+
+
+def compare_on(reading: Reading, code: Kernel, X: Any, Z: Any) -> tuple[float, float]:
+    """Returns the processor time for each entry, of the code and of the formula."""
     start = time.process_time()
     actual = called(code.matrix, X, Z)
-    cost, sets = (time.process_time() - start) / (len(X) * len(Z)), f"sets of {len(X)} and {len(Z)} points"
-    if actual.shape != (len(X), len(Z)):
+    middle = time.process_time()
+    (rows, row_of), (columns, column_of) = (np.unique(each, axis=0, return_inverse=True) for each in (X, Z))
+    expected = reading.formula(rows, columns)[np.ix_(row_of.ravel(), column_of.ravel())]
+    costs = (middle - start) / expected.size, (time.process_time() - middle) / (len(rows) * len(columns))
+    sets = f"sets of {len(X)} and {len(Z)} points"
+    if actual.shape != expected.shape:
         raise Untraceable(f"it returns shape {actual.shape} for {sets}")
-    rows, columns = (np.unique(np.linspace(0, len(each) - 1, _COMPARED).astype(int)) for each in (X, Z))
-    actual, expected = actual[np.ix_(rows, columns)], formula(X[rows], Z[columns])
     finite = np.isfinite(actual), np.isfinite(expected)
-    if _differ(actual, expected) or 2 * np.logical_and(*finite).sum() < np.logical_or(*finite).sum() > 4:
+    if _differ(actual, expected, reading, X, Z) or 2 * np.logical_and(*finite).sum() < np.logical_or(*finite).sum() > 4:
         raise Untraceable(f"on {sets} it does not compute the formula that one pair gives")
-    return cost
+    if Z is X and code.gram is not None:
+        actual, expected = called(code.gram, rows), expected[np.ix_(*[np.unique(row_of, return_index=True)[1]] * 2)]
+        if _differ(actual, expected + np.diag(on_diagonal(reading.noise, rows)), reading, rows, rows):
+            raise Untraceable("k(X) is not k(X, X) with white noise")
+    return costs
 
 
-def _differ(actual: Any, expected: Any) -> bool:
+def on_diagonal(formula: Formula, X: Any) -> Any:
+    return OnFloats(X, X, formula.exact_parameters).number(formula.tree)
+
+
+def _differ(actual: Any, expected: Any, reading: Reading, X: Any, Z: Any) -> bool:
+    """Each entry is judged at a unit diagonal, or against the largest where the diagonal is 0, as a variogram's is."""
+    if actual.shape != expected.shape:
+        return True
     finite = np.isfinite(actual) & np.isfinite(expected)
     share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
-    gap, size = (np.abs(each[finite]).max(initial=0) for each in (actual - expected, expected))
-    return bool(gap > share * size + 1e-12)
+    sizes = np.outer(*(np.sqrt(np.abs(on_diagonal(reading.formula, each))) for each in (X, Z)))
+    largest = np.abs(expected[finite]).max(initial=1e-6)
+    sizes = np.where(sizes > 0, np.maximum(sizes, np.abs(expected)), largest)
+    return bool((np.abs(actual - expected) > share * sizes)[finite].any())
+
+
+def require_finite(value: Formula, scope: Scope) -> None:
+    """Code that replaces NaN or infinity in this value follows its formula only if, where x ≠ z, there is none."""
+    X = sample(scope, 4)
+    scaled = [_within(scope, scale * X) for scale in _EXTREMES]
+    sets = [_ever_closer(scope, _EXTREMES[_EXTREMES < 1]), *((each, each) for each in scaled)]
+    may_round_outside = value.tree.uses("arccos", "arcsin")  # a formula forgives a cosine of just over 1
+    if may_round_outside or any(not np.isfinite(value(A, B))[(A[:, None] != B).any(axis=2)].all() for A, B in sets):
+        raise Untraceable("it looks for NaN or infinity in a value that may overflow, or round to where it has none")
+
+
+def _within(scope: Scope, X: Any) -> Any:
+    if scope.radius is not None:
+        return X * float(scope.radius) / np.linalg.norm(X, axis=1, keepdims=True)
+    return np.clip(X, *_ends(scope))
+
+
+def _ends(scope: Scope) -> list[Any]:
+    spans = [scope.interval(axis) for axis in range(scope.fewest)]
+    return [np.array([float(getattr(span, end)) for span in spans]) for end in ("low", "high")]
 
 
 def called(function: Callable[..., Any], *sets: Any) -> Any:
@@ -78,17 +130,21 @@ def called(function: Callable[..., Any], *sets: Any) -> Any:
         raise Untraceable(f"it raised {type(error).__name__}: {error}"[:200]) from None
 
 
-def _ever_closer(scope: Scope) -> tuple[Any, Any]:
+def _ever_closer(scope: Scope, shares: Any) -> tuple[Any, Any]:
     """Between random points, a kernel with a short length or in many dimensions is 0 whatever its formula."""
     X = sample(scope, 2)
-    Z = X[0] + np.geomspace(1e-4, 0.4, 16)[:, None] * (X[1] - X[0])
-    return X, Z if scope.radius is None else Z * float(scope.radius) / np.linalg.norm(Z, axis=1, keepdims=True)
+    return X, _within(scope, X[0] + shares[:, None] * (X[1] - X[0]))
 
 
-def _sets(scope: Scope, n: int, m: int) -> tuple[Any, Any]:
-    """Two sets share a point, unless the second has only one."""
-    X = sample(scope, n)
-    return X, np.vstack([X[: int(m > 1)], sample(scope, m, seed=1)]) if m else X
+def _sets(scope: Scope, n: int, m: int, distinct: float = 1.0) -> tuple[Any, Any]:
+    """Two sets share a point, unless the second has only one. `distinct` is the share of points that are no repeat."""
+
+    def points(count: int, seed: int) -> Any:
+        different = min(count, max(_FEWEST_DISTINCT, int(distinct * count)))
+        return sample(scope, different, seed)[np.random.default_rng(seed).permutation(count) % different]
+
+    X = points(n, 0)
+    return X, np.vstack([X[: int(m > 1)], points(m, 1)]) if m else X
 
 
 def sample(scope: Scope, count: int, seed: int = 0) -> Any:
@@ -97,8 +153,7 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
     normal = rng.normal(size=shape) * rng.choice([0.1, 1, 1, 4], (count, 1))
     if scope.radius is not None:
         return normal / np.linalg.norm(normal, axis=1, keepdims=True) * float(scope.radius)
-    spans = [scope.interval(axis) for axis in range(scope.fewest)]
-    low, high = (np.array([float(getattr(span, end)) for span in spans]) for end in ("low", "high"))
+    low, high = _ends(scope)
     if scope.low and scope.high:
         return rng.uniform(low, high, shape)
     return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal

@@ -42,6 +42,7 @@ class Inquiry:
     float_readings: Mapping[str, str] = field(default_factory=dict)
     inexact: bool = False  # the code has a computed float, or a constant that may only protect the arithmetic
     obstacle: str = ""  # why it is not wholly decided
+    has_white_noise: bool = False  # the code's k(X) adds some to its diagonal, and the formula leaves it out
 
     @property
     def is_for_one_dimension(self) -> bool:

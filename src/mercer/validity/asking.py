@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
 from mercer.validity.scope import Scope
+
+if TYPE_CHECKING:
+    from mercer.validity.recovery import Code
 
 _GUARDED = "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that"
 TOO_DEEP = "the formula is nested too deeply for the prover"
@@ -109,12 +112,15 @@ def _fitted(formula: Formula, question: Question, scope: Scope) -> Scope:
     return replace(scope, fewest=first) if len(dims) == len(tried) > 1 else scope.in_dimension(dims[-1])
 
 
-def _about_code(request: Request, varied: str) -> Inquiry:
+def _code(request: Request, varied: str = "") -> "Code":
     # Tracing and the adapters are of no use to a formula, and take time to load.
     from mercer.validity.recovery import Code
 
-    code = Code(request.kernel, request.parameters, request.style, varied, _kind(request), request.seconds)
-    return code.inquiry(request.scope)
+    return Code(request.kernel, request.parameters, request.style, varied, _kind(request), request.seconds)
+
+
+def _about_code(request: Request, varied: str) -> Inquiry:
+    return _code(request, varied).inquiry(request.scope)
 
 
 def _inquiry(request: Request, varied: str = "") -> Inquiry:
@@ -140,6 +146,8 @@ def answer(request: Request, budget: object) -> Proved:
     tried = tuple({name: None for each in survey.decisions for name in each.tried})
     found = Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried)
     found = refereed(found)
+    if inquiry.is_code:
+        found = _code(request).confirmed(found)
     if found.verdict != "unknown":
         return _with_reach(found)
     with attempt(seconds * _SUGGESTING):
@@ -149,11 +157,9 @@ def answer(request: Request, budget: object) -> Proved:
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:
     """The search tells a guard from a fault by how the code behaves."""
     from mercer.validity.points.large_sets import search_of_code
-    from mercer.validity.recovery import Code
 
-    code = Code(request.kernel, request.parameters, request.style, kind=question.kind, seconds=request.seconds)
     try:
-        return search_of_code(code.adapted(refutation.scope).matrix, question, refutation.scope)
+        return search_of_code(_code(request).adapted(refutation.scope).matrix, question, refutation.scope)
     except TimedOut:
         return False
 

@@ -11,32 +11,36 @@ import numpy as np
 from mercer.adapters.model import Kernel
 from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, label, least_dim
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula
+from mercer.formulas.formula import Formula, as_written
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.floats import FloatReader
-from mercer.formulas.tracing.paths import trace
+from mercer.formulas.tracing.paths import Trace, trace
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
 from mercer.formulas.tracing.symbols import Traced, Untraceable
-from mercer.formulas.tree import Node, call
+from mercer.formulas.tree import Node, call, number
 from mercer.runtime.budget import GRACE
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
-from mercer.validity.agreement import called, require_agreement, sample
+from mercer.validity import white_noise
+from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
 from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.terms import PARAMETER, symbol
-from mercer.validity.answers import Inquiry
+from mercer.validity.answers import Inquiry, Proved
 from mercer.validity.intended import may_be_inexact, tidied
 from mercer.validity.question import Question
 from mercer.validity.reading import read
 from mercer.validity.scope import Scope
 
 _TRIED_DIMS, _HIGH_DIM = 10, 101
+_WITNESS_COLUMNS = 100  # a witness may have thousands of points
+_NO_NOISE = 1e-6  # of k(x, x): the root of an expanded square errs by √eps there
 _PATIENCE = 4  # times the wait for one call: for all of them, which may include a library's compiling
 
 
 @dataclass(frozen=True)
 class Recovered:
     tree: Node
+    noise: Node  # what k(X) adds to its diagonal
     scope: Scope
     name: str
     readings: Mapping[str, str]  # what each long float was taken for
@@ -69,9 +73,23 @@ class Code:
             )
         question = Question(found.tree, kind, varied=self.varied)
         formula = tidied(question, found.scope)
-        return Inquiry(
-            found.name, kind, found.scope, question, formula, True, found.readings, may_be_inexact(found.tree)
-        )
+        inquiry = Inquiry(found.name, kind, found.scope, question, formula, True, found.readings)
+        return replace(inquiry, inexact=may_be_inexact(found.tree), has_white_noise=found.noise != white_noise.NONE)
+
+    def confirmed(self, answer: Proved) -> Proved:
+        """Without its refutation, unless the code computes the formula on the points that refute it."""
+        if answer.question is None or answer.refutation is None or (witness := answer.counterexample) is None:
+            return answer
+        reading = self._reading(answer.question.tree, white_noise.NONE)
+        try:
+            with quiet(), time_limit(_PATIENCE * (self.seconds + GRACE)):
+                code = self.adapted(answer.refutation.scope)
+                compare_on(reading, code, witness.points, witness.points[:_WITNESS_COLUMNS].copy())
+        except (Untraceable, TimedOut):
+            proofs = tuple(proof for proof in answer.proofs if proof.valid)
+            obstacle = "the formula is not valid, but the code was not seen to compute it on the points that show that"
+            return replace(answer, proofs=proofs, obstacle=obstacle)
+        return answer
 
     def _recovered(self, scope: Scope) -> Recovered:
         """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
@@ -86,7 +104,7 @@ class Code:
             raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
         for each in map(scope.in_dimension, (dims[0], dims[-1], _HIGH_DIM)):
             if self._runs(each):
-                require_agreement(self._formula(one.tree), self.adapted(each), each, briefly=True)
+                require_agreement(self._reading(one.tree, one.noise), self.adapted(each), each, briefly=True)
         return replace(one, scope=replace(scope, fewest=dims[0]))
 
     def _from_fewer_dimensions(self, scope: Scope) -> Recovered | None:
@@ -97,7 +115,7 @@ class Code:
             if all(map(self._runs, fewer := [scope.in_dimension(dim) for dim in (2, _TRIED_DIMS - 1)])):
                 one, other = map(self._in, fewer)
                 if one.tree == other.tree:
-                    require_agreement(self._formula(one.tree), self.adapted(scope), scope, briefly=True)
+                    require_agreement(self._reading(one.tree, one.noise), self.adapted(scope), scope, briefly=True)
                     return replace(one, scope=scope)
         return None
 
@@ -119,24 +137,49 @@ class Code:
         if adapted.outputs > 1:
             raise Untraceable("it has several outputs")
         if not self.varied and (text := adapted.formula()) is not None:
-            tree = parse(text)
+            tree, noise = white_noise.split(parse(text))
+            if noise == white_noise.NONE:
+                noise = _measured_noise(adapted, scope)
         else:
-            tree = self._with_diagonal(self._traced(adapted, scope, floats), adapted, scope, floats)
-        require_agreement(self._formula(tree), adapted, scope)
-        return Recovered(tree, scope, adapted.name, floats.readings)
+            tree, noise = self._traced(adapted, scope, floats)
+            tree = self._with_diagonal(tree, adapted, scope, floats)
+        noise = white_noise.harmless(noise, scope, self.varied)
+        require_agreement(self._reading(tree, noise), adapted, scope)
+        return Recovered(tree, noise, scope, adapted.name, floats.readings)
 
-    def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
+    def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> tuple[Node, Node]:
+        """k(x, z), and the noise of k(X)."""
         is_function = "function" in adapted.style
         if not is_function and (adapted.style != "scikit-learn" or self.varied):
             raise Untraceable(f"no formula is known for this kernel of {adapted.style}'s")
         stand_ins, points = StandIns(), sample(scope, 3)
-        namespaces = own_namespaces(lambda: called(adapted.matrix, points, points.copy()))
+        namespaces = own_namespaces(partial(called, adapted.matrix, points, points.copy()))
+        if adapted.gram is not None:
+            namespaces += own_namespaces(partial(called, adapted.gram, points))
         if is_function:
             symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
             given = {**self.parameters, **symbol}
             adapted = adapt(stand_ins(self.kernel), points, style=adapted.style.split()[0], parameters=given)
-        with stand_ins.within(namespaces):
-            return trace(adapted.matrix, scope.fewest, floats, partial(_settled, scope, self.varied))
+        follow = partial(trace, dim=scope.fewest, floats=floats, settled=partial(_settled, scope, self.varied))
+        with stand_ins.within(list({id(each): each for each in namespaces}.values())):
+            found = follow(adapted.matrix)
+            of_one_set = [] if adapted.gram is None else list(map(follow, white_noise.excesses(adapted)))
+        self._require_finite(found, of_one_set, scope)
+        if not of_one_set:
+            return found.tree, white_noise.NONE
+        off_diagonal, on_diagonal = of_one_set
+        white_noise.require_zero(off_diagonal.tree, scope, self.varied)
+        return found.tree, on_diagonal.tree
+
+    def _require_finite(self, found: Trace, of_one_set: list[Trace], scope: Scope) -> None:
+        if not found.has_them_all or (found.taken_as_finite and self.varied):
+            raise Untraceable("it looks for NaN or infinity in a value that is not known to be finite")
+        of_pairs = [node for each in of_one_set for node in each.taken_as_finite if node.uses("x") and node.uses("z")]
+        for node in dict.fromkeys([*found.taken_as_finite, *of_pairs]):
+            require_finite(self._formula(node), scope)
+
+    def _reading(self, tree: Node, noise: Node) -> Reading:
+        return Reading(self._formula(tree), self._formula(noise))
 
     def _formula(self, tree: Node) -> Formula:
         return Formula("", {self.varied: self.parameters[self.varied]} if self.varied else {}, tree)
@@ -151,8 +194,19 @@ class Code:
         return call("where", parse("r == 0"), floats.read(value), tree) if is_mended else tree
 
 
+def _measured_noise(adapted: Kernel, scope: Scope) -> Node:
+    """A registered adapter's formula does not say. It must be the same at every point that is compared."""
+    if adapted.gram is None:
+        return white_noise.NONE
+    point = sample(scope, 1)
+    noisy, plain = called(adapted.gram, point).ravel()[0], called(adapted.matrix, point, point.copy()).ravel()[0]
+    return white_noise.NONE if not abs(noisy - plain) > _NO_NOISE * abs(plain) else number(as_written(noisy - plain))
+
+
 def _settled(scope: Scope, varied: str, test: Node) -> bool | None:
+    """A comparison with NaN is false, so one that may be undefined is not settled."""
     with suppress(Stuck):
-        outcome = read(test, replace(scope, by_axis=True), {varied: symbol(varied, PARAMETER)}).expr.rational
-        return None if outcome is None else outcome != 0
+        reading = read(test, replace(scope, by_axis=True), {varied: symbol(varied, PARAMETER)})
+        outcome = reading.expr.rational
+        return None if outcome is None or reading.unsettled else outcome != 0
     return None

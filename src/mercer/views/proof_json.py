@@ -13,6 +13,7 @@ VERSION = 1
 def as_dict(answer: Proved | Split) -> dict[str, Any]:
     about = {"version": VERSION, "kernel": answer.name, "formula": answer.formula or None, "kind": answer.kind}
     about["obstacle"] = answer.obstacle or None
+    about["white_noise_left_out"] = answer.has_white_noise
     if isinstance(answer, Split):
         parts = [
             {"verdict": each.verdict, "ends": list(map(number_text, each.ends)), "closed": list(each.closed)}

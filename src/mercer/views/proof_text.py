@@ -65,6 +65,7 @@ def headline(answer: Proved | Split) -> str:
         return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
         dims = asked if scope.fewest == scope.most else dims_text(answer.invalid_dims, lowest).replace("every", "any")
+        name += ", with its white noise left out," if answer.has_white_noise else ""
         return f"INVALID (proved): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
         return f"UNKNOWN: no proof either way that {name} is {what} {dims_text(answer.unknown_dims, lowest)}."
@@ -91,6 +92,8 @@ def about_code(answer: Inquiry) -> list[str]:
         f"The code computes {short(answer.formula)}.",
         "Any proof is about that formula; mercer check tests the code itself.",
     ]
+    if answer.has_white_noise:
+        lines.append("Its white noise was left out. That cannot spoil a valid kernel, but may hide a fault from k(X).")
     readings = [f"{value} as {meaning}" for value, meaning in answer.float_readings.items()]
     if readings:
         lines.append(f"Floats are read as what they stand for: {', '.join(readings[:4])}{', …' * (len(readings) > 4)}.")

@@ -9,6 +9,7 @@ from mercer.adapters.mathematics.text import (
     UnknownMathematics,
     by_class,
     gaussian,
+    is_from,
     matern,
     number,
     power,
@@ -18,9 +19,12 @@ from mercer.adapters.mathematics.text import (
     total,
 )
 
+_EXACT_ENGINES = ("DenseKernelComputation", "ConstantDiagonalKernelComputation")
+
 
 def text(kernel: Any, pair: Pair) -> str:
-    if type(kernel.compute_engine).__name__ not in ("DenseKernelComputation", "ConstantDiagonalKernelComputation"):
+    engine = type(kernel.compute_engine)
+    if not is_from("gpjax.", engine) or engine.__name__ not in _EXACT_ENGINES:
         raise UnknownMathematics
     return by_class(_RULES, "gpjax.", kernel, pair)
 

@@ -28,7 +28,11 @@ def text(model: Any, pair: Pair) -> str:
 
 
 def variogram_text(model: Any, pair: Pair) -> str:
-    return f"{number(model.var)} + {number(model.nugget)} - ({text(model, pair)})"
+    """The nugget is a jump at distance 0."""
+    pair = _isotropic(model, pair)
+    sill = total(number(part.var) for part in getattr(model, "models", [model]))
+    jump = scaled(model.nugget, f"({pair.distance()} > 0)") if model.nugget else "0"
+    return total([f"{sill} - ({_covariance(model, pair)})", jump])
 
 
 def _covariance(model: Any, pair: Pair) -> str:

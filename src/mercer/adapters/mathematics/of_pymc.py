@@ -17,6 +17,7 @@ from mercer.adapters.mathematics.text import (
     product,
     rational_quadratic,
     total,
+    white_noise,
 )
 
 
@@ -54,7 +55,7 @@ _RULES: dict[str, Rule] = {
     "Exponentiated": lambda k, pair: power(text(k.kernel, pair), k.power),
     "Kron": _kronecker,
     "Constant": lambda k, pair: number(k.c),
-    "WhiteNoise": lambda k, pair: "0",
+    "WhiteNoise": lambda k, pair: white_noise(np.square(k.sigma)),
     "ExpQuad": _stationary(lambda k, t: gaussian(t)),
     "RatQuad": _stationary(lambda k, t: rational_quadratic(k.alpha, t)),
     "Matern12": _stationary(lambda k, t: f"exp(-{_rounded_off(t)})"),

@@ -9,6 +9,7 @@ from mercer.adapters.mathematics.text import (
     UnknownMathematics,
     by_class,
     gaussian,
+    is_from,
     matern,
     number,
     over,
@@ -27,14 +28,17 @@ def text(kernel: Any, pair: Pair) -> str:
 
 def function_text(function: Any, pair: Pair) -> str:
     """Of a function in sklearn.metrics.pairwise, with any keywords that `functools.partial` binds."""
-    keywords = getattr(function, "keywords", {})
-    function = function.func if isinstance(function, functools.partial) and not function.args else function
-    if getattr(function, "__module__", "") != "sklearn.metrics.pairwise":
+    keywords = {}
+    if type(function) is functools.partial and not function.args:
+        function, keywords = function.func, function.keywords
+    if not is_from("sklearn.metrics.pairwise", function):
         raise UnknownMathematics
     return _pairwise(function.__name__.removesuffix("_kernel").removesuffix("_similarity"), pair, **keywords)
 
 
-def _pairwise(metric: Any, pair: Pair, /, gamma: Any = None, degree: Any = 3, coef0: Any = 1, **_: Any) -> str:
+def _pairwise(metric: Any, pair: Pair, /, gamma: Any = None, degree: Any = 3, coef0: Any = 1, **others: Any) -> str:
+    if others or not isinstance(metric, str):
+        raise UnknownMathematics
     factor = f"(1/{pair.dim})" if gamma is None and pair.dim > 1 else number(1 if gamma is None else gamma)
     affine = f"{product(factor, pair.dot())} + {number(coef0)}"
     chi_squared = "sum((x - z)^2/(x + z))"

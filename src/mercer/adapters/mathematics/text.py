@@ -1,5 +1,6 @@
 """The pieces that a formula's text is made of, and the choice of a rule for an object's class."""
 
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+ON_THE_DIAGONAL = "r < 0"
+_COMPUTING = ("__call__", "__getattr__", "__getattribute__")  # the special methods that a call of a kernel may reach
 
 
 class UnknownMathematics(Exception):
@@ -52,10 +56,10 @@ def power(text: str, exponent: Any) -> str:
 
 
 def white_noise(variance: Any) -> str:
-    """It is on the diagonal of k(X) alone, and no part of k(x, z). It can be left out only if it does no harm."""
+    """It is 0 in k(x, z). The test, which never holds, marks what the diagonal of k(X) has in its place."""
     if np.min(variance) < 0:
         raise UnknownMathematics
-    return "0"
+    return f"where({ON_THE_DIAGONAL}, {number(variance)}, 0)" if np.any(variance) else "0"
 
 
 def gaussian(distance: str) -> str:
@@ -130,29 +134,32 @@ Rule = Callable[[Any, Pair], str]
 
 
 def by_class(rules: Mapping[str, Rule], package: str | tuple[str, ...], kernel: Any, pair: Pair) -> str:
-    """Apply the rule for the object's class, or for a base class of which it overrides nothing."""
-    overridden = {name for name, value in vars(kernel).items() if _is_method(value)}
+    """Apply the rule for the object's class, or for a base class, if every method is still the library's."""
     for base in type(kernel).__mro__:
-        is_the_librarys = base.__module__.startswith(package) and _is_importable(base)
-        if is_the_librarys and base.__name__ in rules:
-            if any(hasattr(base, name) for name in overridden):
+        if base.__name__ in rules and is_from(package, base):
+            if any(_is_replaced(name, kernel, base, package) for name in {*dir(base), *_COMPUTING}):
                 break
             return rules[base.__name__](kernel, pair)
-        overridden |= {
-            name
-            for name, value in vars(base).items()
-            if name == "__call__" or (not name.startswith("__") and (callable(value) or hasattr(value, "__get__")))
-        }
     raise UnknownMathematics
 
 
-def _is_importable(cls: type) -> bool:
-    """A class that a library's metaclass makes for a user can bear the library's module as its own."""
-    return getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls
+def _is_replaced(name: str, kernel: Any, base: type, package: str | tuple[str, ...]) -> bool:
+    """By a class anywhere in the object's ancestry, on the object itself, or by a patch to the library's class."""
+    if name.startswith("__") and name not in _COMPUTING:
+        return False
+    owner = next((each for each in base.__mro__ if name in vars(each)), None)
+    original = None if owner is None else vars(owner)[name]
+    if owner is not None and not callable(original) and not hasattr(original, "__get__"):
+        return False  # a value, which a rule reads from the object
+    if inspect.getattr_static(kernel, name, None) is not original:
+        return True
+    return inspect.isfunction(original) and is_from(package, owner) and not original.__module__.startswith(package)
 
 
-def _is_method(value: Any) -> bool:
-    return callable(value) and hasattr(value, "__name__")
+def is_from(package: str | tuple[str, ...], thing: Any) -> bool:
+    """A user's class or wrapper can bear the name and the module of a library's."""
+    module, name = getattr(thing, "__module__", None) or "", getattr(thing, "__name__", "")
+    return module.startswith(package) and getattr(sys.modules.get(module), name, None) is thing
 
 
 def formula_of(rule: Rule, kernel: Any, dim: int) -> Callable[[], str | None]:

@@ -27,7 +27,7 @@ def _cosine(x: Any, z: Any) -> Any:
 
 
 def _minkowski(x: Any, z: Any, p: float = 2, w: Any = None) -> Any:
-    if p == np.inf:
+    if p == np.inf and w is None:
         return abs(x - z).max(axis=-1)
     total = (abs(x - z) ** p * (1 if w is None else w)).sum(axis=-1)
     return total if p == 1 else np.sqrt(total) if p == 2 else np.power(total, 1 / p)
@@ -70,6 +70,8 @@ def within(X: Any, metric: Any = "euclidean", **options: Any) -> Any:
 
 
 def square_form(distances: Any) -> Any:
+    if np.ndim(distances) != 1:
+        refuse("it condenses a square matrix")
     size = round((1 + np.sqrt(1 + 8 * len(distances))) / 2)
     square, (rows, columns) = as_symbols(np.zeros((size, size), int)), np.triu_indices(size, 1)
     square[rows, columns] = square[columns, rows] = distances

@@ -38,17 +38,21 @@ class FloatReader:
     def matrix(self, values: Any) -> Any:
         """A computed matrix that is symmetric or semidefinite but for its rounding, made exactly so."""
         size = len(values)
-        slack = ROUNDING * np.abs(values).max(initial=0)
-        if values.shape != (size, size) or not np.abs(values - values.T).max(initial=0) <= slack:
+        if values.shape != (size, size):
+            return values
+        # The slack goes with an entry's own row and column, so that a large axis excuses nothing on a small one.
+        scales = np.sqrt(np.abs(values.diagonal()))
+        if not (np.abs(values - values.T) <= ROUNDING * np.outer(scales, scales)).all():
             return values
         if not any(part.rounded for value in values.ravel().tolist() for part in self.read(value).walk()):
             return values
-        symmetric = (values + values.T) / 2
-        is_singular = abs(np.linalg.eigvalsh(symmetric)[0]) <= slack
+        symmetric, units = (values + values.T) / 2, np.where(scales > 0, scales, 1)
+        is_singular = abs(np.linalg.eigvalsh(symmetric / np.outer(units, units))[0]) <= ROUNDING
         if is_singular or (symmetric != values).any():
             quality = "semidefinite" if is_singular else "symmetric"
-            self.readings[f"a {size} × {size} matrix"] = f"a {quality} one that is within {2 * slack:.0e} of it"
-        return symmetric + 2 * slack * is_singular * np.eye(size)
+            nearness = f"within {2 * ROUNDING:.0e} of it, at a unit diagonal"
+            self.readings[f"a {size} × {size} matrix"] = f"a {quality} one that is {nearness}"
+        return symmetric + 2 * ROUNDING * np.diag(scales**2) if is_singular else symmetric
 
     def _first_reading(self, value: float) -> Node:
         if float(f"{value:.{_TYPED_DIGITS}g}") == value:

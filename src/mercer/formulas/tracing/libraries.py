@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial, reduce
+from inspect import signature
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -10,17 +11,51 @@ import numpy as np
 from flint import fmpq_poly, fmpz_poly
 
 from mercer.formulas.tracing.distances import METRICS, as_symbols, between, lengths, square_form, within
-from mercer.formulas.tracing.symbols import applied, is_symbolic, marked, refuse
+from mercer.formulas.tracing.symbols import applied, is_symbolic, marked, refuse, take_as_finite
 
 _LARGEST_MATRIX = 4  # of symbols; its determinant has n! terms
+_ONLY_CHECKING = {  # options of check_array that change no value
+    *("accept_sparse", "accept_large_sparse", "allow_nd", "order", "estimator", "input_name", "force_all_finite"),
+    *("ensure_2d", "ensure_all_finite", "ensure_min_samples", "ensure_min_features", "ensure_non_negative"),
+}
+_MATH = "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh fabs radians".split()  # noqa: SIM905
 
 
 def _each(text: str, values: Any) -> Any:
     return marked(np.frompyfunc(partial(applied, text), 1, 1)(np.asarray(values)))
 
 
-def _as_array(value: Any, dtype: Any = None, **options: Any) -> Any:
-    return marked(np.array(value, dtype=object, ndmin=options.get("ndmin", 0))).astype(dtype or float)
+def _array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: int = 0) -> Any:
+    array = as_symbols(value)
+    array = array.reshape((1,) * (ndmin - array.ndim) + array.shape) if ndmin > array.ndim else array
+    return array.astype(dtype or float, copy=copy)
+
+
+def _as_array(value: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    return _array(value, dtype, copy=copy)
+
+
+def _from_items(items: list[Any], dtype: Any, count: int = -1) -> Any:
+    return _array(items if count < 0 else items[:count], dtype)
+
+
+def _checked(X: Any, *, dtype: Any = "numeric", copy: bool = False, **options: Any) -> Any:
+    if unknown := options.keys() - _ONLY_CHECKING:
+        refuse(f"it gives check_array the option {min(unknown)}")
+    types = dtype if isinstance(dtype, list | tuple) else [float if dtype in (None, "numeric") else dtype]
+    return _array(X, float if np.float64 in types else types[0], copy=copy)
+
+
+def _extreme(ufunc: np.ufunc, *values: Any) -> Any:
+    values = values if len(values) > 1 else values[0]
+    if any(isinstance(each, list | tuple) for each in values):
+        refuse("it orders lists")
+    return reduce(ufunc, values)
+
+
+def _of_one_number(ufunc: np.ufunc) -> Callable[[Any], Any]:
+    """A ufunc would take a second argument as the place for its result."""
+    return lambda t: ufunc(t)
 
 
 def _minor(matrix: Any, row: int, column: int) -> Any:
@@ -53,6 +88,8 @@ def _sorted(values: Any, axis: int = -1) -> Any:
 
 
 def _interpolated(t: Any, knots: Any, values: Any) -> Any:
+    if not all(a < b for a, b in pairwise(knots)):
+        refuse("it interpolates between knots that do not rise")
     pieces = zip(pairwise(knots), pairwise(values), strict=True)
     return values[0] + sum((v - u) / (b - a) * (np.clip(as_symbols(t), a, b) - a) for (a, b), (u, v) in pieces)
 
@@ -62,6 +99,8 @@ def _softmax(values: Any, axis: int | None = None) -> Any:
 
 
 def _polynomial(family: Callable[[int], Any], degree: int, t: Any) -> Any:
+    if degree != int(degree):
+        refuse(f"it takes a polynomial of degree {degree}")
     return sum(Fraction(str(scale)) * t**power for power, scale in enumerate(family(int(degree)).coeffs()) if scale)
 
 
@@ -96,11 +135,20 @@ _PAIRWISE_KERNELS: dict[str, Any] = {
 }
 
 
-def _pairwise_kernel(X: Any, Y: Any, metric: Any = "linear", **options: Any) -> Any:
+def _pairwise_kernel(X: Any, Y: Any, metric: Any = "linear", *, filter_params: bool = False, **options: Any) -> Any:
+    options.pop("n_jobs", None)
+    if hasattr(metric, "hyperparameters"):  # a Gaussian process kernel, which takes whole sets
+        return metric(X, Y)
     if callable(metric):
         return between(X, Y, metric, **options)
     name = {"poly": "polynomial_kernel", "cosine": "cosine_similarity"}.get(metric, f"{metric}_kernel")
+    if filter_params:
+        options = {key: options[key] for key in options.keys() & signature(_PAIRWISE_KERNELS[name]).parameters}
     return _PAIRWISE_KERNELS[name](X, Y, **options)
+
+
+def _of_one_set_or_two(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda X, Y=None, *args, **options: kernel(X, X if Y is None else Y, *args, **options)
 
 
 def _of_two_points(metric: Callable[..., Any]) -> Callable[..., Any]:
@@ -109,23 +157,25 @@ def _of_two_points(metric: Callable[..., Any]) -> Callable[..., Any]:
 
 # By the module that defines it, and its name. They serve only where an argument is a symbol.
 ON_SYMBOLS: dict[str, dict[str, Any]] = {
-    "builtins": {
-        "max": lambda *values: reduce(np.maximum, values if len(values) > 1 else values[0]),
-        "min": lambda *values: reduce(np.minimum, values if len(values) > 1 else values[0]),
-    },
+    "builtins": {"max": partial(_extreme, np.maximum), "min": partial(_extreme, np.minimum)},
     "math": {
-        **{name: getattr(np, name) for name in "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh fabs".split()},  # noqa: SIM905
-        **{f"a{name}": getattr(np, f"arc{name}") for name in ("cos", "sin", "tan", "tan2")},
+        **{name: _of_one_number(getattr(np, name)) for name in _MATH},
+        **{f"a{name}": _of_one_number(getattr(np, f"arc{name}")) for name in ("cos", "sin", "tan")},
         **{name: partial(applied, f"{name}(a)") for name in ("erf", "erfc", "gamma")},
+        "atan2": np.arctan2,
         "pow": np.power,
-        "radians": np.radians,
         "fsum": sum,
         "dist": _of_two_points(METRICS["euclidean"]),
         "hypot": lambda *parts: np.sqrt(sum(part**2 for part in parts)),
     },
     "numpy": {
-        **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray", "asarray_chkfinite"), _as_array),
-        **dict.fromkeys(("require", "fromiter"), _as_array),
+        **dict.fromkeys(("asarray", "asanyarray", "ascontiguousarray", "asarray_chkfinite"), _as_array),
+        "array": _array,
+        "require": lambda value, dtype=None, requirements=None: _as_array(value, dtype),
+        "fromiter": _from_items,
+        "nan_to_num": lambda values, copy=True, nan=0, posinf=None, neginf=None: _array(
+            take_as_finite(values), copy=copy
+        )[()],
         "sort": _sorted,
         "interp": _interpolated,
         "corrcoef": lambda x, y: 1 - between(np.vstack([x, y]), metric="correlation"),
@@ -152,15 +202,20 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
         },
         "multivariate_normal": {"pdf": _normal_density},
     },
-    "sklearn.utils": {"check_array": lambda X, **_: as_symbols(X)},
+    "sklearn.utils": {"check_array": _checked},
     "sklearn.preprocessing": {"normalize": _unit_rows},
     "sklearn.metrics.pairwise": {
-        **_PAIRWISE_KERNELS,
-        "pairwise_kernels": _pairwise_kernel,
-        "check_pairwise_arrays": lambda X, Y, **_: (as_symbols(X), as_symbols(Y)),
+        **{name: _of_one_set_or_two(kernel) for name, kernel in _PAIRWISE_KERNELS.items()},
+        "pairwise_kernels": _of_one_set_or_two(_pairwise_kernel),
+        "check_pairwise_arrays": lambda X, Y, **options: (
+            _checked(X, **options),
+            _checked(X if Y is None else Y, **options),
+        ),
         "haversine_distances": partial(between, metric="haversine"),
         "pairwise_distances": between,
-        "euclidean_distances": lambda X, Y, squared=False: between(X, Y, "sqeuclidean" if squared else "euclidean"),
+        "euclidean_distances": lambda X, Y=None, squared=False: between(
+            X, Y, "sqeuclidean" if squared else "euclidean"
+        ),
         "manhattan_distances": partial(between, metric="l1"),
     },
     "mercer.kernels": {

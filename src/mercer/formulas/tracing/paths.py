@@ -10,29 +10,36 @@ import numpy as np
 
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.folding import folded
-from mercer.formulas.tracing.symbols import Run, Traced, Untraceable, marked, set_run, traced
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tracing.symbols import UNDEFINED, Run, Traced, Untraceable, marked, set_run, traced
+from mercer.formulas.tree import Node, call
 
 Matrix = Callable[[Any, Any], Any]
 Answers = dict[Node, bool]
 _MOST_PATHS = 200
 _RANDOM_BATCHES = 4
-_UNDEFINED = call("/", number(1), number(0))  # where the code raises
 
 
 class _Raised(Untraceable):
     """On this path. It may be the code's own check of its input."""
 
 
-def trace(matrix: Matrix, dim: int, floats: FloatReader, settled: Callable[[Node], bool | None]) -> Node:
-    """k(x, z). `settled` gives the outcome of a comparison that is the same throughout the domain."""
+@dataclass(frozen=True)
+class Trace:
+    tree: Node  # k(x, z)
+    taken_as_finite: list[Node]  # the computed values in which the code looks for NaN or infinity
+    has_them_all: bool  # each of those is a part of the tree, and so is defined wherever the tree is
+
+
+def trace(matrix: Matrix, dim: int, floats: FloatReader, settled: Callable[[Node], bool | None]) -> Trace:
+    """`settled` gives the outcome of a comparison that is the same throughout the domain."""
     tracer = _Tracer(matrix, dim, floats, settled)
     tree = tracer.below({})
-    if tree == _UNDEFINED:
+    if tree == UNDEFINED and tracer.errors:
         raise tracer.errors[0]
     for X, Z in [(_points("x", 2, dim), _points("z", 3, dim)), (same := _points("x", 2, dim), same)]:
         tracer.require_same_on_sets(X, Z)
-    return folded(tree, dim)
+    computed = [node for node in dict.fromkeys(tracer.taken_as_finite) if node.op != "slice" and node.uses("x", "z")]
+    return Trace(folded(tree, dim), computed, all(node in tree.walk() for node in computed))
 
 
 @dataclass
@@ -44,6 +51,7 @@ class _Tracer:
     outcomes: dict[Node, bool | None] = field(default_factory=dict)
     paths: list[tuple[Answers, Node]] = field(default_factory=list)
     errors: list[Untraceable] = field(default_factory=list)
+    taken_as_finite: list[Node] = field(default_factory=list)
 
     def below(self, given: Answers) -> Node:
         """The tree for one pair of points, where these comparisons come out so."""
@@ -59,8 +67,9 @@ class _Tracer:
         try:
             tree = self._entries(_points("x", 1, self.dim), _points("z", 1, self.dim), run)[0][0]
         except _Raised as error:
-            tree = _UNDEFINED
+            tree = UNDEFINED
             self.errors.append(error)
+        self.taken_as_finite += run.taken_as_finite
         taken = [(test, outcome) for test, outcome in run.asked.items() if self.outcomes[test] is None]
         self.paths.append((dict(taken), tree))
         for at in reversed(range(len(given), len(taken))):

@@ -11,14 +11,22 @@ from typing import Any
 import numpy as np
 
 from mercer.formulas.tracing.libraries import LINEAR, ON_SYMBOLS, linear
-from mercer.formulas.tracing.symbols import Traced, current_run, is_symbolic, marked
+from mercer.formulas.tracing.symbols import (
+    UNDEFINED,
+    Traced,
+    Untraceable,
+    current_run,
+    holds_reals,
+    is_symbolic,
+    marked,
+    refuse,
+)
 
 Namespace = dict[str, Any]
 _ABSENT = object()
 _LIBRARIES = ("mercer", "numpy", "scipy", "sklearn")
 _TRACED_MODULES = ("__main__", "sklearn.gaussian_process.kernels")  # users subclass those kernels, and call them
-
-
+_OVERFLOWS = {"OverflowError", "FloatingPointError", "ArithmeticError"}
 _ALLOCATORS = ("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like")
 
 
@@ -41,9 +49,11 @@ def _allocating(original: Callable[..., Any]) -> Callable[..., Any]:
 
     def allocate(*args: Any, **options: Any) -> Any:
         array = original(*args, **options)
-        if current_run() is None or array.dtype.kind not in "fO":
+        if current_run() is None or not holds_reals(array.dtype):
             return array
-        return marked((np.zeros(array.shape) if "empty" in original.__name__ else array).astype(object))
+        if "empty" in original.__name__:  # a proof must show that every entry is filled in
+            return marked(np.full(array.shape, np.array(Traced(UNDEFINED))))
+        return marked(array.astype(object))
 
     return allocate
 
@@ -54,7 +64,12 @@ def _either(original: Callable[..., Any], on_symbols: Callable[..., Any]) -> Cal
             args = (list(args[0]),)
         elif original is np.fromiter:
             args = (list(args[0]), *args[1:])
-        return (on_symbols if is_symbolic([*args, *options.values()]) else original)(*args, **options)
+        if not is_symbolic([*args, *options.values()]):
+            return original(*args, **options)
+        try:
+            return on_symbols(*args, **options)
+        except Exception as error:  # as for an unknown keyword; the code must not catch what the original never raises
+            refuse(f"it calls {original.__name__} in a way that is not understood ({error})"[:200])
 
     return function
 
@@ -126,11 +141,13 @@ class _Proxy:
 def own_namespaces(call: Callable[[], object]) -> list[Namespace]:
     """The globals of the user's own functions that this call runs."""
     found: dict[int, Namespace] = {}
+    names: set[str] = set()
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         module = str(frame.f_globals.get("__name__"))
         if module in _TRACED_MODULES or module.partition(".")[0] not in (*_LIBRARIES, *sys.stdlib_module_names):
             found[id(frame.f_globals)] = frame.f_globals
+            names.update(frame.f_code.co_names)
 
     before = sys.gettrace()  # a profiler's hook could not be put back
     sys.settrace(watch)
@@ -138,4 +155,6 @@ def own_namespaces(call: Callable[[], object]) -> list[Namespace]:
         call()
     finally:
         sys.settrace(before)
+    if caught := names & _OVERFLOWS:
+        raise Untraceable(f"it looks out for {min(caught)}, which no formula raises")
     return list(found.values())

@@ -1,11 +1,12 @@
 """Numbers that record what is done to them, and arrays of them on which unchanged NumPy code can run."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -17,7 +18,11 @@ from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.ufuncs import COMPARING, UFUNCS
 from mercer.formulas.tree import Node, number
 
+UNDEFINED = parse("1/0")
 _MOST_NODES = 6000
+_REAL_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.longdouble, object)))  # whose rounding is no formula's
+_OPPOSITES = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
+_LOGICAL = ("logical_and", "logical_or", "logical_not", *COMPARING)
 
 
 class Untraceable(Exception):
@@ -31,6 +36,7 @@ class Run:
     floats: FloatReader
     answer: Callable[[Node], bool]
     asked: dict[Node, bool] = field(default_factory=dict)
+    taken_as_finite: list[Node] = field(default_factory=list)  # the code asked, and would treat a NaN otherwise
     refusal: str = ""  # kept, in case the code catches the exception and carries on
 
 
@@ -51,13 +57,23 @@ def refuse(reason: str) -> NoReturn:
     raise Untraceable(reason)
 
 
+def holds_reals(dtype: Any) -> bool:
+    return np.dtype(dtype) in _REAL_TYPES
+
+
+def take_as_finite(values: Any) -> Any:
+    run = current_run() or refuse("it looks for NaN outside the call")
+    run.taken_as_finite += [traced(each).node for each in _plain(values).flat]
+    return values
+
+
 def traced(value: Any) -> "Traced":
     if isinstance(value, Traced):
         return value
     if isinstance(value, Integral | np.bool_ | Fraction):
         return Traced(number(value if isinstance(value, Fraction) else int(value)))
     run = current_run()
-    if run is None or not isinstance(value, Real) or not math.isfinite(value):
+    if run is None or not isinstance(value, Real) or isinstance(value, np.float16) or not math.isfinite(value):
         refuse(
             f"it computes with {value!r}" if isinstance(value, Real) else f"it computes with a {type(value).__name__}"
         )
@@ -75,6 +91,8 @@ def applied(text: str, *values: Any) -> "Traced":
         ]
         text, values = (text, values) if len(finite) == 2 else ("a", tuple(finite))
     arguments = dict(zip("ab", map(traced, values), strict=False))
+    if text in ("a == b", "a != b") and arguments["a"].node == arguments["b"].node:  # K != K finds NaN
+        take_as_finite(arguments["a"])
     if text == UFUNCS["arctan2"] and all(each.node.op == "sqrt" for each in arguments.values()):  # in one quadrant
         text = "arcsin(sqrt(a^2/(a^2 + b^2)))"
 
@@ -91,7 +109,14 @@ def applied(text: str, *values: Any) -> "Traced":
 
 def _operator(text: str) -> Callable[..., Any]:
     def method(self: "Traced", *other: Any) -> Any:
-        return NotImplemented if other and isinstance(other[0], np.ndarray) else applied(text, self, *other)
+        if other and isinstance(other[0], np.ndarray):
+            return NotImplemented
+        are_truths = all(isinstance(each, _Truth | bool | np.bool_) for each in (self, *other))
+        if are_truths and "+" in text:
+            refuse("it adds truth values, which is a count in Python but `or` in NumPy")
+        result = applied(text, self, *other)
+        is_truth = result.node.op in COMPARISONS if text[2:-2] in COMPARISONS else are_truths
+        return (_Truth if is_truth else Traced)(result.node, result.size)
 
     return method
 
@@ -122,6 +147,9 @@ class Traced:
 
     def __bool__(self) -> bool:
         run = current_run() or refuse("it compares outside the call")
+        opposite = replace(self.node, op=_OPPOSITES.get(self.node.op, ""))
+        if opposite in run.asked:  # no path has both r <= 1 and r > 1, or neither
+            return not run.asked[opposite]
         if self.node not in run.asked:
             run.asked[self.node] = run.answer(self.node)
         return run.asked[self.node]
@@ -132,11 +160,14 @@ class Traced:
     def astype(self, dtype: Any) -> Any:
         return marked(_plain(self)).astype(dtype)[()]
 
+    def sum(self, *args: Any, **options: Any) -> Any:
+        return marked(_plain(self).reshape(1)).sum(*args, **options)
+
     def __getattr__(self, name: str) -> Any:
         if name == "real":  # an attribute of a number, though NumPy also has a function of that name
             return self
-        if name in ("item", "squeeze", "sum"):
-            return lambda *_, **__: self
+        if name in ("item", "squeeze"):
+            return lambda: self
         if name in UFUNCS:
             return lambda *other: applied(UFUNCS[name], self, *other)
         raise AttributeError(name)
@@ -145,7 +176,11 @@ class Traced:
         return _through(ufunc, method, inputs, options)
 
     def __repr__(self) -> str:
-        return "<symbol>"
+        return refuse("it turns its input into text") if current_run() else "<symbol>"
+
+
+class _Truth(Traced):
+    """What a comparison gives. As a number it is 0 or 1."""
 
 
 Real.register(Traced)  # so that code which asks takes the branch that it takes for a float
@@ -167,10 +202,13 @@ class TracedArray(np.ndarray):
     def dot(self, other: Any, out: Any = None) -> Any:
         return np.dot(self, other, out)
 
-    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+    def astype(self, dtype: Any, order: Any = "K", casting: Any = "unsafe", subok: Any = True, copy: Any = True) -> Any:
+        """Of the options, only `copy` can change a value: by a later write to the result."""
         if np.dtype(dtype).kind == "b":
             return self != 0
-        return self.copy() if np.dtype(dtype).kind in "fO" else refuse("it uses its input as a whole number")
+        if not holds_reals(dtype):
+            refuse(f"it casts its input to {np.dtype(dtype)}")
+        return self.copy() if copy or np.dtype(dtype) not in (float, object) else self
 
 
 def _as_factor(value: Any) -> Any:
@@ -194,29 +232,51 @@ def marked(value: Any) -> Any:
 
 
 def _through(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """NumPy itself applies every option but `dtype`, to the same function on objects."""
     name, arrays = ufunc.__name__, tuple(map(_plain, inputs))
-    options.pop("dtype", None)
+    dtype = options.pop("dtype", None)
+    if dtype is not None and not holds_reals(dtype) and not (name in _LOGICAL and np.dtype(dtype) == np.bool_):
+        refuse(f"it casts its input to {np.dtype(dtype)}")
+    if method == "at":
+        refuse(f"it calls {name}.at")
     if "out" in options:
         options["out"] = tuple(map(np.asarray, options["out"]))
-    if name in ("isfinite", "isnan", "isinf"):  # that the formula is defined is proved later
-        return np.full(arrays[0].shape, name == "isfinite")[()]
-    if name == "clip":
-        return np.minimum(np.maximum(inputs[0], inputs[1]), inputs[2], **options)
-    if name == "matmul":
-        arrays = tuple(map(_as_factor, arrays))
     if ufunc.ntypes == 1 and "O" in ufunc.types[0]:  # a Python function, from np.vectorize
         return marked(getattr(ufunc, method)(*arrays, **options))
-    if name in ("matmul", "logical_and", "logical_or", "logical_not", *COMPARING):
-        result = getattr(ufunc, method)(*(each.astype(object) for each in arrays), **options)
-        return marked(result) if name == "matmul" else np.asarray(result).astype(bool)[()]
+    if name == "clip":
+        return np.minimum(np.maximum(inputs[0], inputs[1]), inputs[2], **options)
+    if not any(getattr(library, name, None) is ufunc for library in (np, sys.modules.get("scipy.special"))):
+        refuse(f"it calls {name}, which formulas lack")
+    return _on_symbols(ufunc, method, arrays, options)
+
+
+def _on_symbols(ufunc: np.ufunc, method: str, arrays: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name = ufunc.__name__
+    if name in ("isfinite", "isnan", "isinf"):
+        return ufunc(np.zeros(take_as_finite(arrays[0]).shape), **options)
+    if name == "matmul":
+        return marked(ufunc(*(_as_factor(each).astype(object) for each in arrays), **options))
+    if name in _LOGICAL:
+        operands = [each.astype(object if name in COMPARING else bool) for each in arrays]
+        return getattr(ufunc, method)(*operands, **options)
     if name not in UFUNCS:
         refuse(f"it calls {name}, which formulas lack")
-    each = np.frompyfunc(lambda *values: applied(UFUNCS[name], *values), ufunc.nin, 1)
+    if name in ("fmax", "fmin"):  # they pass over a NaN
+        arrays = tuple(each if each.dtype != object else take_as_finite(each) for each in arrays)
+    function = np.frompyfunc(lambda *values: applied(UFUNCS[name], *values), ufunc.nin, 1)
     if method == "reduce":
-        axes = options.get("axis", 0)
-        options = {key: value for key, value in options.items() if key in ("axis", "keepdims", "out")}
-        if not isinstance(axes, Integral):  # such a function takes one axis at a time
-            order = sorted(range(arrays[0].ndim) if axes is None else [axis % arrays[0].ndim for axis in axes])[::-1]
-            kept = options.get("keepdims", False)
-            return marked(reduce(lambda total, axis: each.reduce(total, axis, keepdims=kept), order, arrays[0]))
-    return marked(getattr(each, method)(*arrays, **options))
+        return marked(_reduced(ufunc, function, arrays[0], **options))
+    return marked(getattr(function, method)(*arrays, **options))
+
+
+def _reduced(ufunc: np.ufunc, function: np.ufunc, array: Any, axis: Any = 0, **options: Any) -> Any:
+    """A Python function takes one axis at a time, and the options go with the last step."""
+    if options.pop("where", True) is not True:
+        refuse(f"it gives {ufunc.__name__}.reduce a mask")
+    if isinstance(axis, Integral):
+        return function.reduce(array, int(axis), **options)
+    array = np.atleast_1d(array)
+    first, *others = sorted(range(array.ndim) if axis is None else [each % array.ndim for each in axis])
+    for each in reversed(others):
+        array = function.reduce(array, each, keepdims=options.get("keepdims", False))
+    return function.reduce(array, first, **options)

@@ -38,7 +38,7 @@ UFUNCS = {
     "arccosh": "log(a + sqrt(a^2 - 1))",
     "xlogy": "where(a == 0, 0, a*log(b))",
     "entr": "where(a == 0, 0, -a*log(a))",
-    "rel_entr": "where(a == 0, 0, a*log(a/b))",
+    "rel_entr": "where(b < 0, 1/0, where(a == 0, 0, a*log(a/b)))",
     "logit": "log(a/(1 - a))",
     "erfcx": "exp(a^2)*erfc(a)",
     "k0": "besselk(0, a)",
