@@ -2,12 +2,14 @@
 
 import pytest
 
-import mercer
 from mercer.validity.algebra.constants import above, nonzero
 from mercer.validity.algebra.functions import written
+from mercer.validity.algebra.intervals import REALS
+from mercer.validity.algebra.limits import Stuck
 from mercer.validity.algebra.rewriting import equal
-from mercer.validity.algebra.terms import ONE, ZERO
+from mercer.validity.algebra.terms import ONE, ZERO, variable
 from mercer.validity.algebra.truth import REFUTED, SHOWN, UNSETTLED
+from mercer.validity.forms.features import pivots_if_semidefinite
 
 
 @pytest.mark.parametrize("answer", [SHOWN, REFUTED, UNSETTLED])
@@ -24,4 +26,6 @@ def test_a_zero_in_disguise_is_not_taken_for_another_number():
 
 
 def test_a_coefficient_that_may_be_zero_refutes_nothing():
-    assert mercer.prove("x^2*z^2 + (arctan(1/2) + arctan(1/3) - pi/4)*(x + z)", dim=1).verdict != "invalid"
+    zero, t = written("arctan(1/2) + arctan(1/3) - pi/4"), variable(REALS)
+    with pytest.raises(Stuck):
+        pivots_if_semidefinite({(ONE, t): zero, (t, ONE): zero, (t, t): ONE})
