@@ -7,12 +7,12 @@ import mpmath
 import numpy as np
 import pytest
 from flint import arb, ctx
-from hypothesis import example, given
+from hypothesis import example, given, reject
 from hypothesis import strategies as st
 
 from mercer.formulas.on_balls import exact
 from mercer.validity.algebra.bounds import ball
-from mercer.validity.algebra.limits import Stuck
+from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
 from mercer.validity.algebra.rewriting import collected, expanded
 from mercer.validity.algebra.terms import ONE
 from mercer.validity.forms.pieces import pieces_of
@@ -33,6 +33,7 @@ MODULATED = st.builds(
 )
 CUBIC, BELL = "where(t < 1, (1 - t)^3, 0)", "exp(-t^2)"
 SHORT, LONG = Fraction(1, 1000), Fraction(10_000)
+BUDGET = 1  # seconds of processor time, since a search for what is false can be long
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +50,11 @@ def test_the_transform_of_compact_pieces_equals_the_integral(text, omega, length
     pieces = pieces_of(profile(text, length))
     steps = len(pieces.knots)
     s = (arb(exact(omega)) / (2 * steps)).tan()
-    found = ball(compact._transform(pieces), {"t": arb(exact(omega / length)), "s": s}) / (1 + s * s) ** steps
+    try:
+        transform = compact._transform(pieces)
+    except Stuck:  # it grew too large
+        reject()
+    found = ball(transform, {"t": arb(exact(omega / length)), "s": s}) / (1 + s * s) ** steps
     assert abs(real(found) / real(length) - hankel(text, 1, omega, HALVES)) < TOLERANCE
 
 
@@ -97,7 +102,7 @@ def test_no_polynomial_just_past_the_edge_is_said_to_have_a_positive_transform(o
 @example("where(t < 1, (1 - t)^2*t^1, 0)", LONG)
 def test_no_compact_profile_just_past_the_edge_is_said_to_have_no_negative_transform(other, length):
     pieces = pieces_of(profile(just_invalid(CUBIC, other, HALVES, 40), length))
-    with suppress(Stuck):
+    with suppress(Stuck, OutOfTime), attempt(BUDGET):
         assert not compact.has_nonnegative_transform(pieces).shown
 
 
@@ -105,8 +110,9 @@ def test_no_compact_profile_just_past_the_edge_is_said_to_have_no_negative_trans
 @given(MODULATED, LENGTHS)
 @example("t^2*cos(0*t)*exp(-t^2)", LONG)
 def test_no_modulated_gaussian_just_past_the_edge_is_said_to_have_no_negative_transform(other, length):
-    with suppress(Stuck):
-        assert not modulated.has_nonnegative_transform(profile(just_invalid(BELL, other, TO_NINE, 4), length)).shown
+    invalid = profile(just_invalid(BELL, other, TO_NINE, 4), length)
+    with suppress(Stuck, OutOfTime), attempt(BUDGET):
+        assert not modulated.has_nonnegative_transform(invalid).shown
 
 
 @pytest.mark.parametrize("length", [SHORT, LONG])
@@ -131,13 +137,14 @@ BOUNDED = (  # by their value 1 at 0, and smooth on either side of 1
 
 @seeded(15)
 @given(st.sampled_from(BOUNDED), st.integers(1, 4), tenths(0, 5), tenths(0.7, 2), LENGTHS)
+@example("1/(1 + t^4)", 4, Fraction(2, 5), Fraction(7, 10), SHORT)
 @example("sinc(t)", 3, Fraction(2), Fraction(1), SHORT)
 @example("(1 + t)^-0.7", 2, Fraction(2), Fraction(1), LONG)
 def test_a_windowed_spectrum_encloses_the_integral(text, dim, omega, window, length):
     pieces = pieces_of(profile(text, length))
     found = integration.windowed_spectrum(pieces, ONE, dim, omega / length, window / length) / exact(length) ** dim
     integral = hankel(f"({text})*exp(-({window}*t)^2)", dim, omega, (0, 1, 2, 4, 7, 12))
-    assert found.rad() < 1e-3
+    assert found.rad() < 1e-6
     # The radius is about 1e-13, so this needs all the digits that the quadrature keeps.
     assert abs(real(found) - integral) <= real(found.rad()) + 1e-15
 

@@ -17,6 +17,7 @@ from mercer.validity.algebra.terms import Expr, T
 from mercer.validity.forms.pieces import Pieces
 
 _BITS = 80
+_ACCURACY = 2.0**-50  # that is aimed at, relative to the integral of φ(0) over the support or the window
 _WINDOW_WIDTHS = 7  # at which the integral is cut off: exp(−49) is 5e-22
 _MOST_CALLS = 40_000
 _ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "erf")
@@ -58,6 +59,7 @@ def windowed_spectrum(pieces: Pieces, at_zero: Expr, dim: int, omega: Fraction, 
         if not pieces.compact:
             ends.append((ends[-1] + (_WINDOW_WIDTHS + half.sqrt()) / e).mid())
             total = _within(bound * ((e * ends[-1]) ** 2).gamma_upper(half) / (2 * e**dim))
+        aim = bound * (ends[-1] if pieces.compact else 1 / e) ** dim * _ACCURACY
         for formula, low, high in zip(pieces.formulas, ends, ends[1:], strict=False):
 
             def integrand(t: acb, analytic: bool, formula: Expr = formula) -> acb:
@@ -69,7 +71,7 @@ def windowed_spectrum(pieces: Pieces, at_zero: Expr, dim: int, omega: Fraction, 
             inner = (low + sliver).mid(), (high - sliver).mid()
             if not low < inner[0] < inner[1] < high:
                 raise Stuck("a knot is not known precisely enough")
-            total += acb.integral(integrand, *inner, abs_tol=2.0**-50, rel_tol=2.0**-50, eval_limit=_MOST_CALLS).real
+            total += acb.integral(integrand, *inner, abs_tol=aim, rel_tol=_ACCURACY, eval_limit=_MOST_CALLS).real
             total += _within(bound * (abs(inner[0] - low) + abs(high - inner[1])) * high ** (dim - 1))
         return total
 
