@@ -261,6 +261,7 @@ def mended_at_zero(X, Z=None):
         lambda X, Z: np.sum(X[:, None] * Z, axis=-1, dtype=np.float64, initial=1.0) ** 2,
         lambda X, Z: np.divide(np.sin(r := cdist(X, Z)), r, out=np.ones_like(r), where=r > 0),
         lambda x, z: sum(a == b for a, b in zip(x, z, strict=True)),
+        lambda X, Z: np.exp(-np.sqrt(np.maximum((X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T, 0)) / 0.05),
         2.0 * (RBF() + WhiteKernel(0.1)) ** 2,
         WhiteKernel() * DotProduct() + RBF(),
         0.3 * Cauchy(2) * Matern(nu=1.5) + WhiteKernel(1e-5),

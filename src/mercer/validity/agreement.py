@@ -22,6 +22,7 @@ _FAR = (30.0, 1000.0)  # times the usual scale
 _EXTREMES = np.geomspace(1e-30, 1e30, 61)  # the scales, and the nearness, at which a value must not overflow
 # A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
 _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
+_MOST_AT_A_CUSP = 1e-4  # of k(x, x); with a short length that error is larger, but a jump is no rounding
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,18 @@ def _differ(actual: Any, expected: Any, reading: Reading, X: Any, Z: Any) -> boo
     sizes = np.outer(*(np.sqrt(np.abs(on_diagonal(reading.formula, each))) for each in (X, Z)))
     largest = np.abs(expected[finite]).max(initial=1e-6)
     sizes = np.where(sizes > 0, np.maximum(sizes, np.abs(expected)), largest)
-    return bool((np.abs(actual - expected) > share * sizes)[finite].any())
+    gaps = np.abs(actual - expected)
+    rows, columns = np.nonzero(finite & (gaps > share * sizes))
+    if (X[rows] != Z[columns]).any():
+        return True
+    excused = np.minimum(_cusp_error(reading.formula, X[rows]), _MOST_AT_A_CUSP * sizes[rows, columns])
+    return not (gaps[rows, columns] <= excused).all()
+
+
+def _cusp_error(formula: Formula, X: Any) -> Any:
+    """An expanded square errs by a few eps·‖x‖², so its root takes a point to be a few √eps·‖x‖ from itself."""
+    moved = X * (1 + 4 * np.sqrt(np.finfo(float).eps))
+    return np.abs(OnFloats(X, moved, formula.exact_parameters).number(formula.tree) - on_diagonal(formula, X))
 
 
 def require_finite(value: Formula, scope: Scope) -> None:
