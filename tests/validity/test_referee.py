@@ -1,6 +1,7 @@
 """With rules that accept anything, the referee alone must keep a false proof from the user."""
 
 import grimp
+import numpy as np
 import pytest
 
 import mercer
@@ -80,3 +81,25 @@ def test_cancellation_and_overflow_are_no_objection(formula, asked):
 def test_it_imports_no_algebra():
     imported = grimp.build_graph("mercer", cache_dir=None).find_modules_directly_imported_by("mercer.validity.referee")
     assert {name for name in imported if ".algebra." in name or ".rules" in name} == {"mercer.validity.algebra.limits"}
+
+
+def far_apart(X, Z):
+    return np.abs(X[:, :1] - Z[:, 0]) > 5e4
+
+
+def at_the_lower_end(X, Z):
+    return (X[:, :1] < 1.0001) & (Z[:, 0] < 1.0001)
+
+
+@pytest.mark.parametrize(("is_wrong", "domain"), [(far_apart, {}), (at_the_lower_end, {"low": 1, "high": 9})])
+def test_code_must_pass_where_its_formula_is_valid(is_wrong, domain):
+    def kernel(X, Z):
+        K = np.exp(-((X[:, None] - Z[None]) ** 2).sum(-1))
+        if X.dtype == float:  # a branch that tracing does not take
+            K[is_wrong(X, Z)] = -0.9
+        return K
+
+    answer = mercer.prove(kernel, dim=2, **domain)
+    assert str(answer).startswith("INVALID (numerical)")
+    points, weights = answer.counterexample.points, answer.counterexample.weights
+    assert weights @ kernel(points, points) @ weights < 0

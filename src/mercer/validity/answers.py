@@ -26,7 +26,7 @@ class Counterexample:
     exact_weights: tuple[Fraction, ...]
     enclosure: str  # a ball that holds vᵀKv
     found: bool = True
-    proved: bool = True
+    proved: bool = True  # else the violation is well clear of the code's noise, and `enclosure` is vᵀKv in floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ class Inquiry:
 @dataclass(frozen=True, eq=False)
 class Proved(Inquiry):
     proofs: tuple[Proof, ...] = ()
+    witness: Counterexample | None = None  # of the code itself, where its formula was not refuted
     fails_above: bool = False  # the highest refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
     suggestion: str = ""  # of a nearby formula that is valid, where this one is undecided
@@ -69,6 +70,8 @@ class Proved(Inquiry):
     @property
     def invalid_dims(self) -> list[Dims]:
         spans: list[Dims] = [(proof.scope.fewest, proof.scope.fewest) for proof in self.proofs if not proof.valid]
+        if self.witness is not None:
+            spans.append((self.witness.points.shape[1], self.witness.points.shape[1]))
         if spans and self.fails_above:
             spans.append((max(spans)[0], None))
         return _joined(spans)
@@ -87,7 +90,7 @@ class Proved(Inquiry):
     @property
     def verdict(self) -> Literal["valid", "invalid", "unknown"]:
         """Valid means in every dimension that was asked about, and invalid in at least one."""
-        return "invalid" if self.refutation else "unknown" if self.unknown_dims else "valid"
+        return "invalid" if self.invalid_dims else "unknown" if self.unknown_dims else "valid"
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -98,7 +101,7 @@ class Proved(Inquiry):
     @property
     def counterexample(self) -> Counterexample | None:
         if self.refutation is None or (found := self.refutation.points) is None:
-            return None
+            return self.witness
         points, weights = (np.array(each, dtype=float) for each in (found.points, found.weights))
         if self.scope.radius is not None:
             points *= float(self.scope.radius) / np.linalg.norm(points, axis=1, keepdims=True)

@@ -15,6 +15,7 @@ from mercer.domains import MAX_COORDINATE, MAX_DIM
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
+from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut
 from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left, trying
 from mercer.validity.answers import Inquiry, Proved, Split
@@ -147,11 +148,30 @@ def answer(request: Request, budget: object) -> Proved:
     found = Proved(**vars(replace(inquiry, obstacle=obstacle)), proofs=tuple(proofs), tried=tried)
     found = refereed(found)
     if inquiry.is_code:
-        found = _code(request).confirmed(found)
+        found = _refereed_on_code(request, _code(request).confirmed(found))
     if found.verdict != "unknown":
         return _with_reach(found)
     with attempt(seconds * _SUGGESTING):
         return replace(found, suggestion=suggestion(question, inquiry.scope, is_code=inquiry.is_code))
+
+
+def _refereed_on_code(request: Request, found: Proved) -> Proved:
+    """Tracing may have missed a branch, so the code itself must pass where its formula is valid."""
+    from mercer.counterexamples.search import quiet_numerics
+    from mercer.validity.points.large_sets import on_code
+
+    proof = next((proof for proof in found.proofs if proof.valid), None)
+    if proof is None or found.refutation:
+        return found
+    scope = found.scope.in_dimension(max(found.scope.fewest, min(found.scope.most or 2, proof.scope.most or 2)))
+    try:
+        with quiet(), quiet_numerics():
+            witness = on_code(_code(request).adapted(scope).matrix, found.kind, scope)
+    except TimedOut:
+        return replace(found, proofs=(), obstacle="the code did not return in the time allowed")
+    if witness is None:
+        return found
+    return replace(found, proofs=(), witness=witness, obstacle="on some points the code does not follow that formula")
 
 
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:

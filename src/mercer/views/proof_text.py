@@ -66,7 +66,8 @@ def headline(answer: Proved | Split) -> str:
     if answer.verdict == "invalid":
         dims = asked if scope.fewest == scope.most else dims_text(answer.invalid_dims, lowest).replace("every", "any")
         name += ", with its white noise left out," if answer.has_white_noise else ""
-        return f"INVALID (proved): {name} is not {what} {dims}."
+        how = "proved" if answer.witness is None or answer.witness.proved else "numerical"
+        return f"INVALID ({how}): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
         return f"UNKNOWN: no proof either way that {name} is {what} {dims_text(answer.unknown_dims, lowest)}."
     reach = dims_text(answer.valid_dims, lowest)
@@ -142,6 +143,10 @@ def about_points(proof: Proof, kind: str) -> str:
 def closing(answer: Proved | Split) -> list[str]:
     if isinstance(answer, Split):
         return [f"{answer.obstacle[:1].upper()}{answer.obstacle[1:]}."] * bool(answer.obstacle and answer.unknown)
+    if (witness := answer.witness) is not None:
+        form = "vᵀKv" if answer.kind == "kernel" else "Σv = 0, yet vᵀΓv"
+        where = f"On {len(witness.points)} points, which --json gives, {form} = {witness.enclosure}."
+        return [f"{answer.obstacle[:1].upper()}{answer.obstacle[1:]}.", where]
     if answer.verdict != "unknown":
         return []
     tried = [f"Tried {', '.join(answer.tried)}."] * bool(answer.tried)

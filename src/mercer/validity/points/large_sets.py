@@ -7,18 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from mercer.counterexamples.criteria import CRITERIA, Kind
+from mercer.counterexamples.probe import KernelFault, Probe
+from mercer.counterexamples.problems import Problem
+from mercer.counterexamples.rechecking import recheck
 from mercer.counterexamples.search import search
 from mercer.domains import Box, Domain, Sphere
 from mercer.formulas.formula import Formula, as_written
+from mercer.runtime.budget import Budget, Exhausted
 from mercer.validity.algebra.limits import Stuck, check_time, seconds_left
+from mercer.validity.answers import Counterexample
 from mercer.validity.points.evidence import PointSet, refuting_value
 from mercer.validity.question import Question
+from mercer.validity.referee import point_sets, suspects
 from mercer.validity.scope import Scope
 from mercer.validity.spectra.integration import half_length
 
 _MOST_GRID_POINTS = (60, 500, 3400)
 _PLACES, _MOST_ROUNDED = (1, 3), 12  # a set that is small enough to read is tried with few decimals
 _MOST_GRID_DIMS = 5
+_BAND = 256  # rows that are evaluated between two looks at the clock
 _CLEAR = 1e-12  # of k(x, x): above the error of an FFT in floats
 
 
@@ -41,8 +49,18 @@ def _domain(scope: Scope, reach: float) -> Domain:
 def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0) -> PointSet | None:
     """`reach` bounds the coordinates where the scope does not."""
     check_time()
-    formula, domain, seconds = as_formula(question), _domain(scope, reach), seconds_left() / 2
-    result = search(formula, domain, kind=question.kind, seconds=seconds, work=work, shrink_work=min(work, 0.1))
+    formula, reserve = as_formula(question), seconds_left() / 2
+
+    def on_the_provers_clock(X: Any, Z: Any) -> Any:
+        bands = []
+        for at in range(0, len(X), _BAND):
+            if seconds_left() < reserve and X.dtype != object:  # what has been found may still be confirmed
+                raise Exhausted
+            bands.append(formula(X[at : at + _BAND], Z))
+        return np.concatenate(bands)
+
+    domain = _domain(scope, reach)
+    result = search(on_the_provers_clock, domain, kind=question.kind, work=work, shrink_work=min(work, 0.1))
     if not len(result.weights):
         return None
     weights = list(map(as_written, result.weights))
@@ -58,6 +76,25 @@ def by_search(question: Question, scope: Scope, work: float, reach: float = 3.0)
 def search_of_code(matrix: Any, question: Question, scope: Scope) -> bool:
     seconds = max(seconds_left(), 0.5)
     return search(matrix, _domain(scope, 3.0), kind=question.kind, seconds=seconds, work=0.3, shrink=False).found
+
+
+def on_code(matrix: Any, kind: Kind, scope: Scope) -> Counterexample | None:
+    """The referee's sets, given to the code itself. A violation counts once the search has told it from noise."""
+    sets = point_sets(scope)
+    grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
+    for index, points in enumerate(sets):
+        with suppress(KernelFault):  # so far out, or so close together, it may overflow or refuse
+            grams[index] = Probe(matrix, _domain(scope, 3.0))(points, points.copy(), finite=False)
+    for index, weights in suspects(grams, kind):
+        if weights is not None:
+            points, domain = sets[index][weights != 0], _domain(scope, max(3.0, np.abs(sets[index]).max()))
+            weights = CRITERIA[kind].allowed(weights[weights != 0] / np.abs(weights).max())
+            result = recheck(Problem(matrix, domain, kind), points, weights.tolist(), Budget())
+            if result.found:
+                exact_points = tuple(tuple(map(as_written, row)) for row in points)
+                exact = exact_points, tuple(map(as_written, weights)), result.enclosure or f"{result.value:.6g}"
+                return Counterexample(points, weights, *exact, proved=result.proved)
+    return None
 
 
 def _verified(question: Question, scope: Scope, found: PointSet) -> PointSet | None:
