@@ -100,6 +100,16 @@ def test_code_must_pass_where_its_formula_is_valid(is_wrong, domain):
         return K
 
     answer = mercer.prove(kernel, dim=2, **domain)
-    assert str(answer).startswith("INVALID (numerical)")
+    assert answer.verdict == "unknown"
+    assert "does not follow that formula" in answer.obstacle
+
+
+def test_a_violation_that_is_confirmed_on_the_code_wins(expects_the_referee, monkeypatch):
+    def kernel(X, Z):
+        return np.exp(-((((X[:, None] - Z[None]) / 1e4) ** 2).sum(-1) ** 1.5))
+
+    monkeypatch.setattr("mercer.validity.referee.objection", lambda *args, **options: None)
+    answer = mercer.prove(kernel, dim=2)
+    assert str(answer).startswith("INVALID (proved): kernel is not a kernel in dimension 2.")
     points, weights = answer.counterexample.points, answer.counterexample.weights
     assert weights @ kernel(points, points) @ weights < 0

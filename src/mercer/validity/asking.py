@@ -18,7 +18,7 @@ from mercer.formulas.formula import Formula, as_written
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut
 from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left, trying
-from mercer.validity.answers import Inquiry, Proved, Split
+from mercer.validity.answers import Counterexample, Inquiry, Proved, Split
 from mercer.validity.deciding import QUICK_EFFORT, Decision
 from mercer.validity.derivation import Part, Proof
 from mercer.validity.deriving import Deriver, least_dimension
@@ -166,12 +166,19 @@ def _refereed_on_code(request: Request, found: Proved) -> Proved:
     scope = found.scope.in_dimension(max(found.scope.fewest, min(found.scope.most or 2, proof.scope.most or 2)))
     try:
         with quiet(), quiet_numerics():
-            witness = on_code(_code(request).adapted(scope).matrix, found.kind, scope)
+            result = on_code(_code(request).adapted(scope).matrix, found.kind, scope)
     except TimedOut:
         return replace(found, proofs=(), obstacle="the code did not return in the time allowed")
-    if witness is None:
+    if result is None:
         return found
-    return replace(found, proofs=(), witness=witness, obstacle="on some points the code does not follow that formula")
+    doubted = replace(found, proofs=(), obstacle="on some points the code does not follow that formula")
+    if not result.found:
+        return doubted
+    exact = tuple(tuple(map(as_written, row)) for row in result.points), tuple(map(as_written, result.weights))
+    enclosure = result.enclosure or f"{result.value:.6g}"
+    return replace(
+        doubted, witness=Counterexample(result.points, result.weights, *exact, enclosure, proved=result.proved)
+    )
 
 
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:

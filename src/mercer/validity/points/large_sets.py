@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from mercer.counterexamples.confirm.confirmation import MARGIN
 from mercer.counterexamples.criteria import CRITERIA, Kind
 from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.rechecking import recheck
+from mercer.counterexamples.result import Result
 from mercer.counterexamples.search import search
 from mercer.domains import Box, Domain, Sphere
 from mercer.formulas.formula import Formula, as_written
 from mercer.runtime.budget import Budget, Exhausted
 from mercer.validity.algebra.limits import Stuck, check_time, seconds_left
-from mercer.validity.answers import Counterexample
 from mercer.validity.points.evidence import PointSet, refuting_value
 from mercer.validity.question import Question
 from mercer.validity.referee import point_sets, suspects
@@ -78,8 +79,8 @@ def search_of_code(matrix: Any, question: Question, scope: Scope) -> bool:
     return search(matrix, _domain(scope, 3.0), kind=question.kind, seconds=seconds, work=0.3, shrink=False).found
 
 
-def on_code(matrix: Any, kind: Kind, scope: Scope) -> Counterexample | None:
-    """The referee's sets, given to the code itself. A violation counts once the search has told it from noise."""
+def on_code(matrix: Any, kind: Kind, scope: Scope) -> Result | None:
+    """The referee's sets, given to the code itself: a violation that is confirmed, or that noise cannot explain."""
     sets = point_sets(scope)
     grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
     for index, points in enumerate(sets):
@@ -90,10 +91,9 @@ def on_code(matrix: Any, kind: Kind, scope: Scope) -> Counterexample | None:
             points, domain = sets[index][weights != 0], _domain(scope, max(3.0, np.abs(sets[index]).max()))
             weights = CRITERIA[kind].allowed(weights[weights != 0] / np.abs(weights).max())
             result = recheck(Problem(matrix, domain, kind), points, weights.tolist(), Budget())
-            if result.found:
-                exact_points = tuple(tuple(map(as_written, row)) for row in points)
-                exact = exact_points, tuple(map(as_written, weights)), result.enclosure or f"{result.value:.6g}"
-                return Counterexample(points, weights, *exact, proved=result.proved)
+            depth = abs(result.value) / np.abs(weights).sum() ** 2
+            if result.found or (result.refuted and not result.guard and depth > MARGIN * result.noise):
+                return result
     return None
 
 
