@@ -56,10 +56,18 @@ def clipped_angle(x, z):
     return math.pi - math.acos(max(-1.0, min(1.0, x @ z / np.linalg.norm(x) / np.linalg.norm(z))))
 
 
+def test_a_clip_that_turns_nan_into_a_wrong_value_is_refuted():
+    """At the origin min(1.0, nan) is 1, so the origin is as like every point as that point itself."""
+    assert mercer.prove(clipped_angle, dim=3, low=0.1, budget=AMPLE).verdict == "valid"
+    answer = mercer.prove(clipped_angle, dim=3, budget=AMPLE)
+    assert answer.verdict == "invalid"
+    assert not answer.counterexample.points.any(axis=1).all()
+
+
 @pytest.mark.parametrize(
     "kernel",
     [
-        *(matern52, by_loops, by_mask, clipped_angle, rbf_kernel, partial(mercer.kernels.laplacian_kernel, sigma=0.3)),
+        *(matern52, by_loops, by_mask, rbf_kernel, partial(mercer.kernels.laplacian_kernel, sigma=0.3)),
         *(RBF([1, 2, 3]) * DotProduct() + Matern(nu=0.8), lambda X, Z: rbf_kernel(X, Z, gamma=0.1) ** 2),
     ],
 )

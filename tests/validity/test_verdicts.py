@@ -74,6 +74,7 @@ def test_the_fuzzer_meets_no_false_verdict(first):
         ("sum(where(x>0,1,-1)*where(z>0,1,-1)) != 0", {"dim": 6}, "invalid"),
         ("1/min(x,z) - 1/max(x,z)", {"dim": 1, "low": -0.01, "high": 5, "kind": "variogram"}, "invalid"),
         ("max(0,1-abs(x[0]-z[0]))^1.5", {"dim": 1}, "valid"),
+        ("x^2*z^2 + (log(6)-log(2)-log(3))*(x+z)", {"dim": 1}, "valid"),
         ("where(x==z,1,(x-z)*besselk(1,x-z))", {"dim": 1}, "unknown"),
     ],
 )
@@ -84,7 +85,7 @@ def test_a_formula_that_tempts_a_false_proof(formula, asked, verdict):
 @pytest.mark.parametrize(
     ("formula", "asked"),
     [
-        ("x^2*z^2 + (log(6)-log(2)-log(3))*(x+z)", {"dim": 1}),
+        ("x^2*z^2 + (sin(1)^2 + cos(1)^2 - 1)*(x+z)", {"dim": 1}),
         ("exp(arccos(dot(x,z))) + 1000*max(0,1-arccos(dot(x,z)))^2", {"dim": 2, "sphere": 1}),
     ],
 )
