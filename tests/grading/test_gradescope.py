@@ -104,6 +104,16 @@ def test_the_courses_files_give_the_marks_that_grade_gives(root, tmp_path, name,
     assert run(root, files)["score"] == score
 
 
+def test_hidden_results_hold_the_total_back_too(root):
+    """By Gradescope's specification, only a test that is yet to be shown does that."""
+    script = root / "run_autograder"
+    script.write_text(script.read_text().replace("after_due_date", "hidden"))
+    found = run(root, {"homework3.py": WORK})
+    tests = [(test["max_score"], test.get("visibility", found["visibility"])) for test in found["tests"]]
+    assert tests == [(3, "hidden"), (3, "hidden"), (2, "hidden"), (2, "hidden"), (0, "after_published")]
+    assert found["score"] == 3
+
+
 def test_an_upload_without_code_gets_no_score(root):
     found = run(root, {"report.pdf": b"%PDF"})
     assert "score" not in found

@@ -25,6 +25,9 @@ from mercer.grading.store import Store
 from mercer.grading.suite import prepare_suite
 from mercer.writing import writing
 
+# Gradescope withholds the total while some test is still to be shown. Tests that are `hidden` do not count for that.
+_HOLDS_TOTAL_BACK = {"name": "Graded", "score": 0, "max_score": 0, "status": "passed", "visibility": "after_published"}
+
 
 def run(root: Path, visibility: str, assignment: str) -> None:
     """Grade the submission under `root`. `assignment` is the path of the assignment file in the zip."""
@@ -33,6 +36,8 @@ def run(root: Path, visibility: str, assignment: str) -> None:
     _lock_up(root)
     try:
         results = _grade(root, load_assignment(root / "source" / assignment)) | {"visibility": visibility}
+        if visibility == "hidden":
+            results["tests"].append(_HOLDS_TOTAL_BACK)
     except Exception as error:  # Gradescope needs a result even after a fault of Mercer's own
         traceback.print_exc()  # for the staff
         is_explained = isinstance(error, InputError | CannotGrade | OSError)

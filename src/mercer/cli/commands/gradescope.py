@@ -17,7 +17,7 @@ from mercer.cli import options
     "--visibility",
     type=click.Choice(["visible", "after_due_date", "after_published", "hidden"]),
     default="visible",
-    help="When students see their marks and feedback.",
+    help="When students see their marks and feedback. With hidden: only their total, once you publish it.",
 )
 def gradescope(
     out: Path,
