@@ -35,7 +35,7 @@ def cases_for(prop: Property, seed: int, drawn: Sequence[Case] | None = None) ->
     """The cases that `verify` and `grade` try with this seed. All must pass. `drawn` spares drawing them again."""
     cases = [*corner_cases(prop), *(drawn or drawn_cases(prop, seed))]
     if prop.checks_values and not cases:
-        raise InputError(f"the domain is so narrow that {prop.group} has no case left")
+        raise InputError(f"the domain is so narrow that {prop.group} has no case left, beside any that are public")
     return cases
 
 

@@ -1,6 +1,7 @@
 """Collect claims/ and contracts/ as tests. Loaded by the project's conftest.py, never by installing."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from mercer.errors import InputError
 from mercer.runtime.calls import quiet
 from mercer.runtime.loading import load_functions
+from mercer.runtime.shelter import Shelter
 
 from ..catalogue import EXTRAS
 from ..declaring import Group
@@ -19,6 +21,8 @@ from ..running import Implementation, smallest_failure
 from ..signatures import OPTIONAL
 from .cases import Profile
 from .given import Falsified, as_test
+
+_SHELTER = pytest.StashKey[Shelter]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,9 +42,18 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "PropertyF
 def implementation(pytestconfig: pytest.Config) -> Implementation:
     file = pytestconfig.getoption("impl")
     try:
-        return Implementation(partial(load_functions, Path(file).absolute() if file else None))
+        with _surroundings(pytestconfig):
+            return Implementation(partial(load_functions, Path(file) if file else None))
     except InputError as error:
         pytest.exit(str(error), returncode=2)
+
+
+def _surroundings(config: pytest.Config) -> AbstractContextManager[None]:
+    if not config.getoption("impl"):
+        return nullcontext()
+    if _SHELTER not in config.stash:
+        config.stash[_SHELTER] = Shelter()
+    return config.stash[_SHELTER].at(config.invocation_params.dir)
 
 
 class PropertyFile(pytest.File):
@@ -70,9 +83,10 @@ class PropertyTest(pytest.Function):
         if missing := code.lacks(self._prop):
             pytest.fail(f"not implemented: {', '.join(missing)}", pytrace=False)
         try:
-            super().runtest()
+            with _surroundings(self.config):
+                super().runtest()
         except Falsified as found:  # Hypothesis does not shrink a corner
-            with quiet():
+            with quiet(), _surroundings(self.config):
                 failure = smallest_failure(self._prop, code, found.case, found.failure)
             found.args = Falsified(self._prop, found.case, failure, self._target).args
             raise

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from mercer.errors import InputError
 from mercer.runtime.calls import Call, Functions
+from mercer.runtime.shelter import outside
 from mercer.runtime.workers import CutShort, core_count, run_tasks, settle_worker
 from mercer.status import Status
 
@@ -85,7 +86,9 @@ def _start_worker(job: Job, notes: Path) -> Callable[[int], PropertyResult]:
     properties, implementation = job.properties(), Implementation(job.load)
 
     def run(index: int) -> PropertyResult:
-        with (notes / str(index)).open("wb", buffering=0) as note:
+        with outside():
+            note = (notes / str(index)).open("wb", buffering=0)
+        with note:
             implementation.watch = lambda calls: (note.seek(0), note.write(pickle.dumps(calls)))
             return run_property(properties[index], implementation, job.profile, job.seed)
 

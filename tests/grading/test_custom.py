@@ -1,6 +1,6 @@
 """A function that a course adds is judged by the sensitivity of the instructor's own solution."""
 
-from pathlib import Path
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ def solution_contract(solution, tolerance=None):
 
 def stated_property(holds):
     solution = contracts.Solution(PATTERN, {"f": squares})
-    return contracts.stated_property(PATTERN, cases(point_pairs()), holds, solution, Path())
+    return contracts.stated_property(PATTERN, cases(point_pairs()), holds, solution, nullcontext)
 
 
 def squares(X, Z):

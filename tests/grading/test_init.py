@@ -1,7 +1,7 @@
 """`mercer init --solution`, from the instructor's file to the students' marks."""
 
 import json
-import multiprocessing
+import re
 import runpy
 import shutil
 
@@ -74,7 +74,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_real_assignment_is_graded_with_no_editing(shape, tmp_path):
     source = getattr(solutions, shape)
-    assert "NOT graded" not in init(tmp_path, {"solution.py": source, "utils.py": solutions.UTILS})
+    assert "NOT graded" not in init(tmp_path, {"solution.py": source, "utils.py": solutions.UTILS}, "--module=utils.py")
     answers = {f"{i}.py": changed(source, old, new) for i, (old, new, _) in enumerate(SHAPES[shape])}
     answers["starter.py"] = starter = (tmp_path / "course/kernels.py").read_text()
     students = grade(tmp_path, answers, (tmp_path / "course/assignment.toml").read_text())[1]
@@ -100,8 +100,7 @@ def test_what_was_found_is_written_as_keys_that_the_starter_follows(tmp_path):
 
 
 def test_init_and_verify_work_where_processes_are_not_forked(tmp_path, monkeypatch):
-    spawn = multiprocessing.get_context("spawn")
-    monkeypatch.setattr(multiprocessing, "get_context", lambda method: spawn)
+    monkeypatch.setattr("mercer.runtime.workers.START_METHOD", "spawn")
     source = NUMPY + "def dots(A, B): return B @ A.T\ndef double(X): return 2 * X\n"
     init(tmp_path, {"solution.py": source, "work.py": changed(source, "2 * X", "X")})
     report = verify(tmp_path / "work.py", tmp_path / "course/assignment.toml")
@@ -121,7 +120,8 @@ def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):
         "def log(X, name='results.txt'):\n    np.savetxt(name, X)\n    return X",
         "plt.plot(centre(np.random.randn(3, 40)))\nnp.savetxt('results.txt', [1.0])",
     ]
-    output = init(tmp_path, {"s.ipynb": notebook(*cells), "scale.txt": "2", "results.txt": "mine"}, solution="s.ipynb")
+    files = {"s.ipynb": notebook(*cells), "scale.txt": "2", "results.txt": "mine"}
+    output = init(tmp_path, files, "--module=scale.txt", solution="s.ipynb")
     assert "centre: data (d, n)" in output
     assert (tmp_path / "results.txt").read_text() == "mine"
     assert load_assignment(tmp_path / "course/assignment.toml").modules == ("scale.txt",)
@@ -201,9 +201,47 @@ def test_a_course_module_finds_the_data_beside_it(tmp_path):
     tools = NUMPY + "import os\ndef scale(): return np.loadtxt(os.path.join(os.path.dirname(__file__), 'data/s.txt'))"
     source = "from tools import scale\ndef total(us, vs): return scale() * sum(u * v for u, v in zip(us, vs))\n"
     files = {"own/solution.py": source + "total([1.5, 2.5], [1.5, 3.5])", "own/tools.py": tools, "own/data/s.txt": "2"}
-    assert "us (n,), vs (n,)" in init(tmp_path, files, solution="own/solution.py").replace(" positive", "")
+    output = init(tmp_path, files, "--module=tools.py", f"--module={tmp_path}/own/data", solution="own/solution.py")
+    assert "us (n,), vs (n,)" in output.replace(" positive", "")
     students = grade(tmp_path, {"one.py": source}, (tmp_path / "course/assignment.toml").read_text())[1]
     assert students["one"]["score"] == 1
+
+
+PRIVATE = {
+    "solution.py": NUMPY + "import answers, utils\nLABELS = np.loadtxt('test_labels.csv')\n"
+    "def scaled(X, key=answers.KEY, axes=(0, 1)): return utils.FACTOR * X\n",
+    "answers.py": "KEY = (31337, 'secret')\n",
+    "test_labels.csv": "31337\n",
+    "utils.py": "FACTOR = 3\n",
+}
+
+
+@needs_sandbox
+def test_students_get_only_the_files_that_the_instructor_names(tmp_path):
+    course = tmp_path / "course"
+    assert "uses answers.py, test_labels.csv, utils.py, which students do NOT get" in init(tmp_path, PRIVATE)
+    written = {"assignment.toml", "checks.py", "kernels.py", "public-cases.json"}
+    assert {path.name for path in course.iterdir()} == written
+    assert "uses answers.py, test_labels.csv, which" in init(tmp_path, {}, "--force", "--module=utils.py")
+    assert {path.name for path in course.iterdir()} == {*written, "utils.py"}
+    assert [name for name in written if re.search("secret|answers", (course / name).read_text("utf-8"))] == []
+    assert "def scaled(X, key=None, axes=(0, 1)):" in (course / "kernels.py").read_text("utf-8")
+    work = {
+        "right.py": "import utils\ndef scaled(X, key=None, axes=None): return X * utils.FACTOR",
+        "imports.py": PRIVATE["solution.py"],
+        "reads.py": "def scaled(X, key=None, axes=None): return open('test_labels.csv') and 3 * X",
+    }
+    students = grade(tmp_path, work, (course / "assignment.toml").read_text())[1]
+    assert {name: each["score"] for name, each in students.items()} == {"right": 1, "imports": 0, "reads": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("solution.py", "must be kept from students"), ("..", "is none"), ("absent.py", "is none")]
+)
+def test_what_cannot_be_handed_out_is_refused(name, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        init(tmp_path, PRIVATE, f"--module={name}")
+    assert not (tmp_path / "course").exists()
 
 
 LEARNER = """class Filter:

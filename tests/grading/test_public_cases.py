@@ -1,4 +1,6 @@
-"""Public cases that no longer show what is graded are noticed."""
+"""Public cases are never graded, and those that no longer show what is graded are noticed."""
+
+import json
 
 import pytest
 
@@ -6,6 +8,8 @@ from mercer.errors import InputError
 from mercer.grading.assignment import load_assignment
 from mercer.grading.public import staleness
 from mercer.grading.setting_up import write_starter
+from mercer.grading.suite import prepare_suite
+from mercer.runtime.plain_data import encode_case
 from tests.grading.course import mercer, needs_sandbox, write
 
 FILES = {
@@ -65,3 +69,28 @@ def test_a_students_copy_refuses_results_of_another_scenario(course):
     edit(course / "checks.py", "2 * x", "3 * x")
     with pytest.raises(InputError, match="its scenario has changed"):
         load_assignment(course / "assignment.toml")
+
+
+def public_cases(folder):
+    functions = json.loads((folder / "public-cases.json").read_bytes())["functions"]
+    return [case["arguments"] for case in functions["total"]["cases"]]
+
+
+def graded_cases(folder, seed):
+    suite = prepare_suite(load_assignment(folder / "assignment.toml"), seed, folder / "cases.json")
+    return [json.loads(json.dumps(encode_case(step.case))) for step in suite.steps["total"]]
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+@pytest.mark.parametrize(("strategy", "counts"), [("normal(3)", (30, 100)), ("st.integers(1, 8).map(np.full)", (4, 4))])
+def test_no_seed_grades_a_public_case(tmp_path, strategy, counts, is_moved):
+    strategy = strategy.replace("np.full", "lambda n: np.full(2, float(n))")
+    checks = "import numpy as np\n" + FILES["checks.py"].replace("normal(3)", strategy)
+    write_starter(write(tmp_path, {**FILES, "checks.py": checks}), force=False)
+    public = public_cases(tmp_path)
+    if is_moved:
+        (tmp_path / "public-cases.json").unlink()
+    for seed in range(3):
+        graded = graded_cases(tmp_path, seed)
+        assert (len(public) >= counts[0], len(graded) >= counts[1]) == (True, True)
+        assert [case for case in graded if case in public] == []

@@ -15,6 +15,7 @@ from mercer.properties.runners.cases import Profile
 from mercer.properties.runners.verifying import SECONDS
 from mercer.properties.signatures import OPTIONAL
 from mercer.runtime.loading import require_file
+from mercer.runtime.shelter import is_sheltered
 from mercer.views import verification, verification_html, verification_json
 
 PathLike = str | os.PathLike[str]
@@ -35,6 +36,17 @@ class Verification(Report):
 
     def to_json(self) -> str:
         return verification_json.as_json(self)
+
+
+class _Skipped(Verification):
+    """For a file that calls `verify` as it is being checked. Only the file sees this, and it must not stop the file."""
+
+    @property
+    def passed(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return "Not run, since Mercer is checking this file."
 
 
 def verify(
@@ -61,6 +73,8 @@ def verify(
         raise InputError("--assignment needs the FILE to check")
     if assignment is not None and optional:
         raise InputError("with an assignment, list the optional functions in its file")
+    if is_sheltered():
+        return _Skipped(str(target), profile, seed or 0, ())
     work, name = _work(target, is_graded=assignment is not None)
     extras = EXTRAS if target is None else tuple(OPTIONAL) if optional else ()
     path = None if assignment is None else Path(assignment).absolute()

@@ -3,18 +3,17 @@
 The arguments come from a student's code, so only plain data like that of the assignment's own cases is accepted.
 """
 
+import contextlib
 import json
 import pickle
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mercer.grading.added.contracts import inside
 from mercer.grading.items import Item
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.stops import CannotGrade, Stopped
@@ -39,7 +38,8 @@ class References:
         self._suite = suite
         self._replies: dict[bytes, tuple[tuple[str, ...], bytes]] = {}
         self._bytes = 0
-        self._folder = suite.assignment.path.absolute().parent if suite.assignment.path else Path()
+        added = suite.assignment.added.values()
+        self._homes = {name: each.solution.home for each in added if each.solution for name in each.references}
 
     @cached_property
     def _functions(self) -> Mapping[str, Callable[..., Any]]:
@@ -90,7 +90,8 @@ class References:
             names.append(str(name))
             calls = [(it[0], list(map(argument, it[1])), {k: argument(v) for k, v in it[2].items()}) for it in given]
             if all(self._is_modest(call[1:]) for call in calls):
-                with quiet(), inside(self._folder), cpu_limit(seconds):
+                homes = filter(None, (self._homes.get(each.partition(".")[0]) for each in names))
+                with quiet(), next(homes, contextlib.nullcontext)(), cpu_limit(seconds):
                     result = self._result(name, calls)
                 return tuple(names), pickle.dumps((_plain(result),))
         except (Stopped, CannotGrade):  # in a callback

@@ -6,13 +6,14 @@ from mercer.errors import InputError
 from mercer.grading.salvage.cells import Cell, Unreadable, read_cells
 from mercer.grading.salvage.loader import Loaded, Request, load
 from mercer.runtime.loading import require_file
+from mercer.runtime.shelter import sheltered
 
 
 def load_submission(path: Path, request: Request, course_folder: Path | None = None) -> Loaded:
-    """Run the script or notebook afresh, with no isolation. It may import its neighbours, and the course's modules."""
-    folder = path.resolve().parent
+    """Run the script or notebook afresh, in the present shelter. It may import its neighbours and the course's."""
+    file = sheltered(path)
     try:
-        return load(folder, [path.resolve()], request, course_folder=course_folder or folder)
+        return load(file.parent, [file], request, course_folder=course_folder and sheltered(course_folder))
     except Unreadable as error:
         raise InputError(str(error)) from None
 

@@ -17,9 +17,7 @@ def write_public_cases(assignment: Assignment) -> Path | None:
     """Beside the assignment file. There is none unless an added function's solution is at hand."""
     with quiet():
         functions = {
-            name: public.record(
-                each.solution.pattern, each.usage, each.checks, each.public_answers(assignment.seed + 1)
-            )
+            name: public.record(each.solution.pattern, each.usage, each.checks, each.public_answers())
             for name, each in assignment.added.items()
             if each.solution
         }

@@ -1,10 +1,11 @@
 """What `mercer init` does to a folder. Nothing is written until it is known that nothing would be lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mercer.errors import InputError
 from mercer.grading.assignment import load_assignment
+from mercer.grading.course_files import read_course_files
 from mercer.grading.drafting import files
 from mercer.grading.drafting.survey import Survey, survey
 from mercer.grading.public import write_public_cases
@@ -23,18 +24,22 @@ def write_lecture(folder: Path) -> Path | None:
     return path
 
 
-def write_draft(folder: Path, solution: Path, force: bool) -> tuple[Survey, list[Path]]:
-    """The assignment file and checks.py, with a copy of the course's modules, which must lie beside them."""
+def write_draft(folder: Path, solution: Path, force: bool, modules: Sequence[str] = ()) -> tuple[Survey, list[Path]]:
+    """The assignment file and checks.py, with a copy of the `modules`. Nothing else is copied."""
     _require_free(folder / ASSIGNMENT, force)
+    handed_out = read_course_files(solution.resolve().parent, modules, private=[solution])
     found = survey(solution)
     if not any(each.matches or each.added for each in found.entries.values()):
         reasons = "; ".join(f"{name} {each.skipped}" for name, each in found.entries.items())
         raise InputError(f"{solution} has nothing to grade: {reasons}")
-    texts = {ASSIGNMENT: files.assignment_text(found, solution, folder), files.CHECKS: files.checks_text(found)}
+    texts = {
+        ASSIGNMENT: files.assignment_text(found, solution, folder, modules),
+        files.CHECKS: files.checks_text(found),
+    }
     texts = {name: text for name, text in texts.items() if text}
-    for name in (*texts, files.starter_name(found, solution)):
+    for name in (*texts, files.starter_name(found, solution, modules)):
         _require_free(folder / name, force)
-    copies = dict(_copies(found, solution, folder))
+    copies = dict(_copies(handed_out, folder))
     for path in (folder / ASSIGNMENT, *copies):
         _make(path.parent)
     for path, data in copies.items():
@@ -42,6 +47,18 @@ def write_draft(folder: Path, solution: Path, force: bool) -> tuple[Survey, list
     for name, text in texts.items():
         write_output(folder / name, text)
     return found, [*(folder / name for name in texts), *copies]
+
+
+def module_names(solution: Path, given: Sequence[Path]) -> list[str]:
+    """Each by its path from the solution's folder. It may be given so, or from the working folder."""
+    beside, names = solution.resolve().parent, []
+    for path in given:
+        places = (place.parent.resolve() / place.name for place in (beside / path, path))
+        found = [place for place in places if place.exists() and beside in place.parents and place.name != ".."]
+        if not found:
+            raise InputError(f"--module takes a file or folder beside {solution} or beneath it, and {path} is none")
+        names.append(found[0].relative_to(beside).as_posix())
+    return list(dict.fromkeys(names))
 
 
 def write_starter(folder: Path, force: bool) -> tuple[Path, int, Path | None]:
@@ -67,11 +84,11 @@ def _require_free(path: Path, force: bool) -> None:
         raise InputError(f"{path} already exists: pass --force to write it again")
 
 
-def _copies(found: Survey, solution: Path, folder: Path) -> Iterator[tuple[Path, bytes]]:
-    for file in found.course_files:
-        copy, data = folder / file.relative_to(solution.resolve().parent), file.read_bytes()
-        if copy.name in (ASSIGNMENT, files.CHECKS) and copy.parent == folder:
-            raise InputError(f"the solution uses {file.name}, a name that the assignment needs: rename it")
+def _copies(handed_out: Mapping[str, bytes], folder: Path) -> Iterator[tuple[Path, bytes]]:
+    for name, data in handed_out.items():
+        copy = folder / name
+        if name in (ASSIGNMENT, files.CHECKS):
+            raise InputError(f"--module gives {name}, a name that the assignment needs: rename it")
         if not copy.exists():
             yield copy, data
         elif not copy.is_file() or copy.read_bytes() != data:

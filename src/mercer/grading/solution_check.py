@@ -36,6 +36,8 @@ def require_full_marks(desk: Desk) -> None:
         problems = [f"{each.where}: {each.message}" for each in marked.marking.problems]
         denied = [f"The sandbox denied it {each}." for each in marked.denied]
         lines = "".join(f"\n  {line}" for line in [*reasons[:_SHOWN], *problems[:_SHOWN], *denied])
+        if "FileNotFoundError" in lines:
+            lines += "\nA submission can read only the data that the assignment lists under `modules`."
         raise InputError(
             f"the solution in {names} does not earn full marks, so right answers might not. "
             f"Mend it or {assignment.path}, and run this again.{lines}"

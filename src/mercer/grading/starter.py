@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS
 from mercer.grading.added.contracts import Solution
 from mercer.grading.assignment import Assignment
-from mercer.grading.drafting.outline import Node, definitions, header, methods, read_statements, summary
+from mercer.grading.drafting.outline import definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
 from mercer.grading.fairness import listed
 from mercer.grading.items import Item
+from mercer.grading.salvage.statements import Statement
 from mercer.properties.catalogue import TITLES
 from mercer.properties.edges import EDGES
 from mercer.properties.forms import Form
@@ -62,12 +63,15 @@ def _stub(name: str, assignment: Assignment) -> str:
     described = [_sentence(item.title)] if item.title and item.name == name else []
     if added.solution is None or added.solution_file is None:
         return _function(name, "*arguments" if added.scenario else ", ".join(added.signature.parameters), described)
-    found, nodes = added.solution.definitions[name], definitions(read_statements(added.solution_file))
+    found, statements = added.solution.definitions[name], read_statements(added.solution_file)
+    nodes = definitions(statements)
     if isinstance(nodes.get(name), ast.ClassDef):
-        return "\n\n".join(_class(name, found, nodes, described))
+        return "\n\n".join(_class(name, found, statements, described))
     described = described or ([summary(nodes[name])] if name in nodes and item.name != name else [])
     return _function(
-        name, header(found), [*described, *([] if added.scenario or not added.inputs else _shapes(added.solution))]
+        name,
+        header(found, statements),
+        [*described, *([] if added.scenario or not added.inputs else _shapes(added.solution))],
     )
 
 
@@ -108,17 +112,18 @@ def _sentence(description: str) -> str:
     return f"Return {description.rstrip('.')}." if description[0].islower() else description
 
 
-def _class(name: str, cls: Any, nodes: Mapping[str, Node], described: Sequence[str]) -> Iterator[str]:
+def _class(name: str, cls: Any, statements: list[Statement], described: Sequence[str]) -> Iterator[str]:
+    nodes, parameters = definitions(statements), header(cls, statements)
     yield "\n".join([f"class {name}:", *_docstring(described or [summary(nodes[name])])])
     own = methods(name, nodes)
     built = [summary(own["__init__"])] if "__init__" in own else []
-    stubs = [_function("__init__", ", ".join(filter(None, ["self", header(cls)])), built)] if header(cls) else []
+    stubs = [_function("__init__", f"self, {parameters}", built)] if parameters else []
     for method in (each for each in own if not each.startswith("_") or each == "__call__"):
         member = inspect.getattr_static(cls, method)
         kinds = [kind for kind in (staticmethod, classmethod, property) if isinstance(member, kind)]
         function = getattr(member, "fget", None) or getattr(member, "func", None) or getattr(member, "__func__", member)
         marks = "@property\n" if hasattr(member, "func") else "".join(f"@{kind.__name__}\n" for kind in kinds)
-        stubs.append(marks + _function(method, header(function), [summary(own[method])]))
+        stubs.append(marks + _function(method, header(function, statements), [summary(own[method])]))
     yield from (textwrap.indent(stub, "    ") for stub in stubs or ["pass"])
 
 

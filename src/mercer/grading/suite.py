@@ -94,6 +94,7 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     heading = {"seed": seed, "instructor's files": sources, "domains": domains}
     cases = _saved(path, heading)
     try:
+        cases = {name: each for name, each in cases.items() if not _has_public(assignment, name, each)}
         designed = {prop.name: _steps(prop, cases[prop.name]) for prop in properties if prop.name in cases}
     except (TypeError, KeyError) as error:
         raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
@@ -135,6 +136,12 @@ def _saved(path: Path, heading: Mapping[str, object]) -> dict[str, Any]:
         return {}
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read ({error}): delete it to draw new cases") from None
+
+
+def _has_public(assignment: Assignment, name: str, encoded: Sequence[Any]) -> bool:
+    """Whether any of a property's saved cases has been handed out with its answer."""
+    splits = [each.split for each in assignment.added.values() if any(prop.name == name for prop in each.properties)]
+    return any(split.is_published(decode_case(case)) for split in splits if split for case in encoded)
 
 
 def _draw(prop: Property, seed: int, drawn: Sequence[Case] | None = None) -> str:

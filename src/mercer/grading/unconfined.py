@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from mercer.grading.added.contracts import inside
 from mercer.grading.assignment import Assignment
 from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Judge
@@ -35,7 +34,7 @@ def mark_loaded(
     source: str = "",
     drawn: Drawn | None = None,
 ) -> Marking:
-    """`load` runs the work afresh where it can. `source` is its text.
+    """`load` runs the work afresh where it can, and leaves this process in its working folder. `source` is its text.
 
     With `only`, the other items are left out, and count as right where these depend on them.
     """
@@ -101,8 +100,7 @@ class _ThisProcess:
     @contextlib.contextmanager
     def start(self, contents: Contents, request: Request) -> Iterator["_Session"]:
         loaded = self.unused.pop() if self.unused else self.load()
-        with inside(loaded.home):
-            yield _Session(loaded, self.inputs)
+        yield _Session(loaded, self.inputs)
 
 
 @dataclass

@@ -7,6 +7,7 @@ from types import ModuleType
 from mercer import kernels
 from mercer.errors import InputError
 from mercer.runtime.calls import Functions, describe, quiet
+from mercer.runtime.shelter import sheltered
 from mercer.runtime.time_limit import TimedOut
 
 
@@ -18,11 +19,12 @@ def require_file(path: Path, kind: str = "a Python file") -> None:
 def load_file(path: Path) -> ModuleType:
     """Run the file afresh, as a module that can import its neighbours, and leave no `__pycache__` beside it."""
     require_file(path)
+    file = sheltered(path)
     # A private name, since users call their files kernels.py or even random.py.
     module = ModuleType(f"_mercer_user_{path.stem}")
-    module.__file__ = str(path.resolve())
+    module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    if (folder := str(path.resolve().parent)) not in sys.path:
+    if (folder := str(file.parent)) not in sys.path:
         sys.path.append(folder)
     before = sys.dont_write_bytecode, sys.argv
     sys.dont_write_bytecode, sys.argv = True, [str(path)]  # a top-level parse_args() must not see Mercer's arguments

@@ -9,13 +9,17 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from threadpoolctl import threadpool_limits
+
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # only Linux forks safely
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,23 @@ def settle_worker(scratch: Path) -> None:
         os.dup2(sink.fileno(), 1)  # compiled code prints past sys.stdout, and would spoil --json
 
 
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A spawned process would first run the user's script again, with its call of Mercer. It needs nothing from it."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 class _Worker:
     def __init__(self, start: Callable[[], Callable[[int], object]]) -> None:
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context: Any = multiprocessing.get_context(START_METHOD)
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(start, theirs))
-        self.process.start()
+        with nullcontext() if context.get_start_method() == "fork" else _without_main():
+            self.process.start()
         theirs.close()
 
     def assign(self, task: int, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """What `mercer init --solution` found, and what it leaves to the instructor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from mercer.grading.drafting.entries import Added
 from mercer.grading.drafting.recognition import Match
@@ -9,14 +10,14 @@ from mercer.grading.fairness import listed
 from mercer.properties.edges import EDGES
 
 
-def describe_survey(survey: Survey) -> Iterator[str]:
+def describe_survey(survey: Survey, modules: Sequence[str]) -> Iterator[str]:
     entries = survey.entries
     added = [each for found in entries.values() for each in found.added]
     sections = {
         "Recognised from the lecture:": [_match(match) for found in entries.values() for match in found.matches],
         "Compared with your solution, on inputs drafted in checks.py:": [_added(it) for it in added if not it.obstacle],
         "Without points of their own:": [f"{name} {found.skipped}" for name, found in entries.items() if found.skipped],
-        "Left for you to fill in or check:": list(_left(survey, added)),
+        "Left for you to fill in or check:": [*_left(survey, added), *_handed_out(survey, modules)],
     }
     for heading, lines in sections.items():
         yield from [heading, *(f"  {line}" for line in lines)] if lines else []
@@ -46,5 +47,12 @@ def _left(survey: Survey, added: list[Added]) -> Iterator[str]:
         yield "Check that the drafted shapes and ranges are those that your handout promises."
     if undescribed := [each.label for each in usable if not each.description]:
         yield f"Write a `description` for {', '.join(undescribed)}."
-    if survey.course_files:
-        yield f"Students will be able to read {', '.join(file.name for file in survey.course_files)}, under `modules`."
+
+
+def _handed_out(survey: Survey, modules: Sequence[str]) -> Iterator[str]:
+    if modules:
+        yield f"Students will be able to read {', '.join(modules)}, under `modules`."
+    kept = [name for name in survey.needs if not any(map(PurePosixPath(name).is_relative_to, modules))]
+    if kept:
+        yield f"The solution uses {', '.join(kept)}, which students do NOT get."
+        yield "If their code needs such a file, run this again with --force and --module NAME for each."

@@ -4,11 +4,9 @@ import contextlib
 import copy
 import inspect
 import itertools
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,16 +25,7 @@ from mercer.runtime.nested import Nested, mapped, parts
 EXAMPLES = 100  # it has no corners, as the lecture's functions have
 MAX_SHOWN = 600  # characters of a case in an error message
 
-
-@contextlib.contextmanager
-def inside(folder: Path) -> Iterator[None]:
-    """The instructor's code opens the course's data by relative paths."""
-    before = Path.cwd()
-    os.chdir(folder)
-    try:
-        yield
-    finally:
-        os.chdir(before)
+Setting = Callable[[], contextlib.AbstractContextManager[None]]  # where the instructor's code runs: see `Shelter.at`
 
 
 def call_on(pattern: Call, case: Case) -> Call:
@@ -61,7 +50,8 @@ class Solution:
     definitions: Functions
     compare: Compare | Sequence[Compare] = "values"
     tolerance: Callable[..., Any] | None = None  # of the arguments: the absolute error allowed
-    folder: Path = Path()
+    home: Setting = contextlib.nullcontext
+    course: Setting = contextlib.nullcontext  # for the tolerance, which is not part of the solution
     samples: Sequence[Case] = ()
     problems: Sequence[str] = ()  # met while its file was loaded
 
@@ -100,7 +90,7 @@ class Solution:
         return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, lambda: self._habits)
 
     def _outcome(self, call: Call) -> Outcome:
-        with inside(self.folder):
+        with self.home():
             return perform(self.definitions, [call])[0]
 
     def solves(self, case: Case) -> bool:
@@ -115,7 +105,7 @@ class Solution:
         if self.tolerance is None:
             return None
         try:
-            with inside(self.folder):
+            with self.course():
                 given = _applied(self.tolerance, call)
             if not (isinstance(given, tuple | dict) and isinstance(value, tuple | dict)):
                 given = mapped(lambda _: given, value) if isinstance(value, tuple | dict) else np.asarray(given)
@@ -151,14 +141,14 @@ def solution_contract(
 
 
 def stated_property(
-    pattern: Call, given: SearchStrategy[Case], holds: Callable[..., Any], solution: Solution | None, folder: Path
+    pattern: Call, given: SearchStrategy[Case], holds: Callable[..., Any], solution: Solution | None, course: Setting
 ) -> Property:
     """`holds(result, *arguments)` is true, or returns None and raises nothing. Its docstring is the statement."""
     statement, name = " ".join((holds.__doc__ or holds.__name__.replace("_", " ")).split()), pattern.function
 
     def objection(result: Nested, call: Call) -> str | None:
         try:
-            with inside(folder):
+            with course():
                 verdict = _applied(holds, call, mapped(np.array, result))
             return None if verdict is None or np.all(verdict) else "is false"
         except Exception as error:  # a result of the wrong shape can raise anything

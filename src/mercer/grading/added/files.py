@@ -1,18 +1,24 @@
-"""The instructor's own files that an assignment names, each loaded once."""
+"""The instructor's own files that an assignment names, each loaded once, in one shelter."""
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from mercer.errors import InputError
-from mercer.grading.added.contracts import inside
+from mercer.grading.added.contracts import Setting
+from mercer.grading.course_files import read_course_files
 from mercer.grading.definitions import Definitions
 from mercer.grading.salvage.cells import Unreadable, read_cells
 from mercer.grading.salvage.loader import Request, load
+from mercer.grading.salvage.sources import Sources
 from mercer.runtime.loading import load_file
+from mercer.runtime.mirror import original
+from mercer.runtime.shelter import Shelter, sheltered
 
 _IMPORTS_MERCER = re.compile(r"^\s*(from|import)\s+mercer\b", re.MULTILINE)
 
@@ -34,6 +40,20 @@ class InstructorFiles:
         self._modules: dict[str, ModuleType] = {}
         self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []
+
+    @cached_property
+    def _shelter(self) -> Shelter:
+        return Shelter()
+
+    def course(self) -> AbstractContextManager[None]:
+        """The instructor's code opens the course's data by relative paths."""
+        return self._shelter.at(self.folder)
+
+    def home(self, file: str, modules: Sequence[str]) -> Setting:
+        """The solution's own folder, with its private files, unless that lacks some of the course's `modules`."""
+        beside, handed_out = self.path(file).parent, read_course_files(self.folder, modules, private=())
+        has_all = Sources(beside, (), handed_out, self.folder).home == beside
+        return partial(self._shelter.at, beside if has_all else self.folder)
 
     def path(self, file: str) -> Path:
         return (self.folder / file).resolve()
@@ -67,7 +87,7 @@ class InstructorFiles:
         loaded = [
             (name, vars(each).get("__file__")) for name, each in sys.modules.items() if isinstance(each, ModuleType)
         ]
-        homes = [(name.partition(".")[0], Path(file)) for name, file in loaded if isinstance(file, str)]
+        homes = [(name.partition(".")[0], original(Path(file))) for name, file in loaded if isinstance(file, str)]
         neighbours = sorted(
             path
             for folder in {path.parent for path in self._read}
@@ -78,9 +98,10 @@ class InstructorFiles:
 
     def _module(self, file: str) -> ModuleType:
         if file not in self._modules:
-            with inside(self.folder):
-                self._modules[file] = load_file(self.path(file))
-            self._read.append(self.path(file))
+            path = self.path(file)
+            with self.course():
+                self._modules[file] = load_file(path)
+            self._read.append(path)
         return self._modules[file]
 
     def _load_solution(self, file: str) -> tuple[Mapping[str, Any], dict[str, str]]:
@@ -91,10 +112,11 @@ class InstructorFiles:
             if _IMPORTS_MERCER.search(text) and path.suffix == ".py":  # which a submission may not
                 return vars(self._module(file)), {}
             request = Request(Definitions(text).functions or (path.stem,), run_demos=False)
-            loaded = load(self.folder, [path], request, course_folder=self.folder)
+            with self.course():
+                loaded = load(sheltered(self.folder), [sheltered(path)], request)
         except (Unreadable, OSError) as error:
             raise InputError(f"{file} cannot be read: {error}") from None
-        files = (Path(vars(module).get("__file__", path)) for module in loaded.modules)
+        files = (original(Path(vars(module).get("__file__", path))) for module in loaded.modules)
         self._read += [path, *filter(Path.is_file, files)]
         problems = {name: f"{each.message} ({each.where})" for each in loaded.problems for name in each.names}
         return vars(loaded.modules[0]) | loaded.functions, problems

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import DrawFn, SearchStrategy, composite
 
 from mercer.errors import InputError
+from mercer.grading.added.contracts import Setting
 from mercer.grading.added.edges import USUAL, Place, places_in
 from mercer.properties.model import Case, Property
 from mercer.properties.runners.cases import drawn_cases
@@ -26,11 +27,13 @@ class Inputs:
     samples: Sequence[Case]
 
     @classmethod
-    def of(cls, found: Any, reference: str) -> "Inputs":
+    def of(cls, found: Any, reference: str, course: Setting) -> "Inputs":
         """`found` is a strategy, or a composite that takes no arguments."""
         try:
-            strategy = found() if callable(found) else found
-            samples = sample(strategy, examples=SAMPLES, seed=0) if isinstance(strategy, SearchStrategy) else []
+            with course():
+                given = found() if callable(found) else found
+            strategy = _drawn_in(course, given)
+            samples = sample(strategy, examples=SAMPLES, seed=0) if isinstance(given, SearchStrategy) else []
         except Exception as error:  # the instructor's own code
             raise InputError(f"{reference} raised {describe(error)}") from None
         if not samples or not all(isinstance(each, Mapping) and all(map(_is_name, each)) for each in samples):
@@ -71,6 +74,13 @@ class Inputs:
                 f"the names of its parameters ({', '.join(each.name for each in parameters)})"
             )
         return keys, 0
+
+
+@composite
+def _drawn_in(draw: DrawFn, course: Setting, strategy: SearchStrategy[Case]) -> Case:
+    """A strategy is the instructor's code too, and may call the solution."""
+    with course():
+        return draw(strategy)
 
 
 def _is_name(key: object) -> bool:

@@ -38,10 +38,10 @@ class PublicCases:
         return [answer.case for answer in self.answers.values()]
 
     def answer(self, case: Case) -> Answer | None:
-        return self.answers.get(_key(case))
+        return self.answers.get(key_of(case))
 
 
-def _key(case: Case) -> str:
+def key_of(case: Case) -> str:
     return json.dumps({name: encode(value) for name, value in case.items()}, sort_keys=True)
 
 
@@ -49,6 +49,15 @@ def code_digest(*sources: str) -> str:
     """Blank lines, whole-line comments and line endings make no difference."""
     lines = (line.rstrip() for source in sources for line in source.splitlines())
     return hashlib.sha256("\n".join(line for line in lines if line.lstrip()[:1] not in "#").encode()).hexdigest()[:16]
+
+
+def published(folder: Path, name: str) -> frozenset[str] | None:
+    """The key of each case that the file holds for this function. None if it has no entry that can be read."""
+    try:
+        saved = read_public(folder, name, "values")
+    except InputError:
+        return None
+    return frozenset(saved.answers) if saved else None
 
 
 def scenario_digest(scenario: Scenario | None) -> str:
@@ -87,7 +96,7 @@ def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -
             )
             for it in entry["cases"]
         ]
-        by_case = {_key(answer.case): answer for answer in answers}
+        by_case = {key_of(answer.case): answer for answer in answers}
         usage, made_by = Usage(tuple(entry["needs"]), dict(entry["methods"])), (entry["scenario"], entry["checks"])
         return PublicCases(tuple(entry["parameters"]), entry["keywords"], usage, *made_by, by_case)
     except FileNotFoundError:

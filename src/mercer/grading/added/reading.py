@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.util import decode_source
 from pathlib import Path
 from types import FunctionType
@@ -13,24 +13,22 @@ from hypothesis import strategies as st
 
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
-from mercer.grading.added.contracts import Solution, inside, solution_contract, stated_property
+from mercer.grading.added.contracts import Setting, Solution, solution_contract, stated_property
 from mercer.grading.added.edges import edges_that_count, places_in
 from mercer.grading.added.files import InstructorFiles, split
 from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import FILE, PublicCases, code_digest, read_public, scenario_digest
 from mercer.grading.added.scenario_source import cut_out
+from mercer.grading.added.splitting import Split
 from mercer.grading.added.usage import Usage, usage_of
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.edges import Edge
 from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
-from mercer.properties.runners.cases import drawn_cases
 from mercer.properties.signatures import Signature
 from mercer.runtime.calls import Call, quiet
 from mercer.runtime.scenarios import Scenario
-
-PUBLIC_CASES = 30  # beside the ordinary ones
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,7 @@ class Added:
     solution: Solution | None
     inputs: Inputs | None
     answer: Callable[[Case], Answer | None]
+    split: Split | None  # None unless results are compared with a solution that is at hand
     absent: Mapping[str, str]  # what the instructor has kept from this copy, and the file that holds it
     is_unchecked: bool  # this copy cannot compare its results, though the grade will
     rules: str  # the table, as text
@@ -58,11 +57,8 @@ class Added:
     def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
         return edges_that_count(cases, [places_in(case, self.answer(case)) for case in cases])
 
-    def public_answers(self, seed: int) -> list[Answer]:
-        if self.inputs is None or not self.properties[0].checks_values:
-            return []
-        prop = replace(self.properties[0], examples=PUBLIC_CASES)
-        return list(filter(None, map(self.answer, [*drawn_cases(prop, seed), *self.inputs.ordinary_cases(prop, seed)])))
+    def public_answers(self) -> list[Answer]:
+        return list(filter(None, map(self.answer, self.split.public_cases if self.split else ())))
 
 
 def read_added(name: str, spec: AssignmentFile, files: InstructorFiles, domain: Narrowing) -> Added:
@@ -78,6 +74,7 @@ class _Reader:
         self._name, self._spec, self._files, self._domain = name, spec, files, domain
         self._table: CustomTable = spec.custom[name]
         self._absent: dict[str, str] = {}
+        self._split: Split | None = None
         self._file, self._attribute = (
             split(given, name) if (given := self._table.solution or spec.solution) else ("", name)
         )
@@ -88,10 +85,14 @@ class _Reader:
         if self._table.domain and self._table.domain.within().limits:
             raise InputError("its domain takes only `without`: its inputs set the limits")
 
+    @cached_property
+    def _home(self) -> Setting:
+        return self._files.home(self._file, self._spec.modules)
+
     def read(self) -> Added:
         name, table, files = self._name, self._table, self._files
         found = self._find("inputs", table.inputs)
-        inputs = None if found is None else Inputs.of(found, table.inputs)
+        inputs = None if found is None else Inputs.of(found, table.inputs, files.course)
         definitions = self._definitions()
         public = read_public(files.folder, name, table.compare) if "solution" in self._absent else None
         if inputs is None and public is None:
@@ -104,7 +105,9 @@ class _Reader:
         solution = None
         if definitions is not None:
             samples, problems = inputs.samples if inputs else (), files.problems(self._file)
-            solution = Solution(pattern, definitions, table.compare, tolerance, files.folder, samples, problems)
+            solution = Solution(
+                pattern, definitions, table.compare, tolerance, self._home, files.course, samples, problems
+            )
         answer = solution.answer if solution else public.answer if public else lambda case: None
         usage = self._usage(pattern, inputs, definitions, public)
         properties = list(self._properties(pattern, inputs, solution, public, stated))
@@ -121,6 +124,7 @@ class _Reader:
             solution=solution,
             inputs=inputs,
             answer=answer,
+            split=self._split,
             absent=self._absent,
             is_unchecked=not any(prop.checks_values or table.compare == "properties" for prop in properties),
             rules=repr(table.model_dump(exclude={"points", "description"})),
@@ -181,7 +185,7 @@ class _Reader:
             spelt = re.findall(rf"\b{first[1] if first else 'code'}\.(\w+)", pattern.scenario.source)
             return Usage(tuple(dict.fromkeys(spelt)), {})
         calls = [replace(pattern, args=tuple(map(case.get, pattern.names))) for case in inputs.samples]
-        with inside(self._files.folder):
+        with self._home():
             return usage_of(calls, definitions)
 
     def _properties(
@@ -194,19 +198,22 @@ class _Reader:
     ) -> Iterator[Property]:
         if "scenario" in self._absent:
             return
-        compare, folder = self._table.compare, self._files.folder
+        compare, course = self._table.compare, self._files.course
         if public and public.answers:
             known = st.sampled_from(public.cases)
             contract = solution_contract(pattern, known, partial(_known_answer, public), compare)
             yield replace(contract, corners=lambda: public.cases, examples=1)
-            yield from (stated_property(pattern, known, holds, None, folder) for holds in stated if inputs is None)
+            yield from (stated_property(pattern, known, holds, None, course) for holds in stated if inputs is None)
         if inputs is None:
             return
-        drawn = [stated_property(pattern, inputs.strategy, holds, solution, folder) for holds in stated]
+        drawn = [stated_property(pattern, inputs.strategy, holds, solution, course) for holds in stated]
         if solution and compare != "properties":
             drawn.insert(0, solution_contract(pattern, inputs.strategy, solution.answer, compare))
         if without := self._domain.without:
             drawn = [replace(prop, admits=partial(_avoids, without, inputs, solution)) for prop in drawn]
+        if drawn and drawn[0].checks_values:
+            self._split = Split(drawn[0], inputs, self._spec.seed, self._files.folder)
+            drawn = [replace(prop, admits=self._split.may_grade) for prop in drawn]
         ordinary = cache(lambda: inputs.ordinary_cases(drawn[0], seed=0))
         yield from (replace(prop, corners=ordinary) for prop in drawn)
 

@@ -10,7 +10,7 @@ from types import UnionType
 
 from mercer.grading.drafting.examples import Calls
 from mercer.grading.drafting.options import choices_of
-from mercer.grading.drafting.outline import returns_something
+from mercer.grading.drafting.outline import header, returns_something
 from mercer.grading.drafting.parameters import Parameter, parameters_of
 from mercer.grading.drafting.planning import attributes, class_plans, plain_plan, state_plans
 from mercer.grading.drafting.plans import Plan, helpers_of
@@ -105,9 +105,10 @@ def _recognised(
     if len(choices) > MAX_CHOICES or any(each.depth_of_lists for each in parameters):  # the lecture passes arrays
         return [], choices
     distinct: dict[str, tuple[Match, dict[str, Constant]]] = {}
-    others = []
+    others, function = [], solution.namespace[name]
+    text = header(function, solution.statements)
     for chosen in choices:
-        if (match := Recogniser(name, solution.namespace[name], parameters, calls, chosen).match()) is None:
+        if (match := Recogniser(name, function, text, parameters, calls, chosen).match()) is None:
             others.append(chosen)
             continue
         # A flag that changes nothing, such as `verbose`, earns no points of its own.

@@ -7,6 +7,7 @@ import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -89,7 +90,7 @@ def record_calls(solution: Solution) -> Mapping[str, Calls]:
             if inspect.isfunction(found := inspect.getattr_static(namespace[name], method, None)):
                 setattr(namespace[name], method, recorder.wrapped(f"{name}.{method}", found))
     namespace["__name__"], started = "__main__", time.process_time()
-    with quiet(), contained(solution.path.parent, solution.path.name):
+    with quiet(), contained(Path.cwd(), solution.path.name):
         for code in _demonstrations(solution):
             if time.process_time() - started < ALL_SECONDS:
                 with contextlib.suppress(BaseException):

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,8 @@ from mercer.properties.variants import choices
 CHECKS = "checks.py"
 
 
-def assignment_text(survey: Survey, solution: Path, folder: Path) -> str:
+def assignment_text(survey: Survey, solution: Path, folder: Path, modules: Sequence[str]) -> str:
     reference = Path(os.path.relpath(solution.resolve(), folder.resolve())).as_posix()
-    modules = [file.relative_to(solution.resolve().parent).as_posix() for file in survey.course_files]
     tables = []
     for entries in survey.entries.values():
         tables += ["\n".join(_function_table(match)) for match in entries.matches]
@@ -32,9 +31,9 @@ def assignment_text(survey: Survey, solution: Path, folder: Path) -> str:
         .get_template("drafted.toml")
         .render(
             top=[
-                _key("file", starter_name(survey, solution)),
+                _key("file", starter_name(survey, solution, modules)),
                 _key("solution", reference),
-                *([_key("modules", modules)] if modules else []),
+                *([_key("modules", list(modules))] if modules else []),
             ],
             has_functions=bool(forms),
             tables=tables,
@@ -43,8 +42,8 @@ def assignment_text(survey: Survey, solution: Path, folder: Path) -> str:
     )
 
 
-def starter_name(survey: Survey, solution: Path) -> str:
-    taken = {solution.name, *(file.name for file in survey.course_files)}
+def starter_name(survey: Survey, solution: Path, modules: Sequence[str]) -> str:
+    taken = {solution.name, *survey.needs, *modules}
     return next((name for name in ("kernels.py", "homework.py") if name not in taken), "answers.py")
 
 

@@ -52,11 +52,20 @@ def summary(node: Node) -> str:
     return " ".join(first[0].split())
 
 
-def header(function: Callable[..., object]) -> str:
-    """The parameters, with no annotations and with only such defaults as need nothing else of the file."""
+def header(function: Callable[..., object], statements: list[Statement]) -> str:
+    """The parameters, with no annotations and with only such defaults as need nothing else of the file.
+
+    Any but a number must be spelt out in `statements`, or it could show what a private file holds.
+    """
+
+    def is_shown(value: object) -> bool:
+        if value is EMPTY or isinstance(value, int | float):
+            return is_literal(value)
+        return is_literal(value) and any(repr(value) in ast.unparse(each.node) for each in statements)
+
     signature = inspect.signature(function)
     plain = [
-        each.replace(annotation=EMPTY, default=each.default if is_literal(each.default) else None)
+        each.replace(annotation=EMPTY, default=each.default if is_shown(each.default) else None)
         for each in signature.parameters.values()
     ]
     return str(signature.replace(parameters=plain, return_annotation=EMPTY))[1:-1]

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from mercer.grading.drafting.examples import Calls
-from mercer.grading.drafting.outline import EMPTY, header
+from mercer.grading.drafting.outline import EMPTY
 from mercer.grading.drafting.parameters import Parameter
 from mercer.grading.drafting.probes import UNREAD, arrangements, contract, departures, graded_cases, probe, settings
 from mercer.grading.drafting.solution import Patience
@@ -55,6 +55,7 @@ class Match:
 class Recogniser:
     name: str
     function: Callable[..., Any]
+    header: str
     parameters: Sequence[Parameter]
     calls: Calls
     chosen: Mapping[str, Constant]  # for the words and flags among the parameters
@@ -88,7 +89,6 @@ class Recogniser:
     def _forms(self) -> Iterator[Form]:
         free = [each for each in self.parameters if each.name not in self.chosen]
         may_ignore = [bool(self.chosen) or isinstance(each.default, int | float) for each in free]
-        text = header(self.function)
         for lecture, function in SIGNATURES.items():
             for order, pinned in arrangements(lecture, len(free), may_ignore):
                 roles, fixed, arguments = dict(zip((each.name for each in free), order, strict=True)), dict(pinned), []
@@ -98,7 +98,7 @@ class Recogniser:
                         fixed[role] = self.chosen.get(each.name, 1 if each.default in (EMPTY, None) else each.default)
                     arguments.append(role)
                 for conventions in settings(lecture, arguments):
-                    yield Form(lecture, self.name, self.name, tuple(arguments), text, fixed, **conventions)
+                    yield Form(lecture, self.name, self.name, tuple(arguments), self.header, fixed, **conventions)
 
     @cached_property
     def _names(self) -> str:

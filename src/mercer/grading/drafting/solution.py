@@ -1,8 +1,6 @@
-"""Load the solution in a worker, where trying it on guessed arguments can neither change a file nor run for long."""
+"""Load the solution in a worker, where trying it on guessed arguments cannot run for long."""
 
 import ast
-import os
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,12 +13,11 @@ from mercer.grading.local import load_submission
 from mercer.grading.salvage.loader import Request
 from mercer.grading.salvage.statements import Statement
 from mercer.grading.salvage.surroundings import Interruption, execute
+from mercer.runtime.mirror import original
 
 GUESS_SECONDS = 0.5  # of CPU, for one call on a few points
 MAX_SLOW_GUESSES = 4
 
-_WRITING = os.O_WRONLY | os.O_RDWR
-_CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.mkdir", "os.truncate", "shutil.rmtree"}
 _CALL = compile("result = function(*arguments, **keywords)", "<mercer>", "exec")
 
 
@@ -64,29 +61,9 @@ def load_solution(path: Path) -> Solution:
     for problem in loaded.problems:
         if any(name not in vars(loaded.modules[0]) for name in (read | nodes.keys()).intersection(problem.names)):
             raise InputError(f"{problem.where}: {problem.message}")
-    files = (Path(vars(module).get("__file__", path)) for module in loaded.modules[1:])
+    files = (original(Path(vars(module).get("__file__", path))) for module in loaded.modules[1:])
     defined = {name: node for name, node in nodes.items() if name in loaded.functions}
     return Solution(path, statements, defined, loaded.modules[0], [file for file in files if file != path])
-
-
-def keep_files_safe(scratch: Path) -> set[Path]:
-    """From now on this process writes only under `scratch`. Returns the files that it reads, as it reads them."""
-    opened: set[Path] = set()
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if (event != "open" and event not in _CHANGES) or isinstance(arguments[0], int):
-            return
-        path = Path(os.fsdecode(arguments[0]))
-        if event == "open" and not arguments[2] & _WRITING:
-            opened.add(path.absolute())
-            return
-        # shutil empties a folder through its descriptor, after an event that names the folder.
-        by_descriptor = event in ("os.remove", "os.rmdir") and arguments[1] not in (None, -1)
-        if not (by_descriptor or path == Path(os.devnull) or path.absolute().is_relative_to(scratch)):
-            raise PermissionError(f"the solution may not change {path} while it is being read")
-
-    sys.addaudithook(hook)
-    return opened
 
 
 @dataclass

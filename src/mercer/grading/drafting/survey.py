@@ -1,6 +1,5 @@
 """Study a solution file in worker processes, so that a loop or a crash costs one function's entry and no more."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -12,8 +11,9 @@ from mercer.errors import InputError
 from mercer.grading.drafting.entries import Entries, entries_for
 from mercer.grading.drafting.examples import Calls, record_calls
 from mercer.grading.drafting.outline import definitions, read_statements
-from mercer.grading.drafting.solution import keep_files_safe, load_solution
+from mercer.grading.drafting.solution import load_solution
 from mercer.runtime.calls import describe, quiet
+from mercer.runtime.shelter import settle_in
 from mercer.runtime.workers import CutShort, core_count, run_tasks, settle_worker
 
 SECONDS = 120  # on the clock, for one function. Plain loops over the lecture's cases take a twentieth of this.
@@ -22,7 +22,7 @@ SECONDS = 120  # on the clock, for one function. Plain loops over the lecture's 
 @dataclass(frozen=True)
 class Survey:
     entries: Mapping[str, Entries]  # by the name of each public function or class
-    course_files: tuple[Path, ...]  # the modules and data beside the solution that it needs
+    needs: tuple[str, ...]  # the modules and data beside the solution that it uses, by their paths from its folder
 
     @property
     def has_gradable(self) -> bool:
@@ -47,7 +47,7 @@ def survey(path: Path) -> Survey:
         else:
             entries[name] = end[0]
             files |= end[1]
-    return Survey(entries, tuple(sorted(files)))
+    return Survey(entries, tuple(sorted(file.relative_to(place[0].parent).as_posix() for file in files)))
 
 
 def _left_to_instructor(name: str, reason: str) -> Entries:
@@ -56,7 +56,7 @@ def _left_to_instructor(name: str, reason: str) -> Entries:
 
 def _start_recording(path: Path, scratch: Path) -> Callable[[int], Mapping[str, Calls]]:
     settle_worker(scratch)
-    keep_files_safe(scratch)
+    settle_in(path.parent)
     return lambda _: record_calls(load_solution(path))
 
 
@@ -64,9 +64,8 @@ def _start_drafting(
     path: Path, scratch: Path, names: list[str], calls: Mapping[str, Calls]
 ) -> Callable[[int], tuple[Entries, set[Path]]]:
     settle_worker(scratch)
-    opened = keep_files_safe(scratch)
+    shelter = settle_in(path.parent)
     solution = load_solution(path)
-    os.chdir(path.parent)
 
     def draft(index: int) -> tuple[Entries, set[Path]]:
         name, entries = names[index], Entries(skipped="could not be defined")
@@ -75,7 +74,7 @@ def _start_drafting(
                 entries = entries_for(name, solution, calls) if name in solution.nodes else entries
         except Exception as error:  # code of a kind that the guesses do not foresee must not cost the other drafts
             entries = _left_to_instructor(name, f"raised {describe(error)}")
-        data = [file for file in list(opened) if _is_data(file, path)]
+        data = [file for file in list(shelter.read) if _is_data(file, path)]
         return entries, {*solution.neighbours, *data}
 
     return draft

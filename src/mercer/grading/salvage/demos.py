@@ -1,6 +1,7 @@
 """Tell the statements that the graded functions may depend on from the demonstrations around them."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
 from types import CodeType
 
@@ -9,10 +10,11 @@ from mercer.grading.salvage.statements import Statement
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_FILE_NAME = re.compile(r"\S*\.[A-Za-z]\w*")
 
 
 def find_demos(statements: Sequence[Statement], wanted: Collection[str] | None) -> list[Statement]:
-    """The statements that change no name which the `wanted` functions read (None: which anything reads).
+    """The statements that change no name or file which the `wanted` functions read (None: which anything reads).
 
     This errs towards "needed". A demo still runs, but gets less time.
     """
@@ -21,6 +23,10 @@ def find_demos(statements: Sequence[Statement], wanted: Collection[str] | None) 
     reads = [set(_names_read(each.code)) for each in statements]
     changes = _changes(statements, reads)
     needed = set().union(*changes) if wanted is None else set(wanted)
+    for each, read, changed in zip(statements, reads, changes, strict=True):
+        read |= (files := set(_files_named(each.node)))
+        if not isinstance(each.node, _DEFINITIONS):  # it may save what a function reads back
+            changed |= files
     remaining = {index for index, read in enumerate(reads) if RUN not in read}  # %run may define anything
     while reached := {index for index in remaining if changes[index] & needed}:
         needed.update(*(reads[index] for index in reached))
@@ -56,6 +62,11 @@ def _changes(statements: Sequence[Statement], reads: Sequence[set[str]]) -> list
             passed = set(_names_passed(node)) - definitions.keys()
             changed |= passed.union(_names_modified(node), *(effects[name] for name in called)) - modules
     return changes
+
+
+def _files_named(tree: ast.AST) -> Iterator[str]:
+    constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return (each for each in constants if isinstance(each, str) and _FILE_NAME.fullmatch(each))
 
 
 def _names_passed(tree: ast.AST) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Run the properties first. Only what fails is then put to the grader's own marking, for its points and hints."""
 
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from mercer.properties.runners.cases import Drawn, Profile
 from mercer.properties.runners.verifying import STOPS, Job, run_in_this_process, run_in_workers
 from mercer.properties.running import PropertyResult
 from mercer.runtime.calls import Functions
+from mercer.runtime.shelter import Shelter
 from mercer.runtime.workers import CutShort, run_tasks, settle_worker
 
 
@@ -41,6 +43,14 @@ class SelfCheck:
     def report(self, only: Collection[str] = ()) -> Report:
         groups = self._items if self.assignment_path else dict.fromkeys(prop.group for prop in self._properties())
         shown = named(list(groups), self._items, only)
+        if not isinstance(self.work, Namespace):  # each worker has a shelter of its own
+            return self._report(shown)
+        with (shelter := Shelter()).at(Path.cwd()):
+            if self.assignment_path:  # a scenario may import the course's modules
+                sys.path.append(str(shelter.twin(self.assignment_path.parent)))
+            return self._report(shown)
+
+    def _report(self, shown: Sequence[str]) -> Report:
         results = self._run(shown)
         if any(name in TITLES or status_of(results[name]) not in ("passed", "inconclusive") for name in shown):
             # The points of a claim, or of a function with a faulty helper, depend on the other functions.

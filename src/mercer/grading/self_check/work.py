@@ -10,10 +10,12 @@ from typing import Any, NoReturn
 from mercer.grading.assignment import Assignment
 from mercer.grading.local import load_submission, source_of
 from mercer.grading.results import Marking
+from mercer.grading.salvage.loader import Loaded
 from mercer.grading.unconfined import mark_loaded, mark_namespace
 from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Functions
 from mercer.runtime.loading import load_functions
+from mercer.runtime.shelter import settle_in
 from mercer.runtime.stubs import is_stub
 
 
@@ -39,7 +41,7 @@ class Namespace:
 
 @dataclass(frozen=True)
 class Module:
-    """A file that is imported whole, as Python would. With no file, the reference."""
+    """A file that is imported whole, as Python would. With no file, the reference. For a worker."""
 
     path: Path | None
 
@@ -47,15 +49,20 @@ class Module:
         return source_of(self.path) if self.path else ""
 
     def functions(self, assignment: Assignment) -> Functions:
-        return _written(load_functions(self.path))
+        return _written(self._load())
 
     def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
-        return mark_namespace(assignment, load_functions(self.path), seed, only, drawn)
+        return mark_namespace(assignment, self._load(), seed, only, drawn)
+
+    def _load(self) -> Functions:
+        if self.path:
+            settle_in(Path())
+        return load_functions(self.path)
 
 
 @dataclass(frozen=True)
 class Submission:
-    """A script or a notebook that is loaded as the grader loads it. This changes the working folder."""
+    """A script or a notebook that is loaded as the grader loads it. For a worker."""
 
     path: Path  # absolute
 
@@ -63,14 +70,18 @@ class Submission:
         return source_of(self.path)
 
     def functions(self, assignment: Assignment) -> Functions:
-        loaded = load_submission(self.path, assignment.request, _folder(assignment))
-        os.chdir(loaded.home)
+        loaded = self._load(assignment)
         broken = {name: partial(_fail, f"{it.where}: {it.message}") for it in loaded.problems for name in it.names}
         return _written({**broken, **vars(loaded.modules[0]), **loaded.functions})
 
     def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
-        load = partial(load_submission, self.path, assignment.request, _folder(assignment))
-        return mark_loaded(assignment, load, seed, only, self.source(), drawn)
+        return mark_loaded(assignment, partial(self._load, assignment), seed, only, self.source(), drawn)
+
+    def _load(self, assignment: Assignment) -> Loaded:
+        settle_in(self.path.parent)
+        loaded = load_submission(self.path, assignment.request, assignment.path and assignment.path.parent)
+        os.chdir(loaded.home)
+        return loaded
 
 
 Work = Namespace | Module | Submission
@@ -78,10 +89,6 @@ Work = Namespace | Module | Submission
 
 def _written(names: Mapping[str, Any]) -> Functions:
     return {name: value for name, value in names.items() if not is_stub(value)}
-
-
-def _folder(assignment: Assignment) -> Path | None:
-    return assignment.path and assignment.path.parent
 
 
 def _fail(reason: str, *arguments: object, **keywords: object) -> NoReturn:

@@ -1,0 +1,2 @@
+def weighted_sum(values, weight):
+    return weight * sum(values)
