@@ -99,12 +99,11 @@ HELPER = "import pathlib\npathlib.Path(__file__).with_name('scaled.csv').write_t
 CHECKS = """import solution
 from mercer.grading.inputs import normal
 points = normal(3, 2).map(lambda X: {"X": solution.twice(X)})
-def keeps_shape(result, X): return result.shape == solution.twice(X).shape
 """
 ASSIGNMENT = """solution = "solution.py"
 modules = ["helper.py"]
 functions = {}
-custom.twice = { inputs = "checks.py:points", properties = ["checks.py:keeps_shape"] }
+custom.twice = { inputs = "checks.py:points" }
 """
 
 

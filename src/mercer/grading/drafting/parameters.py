@@ -143,13 +143,19 @@ class Parameter:
                         yield from self._strings(each.value, namespace)
 
 
+def _unless_private(default: object, nodes: tuple[ast.AST, ...]) -> object:
+    """Data that the definition does not spell out may come from a private file, and students read the draft."""
+    is_data = isinstance(default, list | tuple | dict | set)
+    return object() if is_data and not any(repr(default) in ast.unparse(node) for node in nodes) else default
+
+
 def parameters_of(function: Callable[..., object], node: Node, bodies: tuple[ast.AST, ...] = ()) -> list[Parameter]:
     """Less `self`, *args and **kwargs."""
     docstring = ast.get_docstring(node) or ""
     return [
         Parameter(
             each.name,
-            each.default,
+            _unless_private(each.default, (node, *bodies)),
             "" if each.annotation is EMPTY else str(each.annotation).removeprefix("<class '").removesuffix("'>"),
             each.kind is each.KEYWORD_ONLY,
             bodies or (node,),
