@@ -219,10 +219,10 @@ PRIVATE = {
 @needs_sandbox
 def test_students_get_only_the_files_that_the_instructor_names(tmp_path):
     course = tmp_path / "course"
-    assert "uses answers.py, test_labels.csv, utils.py, which students do NOT get" in init(tmp_path, PRIVATE)
+    assert "uses answers.py, utils.py, which students do NOT get" in init(tmp_path, PRIVATE)
     written = {"assignment.toml", "checks.py", "kernels.py", "public-cases.json"}
     assert {path.name for path in course.iterdir()} == written
-    assert "uses answers.py, test_labels.csv, which" in init(tmp_path, {}, "--force", "--module=utils.py")
+    assert "uses answers.py, which" in init(tmp_path, {}, "--force", "--module=utils.py")
     assert {path.name for path in course.iterdir()} == {*written, "utils.py"}
     assert [name for name in written if re.search("secret|answers", (course / name).read_text("utf-8"))] == []
     assert "def scaled(X, key=None, axes=(0, 1)):" in (course / "kernels.py").read_text("utf-8")
@@ -233,6 +233,12 @@ def test_students_get_only_the_files_that_the_instructor_names(tmp_path):
     }
     students = grade(tmp_path, work, (course / "assignment.toml").read_text())[1]
     assert {name: each["score"] for name, each in students.items()} == {"right": 1, "imports": 0, "reads": 0}
+
+
+def test_data_that_a_function_reads_is_listed_and_not_copied(tmp_path):
+    files = {"solution.py": NUMPY + "def scaled(X): return np.loadtxt('labels.csv') * X", "labels.csv": "3"}
+    assert "uses labels.csv, which students do NOT get" in init(tmp_path, files)
+    assert not (tmp_path / "course/labels.csv").exists()
 
 
 @pytest.mark.parametrize(

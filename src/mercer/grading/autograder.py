@@ -35,7 +35,8 @@ def run(root: Path, visibility: str, assignment: str) -> None:
     (root / "results").mkdir(exist_ok=True)
     _lock_up(root)
     try:
-        results = _grade(root, load_assignment(root / "source" / assignment)) | {"visibility": visibility}
+        results = _grade(root, load_assignment(root / "source" / assignment))
+        results["visibility"] = visibility
         if visibility == "hidden":
             results["tests"].append(_HOLDS_TOTAL_BACK)
     except Exception as error:  # Gradescope needs a result even after a fault of Mercer's own
