@@ -1,7 +1,6 @@
 """Collect claims/ and contracts/ as tests. Loaded by the project's conftest.py, never by installing."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,13 +15,11 @@ from mercer.runtime.shelter import Shelter
 
 from ..catalogue import EXTRAS
 from ..declaring import Group
-from ..model import Property
+from ..model import Experiment, Failure, Property
 from ..running import Implementation, smallest_failure
 from ..signatures import OPTIONAL
 from .cases import Profile
 from .given import Falsified, as_test
-
-_SHELTER = pytest.StashKey[Shelter]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,18 +39,26 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "PropertyF
 def implementation(pytestconfig: pytest.Config) -> Implementation:
     file = pytestconfig.getoption("impl")
     try:
-        with _surroundings(pytestconfig):
-            return Implementation(partial(load_functions, Path(file) if file else None))
+        return _Sheltered(Path(file).absolute()) if file else Implementation(partial(load_functions, None))
     except InputError as error:
         pytest.exit(str(error), returncode=2)
 
 
-def _surroundings(config: pytest.Config) -> AbstractContextManager[None]:
-    if not config.getoption("impl"):
-        return nullcontext()
-    if _SHELTER not in config.stash:
-        config.stash[_SHELTER] = Shelter()
-    return config.stash[_SHELTER].at(config.invocation_params.dir)
+class _Sheltered(Implementation):
+    """Only the file's code is sheltered, since Hypothesis keeps its database in the real folder."""
+
+    def __init__(self, file: Path) -> None:
+        self._folder = Path.cwd()
+        super().__init__(partial(load_functions, file))
+
+    def reload(self) -> None:
+        self._shelter = Shelter()
+        with self._shelter.at(self._folder):
+            super().reload()
+
+    def run(self, prop: Property, experiment: Experiment) -> Failure | None:
+        with self._shelter.at(self._folder):
+            return super().run(prop, experiment)
 
 
 class PropertyFile(pytest.File):
@@ -83,10 +88,9 @@ class PropertyTest(pytest.Function):
         if missing := code.lacks(self._prop):
             pytest.fail(f"not implemented: {', '.join(missing)}", pytrace=False)
         try:
-            with _surroundings(self.config):
-                super().runtest()
+            super().runtest()
         except Falsified as found:  # Hypothesis does not shrink a corner
-            with quiet(), _surroundings(self.config):
+            with quiet():
                 failure = smallest_failure(self._prop, code, found.case, found.failure)
             found.args = Falsified(self._prop, found.case, failure, self._target).args
             raise
