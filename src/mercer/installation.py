@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 _PARTS = ("mercer", "mercer/kernels", "mercer/properties")
 
 
