@@ -12,7 +12,7 @@ from benchmarks.zoo.tuning import ZOO
 from mercer import find_counterexample
 from mercer.api.finding import recheck_certificate
 from mercer.counterexamples.certificate import Certificate
-from mercer.domains.tables import read_points
+from mercer.subject.domains.tables import read_points
 
 BUDGET = 1.0  # a baseline that takes this long has found nothing
 CASES = {case.name: case for case in ZOO + LATER}

@@ -12,7 +12,7 @@ from ..model import Experiment
 from .expressions import Expression, gram_call
 
 if TYPE_CHECKING:
-    from mercer.counterexamples.result import Result
+    from mercer.subject.result import Result
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class InvalidKernel:
         # Imported here, since the search takes longer to load than a small class takes to grade.
         from mercer.counterexamples.formula import parse_formula
         from mercer.counterexamples.search import search
-        from mercer.domains import Box
+        from mercer.subject.domains import Box
 
         return search(parse_formula(self.formula), Box.of(1, -3, 3), work=2.0)
 

@@ -35,12 +35,12 @@ _HOMES = {
 _MODULES = ("kernels", "strategies")
 
 if TYPE_CHECKING:
-    from mercer.adapters.registry import register_adapter
     from mercer.api.checking import assert_valid_kernel, check_kernel, parametrize_with_checks, register_check
     from mercer.api.diagnosing import diagnose
     from mercer.api.finding import find_counterexample
     from mercer.api.proving import prove, valid_range
     from mercer.api.verifying import verify
+    from mercer.subject.libraries.registry import register_adapter
 else:
 
     def __getattr__(name: str) -> object:

@@ -12,8 +12,8 @@ import pymc
 import pytest
 
 from mercer import InputError, check_kernel
-from mercer.adapters import registry
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
+from mercer.subject.libraries import registry
 
 QUICK = {"budget": 0.05, "examples": 10}
 X = np.random.default_rng(0).normal(size=(4, 2))

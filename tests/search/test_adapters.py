@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import RBF, GenericKernelMixin
 
 from mercer import InputError, check_kernel, find_counterexample
-from mercer.adapters import registry
 from mercer.counterexamples.adapters import adapt
+from mercer.subject.libraries import registry
 
 POINTS = np.random.default_rng(0).normal(size=(9, 2))
 

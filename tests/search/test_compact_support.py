@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.zoo.model import dist, sq
 from mercer import find_counterexample
-from mercer.counterexamples.result import Outcome
+from mercer.subject.result import Outcome
 
 
 def askey(X, Z):

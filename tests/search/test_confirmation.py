@@ -15,11 +15,11 @@ from benchmarks.practice.later import LATER
 from benchmarks.practice.lookalikes import LOOKALIKES
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
-from mercer.counterexamples.candidates import examine
 from mercer.counterexamples.confirm.confirmation import confirm
-from mercer.counterexamples.probe import Probe
-from mercer.counterexamples.result import Outcome
-from mercer.domains import Box
+from mercer.subject.calling import Probe
+from mercer.subject.domains import Box
+from mercer.subject.result import Outcome
+from mercer.subject.witness import examine
 
 BY_NAME = {case.name: case for case in CORPUS + IN_NUMPY}
 

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 from benchmarks.zoo.model import dist
 from mercer import find_counterexample
-from mercer.counterexamples.result import Outcome
 from mercer.runtime import budget, fixed_shapes
 from mercer.runtime.halving import halved, least_failing
 from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.subject.result import Outcome
 
 
 def spin():

@@ -8,7 +8,7 @@ from benchmarks.zoo.model import dist, sq
 from mercer import find_counterexample
 from mercer.api.finding import recheck_certificate
 from mercer.counterexamples.certificate import Certificate
-from mercer.counterexamples.result import Outcome
+from mercer.subject.result import Outcome
 
 DATA = np.random.default_rng(0).normal(size=(40, 2))
 WORDS = ["a", "ab", "abc", "bcd", "cd", "xyz", "dx"]

@@ -14,13 +14,13 @@ from scipy.spatial.distance import cdist
 from benchmarks.zoo.as_written import fejer, sampled
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.confirm.proof import prove_negative
 from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.probe import Probe
-from mercer.domains import Box
 from mercer.formulas.balls import Ball
+from mercer.subject.calling import Probe
+from mercer.subject.domains import Box
+from mercer.subject.witness import Candidate
 
 
 def proof_of(kernel, points, weights=None):

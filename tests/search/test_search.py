@@ -8,10 +8,10 @@ import pytest
 from benchmarks.zoo.model import dist, sq
 from mercer import InputError, find_counterexample
 from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.probe import MOST_NUMBERS
-from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.search import search
-from mercer.domains import Box
+from mercer.subject.calling import MOST_NUMBERS
+from mercer.subject.domains import Box
+from mercer.subject.result import Outcome
 
 
 def rbf(X, Z):

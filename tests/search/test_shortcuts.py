@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.probe import is_finite
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.descent import median
+from mercer.subject.calling import is_finite
+from mercer.subject.witness import Candidate
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mercer import InputError, check_kernel, diagnose, find_counterexample
-from mercer.domains import tables
-from mercer.domains.tables import read_points
+from mercer.subject.domains import tables
+from mercer.subject.domains.tables import read_points
 
 POINTS = [[0.5, 1200.25], [-1.25, 3.0], [7.0, 0.125]]
 

@@ -11,7 +11,7 @@ from benchmarks.zoo.model import dist, invalid, radial, sq
 from benchmarks.zoo.tuning import ZOO, askey, spherical, stable
 from benchmarks.zoo.wide import WIDE
 from mercer import find_counterexample
-from mercer.counterexamples.result import Outcome
+from mercer.subject.result import Outcome
 
 QUICK_WIDE = [case for case in WIDE if case.name in ("bessel_30_d100", "askey_2_d50", "wendland_d100")]
 # Valid formulas in code that is off by 1e-3 or more.

@@ -6,8 +6,8 @@ import pytest
 
 import mercer
 from mercer.api.proving import recheck_derivation
-from mercer.validity.derivation import Proof, Step
 from mercer.validity.deriving import Deriver
+from mercer.validity.trusted.derivation import Proof, Step
 
 
 @pytest.fixture
@@ -80,7 +80,9 @@ def test_cancellation_and_overflow_are_no_objection(formula, asked):
 
 def test_it_imports_no_algebra():
     imported = grimp.build_graph("mercer", cache_dir=None).find_modules_directly_imported_by("mercer.validity.referee")
-    assert {name for name in imported if ".algebra." in name or ".rules" in name} == {"mercer.validity.algebra.limits"}
+    assert {name for name in imported if ".algebra." in name or ".rules" in name} == {
+        "mercer.validity.trusted.algebra.limits"
+    }
 
 
 def far_apart(X, Z):

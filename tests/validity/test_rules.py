@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mercer.formulas.parser import parse
-from mercer.validity import checker, claims, rules
-from mercer.validity.algebra.intervals import NONNEGATIVE
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.terms import variable
 from mercer.validity.asking import scope_of
-from mercer.validity.reading import read
+from mercer.validity.trusted import checker, claims, rules
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.terms import variable
+from mercer.validity.trusted.reading import read
 from tests.validity.oracles import is_seen_false
 from tests.validity.rule_cases import CASES, FORGERIES
 

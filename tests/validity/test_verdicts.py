@@ -14,7 +14,7 @@ from benchmarks.validity.measure import load, options, range_result
 from mercer.formulas.parser import parse
 from mercer.validity.asking import scope_of
 from mercer.validity.deciding import Decision
-from mercer.validity.question import Question
+from mercer.validity.trusted.question import Question
 
 AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock
 ATLAS, TEXTBOOK = load("atlas"), load("textbook")

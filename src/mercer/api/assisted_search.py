@@ -7,9 +7,9 @@ from functools import cache
 
 from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.problems import Problem, Question
-from mercer.counterexamples.result import Outcome, Result
 from mercer.formulas.formula import Formula
 from mercer.runtime.budget import Budget
+from mercer.subject.result import Outcome, Result
 from mercer.views.finding_model import Described
 
 _GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for the prover to load

@@ -14,8 +14,8 @@ from mercer.checks import catalogue
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import label
-from mercer.counterexamples.criteria import Kind
 from mercer.errors import InputError
+from mercer.subject.criteria import Kind
 from mercer.views import check_text
 
 if TYPE_CHECKING:

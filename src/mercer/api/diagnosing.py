@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.adapters.functions import name_of, spared
-from mercer.counterexamples.criteria import Kind, checked_kind
 from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
 from mercer.diagnosis.model import Evidence
 from mercer.diagnosis.of_matrix import diagnose_matrix
-from mercer.domains import Rows
-from mercer.domains.tables import coordinates, read_array
 from mercer.errors import InputError
 from mercer.runtime.budget import checked_seconds
 from mercer.runtime.random_states import random_states_kept
 from mercer.runtime.time_limit import TimedOut
+from mercer.subject.criteria import Kind, checked_kind
+from mercer.subject.domains import Rows
+from mercer.subject.domains.tables import coordinates, read_array
+from mercer.subject.libraries.functions import name_of, spared
 from mercer.views.diagnosis_text import as_text
 
 _TRIAL = 9  # points on which a kernel's calling style is told

@@ -8,13 +8,13 @@ from flint import arb
 
 from mercer.api.proving import Answer
 from mercer.counterexamples.problems import Problem, Question
-from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import quiet_numerics
-from mercer.domains import Sphere
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
 from mercer.runtime.budget import GRACE
 from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.subject.domains import Sphere
+from mercer.subject.result import Outcome, Result
 from mercer.validity import asking
 from mercer.validity.answers import Proved
 from mercer.views.finding_model import Described

@@ -8,12 +8,12 @@ import numpy as np
 from mercer.checks.faults import Fault
 from mercer.checks.space import Space
 from mercer.counterexamples.adapters import Kernel
-from mercer.counterexamples.probe import call_work, is_finite
-from mercer.domains import Array
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
 from mercer.runtime.nested import NotNumbers, as_array
 from mercer.runtime.time_limit import Limit, TimedOut
+from mercer.subject.calling import call_work, is_finite
+from mercer.subject.domains import Array
 
 _KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
 _BUSY = 20  # times its expected time, which a call may take on a busy machine

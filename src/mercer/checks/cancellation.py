@@ -10,7 +10,7 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.rounding import MARGIN, OTHER_CODE, SAME_CODE
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _LAST_BITS = 4 * points.EPS
 _SUBTRACTS = 1000 * points.EPS  # of the kernel's size: more than a sum of positive terms or a steep slope accounts for

@@ -13,7 +13,7 @@ from mercer.checks.model import Check
 from mercer.checks.numbered import Numbered
 from mercer.checks.rounding import OTHER_CODE, SAME_CODE
 from mercer.checks.subject import Subject
-from mercer.domains import Array, Rows
+from mercer.subject.domains import Array, Rows
 
 _MOST_ROWS = 50_000  # of a data set
 

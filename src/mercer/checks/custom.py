@@ -8,9 +8,9 @@ from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.faults import Fault
 from mercer.checks.model import Check
 from mercer.checks.subject import Subject
-from mercer.domains import Array
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
+from mercer.subject.domains import Array
 
 Assertion = Callable[[Any, Any, Any], object]
 

@@ -9,8 +9,8 @@ import numpy as np
 from mercer.checks.faults import Fault, Unsuited
 from mercer.checks.rounding import Equation, require
 from mercer.checks.subject import Subject
-from mercer.domains import Array
 from mercer.errors import InputError
+from mercer.subject.domains import Array
 
 # Relative to the variable's size. The long steps outlast float32 rounding, and the short ones a fast wave.
 STEPS = (1e-4, -1e-4, 1e-6, -1e-6)

@@ -14,7 +14,7 @@ from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, require
 from mercer.checks.space import Space
 from mercer.checks.stability import allowed_error, digits_lost
 from mercer.checks.subject import Subject
-from mercer.domains import Array, Box
+from mercer.subject.domains import Array, Box
 
 _NARROW = ("int8", "uint16", "int16")
 _SMALL = 7

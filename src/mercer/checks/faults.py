@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.result import Result as SearchResult
-from mercer.domains import Array
+from mercer.subject.domains import Array
+from mercer.subject.result import Result as SearchResult
 
 Example = Mapping[str, Any]  # point sets as arrays, sizes as ints, and choices as anything else
 

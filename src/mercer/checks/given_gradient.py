@@ -7,9 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mercer.adapters.functions import name_of
-from mercer.adapters.model import as_keywords
-from mercer.adapters.styles import array_from
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.differences import (
@@ -27,8 +24,11 @@ from mercer.checks.scripts import source_at
 from mercer.checks.subject import Subject
 from mercer.checks.variables import Values, Variable, numeric_parameters, orderings, shifted
 from mercer.counterexamples.adapters import parameters_named_by
-from mercer.domains import Array
 from mercer.errors import InputError
+from mercer.subject.domains import Array
+from mercer.subject.libraries.functions import name_of
+from mercer.subject.libraries.model import as_keywords
+from mercer.subject.libraries.styles import array_from
 
 Function = Callable[[Array, Array], Array]
 _LOGARITHM = re.compile(r"(?i)(?<!no_)(?<!non)log(?!i|_?(lik|marg|prob))")  # as in dK_dlogl, and not in grad_logistic

@@ -14,7 +14,7 @@ from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import Gradient
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _MOST_PARAMETERS = 64
 

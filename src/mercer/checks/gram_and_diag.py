@@ -12,7 +12,7 @@ from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 
 def call_extra(

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from mercer.adapters.hermitian import is_complex
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.differences import (
@@ -23,8 +22,9 @@ from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
 from mercer.checks.model import Check
 from mercer.checks.subject import Subject
-from mercer.domains import Array
 from mercer.errors import InputError
+from mercer.subject.domains import Array
+from mercer.subject.libraries.hermitian import is_complex
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mercer.checks.faults import Example
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 
 def as_drawn(subject: Subject, X: Array, Z: Array) -> Iterable[Example]:

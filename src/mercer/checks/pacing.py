@@ -9,12 +9,12 @@ import numpy as np
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
-from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import ENOUGH_SETS
-from mercer.domains import Kernel
 from mercer.runtime.budget import Exhausted
 from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.time_limit import TimedOut
+from mercer.subject.domains import Kernel
+from mercer.subject.result import Outcome, Result
 
 _SCANT = 0.01  # work; with less, the later families of sets have not begun
 # The search meets nearly all the invalid kernels of the benchmarks by then, and a Python loop needs a second or two.

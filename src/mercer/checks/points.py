@@ -13,9 +13,9 @@ from hypothesis.strategies import SearchStrategy
 
 from mercer.checks.faults import Example
 from mercer.checks.space import Space
-from mercer.domains import Array
 from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample
+from mercer.subject.domains import Array
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mercer.counterexamples.result import Result as SearchResult
-from mercer.domains import Box, Domain
 from mercer.status import Status, is_success
+from mercer.subject.domains import Box, Domain
+from mercer.subject.result import Result as SearchResult
 
 
 @dataclass(frozen=True, eq=False)

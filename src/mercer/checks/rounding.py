@@ -21,7 +21,7 @@ from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
 from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, nudged, share_for, spread, toward
 from mercer.checks.space import Space
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 SAME_CODE = 5e-11  # of the kernel's size: room for a series that stops when the whole batch has converged
 OTHER_CODE = 16 * EPS_SINGLE  # two implementations may keep a parameter or a constant in float32

@@ -7,8 +7,8 @@ from typing import Any
 from mercer.checks.faults import Fault
 from mercer.checks.subject import Subject
 from mercer.counterexamples.script_imports import imports_for
-from mercer.domains.item_text import source_of
 from mercer.properties.runners.snippets import literal
+from mercer.subject.domains.item_text import source_of
 
 _WITHOUT_NOISE = "from mercer.checks.white_noise import without_noise"
 

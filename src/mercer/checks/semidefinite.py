@@ -13,18 +13,18 @@ from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
 from mercer.checks.subject import Subject
-from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.confirm.confirmation import confirm
-from mercer.counterexamples.criteria import CRITERIA
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.problems import Problem, Question
 from mercer.counterexamples.reporting import result_of
-from mercer.counterexamples.result import Outcome, Result
 from mercer.counterexamples.search import MAX_POINTS, search
-from mercer.domains import Array
-from mercer.domains.outputs import WithOutputs
 from mercer.runtime.budget import Budget
+from mercer.subject.calling import KernelFault
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.domains import Array
+from mercer.subject.domains.outputs import WithOutputs
+from mercer.subject.result import Outcome, Result
+from mercer.subject.witness import Candidate, examine
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 from numpy.typing import DTypeLike
 
-from mercer.counterexamples.criteria import Kind, checked_kind
-from mercer.domains.items import Items
 from mercer.errors import InputError
+from mercer.subject.criteria import Kind, checked_kind
+from mercer.subject.domains.items import Items
 
 # Seconds. A first call may import a library and compile the kernel, whatever the budget.
 _PATIENCE, _LEAST_PATIENCE = 30.0, 10.0

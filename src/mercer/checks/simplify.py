@@ -7,8 +7,8 @@ import numpy as np
 
 from mercer.checks.faults import Example
 from mercer.checks.space import Space
-from mercer.domains import Array
 from mercer.runtime.halving import halved, least_failing
+from mercer.subject.domains import Array
 
 _EXTRA_DIGITS = (-1, 0, 1, 2, 3, 5, 8)  # beyond the leading digit of the box's width
 _ROUNDED_SINGLY = 12  # rows

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mercer.domains import Array, Box, Domain, Rows
-from mercer.domains.items import Items, points_of
 from mercer.errors import InputError
+from mercer.subject.domains import Array, Box, Domain, Rows
+from mercer.subject.domains.items import Items, points_of
 
 _POOL_OF_ROWS = 256  # every check but `finite` and `semidefinite` picks from this many rows of a larger data set
 _POOL_OF_ITEMS = 48  # fewer, since a kernel on items is slow

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import as_keywords
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
@@ -15,8 +14,9 @@ from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import parameters_named_by
-from mercer.domains import Array
 from mercer.errors import InputError
+from mercer.subject.domains import Array
+from mercer.subject.libraries.model import as_keywords
 
 
 def _trusted(

@@ -20,7 +20,7 @@ from mercer.checks.model import Check
 from mercer.checks.points import EPS, EPS_SINGLE
 from mercer.checks.rounding import WORST_SINGLE
 from mercer.checks.subject import Subject
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _NUDGES = 4
 _ULPS = 8

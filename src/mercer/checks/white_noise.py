@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 Matrix = Callable[[Any, Any], Any]
 

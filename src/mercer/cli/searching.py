@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mercer.counterexamples.result import Result
+    from mercer.subject.result import Result
 
 
 def supervised_search(name: str, as_json: bool) -> AbstractContextManager[None]:

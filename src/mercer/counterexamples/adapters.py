@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
-from mercer.adapters import functions, items
-from mercer.adapters.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
-from mercer.adapters.patience import limited
-from mercer.adapters.registry import adapter_for
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
 from mercer.runtime.time_limit import time_limit
+from mercer.subject.libraries import functions, items
+from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
+from mercer.subject.libraries.patience import limited
+from mercer.subject.libraries.registry import adapter_for
 
 __all__ = ["Gradient", "Kernel", "adapt", "adapt_within", "fixed_dim", "label", "least_dim", "parameters_named_by"]
 

@@ -14,14 +14,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mercer.counterexamples.criteria import Kind
-from mercer.counterexamples.result import Result
 from mercer.counterexamples.search import MAX_POINTS
-from mercer.domains import Array, Domain, Rows, Sphere
-from mercer.domains.item_text import NotPlain, from_literal, literal_of
-from mercer.domains.items import Items, points_of
-from mercer.domains.outputs import WithOutputs
 from mercer.errors import InputError
+from mercer.subject.criteria import Kind
+from mercer.subject.domains import Array, Domain, Rows, Sphere
+from mercer.subject.domains.item_text import NotPlain, from_literal, literal_of
+from mercer.subject.domains.items import Items, points_of
+from mercer.subject.domains.outputs import WithOutputs
+from mercer.subject.result import Result
 from mercer.writing import write_output
 
 MAX_BYTES = 1 << 28

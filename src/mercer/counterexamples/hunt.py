@@ -9,7 +9,6 @@ from operator import attrgetter
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine, has_no_cholesky
 from mercer.counterexamples.confirm.confirmation import (
     MARGIN,
     NUMERICAL_FLOOR,
@@ -18,14 +17,15 @@ from mercer.counterexamples.confirm.confirmation import (
     is_asymmetric,
     shows_in_floats,
 )
-from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
 from mercer.counterexamples.propose.descent import descend
 from mercer.counterexamples.propose.families import FORECAST, IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.propose.proposals import Proposals, Proposer
-from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.shrink.kernel_faults import simplify_fault
 from mercer.counterexamples.shrink.pruning import trim
-from mercer.domains import Array, Rows
+from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
+from mercer.subject.domains import Array, Rows
+from mercer.subject.result import Outcome
+from mercer.subject.witness import Candidate, algebra_work, examine, has_no_cholesky
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
 _LARGE = 400  # points from which a factorisation outweighs handing it to the other core

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.hermitian import as_real, is_complex_hermitian
-from mercer.adapters.styles import array_from
 from mercer.counterexamples.adapters import Kernel, adapt
-from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.items.lending import on_copies
-from mercer.counterexamples.items.pairs import ItemProbe, PairTable
-from mercer.counterexamples.outputs import Blocks, OutputProbe
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array, Domain
-from mercer.domains import Kernel as MatrixFunction
-from mercer.domains.items import Items
-from mercer.domains.outputs import WithOutputs
 from mercer.errors import InputError
 from mercer.runtime.budget import Budget
 from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.criteria import Kind
+from mercer.subject.domains import Array, Domain
+from mercer.subject.domains import Kernel as MatrixFunction
+from mercer.subject.domains.items import Items
+from mercer.subject.domains.outputs import WithOutputs
+from mercer.subject.libraries.hermitian import as_real, is_complex_hermitian
+from mercer.subject.libraries.styles import array_from
+from mercer.subject.outputs import Blocks, OutputProbe
+from mercer.subject.pairs import ItemProbe, PairTable
 
 _SAMPLE, _ITEM_SAMPLE = 9, 5  # points, or items, from which a function's style is told
 _NEARER = np.minimum(0.1 ** np.arange(-2, _SAMPLE - 2), 1)

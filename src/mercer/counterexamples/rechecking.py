@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import Confirmation, confirm
 from mercer.counterexamples.items.confirming import confirm_items
-from mercer.counterexamples.items.pairs import ItemProbe
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
-from mercer.counterexamples.result import Outcome, Result
-from mercer.domains import Array
 from mercer.runtime.budget import Budget, Exhausted
+from mercer.subject.calling import KernelFault
+from mercer.subject.domains import Array
+from mercer.subject.pairs import ItemProbe
+from mercer.subject.result import Outcome, Result
+from mercer.subject.witness import Candidate
 
 
 def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:

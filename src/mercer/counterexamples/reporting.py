@@ -5,11 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 from mercer.counterexamples.confirm.confirmation import Confirmation
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.counterexamples.result import Outcome, Result
-from mercer.domains import Array
-from mercer.domains.items import ItemOutputs, Items
-from mercer.domains.outputs import WithOutputs, space_of
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array
+from mercer.subject.domains.items import ItemOutputs, Items
+from mercer.subject.domains.outputs import WithOutputs, space_of
+from mercer.subject.result import Outcome, Result
 
 
 def result_of(confirmation: Confirmation, probe: Probe) -> Result:

@@ -10,21 +10,21 @@ from numbers import Integral
 
 import numpy as np
 
-from mercer.counterexamples.criteria import Kind
 from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.items.hunt import ItemHunt
 from mercer.counterexamples.items.shrinking import simplify_items
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.propose.families import FORECAST
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
-from mercer.counterexamples.result import Effort, Outcome, Result
 from mercer.counterexamples.shrink.simplify import simplify
-from mercer.domains import Domain, Kernel
-from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.runtime.budget import Budget, Exhausted, WorkDone
 from mercer.runtime.time_limit import TimedOut
 from mercer.runtime.tuning import tuned_for_many_matrices
+from mercer.subject.criteria import Kind
+from mercer.subject.domains import Domain, Kernel
+from mercer.subject.domains.items import Items
+from mercer.subject.result import Effort, Outcome, Result
 
 MAX_POINTS = 2000
 ENOUGH_SETS = 50  # refute nine in ten of the benchmarks' kernels; a search that time ends sooner is starved

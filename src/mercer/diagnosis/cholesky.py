@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from mercer.diagnosis.matrices import Floats, Gram, tiles
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _FIRST_BLOCK = 128  # rows
 _CHEAP = 1200  # rows, up to which a few more factorisations do not matter

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.domains import Array
 from mercer.errors import InputError
+from mercer.subject.domains import Array
 
 Floats: TypeAlias = NDArray[Any]  # float32 or float64
 MAX_ROWS = 50_000

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mercer.counterexamples.criteria import CRITERIA, Kind
 from mercer.diagnosis import entries, spectrum, witness
 from mercer.diagnosis.cholesky import Cholesky
 from mercer.diagnosis.matrices import Floats, Gram, InnerProducts
 from mercer.diagnosis.model import Cause, Evidence
-from mercer.domains import Array
+from mercer.subject.criteria import CRITERIA, Kind
+from mercer.subject.domains import Array
 
 _PLAIN = 1e-6  # of the lowest eigenvalue: the few rows must keep this much, so that any eigensolver agrees
 _TYPED_DIGITS = 3  # entries with more than these were computed and then rounded, and those with fewer may be meant

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh, lapack
 
 from mercer.diagnosis.matrices import Gram
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _WHOLE = 800  # rows, up to which every eigenvalue is computed
 _STEPS = 80

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, lapack
 
 from mercer.diagnosis.matrices import Floats, Gram, bands
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 Rows = NDArray[np.intp]
 _LONGEST_GROWTH = 150  # rows

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Kernel
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula
 from mercer.formulas.tracing.symbols import Untraceable
-from mercer.validity.scope import Scope
+from mercer.subject.libraries.model import Kernel
+from mercer.validity.trusted.scope import Scope
 
 _SMALL = ((1, 1), (2, 5), (7, 0), (33, 20))  # 0: the same set twice
 _LARGE = ((130, 0), (5000, 3), (3, 5000), (300, 0), (1100, 0))  # where code may switch to blocks, or approximate

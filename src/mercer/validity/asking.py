@@ -11,23 +11,23 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from mercer.counterexamples.formula import parse_formula
-from mercer.domains import MAX_COORDINATE, MAX_DIM
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
 from mercer.formulas.formula import Formula, as_written
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut
-from mercer.validity.algebra.limits import OutOfTime, attempt, seconds_left, trying
+from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
 from mercer.validity.answers import Counterexample, Inquiry, Proved, Split
 from mercer.validity.deciding import QUICK_EFFORT, Decision
-from mercer.validity.derivation import Part, Proof
 from mercer.validity.deriving import Deriver, least_dimension
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
 from mercer.validity.intended import suggestion
-from mercer.validity.question import Question
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra.limits import OutOfTime, attempt, seconds_left, trying
+from mercer.validity.trusted.derivation import Part, Proof
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.scope import Scope
 
 if TYPE_CHECKING:
     from mercer.validity.recovery import Code

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 
-from mercer.validity.algebra.limits import seconds_left, trying
-from mercer.validity.checker import checked
-from mercer.validity.derivation import Proof
 from mercer.validity.deriving import Deriver
-from mercer.validity.points.evidence import PointSet
 from mercer.validity.points.small_sets import among_small_sets
-from mercer.validity.question import Question
-from mercer.validity.scope import Scope
 from mercer.validity.tactics.order import SLOW_TACTICS
+from mercer.validity.trusted.algebra.limits import seconds_left, trying
+from mercer.validity.trusted.checker import checked
+from mercer.validity.trusted.derivation import Proof
+from mercer.validity.trusted.point_sets import PointSet
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.scope import Scope
 
 QUICK_EFFORT = 120  # moves; most derivations take a few dozen
 _FULL_EFFORT = 4000

@@ -5,18 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from mercer.validity.algebra.display import text
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.terms import DIMENSION
-from mercer.validity.checker import Undischarged, checked, is_undefined_where_omitted, ways_to_meet
-from mercer.validity.claims import Claim, Inference, Kind, Rule, claim
-from mercer.validity.derivation import Proof, steps_of
-from mercer.validity.forms.features import summands
-from mercer.validity.question import Question
-from mercer.validity.reading import Requirement, read
-from mercer.validity.scope import Omitted, Scope
 from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactics
 from mercer.validity.tactics.order import TACTICS
+from mercer.validity.trusted.algebra.display import text
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.terms import DIMENSION
+from mercer.validity.trusted.checker import Undischarged, checked, is_undefined_where_omitted, ways_to_meet
+from mercer.validity.trusted.claims import Claim, Inference, Kind, Rule, claim
+from mercer.validity.trusted.derivation import Proof, steps_of
+from mercer.validity.trusted.forms.features import summands
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.reading import Requirement, read
+from mercer.validity.trusted.scope import Omitted, Scope
 
 _MOST_AXES = 100  # that are written out one by one
 _FEW_AXES = 6  # that are written out even if the formula can be read without

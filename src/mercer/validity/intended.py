@@ -11,15 +11,15 @@ from fractions import Fraction
 from mercer.formulas.functions import ROUNDINGS
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
-from mercer.validity.algebra import display
-from mercer.validity.algebra.limits import Stuck, seconds_left, trying
-from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.terms import PARAMETER, ZERO, symbol
 from mercer.validity.deriving import Deriver
-from mercer.validity.forms.distances import candidate_squares, profile_of
-from mercer.validity.question import Question
-from mercer.validity.reading import read
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra import display
+from mercer.validity.trusted.algebra.limits import Stuck, seconds_left, trying
+from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, symbol
+from mercer.validity.trusted.forms.distances import candidate_squares, profile_of
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.reading import read
+from mercer.validity.trusted.scope import Scope
 
 # A guard is a constant this near to a whole number, or a cap this far out. They decide no verdict of "valid".
 _SLIGHT, _FAR = Fraction(1, 1000), 10

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mercer.adapters.model import Kernel
 from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, label, least_dim
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula, as_written
@@ -21,15 +20,16 @@ from mercer.formulas.tree import Node, call, number
 from mercer.runtime.budget import GRACE
 from mercer.runtime.calls import quiet
 from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.subject.libraries.model import Kernel
 from mercer.validity import white_noise
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.terms import PARAMETER, symbol
 from mercer.validity.answers import Inquiry, Proved
 from mercer.validity.intended import may_be_inexact, tidied
-from mercer.validity.question import Question
-from mercer.validity.reading import read
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.reading import read
+from mercer.validity.trusted.scope import Scope
 
 _TRIED_DIMS, _HIGH_DIM = 10, 101
 _WITNESS_COLUMNS = 100  # a witness may have thousands of points

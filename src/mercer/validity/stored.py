@@ -11,13 +11,13 @@ from pydantic import Field, TypeAdapter, ValidationError
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
-from mercer.validity.algebra.limits import Stuck
 from mercer.validity.answers import Proved, Split
-from mercer.validity.checker import DEEPEST, checked
-from mercer.validity.derivation import Part, Proof, Step
-from mercer.validity.points.evidence import PointSet
-from mercer.validity.question import Question
-from mercer.validity.scope import Omitted, Scope
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.checker import DEEPEST, checked
+from mercer.validity.trusted.derivation import Part, Proof, Step
+from mercer.validity.trusted.point_sets import PointSet
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.scope import Omitted, Scope
 
 FORMAT = "mercer-derivation"
 MAX_BYTES = 1 << 26

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.mathematics.text import ON_THE_DIAGONAL
-from mercer.adapters.model import Kernel
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.symbols import Untraceable, marked, traced
 from mercer.formulas.tree import Node, call, number
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.signs import evident
-from mercer.validity.algebra.terms import PARAMETER, ZERO, Expr, symbol
-from mercer.validity.reading import read
-from mercer.validity.scope import Scope
+from mercer.subject.libraries.mathematics.text import ON_THE_DIAGONAL
+from mercer.subject.libraries.model import Kernel
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.signs import evident
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, symbol
+from mercer.validity.trusted.reading import read
+from mercer.validity.trusted.scope import Scope
 
 NONE = number(0)
 _MARK = parse(ON_THE_DIAGONAL)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.report import Failure, Report
-from mercer.domains.item_text import as_json
-from mercer.domains.items import Items
+from mercer.subject.domains.item_text import as_json
+from mercer.subject.domains.items import Items
 
 VERSION = 1
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mercer.diagnosis.model import Evidence
-from mercer.domains import columns_used
+from mercer.subject.domains import columns_used
 from mercer.views.terminal import plain
 
 _MOST_SHOWN = 12  # rows or weights

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mercer.adapters.hermitian import is_complex
 from mercer.counterexamples.adapters import Kernel
 from mercer.counterexamples.formula import Formula
-from mercer.counterexamples.result import Outcome, Result
-from mercer.domains.items import Items
+from mercer.subject.domains.items import Items
+from mercer.subject.libraries.hermitian import is_complex
+from mercer.subject.result import Outcome, Result
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mercer.domains import Array
-from mercer.domains.items import Items
 from mercer.errors import InputError
+from mercer.subject.domains import Array
+from mercer.subject.domains.items import Items
 from mercer.views.drawing import BLUE, GREY, RED, Picture
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import MOST_ROWS, counted, item_text, output_names, symbol

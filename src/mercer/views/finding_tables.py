@@ -4,10 +4,10 @@ import textwrap
 
 import numpy as np
 
-from mercer.counterexamples.result import Outcome
-from mercer.domains import Array, Rows
-from mercer.domains.item_text import source_of
-from mercer.domains.items import Items
+from mercer.subject.domains import Array, Rows
+from mercer.subject.domains.item_text import source_of
+from mercer.subject.domains.items import Items
+from mercer.subject.result import Outcome
 from mercer.views.finding_model import Described
 
 MOST_ROWS = 24  # a larger set is not printed

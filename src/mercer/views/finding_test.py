@@ -5,11 +5,11 @@ import re
 
 from mercer.counterexamples.certificate import written_items
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR
-from mercer.counterexamples.result import Outcome
 from mercer.counterexamples.script_imports import imports_for
-from mercer.domains.items import Items
 from mercer.errors import InputError
 from mercer.formulas.numpy_source import as_function
+from mercer.subject.domains.items import Items
+from mercer.subject.result import Outcome
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import is_too_faint_for_floats
 

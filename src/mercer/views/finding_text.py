@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 
 from mercer.counterexamples.confirm.confirmation import MARGIN
-from mercer.counterexamples.result import Outcome
-from mercer.domains import Box, Rows, Sphere, columns_used
-from mercer.domains.items import Items
+from mercer.subject.domains import Box, Rows, Sphere, columns_used
+from mercer.subject.domains.items import Items
+from mercer.subject.result import Outcome
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import MOST_ROWS, Table, counted, depth, symbol, tables
 from mercer.views.terminal import plain

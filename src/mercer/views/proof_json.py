@@ -5,7 +5,7 @@ from typing import Any
 
 from mercer.formulas.printing import number_text
 from mercer.validity.answers import Proved, Split
-from mercer.validity.claims import RULES
+from mercer.validity.trusted.claims import RULES
 
 VERSION = 1
 

@@ -5,7 +5,7 @@ import re
 from mercer.formulas.latex import as_latex
 from mercer.formulas.parser import parse
 from mercer.validity.answers import Proved, Split
-from mercer.validity.checker import DEEPEST
+from mercer.validity.trusted.checker import DEEPEST
 from mercer.views import proof_text
 from mercer.views.terminal import plain
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
 from mercer.validity.answers import Proved, Split
-from mercer.validity.spectra.integration import forecast, half_length, quadrature
+from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
 from mercer.views.drawing import BLUE, GREY, RED, Picture
 from mercer.views.proof_text import headline, stretch_text
 from mercer.views.terminal import plain

@@ -6,12 +6,12 @@ from math import inf
 
 from mpmath import mp
 
-from mercer.validity.algebra import constants, derivatives, rewriting, series, signs, substitution
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import negate
-from mercer.validity.algebra.display import tree
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.terms import PIECEWISE, number
+from mercer.validity.trusted.algebra import constants, derivatives, rewriting, series, signs, substitution
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import negate
+from mercer.validity.trusted.algebra.display import tree
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.terms import PIECEWISE, number
 from tests.validity.algebra.formulas import member
 from tests.validity.algebra.reference import DIGITS, NotDefined, Unclear, differ, minus, power, real, times, value
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 
 from mercer.formulas.functions import FUNCTIONS, Facts
-from mercer.validity import reading
-from mercer.validity.algebra import (
+from mercer.validity.trusted import reading
+from mercer.validity.trusted.algebra import (
     bounds,
     constants,
     derivatives,
@@ -22,9 +22,9 @@ from mercer.validity.algebra import (
     substitution,
     terms,
 )
-from mercer.validity.algebra.intervals import POSITIVE, REALS, Interval, between, point
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval, between, point
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.scope import Scope
 from tests.validity.algebra import properties, reference
 from tests.validity.algebra.formulas import Case, of_parameter, of_points, of_t
 

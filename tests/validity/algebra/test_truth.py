@@ -2,14 +2,14 @@
 
 import pytest
 
-from mercer.validity.algebra.constants import above, nonzero
-from mercer.validity.algebra.functions import written
-from mercer.validity.algebra.intervals import REALS
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import equal
-from mercer.validity.algebra.terms import ONE, ZERO, variable
-from mercer.validity.algebra.truth import REFUTED, SHOWN, UNSETTLED
-from mercer.validity.forms.features import pivots_if_semidefinite
+from mercer.validity.trusted.algebra.constants import above, nonzero
+from mercer.validity.trusted.algebra.functions import written
+from mercer.validity.trusted.algebra.intervals import REALS
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import equal
+from mercer.validity.trusted.algebra.terms import ONE, ZERO, variable
+from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, UNSETTLED
+from mercer.validity.trusted.forms.features import pivots_if_semidefinite
 
 
 @pytest.mark.parametrize("answer", [SHOWN, REFUTED, UNSETTLED])

@@ -9,10 +9,10 @@ from flint import arb, ctx
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from mercer.validity.algebra.bounds import ball
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.terms import number
-from mercer.validity.spectra import closed_form, positivity
+from mercer.validity.trusted.algebra.bounds import ball
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.terms import number
+from mercer.validity.trusted.spectra import closed_form, positivity
 from tests.validity.oracles import in_mpmath
 from tests.validity.spectra.transforms import (
     ELEMENTARY_TERMS,

@@ -11,12 +11,12 @@ from hypothesis import example, given, reject
 from hypothesis import strategies as st
 
 from mercer.formulas.on_balls import exact
-from mercer.validity.algebra.bounds import ball
-from mercer.validity.algebra.limits import OutOfTime, Stuck, attempt
-from mercer.validity.algebra.rewriting import collected, expanded
-from mercer.validity.algebra.terms import ONE
-from mercer.validity.forms.pieces import pieces_of
-from mercer.validity.spectra import compact, integration, modulated, polynomial
+from mercer.validity.trusted.algebra.bounds import ball
+from mercer.validity.trusted.algebra.limits import OutOfTime, Stuck, attempt
+from mercer.validity.trusted.algebra.rewriting import collected, expanded
+from mercer.validity.trusted.algebra.terms import ONE
+from mercer.validity.trusted.forms.pieces import pieces_of
+from mercer.validity.trusted.spectra import compact, integration, modulated, polynomial
 from tests.validity.oracles import in_mpmath
 from tests.validity.spectra.transforms import LENGTHS, TOLERANCE, hankel, mutate, profile, real, seeded, tenths
 

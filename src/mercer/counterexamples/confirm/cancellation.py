@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.lines import RUNGS_TO_DOUBLE, lines_from
 from mercer.counterexamples.confirm.noise import noise_near
 from mercer.counterexamples.confirm.surroundings import EPS, TINY, Surroundings
-from mercer.counterexamples.probe import KernelFault
+from mercer.subject.calling import KernelFault
+from mercer.subject.witness import Candidate
 
 _STEP = 1e-3  # of the way to a far point
 _WEIGHTIEST = 2  # points whose surroundings are looked at

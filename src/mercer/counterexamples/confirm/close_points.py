@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.departures import Switch, shortfall, switches
 from mercer.counterexamples.confirm.divisors import breaks_down
 from mercer.counterexamples.confirm.lines import RUNGS_TO_DOUBLE, Line
 from mercer.counterexamples.confirm.negligible import CLOSE, DIVISOR, EQUAL, HELD, NARROW, SAFETY, SPECK, Guard
+from mercer.subject.witness import Candidate
 
 _OVERSHOOT = 1 / 64  # of a departure: the most by which rounding could put k(x, y) above k(x, x)
 _PADDING = 1.25e-6  # added to a distance; more would hide a faint term with a cusp

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.cancellation import garbling, noise_of_lost_digits, subtracted_size
 from mercer.counterexamples.confirm.guards import guard_at, suspects
 from mercer.counterexamples.confirm.noise import noise_near, ordinary_noise
 from mercer.counterexamples.confirm.proof import NO_PROOF, Proof, is_typed_formula, may_have_guards, prove_negative
 from mercer.counterexamples.confirm.surroundings import EPS, Surroundings
-from mercer.counterexamples.probe import Probe
+from mercer.subject.calling import Probe
+from mercer.subject.witness import Candidate
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
 

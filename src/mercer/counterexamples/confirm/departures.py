@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mercer.counterexamples.confirm.surroundings import EPS, TINY
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _ORDER = 4  # of the differences, which remove a cubic; so a switch spoils those within this many steps
 _MOST_TRIED = 3  # spikes

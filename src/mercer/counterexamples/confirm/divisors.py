@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.departures import Shortfall, shortfall
 from mercer.counterexamples.confirm.lines import Line, ray_through
 from mercer.counterexamples.confirm.negligible import DIVISOR, NARROW, SAFETY, SPECK, Guard
 from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
-from mercer.domains import Array
 from mercer.formulas.balls import LARGEST_GUARD
+from mercer.subject.domains import Array
+from mercer.subject.witness import Candidate
 
 _LEVEL = 1e-3  # the spread of values that are meant to be the same
 _AT_THE_LEVEL = 3  # samples; at the rest the divisor may be 0, as after a ReLU

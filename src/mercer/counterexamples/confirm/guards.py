@@ -14,7 +14,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.close_points import (
     constant_between_close_points,
     floor_in_float32,
@@ -26,8 +25,9 @@ from mercer.counterexamples.confirm.divisors import dips, towards_the_origin
 from mercer.counterexamples.confirm.lines import Line, lines_across, lines_from
 from mercer.counterexamples.confirm.negligible import CEILING, EQUAL, FLOOR, NARROW, SAFETY, Guard
 from mercer.counterexamples.confirm.surroundings import Surroundings
-from mercer.counterexamples.probe import KernelFault
-from mercer.domains import Array
+from mercer.subject.calling import KernelFault
+from mercer.subject.domains import Array
+from mercer.subject.witness import Candidate
 
 _WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
 _SLIGHT = 2e-2  # of the values

@@ -9,8 +9,8 @@ import numpy as np
 
 from mercer.counterexamples.confirm.departures import Switch, switches
 from mercer.counterexamples.confirm.surroundings import TINY, Surroundings
-from mercer.domains import Array, Sphere
-from mercer.domains.outputs import space_of
+from mercer.subject.domains import Array, Sphere
+from mercer.subject.domains.outputs import space_of
 
 RUNGS_TO_DOUBLE, _FINE_RUNGS_TO_DOUBLE = 4, 80
 _FAR = 2e-3  # of a line

@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 
 from mercer.counterexamples.confirm.surroundings import CALLS, EPS, TINY, Surroundings
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array
 
 _STEPS = np.arange(16) / 15  # 12 fourth differences, of which one jump spoils four
 _GAIN = 0.6745 * 70**0.5  # the median size of the fourth difference of unit normal noise

@@ -10,14 +10,14 @@ import numpy as np
 from flint import arb, arb_mat
 from numpy.typing import NDArray
 
-from mercer.counterexamples.candidates import Candidate
-from mercer.counterexamples.probe import Probe
-from mercer.domains import Array, Sphere
-from mercer.domains.outputs import space_of
 from mercer.formulas import balls
 from mercer.formulas.balls import OUT_OF_TIME, Ball, enclose, exact_balls
 from mercer.formulas.watching import Unprovable, Watch, refuse, watched
 from mercer.runtime.budget import Cost
+from mercer.subject.calling import Probe
+from mercer.subject.domains import Array, Sphere
+from mercer.subject.domains.outputs import space_of
+from mercer.subject.witness import Candidate
 
 # Bits, and whether rationals stay exact. That decides ties, such as 0.5 − 0.4 < 0.1, but is slower.
 _ARITHMETICS = ((128, False), (128, True), (512, True))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array
-from mercer.domains.outputs import space_of
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array
+from mercer.subject.domains.outputs import space_of
 
 EPS = float(np.finfo(float).eps)
 TINY = 1e-300  # in place of 0 in a denominator

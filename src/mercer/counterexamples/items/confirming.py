@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, Confirmation
 from mercer.counterexamples.confirm.proof import Proof
 from mercer.counterexamples.items.guards import guard_among_items
-from mercer.counterexamples.items.pairs import ItemProbe
-from mercer.domains.items import numbers_of
+from mercer.subject.domains.items import numbers_of
+from mercer.subject.pairs import ItemProbe
+from mercer.subject.witness import Candidate
 
 _FLOOR = 4 * NUMERICAL_FLOOR
 # Between items that are alike, most distances are the root of a difference near 0: √eps times the size of its terms.

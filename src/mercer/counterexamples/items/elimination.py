@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import Confirmation
-from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.items.confirming import confirm_items, exact_values
-from mercer.counterexamples.items.pairs import ItemProbe
 from mercer.runtime.halving import halved
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.pairs import ItemProbe
+from mercer.subject.witness import Candidate
 
 _MOST_DIGITS = 14  # of a whole weight, so that it and any sum of weights is a float exactly
 _STEP_WORK = 3e-7  # nominal seconds for one operation on fractions

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, examine
-from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.propose.families import Family
 from mercer.counterexamples.propose.proposals import Proposal, Proposals, Proposer
 from mercer.counterexamples.shrink.pruning import without
-from mercer.domains.items import Items, numbers_of, points_of
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains.items import Items, numbers_of, points_of
+from mercer.subject.witness import Candidate, examine
 
 _DRAW_WORK, _CHOICE_WORK = 1e-4, 1e-5  # nominal seconds for an item from a strategy, and for each choice in it
 _FIRST = 12  # items in the first set

@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.close_points import has_pair_within
 from mercer.counterexamples.confirm.guards import guard_at, is_slight, suspects
 from mercer.counterexamples.confirm.negligible import CEILING, DIVISOR, FLOOR, NARROW, SAFETY, Guard
 from mercer.counterexamples.confirm.surroundings import Surroundings
-from mercer.counterexamples.items.pairs import PAIR_WORK, ItemProbe, PairTable
-from mercer.counterexamples.probe import Probe
-from mercer.domains import MAX_COORDINATE, MAX_DIM, Array, Box
+from mercer.subject.calling import Probe
+from mercer.subject.domains import MAX_COORDINATE, MAX_DIM, Array, Box
+from mercer.subject.pairs import PAIR_WORK, ItemProbe, PairTable
+from mercer.subject.witness import Candidate
 
 _CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it...
 _SLIGHT = _CLAMP**0.5  # ...and what arccos makes of that, which matters only between items that are alike

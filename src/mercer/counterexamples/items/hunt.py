@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm.confirmation import Confirmation
 from mercer.counterexamples.hunt import Hunt, asymmetry_fault
 from mercer.counterexamples.items.confirming import confirm_items, is_lopsided, typical_size
 from mercer.counterexamples.items.elimination import faint_violation
 from mercer.counterexamples.items.families import AMONG_ITEMS
-from mercer.counterexamples.items.pairs import ItemProbe
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose.families import Family
-from mercer.counterexamples.result import Outcome
+from mercer.subject.calling import KernelFault
+from mercer.subject.pairs import ItemProbe
+from mercer.subject.result import Outcome
+from mercer.subject.witness import Candidate, examine
 
 _ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
 _SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.model import Kernel
+from mercer.subject.libraries.model import Kernel
 
 
 def on_copies(kernel: Kernel) -> Kernel:

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from mercer.adapters.functions import spared
-from mercer.adapters.registry import adapter_for
-from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.errors import InputError
 from mercer.formulas.formula import Formula
 from mercer.runtime.calls import quiet
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.libraries.functions import spared
+from mercer.subject.libraries.registry import adapter_for
 
 _WORDS = ("abcab", "abca", "bcb", "cabbacc", "ACGTAC", "ACGT", "the cat sat", "the cat")
 _SAMPLES: dict[str, Sequence[Any]] = {"strings": _WORDS, "sets": [frozenset(word) for word in _WORDS]}

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from mercer.counterexamples.candidates import FAINT, Candidate, examine
 from mercer.counterexamples.confirm.confirmation import Confirmation
-from mercer.counterexamples.criteria import CRITERIA
 from mercer.counterexamples.items.confirming import allowed_error
 from mercer.counterexamples.items.families import attempt, draw_work, variants
 from mercer.counterexamples.items.hunt import ItemHunt
-from mercer.counterexamples.items.pairs import PAIR_WORK
 from mercer.counterexamples.items.subsets import MOST_SUBSETS, count_below, smallest_failing
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.shrink.pruning import pruned, without
 from mercer.counterexamples.shrink.round_numbers import plainer_forms
-from mercer.domains import Array
-from mercer.domains.items import numbers_of, points_of
+from mercer.subject.calling import KernelFault
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.domains import Array
+from mercer.subject.domains.items import numbers_of, points_of
+from mercer.subject.pairs import PAIR_WORK
+from mercer.subject.witness import FAINT, Candidate, examine
 
 _POOL = 160  # items among which to look for a smaller set
 _RESTARTS = 24  # in a row that find nothing smaller

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.counterexamples.criteria import Kind
-from mercer.domains import Array
 from mercer.runtime.budget import Budget
+from mercer.subject.criteria import Kind
+from mercer.subject.domains import Array
 
 MOST_SUBSETS = 40_000_000  # of all sizes together: all those of 25 items
 _AT_ONCE = 1 << 18  # entries in one stack of matrices

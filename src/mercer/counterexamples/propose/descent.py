@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine
-from mercer.counterexamples.probe import MOST_NUMBERS, KernelFault, Probe
-from mercer.domains import Array, Domain
-from mercer.domains.outputs import space_of
+from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
+from mercer.subject.domains import Array, Domain
+from mercer.subject.domains.outputs import space_of
+from mercer.subject.witness import Candidate, algebra_work, examine
 
 _MOST_DIRECTIONS = 12
 _GROWTH, _RETREAT = 1.25, 0.5  # of a step, while its slope keeps its sign and when that turns

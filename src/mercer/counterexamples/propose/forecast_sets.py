@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose import grid_forecast, shapes, sphere_forecast, thin_set_forecast
 from mercer.counterexamples.propose.lattice_forecast import Forecast, Profile
 from mercer.counterexamples.propose.local_frames import free_dim
 from mercer.counterexamples.propose.proposals import LARGE, Proposals, Proposer
+from mercer.subject.calling import KernelFault
 
 _FORECAST_WORK, _ROD_FORECAST_WORK = 1.5e-3, 2.5e-3
 _LIKELIEST = 5  # dimensions: enough for a kernel made for three to fail clearly, and few enough for a small set

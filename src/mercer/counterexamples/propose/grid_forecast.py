@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from mercer.counterexamples.propose.lattice_forecast import INTERPOLATION, SPACINGS, Profile
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 MOST_DIMS = 11  # a further axis would double a cube of 2,048 corners
 _SIDES = range(2, 7)

@@ -13,10 +13,10 @@ from functools import cache
 
 import numpy as np
 
-from mercer.counterexamples.probe import Probe
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.local_frames import Site
-from mercer.domains import Array
+from mercer.subject.calling import Probe
+from mercer.subject.domains import Array
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
 SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths

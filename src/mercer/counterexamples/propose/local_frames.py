@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array, Box, Domain, Sphere
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array, Box, Domain, Sphere
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _FINE_LADDERS = np.outer(_LADDER, np.linspace(1 / 4, 1, 65))  # from the rung before each, up to it

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, examine
-from mercer.counterexamples.probe import KernelFault, Probe, call_work
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.descent import descend, median
 from mercer.counterexamples.propose.local_frames import Laid, Site, axis_odds, free_dim, middle, some_centre, survey
-from mercer.domains import Array, Domain, Rows, Sphere
-from mercer.domains.outputs import WithOutputs
+from mercer.subject.calling import KernelFault, Probe, call_work
+from mercer.subject.domains import Array, Domain, Rows, Sphere
+from mercer.subject.domains.outputs import WithOutputs
+from mercer.subject.witness import Candidate, algebra_work, examine
 
 _MOST_SLICE_DIMS = 10
 _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however many are taken

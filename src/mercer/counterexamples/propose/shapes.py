@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 # The Gram matrix of each lattice's basis. Different kernels fail on different ones, at different spacings.
 _LATTICES: dict[str, Callable[[int], Array]] = {

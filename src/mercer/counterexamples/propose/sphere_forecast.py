@@ -11,7 +11,7 @@ import numpy as np
 
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.lattice_forecast import Profile
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 _RADII = 32
 _DOUBT = 2e-6  # of k(x, x): about the error of a mean of values read between the profile's

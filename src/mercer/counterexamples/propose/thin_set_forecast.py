@@ -16,7 +16,7 @@ import numpy as np
 
 from mercer.counterexamples.propose import shapes
 from mercer.counterexamples.propose.lattice_forecast import Profile
-from mercer.domains import Array
+from mercer.subject.domains import Array
 
 # Distances are in the kernel's own lengths.
 _UNIT = 0.025  # every step is a multiple of this, so that one table of values serves them all

@@ -8,13 +8,13 @@ from itertools import islice
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, examine
 from mercer.counterexamples.confirm.confirmation import shows_in_floats
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.propose.descent import descend
 from mercer.counterexamples.propose.forecast_sets import tuned_lattices, tuned_rods
 from mercer.counterexamples.propose.proposals import Proposer, low_diagonal
 from mercer.counterexamples.shrink.pruning import pruned, without
+from mercer.subject.calling import KernelFault
+from mercer.subject.witness import Candidate, examine
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller
 _MANY = 40  # points from which a fresh start is too dear to be a guess

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mercer.counterexamples.candidates import examine
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.counterexamples.result import Outcome
-from mercer.domains import Array
 from mercer.runtime.halving import halved
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array
+from mercer.subject.result import Outcome
+from mercer.subject.witness import examine
 
 
 def simplify_fault(probe: Probe, fault: KernelFault, keep: Callable[[KernelFault], None]) -> None:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, algebra_work, eigenvector_work, examine
-from mercer.counterexamples.probe import KernelFault, Probe
-from mercer.domains import Array
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.domains import Array
+from mercer.subject.witness import Candidate, algebra_work, eigenvector_work, examine
 
 Holds = Callable[[Candidate], bool]
 _COUNTS = (1, 2, 3, 4, 6, 9, 14, 24, 48, 96)  # of the heaviest points, to try on their own

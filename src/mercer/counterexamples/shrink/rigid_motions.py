@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.domains import Array, Box, Sphere
+from mercer.subject.domains import Array, Box, Sphere
 
 
 def poses(domain: Box | Sphere, points: Array) -> Iterator[Array]:

@@ -9,13 +9,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mercer.counterexamples.candidates import Candidate, examine
-from mercer.counterexamples.criteria import CRITERIA
-from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.shrink.pruning import Holds
 from mercer.counterexamples.shrink.rigid_motions import poses
-from mercer.domains import Array, Box, Domain, Sphere
-from mercer.domains.outputs import space_of
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.domains import Array, Box, Domain, Sphere
+from mercer.subject.domains.outputs import space_of
+from mercer.subject.witness import Candidate, examine
 
 _LARGEST_WEIGHTS = np.array([*range(1, 21), 30, 50, 100, 300, 1000, 10**4, 10**5, 10**6])
 _KEPT = 0.2  # the share of the violation that must survive rounding...

@@ -6,13 +6,13 @@ The hunt is improved in place, so that an interruption leaves the best that has 
 from collections.abc import Callable
 from contextlib import suppress
 
-from mercer.counterexamples.candidates import Candidate
 from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Confirmation, confirm
 from mercer.counterexamples.hunt import Hunt
-from mercer.counterexamples.probe import KernelFault
 from mercer.counterexamples.shrink.fewer_points import Shrinker
 from mercer.counterexamples.shrink.round_numbers import plainer_forms
 from mercer.formulas.balls import OUT_OF_TIME
+from mercer.subject.calling import KernelFault
+from mercer.subject.witness import Candidate
 
 _GRACE = 1.0  # seconds after Ctrl-C in which to confirm the smallest set so far
 _FOR_FEWER = 0.85  # of what is left after the cost of a proof; the rest is for round numbers

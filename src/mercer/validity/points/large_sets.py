@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from mercer.counterexamples.confirm.confirmation import MARGIN
-from mercer.counterexamples.criteria import CRITERIA, Kind
-from mercer.counterexamples.probe import KernelFault, Probe
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.rechecking import recheck
-from mercer.counterexamples.result import Result
 from mercer.counterexamples.search import search
-from mercer.domains import Box, Domain, Sphere
 from mercer.formulas.formula import Formula, as_written
 from mercer.runtime.budget import Budget, Exhausted
-from mercer.validity.algebra.limits import Stuck, check_time, seconds_left
-from mercer.validity.points.evidence import PointSet, refuting_value
-from mercer.validity.question import Question
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.criteria import CRITERIA, Kind
+from mercer.subject.domains import Box, Domain, Sphere
+from mercer.subject.result import Result
 from mercer.validity.referee import point_sets, suspects
-from mercer.validity.scope import Scope
-from mercer.validity.spectra.integration import half_length
+from mercer.validity.trusted.algebra.limits import Stuck, check_time, seconds_left
+from mercer.validity.trusted.point_sets import PointSet, refuting_value
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.spectra.integration import half_length
 
 _MOST_GRID_POINTS = (60, 500, 3400)
 _PLACES, _MOST_ROUNDED = (1, 3), 12  # a set that is small enough to read is tried with few decimals

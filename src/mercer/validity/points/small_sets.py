@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
-from mercer.validity.algebra.intervals import around
-from mercer.validity.algebra.limits import Stuck, check_time
-from mercer.validity.points.evidence import Point, PointSet, gram, lies_in, refuting_value
-from mercer.validity.question import Question
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra.intervals import around
+from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.point_sets import Point, PointSet, gram, lies_in, refuting_value
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.scope import Scope
 
 Shape = list[tuple[int, ...]]
 Trial = tuple[tuple[Point, ...], int]  # points, and the bits to work in

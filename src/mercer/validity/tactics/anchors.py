@@ -5,13 +5,14 @@ from contextlib import suppress
 from itertools import combinations, islice, product
 from math import inf
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, coefficient, divide, negate, subtract
-from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import together
-from mercer.validity.algebra.substitution import replaced
-from mercer.validity.algebra.terms import (
+from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import add, coefficient, divide, negate, subtract
+from mercer.validity.trusted.algebra.derivatives import derivative
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import together
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import (
     EACH,
     POINTS,
     ZERO,
@@ -19,11 +20,10 @@ from mercer.validity.algebra.terms import (
     X,
     number,
 )
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.distances import coordinates
-from mercer.validity.forms.features import depending_on, multiplicands, summands
-from mercer.validity.rules import closure, symmetry, variograms
-from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.distances import coordinates
+from mercer.validity.trusted.forms.features import depending_on, multiplicands, summands
+from mercer.validity.trusted.rules import closure, symmetry, variograms
 
 _MOST_ANCHORS = 12
 _MOST_SWAPS = 10

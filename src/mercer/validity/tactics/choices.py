@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from mercer.validity.algebra.building import add, multiply, subtract
-from mercer.validity.algebra.functions import if_positive, if_zero
-from mercer.validity.algebra.rewriting import branch_of, test_of
-from mercer.validity.algebra.substitution import replaced
-from mercer.validity.algebra.terms import (
+from mercer.validity.tactics.moves import Move, Proves, by
+from mercer.validity.trusted.algebra.building import add, multiply, subtract
+from mercer.validity.trusted.algebra.functions import if_positive, if_zero
+from mercer.validity.trusted.algebra.rewriting import branch_of, test_of
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import (
     BRANCHES,
     EACH,
     ONE,
@@ -15,10 +16,9 @@ from mercer.validity.algebra.terms import (
     Expr,
     number,
 )
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.features import summands
-from mercer.validity.rules import closure
-from mercer.validity.tactics.moves import Move, Proves, by
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.features import summands
+from mercer.validity.trusted.rules import closure
 
 
 def settled_choices(goal: Claim, proves: Proves) -> Iterator[Move]:

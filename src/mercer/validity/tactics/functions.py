@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
-from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import hyperbolic, square_root, together
-from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.substitution import at, replaced
-from mercer.validity.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.pieces import pieces_of
-from mercer.validity.rules import closure, functions, profiles
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.derivatives import derivative
+from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import hyperbolic, square_root, together
+from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.substitution import at, replaced
+from mercer.validity.trusted.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.pieces import pieces_of
+from mercer.validity.trusted.rules import closure, functions, profiles
 
 _HIGHEST_WALK = 31  # the dimension beyond which walks are not tried
 

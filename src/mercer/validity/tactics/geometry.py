@@ -5,20 +5,20 @@ from contextlib import suppress
 from fractions import Fraction
 from math import inf
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import power, subtract
-from mercer.validity.algebra.functions import apply
-from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.substitution import at, on
-from mercer.validity.algebra.terms import ONE, TWO, ZERO, Expr, number
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.distances import candidate_squares, function_of, profile_of, square_count
-from mercer.validity.forms.line import line_of
-from mercer.validity.forms.pieces import pieces_of
-from mercer.validity.rules import closure, line, profiles, sphere, variograms
 from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import power, subtract
+from mercer.validity.trusted.algebra.functions import apply
+from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.substitution import at, on
+from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr, number
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.distances import candidate_squares, function_of, profile_of, square_count
+from mercer.validity.trusted.forms.line import line_of
+from mercer.validity.trusted.forms.pieces import pieces_of
+from mercer.validity.trusted.rules import closure, line, profiles, sphere, variograms
 
 _TAYLOR_DEGREES = (2, 4, 8)
 

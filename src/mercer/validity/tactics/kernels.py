@@ -5,15 +5,16 @@ from contextlib import suppress
 from itertools import islice, permutations
 from math import inf
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
-from mercer.validity.algebra.derivatives import derivative
-from mercer.validity.algebra.functions import apply
-from mercer.validity.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import constant_part, distributed, expanded, together
-from mercer.validity.algebra.substitution import at, diagonal, on, swapped
-from mercer.validity.algebra.terms import (
+from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.derivatives import derivative
+from mercer.validity.trusted.algebra.functions import apply
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import constant_part, distributed, expanded, together
+from mercer.validity.trusted.algebra.substitution import at, diagonal, on, swapped
+from mercer.validity.trusted.algebra.terms import (
     EACH,
     HALF,
     MINUS_ONE,
@@ -30,16 +31,15 @@ from mercer.validity.algebra.terms import (
     number,
     variable,
 )
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.distances import (
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.distances import (
     function_of,
     is_difference,
     square_count,
     written_in,
 )
-from mercer.validity.forms.features import depending_on, may_separate, multiplicands, summands
-from mercer.validity.rules import closure, functions, norms, variograms
-from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.forms.features import depending_on, may_separate, multiplicands, summands
+from mercer.validity.trusted.rules import closure, functions, norms, variograms
 
 _MOST_LOWERINGS = 4
 _MOST_SCALINGS = 2

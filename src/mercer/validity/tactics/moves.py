@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from mercer.validity.algebra.limits import Stuck, check_time
-from mercer.validity.algebra.terms import Expr
-from mercer.validity.claims import Claim, Inference, Rule, applied
-from mercer.validity.scope import Scope
 from mercer.validity.tactics.plausibility import is_plausible
+from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.algebra.terms import Expr
+from mercer.validity.trusted.claims import Claim, Inference, Rule, applied
+from mercer.validity.trusted.scope import Scope
 
 _DEPTH = 32
 _IN_ONE_VARIABLE = ("monotone", "series")

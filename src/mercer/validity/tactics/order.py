@@ -1,10 +1,10 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
-from mercer.validity.algebra.rewriting import distributed, expanded, factored, half_angles, together
 from mercer.validity.tactics import anchors, choices, functions, geometry, kernels, refuting
 from mercer.validity.tactics.moves import Tactic
 from mercer.validity.tactics.scale_mixtures import scale_mixtures
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
+from mercer.validity.trusted.algebra.rewriting import distributed, expanded, factored, half_angles, together
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
 _BY_GEOMETRY = (geometry.on_a_sphere, geometry.radial, geometry.on_a_line)

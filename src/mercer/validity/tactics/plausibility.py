@@ -8,13 +8,13 @@ import numpy as np
 
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.display import tree
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.series import limit
-from mercer.validity.algebra.terms import EACH, PARAMETER, PIECEWISE, ZERO, T
-from mercer.validity.claims import Claim
-from mercer.validity.scope import Scope
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.display import tree
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.terms import EACH, PARAMETER, PIECEWISE, ZERO, T
+from mercer.validity.trusted.claims import Claim
+from mercer.validity.trusted.scope import Scope
 
 _PLAINLY = 1e-6  # of the largest value: far above rounding, even where the formula cancels
 _GRID = np.array([0.0031, 0.031, 0.31, 2.1, 31.0])[:, None] * np.arange(1, 11)

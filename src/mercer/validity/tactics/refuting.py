@@ -6,25 +6,25 @@ from fractions import Fraction
 
 import numpy as np
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.intervals import POSITIVE
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.substitution import on
-from mercer.validity.algebra.terms import EACH, OVER_COORDINATES, PARAMETER, ZERO, Expr, number
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.distances import coordinates, linear_rank, profile_of
-from mercer.validity.forms.features import may_separate
-from mercer.validity.forms.pieces import pieces_of
-from mercer.validity.rules import norms
-from mercer.validity.rules.refuting import asymptotic, by_coefficients, restricting, spectral
-from mercer.validity.rules.sphere import cosine_in, gegenbauer_coefficients
-from mercer.validity.spectra.closed_form import spectrum_of
-from mercer.validity.spectra.integration import forecast, half_length, quadrature
-from mercer.validity.spectra.positivity import negative_frequency, value_at
 from mercer.validity.tactics.functions import profiles_behind
 from mercer.validity.tactics.geometry import squares_for
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
 from mercer.validity.tactics.plausibility import function_values
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.substitution import on
+from mercer.validity.trusted.algebra.terms import EACH, OVER_COORDINATES, PARAMETER, ZERO, Expr, number
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.distances import coordinates, linear_rank, profile_of
+from mercer.validity.trusted.forms.features import may_separate
+from mercer.validity.trusted.forms.pieces import pieces_of
+from mercer.validity.trusted.rules import norms
+from mercer.validity.trusted.rules.refuting import asymptotic, by_coefficients, restricting, spectral
+from mercer.validity.trusted.rules.sphere import cosine_in, gegenbauer_coefficients
+from mercer.validity.trusted.spectra.closed_form import spectrum_of
+from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
+from mercer.validity.trusted.spectra.positivity import negative_frequency, value_at
 
 _TAYLOR_DEGREES = 12
 _MOST_AXES = 6

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
-from mercer.validity.algebra.intervals import NONNEGATIVE
-from mercer.validity.algebra.limits import Stuck
-from mercer.validity.algebra.rewriting import square_root, together
-from mercer.validity.algebra.substitution import replaced
-from mercer.validity.algebra.terms import (
+from mercer.validity.tactics.moves import Move, Proves, by
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import square_root, together
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import (
     HALF,
     MINUS_ONE,
     POINTS,
@@ -19,12 +20,11 @@ from mercer.validity.algebra.terms import (
     number,
     variable,
 )
-from mercer.validity.claims import Claim, claim
-from mercer.validity.forms.distances import candidate_squares, linear_rank, written_in
-from mercer.validity.forms.features import depending_on
-from mercer.validity.rules import variograms
-from mercer.validity.rules.refuting import restricting
-from mercer.validity.tactics.moves import Move, Proves, by
+from mercer.validity.trusted.claims import Claim, claim
+from mercer.validity.trusted.forms.distances import candidate_squares, linear_rank, written_in
+from mercer.validity.trusted.forms.features import depending_on
+from mercer.validity.trusted.rules import variograms
+from mercer.validity.trusted.rules.refuting import restricting
 
 
 def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:

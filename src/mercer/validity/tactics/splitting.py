@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Hashable, Iterator
 from itertools import combinations, islice
 
-from mercer.validity.algebra.bounds import bounds
-from mercer.validity.algebra.building import add, divide, multiply, negate, power, subtract
-from mercer.validity.algebra.rewriting import collected, constant_part, distributed
-from mercer.validity.algebra.substitution import replaced
-from mercer.validity.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number
-from mercer.validity.claims import Claim, Rule
-from mercer.validity.forms.features import may_separate, multiplicands, summands
-from mercer.validity.rules import closure
 from mercer.validity.tactics.moves import Move, Proves, Tactic, by, costly
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.rewriting import collected, constant_part, distributed
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number
+from mercer.validity.trusted.claims import Claim, Rule
+from mercer.validity.trusted.forms.features import may_separate, multiplicands, summands
+from mercer.validity.trusted.rules import closure
 
 _MOST_GROUPINGS = 14
 

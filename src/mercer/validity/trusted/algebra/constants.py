@@ -1,0 +1,169 @@
+"""The sign of a constant, exactly or on balls. With a parameter, the sign must hold over its whole interval."""
+
+from contextlib import suppress
+from fractions import Fraction
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import Any
+
+from flint import arb, ctx, fmpq_poly
+
+from mercer.formulas.on_balls import exact
+from mercer.validity.trusted.algebra.bounds import BITS, ball, bounds
+from mercer.validity.trusted.algebra.building import coefficient, subtract
+from mercer.validity.trusted.algebra.derivatives import derivative
+from mercer.validity.trusted.algebra.intervals import Interval, around, simplest
+from mercer.validity.trusted.algebra.limits import Stuck, check_time, note_turning_point
+from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr
+from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
+
+_PRECISIONS = (512, 4096)
+_MOST_DEGREE = 400
+_MOST_PIECES = 200
+_SAMPLES = 12
+_ROOT_WIDTH = Fraction(1, 10**12)  # of the interval
+_COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fraction by accident
+
+
+def sign(expr: Expr) -> int:
+    """−1, 0 or 1, or `Stuck`."""
+    interval = bounds(expr)
+    if interval.positive.shown or interval.negative.shown:
+        return 1 if interval.positive.shown else -1
+    if equal(expr, ZERO).shown:
+        return 0
+    if expr.uses == PARAMETER:
+        signs = [_sign_of_power(*factor.as_power) for factor in factored(expr).factors]
+        if None not in signs:
+            return -1 if signs.count(-1) % 2 else 1
+    for bits in () if expr.uses else _PRECISIONS:
+        with ctx.workprec(bits):
+            if (value := ball(expr)) != 0:
+                return 1 if value > 0 else -1
+    raise Stuck("the sign of a constant could not be settled")
+
+
+def compare(left: Expr, right: Expr) -> int:
+    if left.op == right.op == "number":
+        return int(left.value > right.value) - int(left.value < right.value)
+    return sign(subtract(left, right))
+
+
+by_size = cmp_to_key(compare)
+
+
+def at_least(left: Expr, right: Expr = ZERO) -> Truth:
+    with suppress(Stuck):
+        return SHOWN if bounds(gap := subtract(left, right)).low >= 0 or sign(gap) >= 0 else REFUTED
+    return UNSETTLED
+
+
+def above(left: Expr, right: Expr = ZERO) -> Truth:
+    with suppress(Stuck):
+        return SHOWN if sign(subtract(left, right)) > 0 else REFUTED
+    return UNSETTLED
+
+
+def nonzero(expr: Expr) -> Truth:
+    with suppress(Stuck):
+        return SHOWN if sign(expr) else REFUTED
+    return UNSETTLED
+
+
+def as_polynomial(expr: Expr, uses: int) -> fmpq_poly | None:
+    """If it is one, with rational coefficients, in the one symbol with this mark."""
+    coefficients: dict[int, Fraction] = {}
+    for scale, rest in map(coefficient, distributed(expr).terms):
+        base, exponent = rest.as_power
+        if rest.key != "1" and not (
+            base.op == "symbol" and base.uses == uses and 0 < (exponent.whole or 0) < _MOST_DEGREE
+        ):
+            return None
+        coefficients[0 if rest.key == "1" else exponent.value.numerator] = scale
+    return fmpq_poly([exact(coefficients.get(degree, 0)) for degree in range(max(coefficients, default=0) + 1)])
+
+
+def real_roots(polynomial: fmpq_poly, interval: Interval) -> list[Interval]:
+    """Enclosures of those that may lie in the interval. A rational root is exact."""
+    roots = []
+    for factor, _ in polynomial.factor()[1]:
+        if factor.degree() == 1:
+            roots.append(around(-factor[0] / factor[1]))
+        else:
+            with ctx.workprec(BITS):
+                found: list[Any] = factor.complex_roots()
+                roots += [around(root.real) for root, _ in found if root.imag.contains(0)]
+    return [root for root in roots if not ((gap := interval - root).positive.shown or gap.negative.shown)]
+
+
+def _sign_of_power(base: Expr, exponent: Expr) -> int | None:
+    interval = bounds(base)
+    found = 1 if interval.positive.shown else -1 if interval.negative.shown else _sign_throughout(base)
+    if found == -1:
+        return None if exponent.whole is None else -1 if exponent.whole % 2 else 1
+    return found
+
+
+def _sign_throughout(expr: Expr) -> int | None:
+    """Where the sign changes is noted, so that the parameter's interval can be split there."""
+    if not expr.uses:
+        return sign(expr) or None
+    parameter = next(part for part in expr.walk() if part.op == "symbol" and part.uses)
+    span = bounds(parameter)
+
+    def value(low: Fraction, high: Fraction, function: Expr = expr) -> arb:
+        return arb(ball(function, {parameter.key: Interval(low, high).ball()}))
+
+    with ctx.workprec(BITS):
+        if (polynomial := as_polynomial(expr, PARAMETER)) is not None:
+            for root in (roots := real_roots(polynomial, span)):
+                _note_root(root, span)
+            return None if roots else 1 if polynomial(exact((span.low + span.high) / 2)) > 0 else -1
+        grid = [span.low + (span.high - span.low) * step / _SAMPLES for step in range(_SAMPLES + 1)]
+        crossings = [(a, b) for a, b in pairwise(grid) if value(a, a) * value(b, b) < 0]
+        crossings += [(each, each) for each in grid[1:-1] if value(each, each).is_zero()]
+        for low, high in crossings:
+            while high - low > _ROOT_WIDTH * (span.high - span.low):
+                middle = (low + high) / 2
+                low, high = (middle, high) if value(low, low) * value(middle, middle) > 0 else (low, middle)
+            _note_root(Interval(low, high), span)
+        middle = value(grid[_SAMPLES // 2], grid[_SAMPLES // 2])
+        if crossings or not (middle > 0 or middle < 0):
+            return None
+        found = 1 if middle > 0 else -1
+        return found if _positive_on_pieces(expr if found > 0 else subtract(ZERO, expr), parameter) else None
+
+
+def _note_root(root: Interval, span: Interval) -> None:
+    """A simple fraction itself, and else the short decimals on either side of it."""
+    width = (span.high - span.low) * _ROOT_WIDTH
+    guess = root.low if root.low == root.high else simplest(root.low - width, root.high + width)
+    step = Fraction(10) ** (len(str(abs(guess.numerator))) - len(str(guess.denominator)) - 11)
+    is_simple = root.low == root.high or guess.denominator**2 * width < _COINCIDENCE
+    for value in [guess] if is_simple else [root.low // step * step, -(-root.high // step) * step]:
+        if span.low < value < span.high:
+            note_turning_point(value)
+
+
+def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:
+    """By the mean value theorem on each piece. An open end at which it is zero needs only the right slope."""
+    from_ends = bounds(parameter)
+    slope = None
+    with suppress(Stuck):
+        slope = derivative(expr, PARAMETER)
+    pieces = [(from_ends.low, from_ends.high)]
+    for _ in range(_MOST_PIECES):
+        check_time()
+        low, high = pieces.pop()
+        whole, middle = {parameter.key: Interval(low, high).ball()}, (low + high) / 2
+        settled = ball(expr, whole) > 0
+        if not settled and slope is not None and arb(change := ball(slope, whole)).is_finite():
+            ends = [ball(expr, {parameter.key: exact(end)}) for end in (low, high)]
+            lowest, end = (ends[0], low) if change > 0 else (ends[1], high)
+            is_outer = end in (from_ends.low, from_ends.high) and not from_ends.holds(end)
+            settled = change != 0 and (lowest > 0 or (is_outer and lowest >= 0))
+        pieces += [] if settled else [(low, middle), (middle, high)]
+        if not pieces:
+            return True
+    return False

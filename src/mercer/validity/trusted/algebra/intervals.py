@@ -1,0 +1,188 @@
+"""Intervals with exact ends, each open or closed. Balls would not do: a proof often turns on 1 − x ≥ 0 at x = 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import floor, inf
+from typing import Any, TypeAlias
+
+from flint import arb
+
+from mercer.formulas.on_balls import Real, exact
+from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
+
+End: TypeAlias = Any  # a Fraction, or ±inf
+_MOST_BITS = 3000  # an end that needs more is rounded outwards
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    low: End = -inf
+    high: End = inf
+    open_low: bool = False
+    open_high: bool = False
+    skips_zero: bool = False
+
+    @property
+    def positive(self) -> Truth:
+        """Of a quantity that lies in the interval."""
+        if self.low > 0 or (self.low == 0 and (self.open_low or self.skips_zero)):
+            return SHOWN
+        return REFUTED if self.high <= 0 else UNSETTLED
+
+    @property
+    def negative(self) -> Truth:
+        if self.high < 0 or (self.high == 0 and (self.open_high or self.skips_zero)):
+            return SHOWN
+        return REFUTED if self.low >= 0 else UNSETTLED
+
+    @property
+    def nonzero(self) -> Truth:
+        if self.skips_zero or self.positive.shown or self.negative.shown:
+            return SHOWN
+        return REFUTED if self.low == self.high else UNSETTLED
+
+    @property
+    def finite(self) -> bool:
+        return bool(-inf < self.low and self.high < inf)
+
+    def ends(self) -> tuple[tuple[End, bool], tuple[End, bool]]:
+        """Each with whether it is open."""
+        at_zero = self.skips_zero
+        return (self.low, self.open_low or (at_zero and not self.low)), (
+            self.high,
+            self.open_high or (at_zero and not self.high),
+        )
+
+    def holds(self, value: Fraction) -> bool:
+        return not (self - point(value)).nonzero.shown and not (self.skips_zero and value == 0)
+
+    def __neg__(self) -> "Interval":
+        return Interval(-self.high, -self.low, self.open_high, self.open_low, self.skips_zero)
+
+    def __add__(self, other: "Interval") -> "Interval":
+        ((a, open_a), (b, open_b)), ((c, open_c), (d, open_d)) = self.ends(), other.ends()
+        low, high = -inf if -inf in (a, c) else a + c, inf if inf in (b, d) else b + d
+        return Interval(low, high, open_a or open_c, open_b or open_d)
+
+    def __sub__(self, other: "Interval") -> "Interval":
+        return self + -other
+
+    def __mul__(self, other: "Interval") -> "Interval":
+        corners = [_times(*first, *second) for first in self.ends() for second in other.ends()]
+        return _hull(corners, self.nonzero.shown and other.nonzero.shown)
+
+    def __or__(self, other: "Interval") -> "Interval":
+        return _hull([*self.ends(), *other.ends()], self.nonzero.shown and other.nonzero.shown)
+
+    def __and__(self, other: "Interval") -> "Interval":
+        (low, open_low), (high, closed_high) = (
+            max(self.ends()[0], other.ends()[0]),
+            min((end, not is_open) for end, is_open in (self.ends()[1], other.ends()[1])),
+        )
+        return Interval(low, high, open_low, not closed_high, self.skips_zero or other.skips_zero)
+
+    def __abs__(self) -> "Interval":
+        if self.low >= 0 or self.high <= 0:
+            return self if self.low >= 0 else -self
+        return (self | -self) & NONNEGATIVE
+
+    def maximum(self, other: "Interval") -> "Interval":
+        return (self | other) & replace(self, high=inf, skips_zero=False) & replace(other, high=inf, skips_zero=False)
+
+    def power(self, exponent: Fraction) -> "Interval":
+        """Where it is defined."""
+        if exponent == 0:
+            return point(Fraction(1))
+        if exponent < 0:
+            return self.power(-exponent).reciprocal()
+        is_root, is_odd = exponent.denominator > 1, exponent.numerator % 2
+        base = self & NONNEGATIVE if is_root else self if is_odd else abs(self)
+
+        def raised(end: End) -> Interval:
+            if end in (0, 1, inf, -inf):
+                return point(end)
+            if exponent.denominator == 1 and _bits(end) * exponent < _MOST_BITS:
+                return point(end**exponent.numerator)
+            root = exact(end).sqrt() if exponent == 0.5 and _is_square(end) else None
+            return around(arb(exact(end)) ** exact(exponent) if root is None else root)
+
+        return replace(base.rising(raised), skips_zero=self.nonzero.shown)
+
+    def reciprocal(self) -> "Interval":
+        if self.low < 0 < self.high:
+            return Interval(skips_zero=True)
+        if self.low < 0:
+            return -(-self).reciprocal()
+        low = Fraction(0) if self.high in (inf, 0) else 1 / self.high
+        return Interval(low, 1 / self.low if self.low else inf, self.open_high or not low, self.open_low)
+
+    def rising(self, function: Callable[[End], "Interval"]) -> "Interval":
+        """The image under a strictly rising function, which encloses its value at an end."""
+        (low, open_low), (high, open_high) = self.ends()
+        return Interval(function(low).low, function(high).high, open_low or low == -inf, open_high or high == inf)
+
+    def ball(self) -> Real:
+        if not self.finite:
+            return arb.nan()
+        return exact(self.low) if self.low == self.high else arb(exact(self.low)).union(arb(exact(self.high)))
+
+
+def point(value: End) -> Interval:
+    return Interval(value, value)
+
+
+def between(low: End, high: End) -> Interval:
+    """The open interval."""
+    return Interval(low, high, True, True)
+
+
+REALS, NONNEGATIVE, POSITIVE = Interval(), Interval(Fraction(0)), between(Fraction(0), inf)
+
+
+def around(value: Real) -> Interval:
+    if not isinstance(value, arb):
+        return point(Fraction(int(value.p), int(value.q)))
+    if not value.is_finite():
+        return REALS
+    return Interval(_below(value.lower()), -_below(-value.upper()), skips_zero=bool(value != 0))
+
+
+def simplest(low: Fraction, high: Fraction) -> Fraction:
+    """The fraction with the least denominator strictly between them."""
+    if low < 0 < high or (whole := floor(low)) + 1 < high:
+        return Fraction(0 if low < 0 < high else floor(low) + 1 if low >= 0 else -(floor(-high) + 1))
+    if low == whole:
+        return whole + Fraction(1, floor(1 / (high - whole)) + 1)
+    return whole + 1 / simplest(1 / (high - whole), 1 / (low - whole))
+
+
+def _below(value: arb) -> End:
+    """An exact ball as a fraction, or something lower that is short."""
+    mantissa, exponent = map(int, value.man_exp())
+    if exponent > _MOST_BITS:
+        return Fraction(2**_MOST_BITS) if mantissa > 0 else -inf
+    if exponent + mantissa.bit_length() < -_MOST_BITS:
+        return Fraction(0) if mantissa > 0 else Fraction(-1, 2**_MOST_BITS)
+    return Fraction(mantissa << exponent) if exponent >= 0 else Fraction(mantissa, 1 << -exponent)
+
+
+def _times(a: End, open_a: bool, b: End, open_b: bool) -> tuple[End, bool]:
+    if a == 0 or b == 0:
+        return Fraction(0), not ((a == 0 and not open_a) or (b == 0 and not open_b))
+    if isinstance(a, float) or isinstance(b, float):
+        return (inf if (a > 0) == (b > 0) else -inf), True
+    return a * b, open_a or open_b
+
+
+def _hull(ends: list[tuple[End, bool]], skips_zero: bool) -> Interval:
+    (low, open_low), (high, closed_high) = min(ends), max((end, not is_open) for end, is_open in ends)
+    return Interval(low, high, open_low, not closed_high, skips_zero)
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _is_square(value: Fraction) -> bool:
+    return bool(exact(value).p.is_square() and exact(value).q.is_square())

@@ -1,0 +1,138 @@
+"""A set of points as a proof: vᵀKv is enclosed on the formula as it was written, with no algebra in between."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx
+
+from mercer.formulas import on_balls
+from mercer.formulas.evaluation import Exactly
+from mercer.formulas.on_balls import exact
+from mercer.validity.trusted.algebra.building import add, multiply, power
+from mercer.validity.trusted.algebra.constants import above
+from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
+from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.reading import read
+from mercer.validity.trusted.scope import Scope
+
+Point = tuple[Fraction, ...]
+_PRECISIONS = (128, 512, 4096)
+_MOST_SYMBOLIC = 40  # points on which vᵀKv is written out as a function of the parameter
+_BLOCK = 4000  # numbers evaluated between two looks at the clock
+
+
+@dataclass(frozen=True)
+class PointSet:
+    """With no weights, two points at which the formula is not symmetric. On a sphere, each is scaled onto it."""
+
+    points: tuple[Point, ...]
+    weights: tuple[Fraction, ...]
+
+    @property
+    def dim(self) -> int:
+        return len(self.points[0])
+
+
+def gram(question: Question, scope: Scope, points: tuple[Point, ...]) -> Any:
+    """At flint's working precision."""
+    if question.in_distance is not None and scope.radius is None:
+        values, index = _by_distance(question, points)
+        return values[index]
+    rows = np.array([[exact(value) for value in point] for point in points], dtype=object)
+    if scope.radius is not None:
+        rows = np.array([row * on_balls.divide(exact(scope.radius), on_balls.sqrt(row @ row)) for row in rows])
+    blocks, step = [], max(1, _BLOCK // rows.size)
+    for at in range(0, len(rows), step):
+        check_time()
+        pairs = Exactly(rows[at : at + step, None], rows[None], question.balls)
+        if scope.radius is not None and question.tree.uses("r"):  # two copies of a ball do not cancel
+            pairs.r[np.arange(len(pairs.r)), np.arange(at, at + len(pairs.r))] = exact(0)
+        blocks.append(pairs.number(question.tree))
+    return np.vstack(blocks)
+
+
+def _by_distance(question: Question, points: tuple[Point, ...]) -> tuple[Any, Any]:
+    """The value at each distinct distance, and which of them each pair has. A lattice has few."""
+    assert question.in_distance is not None
+    moving = [axis for axis, values in enumerate(zip(*points, strict=True)) if len(set(values)) > 1]
+    unit = math.lcm(*{point[axis].denominator for point in points for axis in moving})
+    whole = np.array(
+        [[int((point[axis] - points[0][axis]) * unit) for axis in moving] for point in points], dtype=object
+    )
+    if np.abs(whole).max(initial=0) ** 2 * (len(moving) + 1) < 2**60:
+        whole = whole.astype(np.int64)
+    lengths = (whole * whole).sum(axis=1)
+    squares, index = np.unique(lengths[:, None] + lengths - 2 * whole @ whole.T, return_inverse=True)
+    values = []
+    for at in range(0, len(squares), _BLOCK):
+        check_time()
+        r = np.array([[on_balls.sqrt(exact(Fraction(int(each), unit**2)))] for each in squares[at : at + _BLOCK]])
+        pairs = Exactly(r, r, question.balls)
+        pairs.r = r
+        values.append(pairs.number(question.in_distance))
+    return np.concatenate(values), index.reshape(len(points), -1)
+
+
+def _form(question: Question, scope: Scope, found: PointSet) -> arb:
+    if not found.weights:
+        matrix = gram(question, scope, found.points)
+        return -abs(arb(matrix[0, 1] - matrix[1, 0]))
+    unit = math.lcm(*(weight.denominator for weight in found.weights))
+    whole = np.array([int(weight * unit) for weight in found.weights], dtype=object)
+    if question.in_distance is None or scope.radius is not None or np.abs(whole).sum() ** 2 >= 2**53:
+        return arb(whole @ gram(question, scope, found.points) @ whole) / unit**2
+    values, index = _by_distance(question, found.points)
+    counts = np.bincount(index.ravel(), np.outer(whole.astype(float), whole.astype(float)).ravel())  # exact below 2⁵³
+    return arb(values @ counts.astype(np.int64).astype(object)) / unit**2
+
+
+def lies_in(scope: Scope, points: tuple[Point, ...]) -> bool:
+    if len(set(map(len, points))) != 1 or not scope.fewest == len(points[0]) == scope.most:
+        return False
+    if scope.radius is not None or scope.unbounded:
+        return scope.unbounded or all(map(any, points))
+    spans = [scope.interval(axis) for axis in range(scope.fewest)]
+    return all(span.low <= value <= span.high for point in points for span, value in zip(spans, point, strict=True))
+
+
+def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
+    """A ball around vᵀKv, or `Stuck` unless it has the wrong sign."""
+    if not lies_in(scope, found.points) or len(found.points) != (len(found.weights) or 2):
+        raise Stuck("the points do not lie in the domain, each with its weight")
+    is_variogram = question.kind == "variogram" and bool(found.weights)
+    if is_variogram and sum(found.weights, Fraction(0)):
+        raise Stuck("the weights do not sum to zero")
+    for bits in _PRECISIONS:
+        with ctx.workprec(bits):
+            value = _form(question, scope, found)
+        if value > 0 if is_variogram else value < 0:
+            return value
+        if value != 0 or value.is_zero() or question.span:
+            break
+    if question.span and found.weights and _holds_throughout(question, scope, found):
+        return value
+    raise Stuck("vᵀKv does not have the wrong sign on those points")
+
+
+def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool:
+    if len(found.points) > _MOST_SYMBOLIC or not question.is_exact:
+        return False
+
+    def placed(point: Point) -> list[Expr]:
+        square = sum((each**2 for each in point), Fraction(0)) / scope.radius**2 if scope.radius else Fraction(1)
+        return [multiply(number(each), power(number(square), number(Fraction(-1, 2)))) for each in point]
+
+    rows, terms = list(map(placed, found.points)), []
+    for x, u in zip(rows, found.weights, strict=True):
+        for z, v in zip(rows, found.weights, strict=True):
+            entry = read(
+                question.tree, scope.in_dimension(found.dim, by_axis=True), question.values, at={"x": x, "z": z}
+            )
+            if entry.unsettled:
+                return False
+            terms.append(multiply(number(u * v if question.kind == "kernel" else -u * v), entry.expr))
+    return above(ZERO, add(*terms)).shown

@@ -1,0 +1,136 @@
+"""The spectrum, in any dimension, of polynomials times exponentials, Gaussians and Matérn profiles.
+
+With w = ω², and leaving out the factor 2^m π^(m/2), the transforms in m dimensions are
+
+    exp(−λt)         Γ((m + 1)/2)/√π · λ (λ² + w)^(−(m + 1)/2)      for Re λ > 0
+    matern(ν, λt)    Γ(ν + m/2)/Γ(ν) · λ^2ν (λ² + w)^(−ν − m/2)
+    exp(−γt²)        (4γ)^(−m/2) exp(−w/4γ)
+
+A factor t is −∂/∂λ of the first, and a factor t² is −∂/∂γ of the last.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from mercer.validity.trusted.algebra.building import add, multiply, negate, power
+from mercer.validity.trusted.algebra.constants import above
+from mercer.validity.trusted.algebra.functions import written
+from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.rewriting import collected, constant_part, expanded, square_root
+from mercer.validity.trusted.algebra.substitution import at
+from mercer.validity.trusted.algebra.terms import HALF, MINUS_ONE, ONE, ZERO, Expr, number, variable
+from mercer.validity.trusted.spectra.complex_numbers import Complex, Exponential, as_exponential, slope_through_origin
+
+_HIGHEST_DEGREE = 40
+
+
+@dataclass(frozen=True)
+class Pole:
+    """The real part of scale·(rate² + w)^−order."""
+
+    scale: Complex
+    rate: Complex
+    order: Expr
+
+
+@dataclass(frozen=True)
+class Bell:
+    """scale·w^degree·exp(−rate·w)."""
+
+    scale: Expr
+    degree: int
+    rate: Expr
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """A profile is its limit at infinity, plus a function whose transform is the sum of these terms."""
+
+    at_infinity: Expr
+    poles: tuple[Pole, ...]
+    bells: tuple[Bell, ...]
+
+
+def spectrum_of(profile: Expr, dim: int) -> Spectrum:
+    terms, half = collected(expanded(profile)), number(Fraction(dim, 2))
+    poles: dict[tuple[Complex, Expr], Complex] = {}
+    bells: dict[tuple[int, Expr], Expr] = {}
+    for term, scale in ((term, scale) for term, scale in terms.items() if term != ONE):
+        if (gaussian := _as_gaussian(term)) is not None:
+            for bell in _of_gaussian(scale, *gaussian, half):
+                bells[bell.degree, bell.rate] = add(bells.get((bell.degree, bell.rate), ZERO), bell.scale)
+            continue
+        for pole in (
+            _of_matern(term, scale, half) if term.op == "matern" else _of_exponential(as_exponential(term, scale), half)
+        ):
+            poles[pole.rate, pole.order] = poles.get((pole.rate, pole.order), Complex(ZERO)) + pole.scale
+    return Spectrum(
+        terms.get(ONE, ZERO),
+        tuple(Pole(scale, *key) for key, scale in poles.items() if scale != Complex(ZERO)),
+        tuple(Bell(scale, *key) for key, scale in bells.items() if scale.terms),
+    )
+
+
+def _require_decay(rate: Expr, degree: int) -> None:
+    if not above(rate).shown or degree > _HIGHEST_DEGREE:
+        raise Stuck("it has no transform in closed form")
+
+
+def _as_gaussian(term: Expr) -> tuple[int, Expr] | None:
+    """k and γ, if the term is t^2k·exp(−γt²)."""
+    *rest, last = sorted(at(term, square_root(variable(POSITIVE))).factors, key=lambda factor: factor.op == "exp")
+    base, exponent = multiply(*rest).as_power
+    if last.op != "exp" or (rest and (base.op != "symbol" or (exponent.whole or 0) < 1)):
+        return None
+    [(inner, rate), *others] = collected(last.args[0]).items()
+    return ((exponent.whole or 0) if rest else 0, negate(rate)) if inner.op == "symbol" and not others else None
+
+
+def _of_gaussian(scale: Expr, count: int, gamma: Expr, half: Expr) -> list[Bell]:
+    """With s = 1/4γ the transform is s^(m/2) exp(−sw), and −∂/∂γ is 4s² ∂/∂s."""
+    _require_decay(gamma, count)
+    terms = {0: Fraction(1)}  # by j, the coefficient of w^j s^(m/2 + k + j)
+    for k in range(count):
+        terms = {j: 4 * ((half.value + k + j) * terms.get(j, 0) - terms.get(j - 1, 0)) for j in range(k + 2)}
+    s = power(multiply(number(4), gamma), MINUS_ONE)
+    return [Bell(multiply(scale, number(c), power(s, number(half.value + count + j))), j, s) for j, c in terms.items()]
+
+
+def _of_matern(term: Expr, scale: Expr, half: Expr) -> list[Pole]:
+    nu, rate = term.args[0], slope_through_origin(term.args[1])
+    _require_decay(rate, 0)
+    if not nu.constant or not above(nu).shown:
+        raise Stuck("it has no transform in closed form")
+    size = multiply(scale, written("gamma(nu + a)/gamma(nu) * t^(2*nu)", nu=nu, a=half, t=rate))
+    return [Pole(Complex(size), Complex(rate), add(nu, half))]
+
+
+def _of_exponential(term: Exponential, half: Expr) -> list[Pole]:
+    _require_decay(term.rate.real, term.degree)
+    first = half.value + Fraction(1, 2)
+    terms = {(1, 0): Fraction(1)}  # by (i, j), the coefficient of λ^i (λ² + w)^(−first − j)
+    for _ in range(term.degree):
+        later: dict[tuple[int, int], Fraction] = {}
+        for (i, j), c in terms.items():
+            for key, part in (((i - 1, j), -i * c), ((i + 1, j + 1), 2 * (first + j) * c)):
+                later[key] = later.get(key, Fraction(0)) + part
+        terms = {key: c for key, c in later.items() if c}
+    size = term.scale * written("gamma(t)/sqrt(pi)", t=number(first))
+    return [Pole(size * term.rate**i * number(c), term.rate, number(first + j)) for (i, j), c in terms.items()]
+
+
+def wave_form(profile: Expr) -> tuple[Expr, Expr]:
+    """c and ν, if the profile is c·wave(ν, bt) with b > 0."""
+    scale, rest = constant_part(profile)
+    t = variable(POSITIVE)
+    scale, core = (scale, rest) if rest.op != "multiply" else (scale, multiply(rest, t))
+    if (
+        core.op in (("wave", "cos") if core is rest else ("sin",))
+        and above(rate := slope_through_origin(core.args[-1])).shown
+    ):
+        if core.op == "sin":
+            return multiply(scale, rate), HALF
+        if core.op == "cos" or core.args[0].constant:
+            return scale, negate(HALF) if core.op == "cos" else core.args[0]
+    raise Stuck("it is not a Bessel function")
