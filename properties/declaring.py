@@ -15,8 +15,8 @@ from mercer.runtime.calls import Call
 
 from . import oracles
 from .bounds import require_shape
+from .domain import SIGNATURES
 from .model import Case, Experiment, Property, try_case
-from .signatures import SIGNATURES
 
 Design = Callable[..., Experiment]
 

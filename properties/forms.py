@@ -1,7 +1,8 @@
-"""How a course writes one of the lecture's functions, and how arguments and results pass between the two."""
+"""How a course may write one of the lecture's functions, and how arguments and results pass between the two."""
 
 import ast
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,8 +11,9 @@ import numpy as np
 
 from mercer.runtime.calls import Call
 
-from .bandwidths import Bandwidth, Width, widths_of
-from .signatures import SIGNATURES, LectureFunction, Shape, Signature
+from .domain import SIGNATURES, LectureFunction, Shape, Signature
+
+Bandwidth = Literal["sigma", "gamma", "sigma_squared", "two_sigma_squared", "sqrt_two_sigma", "inverse_sigma_squared"]
 
 Layout = Literal["rows", "columns", "pairs", "flat"]
 Penalty = Literal["lambda", "n_lambda"]
@@ -20,6 +22,47 @@ Constant = bool | int | float | str
 
 _RETURNS_POINTS = ("poly2_features", "rbf_taylor_features_1d", "pca_encode", "pca_decode", "random_fourier_features")
 _SYMBOLS = {"lam": "λ"}
+
+
+@dataclass(frozen=True)
+class Width:
+    """The argument is factor·σ^power."""
+
+    factor: float
+    power: int
+    parameter: str  # its name, unless the course has another
+    symbol: str
+    exponent: str  # what follows the distance in the kernel's formula
+    scaled: str = ""  # x/σ, for the Taylor map
+
+    def from_sigma(self, sigma: float) -> float:
+        return self.factor * sigma**self.power if self.power > 0 else self.factor / sigma**-self.power
+
+    def to_sigma(self, value: float) -> float:
+        return float((value / self.factor) ** (1 / self.power))
+
+    def mistaken_for(self, other: "Width") -> Callable[[float], float]:
+        """The σ that results when this argument is used in the other's formula."""
+        return lambda sigma: other.to_sigma(self.from_sigma(sigma))
+
+
+GAUSSIAN: Mapping[Bandwidth, Width] = {
+    "sigma": Width(1, 1, "sigma", "σ", "/ (2σ²)", "x/σ"),
+    "gamma": Width(0.5, -2, "gamma", "γ", "· γ", "x·√(2γ)"),
+    "sigma_squared": Width(1, 2, "variance", "v", "/ (2v)", "x/√v"),
+    "two_sigma_squared": Width(2, 2, "width", "h", "/ h", "x·√(2/h)"),
+    "sqrt_two_sigma": Width(math.sqrt(2), 1, "length", "ℓ", "/ ℓ²", "x·√2/ℓ"),
+    "inverse_sigma_squared": Width(1, -2, "precision", "β", "· β/2", "x·√β"),
+}
+LAPLACE: Mapping[Bandwidth, Width] = {
+    "sigma": Width(1, 1, "sigma", "σ", "/ σ"),
+    "gamma": Width(1, -1, "gamma", "γ", "· γ"),
+}
+
+
+def widths_of(function: str) -> Mapping[Bandwidth, Width]:
+    """For a function of the lecture that takes σ."""
+    return LAPLACE if function == "laplacian_kernel" else GAUSSIAN
 
 
 @dataclass(frozen=True)
@@ -205,3 +248,52 @@ def parameters_in(header: ast.arguments) -> list[ast.arg]:
 
 def _written(shape: Shape) -> str:
     return f"({', '.join(shape)}{',' * (len(shape) == 1)})" if shape else "a number"
+
+
+@dataclass(frozen=True)
+class Fixable:
+    """A parameter that a course may leave out of its function, by giving it one value for good."""
+
+    usual: tuple[float, ...]
+    least: float
+    kinds: tuple[type, ...] = (int, float)
+
+    def admits(self, value: Any) -> bool:
+        return type(value) in self.kinds and self.least <= value <= 10  # the top of the lecture's ranges
+
+
+FIXABLE: Mapping[str, Fixable] = {
+    "c": Fixable((1, 0), 0),
+    "a": Fixable((1,), 1e-6),
+    "degree": Fixable((2, 3), 1, (int,)),
+}
+
+# Its boundary is tested on two sets of points in several dimensions.
+_NEEDS_EVERY_CALL = "box_kernel"
+
+
+def choices(lecture: str) -> dict[str, tuple[Any, ...]]:
+    """The settings of a form that apply to this function, each with its values. The lecture's comes first."""
+    function = SIGNATURES[lecture]
+    found: dict[str, tuple[Any, ...]] = {}
+    if function.parameters[0] in ("X", "x") or lecture == "pca_decode":
+        flat = ("flat",) * (lecture != _NEEDS_EVERY_CALL)
+        found["layout"] = ("rows", "columns", *(("pairs", *flat) if function.is_kernel else ()))
+    if "sigma" in function.parameters:
+        found["bandwidth"] = tuple(widths_of(lecture))
+    if "lam" in function.parameters:
+        found["penalty"] = ("lambda", "n_lambda")
+    if lecture == "pca_fit":
+        found["centred"] = (False, True)
+    if lecture == "pca_fit" or "D" in function.parameters:
+        found["directions"] = ("columns", "rows")
+    if lecture == "sq_dists":
+        found["root"] = (False, True)
+    return found
+
+
+def omissible(lecture: str) -> tuple[str, ...]:
+    """Without Z a kernel pairs X with itself, and without n_components PCA returns every direction."""
+    if lecture == "pca_fit":
+        return ("n_components",)
+    return ("Z",) if SIGNATURES[lecture].is_kernel and lecture != _NEEDS_EVERY_CALL else ()

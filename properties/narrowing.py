@@ -10,11 +10,10 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.runtime.calls import Call
 
-from .domain import COUNTS, MAX_COORDINATE, MAX_DIM, MAX_ROWS, RANGES, TANH_OFFSETS, axis_lengths, in_domain
+from .domain import COUNTS, MAX_COORDINATE, MAX_DIM, MAX_ROWS, RANGES, REQUIRED, TANH_OFFSETS, axis_lengths, in_domain
 from .edges import EDGES, Edge, edges_of, edges_of_calls
 from .model import Case, Property
 from .runners.cases import corner_cases, drawn_cases
-from .signatures import REQUIRED
 
 WIDEST: Mapping[str, tuple[float, float]] = {
     "rows": (1, MAX_ROWS),

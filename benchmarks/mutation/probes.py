@@ -9,7 +9,7 @@ import numpy as np
 from mercer import kernels
 from mercer.kernels.arguments import Array
 from mercer.properties.contracts.functions import CONTRACTS
-from mercer.properties.signatures import SIGNATURES
+from mercer.properties.domain import SIGNATURES
 from mercer.runtime.hypothesis_driver import sample
 
 CHANGED = 1e-9  # of the result's largest entry

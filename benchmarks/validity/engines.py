@@ -17,20 +17,19 @@ import numpy as np
 
 from benchmarks.validity.generated import Sample, generated
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula, as_written
+from mercer.formulas.evaluation import Formula, as_written
 from mercer.formulas.parser import parse
 from mercer.validity import referee
 from mercer.validity.asking import scope_of
 from mercer.validity.deriving import Deriver
 from mercer.validity.dimensions import fails_in_more_dimensions, widened
-from mercer.validity.points.small_sets import among_small_sets
 from mercer.validity.ranges import split_span
+from mercer.validity.small_sets import among_small_sets
 from mercer.validity.tactics.order import SLOW_TACTICS
 from mercer.validity.trusted.algebra.limits import Stuck, attempt, trying
 from mercer.validity.trusted.derivation import Proof
 from mercer.validity.trusted.point_sets import PointSet, refuting_value
-from mercer.validity.trusted.question import Question
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Question, Scope
 
 _EFFORT = 60  # moves, which is enough for nine proofs in ten
 _SECONDS = 0.5  # of processor time, for one step

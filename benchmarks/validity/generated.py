@@ -215,7 +215,7 @@ def _times(unit: float, end: float | None) -> float | None:
 
 def _with_a_range(rng: random.Random, sample: Sample) -> Sample:
     """One of its numbers becomes the parameter."""
-    numbers = list(re.finditer(r"(?<![\w.\[])\d+(\.\d+)?(?![\w.])", sample.formula))
+    numbers = list(re.finditer(r"(?<![\w.\[])(?<!e-)\d+(\.\d+)?(?![\w.])", sample.formula))
     if not numbers:
         return sample
     chosen = rng.choice(numbers)

@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import strategies as st
 
 from mercer.kernels.arguments import Array
+from mercer.runtime.calls import Call
 
 from .. import oracles
 from .. import strategies as ms
-from ..bounds import require_at_least, require_at_most, require_close
+from ..bounds import require_at_least, require_at_most, require_close, rounding, row_norms
 from ..declaring import Group, cases
 from ..model import Experiment, call
-from ..support.taylor import features_call, poisson_tail, truncation_errors
 
 claim = Group("claim 2", "The truncated RBF map converges")
 
@@ -21,6 +21,28 @@ _TRUNCATIONS = cases(u=ms.point_sets(ms.sizes(16), 1, -10, 10).map(np.ravel), si
 _RADII = ms.magnitudes(0.1, 5)
 _GRID = np.linspace(-1, 1, 10)
 _PLAIN = {"u": np.array([1.0, -2, 0.5]), "sigma": 2.0, "n_terms": 3}
+
+
+def poisson_tail(mean: Array, count: int) -> Array:
+    """P(Poisson(mean) ≥ count), summed upwards so that a tiny tail keeps its digits."""
+    k = np.arange(count, count + 300)  # the mean is at most 100, so later terms are below 1e-50
+    log_factorials = math.lgamma(count + 1) + np.cumsum(np.log(k)) - math.log(count)
+    tail: Array = np.exp(k * np.log(np.maximum(mean, 1e-300))[:, None] - mean[:, None] - log_factorials).sum(axis=1)
+    return tail
+
+
+def features_call(u: Array, sigma: float, n_terms: int) -> tuple[Call, float]:
+    """The call, and a bound on the error of any inner product of its rows, or of the Poisson tail."""
+    x = u * sigma
+    # Rows have norm at most 1. The tail's exponents reach about 500 where its terms matter.
+    tolerance = 3 * row_norms(oracles.rbf_taylor_features_1d(x, sigma, n_terms).error).max() + rounding(500)
+    return call("rbf_taylor_features_1d", x=x, sigma=sigma, n_terms=n_terms), float(tolerance)
+
+
+def truncation_errors(u: Array, phi: Array) -> Array:
+    """k(x, z) − φ(x)ᵀφ(z) for each pair of points."""
+    errors: Array = np.exp(-(np.subtract.outer(u, u) ** 2) / 2) - phi @ phi.T
+    return errors
 
 
 @claim.states(

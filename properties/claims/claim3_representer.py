@@ -15,7 +15,7 @@ from ..bounds import norm, require_at_least, require_at_most, require_close, rou
 from ..declaring import Group, extended
 from ..domain import MAX_STEP
 from ..model import Experiment, call
-from ..support.regression import FULL_RANK, LOW_RANK, WIDE, Descent, gram, known_spectra, regressions
+from ..regression import FULL_RANK, LOW_RANK, WIDE, Descent, gram, known_spectra, regressions
 
 claim = Group("claim 3", "Gradient descent obeys the representer theorem")
 

@@ -14,11 +14,11 @@ from mercer.kernels.arguments import Array
 
 from .. import strategies as ms
 from ..bounds import Expected, eigenvalues, require_at_most, require_close, require_semidefinite, rounding
-from ..contracts.corners import rough
 from ..contracts.functions import quadratic_products
+from ..contracts.inputs import rough
 from ..declaring import Group, cases
+from ..expressions import LEAVES, Expression, expressions, on_gram_matrix
 from ..model import Experiment, call
-from ..support.expressions import LEAVES, Expression, expressions, on_gram_matrix
 
 claim = Group("claim 4", "Sums, products and scalings stay valid")
 

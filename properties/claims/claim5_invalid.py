@@ -14,8 +14,8 @@ from .. import oracles
 from .. import strategies as ms
 from ..bounds import eigenvalues, norm, require_at_least, require_at_most, require_semidefinite
 from ..declaring import Group, cases
+from ..expressions import INVALID_KERNELS, TANH, InvalidKernel
 from ..model import Experiment, call
-from ..support.invalid import INVALID_KERNELS, TANH, InvalidKernel
 
 claim = Group("claim 5", "Invalid kernels have negative eigenvalues")
 

@@ -11,7 +11,7 @@ from ..bounds import norm, require_at_least, require_at_most, require_close, rou
 from ..declaring import Group, cases, extended
 from ..domain import RANGES
 from ..model import Experiment, call
-from ..support.regression import FULL_RANK, LOW_RANK, TALL, WIDE, gram, known_spectra, regressions
+from ..regression import FULL_RANK, LOW_RANK, TALL, WIDE, gram, known_spectra, regressions
 
 claim = Group("claim 6", "Primal ridge equals dual ridge")
 

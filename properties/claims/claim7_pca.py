@@ -12,7 +12,7 @@ from mercer.kernels.arguments import Array
 from .. import strategies as ms
 from ..bounds import UNDERFLOW, norm, require_at_most, require_close, rounding, row_norms
 from ..contracts.functions import Spectrum
-from ..contracts.inputs import inputs
+from ..contracts.inputs import arguments_of
 from ..declaring import Group, cases, extended
 from ..model import Experiment, Mismatch, call
 
@@ -25,7 +25,7 @@ _D = np.array([[0.6, 0], [0.8, 0], [0, 1]])
 @claim.states(
     "For orthonormal D, the code c = Dᵀx beats every other code.",
     needs="pca_encode",
-    given=extended(inputs("pca_encode"), step=st.sampled_from((1.0, 0.1, 1e-3, 1e-6))),
+    given=extended(arguments_of("pca_encode"), step=st.sampled_from((1.0, 0.1, 1e-3, 1e-6))),
     corners=[{"X": _X, "D": _D, "step": 0.1}],
 )
 def best_code(X: Array, D: Array, step: float) -> Experiment:
@@ -44,7 +44,7 @@ def best_code(X: Array, D: Array, step: float) -> Experiment:
 @claim.states(
     "The residual x − Dc is orthogonal to D.",
     needs="pca_encode",
-    given=inputs("pca_encode"),
+    given=arguments_of("pca_encode"),
     corners=[{"X": _X, "D": _D}],
 )
 def orthogonal_residual(X: Array, D: Array) -> Experiment:
@@ -65,7 +65,7 @@ def _code_error(X: Array, D: Array) -> Array:
 @claim.states(
     "Encoding and then decoding is DDᵀ, an orthogonal projection of rank l.",
     needs="pca_encode pca_decode",
-    given=inputs("pca_encode").map(lambda case: {"D": case["D"]}),
+    given=arguments_of("pca_encode").map(lambda case: {"D": case["D"]}),
     corners=[{"D": _D}],
 )
 def projection(D: Array) -> Experiment:
@@ -104,7 +104,7 @@ def needs_orthonormality(X: Array, D: Array) -> Experiment:
 @claim.states(
     "The best D spans the top eigenvectors of XᵀX.",
     needs="pca_fit",
-    given=inputs("pca_fit"),
+    given=arguments_of("pca_fit"),
     corners=[{"X": _X, "n_components": 2}],
 )
 def spans_top_eigenvectors(X: Array, n_components: int, centred: bool = False) -> Experiment:
@@ -128,7 +128,7 @@ def spans_top_eigenvectors(X: Array, n_components: int, centred: bool = False) -
 @claim.states(
     "The best D's squared error is the sum of the remaining eigenvalues.",
     needs="pca_fit",
-    given=inputs("pca_fit"),
+    given=arguments_of("pca_fit"),
     corners=[{"X": _X, "n_components": count} for count in (1, 2)],
 )
 def error_is_the_tail(X: Array, n_components: int, centred: bool = False) -> Experiment:

@@ -13,11 +13,11 @@ from .. import oracles
 from .. import strategies as ms
 from ..bounds import eigenvalues, norm, require_at_most, require_close, require_semidefinite, rounding
 from ..declaring import Group, cases, extended
+from ..domain import OPTIONAL
 from ..model import Case, Experiment, Mismatch, call
-from ..signatures import OPTIONAL
-from ..support.regression import gram
-from .corners import rough
+from ..regression import gram
 from .functions import Spectrum
+from .inputs import rough
 
 APPROXIMATIONS = fourier, nystrom, kernel_pca = tuple(Group(name, sign.returns) for name, sign in OPTIONAL.items())
 

@@ -1,26 +1,92 @@
-"""What each of the sixteen functions must return.
+"""What each of the sixteen functions must return, whatever calls came before.
 
 Every call is also required to return finite numbers and to leave its arguments alone: see `calls` and `model`.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
+from hypothesis.strategies import SearchStrategy
 
 from mercer.kernels.arguments import Array
 
 from .. import oracles
 from ..bounds import UNDERFLOW, Expected, norm, require_close, require_shape, rounding
-from ..declaring import Design, Group, cases, of_lecture
+from ..declaring import Design, Group, cases, extended, of_lecture
+from ..domain import AXES, SIGNATURES, in_domain
 from ..model import Case, Experiment, Mismatch, Property, call
-from ..signatures import SIGNATURES
-from . import corners
-from .history import repeated
-from .inputs import OFTEN, as_codes, inputs
+from . import inputs
+from .inputs import OFTEN, arguments_of, as_codes
 from .reducing import simpler_cases
+
+_CHANGES = 24  # more than any case has
+
+
+def repeated(values: Property, given: SearchStrategy[Case]) -> Property:
+    """The property `values`, over a run of calls that a cache or a leftover total would get wrong.
+
+    A cache goes wrong when something outside its key changes. So in a corner each argument changes in turn, slightly
+    and then much, inside the same array objects, and the first call comes again at the end. A drawn case makes one of
+    these changes, the one that `change` picks.
+    """
+
+    def design(change: int | None = None, **case: Any) -> Experiment:
+        varied = list(_variations(case))
+        if change is None:
+            steps = [case, *filter(in_domain, varied), case]
+        else:
+            start = change % len(varied)
+            steps = [case, next(filter(in_domain, varied[start:] + varied[:start]), case)]
+        parts = [values.design(**step) for step in steps]
+        calls = [call for part in parts for call in part.calls]
+        width = len(parts[0].calls)
+
+        def judge(*results: Array) -> None:
+            for start, part in zip(range(0, len(calls), width), parts, strict=True):
+                try:
+                    part.judge(*results[start : start + width])
+                except Mismatch as found:
+                    found.call += start
+                    if start and steps[start // width] is case:  # the same arguments got a right answer at first
+                        found.kind = "history"
+                    raise
+
+        return Experiment((calls[0], *(replace(call, refill=True) for call in calls[1:])), judge)
+
+    return replace(
+        values,
+        name=f"{values.group}.repeated_calls",
+        statement="The result does not depend on earlier calls.",
+        strategy=extended(given, change=st.sampled_from(range(_CHANGES))),
+        design=design,
+        corners=lambda: tuple(islice(values.corners(), 3)),
+        checks_values=False,
+    )
+
+
+def _variations(case: Case) -> Iterator[Case]:
+    arrays = {id(value): value for value in case.values() if isinstance(value, np.ndarray)}
+    for value in {id(value): value for value in case.values() if not isinstance(value, int)}.values():
+        nudged = value * (1 - 2.0**-20)  # by less than rounded keys and `allclose` notice
+        yield {name: nudged if other is value else other for name, other in case.items()}
+    for name, value in case.items():
+        if isinstance(value, float):
+            yield {**case, name: value / 2 if value > 0.02 or name == "lr" else value + 0.25}
+        elif isinstance(value, int):
+            yield {**case, name: value - 1 if value > 1 else value + 1}
+        elif id(value) in arrays:
+            # Reversed, an array keeps its shape, its sum and its norm.
+            turned = np.flip(arrays.pop(id(value)), (0, 1) if AXES.get(name) == "nn" else 0).copy()
+            if not np.array_equal(turned, value):
+                yield {key: turned if other is value else other for key, other in case.items()}
+    halves = {id(value): value / 2 for name, value in case.items() if isinstance(value, np.ndarray) and name != "D"}
+    yield {name: halves.get(id(value), value) for name, value in case.items()}
 
 
 def by_oracle(function: str, oracle: Callable[..., Expected]) -> Design:
@@ -35,13 +101,13 @@ def contract(function: str, fixed: Callable[[], Iterable[Case]], design: Design 
         group=function,
         statement=f"It returns {formula}; finite, in the right shape, and with its arguments unchanged.",
         needs=(function,),
-        strategy=inputs(function, OFTEN),
+        strategy=arguments_of(function, OFTEN),
         design=design or by_oracle(function, getattr(oracles, function)),
         corners=cache(lambda: tuple(fixed())),
         checks_values=True,
         simpler=simpler_cases,
     )
-    return Group(function, formula, [of_lecture(values), of_lecture(repeated(values, inputs(function)))])
+    return Group(function, formula, [of_lecture(values), of_lecture(repeated(values, arguments_of(function)))])
 
 
 def poly2_products(X: Array, Z: Array, c: float) -> Experiment:
@@ -104,7 +170,7 @@ def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experimen
 
 
 def _points(length_scale: str | None = None, **settings: tuple[float, ...]) -> Callable[[], Iterator[Case]]:
-    return partial(corners.point_cases, settings, length_scale)
+    return partial(inputs.point_cases, settings, length_scale)
 
 
 _WIDTHS = (2.0, 0.01, 0.037, 0.3, 1.0, 13.0, 100.0)
@@ -119,14 +185,14 @@ CONTRACTS = (
     contract("tanh_kernel", _points(a=(0.5, 1e-6, 1.0, 2.7, 10.0), c=(-2.0, -10.0, 0.0, 1e-9, 0.3, 1.0, 10.0))),
     _box := contract("box_kernel", _points("r", r=(1.25, *_WIDTHS))),
     contract("poly2_features", _points(c=_OFFSETS), poly2_products),
-    contract("rbf_taylor_features_1d", corners.taylor_cases),
-    contract("gram_min_eig", corners.square_cases),
-    contract("kernel_lms", corners.lms_cases),
-    contract("fit_kernel_ridge", corners.ridge_cases),
-    contract("effective_dof", corners.penalty_cases),
-    contract("pca_fit", corners.pca_cases, pca_optimum),
-    contract("pca_encode", corners.projection_cases),
-    contract("pca_decode", lambda: map(as_codes, corners.projection_cases())),
+    contract("rbf_taylor_features_1d", inputs.taylor_cases),
+    contract("gram_min_eig", inputs.square_cases),
+    contract("kernel_lms", inputs.lms_cases),
+    contract("fit_kernel_ridge", inputs.ridge_cases),
+    contract("effective_dof", inputs.penalty_cases),
+    contract("pca_fit", inputs.pca_cases, pca_optimum),
+    contract("pca_encode", inputs.projection_cases),
+    contract("pca_decode", lambda: map(as_codes, inputs.projection_cases())),
 )
 
 _GAPS = (0.0, *(sign * 2.0**-bits for bits in (8, 24, 40) for sign in (-1, 1)))

@@ -10,7 +10,7 @@ from .. import strategies as ms
 from ..bounds import require_close, rounding
 from ..declaring import Group, cases
 from ..model import Experiment
-from .corners import rough
+from .inputs import rough
 
 REFERENCE = Group("reference", "The reference's own promises")
 

@@ -18,11 +18,8 @@ from ..bounds import Expected
 from ..forms import Form
 from ..model import Experiment, Failure
 from ..translation import lecture_calls
-from .course_mistakes import foreign_words, mistakes_in
-from .eigenvectors import general_eigenvalue_routine
-from .mistakes import MISTAKES, Models
-from .observations import Seen
-from .patterns import ENOUGH, observed_pattern
+from .mistakes import MISTAKES, Models, foreign_words, mistakes_in
+from .patterns import ENOUGH, Seen, general_eigenvalue_routine, observed_pattern
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,179 @@
 """Hints that describe when and how a function fails, for mistakes that no model matches."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from mercer.runtime.calls import Call, Outcome
+
+from .. import oracles
 from ..bounds import Expected
+from ..contracts.functions import Spectrum, quadratic_products
 from ..domain import axis_lengths
-from .observations import Seen
+from ..forms import Form
+from ..model import Mismatch
+
+# Every student's function gets the same calls. Each is kept beside its right answer, so that its id stays its own.
+_TRUTHS: dict[tuple[int, bool], tuple[Call, Expected | Spectrum]] = {}
+_MAX_TRUTHS = 4000  # above the number of calls in all of the lecture's contracts
+
+# Relative to the largest eigenvalue. Rounding leaves 1e-15, and a vector that is no eigenvector leaves about 1.
+_NEGLIGIBLE = 1e-7
+_CLOSE = 1e-3  # eig loses orthogonality by ε over the relative gap, which the contract notices from about here
+# The real part of a complex unit vector is shorter than 1, but LAPACK makes its largest entry real.
+_LENGTHS = (0.1, 1 + 1e-9)
+
+_AT_TIES = (
+    "It goes wrong only where eigenvalues are repeated or close, as the zeros of a singular matrix are. "
+    "There np.linalg.eig can return vectors that are complex, or not orthogonal. Use np.linalg.eigh: "
+    "the matrix is symmetric."
+)
+_UNSORTED = (
+    "Your directions are eigenvectors, but not always those of the largest eigenvalues. np.linalg.eig does not sort "
+    "them. np.linalg.eigh, which is made for a symmetric matrix, puts the largest last."
+)
 
 Arguments = Mapping[str, Any]
 
 ENOUGH = 3  # wrong calls: fewer fit too many explanations
 _RARE = 1e-4  # with twenty conditions to try, one function in 500 would meet one by chance
+
+
+@dataclass(frozen=True)
+class Seen:
+    form: Form
+    call: Call  # the lecture's
+    outcome: Outcome
+    case_passed: bool
+
+    @property
+    def function(self) -> str:
+        return self.form.lecture
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return self.form.given(self.call)
+
+    @cached_property
+    def value(self) -> Any:
+        """What is compared: the result, or for a feature map its inner products."""
+        value = self.form.in_lecture(self.outcome.value, self.call)
+        is_map = self.function == "poly2_features" and np.ndim(value) == 2 and len(value) == len(self.arguments["X"])
+        return value @ value.T if is_map else value
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return self.value is not None and bool(np.isfinite(self.value).all())
+
+    @cached_property
+    def is_right(self) -> bool:
+        return self.case_passed or (self.is_finite and self._fits(self.truth))
+
+    @cached_property
+    def truth(self) -> Expected | Spectrum:
+        if (key := (id(self.call), self.form.centred)) not in _TRUTHS:
+            if len(_TRUTHS) >= _MAX_TRUTHS:
+                _TRUTHS.clear()
+            _TRUTHS[key] = self.call, self._work_out_truth()
+        return _TRUTHS[key][1]
+
+    def _work_out_truth(self) -> Expected | Spectrum:
+        if self.function == "pca_fit":
+            return Spectrum(self.arguments["X"], self.arguments["n_components"], self.form.centred)
+        if self.function == "poly2_features":
+            return quadratic_products(self.arguments["X"], self.arguments["X"], self.arguments["c"])
+        expected: Expected = getattr(oracles, self.function)(*self.arguments.values())
+        if self.function == "box_kernel" and expected.value.size == 1 and self._is_dyadic():  # a test of strictness
+            return Expected.within(expected.value, 0)
+        return expected
+
+    @property
+    def expected(self) -> Expected | None:
+        """The right value, where there is only one."""
+        return self.truth if isinstance(self.truth, Expected) else None
+
+    def matches(self, model: Callable[..., Any]) -> bool:
+        """Whether a function with this mistake would have done the same."""
+        try:
+            predicted = model(*self.arguments.values())
+        except (ValueError, ArithmeticError):  # the mistake itself raises here
+            return self.outcome.fault == "raised"
+        if not isinstance(predicted, Expected | Spectrum):
+            if not np.isfinite(predicted).all():
+                return not self.is_finite
+            predicted = self._loosely(np.asarray(predicted))
+        if self.function == "box_kernel" and self.is_finite and (self.value % 1).any():  # inside [0, 1], yet neither
+            return False
+        return self.is_finite and self._fits(predicted)
+
+    def _loosely(self, predicted: Any) -> Expected:
+        """A plain model has no error bound of its own, so it borrows the right formula's."""
+        largest = np.abs(predicted).max(initial=0)
+        error, size = (np.max(self.expected.error), np.abs(self.expected.value).max()) if self.expected else (0, 1)
+        growth = np.clip(largest / max(size, 1e-300), 1, 1e6)
+        return Expected.within(predicted, growth * error + 1e-9 * largest)
+
+    def _fits(self, expected: Expected | Spectrum) -> bool:
+        if isinstance(expected, Expected):
+            return expected.admits(self.value)
+        try:
+            expected.require_optimal(self.value)
+        except Mismatch:
+            return False
+        return True
+
+    def _is_dyadic(self) -> bool:
+        return all((np.asarray(value) * 64 % 1 == 0).all() for value in self.arguments.values())
+
+
+def general_eigenvalue_routine(calls: Sequence[Seen]) -> str | None:
+    wrong = [call for call in calls if not call.is_right]
+    real = [call for call in wrong if "complex" not in call.outcome.detail]
+    if calls[0].function != "pca_fit" or not all(map(_holds_eigenvectors, real)):
+        return None
+    if not any(map(_takes_weaker_directions, real)):
+        return _AT_TIES if any(map(_has_tie, wrong)) and not any(map(_is_orthonormal, real)) else None
+    # Nothing but an unsorted list is sometimes right, where a choice among distinct eigenvalues had to be made.
+    chose_well = any(call.is_right and call.is_finite and _had_a_choice(call) for call in calls)
+    return _UNSORTED if chose_well else None
+
+
+def _spectrum(call: Seen) -> Any:
+    assert isinstance(call.truth, Spectrum)
+    return call.truth
+
+
+def _holds_eigenvectors(call: Seen) -> bool:
+    spectrum, D = _spectrum(call), call.value
+    if not call.is_finite or D.shape != (spectrum.X.shape[1], spectrum.count):
+        return False
+    lengths, images = np.linalg.norm(D, axis=0), spectrum.X.T @ (spectrum.X @ D)
+    residuals = images - D * (D * images).sum(axis=0) / lengths**2
+    is_unit = _LENGTHS[0] <= lengths.min() and lengths.max() <= _LENGTHS[1]
+    return bool(is_unit and np.abs(residuals).max() <= _NEGLIGIBLE * spectrum.values[0])
+
+
+def _takes_weaker_directions(call: Seen) -> bool:
+    spectrum = _spectrum(call)
+    strengths = ((spectrum.X @ call.value) ** 2).sum(axis=0) / (call.value**2).sum(axis=0)
+    return bool(strengths.min() < spectrum.values[spectrum.count - 1] - _NEGLIGIBLE * spectrum.values[0])
+
+
+def _is_orthonormal(call: Seen) -> bool:
+    spectrum = _spectrum(call)
+    return bool(np.abs(call.value.T @ call.value - np.eye(spectrum.count)).max() <= spectrum.skew)
+
+
+def _has_tie(call: Seen) -> bool:
+    values = _spectrum(call).values[:-1]
+    return bool((-np.diff(values) <= _CLOSE * values[0]).any())
+
+
+def _had_a_choice(call: Seen) -> bool:
+    return _spectrum(call).count < call.arguments["X"].shape[1] and not _has_tie(call)
 
 
 def observed_pattern(calls: Sequence[Seen], ordinary: Sequence[Seen]) -> str | None:

@@ -1,25 +1,94 @@
 """Collect claims/ and contracts/ as tests. Loaded by the project's conftest.py, never by installing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args
 
+import hypothesis
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, Phase
 
 from mercer.errors import InputError
-from mercer.runtime.calls import quiet
+from mercer.runtime.calls import Call, quiet
 from mercer.runtime.loading import load_functions
 from mercer.runtime.shelter import Shelter
 
+from ..bounds import eigenvalues, rounding
 from ..catalogue import EXTRAS
 from ..declaring import Group
-from ..model import Experiment, Failure, Property
+from ..domain import OPTIONAL
+from ..edges import EDGES, edges_of_calls
+from ..model import Case, Experiment, Failure, Property
 from ..running import Implementation, smallest_failure
-from ..signatures import OPTIONAL
-from .cases import Profile
-from .given import Falsified, as_test
+from .cases import THOROUGH_EXAMPLES, Profile, smallest_witness
+from .wording import explain
+
+
+def regions(case: Case, calls: Sequence[Call]) -> Iterator[str]:
+    if not calls:
+        return
+    yield from [f"edge: {EDGES[edge]}" for edge in edges_of_calls(calls)] or ["ordinary"]
+    arguments = dict(zip(calls[0].names, calls[0].args, strict=True))
+    if (features := case.get("Phi", case.get("X"))) is not None:
+        n, width = features.shape
+        yield "n < D" if n < width else "n > D" if n > width else "n = D"
+    if (points := arguments.get("X")) is not None and len({row.tobytes() for row in points}) < len(points):
+        yield "repeated points"
+    if "K" in arguments or calls[0].function == "pca_fit":
+        name, matrix = ("K", arguments["K"]) if "K" in arguments else ("XᵀX", arguments["X"].T @ arguments["X"])
+        values = eigenvalues(matrix)
+        noise = rounding(len(values)) * np.abs(values).max()
+        nonzero = values[np.abs(values) > noise]
+        if len(nonzero) < len(values):
+            yield f"rank-deficient {name}"
+        if (np.diff(nonzero) <= noise).any():
+            yield "tied eigenvalues"
+
+
+class Falsified(AssertionError):
+    """A property failed on a case."""
+
+    def __init__(self, prop: Property, case: Case, failure: Failure, module: str) -> None:
+        super().__init__(f"{prop.statement}\n{explain(failure, module)}")
+        self.case, self.failure = case, failure
+
+
+def as_test(prop: Property, module: str, profile: Profile, seed: int | None) -> Callable[..., None]:
+    """A test that takes an `implementation`, which `module` names. Hypothesis's current profile sets the rest."""
+
+    def test(implementation: Implementation, case: Case) -> None:
+        if prop.is_witness and not prop.is_witness(case):
+            hypothesis.event("not a witness")  # "there exists" says nothing about this case
+            return
+        with quiet():
+            experiment = prop.design(**case)
+            failure = implementation.run(prop, experiment)
+            reached = list(regions(case, experiment.calls))
+        for region in reached:
+            hypothesis.event(region)
+        if failure:
+            raise Falsified(prop, case, failure, module)
+
+    test.__name__ = test.__qualname__ = prop.name.replace(".", "_")
+    # The example database is keyed by a test's source. Hypothesis tells parametrised tests apart in this way too.
+    vars(test)["_hypothesis_internal_add_digest"] = prop.name.encode()
+    test.__doc__ = prop.statement
+    given = hypothesis.given(case=prop.strategy)(test)
+    witnesses = [smallest_witness(prop, seed or 0)] if prop.is_witness else []
+    for corner in reversed([*witnesses, *prop.corners()]):
+        given = hypothesis.example(case=corner)(given)
+    current = hypothesis.settings()
+    given = hypothesis.settings(
+        max_examples=THOROUGH_EXAMPLES if profile == "thorough" else current.max_examples,
+        phases=set(current.phases) - {Phase.explain},  # it would point at the judge
+        deadline=None,  # slow code is not wrong code
+        suppress_health_check={*current.suppress_health_check, HealthCheck.too_slow},
+        report_multiple_bugs=False,  # or a wrong formula would be run on every corner
+    )(given)
+    return given if seed is None else hypothesis.seed(seed)(given)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

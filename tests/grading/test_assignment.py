@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from mercer.cli.main import app
 from mercer.errors import InputError
 from mercer.grading.assignment import load_assignment
-from mercer.properties.signatures import REQUIRED
+from mercer.properties.domain import REQUIRED
 from tests.grading.course import (
     EXAMPLES,
     NUMPY,

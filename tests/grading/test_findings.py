@@ -8,8 +8,7 @@ import pytest
 
 from mercer.grading import judging
 from mercer.grading.assignment import load_assignment
-from mercer.grading.findings import Findings, Known
-from mercer.grading.judging import Judge
+from mercer.grading.judging import Findings, Judge, Known
 from mercer.grading.sandbox import wire
 from mercer.grading.suite import draw_suite
 from mercer.properties.edges import edges_of

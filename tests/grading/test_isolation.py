@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from mercer import kernels
 from mercer.grading.sandbox import wire
-from mercer.grading.sandbox.stops import Garbled
+from mercer.grading.sandbox.wire import Garbled
 from mercer.runtime.calls import Outcome
 from tests.grading.course import (
     RIGHT,

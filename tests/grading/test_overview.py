@@ -8,7 +8,7 @@ import pytest
 
 from mercer import kernels
 from mercer.grading.assignment import load_assignment
-from mercer.grading.copying import copied_functions
+from mercer.grading.remarks import copied_functions
 from mercer.kernels import distances
 from mercer.views import grades
 from tests.grading.course import DECODE, EXAMPLES, NUMPY, RIGHT, WRONG, grade, linear_doing, needs_sandbox

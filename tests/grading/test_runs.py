@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 from mercer.cli.main import app
 from mercer.errors import InputError
-from mercer.grading import desk
+from mercer.grading import isolation
 from mercer.grading.store import Store, page_names
 from mercer.writing import writing
 from tests.grading.course import (
@@ -127,7 +127,7 @@ def test_time_spent_waiting_for_a_core_is_not_charged(tmp_path):
         "start = time.process_time()\nwhile not done and time.process_time() < start + 0.1: pass\ndone.append(1)"
     )
     write(tmp_path, {"class/one.py": work})
-    original = desk.Marker.mark
+    original = isolation.Marker.mark
 
     def mark_beside_rivals(marker):
         servers = psutil.Process().children()
@@ -142,7 +142,7 @@ def test_time_spent_waiting_for_a_core_is_not_charged(tmp_path):
                 rival.wait()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(desk.Marker, "mark", mark_beside_rivals)
+        patch.setattr(isolation.Marker, "mark", mark_beside_rivals)
         assert grade(tmp_path, assignment=TWO_FUNCTIONS + "[limits]\nseconds = 0.5\n")[1]["one"]["score"] == 3
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mercer.properties.support.invalid import INVALID_KERNELS
+from mercer.properties.expressions import INVALID_KERNELS
 
 
 @pytest.mark.parametrize("kernel", INVALID_KERNELS, ids=lambda kernel: kernel.name)

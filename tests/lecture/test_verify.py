@@ -11,8 +11,8 @@ import pytest
 from benchmarks.classroom import corpus
 from mercer.api.verifying import verify
 from mercer.properties.catalogue import lecture
-from mercer.properties.runners.snippets import reproduce
 from mercer.properties.runners.verifying import SECONDS
+from mercer.properties.runners.wording import reproduce
 from mercer.properties.running import Implementation, run_property
 
 ROOT = Path(__file__).parents[2]

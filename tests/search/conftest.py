@@ -31,5 +31,5 @@ def clock(monkeypatch):
     fake = Clock()
     for module in ("runtime.budget", "runtime.fixed_shapes", "counterexamples.probe"):
         monkeypatch.setattr(f"mercer.{module}.time", fake)
-    monkeypatch.setattr("mercer.runtime.budget.GRACE", 600)  # the time limit goes by the real clock
+    monkeypatch.setattr("mercer.runtime.limits.GRACE", 600)  # the time limit goes by the real clock
     return fake

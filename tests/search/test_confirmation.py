@@ -15,8 +15,8 @@ from benchmarks.practice.later import LATER
 from benchmarks.practice.lookalikes import LOOKALIKES
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
-from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.subject.calling import Probe
+from mercer.subject.confirming import confirm
 from mercer.subject.domains import Box
 from mercer.subject.result import Outcome
 from mercer.subject.witness import examine

@@ -18,7 +18,7 @@ from benchmarks.zoo.item_kernels import INVALID_ON_ITEMS, VALID_ON_ITEMS, common
 from benchmarks.zoo.measure_items import lowest
 from mercer import InputError, find_counterexample, strategies
 from mercer.runtime import drawing
-from mercer.subject.domains.item_text import from_literal, literal_of
+from mercer.subject.domains.items import from_literal, literal_of
 from mercer.subject.result import Outcome
 
 STRINGS = ["".join(letters) for n in range(5) for letters in itertools.product("ab", repeat=n)]

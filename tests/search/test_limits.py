@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from benchmarks.zoo.model import dist
 from mercer import find_counterexample
-from mercer.runtime import budget, fixed_shapes
+from mercer.runtime import fixed_shapes, limits
 from mercer.runtime.halving import halved, least_failing
-from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.runtime.limits import TimedOut, time_limit
 from mercer.subject.result import Outcome
 
 
@@ -59,7 +59,7 @@ def test_a_time_limit_off_the_main_thread():
 
 @pytest.mark.parametrize("where", [{"dim": 2}, {}, {"items": [1, 2, 3]}, {"dim": 1, "outputs": 2}], ids=str)
 def test_a_kernel_that_hangs_is_inconclusive(monkeypatch, where):
-    monkeypatch.setattr(budget, "GRACE", 0.0)
+    monkeypatch.setattr(limits, "GRACE", 0.0)
     result = find_counterexample(lambda X, Z: time.sleep(1e4), budget=0.1, **where)
     assert (result.outcome, result.faulty, result.effort.starved) == (Outcome.INCONCLUSIVE, False, True)
     assert repr(result).startswith("INCONCLUSIVE")
@@ -71,7 +71,7 @@ def test_a_hang_after_many_good_calls_is_shown_with_its_points(monkeypatch):
             time.sleep(1e4)
         return np.exp(-dist(X, Z))
 
-    monkeypatch.setattr(budget, "PATIENCE", 2.0)
+    monkeypatch.setattr(limits, "PATIENCE", 2.0)
     result = find_counterexample(kernel, 2, work=5)
     assert (result.outcome, len(result.points) > 100) == (Outcome.INCONCLUSIVE, True)
 

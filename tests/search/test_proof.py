@@ -14,11 +14,11 @@ from scipy.spatial.distance import cdist
 from benchmarks.zoo.as_written import fejer, sampled
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
-from mercer.counterexamples.confirm.confirmation import confirm
-from mercer.counterexamples.confirm.proof import prove_negative
 from mercer.counterexamples.formula import parse_formula
 from mercer.formulas.balls import Ball
+from mercer.subject.ball_proofs import prove_negative
 from mercer.subject.calling import Probe
+from mercer.subject.confirming import confirm
 from mercer.subject.domains import Box
 from mercer.subject.witness import Candidate
 

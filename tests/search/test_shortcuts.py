@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mercer.counterexamples.propose import shapes
-from mercer.counterexamples.propose.descent import median
+from mercer.counterexamples import shapes
+from mercer.counterexamples.descent import median
 from mercer.subject.calling import is_finite
 from mercer.subject.witness import Candidate
 

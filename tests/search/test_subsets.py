@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mercer import find_counterexample
-from mercer.counterexamples.items.subsets import smallest_failing
-from mercer.runtime.budget import Budget
+from mercer.counterexamples.item_shrinking import smallest_failing
+from mercer.runtime.limits import Budget
 
 
 @given(st.integers(0, 2**32), st.integers(2, 8), st.sampled_from(["kernel", "variogram"]))

@@ -14,7 +14,7 @@ from sklearn.gaussian_process.kernels import RBF
 
 import mercer
 from mercer.cli.main import app
-from mercer.runtime import budget
+from mercer.runtime import limits
 
 POINTS = np.linspace(0, 300, 300)[:, None]
 
@@ -73,7 +73,7 @@ def test_the_command_outlives_a_hang(tmp_path, command, key, verdict, body):
 
 
 def test_a_file_that_never_loads_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(budget, "PATIENCE", 0.1)
+    monkeypatch.setattr(limits, "PATIENCE", 0.1)
     (path := tmp_path / "endless.py").write_text("while True: pass\n")
     with pytest.raises(mercer.InputError, match="had not loaded"):
         app(["prove", f"{path}:k", "--budget", "0.1"], standalone_mode=False)

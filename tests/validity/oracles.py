@@ -5,7 +5,7 @@ import re
 import mpmath
 import numpy as np
 
-from mercer.formulas.formula import Formula
+from mercer.formulas.evaluation import Formula
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text
 from mercer.validity.agreement import sample

@@ -13,7 +13,7 @@ from benchmarks.validity.generated import generated
 from benchmarks.validity.measure import load, options, range_result
 from mercer.formulas.parser import parse
 from mercer.validity.asking import scope_of
-from mercer.validity.deciding import Decision
+from mercer.validity.methods import Decision
 from mercer.validity.trusted.question import Question
 
 AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock

@@ -7,8 +7,8 @@ from functools import cache
 
 from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.problems import Problem, Question
-from mercer.formulas.formula import Formula
-from mercer.runtime.budget import Budget
+from mercer.formulas.evaluation import Formula
+from mercer.runtime.limits import Budget
 from mercer.subject.result import Outcome, Result
 from mercer.views.finding_model import Described
 

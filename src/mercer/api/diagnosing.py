@@ -17,9 +17,8 @@ from mercer.diagnosis.matrices import MAX_ROWS, as_array, as_square
 from mercer.diagnosis.model import Evidence
 from mercer.diagnosis.of_matrix import diagnose_matrix
 from mercer.errors import InputError
-from mercer.runtime.budget import checked_seconds
+from mercer.runtime.limits import TimedOut, checked_seconds
 from mercer.runtime.random_states import random_states_kept
-from mercer.runtime.time_limit import TimedOut
 from mercer.subject.criteria import Kind, checked_kind
 from mercer.subject.domains import Rows
 from mercer.subject.domains.tables import coordinates, read_array

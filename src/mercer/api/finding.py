@@ -13,18 +13,17 @@ from mercer.api.assisted_search import search_with_prover
 from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.items.noticing import is_blind_to_floats, is_plain_function, refuse_item_kernel
 from mercer.counterexamples.problems import Question
-from mercer.counterexamples.rechecking import recheck
+from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget, checked_seconds
+from mercer.runtime.limits import Budget, TimedOut, checked_seconds
 from mercer.runtime.random_states import random_states_kept
-from mercer.runtime.time_limit import TimedOut
 from mercer.subject.criteria import checked_kind
 from mercer.subject.domains import Domain
 from mercer.subject.domains.choosing import domains_for
 from mercer.subject.result import Effort, Outcome, Result
+from mercer.subject.unlisted_items import is_blind_to_floats, is_plain_function, refuse_item_kernel
 from mercer.views import finding_json, finding_test, finding_text
 from mercer.views.finding_model import Described, KernelDescription
 from mercer.writing import save_figure

@@ -10,9 +10,8 @@ from mercer.api.proving import Answer
 from mercer.counterexamples.problems import Problem, Question
 from mercer.counterexamples.search import quiet_numerics
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula
-from mercer.runtime.budget import GRACE
-from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.formulas.evaluation import Formula
+from mercer.runtime.limits import GRACE, TimedOut, time_limit
 from mercer.subject.domains import Sphere
 from mercer.subject.result import Outcome, Result
 from mercer.validity import asking

@@ -7,13 +7,11 @@ from types import ModuleType
 from typing import Any, get_args
 
 from mercer.errors import InputError
-from mercer.grading.self_check.checking import SelfCheck
-from mercer.grading.self_check.report import Report
-from mercer.grading.self_check.work import Module, Namespace, Submission, Work
+from mercer.grading.self_check import Module, Namespace, Report, SelfCheck, Submission, Work
 from mercer.properties.catalogue import EXTRAS
+from mercer.properties.domain import OPTIONAL
 from mercer.properties.runners.cases import Profile
 from mercer.properties.runners.verifying import SECONDS
-from mercer.properties.signatures import OPTIONAL
 from mercer.runtime.loading import require_file
 from mercer.runtime.shelter import is_sheltered
 from mercer.views import verification, verification_html, verification_json

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.faults import Fault
-from mercer.checks.space import Space
+from mercer.checks.points import Space
 from mercer.counterexamples.adapters import Kernel
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
-from mercer.runtime.nested import NotNumbers, as_array
-from mercer.runtime.time_limit import Limit, TimedOut
+from mercer.runtime.limits import Limit, TimedOut
+from mercer.runtime.plain_data import NotNumbers, as_array
 from mercer.subject.calling import call_work, is_finite
 from mercer.subject.domains import Array
 

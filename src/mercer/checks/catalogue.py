@@ -1,11 +1,14 @@
-"""The one list of checks behind `check_kernel`, `mercer check` and the pytest helpers."""
+"""The one list of checks, Mercer's and the users' own."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from mercer.checks import consistency, contract, specification
-from mercer.checks.custom import Assertion, check_from
+from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.dtypes import DTYPES
+from mercer.checks.faults import Fault
 from mercer.checks.given_gradient import GIVEN_GRADIENT
 from mercer.checks.gradients import GRADIENT
 from mercer.checks.gram_and_diag import DIAG, GRAM
@@ -14,7 +17,12 @@ from mercer.checks.model import Check
 from mercer.checks.semidefinite import CONDITIONALLY_NEGATIVE, SEMIDEFINITE
 from mercer.checks.settings import Settings
 from mercer.checks.stability import STABLE
+from mercer.checks.subject import Subject
 from mercer.errors import InputError
+from mercer.runtime.calls import describe
+from mercer.subject.domains import Array
+
+Assertion = Callable[[Any, Any, Any], object]
 
 # Causes come before their effects, so that a fault is reported under the first check that explains it.
 CHECKS = (
@@ -39,6 +47,44 @@ CHECKS = (
     specification.STATIONARY,
 )
 REGISTERED: dict[str, Check] = {}  # the users' own, which run last
+
+
+def check_from(function: Assertion, default: bool) -> Check:
+    name = getattr(function, "__name__", "")
+    if not callable(function) or not name.isidentifier():
+        raise InputError(f"a check must be a named function of k, X and Z, not {function!r}")
+    try:
+        inspect.signature(function).bind("k", "X", "Z")
+    except TypeError:
+        raise InputError(f"the check {name} must take three arguments: k, X and Z") from None
+
+    def judge(subject: Subject, X: Array, Z: Array) -> None:
+        space = subject.space
+        subject.begin(X, Z)
+        try:
+            held = function(subject.for_users, space.decoded(X.copy()), space.decoded(Z.copy()))
+        except AssertionError as error:
+            message = str(error).strip() or describe(error)
+        except (Fault, InputError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"the check {name} raised {describe(error)}") from error
+        else:
+            if held is None or _is_true(held, name):
+                return
+            message = f"{name} returned False"
+        raise Fault("custom", message, {"X": X, "Z": Z}, {f"{name}(k, X, Z)": None})
+
+    statement = (inspect.getdoc(function) or name).splitlines()[0]
+    return Check(name, statement, judge, varied, needs=(*CALLABLE, "finite"), default=default)
+
+
+def _is_true(held: object, name: str) -> bool:
+    """A check that returns its comparison, where it should assert it, must not pass for that."""
+    try:
+        return bool(held)
+    except ValueError:
+        raise InputError(f"the check {name} returned an array; it should assert, or return True or False") from None
 
 
 def register(function: Assertion, default: bool) -> None:

@@ -14,7 +14,7 @@ from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
 from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
-from mercer.subject.libraries.hermitian import is_complex
+from mercer.subject.libraries.model import is_complex
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)

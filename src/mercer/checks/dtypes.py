@@ -10,8 +10,8 @@ from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
+from mercer.checks.points import Space
 from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, require
-from mercer.checks.space import Space
 from mercer.checks.stability import allowed_error, digits_lost
 from mercer.checks.subject import Subject
 from mercer.subject.domains import Array, Box

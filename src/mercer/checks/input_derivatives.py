@@ -9,7 +9,9 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.differences import (
+from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
+from mercer.checks.gradients import (
     SHOWN,
     STEPS,
     Derivative,
@@ -18,13 +20,11 @@ from mercer.checks.differences import (
     on_either_side,
     require_derivative,
 )
-from mercer.checks.faults import Example, Fault, Unsuited
-from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
 from mercer.checks.model import Check
 from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.subject.domains import Array
-from mercer.subject.libraries.hermitian import is_complex
+from mercer.subject.libraries.model import is_complex
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 

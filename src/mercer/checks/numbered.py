@@ -12,8 +12,7 @@ from mercer.checks.faults import Fault
 from mercer.counterexamples.adapters import Kernel
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
-from mercer.subject.domains.item_text import NotPlain, literal_of
-from mercer.subject.domains.items import Items
+from mercer.subject.domains.items import Items, NotPlain, literal_of
 from mercer.subject.pairs import PairTable
 
 _WATCHED_CALLS = 500  # code that changes its items does so at once, and copying them for every pair is slow

@@ -10,9 +10,8 @@ from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
 from mercer.checks.subject import Subject
 from mercer.counterexamples.search import ENOUGH_SETS
-from mercer.runtime.budget import Exhausted
 from mercer.runtime.fixed_shapes import FixedShapes
-from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.limits import Exhausted, TimedOut
 from mercer.subject.domains import Kernel
 from mercer.subject.result import Outcome, Result
 

@@ -1,10 +1,12 @@
-"""Inputs: Hypothesis strategies on a box, and fixed sets for the faults that random draws meet too seldom."""
+"""Where the checks put their points: the domain as they use it, Hypothesis strategies on it, and fixed sets."""
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from hypothesis import currently_in_test_context
@@ -12,10 +14,15 @@ from hypothesis import strategies as st
 from hypothesis.strategies import SearchStrategy
 
 from mercer.checks.faults import Example
-from mercer.checks.space import Space
+from mercer.errors import InputError
 from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample
-from mercer.subject.domains import Array
+from mercer.subject.domains import Array, Box, Domain, Rows
+from mercer.subject.domains.items import Items, points_of
+
+_POOL_OF_ROWS = 256  # every check but `finite` and `semidefinite` picks from this many rows of a larger data set
+_POOL_OF_ITEMS = 48  # fewer, since a kernel on items is slow
+_EXTREME_AXES = 16  # whose least and greatest rows always join the pool
 
 T = TypeVar("T")
 
@@ -27,6 +34,101 @@ _ROWS = st.integers(1, 5)
 _DRAWN_AXES = 32  # further axes repeat these, since Hypothesis limits the size of an example
 
 Pair = tuple[Array, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The checks make points by arithmetic. On data or items, `project` then picks the nearest that exists."""
+
+    domain: Domain
+    bounds: Box
+    pool: Array | None = None  # of a discrete domain
+    samples: dict[object, Any] = field(default_factory=dict, repr=False)  # kept, by name or by size and seed
+
+    @classmethod
+    def of(cls, domain: Domain, seed: int) -> "Space":
+        if not domain.discrete:
+            return cls(domain, domain.hull)
+        rng = np.random.default_rng(seed)
+        if isinstance(domain, Rows):
+            pool = np.unique(np.vstack([domain.sample(rng, _POOL_OF_ROWS), _extremes(domain.data)]), axis=0)
+        else:
+            pool = np.unique(domain.sample(rng, _POOL_OF_ITEMS), axis=0)
+        return cls(domain, Box(pool.min(axis=0), pool.max(axis=0)), pool)
+
+    @property
+    def discrete(self) -> bool:
+        return self.pool is not None
+
+    @property
+    def has_items(self) -> bool:
+        return isinstance(self.domain, Items)
+
+    def decoded(self, points: Array) -> Any:
+        """The points as the user knows them."""
+        return self.domain.at(points) if isinstance(self.domain, Items) else points
+
+    def with_items(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A fault's inputs, with each set of points as the user knows it."""
+        return {
+            name: self.decoded(value) if isinstance(value, np.ndarray) and value.ndim == 2 else value
+            for name, value in inputs.items()
+        }
+
+    def encoded(self, points: Any) -> Array:
+        if not isinstance(self.domain, Items):
+            return np.asarray(points, dtype=float)
+        try:
+            return points_of(self.domain.positions(points))
+        except KeyError:
+            raise InputError("a check may call k only on the items that it was given") from None
+
+    @property
+    def dim(self) -> int:
+        return self.bounds.dim
+
+    @property
+    def low(self) -> Array:
+        return self.bounds.low
+
+    @property
+    def high(self) -> Array:
+        return self.bounds.high
+
+    @property
+    def widths(self) -> Array:
+        return self.bounds.widths
+
+    @cached_property
+    def magnitude(self) -> Array:
+        """The largest size of each coordinate, which sets its rounding."""
+        return np.maximum(np.abs(self.low), np.abs(self.high))
+
+    @cached_property
+    def remoteness(self) -> float:
+        """The largest ratio of a coordinate's size to its range: about 1 near the origin, and 1e7 for timestamps."""
+        wide = self.widths > 0
+        return float((self.magnitude[wide] / self.widths[wide]).max()) if wide.any() else 1.0
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        if self.pool is None:
+            return self.domain.sample(rng, count)
+        return self.pool[np.resize(rng.permutation(len(self.pool)), count)]
+
+    def project(self, points: Array) -> Array:
+        if self.pool is None:
+            return self.domain.project(points)
+        known = self._scaled(self.pool)
+        # ‖x − p‖² = ‖x‖² + ‖p‖² − 2 x·p, and the first term is the same for every p.
+        return np.asarray(self.pool[((known**2).sum(axis=1) - 2 * self._scaled(points) @ known.T).argmin(axis=-1)])
+
+    def _scaled(self, points: Array) -> Array:
+        return (points - self.low) / np.where(self.widths > 0, self.widths, 1.0)
+
+
+def _extremes(data: Array) -> Array:
+    measures = np.column_stack([data[:, :_EXTREME_AXES], np.abs(data).sum(axis=1)])
+    return data.take([*measures.argmin(axis=0), *measures.argmax(axis=0)], axis=0)
 
 
 def pairs(space: Space) -> SearchStrategy[Pair]:

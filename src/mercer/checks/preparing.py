@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.numbered import on_numbers
-from mercer.checks.points import spread
+from mercer.checks.points import Space, spread
 from mercer.checks.settings import Settings
-from mercer.checks.space import Space
 from mercer.checks.white_noise import without_noise
 from mercer.counterexamples.adapters import Kernel, adapt, fixed_dim, least_dim
 from mercer.errors import InputError
-from mercer.runtime.time_limit import Limit
+from mercer.runtime.limits import Limit
 from mercer.subject.domains.choosing import domains_for
 from mercer.subject.domains.items import Items
-from mercer.subject.libraries.hermitian import as_real, has_imaginary_part, is_complex
-from mercer.subject.libraries.styles import array_from
+from mercer.subject.libraries.calling_styles import array_from
+from mercer.subject.libraries.model import as_real, has_imaginary_part, is_complex
 
 DEFAULT_DIM = 2
 _TRIAL_POINTS = 9  # as many as it takes to tell a function's style

@@ -18,8 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
-from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, nudged, share_for, spread, toward
-from mercer.checks.space import Space
+from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
 from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 

@@ -1,10 +1,12 @@
 """Run checks on one kernel, so that each fault is reported once, under the check that states it."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Any
 
 from hypothesis import currently_in_test_context
 
@@ -13,16 +15,76 @@ from mercer.checks.contract import REPEATABLE
 from mercer.checks.faults import HOMES, Example, Fault, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
-from mercer.checks.scripts import script
 from mercer.checks.simplify import Simplifier
 from mercer.checks.subject import Subject
+from mercer.counterexamples.script_imports import imports_for
+from mercer.properties.runners.wording import literal
 from mercer.runtime.hypothesis_driver import falsify
-from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.limits import TimedOut
 from mercer.status import Status
+from mercer.subject.domains.items import source_of
+
+_WITHOUT_NOISE = "from mercer.checks.white_noise import without_noise"
 
 _HYPOTHESIS_SHRINKS = 40  # the simplifier finishes the job in far fewer calls
 _SHRINK_WORK = 0.4  # nominal seconds in the kernel
 _MOST_SWAMPED = 0.25
+
+
+def script(subject: Subject, fault: Fault) -> str:
+    """It expects `kernel`, and any other function that was an option, to be defined as they were given."""
+    statements = [*fault.prelude, *(f"print({expression})" for expression in fault.values)]
+    inputs = [
+        f"{name} = {source_of(value) if isinstance(value, list) else literal(value)}"
+        for name, value in fault.inputs.items()
+        if len(value)
+    ]
+    body = "\n".join([*inputs, *_definitions(subject, statements), *statements])
+    return "\n".join([*imports_for(body), *[_WITHOUT_NOISE] * ("without_noise(" in body), body])
+
+
+def source_at(subject: Subject, parameters: Mapping[str, Any]) -> str:
+    """k(X, Z) with other parameters."""
+    return subject.blocks_source(f"{_adapted(subject, parameters)}.matrix(X, Z)")
+
+
+def _adapted(subject: Subject, parameters: Mapping[str, Any]) -> str:
+    options = [f"parameters={dict(parameters)!r}"] * bool(parameters)
+    if subject.kernel.style.endswith("function"):
+        options.append(f'style="{"pairwise" if subject.kernel.pair else "matrix"}"')
+    if subject.settings.outputs:
+        options.append(f"outputs={subject.settings.outputs}")
+    if subject.settings.kind != "kernel":
+        options.append(f"kind={subject.settings.kind!r}")
+    return f"adapt({', '.join(['kernel', 'X', *options])})"
+
+
+def _definitions(subject: Subject, statements: Sequence[str]) -> list[str]:
+    """The names that the statements use, each after those that it uses itself."""
+    lines: list[str] = []
+    for name, meaning in reversed(_meanings(subject).items()):
+        if re.search(rf"(?<![\w.]){name}(?=[(.,)])", "\n".join([*lines, *statements])):
+            lines.insert(0, f"{name} = {meaning}")
+    return lines
+
+
+def _meanings(subject: Subject) -> dict[str, str]:
+    """In the user's own terms wherever those are simple."""
+    kernel = subject.kernel
+    matrix, gram, diag = "adapted.matrix", "adapted.gram", "adapted.diag"
+    if kernel.style.endswith("function") or not subject.parameters:  # each library has its own way to set a parameter
+        matrix = f"lambda X, Z: {kernel.source}"
+    if kernel.source == "kernel(X, Z)" and matrix != "adapted.matrix":
+        matrix, gram, diag = "kernel", "kernel", "kernel.diag"
+    if subject.adds_noise:
+        matrix, gram = f"without_noise({matrix}, {kernel.outputs})", f"lambda X: ({matrix})(X, X)"
+    meanings = {"adapted": _adapted(subject, subject.parameters), "gram": gram, "diag": diag}
+    if kernel.outputs == 1:
+        meanings["k"] = matrix
+    else:
+        meanings |= {"matrix": matrix, "k": f"lambda X, Z: {subject.blocks_source('matrix(X, Z)')}"}
+    meanings["k32"] = f"lambda X, Z: {subject.blocks_source('adapted.single.matrix(X, Z)')}"
+    return meanings if subject.settings.gradient else {**meanings, "gradient": "adapted.gradient"}
 
 
 @dataclass

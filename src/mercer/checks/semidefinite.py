@@ -14,12 +14,12 @@ from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
 from mercer.checks.subject import Subject
 from mercer.counterexamples.compact_support import has_compact_support
-from mercer.counterexamples.confirm.confirmation import confirm
 from mercer.counterexamples.problems import Problem, Question
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.search import MAX_POINTS, search
-from mercer.runtime.budget import Budget
+from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault
+from mercer.subject.confirming import confirm
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import WithOutputs

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mercer.checks.faults import Example
-from mercer.checks.space import Space
+from mercer.checks.points import Space
 from mercer.runtime.halving import halved, least_failing
 from mercer.subject.domains import Array
 

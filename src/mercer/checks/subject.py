@@ -18,10 +18,10 @@ from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise
 from mercer.checks.whole_compiling import compiled_whole, is_from_jax
 from mercer.counterexamples.adapters import Kernel, parameters_named_by
-from mercer.counterexamples.items.noticing import refuse_item_kernel
 from mercer.errors import InputError
-from mercer.runtime.time_limit import Limit
+from mercer.runtime.limits import Limit
 from mercer.subject.domains import Array
+from mercer.subject.unlisted_items import refuse_item_kernel
 
 _BRIEF_EXAMPLES = 3
 _ALIKE = 16 * EPS_SINGLE  # of the kernel's size: compiled whole, it may round in another order

@@ -1,11 +1,16 @@
-"""Run the chosen checks on a kernel, and gather the report."""
+"""Run the chosen checks on a kernel, over its parameters if they are drawn, and gather the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from operator import itemgetter
+from typing import Any
+
+from hypothesis.errors import HypothesisException
 
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
 from mercer.checks.model import Check
-from mercer.checks.parameters import run_over_parameters
 from mercer.checks.preparing import space_for
 from mercer.checks.report import CheckResult, Report
 from mercer.checks.runner import Run, Sighting, run
@@ -13,9 +18,73 @@ from mercer.checks.semidefinite import SEMIDEFINITE, Refutation, by_argument
 from mercer.checks.settings import Settings
 from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import label
+from mercer.errors import InputError
 from mercer.runtime.calls import quiet
-from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.runtime.hypothesis_driver import falsify, sample
+from mercer.runtime.limits import Limit, TimedOut, time_limit
 from mercer.runtime.tuning import tuned_for_many_matrices
+from mercer.status import worst
+
+_POOL = 10  # draws for each one that is run, from which the extremes are taken
+_SHRINKS = 25
+
+Values = Mapping[str, Any]
+
+
+def run_over_parameters(
+    kernel: object, settings: Settings, checks: Sequence[Check], limit: Limit
+) -> tuple[Subject, Run]:
+    """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
+    strategy, draws = settings.drawn_parameters, _POOL * settings.examples
+    assert strategy is not None
+    try:
+        pool = sample(strategy, examples=draws, seed=settings.seed)
+    except HypothesisException as error:
+        raise InputError(f"the strategy for the parameters drew no values: {error}") from None
+    if not all(isinstance(values, Mapping) for values in pool):
+        raise InputError("a strategy for the parameters must draw dictionaries from names to values")
+    first = Subject(kernel, settings, pool[0], limit)
+    runs = {repr(pool[0]): run(first, checks)}
+
+    def run_with(values: Values) -> Run:
+        if repr(values) not in runs:
+            runs[repr(values)] = run(Subject(kernel, settings, values, limit, brief=True), checks)
+        return runs[repr(values)]
+
+    def smallest(name: str) -> Sighting:
+        """Hypothesis goes through the pool again, as far as a draw that is known to fail, and shrinks that."""
+        shrinking = False
+
+        def sighting(values: Values) -> Sighting | None:
+            nonlocal shrinking
+            failed = run_with(values).sightings.get(name) if shrinking or repr(values) in runs else None
+            shrinking |= failed is not None
+            return failed
+
+        return falsify(strategy, sighting, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
+
+    found: dict[str, Sighting] = {}
+    for values in [*pool[: settings.examples], *_extremes(pool)]:
+        found = run_with(values).sightings | found
+        if run_with(values).hung:
+            break
+    results = {check.name: _weakest(check.name, list(runs.values())) for check in checks if check.name not in found}
+    remarks = {name: remark for done in reversed(runs.values()) for name, remark in done.remarks.items()}
+    return first, Run(results, {name: smallest(name) for name in found}, remarks)
+
+
+def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
+    """The draws with the least and the greatest value of each number. Faults gather at the ends of a range."""
+    for name in pool[0]:
+        if numeric := [values for values in pool if isinstance(values.get(name), Real)]:
+            yield from (pick(numeric, key=itemgetter(name)) for pick in (min, max))
+
+
+def _weakest(name: str, runs: Sequence[Run]) -> CheckResult:
+    """A check has passed only if no draw blocked it."""
+    status = worst(done.results[name].status for done in runs)
+    result = next(done.results[name] for done in runs if done.results[name].status == status)
+    return replace(result, note=f"{len(runs)} sets of parameters") if status == "passed" else result
 
 
 def check(kernel: object, settings: Settings, refute: Refutation) -> Report:

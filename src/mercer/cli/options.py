@@ -5,6 +5,9 @@ from typing import Any
 
 import click
 
+from mercer.errors import InputError
+from mercer.writing import check_output
+
 _LOW, _HIGH = "-3", "3"
 PATH = click.Path(path_type=Path, readable=False)  # whatever opens it names the cause of a failure
 AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -45,6 +48,8 @@ SEED = click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="The same seed tries the same inputs."
 )
 
+PICTURES = (".png", ".svg", ".pdf")
+
 
 def parse_columns(text: str | None) -> list[str]:
     """The value of --columns."""
@@ -68,3 +73,11 @@ def box_bounds(low: str, high: str) -> dict[str, Any]:
         "low": None if low.strip() == _LOW else parse_bound(low, "--low"),
         "high": None if high == _HIGH else parse_bound(high, "--high"),
     }
+
+
+def check_file_option(option: str, path: Path | None, *suffixes: str) -> None:
+    """Before the work, so that its result is not lost to a slip in a name."""
+    if path is not None:
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{option} takes a file ending in {' or '.join(suffixes)}, not {path}")
+        check_output(path)

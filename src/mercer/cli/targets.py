@@ -44,8 +44,7 @@ def load_target(
     text: str, parameters: Mapping[str, Any] | None = None, variable: str = "kernel", budget: float | None = None
 ) -> Target:
     """Load `file.py:name`, `module:name` or a formula. A long `budget` also gives the code longer to load."""
-    from mercer.runtime.budget import PATIENCE
-    from mercer.runtime.time_limit import TimedOut, time_limit
+    from mercer.runtime.limits import PATIENCE, TimedOut, time_limit
 
     seconds = max(PATIENCE, budget or 0)  # a library alone can take many seconds to import
     try:

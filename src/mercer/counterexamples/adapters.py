@@ -10,10 +10,9 @@ from typing import Any
 
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
-from mercer.runtime.time_limit import time_limit
-from mercer.subject.libraries import functions, items
-from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
-from mercer.subject.libraries.patience import limited
+from mercer.runtime.limits import time_limit
+from mercer.subject.libraries import calling_styles, functions
+from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords, limited
 from mercer.subject.libraries.registry import adapter_for
 
 __all__ = ["Gradient", "Kernel", "adapt", "adapt_within", "fixed_dim", "label", "least_dim", "parameters_named_by"]
@@ -51,8 +50,8 @@ def adapt(
             adapted = _from_library(adapter, _configured(adapter, built, parameters), points)
         adapted = adapted.variogram if kind == "variogram" and adapted.variogram else adapted
         adapted = _through_adapt(adapted, parameters, kind) if parameters else adapted
-    elif isinstance(built, Formula) and items.are_items(points):
-        adapted = items.on_rows(functions.wrap(built, items.as_rows(points), "matrix", {}))
+    elif isinstance(built, Formula) and calling_styles.are_items(points):
+        adapted = calling_styles.on_rows(functions.wrap(built, calling_styles.as_rows(points), "matrix", {}))
     else:
         count = 1 if isinstance(built, Formula) else int(outputs or 1)
         adapted = functions.wrap(functions.spared(built), points, style, parameters, count)
@@ -92,17 +91,17 @@ def label(kernel: object) -> str:
 
 
 def _from_library(adapter: Adapter, kernel: Any, points: Any) -> Kernel:
-    if items.are_items(points):
+    if calling_styles.are_items(points):
         if adapter.takes_items(kernel):
-            return items.on_lists(adapter.wrap(kernel, 1))
-        return items.on_rows(_from_library(adapter, kernel, items.as_rows(points)))
+            return calling_styles.on_lists(adapter.wrap(kernel, 1))
+        return calling_styles.on_rows(_from_library(adapter, kernel, calling_styles.as_rows(points)))
     dim, accepted = points.shape[1], adapter.dimensions(kernel)
     if accepted.fixed not in (None, dim) and not (accepted.ignores_rest and dim > accepted.least):
         raise InputError(f"this kernel was built for dimension {accepted.fixed}, not {dim}")
     if dim < accepted.least:
         raise InputError(f"this kernel picks columns, and needs dimension {accepted.least} or more, not {dim}")
     adapted, counts = adapter.wrap(kernel, dim), adapter.indices(kernel)
-    return items.with_indices(adapted, counts, points) if counts else adapted
+    return calling_styles.with_indices(adapted, counts, points) if counts else adapted
 
 
 def _through_adapt(adapted: Kernel, parameters: Parameters, kind: str) -> Kernel:

@@ -18,8 +18,7 @@ from mercer.counterexamples.search import MAX_POINTS
 from mercer.errors import InputError
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain, Rows, Sphere
-from mercer.subject.domains.item_text import NotPlain, from_literal, literal_of
-from mercer.subject.domains.items import Items, points_of
+from mercer.subject.domains.items import Items, NotPlain, from_literal, literal_of, points_of
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.result import Result
 from mercer.writing import write_output

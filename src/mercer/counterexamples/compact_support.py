@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from mercer.counterexamples.forecasts import Profile
+from mercer.counterexamples.local_frames import axis_odds, middle, survey
 from mercer.counterexamples.problems import Problem
-from mercer.counterexamples.propose.lattice_forecast import Profile
-from mercer.counterexamples.propose.local_frames import axis_odds, middle, survey
-from mercer.runtime.budget import Budget
+from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault
 
 _INSIDE, _LARGE = 0.8, 1e-5  # at this share of its support, a Gaussian is that large only if the cut is above rounding

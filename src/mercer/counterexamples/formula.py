@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula
+from mercer.formulas.evaluation import Formula
 from mercer.formulas.parser import VARIABLES, parse
 
 __all__ = ["Formula", "parse_formula"]

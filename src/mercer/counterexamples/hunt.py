@@ -9,7 +9,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from mercer.counterexamples.confirm.confirmation import (
+from mercer.counterexamples.descent import descend
+from mercer.counterexamples.families import FORECAST, IN_DATA, IN_SPACE, Family
+from mercer.counterexamples.proposals import Proposals, Proposer
+from mercer.counterexamples.pruning import simplify_fault, trim
+from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
+from mercer.subject.confirming import (
     MARGIN,
     NUMERICAL_FLOOR,
     Confirmation,
@@ -17,12 +22,6 @@ from mercer.counterexamples.confirm.confirmation import (
     is_asymmetric,
     shows_in_floats,
 )
-from mercer.counterexamples.propose.descent import descend
-from mercer.counterexamples.propose.families import FORECAST, IN_DATA, IN_SPACE, Family
-from mercer.counterexamples.propose.proposals import Proposals, Proposer
-from mercer.counterexamples.shrink.kernel_faults import simplify_fault
-from mercer.counterexamples.shrink.pruning import trim
-from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
 from mercer.subject.domains import Array, Rows
 from mercer.subject.result import Outcome
 from mercer.subject.witness import Candidate, algebra_work, examine, has_no_cholesky

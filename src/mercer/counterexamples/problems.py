@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from mercer.counterexamples.adapters import Kernel, adapt
-from mercer.counterexamples.items.lending import on_copies
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget
 from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault, Probe
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain
 from mercer.subject.domains import Kernel as MatrixFunction
 from mercer.subject.domains.items import Items
 from mercer.subject.domains.outputs import WithOutputs
-from mercer.subject.libraries.hermitian import as_real, is_complex_hermitian
-from mercer.subject.libraries.styles import array_from
+from mercer.subject.lending import on_copies
+from mercer.subject.libraries.calling_styles import array_from
+from mercer.subject.libraries.model import as_real, is_complex_hermitian
 from mercer.subject.outputs import Blocks, OutputProbe
 from mercer.subject.pairs import ItemProbe, PairTable
 

@@ -1,15 +1,23 @@
-"""From the search's own terms to the user's: their function's sign and scale, their points, and each one's output."""
+"""Put what was judged in the user's terms: their function's sign and scale, their points and their outputs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from mercer.counterexamples.confirm.confirmation import Confirmation
+import numpy as np
+
+from mercer.counterexamples.problems import Problem
+from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.confirming import Confirmation, confirm
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items
 from mercer.subject.domains.outputs import WithOutputs, space_of
+from mercer.subject.item_confirming import confirm_items
+from mercer.subject.pairs import ItemProbe
 from mercer.subject.result import Outcome, Result
+from mercer.subject.witness import Candidate
 
 
 def result_of(confirmation: Confirmation, probe: Probe) -> Result:
@@ -57,3 +65,18 @@ def _divided(enclosure: str, factor: float) -> str:
     from flint import arb
 
     return str((arb(enclosure) / factor).str(12))
+
+
+def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:
+    probe, surveyor = problem.probes(budget)
+    try:
+        candidate = Candidate(points, probe(points), np.array(weights, float) / probe.units(points), problem.kind)
+        judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemProbe) else None
+        if not (candidate.value < 0 or (judged and judged.confirmed)):
+            return replace(result_of(Confirmation(candidate, confirmed=False), probe), outcome=Outcome.NONE_FOUND)
+        return result_of(judged or confirm(probe, candidate), probe)
+    except KernelFault as fault:
+        return result_of_fault(fault, probe)
+    except Exhausted:
+        detail = f"the budget is too short to verify {len(points):,} points"
+        return replace(result_at(Outcome.INCONCLUSIVE, probe), detail=detail)

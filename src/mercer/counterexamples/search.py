@@ -10,16 +10,15 @@ from numbers import Integral
 
 import numpy as np
 
+from mercer.counterexamples.families import FORECAST
 from mercer.counterexamples.hunt import Hunt
-from mercer.counterexamples.items.hunt import ItemHunt
-from mercer.counterexamples.items.shrinking import simplify_items
+from mercer.counterexamples.item_hunt import ItemHunt
+from mercer.counterexamples.item_shrinking import simplify_items
 from mercer.counterexamples.problems import Problem
-from mercer.counterexamples.propose.families import FORECAST
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
-from mercer.counterexamples.shrink.simplify import simplify
+from mercer.counterexamples.shrinking import simplify
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget, Exhausted, WorkDone
-from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.limits import Budget, Exhausted, TimedOut, WorkDone
 from mercer.runtime.tuning import tuned_for_many_matrices
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Domain, Kernel

@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.counterexamples.confirm.confirmation import MARGIN, confirm, is_asymmetric
-from mercer.counterexamples.confirm.noise import noise_near
-from mercer.counterexamples.confirm.surroundings import Surroundings
-from mercer.diagnosis.cholesky import Cholesky
+from mercer.diagnosis.factoring import Cholesky
 from mercer.diagnosis.matrices import Floats, Gram, as_square
 from mercer.diagnosis.model import Evidence, Remedy
 from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget, Exhausted
+from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import KernelFault, Probe, what_it_did
+from mercer.subject.confirming import MARGIN, confirm, is_asymmetric
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
+from mercer.subject.error import Surroundings, noise_near
 from mercer.subject.libraries.model import Kernel
 from mercer.subject.witness import Candidate, examine
 

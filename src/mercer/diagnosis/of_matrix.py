@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mercer.diagnosis import entries, spectrum, witness
-from mercer.diagnosis.cholesky import Cholesky
+from mercer.diagnosis import factoring, matrices, witness
+from mercer.diagnosis.factoring import Cholesky
 from mercer.diagnosis.matrices import Floats, Gram, InnerProducts
 from mercer.diagnosis.model import Cause, Evidence
 from mercer.subject.criteria import CRITERIA, Kind
@@ -26,7 +26,7 @@ def diagnose_matrix(array: Floats, kind: Kind, *, alone: bool = True) -> Evidenc
     """If it is not `alone`, the code that made it can be asked about an asymmetry."""
     gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind)
     if fault := _in_the_entries(gram, blank):
-        is_faint = alone and (fault.cause, kind) == ("asymmetric", "kernel") and entries.is_faint(gram, fault.gap)
+        is_faint = alone and (fault.cause, kind) == ("asymmetric", "kernel") and matrices.is_faint(gram, fault.gap)
         return _of_faintly_asymmetric(gram, fault, blank) if is_faint else fault
     return _of_distances(_inner_products(gram), blank) if kind == "variogram" else _of_symmetric(gram, blank)
 
@@ -53,9 +53,9 @@ def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
     jitter = cholesky.jitter(unfelt, most=float(gram.slack.max()))
     if (jitter is None or jitter > gram.slack.min()) and (fault := _beyond_rounding(cholesky, blank)):
         return fault
-    jitter, repeats = jitter or cholesky.jitter(unfelt), entries.repeated_rows(gram)
+    jitter, repeats = jitter or cholesky.jitter(unfelt), matrices.repeated_rows(gram)
     rows = sorted(row for group in repeats for row in group)
-    found = replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=spectrum.rank(gram))
+    found = replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=factoring.rank(gram))
     return replace(found, zero_rows=np.flatnonzero(gram.diagonal == 0).tolist())
 
 
@@ -63,8 +63,8 @@ def _of_success(cholesky: Cholesky, blank: Evidence) -> Evidence:
     def ends(scales: Array) -> tuple[float, float]:
         """Of the spectrum, with each row and column divided by its scale."""
         unit = float((np.sqrt(gram.diagonal) / scales).min())  # without it, the inverse of a tiny matrix overflows
-        inverse = spectrum.highest_eigenvalue(lambda v: cholesky.solve(v * scales * unit) * scales * unit, gram.size)
-        return unit / inverse * unit, spectrum.highest_eigenvalue(lambda v: gram.times(v / scales) / scales, gram.size)
+        inverse = factoring.highest_eigenvalue(lambda v: cholesky.solve(v * scales * unit) * scales * unit, gram.size)
+        return unit / inverse * unit, factoring.highest_eigenvalue(lambda v: gram.times(v / scales) / scales, gram.size)
 
     gram = cholesky.gram
     lowest, highest = ends(np.ones(gram.size))
@@ -79,7 +79,7 @@ def soundness(array: Floats, before: Evidence) -> tuple[bool, bool]:
     """Has the fault found `before` given way to rounding, and does Cholesky succeed with no jitter?"""
     gram, kind = Gram(array), before.kind
     fault = before.gap if before.cause == "asymmetric" else -(before.lowest or 0)
-    allowed = max(min(_MENDED * fault, _REMAINDER * gram.largest), entries.last_digits(gram, 0.0, array.itemsize))
+    allowed = max(min(_MENDED * fault, _REMAINDER * gram.largest), matrices.last_digits(gram, 0.0, array.itemsize))
     if _in_the_entries(gram, before, allowed):
         return False, False
     cholesky = Cholesky(_inner_products(gram) if kind == "variogram" else gram)
@@ -97,9 +97,9 @@ def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
 
 def _in_the_entries(gram: Gram, blank: Evidence, asymmetry: float = 0.0) -> Evidence | None:
     if not np.isfinite(gram.largest):
-        shown, count, rows = entries.not_finite(gram.array)
+        shown, count, rows = matrices.not_finite(gram.array)
         return replace(blank, cause="not finite", entries=shown, count=count, rows=rows)
-    shown, count = entries.asymmetric(gram, asymmetry)
+    shown, count = matrices.asymmetric(gram, asymmetry)
     if count:
         return replace(blank, cause="asymmetric", entries=shown, count=count, rows=[row for row, _, _ in shown])
     if blank.kind == "variogram" and (off := np.flatnonzero(np.abs(gram.diagonal) > gram.eps**0.5 * gram.largest)).size:
@@ -114,7 +114,7 @@ def _inner_products(distances: Gram) -> InnerProducts:
 
 
 def _of_distances(gram: InnerProducts, blank: Evidence) -> Evidence:
-    return _beyond_rounding(Cholesky(gram), blank) or replace(blank, rank=spectrum.rank(gram))
+    return _beyond_rounding(Cholesky(gram), blank) or replace(blank, rank=factoring.rank(gram))
 
 
 def _shown_by_failure(cholesky: Cholesky, failed_at: int, blank: Evidence) -> Evidence | None:
@@ -131,7 +131,7 @@ def _beyond_rounding(cholesky: Cholesky, blank: Evidence, share: float = _PLAIN)
 
 
 def _explained(cholesky: Cholesky, direction: Array, blank: Evidence, share: float) -> Evidence | None:
-    gram, ends = cholesky.gram, spectrum.ends(cholesky.gram, direction)
+    gram, ends = cholesky.gram, factoring.ends(cholesky.gram, direction)
     shift = np.maximum(gram.slack, -share * ends.lowest * (gram.scales / gram.scales.max()))
     leading = np.arange(np.flatnonzero(direction).max(initial=0) + 1)
     failed_at = cholesky.failure(shift, min(gram.size, _MOST_SOLVED))
@@ -166,12 +166,12 @@ def _proved(gram: Gram, rows: witness.Rows, direction: Array, blank: Evidence) -
 
 def _with_doubts(found: Evidence, gram: Gram, depth: float, error: float) -> Evidence:
     """Could the arithmetic that made the matrix be to blame?"""
-    name, rounding, digits = entries.earlier_rounding(gram)
+    name, rounding, digits = matrices.earlier_rounding(gram)
     # Independent errors of at most e make a matrix whose norm is about 1.2 e √n; repeated values make it more.
     if error <= rounding and depth <= 4 * rounding * gram.size**0.5:
         cause: Cause = "precision" if digits > _TYPED_DIGITS else "indefinite"
         return replace(found, cause=cause, rounded_to=name, ambiguous=True)
     width = 4 if name == "float32" else gram.array.itemsize
-    if error <= entries.last_digits(gram, float(gram.scales[found.rows].max()), width):
+    if error <= matrices.last_digits(gram, float(gram.scales[found.rows].max()), width):
         return replace(found, cause="precision", ambiguous=True)
     return replace(found, ambiguous=error <= _CANCELLATION[width] * gram.largest)

@@ -4,22 +4,25 @@ python-flint's `arb` does the arithmetic, but it turns into a float when asked, 
 false. `Ball` refuses both, and records the refusal, in case the kernel catches the exception and carries on.
 """
 
+import gc
 import math
 import operator
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 from numpy.typing import NDArray
 
-from mercer.formulas import on_balls, watching
+from mercer.formulas import on_balls
 from mercer.formulas.on_balls import Real
-from mercer.formulas.watching import refuse
 
 # A float in the code stands for a number that it only approximates. These are the relative errors allowed for it.
 _TYPED_SLACK = 2.0**-48  # 16 ulps, for a short decimal such as 0.1
@@ -32,14 +35,60 @@ OUT_OF_TIME = "the budget left no time for ball arithmetic"
 UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
 
 
+class Unprovable(Exception):
+    """The computation left ball arithmetic. The message says how."""
+
+
+@dataclass
+class Watch:
+    """What is known about the evaluation under way."""
+
+    deadline: float = math.inf
+    rational: bool = False  # keep rational numbers exact, which is slower, but decides ties
+    doubt: float = 0.0  # a further error in each computed constant, as a share of itself or of 1 if that is more
+    guard_scale: float = 1.0
+    refusal: str = ""
+    guard: float = 0.0  # the largest tiny constant that the code has added
+    may_be_guarded: bool = False  # has the code compared a value, or added a small constant?
+    met_fractions: bool = False  # as a typed formula's constants are, and code's hardly ever
+
+
+current = Watch()  # not local to a thread, since a kernel may start its own
+_one_at_a_time = threading.RLock()
+
+
+def refuse(reason: str) -> NoReturn:
+    current.refusal = current.refusal or reason
+    raise Unprovable(reason)
+
+
+@contextmanager
+def watched(watch: Watch, bits: int) -> Iterator[None]:
+    """Raise `Unprovable` if the block fails, runs late, or meets a refusal, even one that it catches."""
+    global current
+    with _one_at_a_time, ctx.workprec(bits):
+        current, collecting = watch, gc.isenabled()
+        gc.disable()  # balls form no cycles, and looking for some would take a fifth of the time
+        try:
+            yield
+        except (Exception, SystemExit):
+            raise Unprovable(watch.refusal or "the kernel calls code that works only on floats") from None
+        finally:
+            current = Watch()
+            if collecting:
+                gc.enable()
+    if watch.refusal:
+        raise Unprovable(watch.refusal)
+
+
 def _note_if_small(value: Any) -> None:
     if isinstance(value, float) or (isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"):
-        watching.current.may_be_guarded |= bool(np.any((value > 0) & (value <= _SMALL)))
+        current.may_be_guarded |= bool(np.any((value > 0) & (value <= _SMALL)))
 
 
 def _choosing(function: Callable[[Real, Real], Real]) -> Callable[[Real, Real], Real]:
     def noted(left: Real, right: Real) -> Real:
-        watching.current.may_be_guarded = True
+        current.may_be_guarded = True
         return function(left, right)
 
     return noted
@@ -50,8 +99,8 @@ def _as_guard(value: Any) -> Any:
     _note_if_small(value)
     if not isinstance(value, float | np.floating) or not 0 < value <= LARGEST_GUARD:
         return value
-    watching.current.guard = max(watching.current.guard, float(value))
-    return float(value) * watching.current.guard_scale
+    current.guard = max(current.guard, float(value))
+    return float(value) * current.guard_scale
 
 
 def as_printed(value: float) -> fmpq:
@@ -72,24 +121,24 @@ def _real(value: Any) -> Real:
     if isinstance(value, float | np.floating):
         return _float_constant(value)
     if isinstance(value, Integral | np.bool_):
-        return fmpq(int(value)) if watching.current.rational else arb(int(value))
+        return fmpq(int(value)) if current.rational else arb(int(value))
     if isinstance(value, Fraction):
-        watching.current.met_fractions = True
-        return on_balls.exact(value) if watching.current.rational else arb(on_balls.exact(value))
+        current.met_fractions = True
+        return on_balls.exact(value) if current.rational else arb(on_balls.exact(value))
     return refuse(f"the kernel computes with a {type(value).__name__}")
 
 
 def _float_constant(given: Any) -> Real:
     value = float(given)
     if (value * 1024).is_integer() and abs(value) < 2**32:  # 0.5 and 3.0 mean just what they say
-        return fmpq(*value.as_integer_ratio()) if watching.current.rational else arb(value)
+        return fmpq(*value.as_integer_ratio()) if current.rational else arb(value)
     if not isinstance(given, float):
         slack = 16 * float(np.finfo(type(given)).eps)
     elif is_typed(value):
-        return as_printed(value) if watching.current.rational else arb(value, abs(value) * _TYPED_SLACK)
+        return as_printed(value) if current.rational else arb(value, abs(value) * _TYPED_SLACK)
     else:
         slack = _COMPUTED_SLACK
-    return arb(value, abs(value) * slack + max(abs(value), 1) * watching.current.doubt)
+    return arb(value, abs(value) * slack + max(abs(value), 1) * current.doubt)
 
 
 def enclose(value: Any) -> arb:
@@ -144,7 +193,7 @@ def _comparison(holds: Callable[[Real, Real], bool], fails: Callable[[Real, Real
     def method(self: "Ball", other: Any) -> Any:
         if isinstance(other, np.ndarray):
             return NotImplemented
-        other, watching.current.may_be_guarded = _real(other), True
+        other, current.may_be_guarded = _real(other), True
         if holds(self.value, other):
             return True
         return False if fails(self.value, other) else refuse(UNDECIDED)
@@ -220,7 +269,7 @@ class BallArray(np.ndarray):
     """An array of balls in which constants become balls too. Code that strips the subclass is just as sound."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if time.perf_counter() > watching.current.deadline:
+        if time.perf_counter() > current.deadline:
             refuse(OUT_OF_TIME)
         if ufunc is np.power and method == "__call__" and type(inputs[1]) is int and inputs[1] == 2:
             ufunc, inputs = np.square, inputs[:1]  # the commonest power, and several times faster so
@@ -251,5 +300,5 @@ def _marked(value: Any) -> Any:
 
 def exact_balls(values: NDArray[np.float64]) -> BallArray:
     """The decimals that these floats are printed as. Call it under `watched`."""
-    numbers = (as_printed(value) if watching.current.rational else arb(as_printed(value)) for value in values.flat)
+    numbers = (as_printed(value) if current.rational else arb(as_printed(value)) for value in values.flat)
     return np.array(list(map(Ball, numbers))).reshape(values.shape).view(BallArray)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mercer.errors import InputError
-from mercer.grading.export.matching import squashed
+from mercer.grading.export.gradebook import squashed
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.results import Adjustment, Row
 from mercer.grading.sheets import plain, readings

@@ -12,16 +12,15 @@ from mercer.grading.added import public
 from mercer.grading.added.files import InstructorFiles
 from mercer.grading.added.reading import Added, read_added
 from mercer.grading.course_files import read_course_files
-from mercer.grading.function_tables import read_functions
-from mercer.grading.items import Item
-from mercer.grading.salvage.inert import stand_in
+from mercer.grading.results import Item
 from mercer.grading.salvage.loader import Request
-from mercer.grading.schema import AssignmentFile, MarkingTable, read_file, unknown
+from mercer.grading.salvage.surroundings import stand_in
+from mercer.grading.schema import AssignmentFile, MarkingTable, read_file, read_functions, unknown
 from mercer.properties.catalogue import TITLES, everything
+from mercer.properties.domain import OPTIONAL, SIGNATURES
 from mercer.properties.forms import Form
 from mercer.properties.model import Property
 from mercer.properties.narrowing import Narrowing
-from mercer.properties.signatures import OPTIONAL, SIGNATURES
 from mercer.properties.translation import Conventions
 from mercer.status import Status
 

@@ -20,7 +20,7 @@ from mercer.grading.intake.roster import read_roster
 from mercer.grading.isolation import Isolation, open_sandboxes
 from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import Marking
-from mercer.grading.sandbox.stops import CannotGrade
+from mercer.grading.sandbox.wire import CannotGrade
 from mercer.grading.store import Store
 from mercer.grading.suite import prepare_suite
 from mercer.writing import writing

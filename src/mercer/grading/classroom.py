@@ -2,7 +2,9 @@
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,32 +12,91 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from mercer.errors import InputError
-from mercer.grading import tally
 from mercer.grading.adjustments import Instruction, adjusted, read_adjustments
 from mercer.grading.assignment import Assignment
-from mercer.grading.desk import Desk
 from mercer.grading.export.pages import write_feedback, write_overview
 from mercer.grading.export.tables import grades_text, results_text
+from mercer.grading.flaws import listed
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
-from mercer.grading.isolation import Isolation, open_sandboxes
+from mercer.grading.isolation import Desk, Isolation, open_sandboxes
 from mercer.grading.parallel import seldom_collecting, spread, worker_count
 from mercer.grading.remarks import remarks, suspicions
-from mercer.grading.results import ClassReport, Mark, Marking, Row
-from mercer.grading.sandbox.stops import CannotGrade
+from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row
+from mercer.grading.sandbox.wire import CannotGrade
 from mercer.grading.solution_check import require_full_marks
 from mercer.grading.store import Store, page_names
 from mercer.grading.suite import prepare_suite
 from mercer.runtime.calls import describe
 from mercer.writing import write_output
 
+_UNEXPLAINED = "A wrong result, with no single likely cause"
+_ABSENT = "No function has this name"
+_WITHOUT_HINT = {
+    "broken": "Its definition does not compile or run",
+    "timed_out": "Ran out of time",
+    "crashed": "Crashed or ended Python",
+    "over_limit": "Passed the limit on memory, threads or files",
+}
+_RAISED = re.compile(r"\braised (\w+)")
+
+
+@dataclass(frozen=True)
+class Slip:
+    """How one student's function fell short."""
+
+    function: str
+    description: str
+    failed_cases: int = 0  # tells apart the failures that have no known cause
+
+
+def slips(assignment: Assignment, marking: Marking, defined: Collection[str]) -> Iterator[Slip]:
+    """A function that is still as in the starter file shows no mistake."""
+    for item in assignment.functions:
+        mark = marking.marks[item.name]
+        if mark.status == "missing" and not set(item.defines or item.needs).issubset(defined):
+            yield Slip(item.name, _ABSENT)
+        elif mark.status not in ("passed", "missing", "blocked", "inconclusive"):
+            description = _description(mark)
+            yield Slip(item.name, description, mark.failed_cases if description == _UNEXPLAINED else 0)
+
+
+def _description(mark: Mark) -> str:
+    raised = _RAISED.search(mark.message)
+    if mark.edges and not mark.hint:
+        return f"Wrong only on {listed(mark.edges)}"
+    return mark.hint or _WITHOUT_HINT.get(mark.status) or (f"It raises {raised[1]}" if raised else _UNEXPLAINED)
+
+
+def commonest(everyones: Iterable[Slip]) -> tuple[Mistake, ...]:
+    made = Counter(Slip(each.function, each.description) for each in everyones if each.description != _ABSENT)
+    return _in_order(made.items())
+
+
+def widespread(everyones: Iterable[Slip], graded: int) -> tuple[Mistake, ...]:
+    """Those of more than half the class, which are likelier to lie in the assignment than in the students."""
+    return _in_order((slip, count) for slip, count in Counter(everyones).items() if count > max(graded / 2, 1))
+
+
+def _in_order(counted: Iterable[tuple[Slip, int]]) -> tuple[Mistake, ...]:
+    def rank(each: Mistake) -> tuple[object, ...]:
+        return (
+            each.description == _ABSENT,
+            -each.students,
+            each.description == _UNEXPLAINED,
+            each.item,
+            each.description,
+        )
+
+    return tuple(sorted((Mistake(slip.function, slip.description, count) for slip, count in counted), key=rank))
+
 
 @dataclass(frozen=True)
 class _Graded:
     row: Row
     key: str | None = None  # of its marking in the store; None if it could not be graded
-    slips: tuple[tally.Slip, ...] = ()
+    slips: tuple[Slip, ...] = ()
     was_reused: bool = False
 
 
@@ -73,8 +134,8 @@ def grade_class(
         slips = [slip for each in graded for slip in each.slips]
         report = ClassReport(
             rows=tuple(each.row for each in graded),
-            mistakes=tally.commonest(slips),
-            widespread=tally.widespread(slips, sum(each.key is not None for each in graded)),
+            mistakes=commonest(slips),
+            widespread=widespread(slips, sum(each.key is not None for each in graded)),
             protections=desks[0].protections,
             seed=seed,
             layout=roster.layout,
@@ -128,7 +189,7 @@ class _Clerk:
         notes = remarks(assignment, marked.marking, marked.denied, contents, self.roster.ids)
         row = write_page(marked.marking, [*contents.notes, *notes])
         row = replace(row, notes=(*row.notes, *suspicions(assignment, contents)))
-        return _Graded(row, marked.key, tuple(tally.slips(assignment, marked.marking, contents.functions)), was_reused)
+        return _Graded(row, marked.key, tuple(slips(assignment, marked.marking, contents.functions)), was_reused)
 
     def _write_page(self, submission: Submission, page: str, marking: Marking, notes: Sequence[str]) -> Row:
         statuses = tuple(marking.marks[item.name].status for item in self.assignment.items)

@@ -1,6 +1,6 @@
-"""What is wrong with one function or claim, and how that is put to the student."""
+"""What is wrong with one function or claim, the fair status for that, and how it is put to the student."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,45 @@ from mercer.grading.results import Example, Mark
 from mercer.grading.suite import Step
 from mercer.properties.edges import EDGES, Edge
 from mercer.properties.model import Failure, evaluate
-from mercer.properties.runners.snippets import reproduce
-from mercer.properties.runners.wording import arguments, digits_to_differ, shown
+from mercer.properties.runners.wording import arguments, digits_to_differ, reproduce, shown
 from mercer.runtime.calls import Outcome
 from mercer.status import Status
 
+EARNING: tuple[Status, ...] = ("edge_only", "passed")  # the lesser first
+
 _STOPS: Mapping[str, Status] = {"timed_out": "timed_out", "crashed": "crashed", "over_limit": "over_limit"}
 _ERRORS: Mapping[str, Status] = {"NotImplementedError": "missing", "MemoryError": "over_limit"}
+
+
+def merit(status: Status) -> int:
+    return EARNING.index(status) + 1 if status in EARNING else 0
+
+
+def reached(calls: Mapping[str, Collection[str]], names: Iterable[str]) -> list[str]:
+    """The functions that these call, directly or through others."""
+    found = list(dict.fromkeys(callee for name in names for callee in calls.get(name, ())))
+    for name in found:
+        found += [callee for callee in calls.get(name, ()) if callee not in found]
+    return found
+
+
+def is_in_circle(calls: Mapping[str, Collection[str]], names: Collection[str]) -> bool:
+    """Functions that are written in terms of each other would each be right once the other is, with none written."""
+    return not set(names).isdisjoint(reached(calls, names))
+
+
+def claim_status(own: Status, functions: Collection[Status], need_right_functions: bool) -> Status:
+    """A claim may hold by luck for a wrong formula, and fail for one that is nearly right. Neither must pay off."""
+    if not all(map(merit, functions)):
+        if not need_right_functions or not merit(own):
+            return own
+        return "blocked" if own == "passed" else "failed"
+    return "edge_only" if own != "passed" and "edge_only" in functions else own
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from mercer.grading.definitions import Definitions
-from mercer.grading.examining import Examiner
+from mercer.grading.examining import Examiner, Session, Sessions
 from mercer.grading.flaws import Flaw
 from mercer.grading.helper_calls import HelperService
-from mercer.grading.items import Item
 from mercer.grading.judging import Judge
-from mercer.grading.sandbox.stops import Stopped
-from mercer.grading.sandbox.wire import PATIENCE
-from mercer.grading.sessions import Session, Sessions
+from mercer.grading.results import Item
+from mercer.grading.sandbox.wire import PATIENCE, Stopped
 from mercer.grading.suite import Suite
 from mercer.status import Status
 

@@ -14,14 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from mercer.grading.items import Item
+from mercer.grading.results import Item
 from mercer.grading.sandbox import wire
-from mercer.grading.sandbox.stops import CannotGrade, Stopped
+from mercer.grading.sandbox.wire import CannotGrade, Stopped
 from mercer.grading.suite import Suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.runtime.calls import quiet
-from mercer.runtime.nested import is_tensor
-from mercer.runtime.plain_data import decode, leaves
+from mercer.runtime.plain_data import decode, is_tensor, leaves
 
 MAX_CALL_BYTES = 4 << 20
 MAX_WORK = 1 << 25  # an array's entries times the longest axis: what a pairwise method would hold in memory

@@ -1,24 +1,55 @@
-"""Open the sandboxes for a run, and refuse to go on unless they really isolate."""
+"""Open the sandboxes for a run, refuse to go on unless they really isolate, and mark submissions in them."""
 
 import contextlib
+import hashlib
+import json
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment
-from mercer.grading.desk import Desk
-from mercer.grading.findings import Findings, shared_findings
+from mercer.grading.assignment import Assignment, is_installed
+from mercer.grading.intake.contents import Contents
 from mercer.grading.intake.roster import Roster
-from mercer.grading.judging import Judge
+from mercer.grading.judging import Findings, Judge, shared_findings
+from mercer.grading.marking import Marker
+from mercer.grading.remarks import messages
+from mercer.grading.sandbox import denials
 from mercer.grading.sandbox.client import Sandbox
 from mercer.grading.sandbox.confinement import PROTECTIONS, Policy
-from mercer.grading.store import Store
+from mercer.grading.store import Marked, Store
 from mercer.grading.suite import Suite
 from mercer.installation import package_folders
 
 _BY_DESIGN = ("environment", "cpu time", "output")  # these rest on no feature of the system
+
+
+class Desk:
+    def __init__(
+        self, suite: Suite, judge: Judge, sandbox: Sandbox, log: Path, store: Store, protections: dict[str, bool]
+    ) -> None:
+        """`log` is where the sandbox notes what it denies."""
+        self.assignment, self.protections = suite.assignment, protections
+        self._suite, self._sandbox, self._log, self._store = suite, sandbox, log, store
+        self._judge = judge
+
+    def mark(self, contents: Contents) -> tuple[Marked, bool]:
+        """The result, and whether it is an earlier run's."""
+        key = self._key(contents)
+        if earlier := self._store.recall(key):
+            return earlier, True
+        denials.take(self._log)
+        marking = Marker(self._suite, self._judge, self._sandbox, contents).mark()
+        denied = denials.summary(denials.take(self._log), messages(marking))
+        self._store.remember(marked := Marked(key, marking, denied))
+        return marked, False
+
+    def _key(self, contents: Contents) -> str:
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.files.items()}
+        installed = sorted(filter(is_installed, contents.imports))  # so that installing a package regrades its users
+        facts = [self._suite.fingerprint, self.protections, contents.entries, files, installed]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from mercer.grading.definitions import Definitions
-from mercer.grading.examining import READABLE, Examiner
-from mercer.grading.fairness import claim_status, is_in_circle, listed, merit, reached
-from mercer.grading.flaws import Flaw
+from mercer.grading.examining import READABLE, Examiner, Host, Session, Sessions
+from mercer.grading.flaws import Flaw, claim_status, is_in_circle, listed, merit, reached
 from mercer.grading.follow_through import Retrial, retry, suspects
 from mercer.grading.intake.contents import Contents
-from mercer.grading.items import Item
 from mercer.grading.judging import Judge
-from mercer.grading.results import Mark, Marking
-from mercer.grading.sandbox.stops import Stopped
-from mercer.grading.sessions import Host, Session, Sessions
+from mercer.grading.results import Item, Mark, Marking
+from mercer.grading.sandbox.wire import Stopped
 from mercer.grading.suite import Suite
 from mercer.properties.hints.mistakes import MISTAKES
 from mercer.status import Status

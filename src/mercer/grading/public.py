@@ -7,7 +7,7 @@ from mercer.errors import InputError
 from mercer.grading.added import public
 from mercer.grading.added.reading import Added
 from mercer.grading.assignment import Assignment
-from mercer.grading.fairness import listed
+from mercer.grading.flaws import listed
 from mercer.properties.model import Mismatch
 from mercer.runtime.calls import quiet
 from mercer.writing import write_output

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
-from mercer.grading.desk import Desk
 from mercer.grading.intake.contents import Contents, code_in
+from mercer.grading.isolation import Desk
 from mercer.grading.remarks import messages
 from mercer.grading.results import Marking
-from mercer.grading.sandbox.stops import CannotGrade
+from mercer.grading.sandbox.wire import CannotGrade
 
 _RENAMING_FILE = "_as_handed_in.py"
 _SHOWN = 5

@@ -15,13 +15,13 @@ from mercer.grading.added.contracts import Solution
 from mercer.grading.assignment import Assignment
 from mercer.grading.drafting.outline import definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
-from mercer.grading.fairness import listed
-from mercer.grading.items import Item
+from mercer.grading.flaws import listed
+from mercer.grading.results import Item
 from mercer.grading.salvage.statements import Statement
 from mercer.properties.catalogue import TITLES
+from mercer.properties.domain import OPTIONAL, REQUIRED
 from mercer.properties.edges import EDGES
 from mercer.properties.forms import Form
-from mercer.properties.signatures import OPTIONAL, REQUIRED
 from mercer.runtime.calls import quiet
 
 WIDTH = 110  # of a docstring, before it is indented

@@ -13,8 +13,8 @@ from typing import Any
 
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
-from mercer.grading.items import Item
 from mercer.grading.parallel import spread
+from mercer.grading.results import Item
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
 from mercer.properties.edges import Edge, edges_of_calls

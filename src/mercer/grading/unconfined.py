@@ -18,8 +18,7 @@ from mercer.grading.marking import Marker
 from mercer.grading.results import Marking
 from mercer.grading.salvage.loader import Loaded, Request
 from mercer.grading.sandbox import answering
-from mercer.grading.sandbox.stops import Stopped
-from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve
+from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve, Stopped
 from mercer.grading.suite import draw_suite
 from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.properties.runners.cases import Drawn

@@ -14,12 +14,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.runtime import nested
+from mercer.runtime import plain_data
 from mercer.runtime.plain_data import CONTAINERS, is_unchanged, leaves
 from mercer.runtime.scenarios import Scenario
 
@@ -27,6 +28,11 @@ Functions = Mapping[str, Callable[..., object]]
 Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
 # For each argument that a function could change: its position, and for an array the first at which it stands.
 Changeable = tuple[tuple[int, int | None], ...]
+
+
+def is_stub(function: object) -> bool:
+    """Whether it does nothing but raise NotImplementedError, as in a starter file."""
+    return isinstance(function, FunctionType) and function.__code__.co_names == ("NotImplementedError",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +61,20 @@ class Outcome(NamedTuple):
     fault: Fault | None = None
     detail: str = ""
     error: str = ""  # what was raised: the name of the nearest built-in class
-    layout: nested.Layout = None  # of a nested result, whose arrays lie end to end in `value`
+    layout: plain_data.Layout = None  # of a nested result, whose arrays lie end to end in `value`
 
     @classmethod
-    def of(cls, result: nested.Nested) -> "Outcome":
+    def of(cls, result: plain_data.Nested) -> "Outcome":
         if isinstance(result, np.ndarray):
             return cls(result)
-        values, layout = nested.flatten(result)
+        values, layout = plain_data.flatten(result)
         return cls(values, layout=layout)
 
     @property
-    def result(self) -> nested.Nested:
-        return self.value if self.value is None or self.layout is None else nested.unflatten(self.value, self.layout)
+    def result(self) -> plain_data.Nested:
+        return (
+            self.value if self.value is None or self.layout is None else plain_data.unflatten(self.value, self.layout)
+        )
 
 
 def perform(functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
@@ -143,7 +151,7 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
                 name = call.names[position] if call.names else position + 1
                 return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
         return result, _as_numbers(result, call)
-    except nested.NotNumbers as found:
+    except plain_data.NotNumbers as found:
         return None, Outcome(fault="not_numbers", detail=f"returned {found}")
     except KeyboardInterrupt:
         raise
@@ -158,7 +166,9 @@ def _apply(function: Callable[..., object], call: Call, *arguments: Any) -> obje
     if call.part is None:
         return result
     if not isinstance(result, tuple | list) or len(result) <= call.part:
-        raise nested.NotNumbers(f"{nested.kind_of(result)}, not a tuple with the result at position {call.part}")
+        raise plain_data.NotNumbers(
+            f"{plain_data.kind_of(result)}, not a tuple with the result at position {call.part}"
+        )
     return result[call.part]
 
 
@@ -174,7 +184,7 @@ def _on_pairs(function: Callable[..., object], call: Call, passed: list[Any]) ->
 
 
 def _as_numbers(result: object, call: Call) -> Outcome:
-    if type(result) is np.ndarray and result.dtype is _FLOAT and result.size <= nested.MAX_ENTRIES:  # nearly always
+    if type(result) is np.ndarray and result.dtype is _FLOAT and result.size <= plain_data.MAX_ENTRIES:  # nearly always
         return Outcome(result.copy())
     if isinstance(result, float):
         return Outcome(np.array(result, np.float64))
@@ -183,7 +193,7 @@ def _as_numbers(result: object, call: Call) -> Outcome:
         numbers = (leaf for leaf in map(np.asarray, leaves(call.args)) if leaf.dtype.kind in "iuf")
         return max((float(np.abs(each).max(initial=0)) for each in numbers), default=0.0)
 
-    return Outcome.of((nested.as_nested if call.is_nested else nested.as_array)(result, scale))
+    return Outcome.of((plain_data.as_nested if call.is_nested else plain_data.as_array)(result, scale))
 
 
 def _changeable(args: tuple[Any, ...]) -> Changeable:

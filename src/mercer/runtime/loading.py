@@ -7,8 +7,8 @@ from types import ModuleType
 from mercer import kernels
 from mercer.errors import InputError
 from mercer.runtime.calls import Functions, describe, quiet
+from mercer.runtime.limits import TimedOut
 from mercer.runtime.shelter import sheltered
-from mercer.runtime.time_limit import TimedOut
 
 
 def require_file(path: Path, kind: str = "a Python file") -> None:

@@ -1,13 +1,22 @@
-"""Plain data, which arguments are made of: arrays, numbers, strings, None, and lists, tuples, sets and dicts."""
+"""Plain data, which arguments are made of, and the nested numbers that results are made of."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 CONTAINERS = (list, tuple, set, frozenset, dict)
 _TAGGED = {kind.__name__: kind for kind in CONTAINERS if kind is not list}  # those that JSON lacks
 _ARRAY_KINDS = "biufU"
+
+Nested = Any
+Layout = Any  # the same tuples and dicts, with a list of lengths in place of each array
+
+MAX_ENTRIES = 1 << 22  # far above the largest right answer; stops a runaway result from being copied
+MAX_AXES = 32  # as in NumPy 1
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -88,3 +97,102 @@ def decode_case(encoded: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in encoded.items():
         case[name] = case[value["same_as"]] if isinstance(value, dict) and "same_as" in value else decode(value)
     return case
+
+
+class NotNumbers(Exception):
+    """The message follows "returned"."""
+
+
+def as_array(result: object, scale: Callable[[], float]) -> NDArray[np.float64]:
+    """A copy. `scale` gives the size of the inputs, against which an imaginary part is negligible or not."""
+    try:
+        array = np.asarray(result.detach() if is_tensor(result) else result)
+        if array.size > MAX_ENTRIES:
+            raise NotNumbers(f"an array of shape {array.shape}, far too large")
+        if array.dtype.kind == "c":
+            # The general eigenvalue routine leaves imaginary rounding noise on a symmetric matrix.
+            if not np.abs(array.imag).max() <= 1e-12 * max(np.abs(array).max(), scale()):
+                raise NotNumbers("complex numbers")
+            array = array.real
+        if result is not None and array.dtype.kind in "biufO":
+            return np.array(array, dtype=np.float64, order="C")
+    except NotNumbers:
+        raise
+    except Exception:  # a ragged list, or any object's own conversion
+        pass
+    raise NotNumbers(f"{kind_of(result)}, not an array of numbers")
+
+
+def is_tensor(value: object) -> TypeGuard[Any]:
+    """Of torch, which is not imported for this."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def kind_of(result: object) -> str:
+    name = "array" if isinstance(result, np.ndarray) else type(result).__name__
+    return "None" if result is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def as_nested(result: object, scale: Callable[[], float]) -> Nested:
+    """A list becomes an array if it is regular, and otherwise a tuple."""
+    if isinstance(result, Mapping):
+        return {_plain_key(key): as_nested(part, scale) for key, part in result.items()}
+    if isinstance(result, tuple):
+        return tuple(as_nested(part, scale) for part in result)
+    try:
+        return as_array(result, scale)
+    except NotNumbers:
+        if isinstance(result, list) and len(result) <= MAX_ENTRIES:
+            return as_nested(tuple(result), scale)
+        raise
+
+
+def _plain_key(key: object) -> object:
+    key = key.item() if isinstance(key, np.generic) else key
+    if isinstance(key, tuple):
+        return tuple(map(_plain_key, key))
+    return key if isinstance(key, int | float | str) else repr(key)
+
+
+def mapped(change: Callable[[Any], Any], nested: Nested) -> Nested:
+    if isinstance(nested, tuple):
+        return tuple(mapped(change, part) for part in nested)
+    if isinstance(nested, dict):
+        return {key: mapped(change, part) for key, part in nested.items()}
+    return change(nested)
+
+
+def parts(nested: Nested, place: str = "") -> Iterator[tuple[str, Any]]:
+    """Each array, with the subscripts that lead to it, such as "[1]['mean']"."""
+    if isinstance(nested, tuple | dict):
+        for key, part in nested.items() if isinstance(nested, dict) else enumerate(nested):
+            yield from parts(part, f"{place}[{key!r}]")
+    else:
+        yield place, nested
+
+
+def flatten(nested: Nested) -> tuple[NDArray[np.float64], Layout]:
+    arrays = [array.ravel() for _, array in parts(nested)]
+    return np.concatenate([np.empty(0), *arrays]), mapped(lambda array: list(array.shape), nested)
+
+
+def unflatten(values: NDArray[np.float64], layout: Layout) -> Nested:
+    """Raises `ValueError` or `TypeError` unless the layout accounts for exactly these values."""
+    used = 0
+
+    def take(shape: Any) -> NDArray[np.float64]:
+        nonlocal used
+        start, used = used, used + size_of(shape)
+        return values[start:used].reshape(shape)
+
+    nested = mapped(take, layout)
+    if used != len(values):
+        raise ValueError("values are left over")
+    return nested
+
+
+def size_of(shape: Any) -> int:
+    """Of a shape that may have come from anywhere."""
+    if len(shape) > MAX_AXES or not all(type(length) is int and length >= 0 for length in shape):
+        raise ValueError("not a shape")
+    return int(math.prod(shape))

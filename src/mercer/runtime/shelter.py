@@ -1,9 +1,13 @@
 """The one rule for users' code outside the sandbox: it reads their files, and whatever it changes is a private copy.
 
+Each path has a twin under the mirror's root. Until it is filled, a twin is a stand-in: a file that holds the path of
+its source, or a folder with a note that does. So a stand-in can be moved, removed or overwritten like the real thing.
+
 The code works in a mirror, so relative paths and those from `__file__` lead there, even in compiled code. Absolute
 paths are redirected there, and an audit hook refuses any other change. This guards against accidents, not attacks.
 """
 
+import builtins
 import contextlib
 import functools
 import os
@@ -12,13 +16,46 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import CodeType
-from typing import Any
+from types import BuiltinFunctionType, CodeType
+from typing import Any, Literal
 
-from mercer.runtime.mirror import Mirror, fill, let_go, original, source_of
-from mercer.runtime.path_calls import WRITING, PathCalls, Use
+_ROOT = "mercer-mirror-"
+_NOTE = ".mercer-stand-in"
+_HEADER = b"\0Mercer has not yet copied "
+
+# "open" reads or changes, as its mode says. Compiled code opens its files unseen: it may "load" and change, or "save".
+Use = Literal["look", "list", "read", "change", "open", "load", "save"]
+Parameter = tuple[int, str, Use]  # its position and its keyword
+Redirect = Callable[[Any, Use], Any]
+
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+
+_SYSTEM: dict[str, list[Parameter]] = {
+    "stat lstat access": [(0, "path", "look")],
+    "listdir scandir": [(0, "path", "list")],
+    "chdir mkdir rmdir remove unlink truncate chmod chown utime setxattr removexattr": [(0, "path", "change")],
+    "rename replace link symlink": [(0, "src", "change"), (1, "dst", "change")],
+}
+_CALLS: dict[str, dict[str, list[Parameter]]] = {
+    "builtins": {"open": [(0, "file", "open")]},
+    "io": {"open": [(0, "file", "open")]},
+    "os": {**_SYSTEM, "open": [(0, "path", "open")]},
+    "shutil": {"rmtree": [(0, "path", "change")]},
+    # These keep the functions above under names of their own, or are compiled on Windows.
+    "pathlib:_NormalAccessor": {**_SYSTEM, "open": [(0, "file", "open")]},  # Python 3.10
+    "numpy.lib._datasource": {"open": [(0, "path", "open")]},
+    "bz2": {"_builtin_open": [(0, "file", "open")]},
+    "tarfile": {"bltn_open": [(0, "file", "open")]},
+    "ntpath": {"exists lexists isfile isdir": [(0, "path", "look")]},
+    "_winapi": {"CopyFile2": [(0, "existing_file_name", "load"), (1, "new_file_name", "save")]},
+    # Compiled code is safe with a relative path or one from `__file__`. These are safe with an absolute one too.
+    "torch": {"save": [(1, "f", "save")]},
+    "sqlite3": {"connect": [(0, "database", "load")]},
+    "h5py:File": {"__init__": [(1, "name", "load")]},
+    "cv2": {"imread": [(0, "filename", "load")], "imwrite": [(0, "filename", "save")]},
+}
 
 # Compiled code opens files unseen. So those that the code names or looks at are copied in advance, up to this much,
 # which is what a course may hand out.
@@ -35,6 +72,161 @@ _CHANGES: dict[str, dict[int, int | None]] = {
 }
 _REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree", "os.rename")
 _EVENTS = frozenset({*_CHANGES, "open", "os.listdir", "os.scandir", "os.chdir", "import", "exec"})
+
+
+def original(path: Path) -> Path:
+    """The path that this one is the twin of, in whichever mirror. Any other path is its own original."""
+    for position, part in reversed(list(enumerate(path.parts[:-1]))):
+        if part.startswith(_ROOT):
+            anchor, *rest = path.parts[position + 1 :]
+            return Path(bytes.fromhex(anchor).decode(), *rest)
+    return path
+
+
+class Mirror:
+    def __init__(self, parent: Path) -> None:
+        self.root = Path(tempfile.mkdtemp(prefix=_ROOT, dir=parent))
+
+    def holds(self, path: Path) -> bool:
+        return os.path.normpath(path).startswith(f"{self.root}{os.sep}")
+
+    def twin(self, path: Path) -> Path:
+        """Of an absolute path. The twins of neighbours are neighbours, so `../data` leads where it did."""
+        if self.holds(path):
+            return path
+        real = original(path).resolve()
+        return Path(self.root, real.anchor.encode().hex(), *real.parts[1:])
+
+    def reach(self, twin: Path) -> None:
+        """Make the stand-ins on the way to `twin`, and its own, wherever there is something to stand for."""
+        if os.path.lexists(twin):
+            return
+        self.reach(twin.parent)
+        if twin.parent == self.root:
+            _stand_in(twin, original(twin))
+        elif source := source_of(twin.parent):
+            _stand_in(twin, source / twin.name)
+
+    def is_untouched(self, twin: Path) -> bool:
+        """Whether nothing has been made or removed at this path."""
+        nearest = next(path for path in (twin, *twin.parents) if os.path.lexists(path))
+        return nearest == self.root or (nearest != twin and source_of(nearest) == original(nearest))
+
+
+def source_of(twin: Path) -> Path | None:
+    """What it stands in for, unless it is filled."""
+    note = twin / _NOTE if twin.is_dir() else twin
+    if not note.is_file():
+        return None
+    with note.open("rb") as file:
+        return Path(os.fsdecode(file.read())) if file.read(len(_HEADER)) == _HEADER else None
+
+
+def fill(twin: Path) -> None:
+    """Give a file its contents, or a folder a stand-in for each thing in it."""
+    if (source := source_of(twin)) is None:
+        return
+    if twin.is_dir():
+        for each in source.iterdir():
+            _stand_in(twin / each.name, each)
+        (twin / _NOTE).unlink()
+    else:
+        shutil.copyfile(source, twin)
+
+
+def let_go(twin: Path) -> None:
+    """Before it is removed or moved: while its folder is a stand-in, it would come back."""
+    source = source_of(twin.parent)
+    if source and (source / twin.name).exists():
+        fill(twin.parent)
+
+
+def _stand_in(twin: Path, source: Path) -> None:
+    if os.path.lexists(twin):
+        return
+    if os.path.isdir(source):  # noqa: PTH112, which is false where pathlib raises for lack of permission
+        twin.mkdir()
+        (twin / _NOTE).write_bytes(_HEADER + os.fsencode(source))
+    elif os.path.isfile(source):  # noqa: PTH113
+        twin.write_bytes(_HEADER + os.fsencode(source))
+
+
+class PathCalls:
+    def __init__(self, redirect: Redirect) -> None:
+        self._redirect = redirect
+        self._wrappers: dict[int, Any] = {}  # by the identity of the function that each wraps, and by its own
+        self._replaced: list[tuple[object, str, object]] = []
+        self._importer = functools.cache(self._importing)
+        self._is_on = False
+
+    @contextlib.contextmanager
+    def redirected(self) -> Iterator[None]:
+        """Within the block, also for a library that is imported there."""
+        if self._is_on:
+            yield
+            return
+        self._is_on = True
+        try:
+            self._replace(builtins, "__import__", self._importer(builtins.__import__))
+            self._wrap_all()
+            yield
+        finally:
+            self._is_on = False
+            while self._replaced:
+                setattr(*self._replaced.pop())
+
+    def _importing(self, plain_import: Callable[..., object]) -> Callable[..., object]:
+        def importing(*arguments: Any, **keywords: Any) -> object:
+            count = len(sys.modules)
+            module = plain_import(*arguments, **keywords)
+            if self._is_on and len(sys.modules) != count:
+                self._wrap_all()
+            return module
+
+        return importing
+
+    def _wrap_all(self) -> None:
+        for place, calls in _CALLS.items():
+            module, _, inner = place.partition(":")
+            holder = sys.modules.get(module)
+            if holder is None or (inner and (holder := vars(holder).get(inner)) is None):
+                continue
+            for names, parameters in calls.items():
+                for name in names.split():
+                    function = vars(holder).get(name)
+                    if function is not None and (wrapper := self._wrapper(function, parameters)) is not function:
+                        self._replace(holder, name, wrapper)
+
+    def _replace(self, holder: object, name: str, new: object) -> None:
+        self._replaced.append((holder, name, vars(holder)[name]))
+        setattr(holder, name, new)
+
+    def _wrapper(self, function: Any, parameters: list[Parameter]) -> Any:
+        if id(function) in self._wrappers:
+            return self._wrappers[id(function)]
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            given = list(arguments)
+            if all(value is None for name, value in keywords.items() if name.endswith("dir_fd")):
+                for position, name, use in parameters:
+                    use = _use_of_open(arguments, keywords) if use == "open" else use
+                    if position < len(given):
+                        given[position] = self._redirect(given[position], use)
+                    elif name in keywords:
+                        keywords[name] = self._redirect(keywords[name], use)
+            return function(*given, **keywords)
+
+        # Like a built-in function, it must not become a method of a class that keeps it.
+        wrapper = staticmethod(call) if isinstance(function, BuiltinFunctionType) else call
+        self._wrappers[id(function)] = self._wrappers[id(wrapper)] = wrapper
+        return wrapper
+
+
+def _use_of_open(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Use:
+    mode = arguments[1] if len(arguments) > 1 else keywords.get("flags", keywords.get("mode", "r"))
+    writes = mode & WRITING if isinstance(mode, int) else set(str(mode)) & set("wax+")
+    return "change" if writes else "read"
 
 
 class _Thread(threading.local):

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from mercer.runtime.time_limit import next_due
+from mercer.runtime.limits import next_due
 
 _GRACE = 1.0  # seconds past a time limit, in which the process may still stop the code by itself
 _POLL = 0.1  # seconds

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget, Exhausted
 from mercer.runtime.fixed_shapes import FixedShapes
-from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.limits import Budget, Exhausted, TimedOut
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array, Domain, Kernel
-from mercer.subject.libraries.hermitian import has_imaginary_part, is_complex_hermitian
+from mercer.subject.libraries.model import has_imaginary_part, is_complex_hermitian
 from mercer.subject.result import Outcome
 
 MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB

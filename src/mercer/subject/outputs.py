@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.runtime.budget import Budget
+from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault, Probe, real_matrix
 from mercer.subject.domains import Array, Kernel
 from mercer.subject.domains.outputs import WithOutputs

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mercer.errors import InputError
-from mercer.runtime.budget import Budget
+from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault, Probe, real_matrix
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items, numbers_of, points_of
-from mercer.subject.libraries.styles import array_from, same_values
+from mercer.subject.libraries.calling_styles import array_from, same_values
 from mercer.subject.result import Outcome
 
 PAIR_WORK = 1e-5  # nominal seconds for a small function in plain Python

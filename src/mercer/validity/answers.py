@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mercer.validity.trusted.derivation import Part, Proof, Step
-from mercer.validity.trusted.question import Question
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Question, Scope
 
 Dims = tuple[int, int | None]  # from and to, where None is no end
 

@@ -12,22 +12,20 @@ import numpy as np
 
 from mercer.counterexamples.formula import parse_formula
 from mercer.errors import InputError
-from mercer.formulas.evaluation import OnFloats
-from mercer.formulas.formula import Formula, as_written
+from mercer.formulas.evaluation import Formula, OnFloats, as_written
 from mercer.runtime.calls import quiet
-from mercer.runtime.time_limit import TimedOut
+from mercer.runtime.limits import TimedOut
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
 from mercer.validity.answers import Counterexample, Inquiry, Proved, Split
-from mercer.validity.deciding import QUICK_EFFORT, Decision
 from mercer.validity.deriving import Deriver, least_dimension
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
 from mercer.validity.intended import suggestion
+from mercer.validity.methods import QUICK_EFFORT, Decision
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
 from mercer.validity.trusted.algebra.limits import OutOfTime, attempt, seconds_left, trying
 from mercer.validity.trusted.derivation import Part, Proof
-from mercer.validity.trusted.question import Question
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Question, Scope
 
 if TYPE_CHECKING:
     from mercer.validity.recovery import Code
@@ -158,7 +156,7 @@ def answer(request: Request, budget: object) -> Proved:
 def _refereed_on_code(request: Request, found: Proved) -> Proved:
     """Tracing may have missed a branch, so the code itself must pass where its formula is valid."""
     from mercer.counterexamples.search import quiet_numerics
-    from mercer.validity.points.large_sets import on_code
+    from mercer.validity.large_sets import on_code
 
     proof = next((proof for proof in found.proofs if proof.valid), None)
     if proof is None or found.refutation:
@@ -183,7 +181,7 @@ def _refereed_on_code(request: Request, found: Proved) -> Proved:
 
 def _fails_as_code(request: Request, question: Question, refutation: Proof) -> bool:
     """The search tells a guard from a fault by how the code behaves."""
-    from mercer.validity.points.large_sets import search_of_code
+    from mercer.validity.large_sets import search_of_code
 
     try:
         return search_of_code(_code(request).adapted(refutation.scope).matrix, question, refutation.scope)

@@ -14,9 +14,8 @@ from mercer.validity.trusted.checker import Undischarged, checked, is_undefined_
 from mercer.validity.trusted.claims import Claim, Inference, Kind, Rule, claim
 from mercer.validity.trusted.derivation import Proof, steps_of
 from mercer.validity.trusted.forms.features import summands
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Omitted, Question, Scope
 from mercer.validity.trusted.reading import Requirement, read
-from mercer.validity.trusted.scope import Omitted, Scope
 
 _MOST_AXES = 100  # that are written out one by one
 _FEW_AXES = 6  # that are written out even if the formula can be read without

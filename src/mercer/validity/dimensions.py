@@ -5,18 +5,17 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from mercer.subject.domains import MAX_DIM
-from mercer.validity.deciding import Decision
 from mercer.validity.deriving import Deriver
+from mercer.validity.methods import Decision
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.limits import Stuck, attempt, seconds_left, trying
 from mercer.validity.trusted.algebra.substitution import rebuilt
 from mercer.validity.trusted.algebra.terms import DIMENSION, EACH, ONE, OVER_COORDINATES, ZERO, Expr
 from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Proof
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
 from mercer.validity.trusted.rules import profiles
-from mercer.validity.trusted.scope import Scope
 
 _REACHING_EFFORT = 60  # moves, to carry a derivation to more dimensions
 _FURTHER = (0, 1, 3, 8)  # dimensions beyond the first undecided one in which a refutation is looked for

@@ -17,9 +17,8 @@ from mercer.validity.trusted.algebra.limits import Stuck, seconds_left, trying
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, symbol
 from mercer.validity.trusted.forms.distances import candidate_squares, profile_of
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.scope import Scope
 
 # A guard is a constant this near to a whole number, or a cap this far out. They decide no verdict of "valid".
 _SLIGHT, _FAR = Fraction(1, 1000), 10

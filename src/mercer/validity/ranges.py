@@ -11,8 +11,8 @@ from fractions import Fraction
 from functools import partial
 from itertools import count, islice, pairwise
 
-from mercer.validity.deciding import Decision
 from mercer.validity.deriving import Deriver
+from mercer.validity.methods import Decision
 from mercer.validity.tactics.order import ENDS_FIRST
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.intervals import simplest
@@ -20,10 +20,9 @@ from mercer.validity.trusted.algebra.limits import attempt, seconds_left, trying
 from mercer.validity.trusted.checker import checked
 from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Part, Proof
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
 from mercer.validity.trusted.rules import closure, variograms
-from mercer.validity.trusted.scope import Scope
 
 _FINEST = Fraction(1, 10**6)  # of the span: no narrower part is split blindly
 _SLIVER = Fraction(1, 10**4)  # of the span: undecided parts this close are one, with the values between them

@@ -10,26 +10,24 @@ import numpy as np
 
 from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, label, least_dim
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula, as_written
+from mercer.formulas.evaluation import Formula, as_written
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.paths import Trace, trace
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
 from mercer.formulas.tracing.symbols import Traced, Untraceable
 from mercer.formulas.tree import Node, call, number
-from mercer.runtime.budget import GRACE
 from mercer.runtime.calls import quiet
-from mercer.runtime.time_limit import TimedOut, time_limit
+from mercer.runtime.limits import GRACE, TimedOut, time_limit
 from mercer.subject.libraries.model import Kernel
-from mercer.validity import white_noise
+from mercer.validity import agreement
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
 from mercer.validity.answers import Inquiry, Proved
 from mercer.validity.intended import may_be_inexact, tidied
 from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.scope import Scope
 
 _TRIED_DIMS, _HIGH_DIM = 10, 101
 _WITNESS_COLUMNS = 100  # a witness may have thousands of points
@@ -74,13 +72,13 @@ class Code:
         question = Question(found.tree, kind, varied=self.varied)
         formula = tidied(question, found.scope)
         inquiry = Inquiry(found.name, kind, found.scope, question, formula, True, found.readings)
-        return replace(inquiry, inexact=may_be_inexact(found.tree), has_white_noise=found.noise != white_noise.NONE)
+        return replace(inquiry, inexact=may_be_inexact(found.tree), has_white_noise=found.noise != agreement.NONE)
 
     def confirmed(self, answer: Proved) -> Proved:
         """Without its refutation, unless the code computes the formula on the points that refute it."""
         if answer.question is None or answer.refutation is None or (witness := answer.counterexample) is None:
             return answer
-        reading = self._reading(answer.question.tree, white_noise.NONE)
+        reading = self._reading(answer.question.tree, agreement.NONE)
         try:
             with quiet(), time_limit(_PATIENCE * (self.seconds + GRACE)):
                 code = self.adapted(answer.refutation.scope)
@@ -137,13 +135,13 @@ class Code:
         if adapted.outputs > 1:
             raise Untraceable("it has several outputs")
         if not self.varied and (text := adapted.formula()) is not None:
-            tree, noise = white_noise.split(parse(text))
-            if noise == white_noise.NONE:
+            tree, noise = agreement.split(parse(text))
+            if noise == agreement.NONE:
                 noise = _measured_noise(adapted, scope)
         else:
             tree, noise = self._traced(adapted, scope, floats)
             tree = self._with_diagonal(tree, adapted, scope, floats)
-        noise = white_noise.harmless(noise, scope, self.varied)
+        noise = agreement.harmless(noise, scope, self.varied)
         require_agreement(self._reading(tree, noise), adapted, scope)
         return Recovered(tree, noise, scope, adapted.name, floats.readings)
 
@@ -163,12 +161,12 @@ class Code:
         follow = partial(trace, dim=scope.fewest, floats=floats, settled=partial(_settled, scope, self.varied))
         with stand_ins.within(list({id(each): each for each in namespaces}.values())):
             found = follow(adapted.matrix)
-            of_one_set = [] if adapted.gram is None else list(map(follow, white_noise.excesses(adapted)))
+            of_one_set = [] if adapted.gram is None else list(map(follow, agreement.excesses(adapted)))
         self._require_finite(found, of_one_set, scope)
         if not of_one_set:
-            return found.tree, white_noise.NONE
+            return found.tree, agreement.NONE
         off_diagonal, on_diagonal = of_one_set
-        white_noise.require_zero(off_diagonal.tree, scope, self.varied)
+        agreement.require_zero(off_diagonal.tree, scope, self.varied)
         return found.tree, on_diagonal.tree
 
     def _require_finite(self, found: Trace, of_one_set: list[Trace], scope: Scope) -> None:
@@ -197,10 +195,10 @@ class Code:
 def _measured_noise(adapted: Kernel, scope: Scope) -> Node:
     """A registered adapter's formula does not say. It must be the same at every point that is compared."""
     if adapted.gram is None:
-        return white_noise.NONE
+        return agreement.NONE
     point = sample(scope, 1)
     noisy, plain = called(adapted.gram, point).ravel()[0], called(adapted.matrix, point, point.copy()).ravel()[0]
-    return white_noise.NONE if not abs(noisy - plain) > _NO_NOISE * abs(plain) else number(as_written(noisy - plain))
+    return agreement.NONE if not abs(noisy - plain) > _NO_NOISE * abs(plain) else number(as_written(noisy - plain))
 
 
 def _settled(scope: Scope, varied: str, test: Node) -> bool | None:

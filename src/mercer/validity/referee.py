@@ -16,15 +16,13 @@ import numpy as np
 from flint import arb, ctx
 
 from mercer.errors import InputError
-from mercer.formulas.evaluation import OnFloats
-from mercer.formulas.formula import as_written
+from mercer.formulas.evaluation import OnFloats, as_written
 from mercer.formulas.printing import as_text
 from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.derivation import Part, Proof
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, refuting_value
-from mercer.validity.trusted.question import Question
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Question, Scope
 
 LOG = logging.getLogger("mercer.referee")
 

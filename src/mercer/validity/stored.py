@@ -16,8 +16,7 @@ from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.checker import DEEPEST, checked
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.point_sets import PointSet
-from mercer.validity.trusted.question import Question
-from mercer.validity.trusted.scope import Omitted, Scope
+from mercer.validity.trusted.question import Omitted, Question, Scope
 
 FORMAT = "mercer-derivation"
 MAX_BYTES = 1 << 26

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.report import Failure, Report
-from mercer.subject.domains.item_text import as_json
-from mercer.subject.domains.items import Items
+from mercer.subject.domains.items import Items, as_json
 
 VERSION = 1
 

@@ -11,7 +11,7 @@ import numpy as np
 from mercer.checks.report import Failure, Report
 from mercer.status import Status
 from mercer.subject.domains import Rows, columns_used
-from mercer.subject.domains.item_text import source_of
+from mercer.subject.domains.items import source_of
 from mercer.views.terminal import console, plain
 
 _MARKS: dict[Status, tuple[str, str]] = {  # in the order of the summary

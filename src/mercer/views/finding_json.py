@@ -4,8 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from mercer.subject.domains.item_text import as_json
-from mercer.subject.domains.items import Items
+from mercer.subject.domains.items import Items, as_json
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import positions
 from mercer.views.finding_test import has_test, regression_test

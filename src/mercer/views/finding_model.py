@@ -7,7 +7,7 @@ from typing import Any
 from mercer.counterexamples.adapters import Kernel
 from mercer.counterexamples.formula import Formula
 from mercer.subject.domains.items import Items
-from mercer.subject.libraries.hermitian import is_complex
+from mercer.subject.libraries.model import is_complex
 from mercer.subject.result import Outcome, Result
 
 

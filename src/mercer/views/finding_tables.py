@@ -5,8 +5,7 @@ import textwrap
 import numpy as np
 
 from mercer.subject.domains import Array, Rows
-from mercer.subject.domains.item_text import source_of
-from mercer.subject.domains.items import Items
+from mercer.subject.domains.items import Items, source_of
 from mercer.subject.result import Outcome
 from mercer.views.finding_model import Described
 

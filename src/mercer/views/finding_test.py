@@ -4,10 +4,10 @@ import math
 import re
 
 from mercer.counterexamples.certificate import written_items
-from mercer.counterexamples.confirm.confirmation import MARGIN, NUMERICAL_FLOOR
 from mercer.counterexamples.script_imports import imports_for
 from mercer.errors import InputError
 from mercer.formulas.numpy_source import as_function
+from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR
 from mercer.subject.domains.items import Items
 from mercer.subject.result import Outcome
 from mercer.views.finding_model import Described

@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 
-from mercer.counterexamples.confirm.confirmation import MARGIN
+from mercer.subject.confirming import MARGIN
 from mercer.subject.domains import Box, Rows, Sphere, columns_used
 from mercer.subject.domains.items import Items
 from mercer.subject.result import Outcome

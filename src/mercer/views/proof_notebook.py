@@ -2,8 +2,8 @@
 
 import re
 
-from mercer.formulas.latex import as_latex
 from mercer.formulas.parser import parse
+from mercer.formulas.printing import as_latex
 from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.checker import DEEPEST
 from mercer.views import proof_text

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mercer.errors import InputError
-from mercer.formulas.formula import Formula
+from mercer.formulas.evaluation import Formula
 from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
 from mercer.views.drawing import BLUE, GREY, RED, Picture

@@ -7,7 +7,7 @@ from fractions import Fraction
 from mercer.formulas.printing import number_text
 from mercer.validity.answers import Dims, Inquiry, Proved, Split, Stretch
 from mercer.validity.trusted.derivation import Proof
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Scope
 from mercer.views.terminal import plain
 
 _WIDTH = 100

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mercer.grading.fairness import listed
-from mercer.grading.self_check.report import Line, Report
+from mercer.grading.flaws import listed
+from mercer.grading.self_check import Line, Report
 from mercer.properties.catalogue import TITLES
+from mercer.properties.expressions import INVALID_KERNELS
 from mercer.properties.model import Failure
 from mercer.properties.runners.wording import explain, shown
-from mercer.properties.support.invalid import INVALID_KERNELS
 from mercer.status import Status
 from mercer.views.terminal import console, plain, table
 

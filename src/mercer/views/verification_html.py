@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from mercer.grading.self_check.report import Line, Report
+from mercer.grading.self_check import Line, Report
 from mercer.views.terminal import plain
 from mercer.views.verification import columns, explanations, look, remarks, summary, tables, title
 

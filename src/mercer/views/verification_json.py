@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mercer.grading.self_check.report import Line, Report
+from mercer.grading.self_check import Line, Report
 from mercer.properties.catalogue import TITLES
 from mercer.properties.model import Failure
-from mercer.properties.runners.snippets import argument_names, reproduce
+from mercer.properties.runners.wording import argument_names, reproduce
 from mercer.properties.running import PropertyResult
 from mercer.status import Status
 

@@ -8,8 +8,8 @@ from math import inf
 from mercer.formulas.parser import parse
 from mercer.validity.trusted.algebra.intervals import POSITIVE, Interval, between
 from mercer.validity.trusted.algebra.terms import PARAMETER, symbol, variable
+from mercer.validity.trusted.question import Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.scope import Scope
 
 SCALES = ["0.001", "0.01", "0.1", "0.5", "1", "1", "2", "3", "10", "100", "10000"]
 _STEPS = [Fraction(each) for each in SCALES]

@@ -24,7 +24,7 @@ from mercer.validity.trusted.algebra import (
 )
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval, between, point
 from mercer.validity.trusted.algebra.limits import Stuck
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Scope
 from tests.validity.algebra import properties, reference
 from tests.validity.algebra.formulas import Case, of_parameter, of_points, of_t
 

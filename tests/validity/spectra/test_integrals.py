@@ -16,7 +16,7 @@ from mercer.validity.trusted.algebra.limits import OutOfTime, Stuck, attempt
 from mercer.validity.trusted.algebra.rewriting import collected, expanded
 from mercer.validity.trusted.algebra.terms import ONE
 from mercer.validity.trusted.forms.pieces import pieces_of
-from mercer.validity.trusted.spectra import compact, integration, modulated, polynomial
+from mercer.validity.trusted.spectra import cosine_transforms, integration
 from tests.validity.oracles import in_mpmath
 from tests.validity.spectra.transforms import LENGTHS, TOLERANCE, hankel, mutate, profile, real, seeded, tenths
 
@@ -51,7 +51,7 @@ def test_the_transform_of_compact_pieces_equals_the_integral(text, omega, length
     steps = len(pieces.knots)
     s = (arb(exact(omega)) / (2 * steps)).tan()
     try:
-        transform = compact._transform(pieces)
+        transform = cosine_transforms._compact_transform(pieces)
     except Stuck:  # it grew too large
         reject()
     found = ball(transform, {"t": arb(exact(omega / length)), "s": s}) / (1 + s * s) ** steps
@@ -63,7 +63,10 @@ def test_the_transform_of_compact_pieces_equals_the_integral(text, omega, length
 @example("t*sin(2*t)*exp(-t^2)", Fraction(1), LONG)
 def test_the_transform_of_a_modulated_gaussian_equals_the_integral(text, omega, length):
     terms = collected(expanded(profile(text, length))).items()
-    found = sum((ball(modulated._transform(*term), {"t": arb(exact(omega / length))}) for term in terms), arb(0))
+    found = sum(
+        (ball(cosine_transforms._modulated_transform(*term), {"t": arb(exact(omega / length))}) for term in terms),
+        arb(0),
+    )
     assert abs(real(found) * mpmath.sqrt(mpmath.pi) / 4 / real(length) - hankel(text, 1, omega, TO_NINE)) < TOLERANCE
 
 
@@ -93,7 +96,7 @@ def just_invalid(base, other, cuts, highest):
 @example("where(t < 1, (1 - t)^2*t^2, 0)", SHORT)
 def test_no_polynomial_just_past_the_edge_is_said_to_have_a_positive_transform(other, length):
     pieces = pieces_of(profile(just_invalid(CUBIC, other, HALVES, 40), length))
-    assert not polynomial.has_positive_transform(pieces).shown
+    assert not cosine_transforms.is_positive_for_polynomials(pieces).shown
 
 
 @seeded(8)
@@ -103,7 +106,7 @@ def test_no_polynomial_just_past_the_edge_is_said_to_have_a_positive_transform(o
 def test_no_compact_profile_just_past_the_edge_is_said_to_have_no_negative_transform(other, length):
     pieces = pieces_of(profile(just_invalid(CUBIC, other, HALVES, 40), length))
     with suppress(Stuck, OutOfTime), attempt(BUDGET):
-        assert not compact.has_nonnegative_transform(pieces).shown
+        assert not cosine_transforms.is_nonnegative_for_compact(pieces).shown
 
 
 @seeded(8)
@@ -112,14 +115,14 @@ def test_no_compact_profile_just_past_the_edge_is_said_to_have_no_negative_trans
 def test_no_modulated_gaussian_just_past_the_edge_is_said_to_have_no_negative_transform(other, length):
     invalid = profile(just_invalid(BELL, other, TO_NINE, 4), length)
     with suppress(Stuck, OutOfTime), attempt(BUDGET):
-        assert not modulated.has_nonnegative_transform(invalid).shown
+        assert not cosine_transforms.is_nonnegative_for_modulated(invalid).shown
 
 
 @pytest.mark.parametrize("length", [SHORT, LONG])
 def test_transforms_that_are_not_negative_are_shown_so(length):
-    assert polynomial.has_positive_transform(pieces_of(profile(f"{CUBIC}*(1 + t)", length))).shown
-    assert compact.has_nonnegative_transform(pieces_of(profile("where(t < 1, 1 - t, 0)", length))).shown
-    assert modulated.has_nonnegative_transform(profile("cos(3*t)*exp(-t^2)", length)).shown
+    assert cosine_transforms.is_positive_for_polynomials(pieces_of(profile(f"{CUBIC}*(1 + t)", length))).shown
+    assert cosine_transforms.is_nonnegative_for_compact(pieces_of(profile("where(t < 1, 1 - t, 0)", length))).shown
+    assert cosine_transforms.is_nonnegative_for_modulated(profile("cos(3*t)*exp(-t^2)", length)).shown
 
 
 BOUNDED = (  # by their value 1 at 0, and smooth on either side of 1
@@ -160,12 +163,12 @@ ENCLOSURE = test_a_windowed_spectrum_encloses_the_integral
 @pytest.mark.parametrize(
     ("test", "module", "name", "old", "new"),
     [
-        (COMPACT_VALUE, compact, "_antiderivative", "HALF, side,", "HALF,"),
-        (MODULATED_VALUE, modulated, "_transform", "degree + 1", "degree"),
-        (POLYNOMIAL_SIGN, polynomial, "_is_positive_up_to", "reach**2", "reach"),
-        (POLYNOMIAL_SIGN, polynomial, "_oscillation_ends", "steady**2 - ", "steady**2 + "),
-        (COMPACT_SIGN, compact, "has_nonnegative_transform", "- t^2", "+ t^2"),
-        (MODULATED_SIGN, modulated, "has_nonnegative_transform", "Span()", "Span(high=number(0))"),
+        (COMPACT_VALUE, cosine_transforms, "_antiderivative", "HALF, side,", "HALF,"),
+        (MODULATED_VALUE, cosine_transforms, "_modulated_transform", "degree + 1", "degree"),
+        (POLYNOMIAL_SIGN, cosine_transforms, "_is_positive_up_to", "reach**2", "reach"),
+        (POLYNOMIAL_SIGN, cosine_transforms, "_oscillation_ends", "steady**2 - ", "steady**2 + "),
+        (COMPACT_SIGN, cosine_transforms, "is_nonnegative_for_compact", "- t^2", "+ t^2"),
+        (MODULATED_SIGN, cosine_transforms, "is_nonnegative_for_modulated", "Span()", "Span(high=number(0))"),
         (ENCLOSURE, integration, "_continued", "orders[0] + 1", "orders[0]"),
         (ENCLOSURE, integration, "_within", "size.union(-size)", "arb(0)"),
     ],

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from mercer.formulas.parser import parse
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.terms import variable
+from mercer.validity.trusted.question import Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.scope import Scope
 from tests.validity.oracles import in_mpmath
 
 # Quadrature keeps 15 of its 20 digits, relative to the length's power; mpmath's own estimate is checked against this.

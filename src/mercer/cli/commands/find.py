@@ -8,7 +8,7 @@ from typing import Literal
 import click
 
 from mercer.cli import options
-from mercer.cli.outputs import PICTURES, check_file_option
+from mercer.cli.options import PICTURES, check_file_option
 from mercer.cli.searching import exit_status, supervised_search
 from mercer.writing import write_output
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from mercer.cli import options
-from mercer.cli.outputs import PICTURES, check_file_option
+from mercer.cli.options import PICTURES, check_file_option
 from mercer.errors import InputError
 
 if TYPE_CHECKING:

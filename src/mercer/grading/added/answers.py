@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from mercer.grading.added.comparing import WORDS, Compare, aligned, conformed, for_each_part, free_vectors, spare_free
-from mercer.grading.added.reordering import MARGIN
-from mercer.grading.added.sensitivity import Habits, allowed_errors, least_allowed
+from mercer.grading.added.sensitivity import MARGIN, Habits, allowed_errors, least_allowed
 from mercer.kernels.arguments import Array
 from mercer.properties.bounds import Expected, require_shape
 from mercer.properties.model import Case, Mismatch
-from mercer.runtime.nested import Nested, parts
+from mercer.runtime.plain_data import Nested, parts
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.kernels.arguments import Array
 from mercer.properties.model import Case, Mismatch
-from mercer.runtime.nested import Nested, parts
+from mercer.runtime.plain_data import Nested, parts
 
 Compare = Literal["values", "columns_up_to_sign", "rows_up_to_sign", "span", "properties"]
 

@@ -15,12 +15,11 @@ from hypothesis.strategies import SearchStrategy
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS, Compare, conformed
-from mercer.grading.added.reordering import symmetries
-from mercer.grading.added.sensitivity import JUMP, Habits
+from mercer.grading.added.sensitivity import JUMP, Habits, symmetries
 from mercer.properties.model import Case, Experiment, Mismatch, Property
 from mercer.properties.runners.wording import arguments
 from mercer.runtime.calls import Call, Functions, Outcome, describe, perform
-from mercer.runtime.nested import Nested, mapped, parts
+from mercer.runtime.plain_data import Nested, mapped, parts
 
 EXAMPLES = 100  # it has no corners, as the lecture's functions have
 MAX_SHOWN = 600  # characters of a case in an error message

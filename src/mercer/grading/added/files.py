@@ -14,11 +14,10 @@ from mercer.grading.added.contracts import Setting
 from mercer.grading.course_files import read_course_files
 from mercer.grading.definitions import Definitions
 from mercer.grading.salvage.cells import Unreadable, read_cells
+from mercer.grading.salvage.imports import Sources
 from mercer.grading.salvage.loader import Request, load
-from mercer.grading.salvage.sources import Sources
 from mercer.runtime.loading import load_file
-from mercer.runtime.mirror import original
-from mercer.runtime.shelter import Shelter, sheltered
+from mercer.runtime.shelter import Shelter, original, sheltered
 
 _IMPORTS_MERCER = re.compile(r"^\s*(from|import)\s+mercer\b", re.MULTILINE)
 

@@ -19,7 +19,7 @@ from mercer.grading.added.comparing import WORDS, aligned
 from mercer.kernels.arguments import Array
 from mercer.properties.hints.inference import Trial
 from mercer.properties.model import Case
-from mercer.runtime.nested import Nested, parts
+from mercer.runtime.plain_data import Nested, parts
 
 FEWEST_RESULTS = 3  # that are wrong: any two numbers differ by a factor
 CLOSE = 1e-7  # of the largest entry: undoing a mistake adds rounding of its own

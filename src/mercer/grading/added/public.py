@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,49 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import Compare
-from mercer.grading.added.usage import Usage
-from mercer.properties.model import Case
+from mercer.grading.added.inputs import Inputs
+from mercer.grading.added.scenarios import Usage
+from mercer.properties.model import Case, Property
+from mercer.properties.runners.cases import drawn_cases
 from mercer.runtime.calls import Call
 from mercer.runtime.plain_data import decode, decode_case, encode, encode_case
 from mercer.runtime.scenarios import Scenario
 
+PUBLIC_CASES = 30  # beside the ordinary ones
+
 FILE = "public-cases.json"
 VERSION = 1
+
+
+@dataclass(frozen=True)
+class Split:
+    prop: Property  # on its whole domain
+    inputs: Inputs
+    seed: int  # the assignment's
+    folder: Path
+
+    @cached_property
+    def public_cases(self) -> list[Case]:
+        """Those that `mercer init` writes."""
+        drawn = drawn_cases(self.prop, self.seed + 1)
+        if len(drawn) < self.prop.examples:  # there are hardly any others, so half are kept for the grade
+            return drawn[1::2][:PUBLIC_CASES]
+        return [*drawn[:PUBLIC_CASES], *self.inputs.ordinary_cases(self.prop, self.seed + 1)]
+
+    @cached_property
+    def _published(self) -> frozenset[str] | None:
+        return published(self.folder, self.prop.group)
+
+    @cached_property
+    def _public(self) -> frozenset[str]:
+        """Without the file, what it would hold: it may have been moved to where students get it."""
+        return frozenset(map(key_of, self.public_cases)) if self._published is None else self._published
+
+    def is_published(self, case: Case) -> bool:
+        return bool(self._published and key_of(case) in self._published)
+
+    def may_grade(self, case: Case) -> bool:
+        return (self.prop.admits is None or self.prop.admits(case)) and key_of(case) not in self._public
 
 
 @dataclass(frozen=True)

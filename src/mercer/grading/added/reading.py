@@ -14,19 +14,16 @@ from hypothesis import strategies as st
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.contracts import Setting, Solution, solution_contract, stated_property
-from mercer.grading.added.edges import edges_that_count, places_in
 from mercer.grading.added.files import InstructorFiles, split
-from mercer.grading.added.inputs import Inputs
-from mercer.grading.added.public import FILE, PublicCases, code_digest, read_public, scenario_digest
-from mercer.grading.added.scenario_source import cut_out
-from mercer.grading.added.splitting import Split
-from mercer.grading.added.usage import Usage, usage_of
+from mercer.grading.added.inputs import Inputs, edges_that_count, places_in
+from mercer.grading.added.public import FILE, PublicCases, Split, code_digest, read_public, scenario_digest
+from mercer.grading.added.scenarios import Usage, cut_out, usage_of
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
+from mercer.properties.domain import Signature
 from mercer.properties.edges import Edge
 from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
-from mercer.properties.signatures import Signature
 from mercer.runtime.calls import Call, quiet
 from mercer.runtime.scenarios import Scenario
 

@@ -12,8 +12,8 @@ from mercer.grading.drafting.recognition import Match
 from mercer.grading.drafting.survey import Survey
 from mercer.grading.export.pages import templates
 from mercer.properties.catalogue import TITLES, everything
+from mercer.properties.forms import choices
 from mercer.properties.translation import Conventions
-from mercer.properties.variants import choices
 
 CHECKS = "checks.py"
 

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from mercer.properties.catalogue import everything
-from mercer.properties.forms import Constant, Form
+from mercer.properties.domain import OPTIONAL, SIGNATURES
+from mercer.properties.forms import FIXABLE, Constant, Form, choices, omissible
 from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
 from mercer.properties.runners.cases import cases_for
-from mercer.properties.signatures import OPTIONAL, SIGNATURES
-from mercer.properties.variants import FIXABLE, choices, omissible
 
 MAX_UNREAD = 2  # parameters that a form passes and the function ignores
 UNREAD = "unread"

@@ -16,10 +16,10 @@ from mercer.grading.drafting.outline import EMPTY
 from mercer.grading.drafting.parameters import Parameter
 from mercer.grading.drafting.probes import UNREAD, arrangements, contract, departures, graded_cases, probe, settings
 from mercer.grading.drafting.solution import Patience
+from mercer.properties.domain import SIGNATURES
 from mercer.properties.edges import edges_of
 from mercer.properties.forms import Constant, Form
 from mercer.properties.model import Case, Failure, Property, try_case
-from mercer.properties.signatures import SIGNATURES
 from mercer.properties.translation import translate
 
 MAX_PARAMETERS = 6  # the lecture's longest list has four

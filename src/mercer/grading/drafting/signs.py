@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mercer.grading.drafting.solution import Solution
-from mercer.runtime import nested
+from mercer.runtime import plain_data
 
 CLOSE = 1e-5  # relative: far above what a nudge or a change of sign leaves behind, and far below a real change
 
@@ -40,7 +40,7 @@ def comparison(run: Callable[[int], Any], runs: int, solution: Solution, name: s
 
 def agree(one: Any, other: Any, word: str) -> bool:
     (first, layout), (second, other_layout) = (
-        nested.flatten(nested.mapped(partial(_fixed, word), it)) for it in (one, other)
+        plain_data.flatten(plain_data.mapped(partial(_fixed, word), it)) for it in (one, other)
     )
     return layout == other_layout and bool(
         np.abs(first - second).max(initial=0) <= CLOSE * np.abs(first).max(initial=1)

@@ -13,7 +13,7 @@ from mercer.grading.local import load_submission
 from mercer.grading.salvage.loader import Request
 from mercer.grading.salvage.statements import Statement
 from mercer.grading.salvage.surroundings import Interruption, execute
-from mercer.runtime.mirror import original
+from mercer.runtime.shelter import original
 
 GUESS_SECONDS = 0.5  # of CPU, for one call on a few points
 MAX_SLOW_GUESSES = 4

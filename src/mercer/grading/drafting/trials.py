@@ -17,7 +17,7 @@ from mercer.grading.drafting.options import Options
 from mercer.grading.drafting.plans import Plan, helpers_of
 from mercer.grading.drafting.recipes import DISTINCT_LENGTHS, LENGTHS, Recipe
 from mercer.grading.drafting.solution import Patience, Solution
-from mercer.runtime import nested
+from mercer.runtime import plain_data
 from mercer.runtime.calls import describe
 from mercer.runtime.plain_data import is_unchanged
 from mercer.runtime.scenarios import Code
@@ -149,14 +149,14 @@ class Search:
     def _result(self, scenario: Callable[..., Any], case: Mapping[str, Any]) -> Any:
         try:
             returned = self._patience.call(scenario, Code(self.solution.namespace), **(given := copy.deepcopy(case)))
-            result = nested.as_nested(returned, lambda: 1.0)
-        except nested.NotNumbers as found:
+            result = plain_data.as_nested(returned, lambda: 1.0)
+        except plain_data.NotNumbers as found:
             raise Unsuitable(f"returns {found}. Write a scenario that uses the result and returns numbers") from None
         except (Exception, SystemExit) as error:
             raise Unsuitable(f"raised {describe(error)}") from None
         if changed := [name for name in case if not is_unchanged(given[name], case[name])]:
             raise Hopeless(f"changes its argument {changed[0]} in place, which no student may do. Mend the solution")
-        values = nested.flatten(result)[0]
+        values = plain_data.flatten(result)[0]
         if not values.size or not np.isfinite(values).all():
             raise Unsuitable("returns NaN or infinity" if values.size else "returns nothing")
         return result

@@ -9,7 +9,7 @@ import jinja2
 
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.tables import number, visible
-from mercer.grading.fairness import listed
+from mercer.grading.flaws import listed
 from mercer.grading.results import ClassReport, Marking, Row
 from mercer.writing import write_output
 

@@ -9,8 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from mercer.grading.assignment import Assignment
-from mercer.grading.items import Item
-from mercer.grading.results import ClassReport, Mark, Marking, Row
+from mercer.grading.results import ClassReport, Item, Mark, Marking, Row
 from mercer.installation import VERSION
 
 RESULTS_VERSION = 1

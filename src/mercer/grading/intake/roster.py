@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from mercer.errors import InputError
-from mercer.grading.intake.canvas import original_name
 from mercer.grading.intake.contents import functions_in
 from mercer.grading.intake.layouts import (
     CODE_SUFFIX,
@@ -17,6 +16,7 @@ from mercer.grading.intake.layouts import (
     Submission,
     Upload,
     may_hold_code,
+    original_name,
     without_top,
 )
 from mercer.grading.intake.members import CLASS_ARCHIVE, STATE_FOLDER, Member, list_archive, list_file, list_folder

@@ -12,16 +12,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from mercer.grading.salvage.cells import Cell
-from mercer.grading.salvage.demos import find_demos, names_bound
-from mercer.grading.salvage.imports import Importer
-from mercer.grading.salvage.inert import Inert
-from mercer.grading.salvage.magics import RUN
-from mercer.grading.salvage.sources import Source, Sources
-from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells
-from mercer.grading.salvage.surroundings import Interruption, can_interrupt, contained, execute, no_keyboard, registered
-from mercer.runtime.calls import quiet
-from mercer.runtime.stubs import is_stub
+from mercer.grading.salvage.cells import RUN, Cell
+from mercer.grading.salvage.imports import Importer, Source, Sources
+from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells, find_demos, names_bound
+from mercer.grading.salvage.surroundings import (
+    Inert,
+    Interruption,
+    can_interrupt,
+    contained,
+    execute,
+    no_keyboard,
+    registered,
+)
+from mercer.runtime.calls import is_stub, quiet
 
 DEMO_SECONDS = 0.1  # of CPU, for a statement that no graded function depends on
 ALL_DEMOS_SECONDS = 0.3  # for all such statements together; the rest are left out

@@ -9,7 +9,7 @@ import numpy as np
 
 from mercer.grading.salvage.loader import Loaded
 from mercer.grading.sandbox import wire
-from mercer.grading.sandbox.replacing import replaced
+from mercer.grading.sandbox.stand_ins import replaced
 from mercer.runtime.calls import Call, Functions, Outcome, quiet
 
 Run = Callable[[int, Functions, Sequence[Call]], list[Outcome]]  # makes the calls of the case at this position

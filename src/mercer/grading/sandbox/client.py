@@ -17,10 +17,9 @@ from pathlib import Path
 
 from mercer.grading.intake.contents import Contents
 from mercer.grading.salvage.loader import Request
-from mercer.grading.sandbox.channel import Child, Gone
+from mercer.grading.sandbox.channel import Child, Gone, Watchdog
 from mercer.grading.sandbox.confinement import Policy
-from mercer.grading.sandbox.stops import CannotGrade, SandboxError, Stopped
-from mercer.grading.sandbox.watchdog import Watchdog
+from mercer.grading.sandbox.wire import CannotGrade, SandboxError, Stopped
 
 # The warm process is not confined, so it imports from this list alone, never a name that a student wrote.
 _PRELOADABLE = (

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from mercer.grading.salvage.magics import RUN
+from mercer.grading.salvage.cells import RUN
 
 _PROCESS, _NETWORK, _FILES, _MEMORY = "a new process", "the network", "a file outside its folder", "more memory"
 _ANY_CALL = "a system call"

@@ -1,4 +1,4 @@
-"""The warm process. It holds NumPy and the inputs, and forks a confined child for each submission.
+"""The warm process, and the confined child that it forks for each submission.
 
 It starts with an empty environment, and never sees the reference, an expected value or a submission.
 """
@@ -6,20 +6,84 @@ It starts with an empty environment, and never sees the reference, an expected v
 import contextlib
 import gc
 import importlib
+import json
 import mmap
 import os
+import pickle
+import random
 import shutil
 import signal
+import struct
 import sys
+from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 
-from mercer.grading.sandbox import child
-from mercer.grading.sandbox.confinement import Confinement
+from mercer.grading.salvage.loader import Loaded, Request, load
+from mercer.grading.sandbox import answering, wire
+from mercer.grading.sandbox.confinement import Confinement, probe
 from mercer.grading.sandbox.wire import PATIENCE, Inputs
+from mercer.runtime.calls import Call, Functions, Outcome, perform
+
+PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
+
+
+def main(confine: Callable[[], None], channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
+    try:
+        requests = os.fdopen(channel, "rb")
+        try:
+            confine()
+            job, *arguments = pickle.load(requests)
+            held = probe(*arguments) if job == "probe" else {}
+        except Exception as error:
+            _send(channel, json.dumps({"error": str(error)}).encode())
+            raise
+        _send(channel, json.dumps({"held": held}).encode())  # sent before any student's code runs, so it is trusted
+        if job == "load":
+            loaded = _load(progress, *arguments)
+            _send(channel, answering.report(loaded))
+            run, call_out = partial(_run, progress), partial(_call_out, channel, requests)
+            while True:
+                _send(channel, answering.answer(loaded, inputs, pickle.load(requests), run, call_out))
+    finally:
+        os._exit(1)
+
+
+def _load(progress: mmap.mmap, files: Sequence[str], request: Request) -> Loaded:
+    folder = Path.cwd()
+    paths = [folder / file for file in files]
+    sys.path.append(str(paths[0].parent))
+    os.chdir(paths[0].parent)
+    vars(np.random.bit_generator)["randbits"] = random.getrandbits  # where `default_rng()` finds its entropy
+    answering.seed()
+    return load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key), is_scratch=True)
+
+
+def _run(progress: mmap.mmap, position: int, functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
+    PROGRESS.pack_into(progress, 0, position)
+    try:
+        return perform(functions, calls)
+    except KeyboardInterrupt:  # no keyboard reaches here, so the code raised it itself
+        return [Outcome(fault="raised", detail="raised KeyboardInterrupt", error="KeyboardInterrupt")] * len(calls)
+
+
+def _call_out(channel: int, requests: BinaryIO, message: bytes, call_back: Callable[[wire.Callback], bytes]) -> Any:
+    _send(channel, message)
+    while isinstance(reply := pickle.load(requests), wire.Callback):
+        _send(channel, call_back(reply))
+    return reply
+
+
+def _send(channel: int, message: bytes) -> None:
+    for part in (wire.LENGTH.pack(len(message)), message):
+        remaining = memoryview(part)
+        while remaining:
+            remaining = remaining[os.write(channel, remaining) :]
 
 
 def serve(control: Connection) -> None:
@@ -35,18 +99,18 @@ def serve(control: Connection) -> None:
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
         channel = recv_handle(control)
-        with mmap.mmap(-1, child.PROGRESS.size) as progress:  # shared, so that it outlives a crash
+        with mmap.mmap(-1, PROGRESS.size) as progress:  # shared, so that it outlives a crash
             gc.freeze()  # a collection in the child would copy every page that it visits
             if (pid := os.fork()) == 0:
                 gc.enable()
-                child.main(partial(confinement.enter, channel, lifetime_seconds), channel, inputs, progress)
+                main(partial(confinement.enter, channel, lifetime_seconds), channel, inputs, progress)
             os.close(channel)
             try:
                 control.send(pid)
                 control.recv()
             finally:
                 status = _end(pid)
-            control.send((status, *child.PROGRESS.unpack(progress)))
+            control.send((status, *PROGRESS.unpack(progress)))
 
 
 def _end(pid: int) -> int:

@@ -8,8 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mercer.grading.sandbox.stops import Garbled
-from mercer.runtime import nested, plain_data
+from mercer.runtime import plain_data
 from mercer.runtime.calls import Call, Fault, Outcome
 
 Inputs = Mapping[str, Sequence[Sequence[Call]]]  # what goes in: for each function or claim, each case's calls
@@ -24,6 +23,30 @@ RETURNED = b"!"  # starts one that holds the result of a callback
 
 Exchange = Callable[[bytes], bytes]  # sends a pickled `Callback`, and returns the message that answers it
 Serve = Callable[[bytes, Exchange], bytes]  # the pickled reply to a call: a tuple of the result, empty if there is none
+
+
+class Stopped(Exception):
+    """The submission broke a limit or died. The message follows a function's name: "started 65 threads"."""
+
+    def __init__(self, status: str, message: str, *, had_threads: bool = False) -> None:
+        super().__init__(message)
+        self.status, self.had_threads = status, had_threads
+        self.position = 0  # of the statement or case that was running
+
+
+class Garbled(Stopped):
+    """A message is not one that Mercer's own code sent."""
+
+    def __init__(self) -> None:
+        super().__init__("crashed", "wrote over the grader's own messages")
+
+
+class CannotGrade(Exception):
+    """No fair score can be given to this submission. It never becomes a zero."""
+
+
+class SandboxError(OSError):
+    """The sandbox itself has failed, which ends the run."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +98,11 @@ def decode(message: bytes | bytearray, count: int) -> list[Outcome]:
 def _outcome(entry: Any, values: Any) -> Outcome:
     """`values` start with this outcome's."""
     if not isinstance(entry, dict):
-        return Outcome(values[: nested.size_of(entry)].reshape(entry))
+        return Outcome(values[: plain_data.size_of(entry)].reshape(entry))
     if "layout" in entry:
         layout = plain_data.decode(entry["layout"])
-        size = sum(nested.size_of(shape) for _, shape in nested.parts(layout))
-        return Outcome.of(nested.unflatten(values[:size], layout))
+        size = sum(plain_data.size_of(shape) for _, shape in plain_data.parts(layout))
+        return Outcome.of(plain_data.unflatten(values[:size], layout))
     if entry["fault"] not in get_args(Fault):
         raise Garbled
     return Outcome(None, entry["fault"], str(entry["detail"])[:MAX_DETAIL], str(entry["error"])[:MAX_DETAIL])

@@ -4,7 +4,7 @@ import dataclasses
 from importlib import import_module
 from typing import Any
 
-from mercer.subject.libraries import layouts, with_jax
+from mercer.subject.libraries import calling_styles, with_jax
 from mercer.subject.libraries.mathematics import of_gpjax
 from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import Adapter, Dimensions, Kernel, labelled
@@ -69,7 +69,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         precision=with_jax.own_precision(),
         single=wrapped(with_jax.cast(plain, "float32"), "float32"),
     )
-    return layouts.from_blocks(adapted) if outputs > 1 else adapted
+    return calling_styles.from_blocks(adapted) if outputs > 1 else adapted
 
 
 def _parts(kernel: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mercer.subject.libraries.identity_caches import bypassed
+from mercer.subject.libraries.functions import bypassed
 from mercer.subject.libraries.mathematics import of_gpy
 from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import (

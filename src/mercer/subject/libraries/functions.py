@@ -9,11 +9,33 @@ from contextlib import suppress
 from types import MethodType
 from typing import Any
 
+import numpy as np
+
 from mercer.errors import InputError
-from mercer.subject.libraries import conversions, identity_caches, items, layouts, styles
+from mercer.subject.libraries import calling_styles
 from mercer.subject.libraries.mathematics import of_sklearn
 from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import Kernel, Parameters, as_keywords
+
+
+def bypassed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Each call gets new views of its arrays, through which a change is still seen, and returns a copy."""
+
+    @functools.wraps(function)
+    def call(*sets: Any, **keywords: Any) -> Any:
+        result = function(*(X.view() if isinstance(X, np.ndarray) else X for X in sets), **keywords)
+        return np.array(result) if isinstance(result, np.ndarray) else result
+
+    return call
+
+
+def calls_gpy(function: Any) -> bool:
+    """Whether this is a method of a GPy object, or a function that names one."""
+    named = [getattr(function, "__self__", None)]
+    with suppress(TypeError, ValueError):  # it is not written in Python, or its closure is not yet filled
+        variables = inspect.getclosurevars(function)
+        named += [*variables.nonlocals.values(), *variables.globals.values(), *(function.__defaults__ or ())]
+    return any(str(base.__module__).startswith("GPy.") for value in named for base in type(value).__mro__)
 
 
 def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs: int = 1) -> Kernel:
@@ -29,29 +51,35 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         if not _refusal(function, None, **parameters):
             advice = "For a function f of the distance alone, give lambda X, Z: f(scipy.spatial.distance.cdist(X, Z))"
         raise InputError(f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. {advice}")
-    if conversion := conversions.needed_by(functools.partial(function, **parameters), points):
+    if conversion := calling_styles.needed_by(functools.partial(function, **parameters), points):
         converted = conversion.around(function)
         converted.__name__ = name
         inner = wrap(converted, points, style, parameters, outputs)
         return dataclasses.replace(inner, source=inner.source.replace("kernel", conversion.source, 1))
-    function = identity_caches.bypassed(function) if identity_caches.calls_gpy(function) else function
+    function = bypassed(function) if calls_gpy(function) else function
     bound = functools.partial(function, **parameters) if parameters else function
     shown = f"{name}({', '.join(keywords)})" if keywords else name
     on_sets = _on_sets(function, shown, parameters)
     kernel: Kernel | None
     if style != "pairwise" and _is_sparse(bound, points):  # as with compact support, or counts of words
         on_sets = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{on_sets.source}.toarray()")
-        kernel = items.on_lists(on_sets) if items.are_items(points) else on_sets
-    elif items.are_items(points):
-        kernel = None if style == "pairwise" else items.on_collections(on_sets, points, outputs, style == "matrix")
-    elif (styles.style_of(bound, name, points, outputs) if style == "auto" else style) == "pairwise":
+        kernel = calling_styles.on_lists(on_sets) if calling_styles.are_items(points) else on_sets
+    elif calling_styles.are_items(points):
+        kernel = (
+            None if style == "pairwise" else calling_styles.on_collections(on_sets, points, outputs, style == "matrix")
+        )
+    elif (calling_styles.style_of(bound, name, points, outputs) if style == "auto" else style) == "pairwise":
         kernel = None
     else:
         kernel = dataclasses.replace(on_sets, formula=formula_of(of_sklearn.function_text, bound, points.shape[1]))
     if kernel is None:
         source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
-        kernel = Kernel(shown, "pairwise function", functools.partial(styles.each_pair, bound), source, pair=bound)
-    return layouts.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
+        kernel = Kernel(
+            shown, "pairwise function", functools.partial(calling_styles.each_pair, bound), source, pair=bound
+        )
+    return (
+        calling_styles.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
+    )
 
 
 def spared(function: Any) -> Any:
@@ -66,7 +94,10 @@ def spared(function: Any) -> Any:
 
 
 def _is_sparse(function: Any, points: Any) -> bool:
-    return hasattr(styles.result_of(function, items.repeated(points, 2), items.repeated(points, 3)), "toarray")
+    return hasattr(
+        calling_styles.result_of(function, calling_styles.repeated(points, 2), calling_styles.repeated(points, 3)),
+        "toarray",
+    )
 
 
 def _on_sets(function: Any, name: str, parameters: Parameters) -> Kernel:
@@ -77,7 +108,7 @@ def _on_sets(function: Any, name: str, parameters: Parameters) -> Kernel:
         "matrix function",
         bound,
         f"kernel({', '.join(['X', 'Z', *as_keywords(parameters)])})",
-        gram=bound if [argument.default for argument in styles.arguments_of(bound)[1:2]] == [None] else None,
+        gram=bound if [argument.default for argument in calling_styles.arguments_of(bound)[1:2]] == [None] else None,
         diag=functools.partial(diag, **parameters) if callable(diag) else None,
     )
 
@@ -93,7 +124,7 @@ def is_factory(function: Any, parameters: Parameters) -> bool:
 
 def accepted(function: Any, parameters: Parameters) -> Parameters:
     """The parameters that the function has a place for. A library's object has its own."""
-    arguments = styles.arguments_of(function)
+    arguments = calling_styles.arguments_of(function)
     if inspect.isfunction(function) and any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         return parameters
     return {name: value for name, value in parameters.items() if name in [argument.name for argument in arguments]}

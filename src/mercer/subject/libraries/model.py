@@ -1,6 +1,8 @@
 """A kernel in the one form that the search and the checks use."""
 
 import copy
+import dataclasses
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -9,9 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.runtime.limits import time_limit
+
 Points = NDArray[Any]
 Parameters = Mapping[str, Any]
 THROUGH_ADAPT = "adapt(kernel, X).matrix(X, Z)"  # the source of a kernel that no plain call reproduces
+
+_IMAGINARY = 1e-12  # of the largest entry: what rounding may leave of the imaginary part of a real result
+
+_LEEWAY = 20  # times what a call should take, going by a smaller one
 
 
 @dataclass(frozen=True)
@@ -133,3 +141,76 @@ def as_keywords(parameters: Parameters) -> list[str]:
 def entry_names(name: str, size: int) -> list[str]:
     """A name for each number in a parameter."""
     return [f"{name}[{index}]" for index in range(size)] if size > 1 else [name]
+
+
+def has_imaginary_part(matrix: Any) -> bool:
+    return bool(matrix.dtype.kind == "c" and np.abs(matrix.imag).max() > _IMAGINARY * np.abs(matrix).max())
+
+
+def is_complex_hermitian(matrix: Any) -> bool:
+    if matrix.ndim != 2 or len(matrix) != len(matrix.T) or not has_imaginary_part(matrix):
+        return False
+    return bool(np.abs(matrix - matrix.conj().T).max() <= np.finfo(matrix.dtype).eps ** 0.5 * np.abs(matrix).max())
+
+
+def is_complex(kernel: Kernel) -> bool:
+    """Did `as_real` make it?"""
+    return kernel.style.startswith("complex")
+
+
+def as_real(kernel: Kernel) -> Kernel:
+    """Each entry a + ib as the block [[a, −b], [b, a]]. That is symmetric and semidefinite exactly when K is."""
+
+    def real(function: Any) -> Any:
+        def blocks(*sets: Any) -> Any:
+            K = np.asarray(function(*sets))
+            if K.ndim != 2:
+                return K.real.repeat(2)
+            whole = np.empty((2 * len(K), 2 * K.shape[1]), K.real.dtype)
+            whole[::2, ::2] = whole[1::2, 1::2] = K.real
+            whole[1::2, ::2], whole[::2, 1::2] = K.imag, -K.imag
+            return whole
+
+        return function and blocks
+
+    names = kernel.output_names or [f"output {output}" for output in range(kernel.outputs)]
+    return Kernel(
+        kernel.name,
+        f"complex {kernel.style}",
+        real(kernel.matrix),
+        f"(lambda K: np.kron(K.real, np.eye(2)) + np.kron(K.imag, [[0, -1], [1, 0]]))(np.asarray({kernel.source}))",
+        gram=real(kernel.gram),
+        diag=real(kernel.diag),
+        pair=kernel.pair,
+        outputs=2 * kernel.outputs,
+        output_names=tuple(
+            f"{part} part" + f" of {name}" * (kernel.outputs > 1) for name in names for part in ("real", "imaginary")
+        ),
+    )
+
+
+def limited(kernel: Kernel, seconds: float) -> Kernel:
+    """A call raises `TimedOut` once it is this many seconds overdue."""
+    most, pace = 0, 0.0  # the entries of the largest call so far, and the seconds for each
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*sets: Any) -> Any:
+            nonlocal most, pace
+            entries, started = len(sets[0]) * len(sets[-1]), time.monotonic()
+            with time_limit(seconds + _LEEWAY * pace * entries):
+                result = function(*sets)
+            if entries > most:
+                most, pace = entries, (time.monotonic() - started) / entries
+            return result
+
+        return call
+
+    def each_call(kernel: Kernel) -> Kernel:
+        return dataclasses.replace(
+            kernel,
+            matrix=timed(kernel.matrix),
+            gram=kernel.gram and timed(kernel.gram),
+            single=kernel.single and each_call(kernel.single),
+        )
+
+    return each_call(kernel)

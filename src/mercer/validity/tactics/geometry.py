@@ -15,8 +15,7 @@ from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr, number
 from mercer.validity.trusted.claims import Claim, claim
-from mercer.validity.trusted.forms.distances import candidate_squares, function_of, profile_of, square_count
-from mercer.validity.trusted.forms.line import line_of
+from mercer.validity.trusted.forms.distances import candidate_squares, function_of, line_of, profile_of, square_count
 from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.rules import closure, line, profiles, sphere, variograms
 

@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, permutations
+from itertools import combinations, islice, permutations, product
 from math import inf
 
 from mercer.validity.tactics.moves import Move, Proves, by, costly
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import apply
+from mercer.validity.trusted.algebra.functions import apply, if_positive, if_zero
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.trusted.algebra.limits import Stuck
-from mercer.validity.trusted.algebra.rewriting import constant_part, distributed, expanded, together
-from mercer.validity.trusted.algebra.substitution import at, diagonal, on, swapped
+from mercer.validity.trusted.algebra.rewriting import (
+    branch_of,
+    constant_part,
+    distributed,
+    expanded,
+    square_root,
+    test_of,
+    together,
+)
+from mercer.validity.trusted.algebra.substitution import at, diagonal, on, replaced, swapped
 from mercer.validity.trusted.algebra.terms import (
+    BRANCHES,
     EACH,
     HALF,
     MINUS_ONE,
@@ -33,16 +42,22 @@ from mercer.validity.trusted.algebra.terms import (
 )
 from mercer.validity.trusted.claims import Claim, claim
 from mercer.validity.trusted.forms.distances import (
+    candidate_squares,
+    coordinates,
     function_of,
     is_difference,
+    linear_rank,
     square_count,
     written_in,
 )
 from mercer.validity.trusted.forms.features import depending_on, may_separate, multiplicands, summands
-from mercer.validity.trusted.rules import closure, functions, norms, variograms
+from mercer.validity.trusted.rules import closure, functions, norms, refuting, symmetry, variograms
 
 _MOST_LOWERINGS = 4
 _MOST_SCALINGS = 2
+
+_MOST_ANCHORS = 12
+_MOST_SWAPS = 10
 
 
 def direct(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -227,3 +242,146 @@ def signs(goal: Claim, proves: Proves) -> Iterator[Move]:
     for term in (negate(term) for term in expr.terms if coefficient(term)[0] < 0):
         root = multiply(*(power(base, multiply(HALF, count)) for base, count in (f.as_power for f in term.factors)))
         yield by(variograms.cauchy_schwarz, claim("kernel", root))
+
+
+def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:
+    """The origin, the ends of the domain, and points made of the numbers that are subtracted from x."""
+    points = [each for each in coordinates(expr) if each.uses & X]
+    ends = [number(end) for each in points[:1] for end in (bounds(each).low, bounds(each).high) if abs(end) < inf]
+    yield from ({"a": value} for value in dict.fromkeys([ZERO, *ends]))
+    options = []
+    for point in points:
+        sums = (
+            part
+            for part in expr.walk()
+            if part.op == "add" and part.uses == point.uses and coordinates(part) == [point]
+        )
+        lines = (part for part in sums if all(term.constant or coefficient(term)[1] == point for term in part.terms))
+        roots = (divide(replaced(line, point, ZERO), negate(derivative(line, X))) for line in lines)
+        options.append(list(dict.fromkeys([*roots, ZERO])))
+    names = ["a" if point.value.axis is None else f"a{point.value.axis}" for point in points]
+    yield from (dict(zip(names, values, strict=True)) for values in islice(product(*options), _MOST_ANCHORS))
+
+
+def conditioned(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A kernel less a term f(x)f(z)."""
+    for removed in summands(goal.expr) if goal.expr.op == "add" else ():
+        if coefficient(removed)[0] < 0 and not depending_on(multiplicands(removed), POINTS):
+            whole = subtract(goal.expr, removed)
+            for anchor in _anchors(removed if removed.uses & POINTS else whole):
+                with suppress(Stuck):
+                    c = together(negate(divide(*(closure.anchored(each, POINTS, anchor) for each in (removed, whole)))))
+                    yield by(closure.conditioning, goal.about(whole), c=c, **anchor)
+
+
+def anchored(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A variogram's negative, made a kernel by terms in one point."""
+    if goal.expr.op != "add" and not any(part.op in ("min", "max", "abs") for part in goal.expr.walk()):
+        return
+    psi = claim("variogram", negate(add(*depending_on(summands(goal.expr), POINTS))))
+    for anchor in islice(_anchors(goal.expr), 3):
+        with suppress(Stuck):
+            rest = together(variograms.boundary_terms(goal.expr, anchor))
+            if rest.constant:  # else f(x) + f(z) − c would be no kernel
+                yield costly(by(variograms.anchoring, psi, *[goal.about(rest)] * bool(rest.terms), **anchor), 3)
+
+
+def mirror_images(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Terms in x − z beside the same in x + z, or with two axes swapped."""
+    terms = depending_on(summands(goal.expr), POINTS)
+    if not len(terms) == len(goal.expr.terms) == 2:
+        return
+    axes = sorted({each.value.axis for each in coordinates(goal.expr) if not each.uses & EACH})
+    swaps = ({"i": number(i), "j": number(j)} for i, j in islice(combinations(axes, 2), _MOST_SWAPS))
+    for mirror, term in product([{}, *swaps], terms):
+        yield by(symmetry.reflection, goal.about(term), **mirror)
+        if coefficient(term)[0] < 0 and goal.kind == "kernel":
+            yield by(symmetry.odd_part, claim("variogram", negate(term)), **mirror)
+
+
+def settled_choices(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Such as a cosine that is clipped to [−1, 1]."""
+    for choice in {part: None for part in goal.expr.walk() if part.op in ("max", "min") and part.two_point}:
+        if any(arg.constant for arg in choice.args) and not choice.uses & EACH:
+            for side in (1, -1):
+                margin = claim("nonnegative", multiply(number(side), test_of(choice)))
+                simpler = goal.about(replaced(goal.expr, choice, branch_of(choice, side)))
+                yield by(closure.settled_choice, margin, simpler, choice=choice)
+            return
+
+
+def indicators(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Each choice as a factor of its own, so that a nugget is a term and a test of one point is a scaling."""
+    if (other := _with_indicators(goal.expr)) != goal.expr:
+        yield by(closure.rewriting, goal.about(other))
+
+
+def _with_indicators(expr: Expr) -> Expr:
+    if expr.op in ("add", "multiply"):
+        return (add if expr.op == "add" else multiply)(*map(_with_indicators, expr.args))
+    if expr.op not in BRANCHES or not expr.two_point:
+        return expr
+    test, then, otherwise = expr.args[0], *map(_with_indicators, expr.args[1:])
+
+    def choice(first: Expr, second: Expr) -> Expr:
+        return (if_zero if expr.op == "if zero" else if_positive)(test, lambda: first, lambda: second)
+
+    if test.two_point:
+        is_nugget = expr.op == "if zero" and (then, otherwise) != (ONE, ZERO)
+        return add(otherwise, multiply(choice(ONE, ZERO), subtract(then, otherwise))) if is_nugget else expr
+    sides = [_by_other_factors(branch, test.uses & POINTS) for branch in (then, otherwise)]
+    return add(*(multiply(choice(*(side.get(rest, ZERO) for side in sides)), rest) for rest in sides[0] | sides[1]))
+
+
+def _by_other_factors(expr: Expr, point: int) -> dict[Expr, Expr]:
+    """The sum of what is constant or in that point alone, for each product of other factors."""
+    found: dict[Expr, Expr] = {}
+    for term in summands(expr):
+        own = [factor for factor in term.factors if factor.uses & POINTS in (0, point)]
+        rest = multiply(*(factor for factor in term.factors if factor not in own))
+        found[rest] = add(found.get(rest, ZERO), multiply(*own))
+    return found
+
+
+def scale_mixtures(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """It is a kernel if p is large enough, and otherwise may fail once Q is integrated out."""
+    for square in candidate_squares(goal.expr):
+        for psi in dict.fromkeys(_scales(goal.expr, square)):
+            with suppress(Stuck):
+                for p, F in _powers_and_profiles(goal.expr, square, psi):
+                    if goal.kind == "kernel":
+                        yield by(variograms.gneiting, claim("variogram", psi), claim("monotone", F), Q=square, p=p, F=F)
+                    else:
+                        left = power(psi, subtract(multiply(HALF, number(linear_rank(square))), p))
+                        yield by(refuting.marginal, goal.about(left), Q=square, psi=psi, p=p, F=F)
+
+
+def _scales(expr: Expr, square: Expr) -> Iterator[Expr]:
+    """What may be ψ: a denominator of the whole, or what divides Q or is added to it."""
+    powers = (factor.as_power for factor in expr.factors)
+    yield from (base for base, exponent in powers if base.two_point and bounds(exponent).negative.shown)
+    marker = variable(NONNEGATIVE)
+    with suppress(Stuck):
+        for form in _in_terms_of(expr, square, marker):
+            for part in (part for part in form.walk() if part.op in ("add", "multiply") and part.two_point):
+                others = [arg for arg in part.args if not arg.uses & T]
+                own = [arg.as_power for arg in part.args if arg.uses & T]
+                if len(own) == 1 and own[0][0] == marker and part.op == "add":
+                    yield add(*others)
+                elif len(own) == 1 and own[0][0] == marker:
+                    yield power(multiply(*depending_on(others, POINTS)), divide(MINUS_ONE, own[0][1]))
+
+
+def _in_terms_of(expr: Expr, square: Expr, value: Expr) -> Iterator[Expr]:
+    yield from written_in(expr, square, value)
+    yield replaced(expr, square.as_power[0], square_root(value))  # under an even function
+
+
+def _powers_and_profiles(expr: Expr, square: Expr, psi: Expr) -> Iterator[tuple[Expr, Expr]]:
+    base, own = psi.as_power
+    for form in _in_terms_of(expr, square, multiply(variable(NONNEGATIVE), psi)) if psi.two_point else ():
+        for each in (form, together(form)):
+            exponent = dict(factor.as_power for factor in each.factors).get(base, ZERO)
+            if exponent.terms and not (F := multiply(each, power(base, negate(exponent)))).uses & POINTS:
+                yield negate(divide(exponent, own)), F
+                return

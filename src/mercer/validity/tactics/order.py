@@ -1,8 +1,8 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
-from mercer.validity.tactics import anchors, choices, functions, geometry, kernels, refuting
+from mercer.validity.tactics import functions, geometry, kernels, refuting
+from mercer.validity.tactics.kernels import scale_mixtures
 from mercer.validity.tactics.moves import Tactic
-from mercer.validity.tactics.scale_mixtures import scale_mixtures
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
 from mercer.validity.trusted.algebra.rewriting import distributed, expanded, factored, half_angles, together
 
@@ -20,15 +20,15 @@ _REFUTING = (
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
-        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, choices.settled_choices),
-        *(kernels.outer_functions, scale_mixtures, *_BY_GEOMETRY, anchors.conditioned, anchors.anchored),
-        *(anchors.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling),
-        *(choices.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling),
+        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
+        *(kernels.outer_functions, scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
+        *(kernels.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling),
+        *(kernels.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling),
     ),
     "variogram": (
-        *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, choices.settled_choices),
-        *(kernels.outer_functions, *_BY_GEOMETRY, anchors.mirror_images, kernels.gathered_sums),
-        *(choices.indicators, grouped_parts, _ANY_FORM),
+        *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
+        *(kernels.outer_functions, *_BY_GEOMETRY, kernels.mirror_images, kernels.gathered_sums),
+        *(kernels.indicators, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
         *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),
@@ -43,7 +43,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         grouped_parts,
         rewritten(distributed, half_angles),
     ),
-    **dict.fromkeys(("nonnegative", "positive"), (choices.settled_choices, kernels.signs)),
+    **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
     **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
 }
 SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}

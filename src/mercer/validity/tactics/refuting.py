@@ -8,8 +8,7 @@ import numpy as np
 
 from mercer.validity.tactics.functions import profiles_behind
 from mercer.validity.tactics.geometry import squares_for
-from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
-from mercer.validity.tactics.plausibility import function_values
+from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly, function_values
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.limits import Stuck
@@ -19,8 +18,7 @@ from mercer.validity.trusted.claims import Claim, claim
 from mercer.validity.trusted.forms.distances import coordinates, linear_rank, profile_of
 from mercer.validity.trusted.forms.features import may_separate
 from mercer.validity.trusted.forms.pieces import pieces_of
-from mercer.validity.trusted.rules import norms
-from mercer.validity.trusted.rules.refuting import asymptotic, by_coefficients, restricting, spectral
+from mercer.validity.trusted.rules import norms, refuting
 from mercer.validity.trusted.rules.sphere import cosine_in, gegenbauer_coefficients
 from mercer.validity.trusted.spectra.closed_form import spectrum_of
 from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
@@ -39,42 +37,42 @@ def distances_in(expr: Expr) -> Iterator[Expr]:
 def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
     if (square := next(distances_in(goal.expr), None)) is None:
         return
-    yield by(asymptotic.behaviour_at_zero, Q=square)
-    profile, dim = restricting.radial_form(goal, square, whole_space=False)
+    yield by(refuting.behaviour_at_zero, Q=square)
+    profile, dim = refuting.radial_form(goal, square, whole_space=False)
     with suppress(Stuck):
-        yield from (by(asymptotic.kink, Q=square, R=knot) for knot in pieces_of(on(profile, POSITIVE)).knots)
+        yield from (by(refuting.kink, Q=square, R=knot) for knot in pieces_of(on(profile, POSITIVE)).knots)
     if goal.kind == "no kernel":
-        yield by(asymptotic.negative_tail, Q=square)
-    yield by(spectral.bessel_order, Q=square)
-    yield from (by(spectral.deep_hole, Q=square, psi=psi) for psi in profiles_behind(on(profile, POSITIVE)))
+        yield by(refuting.negative_tail, Q=square)
+    yield by(refuting.bessel_order, Q=square)
+    yield from (by(refuting.deep_hole, Q=square, psi=psi) for psi in profiles_behind(on(profile, POSITIVE)))
     spectrum = spectrum_of(on(profile, POSITIVE), dim)
-    yield by(spectral.negative_spectrum, Q=square, w=ZERO)
+    yield by(refuting.negative_spectrum, Q=square, w=ZERO)
     if profile.uses & PARAMETER:
-        yield by(spectral.negative_spectral_tail, Q=square)
+        yield by(refuting.negative_spectral_tail, Q=square)
     if (w := negative_frequency(spectrum)) is not None:
         near = [w] if profile.uses & PARAMETER else [w * Fraction(k, 64) for k in range(32, 129)]
         lowest = min(near, key=lambda each: value_at(spectrum, each).mid())
         for each in (Fraction(f"{float(min(lowest, Fraction(10**200))):.3g}"), lowest, w):
-            yield by(spectral.negative_spectrum, Q=square, w=number(each))
+            yield by(refuting.negative_spectrum, Q=square, w=number(each))
 
 
 def by_great_circle(goal: Claim, proves: Proves) -> Iterator[Move]:
-    yield from (by(asymptotic.kink_on_a_circle, R=knot) for knot in asymptotic.around_a_great_circle(goal).knots)
+    yield from (by(refuting.kink_on_a_circle, R=knot) for knot in refuting.around_a_great_circle(goal).knots)
 
 
 def by_expansion(goal: Claim, proves: Proves) -> Iterator[Move]:
     with suppress(Stuck):
         count = len(gegenbauer_coefficients(goal.expr, cosine_in(goal.expr)[1].fewest))
-        yield from (by(by_coefficients.negative_gegenbauer, n=number(n)) for n in range(count))
-    function = by_coefficients.function_of_dot_product(goal.expr)
-    for n, value in zip(range(_TAYLOR_DEGREES), by_coefficients.taylor_coefficients(function), strict=False):
+        yield from (by(refuting.negative_gegenbauer, n=number(n)) for n in range(count))
+    function = refuting.function_of_dot_product(goal.expr)
+    for n, value in zip(range(_TAYLOR_DEGREES), refuting.taylor_coefficients(function), strict=False):
         if bounds(value).low < 0 if goal.kind == "no kernel" else bounds(value).high > 0:
-            yield by(by_coefficients.negative_coefficient, n=number(n))
+            yield by(refuting.negative_coefficient, n=number(n))
 
 
 def by_features(goal: Claim, proves: Proves) -> Iterator[Move]:
     if may_separate(goal.expr):
-        yield by(by_coefficients.indefinite_coefficients)
+        yield by(refuting.indefinite_coefficients)
 
 
 def by_norm(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -88,15 +86,15 @@ def on_fewer_axes(goal: Claim, proves: Proves) -> Iterator[Move]:
         for first, count in dict.fromkeys(
             [*((axis, 1) for axis in axes), *((axis, len(axes) - 1) for axis in axes[:2])]
         ):
-            part = goal.about(restricting.on_axes(goal.expr, first, count))
-            yield costly(by(restricting.restriction, part, first=number(first), count=number(count)), 2 * DEAR)
+            part = goal.about(refuting.on_axes(goal.expr, first, count))
+            yield costly(by(refuting.restriction, part, first=number(first), count=number(count)), 2 * DEAR)
 
 
 def by_integration(goal: Claim, proves: Proves) -> Iterator[Move]:
     """Forecast the spectrum in floats, under ever wider windows, and enclose it where it is lowest."""
     if goal.expr.uses & PARAMETER or (square := next(distances_in(goal.expr), None)) is None:
         return
-    profile, dim = restricting.radial_form(goal, square)
+    profile, dim = refuting.radial_form(goal, square)
     smooth = claim("profile", profile, number(dim))
     pieces, scale = pieces_of(smooth.expr), half_length(lambda t: function_values(smooth, t))
     knots = [float(bounds(knot).low) for knot in pieces.knots]
@@ -107,4 +105,4 @@ def by_integration(goal: Claim, proves: Proves) -> Iterator[Move]:
         values = forecast(function_values(smooth, t) * np.exp(-((window * t) ** 2)), t, weights, dim, omegas)
         if np.nanmin(values, initial=0) < -_CLEAR:
             omega = Fraction(f"{omegas[np.nanargmin(values)]:.4g}")
-            yield by(spectral.windowed, Q=square, omega=number(omega), e=number(Fraction(str(window))))
+            yield by(refuting.windowed, Q=square, omega=number(omega), e=number(Fraction(str(window))))

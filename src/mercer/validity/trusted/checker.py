@@ -18,11 +18,19 @@ from mercer.validity.trusted.algebra.terms import Expr, T, variable
 from mercer.validity.trusted.claims import RULES, VARIABLE_RANGES, Claim, Kind, applied, claim
 from mercer.validity.trusted.derivation import Proof, Step
 from mercer.validity.trusted.point_sets import gram, refuting_value
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import Reading, Requirement, is_whole_vector, read
-from mercer.validity.trusted.rules import closure, functions, line, norms, profiles, sphere, symmetry, variograms
-from mercer.validity.trusted.rules.refuting import asymptotic, by_coefficients, restricting, spectral
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.rules import (
+    closure,
+    functions,
+    line,
+    norms,
+    profiles,
+    refuting,
+    sphere,
+    symmetry,
+    variograms,
+)
 
 DEEPEST = 250  # of a step's formula, in which a long sum counts as nested
 # Importing them declares the rules.
@@ -35,10 +43,7 @@ RULE_MODULES = (
     sphere,
     symmetry,
     variograms,
-    asymptotic,
-    by_coefficients,
-    restricting,
-    spectral,
+    refuting,
 )
 
 

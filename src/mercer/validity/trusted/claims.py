@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from mercer.validity.trusted.algebra.constants import above
-from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval
+from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval, Truth
 from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.substitution import on
 from mercer.validity.trusted.algebra.terms import AUXILIARY, POINTS, Expr, T, X
-from mercer.validity.trusted.algebra.truth import Truth
 
 Kind = Literal[
     "kernel",  # positive semidefinite

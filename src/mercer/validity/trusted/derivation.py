@@ -7,7 +7,7 @@ from fractions import Fraction
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.claims import Inference, Kind
 from mercer.validity.trusted.point_sets import PointSet
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Scope
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,8 @@ from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
-from mercer.validity.trusted.question import Question
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.scope import Scope
 
 Point = tuple[Fraction, ...]
 _PRECISIONS = (128, 512, 4096)

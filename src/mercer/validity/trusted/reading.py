@@ -20,7 +20,7 @@ from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.substitution import assuming, swapped
 from mercer.validity.trusted.algebra.terms import BRANCHES, EACH, HALF, ONE, PI, TWO, ZERO, Expr, X, number, remembered
-from mercer.validity.trusted.scope import Scope
+from mercer.validity.trusted.question import Scope
 
 Vector = list[Expr]  # one entry for a number, and for a vector whose coordinates are not written out
 Condition = tuple[Expr, tuple[int, ...]]  # a test, and the signs that it may have

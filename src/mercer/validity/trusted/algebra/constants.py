@@ -12,11 +12,10 @@ from mercer.formulas.on_balls import exact
 from mercer.validity.trusted.algebra.bounds import BITS, ball, bounds
 from mercer.validity.trusted.algebra.building import coefficient, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.intervals import Interval, around, simplest
+from mercer.validity.trusted.algebra.intervals import REFUTED, SHOWN, UNSETTLED, Interval, Truth, around, simplest
 from mercer.validity.trusted.algebra.limits import Stuck, check_time, note_turning_point
 from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr
-from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
 
 _PRECISIONS = (512, 4096)
 _MOST_DEGREE = 400

@@ -1,18 +1,44 @@
-"""Intervals with exact ends, each open or closed. Balls would not do: a proof often turns on 1 − x ≥ 0 at x = 1."""
+"""What the algebra answers with: truths that may be unsettled, and intervals with exact ends.
 
-from collections.abc import Callable
+Balls would not do for those: a proof often turns on 1 − x ≥ 0 at x = 1.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor, inf
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from flint import arb
 
 from mercer.formulas.on_balls import Real, exact
-from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, UNSETTLED, Truth
 
 End: TypeAlias = Any  # a Fraction, or ±inf
 _MOST_BITS = 3000  # an end that needs more is rounded outwards
+
+
+@dataclass(frozen=True, slots=True)
+class Truth:
+    """Shown, refuted or neither. It is no boolean, since `not` would pass off a failed attempt as a refutation."""
+
+    shown: bool = False
+    refuted: bool = False
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("what is not shown need not be false: ask for .shown or .refuted")
+
+
+SHOWN, REFUTED, UNSETTLED = Truth(shown=True), Truth(refuted=True), Truth()
+
+
+def shown_if(succeeded: bool) -> Truth:
+    """For an argument whose failure shows nothing."""
+    return SHOWN if succeeded else UNSETTLED
+
+
+def every(answers: Iterable[Truth]) -> Truth:
+    """The first that is not shown, if there is one."""
+    return next((answer for answer in answers if not answer.shown), SHOWN)
 
 
 @dataclass(frozen=True, slots=True)

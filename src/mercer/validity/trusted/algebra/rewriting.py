@@ -21,6 +21,7 @@ from mercer.validity.trusted.algebra.building import (
     subtract,
 )
 from mercer.validity.trusted.algebra.functions import written
+from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, shown_if
 from mercer.validity.trusted.algebra.limits import Stuck, Undefined
 from mercer.validity.trusted.algebra.substitution import assuming, rebuilt
 from mercer.validity.trusted.algebra.terms import (
@@ -36,7 +37,6 @@ from mercer.validity.trusted.algebra.terms import (
     number,
     remembered,
 )
-from mercer.validity.trusted.algebra.truth import UNSETTLED, Truth, shown_if
 
 _MOST_TERMS = 1500
 _MOST_FACTORED_DEGREE = 60

@@ -13,7 +13,7 @@ from mercer.validity.trusted.algebra.building import add, multiply, negate, powe
 from mercer.validity.trusted.algebra.constants import above, as_polynomial, at_least, nonzero, real_roots
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
 from mercer.validity.trusted.algebra.functions import written
-from mercer.validity.trusted.algebra.intervals import Interval, between
+from mercer.validity.trusted.algebra.intervals import SHOWN, UNSETTLED, Interval, Truth, between, shown_if
 from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, factored, together
 from mercer.validity.trusted.algebra.series import limit
@@ -30,7 +30,6 @@ from mercer.validity.trusted.algebra.terms import (
     number,
     variable,
 )
-from mercer.validity.trusted.algebra.truth import SHOWN, UNSETTLED, Truth, shown_if
 
 _DEPTH = 5  # of derivatives and subdivisions
 _MOST_PIECES = 300

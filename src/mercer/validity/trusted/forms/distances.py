@@ -1,20 +1,48 @@
-"""Squared distances ‖g(x) − g(z)‖², and expressions that depend on the points through one inner quantity."""
+"""Expressions that depend on the points through one inner quantity: a squared distance, or their order on a line."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.building import absolute, add, multiply, negate, power
+from mercer.validity.trusted.algebra.building import absolute, add, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.display import DOT, SQUARED_DISTANCE
-from mercer.validity.trusted.algebra.functions import over_coordinates, written
-from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, REALS
+from mercer.validity.trusted.algebra.functions import apply, over_coordinates, written
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, REALS, SHOWN, UNSETTLED, Truth, shown_if
 from mercer.validity.trusted.algebra.limits import Stuck
-from mercer.validity.trusted.algebra.rewriting import collected, equal, square_root, together
-from mercer.validity.trusted.algebra.substitution import at, diagonal, replaced, solutions, swapped
-from mercer.validity.trusted.algebra.terms import EACH, POINTS, TWO, ZERO, Expr, Space, remembered, variable
-from mercer.validity.trusted.algebra.truth import SHOWN, UNSETTLED, Truth, shown_if
+from mercer.validity.trusted.algebra.rewriting import (
+    branch_of,
+    collected,
+    equal,
+    factored,
+    square_root,
+    test_of,
+    together,
+)
+from mercer.validity.trusted.algebra.substitution import (
+    assuming,
+    at,
+    diagonal,
+    replaced,
+    solutions,
+    swapped,
+    with_points,
+)
+from mercer.validity.trusted.algebra.terms import (
+    EACH,
+    OVER_COORDINATES,
+    PIECEWISE,
+    POINTS,
+    TWO,
+    ZERO,
+    Expr,
+    Space,
+    X,
+    Z,
+    remembered,
+    variable,
+)
 from mercer.validity.trusted.forms.features import (
     coefficients,
     depending_on,
@@ -174,3 +202,29 @@ def stays_in_domain(values: Mapping[Expr, Fraction]) -> bool:
         if not has_exact_range(coordinate) or not bounds(coordinate).holds(value):
             return False
     return True
+
+
+def line_of(expr: Expr) -> tuple[Expr, Expr]:
+    """The one coordinate of x, and the same of z, on which alone it depends."""
+    found = coordinates(expr)
+    if len(found) != 2 or swapped(found[0]) != found[1] or any(part.op in OVER_COORDINATES for part in expr.walk()):
+        raise Stuck("it is not a function of two points on a line")
+    return found[0], found[1]
+
+
+def when_ordered(expr: Expr) -> Expr:
+    """g, with no choice in it, if the expression is g(min(x, z), max(x, z))."""
+    x, z = line_of(expr)
+    rewrite, smooth = assuming(subtract(z, x), 1, "gap"), expr
+    while choice := next((part for part in smooth.walk() if part.op in PIECEWISE and not part.constant), None):
+        interval = bounds(factored(rewrite(test_of(choice)))) if rewrite else None
+        if interval is None or not (interval.positive.shown or interval.negative.shown):
+            raise Stuck("it changes its formula elsewhere than at x = z")
+        smooth = replaced(smooth, choice, branch_of(choice, 1 if interval.positive.shown else -1))
+    if not equal(expr, swapped(expr)).shown or not equal(diagonal(expr), diagonal(smooth)).shown:
+        raise Stuck("it must be symmetric and continuous")
+    return smooth
+
+
+def in_either_order(ordered: Expr, x: Expr, z: Expr) -> Expr:
+    return with_points(ordered, {X: lambda _: apply("min", x, z), Z: lambda _: apply("max", x, z)})

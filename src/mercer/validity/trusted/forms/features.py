@@ -10,12 +10,12 @@ from mercer.validity.trusted.algebra.bounds import ball, bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, subtract
 from mercer.validity.trusted.algebra.constants import at_least, nonzero, sign
 from mercer.validity.trusted.algebra.functions import written
+from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, every, shown_if
 from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
 from mercer.validity.trusted.algebra.signs import Span
 from mercer.validity.trusted.algebra.substitution import swapped
 from mercer.validity.trusted.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z, remembered
-from mercer.validity.trusted.algebra.truth import UNSETTLED, Truth, every, shown_if
 
 Matrix = dict[tuple[Expr, Expr], Expr]  # by the two features, each as a function of x
 _MOST_FEATURES = 150

@@ -6,16 +6,14 @@ from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import at_least
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
-from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.intervals import POSITIVE, every
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, expanded, factored, together
 from mercer.validity.trusted.algebra.signs import Span, evident, is_analytic, nonnegative
 from mercer.validity.trusted.algebra.substitution import at, diagonal, replaced, swapped
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, PI, POINTS, TWO, ZERO, Expr, X, Z, number, variable
-from mercer.validity.trusted.algebra.truth import every
 from mercer.validity.trusted.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
-from mercer.validity.trusted.forms.distances import is_difference, is_profile_of
+from mercer.validity.trusted.forms.distances import in_either_order, is_difference, is_profile_of, line_of, when_ordered
 from mercer.validity.trusted.forms.features import depending_on, multiplicands
-from mercer.validity.trusted.forms.line import in_either_order, line_of, when_ordered
 from mercer.validity.trusted.rules.closure import require_form
 
 _HIGHEST_DEGREE = 16

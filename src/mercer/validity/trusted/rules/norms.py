@@ -2,17 +2,16 @@
 
 from mercer.validity.trusted.algebra.building import multiply, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least, nonzero
-from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.intervals import POSITIVE, every
 from mercer.validity.trusted.algebra.rewriting import collected
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.signs import Span
 from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr
-from mercer.validity.trusted.algebra.truth import every
 from mercer.validity.trusted.claims import Claim, OfPoints, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import coordinates, function_of, is_difference
 from mercer.validity.trusted.rules.functions import require_smooth
-from mercer.validity.trusted.rules.refuting.restricting import EITHER, require_all_of_space
+from mercer.validity.trusted.rules.refuting import EITHER, require_all_of_space
 
 
 def _order_and_difference(term: Expr) -> tuple[Expr, Expr]:

@@ -6,18 +6,17 @@ from mercer.validity.trusted.algebra.building import add, divide, multiply, nega
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.functions import written
-from mercer.validity.trusted.algebra.intervals import POSITIVE
+from mercer.validity.trusted.algebra.intervals import POSITIVE, every
 from mercer.validity.trusted.algebra.rewriting import equal, square_root, together
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.signs import nonnegative
 from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import HALF, ZERO, Expr, number, variable
-from mercer.validity.trusted.algebra.truth import every
 from mercer.validity.trusted.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import is_profile_of, square_count
 from mercer.validity.trusted.forms.pieces import Pieces, pieces_of
 from mercer.validity.trusted.rules.closure import require_form
-from mercer.validity.trusted.spectra import compact, modulated, polynomial
+from mercer.validity.trusted.spectra import cosine_transforms
 from mercer.validity.trusted.spectra.closed_form import spectrum_of, wave_form
 from mercer.validity.trusted.spectra.positivity import is_nonnegative
 
@@ -172,9 +171,12 @@ def cosine_transform(claim: Claim) -> Remarks:
     require(claim.dim == 1, "it is on a line")
     pieces = _continuous_pieces(claim)
     if pieces.knots:
-        holds = polynomial.has_positive_transform(pieces).shown or compact.has_nonnegative_transform(pieces).shown
+        holds = (
+            cosine_transforms.is_positive_for_polynomials(pieces).shown
+            or cosine_transforms.is_nonnegative_for_compact(pieces).shown
+        )
     else:
-        holds = modulated.has_nonnegative_transform(claim.expr).shown
+        holds = cosine_transforms.is_nonnegative_for_modulated(claim.expr).shown
     require(holds, "the cosine transform is nowhere negative")
     return None
 

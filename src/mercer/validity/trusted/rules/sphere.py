@@ -8,12 +8,11 @@ from mercer.validity.trusted.algebra.constants import at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.display import DOT, SQUARED_DISTANCE, text
 from mercer.validity.trusted.algebra.functions import apply, over_coordinates
-from mercer.validity.trusted.algebra.intervals import REALS
+from mercer.validity.trusted.algebra.intervals import REALS, every
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, expanded
 from mercer.validity.trusted.algebra.signs import Span
 from mercer.validity.trusted.algebra.substitution import at
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, PI, ZERO, Expr, Space, number, variable
-from mercer.validity.trusted.algebra.truth import every
 from mercer.validity.trusted.claims import Claim, OfT, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import coordinates, function_of, is_function_of
 from mercer.validity.trusted.forms.pieces import pieces_of

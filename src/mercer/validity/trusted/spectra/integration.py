@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from flint import acb, arb, ctx
 
+from mercer.formulas.functions import wave
 from mercer.formulas.on_balls import exact
-from mercer.formulas.on_floats import wave
 from mercer.validity.trusted.algebra.bounds import ball
 from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.terms import Expr, T

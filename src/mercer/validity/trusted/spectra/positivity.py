@@ -16,13 +16,11 @@ from mercer.formulas.on_balls import power as ball_power
 from mercer.validity.trusted.algebra.bounds import ball
 from mercer.validity.trusted.algebra.building import add, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import by_size, compare, sign
-from mercer.validity.trusted.algebra.intervals import POSITIVE, Interval
+from mercer.validity.trusted.algebra.intervals import POSITIVE, REFUTED, SHOWN, Interval, Truth
 from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.signs import Span, nonnegative
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, PARAMETER, TWO, ZERO, Expr, number, variable
-from mercer.validity.trusted.algebra.truth import REFUTED, SHOWN, Truth
-from mercer.validity.trusted.spectra.closed_form import Bell, Pole, Spectrum
-from mercer.validity.trusted.spectra.complex_numbers import Complex
+from mercer.validity.trusted.spectra.closed_form import Bell, Complex, Pole, Spectrum
 
 _BITS = 256
 _DEEPEST_ZERO = 24  # terms of an expansion that may cancel

@@ -1,1 +1,0 @@
-"""Strategies and small computations that the claims use."""

@@ -1,1 +1,0 @@
-"""Tell a fault of the mathematics from the error of the arithmetic."""

@@ -1,0 +1,241 @@
+"""The search among items: the sets that it tries, and an exact test of the small ones."""
+
+import itertools
+import random
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from mercer.counterexamples.families import Family
+from mercer.counterexamples.hunt import Hunt, asymmetry_fault
+from mercer.counterexamples.proposals import Proposal, Proposals, Proposer
+from mercer.counterexamples.pruning import without
+from mercer.runtime.halving import halved
+from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.confirming import Confirmation
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.domains.items import Items, numbers_of, points_of
+from mercer.subject.item_confirming import confirm_items, exact_values, is_lopsided, typical_size
+from mercer.subject.pairs import ItemProbe
+from mercer.subject.result import Outcome
+from mercer.subject.witness import Candidate, examine
+
+_MOST_DIGITS = 14  # of a whole weight, so that it and any sum of weights is a float exactly
+_STEP_WORK = 3e-7  # nominal seconds for one operation on fractions
+
+_DRAW_WORK, _CHOICE_WORK = 1e-4, 1e-5  # nominal seconds for an item from a strategy, and for each choice in it
+_FIRST = 12  # items in the first set
+_GROWTH = 1.25  # so that a violation is met after at most 1.25² times the pairs that it needs
+_SIZES = (10, 16, 24, 40, 12, 64, 20, 100)  # of the sets that are bred, in turn
+_PATIENCE = 4  # generations without a gain, after which a set is given up
+_GAIN = 0.1  # the share by which the lowest eigenvalue must fall
+_COMPARED = 24  # items of a list, among which the most similar stand in for mutations
+_BLOCK = 4  # items
+
+_ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
+_SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell
+
+
+def faint_violation(probe: ItemProbe, candidate: Candidate) -> Confirmation | None:
+    """A proof on as few of these items as will do, if their values are exact and their matrix is not semidefinite."""
+    if (values := exact_values(probe, candidate)) is None:
+        return None
+    matrix = np.array([[fmpq(each.numerator, each.denominator) for each in row] for row in values], dtype=object)
+    matrix *= CRITERIA[probe.kind].sign
+
+    def witness(chosen: list[int]) -> Any:
+        probe.budget.spend(_STEP_WORK * len(chosen) ** 3)
+        part, basis = matrix[np.ix_(chosen, chosen)], np.eye(len(chosen), dtype=int).astype(object)
+        if probe.kind == "variogram":  # eᵢ − e₀ span the weights that sum to zero
+            part, basis = (part - part[:1] - part[:, :1] + part[0, 0])[1:, 1:], (basis - basis[:1])[1:]
+        return _negative_direction(part, basis)
+
+    if witness(everything := list(range(len(candidate)))) is None:
+        return None
+    chosen = halved(everything, lambda fewer: witness(fewer) is not None)
+    direction = witness(chosen)
+    direction = (direction / fmpq(max(map(abs, direction)))).astype(float)
+    for digits in range(_MOST_DIGITS):
+        weights = CRITERIA[probe.kind].allowed(np.rint(direction * 10.0**digits))
+        judged = confirm_items(probe, replace(candidate.subset(np.array(chosen)), chosen_weights=weights))
+        if judged.confirmed:
+            return judged
+    return None
+
+
+def _negative_direction(matrix: Any, basis: Any) -> Any:
+    """A combination v of the basis's rows with vᵀKv < 0, or None. This is Cholesky's method without the roots."""
+    while len(matrix):
+        pivot, row = matrix[0, 0], matrix[0, 1:]
+        if pivot < 0:
+            return basis[0]
+        if pivot > 0:
+            ratios = (row / pivot)[:, None]
+            matrix, basis = matrix[1:, 1:] - ratios * row, basis[1:] - ratios * basis[0]
+        elif (others := np.flatnonzero(row != 0) + 1).size:
+            # With a zero pivot, t·b₀ + bⱼ gives 2t·K₀ⱼ + Kⱼⱼ, which is negative for this t.
+            j = others[0]
+            return basis[j] - basis[0] * (abs(matrix[j, j]) / matrix[0, j] + matrix[0, j] / abs(matrix[0, j]))
+        else:
+            matrix, basis = matrix[1:, 1:], basis[1:]
+    return None
+
+
+def items_of(proposer: Proposer) -> Items:
+    assert isinstance(proposer.domain, Items)
+    return proposer.domain
+
+
+def draw_work(items: Items) -> float:
+    """For one more item like the latest."""
+    return _DRAW_WORK + _CHOICE_WORK * len(items.drawn[-1].steps) if items.drawn else 0.0
+
+
+def attempt(probe: Probe, numbers: Iterable[int]) -> Proposal:
+    try:
+        return examine(probe, points_of(numbers))
+    except KernelFault as fault:
+        return fault
+
+
+def variants(proposer: Proposer, parents: Sequence[int]) -> list[int]:
+    """An item like each parent: a mutation if there is a strategy, and else the nearest of a few from the list."""
+    items, rng = items_of(proposer), proposer.rng
+    if items.strategy is None:
+        others = rng.integers(len(items.numbers), size=_COMPARED * 2)
+        pool = [number for number in map(items.numbers.__getitem__, others) if number not in parents][:_COMPARED]
+        try:
+            return (
+                [pool[at] for at in proposer.probe(points_of(parents), points_of(pool)).argmax(axis=1)] if pool else []
+            )
+        except KernelFault:
+            return pool  # among which the fault will show
+    from mercer.runtime.drawing import mutated
+
+    proposer.probe.budget.spend(draw_work(items) * len(parents))
+    source = random.Random(int(rng.integers(1 << 62)))
+    children = (items.redraw(parent, source, mutated(items.drawn[parent], source)) for parent in parents)
+    return [child for child in children if child is not None]
+
+
+def growing(proposer: Proposer) -> Proposals:
+    """One random set that keeps growing, so that every pair counts again in every later set."""
+    items, numbers, sizes = items_of(proposer), list[int](), list[int]()
+    stream = items.stream(proposer.rng)
+    while (room := min(max(int(len(numbers) * _GROWTH), _FIRST), proposer.max_points) - len(numbers)) > 0:
+        proposer.probe.budget.spend(draw_work(items) * room)
+        if not (new := list(itertools.islice(stream, room))):
+            break
+        numbers += new
+        proposal = attempt(proposer.probe if sizes else proposer.surveyor, numbers)
+        sizes.append(len(numbers))
+        yield proposal
+        if isinstance(proposal, KernelFault):
+            return
+    # So far one of k(a, b) and k(b, a) has stood for both.
+    yield from (attempt(proposer.surveyor, numbers[:size]) for size in sizes[1:])
+
+
+def breeding(proposer: Proposer) -> Proposals:
+    """Add variants of the items that weigh most in the lowest eigenvector, drop those that weigh least, and repeat."""
+    rng = proposer.rng
+    for turn, size in enumerate(itertools.cycle(min(size, proposer.max_points // 2 + 1) for size in _SIZES)):
+        numbers = _founders(proposer, 1 if turn % 3 < 2 else size // 3 + 1, simple=turn % 2 == 0)
+        odds, least, stalled = np.ones(len(numbers)), np.inf, 0
+        while stalled < _PATIENCE:
+            parents = rng.choice(numbers, size // 2 + 1, p=odds / odds.sum()).tolist()
+            before, numbers = len(numbers), list(dict.fromkeys(numbers + variants(proposer, parents)))
+            yield (candidate := attempt(proposer.probe, numbers[: proposer.max_points]))
+            if not isinstance(candidate, Candidate):
+                break
+            lowest = candidate.spectrum[0][0]
+            is_gain = lowest < least - _GAIN * max(abs(lowest), 1e-6) or before < len(numbers) <= size
+            least, stalled = min(least, lowest), 0 if is_gain else stalled + 1
+            if len(candidate) > size:
+                candidate = without(proposer.probe, candidate, len(candidate) - size)
+            numbers, odds = numbers_of(candidate.points), candidate.spectrum[1][:, 0] ** 2 + 0.5 / len(candidate)
+
+
+def _founders(proposer: Proposer, count: int, simple: bool) -> list[int]:
+    """Random items or, from a strategy, perhaps the simplest of several: few steps lead from those to any other."""
+    items = items_of(proposer)
+    if items.strategy is None:
+        return [items.numbers[at] for at in set(proposer.rng.integers(len(items.numbers), size=count).tolist())]
+    proposer.probe.budget.spend(draw_work(items) * (count + 3))
+    drawn = numbers_of(items.sample(proposer.rng, count + 3 * simple))
+    return sorted(drawn, key=lambda number: items.drawn[number].complexity)[:count]
+
+
+def every_item(proposer: Proposer) -> Proposals:
+    """One pass over a long list, so that no single faulty item is missed."""
+    items = items_of(proposer)
+    numbers = items.numbers if items.strategy is None else []
+    for at in range(0, len(numbers), step := min(_BLOCK, proposer.max_points)):
+        yield attempt(proposer.probe, numbers[at : at + step])
+
+
+AMONG_ITEMS: tuple[Family, ...] = (
+    ("a growing random set", growing, 0.0, 2.0),
+    ("sets of similar items", breeding, 0.0, 2.0),
+    ("every item", every_item, 0.002, 0.5),
+)
+
+
+class ItemHunt(Hunt):
+    """Its `probe` takes the kernel to be symmetric, and its `surveyor` does not."""
+
+    probe: ItemProbe
+    surveyor: ItemProbe
+    typical: float | None = None
+
+    @property
+    def has_tried_enough(self) -> bool:
+        return self.largest >= _ENOUGH_ITEMS or self._has_tried_all
+
+    @property
+    def _has_tried_all(self) -> bool:
+        items = self.probe.domain
+        return (items.strategy is None or items.is_exhausted) and self.largest == len(items.numbers)
+
+    def _is_whole(self, candidate: Candidate) -> bool:
+        return self._has_tried_all and len(candidate) == self.largest
+
+    def _families(self) -> tuple[Family, ...]:
+        return AMONG_ITEMS
+
+    def _judge(self, candidate: Candidate) -> None:
+        if self.typical is None:
+            self.typical = typical_size(candidate)
+        super()._judge(candidate)
+        is_worth_eliminating = len(candidate) <= _ENOUGH_ITEMS and (self.candidates == 1 or self._is_whole(candidate))
+        if (
+            is_worth_eliminating
+            and not (self.confirmed or self.hopeless or candidate.asymmetry)
+            and candidate.falls_below(_SINGULAR)
+        ):
+            with suppress(KernelFault):
+                self.confirmed = faint_violation(self.surveyor, candidate)
+        # The whole list settles every subset, unless noise in a long one may hide the violation of a few.
+        if self._has_tried_all and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS):
+            self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]  # for symmetry
+
+    def _pursue(self, candidate: Candidate) -> None:
+        self._record(self.judged(candidate))
+
+    def judged(self, candidate: Candidate) -> Confirmation:
+        judged = confirm_items(self.surveyor, candidate, self.typical or 0.0)
+        if judged.candidate.asymmetry:
+            self._judge_asymmetry(judged.candidate)
+        return Confirmation(candidate, confirmed=False) if self.hopeless else judged
+
+    def _judge_asymmetry(self, candidate: Candidate) -> None:
+        pair = examine(self.surveyor, candidate.points[sorted(candidate.most_asymmetric)])
+        if is_lopsided(self.surveyor, pair, self.typical or 0.0):
+            self.fault = asymmetry_fault(self.surveyor, pair)
+            if self.surveyor.table.has_changed(pair.points):
+                detail = "asked again, the kernel gives other values: it changes its items, or it is random"
+                self.fault = KernelFault(Outcome.NOT_REPEATABLE, detail, pair.points)

@@ -1,0 +1,258 @@
+"""Fewer items, and then simpler ones.
+
+Subsets that start alike share the work of Cholesky's method, so each further one costs a few operations.
+"""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mercer.counterexamples.item_hunt import ItemHunt, attempt, draw_work, variants
+from mercer.counterexamples.pruning import pruned, without
+from mercer.counterexamples.round_numbers import plainer_forms
+from mercer.runtime.limits import Budget
+from mercer.subject.calling import KernelFault
+from mercer.subject.confirming import Confirmation
+from mercer.subject.criteria import CRITERIA, Kind
+from mercer.subject.domains import Array
+from mercer.subject.domains.items import numbers_of, points_of
+from mercer.subject.item_confirming import allowed_error
+from mercer.subject.pairs import PAIR_WORK
+from mercer.subject.witness import FAINT, Candidate, examine
+
+MOST_SUBSETS = 40_000_000  # of all sizes together: all those of 25 items
+_AT_ONCE = 1 << 18  # entries in one stack of matrices
+_STEP_WORK, _ENTRY_WORK = 2e-5, 8e-9  # nominal seconds
+
+_Batch = tuple[NDArray[np.intp], Array]  # subsets, and the Schur complement of each on the last few items
+
+_POOL = 160  # items among which to look for a smaller set
+_RESTARTS = 24  # in a row that find nothing smaller
+_FEW = 6  # items, which swapping alone reduces well
+_MOST_SWAPPED = 24  # items in a set; swapping within a larger one is too dear
+_EIGENVALUE_WORK = 2e-7  # nominal seconds for each entry of a stack of small matrices
+_STAGE_WORK = 1.0
+_CLEAR = 10  # times what rounding may account for: shrinking does not make a violation fainter than this
+
+
+def count_below(items: int, size: int) -> int:
+    return sum(math.comb(items, each) for each in range(1, size))
+
+
+def smallest_failing(gram: Array, kind: Kind, below: int, budget: Budget) -> list[int] | None:
+    """A smallest subset whose matrix is not positive definite, if one has fewer than `below` items."""
+    search = _Search(len(gram), below, budget)
+    if kind == "kernel":
+        search.extend([(np.empty((1, 0), np.intp), gram[None])])
+    for first in range(len(gram) - 1) if kind == "variogram" else ():
+        part = gram[first:, first:]  # eᵢ − e₀ span the weights that sum to zero
+        search.extend([(np.array([[first]]), (part - part[:1] - part[:, :1] + part[0, 0])[None, 1:, 1:])])
+    return search.best
+
+
+@dataclass
+class _Search:
+    items: int
+    below: int
+    budget: Budget
+    best: list[int] | None = None
+
+    def extend(self, batches: list[_Batch]) -> None:
+        """The subsets here have one size, and none fails."""
+        size, longer = batches[0][0].shape[1], list[_Batch]()
+        for chosen, rest in batches:
+            self._add_one_or_two(chosen, rest)
+        for left in range(max(rest.shape[1] for _, rest in batches), 2, -1):  # the next item, counted from the end
+            if size + 3 >= self.below:
+                return
+            usable = [(chosen, rest[:, -left:, -left:]) for chosen, rest in batches if rest.shape[1] >= left]
+            chosen, rest = (np.concatenate(parts) for parts in zip(*usable, strict=True))
+            rest = rest[:, 1:, 1:] - rest[:, 1:, :1] / rest[:, :1, :1] * rest[:, :1, 1:]
+            longer.append((np.column_stack([chosen, np.full(len(chosen), self.items - left)]), rest))
+            if left == 3 or sum(rest.size for _, rest in longer) > _AT_ONCE:
+                self.extend(longer)
+                longer = []
+
+    def _add_one_or_two(self, chosen: NDArray[np.intp], rest: Array) -> None:
+        self.budget.spend(_STEP_WORK + _ENTRY_WORK * rest.size)
+        pivots = rest.diagonal(axis1=1, axis2=2)
+        is_single = pivots.min() <= 0
+        fails = pivots <= 0 if is_single else rest * rest > pivots[:, :, None] * pivots[:, None, :]
+        if chosen.shape[1] + fails.ndim - 1 < self.below and fails.any():
+            row, *added = np.argwhere(fails)[0].tolist()
+            self.best = chosen[row].tolist() + [self.items - rest.shape[1] + at for at in added]
+            self.below = chosen.shape[1] + len(added)
+
+
+def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
+    """The hunt is improved in place, so that an interruption leaves the best that has been confirmed."""
+    if not first.candidate.negative:  # too faint for floats, and so already shrunk exactly
+        return
+    shrinker, budget = _Shrinker(hunt, first, progress), hunt.probe.budget
+    fewer = shrinker.regrow, shrinker.swap
+    if hunt.probe.domain.strategy is None:
+        stages = [shrinker.prune, *fewer, shrinker.try_all_subsets]
+    else:
+        stages = [shrinker.prune, *fewer, shrinker.simplify, shrinker.swap, shrinker.simplify]
+    for stage in stages:
+        with budget.portion(0.5, work=_STAGE_WORK), suppress(KernelFault):
+            stage()
+    with budget.portion(1.0):
+        shrinker.adopt(next(plainer_forms(hunt.probe, shrinker.best, shrinker.holds)))
+
+
+class _Shrinker:
+    def __init__(self, hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
+        self._hunt, self._probe, self._progress, self._is_exact = hunt, hunt.probe, progress, first.proof.holds
+        self._items, self._rng = hunt.probe.domain, hunt.spare.rng
+        self.best = first.candidate
+        self._margin = min(max(self.best.depth / (self._error(self.best) or 1) / 2, 1), _CLEAR)
+
+    def holds(self, candidate: Candidate) -> bool:
+        if self._is_exact:
+            return candidate.strength > FAINT
+        return candidate.depth > self._margin * self._error(candidate)
+
+    def _error(self, candidate: Candidate) -> float:
+        return 0.0 if self._is_exact else allowed_error(self._probe, candidate, self._hunt.typical or 0.0)
+
+    def adopt(self, candidate: object) -> bool:
+        if not isinstance(candidate, Candidate) or not (candidate.negative and self.holds(candidate)):
+            return False
+        judged = self._hunt.judged(candidate)
+        if is_better := judged.confirmed and judged.proof.holds >= self._is_exact:
+            self._hunt.confirmed, self.best = judged, candidate
+            self._progress(f"shrinking a counterexample: {len(candidate)} items")
+        return is_better
+
+    def prune(self) -> None:
+        self.adopt(pruned(self._probe, self.best, self.holds))
+
+    def regrow(self) -> None:
+        """Add other items and prune again, since a deeper violation can spare more."""
+        failures, pool = 0, list[int]()
+        while failures < _RESTARTS and _FEW < (size := len(self.best)) < _POOL:
+            pool = pool if failures % (_RESTARTS // 2) else self._pool()
+            others = self._rng.permutation(pool[size:])[: size * (1 + failures % 3)].tolist()
+            larger = examine(self._probe, points_of(numbers_of(self.best.points) + others))
+            while len(larger) > size:
+                larger = without(self._probe, larger, (len(larger) - size) // 8 + 1)
+            if self.holds(larger) and self.adopt(larger):
+                self.prune()
+            failures = failures + 1 if len(self.best) >= size else 0
+
+    def swap(self) -> None:
+        """Drop one item, then exchange the rest one at a time until the set fails again."""
+        failures, pool = 0, list[int]()
+        while failures < _RESTARTS and 1 < (size := len(self.best)) <= _MOST_SWAPPED:
+            if failures % (_RESTARTS // 2) == 0:
+                pool = self._pool()
+                diagonal = np.array([self._probe(points_of([number]))[0, 0] for number in pool])
+            kept = max(size - 1 - failures % 4 * (size // 4 + 1), 0)  # the rest start at random
+            others = self._rng.permutation(np.arange(size, len(pool)))
+            members = [*self._rng.permutation(size)[:kept], *others, *range(size)][: size - 1]
+            if len(set(members)) == size - 1 and self.adopt(self._exchanged(members, pool, diagonal)):
+                self.prune()
+                failures = 0
+            else:
+                failures += 1
+
+    def _pool(self) -> list[int]:
+        """The best set's items, and then others."""
+        own, numbers = numbers_of(self.best.points), self._items.numbers
+        if self._items.strategy is not None:
+            numbers = sorted(numbers, key=lambda number: self._items.drawn[number].complexity)[: _POOL // 3]
+        elif len(numbers) > _POOL:
+            numbers = [numbers[at] for at in self._rng.integers(len(numbers), size=_POOL // 2)]
+        else:
+            return list(dict.fromkeys(own + numbers))
+        near = [number for _ in range(_POOL // 2 // len(own)) for number in variants(self._hunt.spare, own)]
+        return list(dict.fromkeys(own + numbers + near))
+
+    def _exchanged(self, members: list[int], pool: list[int], diagonal: Array) -> object:
+        """Put the best of the pool in each place in turn, for as long as the lowest eigenvalue falls."""
+        size, everyone, least, stalled = len(members), points_of(pool), math.inf, 0
+        rows = self._probe(everyone[members], everyone)
+        for place in itertools.cycle(range(size)):
+            stack = np.repeat(rows[None, :, members], len(pool), axis=0)
+            stack[:, place, :] = stack[:, :, place] = rows.T
+            stack[:, place, place] = diagonal
+            lowest = np.linalg.eigvalsh(self._scaled(stack))[:, 0]
+            lowest[members[:place] + members[place + 1 :]] = math.inf
+            lowest[np.abs(lowest) < FAINT] = math.inf  # a set that is merely singular leads nowhere
+            stalled = 0 if lowest.min() < least - FAINT else stalled + 1
+            if not stalled:
+                least, members[place] = lowest.min(), int(lowest.argmin())
+                rows[place] = self._probe(everyone[members[place], None], everyone)[0]
+            if stalled >= size:
+                break
+        return attempt(self._probe, [pool[member] for member in members])
+
+    def _scaled(self, stack: Array) -> Array:
+        self._probe.budget.spend(stack.size * _EIGENVALUE_WORK)
+        criterion = CRITERIA[self._probe.kind]
+        scales = criterion.scales(stack, self.best.size)
+        return criterion.restricted(stack / scales[:, None, :] / scales[:, :, None])
+
+    def try_all_subsets(self) -> None:
+        numbers, size, budget = self._items.numbers, len(self.best), self._probe.budget
+        if size > 1:
+            if count_below(len(numbers), size) > MOST_SUBSETS or not budget.affords(PAIR_WORK * len(numbers) ** 2 / 2):
+                return
+            whole = Candidate(everyone := points_of(numbers), self._probe(everyone), kind=self._probe.kind)
+            error = self._margin * self._error(self.best)
+            slack = np.diag(size * (FAINT * whole.scales**2 + error))  # a set within this does not count as failing
+            chosen = smallest_failing(whole.gram + slack, whole.kind, size, budget)
+            if chosen is not None and not self.adopt(attempt(self._probe, [numbers[at] for at in chosen])):
+                return
+        self._hunt.is_smallest = True
+
+    def simplify(self) -> None:
+        """Change the strategy's choices for all the items alike, for pairs and for each, until nothing is gained."""
+        from mercer.runtime.drawing import simpler, simpler_together
+
+        before = None
+        while before is not self.best:
+            before = self.best
+            everyone = range(len(self.best))
+            pairs = itertools.combinations(everyone, 2) if len(everyone) <= _FEW else ()
+            for places in (everyone, *pairs):
+                while any(
+                    self._replace(zip(places, choices, strict=True))
+                    for choices in simpler_together([self._drawn()[place] for place in places])
+                ):
+                    pass
+            for place in range(len(self.best)):
+                while any(self._replace([(place, choices)]) for choices in simpler(self._drawn()[place])):
+                    pass
+            if len(smaller := pruned(self._probe, self.best, self.holds)) < len(self.best):
+                self.adopt(smaller)
+
+    def _drawn(self) -> list[Any]:
+        return [self._items.drawn[number] for number in numbers_of(self.best.points)]
+
+    def _replace(self, changes: Iterable[tuple[int, Sequence[Any]]]) -> bool:
+        """Draw the items in these places from new choices, if that makes them simpler and the set still fails."""
+        numbers, drawn, is_changed = numbers_of(self.best.points), self._items.drawn, False
+        for place, choices in changes:
+            if tuple(choices) != (old := drawn[numbers[place]]).choices:
+                self._probe.budget.spend(draw_work(self._items))
+                number = self._items.redraw(numbers[place], random.Random(0), choices)
+                if number is None or not _plainness(drawn[number]) < _plainness(old):
+                    return False
+                numbers[place], is_changed = number, True
+        return is_changed and len(set(numbers)) == len(numbers) and self.adopt(attempt(self._probe, numbers))
+
+
+def _plainness(drawn: Any) -> tuple[int, list[tuple[int, int]]]:
+    """Hypothesis's order, except that a float with fewer digits comes first, as 0.7 does before 0.6627."""
+    count, ranks = drawn.complexity
+    digits = [len(repr(abs(choice))) if isinstance(choice, float) else 0 for choice in drawn.choices]
+    return count, list(zip(digits, ranks, strict=True))

@@ -1,1 +1,0 @@
-"""Point sets that may refute a kernel."""

@@ -1,1 +1,0 @@
-"""Make a counterexample small and plain."""

@@ -1,0 +1,122 @@
+"""Decide a question in one dimension, with the cheapest methods first."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+
+from mercer.validity.deriving import Deriver
+from mercer.validity.small_sets import among_small_sets
+from mercer.validity.tactics.order import SLOW_TACTICS
+from mercer.validity.trusted.algebra.limits import seconds_left, trying
+from mercer.validity.trusted.checker import checked
+from mercer.validity.trusted.derivation import Proof
+from mercer.validity.trusted.point_sets import PointSet
+from mercer.validity.trusted.question import Question, Scope
+
+QUICK_EFFORT = 120  # moves; most derivations take a few dozen
+_FULL_EFFORT = 4000
+_BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
+_MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
+_LOCAL_RULES = (
+    "behaviour at zero",
+    "negative Taylor coefficient",
+    "negative Gegenbauer coefficient",
+    "indefinite coefficients",
+)
+
+Method = tuple[str, Callable[[], Proof | None]]
+
+
+@dataclass
+class Decision:
+    question: Question
+    scope: Scope
+    proof: Proof | None = None
+    tried: dict[str, None] = field(default_factory=dict)
+    out_of_time: bool = False
+
+    def __post_init__(self) -> None:
+        self.deriver = Deriver(self.question)
+
+    def run(self, *, quickly: bool = False, with_points: bool = True) -> "Decision":
+        """`quickly` leaves out what is slow. `with_points` looks for points even after an argument has refuted it."""
+        self.proof = self._first(self._methods(quickly))
+        if with_points and self.proof and not self.proof.valid and not self.proof.points:
+            with_both = self._first(self._for_points(self.proof))
+            self.proof = (
+                replace(self.proof, points=with_both.points, enclosure=with_both.enclosure) if with_both else self.proof
+            )
+        return self
+
+    def argued(self) -> "Decision":
+        spectrum = "the spectrum", partial(self.deriver.refutation, self.scope, SLOW_TACTICS)
+        self.proof = self._first(iter([*self._methods(quickly=True), spectrum]))
+        return self
+
+    def beyond_floats(self) -> Proof | None:
+        small = (("small sets", partial(self._small_sets, thorough=each)) for each in (False, True))
+        return self._first(iter([*small, ("the spectrum", self._grids)]))
+
+    @property
+    def obstacle(self) -> str:
+        return self.deriver.obstacles.get((self.scope.low, self.scope.high), "")
+
+    def _first(self, methods: Iterator[Method]) -> Proof | None:
+        for name, method in methods:
+            self.tried[name] = None
+            with trying(seconds_left() * 0.6) as turn:  # so that later ones get a turn
+                if proof := method():
+                    return proof
+            self.out_of_time |= turn.out_of_time
+        return None
+
+    def _methods(self, quickly: bool) -> Iterator[Method]:
+        deriver, scope = self.deriver, self.scope
+        terms = sum(node.op == "+" for node in self.question.tree.walk())
+        yield "the rules of validity", partial(deriver.validity, scope, max(QUICK_EFFORT, terms))
+        yield "small sets in high precision", partial(self._small_sets, thorough=False)
+        yield "necessary conditions", partial(deriver.refutation, scope)
+        yield "the rules of validity", partial(deriver.validity, scope, _FULL_EFFORT)
+        if quickly:
+            return
+        yield "the search for points", partial(self._search, _BRIEF_SEARCH)
+        yield "small sets in high precision", partial(self._small_sets, thorough=True)
+        yield "the spectrum", partial(deriver.refutation, scope, SLOW_TACTICS)
+        yield "the spectrum", self._grids
+        yield "the search for points", partial(self._search, _LONG_SEARCH)
+        if scope.radius is None and not scope.interval(None).finite:
+            yield "the search for points", partial(self._search, _LONG_SEARCH / 2, 100.0)
+
+    def _for_points(self, argument: Proof) -> Iterator[Method]:
+        if argument.steps[-1].rule in _LOCAL_RULES:
+            yield "small sets in high precision", partial(self._small_sets, thorough=True)
+        yield "the search for points", partial(self._search, _BRIEF_SEARCH)
+        yield "the spectrum", self._grids
+
+    def _proved(self, found: PointSet | None) -> Proof | None:
+        if found is None:
+            return None
+        padding = (Fraction(0),) * (self.scope.fewest - found.dim)
+        padded = replace(found, points=tuple((*point, *padding) for point in found.points))
+        return checked(self.question, Proof(False, self.scope, points=padded))
+
+    @property
+    def _searched(self) -> Scope:
+        may_pad = self.question.in_distance is not None and self.scope.unbounded
+        return self.scope.in_dimension(min(self.scope.fewest, _MOST_SEARCHED_DIMS)) if may_pad else self.scope
+
+    def _small_sets(self, *, thorough: bool) -> Proof | None:
+        return self._proved(among_small_sets(self.question, self._searched, thorough=thorough))
+
+    def _search(self, work: float, reach: float = 3.0) -> Proof | None:
+        from mercer.validity.large_sets import by_search  # the search is slow to load
+
+        return self._proved(by_search(self.question, self._searched, work, reach))
+
+    def _grids(self) -> Proof | None:
+        from mercer.validity.large_sets import on_grids
+
+        if self.question.in_distance is None or self.scope.radius is not None:
+            return None
+        return self._proved(on_grids(self.question, self._searched))

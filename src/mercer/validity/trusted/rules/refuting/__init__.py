@@ -1,1 +1,0 @@
-"""Necessary conditions, whose failure refutes a formula where no practical set of points does."""
