@@ -1,6 +1,6 @@
 """Record the verdict on every benchmark case, to compare a change with what came before.
 
-    python -m benchmarks.verdicts FILE.json [--against EARLIER.json] [--only GROUP ...]
+    python -m benchmarks.verdicts FILE.json [--against EARLIER.json] [--only GROUP ...] [--every N]
 
 The search is limited by counted work, so a busy machine records the same.
 """
@@ -10,6 +10,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -130,11 +131,12 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--against", type=Path)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--every", type=int, default=1, help="a sample: one case in this many")
     args = parser.parse_args()
     earlier = json.loads(args.against.read_text("utf-8")) if args.against else {}
     results = {}
     for group in args.only:
-        results[group] = recorded(GROUPS[group]())
+        results[group] = recorded(islice(GROUPS[group](), 0, None, args.every))
         args.file.write_text(json.dumps(results, indent=1), "utf-8")
         if group in earlier:
             compare(group, earlier[group], results[group])

@@ -61,7 +61,7 @@ def _is_well_conditioned(function: str, arguments: tuple[Any, ...], original: Ar
 def record_results() -> Callable[[], str | None]:
     """Call this on the unchanged kernels. The function returned names a function whose result has changed since."""
     recorded = [(function, arguments, _result(function, arguments)) for function, arguments in _inputs()]
-    recorded = [probe for probe in recorded if _is_well_conditioned(*probe)]
+    recorded = [subject for subject in recorded if _is_well_conditioned(*subject)]
 
     def changed() -> str | None:
         for function, arguments, original in recorded:

@@ -29,7 +29,7 @@ def clock(monkeypatch):
             self.now += seconds
 
     fake = Clock()
-    for module in ("runtime.budget", "runtime.fixed_shapes", "counterexamples.probe"):
+    for module in ("runtime.budget", "runtime.fixed_shapes", "counterexamples.subject"):
         monkeypatch.setattr(f"mercer.{module}.time", fake)
     monkeypatch.setattr("mercer.runtime.limits.GRACE", 600)  # the time limit goes by the real clock
     return fake

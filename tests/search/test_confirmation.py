@@ -15,7 +15,7 @@ from benchmarks.practice.later import LATER
 from benchmarks.practice.lookalikes import LOOKALIKES
 from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
-from mercer.subject.calling import Probe
+from mercer.subject.calling import Subject
 from mercer.subject.confirming import confirm
 from mercer.subject.domains import Box
 from mercer.subject.result import Outcome
@@ -177,19 +177,19 @@ def test_a_formula_has_no_guards(formula):
 @pytest.mark.parametrize("start", [21.0, 301.0, 2001.0])
 def test_a_computed_projector_is_not_accused_on_its_null_space(start, wrapped):
     times = start + np.arange(3)
-    probe = Probe(wrapped(detrending(list(times))), Box.of(3, -3, 3))
+    subject = Subject(wrapped(detrending(list(times))), Box.of(3, -3, 3))
     points = [a + b * (times - times.mean()) for a in (-1, 0, 0.3, 2) for b in (-1, 0.5, 1e-3)]
-    candidates = [examine(probe, point[None]) for point in points]
+    candidates = [examine(subject, point[None]) for point in points]
     assert any(candidate.value < 0 for candidate in candidates)
-    assert not any(confirm(probe, candidate).confirmed for candidate in candidates)
+    assert not any(confirm(subject, candidate).confirmed for candidate in candidates)
 
 
 def test_digits_lost_to_cancellation_are_no_counterexample():
-    probe, rng = Probe(windowed_bumps, Box.of(1, -10, 10)), np.random.default_rng(0)
-    candidates = [examine(probe, points) for points in rng.uniform(6.5, 9, (100, 2, 1))]
-    candidates += [examine(probe, np.array([[x], [x - gap]])) for x in (7.4, 8, 10) for gap in (0.5, 3, 15)]
+    subject, rng = Subject(windowed_bumps, Box.of(1, -10, 10)), np.random.default_rng(0)
+    candidates = [examine(subject, points) for points in rng.uniform(6.5, 9, (100, 2, 1))]
+    candidates += [examine(subject, np.array([[x], [x - gap]])) for x in (7.4, 8, 10) for gap in (0.5, 3, 15)]
     assert sum(candidate.strength > 0.01 for candidate in candidates) > 5
-    assert not any(confirm(probe, candidate).confirmed for candidate in candidates)
+    assert not any(confirm(subject, candidate).confirmed for candidate in candidates)
 
 
 POINTS = np.random.default_rng(0).normal(size=(60, 5))

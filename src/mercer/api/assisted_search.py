@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from mercer.counterexamples.compact_support import has_compact_support
-from mercer.counterexamples.problems import Problem, Question
+from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.formulas.evaluation import Formula
 from mercer.runtime.limits import Budget
 from mercer.subject.result import Outcome, Result
@@ -19,7 +19,7 @@ _MANY = 100  # points; a lower dimension may then fail on more than the search c
 
 
 def search_with_prover(
-    question: Question, problems: Sequence[Problem], limits: Budget, search: Callable[..., Result]
+    question: GivenKernel, problems: Sequence[Problem], limits: Budget, search: Callable[..., Result]
 ) -> Described:
     """`search` is `search_in_turn`, bound to these problems and `limits`."""
     seconds, is_formula = min(limits.seconds_left, _LONGEST), isinstance(question.kernel, Formula)

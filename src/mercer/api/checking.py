@@ -15,7 +15,7 @@ from mercer.checks.preparing import space_for
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import adapt, label
-from mercer.counterexamples.problems import Problem, Question
+from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.errors import InputError
 from mercer.runtime.random_states import random_states_kept
 from mercer.subject.criteria import Kind
@@ -35,7 +35,7 @@ def run_checks(kernel: object, settings: Settings) -> Report:
     return suite.check(kernel, settings, _refutation)
 
 
-def _refutation(question: Question, problem: Problem) -> str:
+def _refutation(question: GivenKernel, problem: Problem) -> str:
     from mercer.api.prover_help import lowest_refutation  # slow to load, and seldom needed
 
     answer = lowest_refutation(question, [problem], _PROVING)

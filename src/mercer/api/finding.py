@@ -13,7 +13,7 @@ from mercer.api.assisted_search import search_with_prover
 from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.formula import parse_formula
-from mercer.counterexamples.problems import Question
+from mercer.counterexamples.problems import GivenKernel
 from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
 from mercer.errors import InputError
@@ -118,7 +118,7 @@ def find_counterexample(
         checked_seconds("work", work),
     )
     kernel, parameters = _with_parameters(kernel, parameters)
-    question = Question(kernel, parameters, style, checked_kind(kind), outputs)
+    question = GivenKernel(kernel, parameters, style, checked_kind(kind), outputs)
     dim = fixed_dim(kernel, parameters) if dim is None else dim
     least = least_dim(kernel, parameters) if dim is None else dim
     domains = domains_for(
@@ -129,7 +129,7 @@ def find_counterexample(
         with quiet_numerics(), limits.enforced(), limits.excusing_imports():
             prepared = question.on_each(domains, limits)
             is_in_doubt = is_plain_function(kernel) and not domains[0].discrete
-            if is_in_doubt and is_blind_to_floats(prepared[0][0].probes(Budget())[1]):
+            if is_in_doubt and is_blind_to_floats(prepared[0][0].subjects(Budget())[1]):
                 refuse_item_kernel(kernel, parameters)
     except TimedOut:
         return _stuck(question, domains[0], limits)
@@ -163,7 +163,7 @@ def recheck_certificate(
     is_same = certificate.is_formula if isinstance(kernel, str) else certificate.kernel.startswith(f"{label(kernel)}(")
     kernel, parameters = _with_parameters(kernel, {**(certificate.parameters if is_same else {}), **(parameters or {})})
     outputs = certificate.output_count and certificate.output_count // (1 + certificate.is_complex)
-    question = Question(kernel, parameters, style, certificate.kind, outputs, certificate.is_complex)
+    question = GivenKernel(kernel, parameters, style, certificate.kind, outputs, certificate.is_complex)
     (domain, points), limits = certificate.located(items), Budget(checked_seconds("budget", budget))
     try:
         with quiet_numerics(), limits.enforced():
@@ -179,7 +179,7 @@ def _finding(result: Result, subject: KernelDescription) -> Finding:
     return replace(Finding(**vars(result)), subject=subject, outcome=Outcome.IMPRECISE if is_coarse else result.outcome)
 
 
-def _stuck(question: Question, domain: Domain, limits: Budget) -> Finding:
+def _stuck(question: GivenKernel, domain: Domain, limits: Budget) -> Finding:
     detail, effort = f"the kernel had not returned after {limits.elapsed:.1f} s", Effort(starved=True)
     result = Result(Outcome.INCONCLUSIVE, domain, detail=detail, effort=effort, kind=question.kind)
     return Finding(**vars(result), subject=KernelDescription(label(question.kernel)))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from flint import arb
 
 from mercer.api.proving import Answer
-from mercer.counterexamples.problems import Problem, Question
+from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.search import quiet_numerics
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula
@@ -19,7 +19,7 @@ from mercer.validity.answers import Proved
 from mercer.views.finding_model import Described
 
 
-def _request(question: Question, problems: Sequence[Problem]) -> asking.Request:
+def _request(question: GivenKernel, problems: Sequence[Problem]) -> asking.Request:
     """Several dimensions stand for every dimension."""
     domain = problems[0].domain
     dim, box = domain.dim if len(problems) == 1 else None, domain.hull
@@ -31,14 +31,16 @@ def _request(question: Question, problems: Sequence[Problem]) -> asking.Request:
     return asking.Request(question.kernel, scope, question.parameters, question.kind, question.style)
 
 
-def as_valid(question: Question, problems: Sequence[Problem], seconds: float) -> Described | None:
+def as_valid(question: GivenKernel, problems: Sequence[Problem], seconds: float) -> Described | None:
     with suppress(InputError):  # the prover takes fewer domains than the search does
         if proved := asking.before_search(_request(question, problems), seconds):
             return Described(Outcome.VALID, problems[-1].domain, kind=problems[-1].kind, answer=Answer(**vars(proved)))
     return None
 
 
-def as_refuted(question: Question, problems: Sequence[Problem], searched: Result, seconds: float) -> Described | None:
+def as_refuted(
+    question: GivenKernel, problems: Sequence[Problem], searched: Result, seconds: float
+) -> Described | None:
     """For a formula: points in the lowest dimension or, failing that, the highest."""
     formula = question.kernel
     assert isinstance(formula, Formula)
@@ -61,7 +63,7 @@ def as_refuted(question: Question, problems: Sequence[Problem], searched: Result
     return None
 
 
-def lowest_refutation(question: Question, problems: Sequence[Problem], seconds: float) -> Answer | None:
+def lowest_refutation(question: GivenKernel, problems: Sequence[Problem], seconds: float) -> Answer | None:
     """In one of these problems' dimensions."""
     with suppress(InputError, TimedOut), quiet_numerics(), time_limit(seconds + GRACE):
         proved = asking.by_argument(_request(question, problems), seconds)

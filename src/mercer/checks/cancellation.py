@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.rounding import MARGIN, OTHER_CODE, SAME_CODE
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 
 _LAST_BITS = 4 * points.EPS
@@ -17,7 +17,7 @@ _SUBTRACTS = 1000 * points.EPS  # of the kernel's size: more than a sum of posit
 _CLIFF = 1e-4  # the ratio of one singular value to the one before, where a rank ends
 
 
-def of_inverse(k: Subject) -> float:
+def of_inverse(k: CheckedKernel) -> float:
     """The asymmetry of φ(x)ᵀ A φ(z), where A is a computed inverse.
 
     A errs by about ε cond(A) ‖A‖. Either the features cancel most of ‖A‖, and the values carry as much rounding, or
@@ -41,7 +41,7 @@ def of_inverse(k: Subject) -> float:
     return share * k.typical if share > SAME_CODE else 0.0
 
 
-def in_float32(k: Subject, both: Callable[[Array, Array], tuple[Array, Array]]) -> float:
+def in_float32(k: CheckedKernel, both: Callable[[Array, Array], tuple[Array, Array]]) -> float:
     """A value that is the difference of larger ones keeps their rounding, which comes in steps wider than a small move.
 
     Such errors are large beside √(k(x, x) k(z, z)), and go both ways. An offset, a factor or a cut-off moves every

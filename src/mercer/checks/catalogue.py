@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mercer.checks import consistency, contract, specification
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.dtypes import DTYPES
 from mercer.checks.faults import Fault
@@ -17,7 +18,6 @@ from mercer.checks.model import Check
 from mercer.checks.semidefinite import CONDITIONALLY_NEGATIVE, SEMIDEFINITE
 from mercer.checks.settings import Settings
 from mercer.checks.stability import STABLE
-from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
 from mercer.subject.domains import Array
@@ -58,7 +58,7 @@ def check_from(function: Assertion, default: bool) -> Check:
     except TypeError:
         raise InputError(f"the check {name} must take three arguments: k, X and Z") from None
 
-    def judge(subject: Subject, X: Array, Z: Array) -> None:
+    def judge(subject: CheckedKernel, X: Array, Z: Array) -> None:
         space = subject.space
         subject.begin(X, Z)
         try:

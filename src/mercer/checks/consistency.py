@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mercer.checks import cancellation, points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
 
@@ -23,7 +23,7 @@ _PATIENCE = 6.0  # seconds for one large call of a slow kernel
 _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 
-def _symmetry(k: Subject, X: Array, Z: Array) -> None:
+def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
     axes, source = ((1, 0), "k(Z, X).T") if k.outputs == 1 else ((1, 0, 3, 2), "k(Z, X).transpose(1, 0, 3, 2)")
 
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
@@ -36,7 +36,7 @@ def _symmetry(k: Subject, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=prefix + fault.message) from None
 
 
-def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:
+def _order(k: CheckedKernel, X: Array, Z: Array, rough: bool = False) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         return k(X[::-1], Z[::-1])[::-1, ::-1], k(X, Z)
 
@@ -49,13 +49,13 @@ def _order(k: Subject, X: Array, Z: Array, rough: bool = False) -> None:
         raise
 
 
-def rule_out_order(k: Subject, X: Array, Z: Array) -> None:
+def rule_out_order(k: CheckedKernel, X: Array, Z: Array) -> None:
     """Code that sorts its rows also answers to their last bits, and should be told what is really wrong."""
     with contextlib.suppress(Unsuited):
         _order(k, X, Z, rough=True)
 
 
-def _batch(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+def _batch(k: CheckedKernel, X: Array, Z: Array, n: int, m: int) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         return k(X, Z)[:n, :m], k(X[:n], Z[:m])
 
@@ -63,7 +63,7 @@ def _batch(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
     require(k, Equation("batch", f"k(X, Z)[:{n}, :{m}]", f"k(X[:{n}], Z[:{m}])", sides), X=X, Z=Z)
 
 
-def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
+def _size(k: CheckedKernel, X: Array, Z: Array, n: int, m: int) -> None:
     """The large sets repeat the rows of small ones, so that every entry has a known value at little cost."""
     i, j = np.arange(n) % len(X), np.arange(m) % len(Z)
     prelude = (f"i, j = np.arange({n}) % len(X), np.arange({m}) % len(Z)",)
@@ -84,7 +84,7 @@ def _size(k: Subject, X: Array, Z: Array, n: int, m: int) -> None:
         raise dataclasses.replace(fault, message=where + fault.message) from None
 
 
-def largest_square(subject: Subject) -> int:
+def largest_square(subject: CheckedKernel) -> int:
     """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
     least = min(max(subject.rows_within(_PATIENCE), 16), 260)
     affordable = least if subject.brief else max(subject.rows_within(0.15), least)
@@ -93,20 +93,20 @@ def largest_square(subject: Subject) -> int:
     )
 
 
-def _lengths(subject: Subject) -> tuple[int, ...]:
+def _lengths(subject: CheckedKernel) -> tuple[int, ...]:
     """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
     longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
     fitting = [length for length in _LENGTHS if 3 * length * subject.outputs**2 <= _LARGEST_SQUARE**2] or [1]
     return (min(longest, fitting[-1]),) if subject.brief or subject.slow else tuple(fitting)
 
 
-def _parts(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _parts(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     n, m = len(X), len(Z)
     for rows, columns in dict.fromkeys([(1, 1), (n // 2 + 1, m // 2 + 1), (n, max(m - 1, 1)), (max(n - 1, 1), m)]):
         yield {"X": X, "Z": Z, "n": rows, "m": columns}
 
 
-def _batch_corners(subject: Subject) -> Iterator[Example]:
+def _batch_corners(subject: CheckedKernel) -> Iterator[Example]:
     yield from (part for example in varied(subject) for part in _parts(subject, **example))
     # Sets that differ in one row alone, for which a cache with too short a key gives one answer.
     X = points.spread(subject.space, 6, 21)
@@ -114,12 +114,12 @@ def _batch_corners(subject: Subject) -> Iterator[Example]:
     yield {"X": X[[0, 1, 5, 3, 4]], "Z": X[[0, 1, 5, 3, 4]], "n": 5, "m": 4}
 
 
-def _lengthened(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _lengthened(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """Sizes between the fixed ones."""
     yield {"X": X, "Z": Z, "n": min(23, subject.block) * len(X) * len(Z), "m": len(Z)}
 
 
-def _large_sets(subject: Subject) -> Iterator[Example]:
+def _large_sets(subject: CheckedKernel) -> Iterator[Example]:
     space, side = subject.space, largest_square(subject)
 
     def rows(count: int) -> Array:
@@ -137,7 +137,7 @@ def _large_sets(subject: Subject) -> Iterator[Example]:
         yield {"X": many, "Z": many[::-1], "n": side, "m": side}
 
 
-def by_construction(subject: Subject) -> str:
+def by_construction(subject: CheckedKernel) -> str:
     return "a pairwise function sees one pair at a time" * bool(subject.kernel.pair)
 
 

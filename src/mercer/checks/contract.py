@@ -8,33 +8,33 @@ from typing import Any
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
 from mercer.checks.numbered import Numbered
 from mercer.checks.rounding import OTHER_CODE, SAME_CODE
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array, Rows
 
 _MOST_ROWS = 50_000  # of a data set
 
 
-def varied(subject: Subject) -> Sequence[Example]:
+def varied(subject: CheckedKernel) -> Sequence[Example]:
     return points.varied_pairs(subject.space, subject.block)
 
 
-def _call(subject: Subject, X: Array, Z: Array) -> None:
-    """`Subject` examines every call, so these three checks differ only in where they look."""
+def _call(subject: CheckedKernel, X: Array, Z: Array) -> None:
+    """`CheckedKernel` examines every call, so these three checks differ only in where they look."""
     subject(X, Z)
 
 
-def _shapes(subject: Subject) -> Iterator[Example]:
+def _shapes(subject: CheckedKernel) -> Iterator[Example]:
     X, Z = points.spread(subject.space, 8, 6), points.spread(subject.space, 8, 7)
     rows = sorted({1, 2, 3, min(subject.space.dim, 8)})  # as many rows as axes hides a missing transpose, or shows one
     yield from ({"X": X[:n], "Z": Z[:m]} for n in rows for m in rows)
     yield from varied(subject)
 
 
-def _short_cuts(subject: Subject) -> Iterator[Example]:
+def _short_cuts(subject: CheckedKernel) -> Iterator[Example]:
     """Where a kernel equals its argument, and so might return it: against a unit vector, or the identity matrix."""
     space, X = subject.space, points.spread(subject.space, 3, 6)
     for special in (*points.landmarks(space)[:12, None], space.project(np.eye(min(space.dim, 16), space.dim))):
@@ -42,7 +42,7 @@ def _short_cuts(subject: Subject) -> Iterator[Example]:
     yield from varied(subject)
 
 
-def _hazards(subject: Subject) -> Iterator[Example]:
+def _hazards(subject: CheckedKernel) -> Iterator[Example]:
     space, block = subject.space, subject.block
     special, ordinary = points.landmarks(space), points.spread(space, block, 8)
     ladders = [points.ladder(space, point) for point in (ordinary[0], special[0], *points.generic(space, special[1:3]))]
@@ -67,12 +67,12 @@ def _hazards(subject: Subject) -> Iterator[Example]:
         )
 
 
-def _afresh(subject: Subject) -> Callable[[Array, Array], Any]:
+def _afresh(subject: CheckedKernel) -> Callable[[Array, Array], Any]:
     matrix = subject.kernel.matrix
     return matrix.afresh if isinstance(matrix, Numbered) else matrix
 
 
-def _repeat(subject: Subject, X: Array, Z: Array, times: int = 1, alike: bool = False) -> None:
+def _repeat(subject: CheckedKernel, X: Array, Z: Array, times: int = 1, alike: bool = False) -> None:
     """With `alike`, the call also follows others that differ in one row, which fool a cache with too short a key."""
     k, target = partial(subject.matrix_of, _afresh(subject), "k(X, Z)"), points.spread(subject.space, 2, 9)
     A, B = points.toward(subject.space, X, target[0], 0.5), points.toward(subject.space, Z, target[1], 0.25)
@@ -129,7 +129,7 @@ def _try(k: Callable[[Array, Array], Array], X: Array, Z: Array) -> None:
         k(X, Z)
 
 
-def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) -> bool:
+def _differs(subject: CheckedKernel, X: Array, Z: Array, first: Array, second: Array) -> bool:
     """Threads and memory alignment give rounding a few variants. Randomness or drift gives a new one every time."""
     if first.tobytes() == second.tobytes():
         return False
@@ -142,13 +142,13 @@ def _differs(subject: Subject, X: Array, Z: Array, first: Array, second: Array) 
     )
 
 
-def _few_if_items(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _few_if_items(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """This check alone evaluates their pairs again."""
     rows = 1 if subject.space.has_items else None
     yield {"X": X[:rows], "Z": Z[:rows]}
 
 
-def _repeats(subject: Subject) -> Iterator[Example]:
+def _repeats(subject: CheckedKernel) -> Iterator[Example]:
     if not subject.space.has_items:
         yield from varied(subject)
         yield {"X": points.spread(subject.space, 3, 3), "Z": points.spread(subject.space, 3, 4), "alike": True}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mercer.checks import cancellation, points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
@@ -13,7 +14,6 @@ from mercer.checks.model import Check
 from mercer.checks.points import Space
 from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, require
 from mercer.checks.stability import allowed_error, digits_lost
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array, Box
 
 _NARROW = ("int8", "uint16", "int16")
@@ -21,7 +21,7 @@ _SMALL = 7
 _SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room for the steps on the way
 
 
-def chosen(subject: Subject) -> list[str]:
+def chosen(subject: CheckedKernel) -> list[str]:
     """The dtypes that are required, and unless some were asked for, those that the points might come in."""
     if subject.space.has_items:
         return []
@@ -31,18 +31,18 @@ def chosen(subject: Subject) -> list[str]:
     return list(subject.memo["dtypes"])
 
 
-def required(subject: Subject) -> list[str]:
+def required(subject: CheckedKernel) -> list[str]:
     """Those asked for, and float32 if the kernel will run in it: a library's may, and any does on float32 data."""
     asked = [np.dtype(dtype).name for dtype in subject.settings.dtypes or ()]
     return asked + ["float32"] * ("float32" in (subject.kernel.precision, _dtype_of_data(subject)))
 
 
-def _dtype_of_data(subject: Subject) -> str:
+def _dtype_of_data(subject: CheckedKernel) -> str:
     dtype = getattr(subject.settings.data, "dtype", None)
     return dtype.name if isinstance(dtype, np.dtype) else ""
 
 
-def _likely(subject: Subject) -> list[str]:
+def _likely(subject: CheckedKernel) -> list[str]:
     """Nearly all NumPy code wraps around on a narrow integer type, so one is tried only if the domain suggests it.
 
     Data does by coming in it. A box does by being its range or, for uint8, the type of images, by filling most of it.
@@ -65,7 +65,7 @@ def _whole_range(space: Space, dtype: str) -> tuple[Array, Array] | None:
     return (low, high) if (low <= high).all() else None
 
 
-def _judge(subject: Subject, X: Array, Z: Array, dtype: str) -> None:
+def _judge(subject: CheckedKernel, X: Array, Z: Array, dtype: str) -> None:
     space = subject.space
     if dtype == "float32":
         return _single(subject, points.generic(space, X), points.generic(space, Z))
@@ -80,7 +80,7 @@ def _judge(subject: Subject, X: Array, Z: Array, dtype: str) -> None:
     return _whole(subject, X.astype(dtype), Z.astype(dtype))
 
 
-def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
+def _both(subject: CheckedKernel, X: Array, Z: Array) -> tuple[Array, Array]:
     """The answers in the points' own dtype and in float64."""
     expected = subject(X.astype(np.float64), Z.astype(np.float64))
     size = max(float(np.abs(expected).max()), subject.typical)
@@ -103,12 +103,12 @@ def _both(subject: Subject, X: Array, Z: Array) -> tuple[Array, Array]:
         raise dataclasses.replace(fault, kind="dtype", message=f"with {X.dtype} inputs only, {fault.message}") from None
 
 
-def _in_single(subject: Subject) -> str:
+def _in_single(subject: CheckedKernel) -> str:
     """A library's `k` is a float64 copy, whatever the points' dtype."""
     return "k32(X, Z)" if subject.kernel.single else "k(X, Z)"
 
 
-def _overflows(subject: Subject, X: Array, Z: Array) -> bool:
+def _overflows(subject: CheckedKernel, X: Array, Z: Array) -> bool:
     with np.errstate(over="raise"):
         try:
             subject(X, Z)
@@ -120,7 +120,7 @@ def _overflows(subject: Subject, X: Array, Z: Array) -> bool:
 _AS_FLOAT64 = "k(X.astype(float), Z.astype(float))"
 
 
-def _whole(subject: Subject, X: Array, Z: Array) -> None:
+def _whole(subject: CheckedKernel, X: Array, Z: Array) -> None:
     actual, expected = _both(subject, X, Z)
     # NumPy takes narrow integers to float16 or float32. Wrapping and truncation cost far more than that.
     tolerance = WORST_SINGLE if X.itemsize < 8 or subject.coarse else WORST_DOUBLE
@@ -129,13 +129,13 @@ def _whole(subject: Subject, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=f"with {X.dtype} inputs, {fault.message}")
 
 
-def _single(subject: Subject, X: Array, Z: Array) -> None:
+def _single(subject: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
         actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
         return actual, expected
 
-    def hidden(subject: Subject) -> float:
+    def hidden(subject: CheckedKernel) -> float:
         return cancellation.in_float32(subject, sides)
 
     # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
@@ -157,7 +157,7 @@ def _single(subject: Subject, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=f"in float32, {fault.message}", inputs=inputs) from None
 
 
-def _accurate(subject: Subject, equation: Equation, X: Array, Z: Array) -> None:
+def _accurate(subject: CheckedKernel, equation: Equation, X: Array, Z: Array) -> None:
     """Where float32 is what runs, its error is held to the limits that `stable` sets for any code."""
     actual, expected = equation.sides(X, Z)
     size = max(float(np.abs(expected).max()), subject.typical)
@@ -172,7 +172,7 @@ def _accurate(subject: Subject, equation: Equation, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=fault.message + cause)
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
+def _corners(subject: CheckedKernel) -> Iterator[Example]:
     yield from (typed for example in varied(subject) for typed in _in_each_dtype(subject, **example))
     if "float32" in required(subject):  # close pairs at both ends, where centring the set is no help
         space = subject.space
@@ -181,12 +181,12 @@ def _corners(subject: Subject) -> Iterator[Example]:
         yield {"X": X, "Z": X, "dtype": "float32"}
 
 
-def _scope(subject: Subject) -> str:
+def _scope(subject: CheckedKernel) -> str:
     own = subject.kernel.precision
     return ", ".join(name + " (as it runs)" * (name == own) for name in chosen(subject))
 
 
-def _in_each_dtype(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _in_each_dtype(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     return ({"X": X, "Z": Z, "dtype": dtype} for dtype in chosen(subject))
 
 

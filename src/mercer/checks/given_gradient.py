@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gradients import (
@@ -26,7 +27,6 @@ from mercer.checks.gradients import (
 )
 from mercer.checks.points import GOLDEN
 from mercer.checks.runner import source_at
-from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
 from mercer.subject.domains import Array
@@ -67,7 +67,7 @@ class Variable:
         return {**values, self.parameter: array if isinstance(given, np.ndarray) else array.tolist()}
 
 
-def numeric_parameters(subject: Subject) -> Values:
+def numeric_parameters(subject: CheckedKernel) -> Values:
     """The parameters as given or, if none is a number, with the numeric defaults of the kernel's signature."""
     values = dict(subject.parameters)
     if not any(map(_is_numeric, values.values())):
@@ -79,7 +79,7 @@ def numeric_parameters(subject: Subject) -> Values:
     return values
 
 
-def orderings(subject: Subject, values: Values, count: int) -> list[list[Variable]]:
+def orderings(subject: CheckedKernel, values: Values, count: int) -> list[list[Variable]]:
     """The ways to read `count` derivatives: in the order of `parameters`, or of the kernel's signature.
 
     A gradient may leave out whole numbers, such as a degree, or the parameters that it does not take.
@@ -118,7 +118,7 @@ def _defaults(function: Any) -> Values:
     return {}
 
 
-def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> Array:
+def call_gradient(k: CheckedKernel, name: str, values: Values, X: Array, Z: Array) -> Array:
     """The user's `gradient` or `input_gradient`, as (n, m, …, count). It may take single points if the kernel does."""
     given = _bound(k, name, values)
     on_sets = partial(_each_pair, given) if _takes_pairs(k, name) else given
@@ -137,11 +137,11 @@ def call_gradient(k: Subject, name: str, values: Values, X: Array, Z: Array) -> 
     return result.reshape(*shape, -1)
 
 
-def gradient_source(k: Subject, name: str, values: Values) -> str:
+def gradient_source(k: CheckedKernel, name: str, values: Values) -> str:
     return f"np.reshape({_call_source(k, name, values)}, (*np.shape(k(X, Z)), -1))"
 
 
-def _call_source(k: Subject, name: str, values: Values) -> str:
+def _call_source(k: CheckedKernel, name: str, values: Values) -> str:
     keywords = as_keywords(parameters_named_by(getattr(k.settings, name), values))
     if _takes_pairs(k, name):
         return f"[[{name}({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X]"
@@ -152,7 +152,7 @@ def _each_pair(function: Callable[..., Any], X: Any, Z: Any) -> Any:
     return [[function(x, z) for z in Z] for x in X]
 
 
-def _takes_pairs(k: Subject, name: str) -> bool:
+def _takes_pairs(k: CheckedKernel, name: str) -> bool:
     if (key := f"{name} takes pairs") not in k.memo:
         rows = k.space.decoded(points.spread(k.space, 12))
         on_sets = array_from(_bound(k, name, k.parameters), rows[:5], rows[5:]) if k.kernel.pair else None
@@ -160,12 +160,12 @@ def _takes_pairs(k: Subject, name: str) -> bool:
     return bool(k.memo[key])
 
 
-def _bound(k: Subject, name: str, values: Values) -> Callable[..., Any]:
+def _bound(k: CheckedKernel, name: str, values: Values) -> Callable[..., Any]:
     function = getattr(k.settings, name)
     return partial(function, **parameters_named_by(function, values))
 
 
-def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:
+def _judge(k: CheckedKernel, X: Array, Z: Array, moved: bool) -> None:
     """`moved` asks for parameters near those given."""
     values = numeric_parameters(k)
     count = call_gradient(k, "gradient", values, X, Z).shape[-1]
@@ -189,13 +189,13 @@ def _judge(k: Subject, X: Array, Z: Array, moved: bool) -> None:
     raise faults[0]
 
 
-def _nearby(k: Subject, values: Values, variables: list[Variable]) -> Values:
+def _nearby(k: CheckedKernel, values: Values, variables: list[Variable]) -> Values:
     """A gradient that does not take a parameter has its own value for it, which cannot be moved."""
     taken = parameters_named_by(k.settings.gradient, values)
     return shifted(values, [variable for variable in variables if variable.parameter in taken])
 
 
-def _in_logarithms(k: Subject, values: Values, readings: list[list[Variable]]) -> set[str]:
+def _in_logarithms(k: CheckedKernel, values: Values, readings: list[list[Variable]]) -> set[str]:
     """The parameters in whose logarithm the gradient is taken.
 
     θ ∂k/∂θ is also what a forgotten 1/θ gives. So unless it is stated, it passes only if the function's name
@@ -225,7 +225,7 @@ def _in_logarithms(k: Subject, values: Values, readings: list[list[Variable]]) -
     return set()
 
 
-def _sides(k: Subject, values: Values, index: int, variable: Variable, in_log: bool) -> tuple[Function, Function]:
+def _sides(k: CheckedKernel, values: Values, index: int, variable: Variable, in_log: bool) -> tuple[Function, Function]:
     """The claimed slope, and the finite differences. ∂k/∂log θ = θ ∂k/∂θ."""
     unit = 1.0 if in_log else 1 / variable.size(values)
 
@@ -239,7 +239,7 @@ def _sides(k: Subject, values: Values, index: int, variable: Variable, in_log: b
     return slope, differences
 
 
-def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
+def _compare(k: CheckedKernel, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
     value, in_log = variable.value(values), variable.parameter in k.memo["logarithms"]
     if in_log and value <= 0:
         raise InputError(f"log_parameters holds {variable.parameter}, but {value:g} has no logarithm")
@@ -261,7 +261,7 @@ def _compare(k: Subject, values: Values, index: int, variable: Variable, X: Arra
         raise replace(fault, message=fault.message + hint) from None
 
 
-def _factor(k: Subject, slope: Function, differences: Function) -> float | None:
+def _factor(k: CheckedKernel, slope: Function, differences: Function) -> float | None:
     """On a set of its own, since a failure shrinks to one entry, which is a multiple of anything."""
     X = points.near_and_far(k.space)
     try:
@@ -287,7 +287,7 @@ def factor_hint(factor: float | None) -> str:
     return ". Its sign is wrong" if is_about(factor, -1) else f". It is {factor:.3g} times the derivative throughout"
 
 
-def _value(k: Subject, values: Values, X: Array, Z: Array) -> Array:
+def _value(k: CheckedKernel, values: Values, X: Array, Z: Array) -> Array:
     try:
         return k.at(values)(X, Z)
     except (Fault, InputError):
@@ -295,11 +295,11 @@ def _value(k: Subject, values: Values, X: Array, Z: Array) -> Array:
         raise Unsuited("it cannot be evaluated at nearby parameters") from None
 
 
-def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     yield {"X": X, "Z": Z, "moved": False}
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
+def _corners(subject: CheckedKernel) -> Iterator[Example]:
     X = points.near_and_far(subject.space)
     for moved in (False, True)[: 1 if subject.brief else 2]:
         yield from ({"X": X, "Z": Z, "moved": moved} for Z in (X, X[::-1], X[1::2]))

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gram_and_diag import call_extra
 from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
-from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import Gradient
 from mercer.errors import InputError
 from mercer.subject.domains import Array
@@ -53,7 +53,7 @@ def on_either_side(difference: Callable[[float], Array]) -> Array:
     return np.array([found[step if step in found else -step] for step in STEPS])
 
 
-def require_derivative(k: Subject, derivative: Derivative, **sets: Array) -> None:
+def require_derivative(k: CheckedKernel, derivative: Derivative, **sets: Array) -> None:
     """The slope must lie among the forward and backward differences, which bracket it at a kink too."""
 
     def sides(**sets: Array) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ def _defined(derivative: Derivative, slope: Array, differences: Array, sets: Map
     raise Fault(derivative.kind, "the gradient is not finite, though the kernel is", sets, values, derivative.prelude)
 
 
-def _judge(k: Subject, X: Array, which: tuple[int, ...], where: str) -> None:
+def _judge(k: CheckedKernel, X: Array, which: tuple[int, ...], where: str) -> None:
     """`where` is "gradient" at the parameters given, or "gradient.shifted" at others."""
     assert k.kernel.gradient
     gradient = k.kernel.gradient if where == "gradient" else k.kernel.gradient.shifted
@@ -141,7 +141,7 @@ def _judge(k: Subject, X: Array, which: tuple[int, ...], where: str) -> None:
 
 
 def _compare(
-    k: Subject, gradient: Gradient, where: str, index: int, slopes: Callable[[Array], Array], X: Array
+    k: CheckedKernel, gradient: Gradient, where: str, index: int, slopes: Callable[[Array], Array], X: Array
 ) -> None:
     size = max(abs(float(gradient.theta[index])), 1.0)
     prelude = (
@@ -158,11 +158,11 @@ def _compare(
     require_derivative(k, Derivative("gradient", name, lambda X: slopes(X)[..., index], differences, prelude), X=X)
 
 
-def _moved(k: Subject, gradient: Gradient, X: Array, index: int, step: float) -> Array:
+def _moved(k: CheckedKernel, gradient: Gradient, X: Array, index: int, step: float) -> Array:
     return k.call(lambda X: gradient.moved(index, step)(X), "k(X)", {"X": X}, k.flat_shape(len(X), len(X)))
 
 
-def _value(k: Subject, gradient: Gradient, X: Array) -> Array:
+def _value(k: CheckedKernel, gradient: Gradient, X: Array) -> Array:
     try:
         return _moved(k, gradient, X, 0, 0.0)
     except Fault:
@@ -170,13 +170,13 @@ def _value(k: Subject, gradient: Gradient, X: Array) -> Array:
         raise Unsuited("it cannot be evaluated at nearby parameters") from None
 
 
-def _free(subject: Subject) -> list[int]:
+def _free(subject: CheckedKernel) -> list[int]:
     """The parameters to differentiate by. The logarithm of a zero parameter has no neighbours."""
     theta = subject.kernel.gradient.theta if subject.kernel.gradient else ()
     return [int(index) for index in np.flatnonzero(np.isfinite(theta))]
 
 
-def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """Gradients are costly, so each example gets few points and one parameter."""
     free = _free(subject)
     yield {
@@ -186,7 +186,7 @@ def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
     }
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
+def _corners(subject: CheckedKernel) -> Iterator[Example]:
     free, rows = _free(subject), points.near_and_far(subject.space)
     apart, close = rows[:5], np.delete(rows, np.s_[1:5], axis=0)
     if subject.outputs > 1:  # a library differentiates each entry on its own

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import OTHER_CODE, Equation, require
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 
 
 def call_extra(
-    subject: Subject,
+    subject: CheckedKernel,
     kind: str,
     function: Callable[..., Any],
     source: str,
@@ -35,12 +35,12 @@ def call_extra(
         raise dataclasses.replace(fault, kind=kind) from None
 
 
-def _one_set(k: Subject) -> tuple[Callable[[Array], Any], str]:
+def _one_set(k: CheckedKernel) -> tuple[Callable[[Array], Any], str]:
     """Without a k(X), code may still take a short cut when Z is the very same array."""
     return (k.kernel.gram, "gram(X)") if k.kernel.gram else (lambda X: k.kernel.matrix(X, X), k.flat_source("X", "X"))
 
 
-def _gram(k: Subject, X: Array, n: int = 0) -> None:
+def _gram(k: CheckedKernel, X: Array, n: int = 0) -> None:
     function, source = _one_set(k)
     i = np.arange(max(n, len(X))) % len(X)
 
@@ -58,7 +58,7 @@ def _gram(k: Subject, X: Array, n: int = 0) -> None:
     require(k, Equation("gram", source, k.flat_source("X", "X.copy()"), sides, OTHER_CODE, prelude=prelude), X=X)
 
 
-def _diag(k: Subject, X: Array) -> None:
+def _diag(k: CheckedKernel, X: Array) -> None:
     function, source = _one_set(k)
 
     def sides(X: Array) -> tuple[Array, Array]:
@@ -70,11 +70,11 @@ def _diag(k: Subject, X: Array) -> None:
     require(k, Equation("diag", "diag(X)", f"np.diag({source})", sides, OTHER_CODE), X=X)
 
 
-def _varied_sets(subject: Subject) -> Iterator[Example]:
+def _varied_sets(subject: CheckedKernel) -> Iterator[Example]:
     return points.varied_sets(subject.space, subject.block)
 
 
-def _gram_corners(subject: Subject) -> Iterator[Example]:
+def _gram_corners(subject: CheckedKernel) -> Iterator[Example]:
     yield from _varied_sets(subject)
     if (subject.kernel.gram and not subject.space.has_items) or not subject.slow:
         yield {"X": points.spread(subject.space, 31, 14), "n": largest_square(subject)}

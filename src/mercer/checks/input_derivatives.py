@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
@@ -21,7 +22,6 @@ from mercer.checks.gradients import (
     require_derivative,
 )
 from mercer.checks.model import Check
-from mercer.checks.subject import Subject
 from mercer.errors import InputError
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
@@ -31,7 +31,7 @@ _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 Function = Callable[[Array, Array], Array]
 
 
-def _differences(k: Subject, function: Function, axis: int, X: Array, Z: Array) -> Array:
+def _differences(k: CheckedKernel, function: Function, axis: int, X: Array, Z: Array) -> Array:
     """(f(X + h e, Z) − f(X, Z)) / h for each step h along the axis, with h as it is after rounding."""
     here = function(X, Z)
 
@@ -43,13 +43,13 @@ def _differences(k: Subject, function: Function, axis: int, X: Array, Z: Array) 
     return on_either_side(difference)
 
 
-def _length(k: Subject, axis: int) -> float:
+def _length(k: CheckedKernel, axis: int) -> float:
     """The axis's width, unless the shortest step would then be lost in the rounding of a coordinate."""
     least = float(k.space.magnitude[axis]) * points.EPS / STEPS[SHOWN] * 16
     return max(float(k.space.widths[axis]), least) or 1.0
 
 
-def _compare(k: Subject, derivative: Derivative, X: Array, Z: Array) -> None:
+def _compare(k: CheckedKernel, derivative: Derivative, X: Array, Z: Array) -> None:
     try:
         require_derivative(k, derivative, X=X, Z=Z)
     except Fault as fault:
@@ -58,7 +58,7 @@ def _compare(k: Subject, derivative: Derivative, X: Array, Z: Array) -> None:
         raise replace(fault, message=fault.message + factor_hint(_factor(k, derivative))) from None
 
 
-def _factor(k: Subject, derivative: Derivative) -> float | None:
+def _factor(k: CheckedKernel, derivative: Derivative) -> float | None:
     X = points.generic(k.space, points.near_and_far(k.space))
     try:
         return multiple_of(derivative.slope(X=X, Z=X), derivative.differences(X=X, Z=X))
@@ -67,7 +67,7 @@ def _factor(k: Subject, derivative: Derivative) -> float | None:
 
 
 def _along(
-    k: Subject, kind: str, axis: int, slope: tuple[Function, str], function: Function, index: str = ""
+    k: CheckedKernel, kind: str, axis: int, slope: tuple[Function, str], function: Function, index: str = ""
 ) -> Derivative:
     """The claim that `slope`, given with its source, is the derivative of `function`, which is k(X, Z)`index`."""
     step = STEPS[SHOWN] * _length(k, axis)
@@ -79,7 +79,7 @@ def _along(
     return Derivative(kind, f"x[{axis}]", slope[0], differences, prelude, 1 / _length(k, axis))
 
 
-def _input_gradient(k: Subject, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
+def _input_gradient(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
     source = gradient_source(k, "input_gradient", k.parameters)
 
     def slope(axis: int, X: Array, Z: Array) -> Array:
@@ -93,7 +93,7 @@ def _input_gradient(k: Subject, X: Array, Z: Array, axes: tuple[int, ...]) -> No
         _compare(k, _along(k, "input_gradient", axis, (partial(slope, axis), f"{source}[..., {axis}]"), k), X, Z)
 
 
-def _block(k: Subject, axis: int, column: int) -> Derivative:
+def _block(k: CheckedKernel, axis: int, column: int) -> Derivative:
     """Output 1 + axis is ∂f/∂x[axis], so its covariance with anything is the derivative of f's."""
     slope = (lambda X, Z: k(X, Z)[:, :, 1 + axis, column]), f"k(X, Z)[:, :, {1 + axis}, {column}]"
     derivative = _along(k, "derivatives", axis, slope, lambda X, Z: k(X, Z)[:, :, 0, column], f"[:, :, 0, {column}]")
@@ -101,13 +101,13 @@ def _block(k: Subject, axis: int, column: int) -> Derivative:
     return replace(derivative, subject=name, unit=derivative.unit * _share_of_size(k, column))
 
 
-def _share_of_size(k: Subject, column: int) -> float:
+def _share_of_size(k: CheckedKernel, column: int) -> float:
     """|k₀c| ≤ √(k₀₀ k_cc), as a share of the largest entry: each derivative scales a block by 1/length."""
     variances = np.abs(k.ordinary).max(axis=(0, 1)).diagonal() if k.ordinary.ndim == 4 else np.ones(k.outputs)
     return float(np.sqrt(variances[0] * variances[column]) / variances.max()) if variances.any() else 1.0
 
 
-def _blocks(k: Subject, X: Array, Z: Array, axes: tuple[int, ...], columns: tuple[int, ...] = (0,)) -> None:
+def _blocks(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...], columns: tuple[int, ...] = (0,)) -> None:
     try:
         for axis, column in itertools.product(axes, columns):
             _compare(k, _block(k, axis, column), X, Z)
@@ -118,7 +118,7 @@ def _blocks(k: Subject, X: Array, Z: Array, axes: tuple[int, ...], columns: tupl
         raise replace(fault, message=fault.message + advice) from None
 
 
-def _block_corners(subject: Subject) -> Iterator[Example]:
+def _block_corners(subject: CheckedKernel) -> Iterator[Example]:
     """First derivatives come first: the second ones are only compared with them."""
     yield from _corners(subject)
     others = tuple(range(1, subject.outputs, -(-subject.outputs // _MOST_COLUMNS)))
@@ -128,7 +128,7 @@ def _block_corners(subject: Subject) -> Iterator[Example]:
         yield from ({"X": X, "Z": X, "axes": (axis,), "columns": (1 + axis,)} for axis in _axes(subject))
 
 
-def _not_derivatives(k: Subject) -> str:
+def _not_derivatives(k: CheckedKernel) -> str:
     """Why the outputs are not taken for f and its gradient. Unless that is stated, some block must look the part."""
     stated, dim = k.settings.derivatives, k.space.dim
     if stated and k.outputs <= dim:
@@ -144,7 +144,7 @@ def _not_derivatives(k: Subject) -> str:
     return "the outputs are not a value and its derivatives"
 
 
-def _second_is_right(k: Subject, axis: int) -> bool:
+def _second_is_right(k: CheckedKernel, axis: int) -> bool:
     """Is a block ∂²k₀₀/∂x∂z, though the covariance of f with f′ is wrong? Then it is no multiple of k₀₀ either."""
     X = points.generic(k.space, points.near_and_far(k.space))
     step = STEPS[0] * _length(k, axis) * np.eye(k.space.dim)[axis]
@@ -159,17 +159,17 @@ def _second_is_right(k: Subject, axis: int) -> bool:
     return is_about(factor, 1) and not is_separable and bool(K[:, :, 1 + axis, 0].any())
 
 
-def _axes(subject: Subject) -> tuple[int, ...]:
+def _axes(subject: CheckedKernel) -> tuple[int, ...]:
     return tuple(range(0, subject.space.dim, -(-subject.space.dim // _MOST_AXES)))
 
 
-def _examples(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """Off the edges, so that every step stays in the box."""
     X, Z = (points.generic(subject.space, rows) for rows in (X, Z))
     yield {"X": X, "Z": Z, "axes": ((5 * len(X) + len(Z)) % subject.space.dim,)}
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
+def _corners(subject: CheckedKernel) -> Iterator[Example]:
     X = points.generic(subject.space, points.near_and_far(subject.space))
     yield from ({"X": X, "Z": Z, "axes": _axes(subject)} for Z in (X, X[1::2]))
 

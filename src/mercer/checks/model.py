@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Example
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 
 
-def as_drawn(subject: Subject, X: Array, Z: Array) -> Iterable[Example]:
+def as_drawn(subject: CheckedKernel, X: Array, Z: Array) -> Iterable[Example]:
     return [{"X": X, "Z": Z}]
 
 
-def as_one_set(subject: Subject, X: Array, Z: Array) -> Iterable[Example]:
+def as_one_set(subject: CheckedKernel, X: Array, Z: Array) -> Iterable[Example]:
     return [{"X": X if Z is X else np.vstack([X, Z])}]
 
 
@@ -28,11 +28,11 @@ class Check:
     name: str
     statement: str
     judge: Callable[..., None]  # takes the subject, and an example as keywords
-    corners: Callable[[Subject], Iterable[Example]]  # tried after the generated examples, on every seed
-    examples: Callable[[Subject, Array, Array], Iterable[Example]] = as_drawn  # made from one drawn pair
+    corners: Callable[[CheckedKernel], Iterable[Example]]  # tried after the generated examples, on every seed
+    examples: Callable[[CheckedKernel, Array, Array], Iterable[Example]] = as_drawn  # made from one drawn pair
     needs: tuple[str, ...] = ()  # if one of these fails, this check would only repeat the news
-    obstacle: Callable[[Subject], str] = lambda subject: ""  # why it does not apply to this kernel
-    search: Callable[[Subject], str] | None = None  # runs first, and returns what it tried
-    scope: Callable[[Subject], str] = lambda subject: ""  # what a pass covered
+    obstacle: Callable[[CheckedKernel], str] = lambda subject: ""  # why it does not apply to this kernel
+    search: Callable[[CheckedKernel], str] | None = None  # runs first, and returns what it tried
+    scope: Callable[[CheckedKernel], str] = lambda subject: ""  # what a pass covered
     request: str = ""  # the setting that turns it on, if it is off by default
     default: bool = True  # else it runs only when it is named

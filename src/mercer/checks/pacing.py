@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Inconclusive
 from mercer.checks.numbered import Numbered
-from mercer.checks.subject import Subject
 from mercer.counterexamples.search import ENOUGH_SETS
 from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.limits import Exhausted, TimedOut
@@ -34,7 +34,7 @@ class Paced(FixedShapes):
     `share` scales what is enough, for a brief run.
     """
 
-    def __init__(self, subject: Subject, share: float = 1.0) -> None:
+    def __init__(self, subject: CheckedKernel, share: float = 1.0) -> None:
         super().__init__(subject.kernel.matrix)
         self.compiles = subject.compiles or None
         self._subject, self._share = subject, share

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
 from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 
 SAME_CODE = 5e-11  # of the kernel's size: room for a series that stops when the whole batch has converged
@@ -53,11 +53,11 @@ class Equation:
     rough: bool = False  # one side may be noisy through no fault of the kernel's, so that noise of any size passes
     single: bool = False  # one side rounds the points to float32
     prelude: tuple[str, ...] = ()
-    hidden: Callable[[Subject], float] | None = None  # measures an error of right code that no small move redraws
+    hidden: Callable[[CheckedKernel], float] | None = None  # measures an error of right code that no small move redraws
     unit: float = 1.0  # the sides' natural size over the kernel's: 1/length for a derivative
 
 
-def require(subject: Subject, equation: Equation, **sets: Array) -> None:
+def require(subject: CheckedKernel, equation: Equation, **sets: Array) -> None:
     """Raise `Fault` if the sides differ by more than rounding."""
     actual, expected = equation.sides(**sets)
     if not np.count_nonzero(actual != expected):  # as nearly always, and far cheaper to tell
@@ -76,7 +76,7 @@ def require(subject: Subject, equation: Equation, **sets: Array) -> None:
         raise mismatch(kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
 
 
-def _hidden(subject: Subject, equation: Equation) -> float:
+def _hidden(subject: CheckedKernel, equation: Equation) -> float:
     if equation.hidden is None or subject.space.has_items:
         return 0.0
     if (key := f"hidden in {equation.kind}") not in subject.memo:
@@ -86,7 +86,7 @@ def _hidden(subject: Subject, equation: Equation) -> float:
     return float(subject.memo[key])
 
 
-def _own_size(subject: Subject, sets: Sets) -> float:
+def _own_size(subject: CheckedKernel, sets: Sets) -> float:
     """Errors scale with k(x, x), even in entries that are far smaller."""
     rows = np.vstack([X[:_OWN_ROWS] for X in sets.values()])
     try:
@@ -95,7 +95,7 @@ def _own_size(subject: Subject, sets: Sets) -> float:
         return subject.typical
 
 
-def _fault_in(subject: Subject, equation: Equation, sets: Sets, difference: Array, size: float) -> str:
+def _fault_in(subject: CheckedKernel, equation: Equation, sets: Sets, difference: Array, size: float) -> str:
     """The kind of fault that the difference shows, or nothing if it is ordinary rounding."""
     space, gap = subject.space, float(np.abs(difference).max())
     coarse = equation.single or subject.coarse
@@ -129,7 +129,7 @@ def _differences(sides: Callable[..., tuple[Array, Array]], moves: Iterable[Sets
             yield np.subtract(*sides(**moved))
 
 
-def _moves_needed(subject: Subject, difference: Array) -> int:
+def _moves_needed(subject: CheckedKernel, difference: Array) -> int:
     """Clipped rounding can repeat itself nine times in ten, so a first verdict on a few values takes many moves."""
     large = np.abs(difference) > np.abs(difference).max() / MARGIN
     affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 2 * _FEW_MOVES)

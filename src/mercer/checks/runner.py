@@ -11,12 +11,12 @@ from typing import Any
 from hypothesis import currently_in_test_context
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import REPEATABLE
 from mercer.checks.faults import HOMES, Example, Fault, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
 from mercer.checks.simplify import Simplifier
-from mercer.checks.subject import Subject
 from mercer.counterexamples.script_imports import imports_for
 from mercer.properties.runners.wording import literal
 from mercer.runtime.hypothesis_driver import falsify
@@ -31,7 +31,7 @@ _SHRINK_WORK = 0.4  # nominal seconds in the kernel
 _MOST_SWAMPED = 0.25
 
 
-def script(subject: Subject, fault: Fault) -> str:
+def script(subject: CheckedKernel, fault: Fault) -> str:
     """It expects `kernel`, and any other function that was an option, to be defined as they were given."""
     statements = [*fault.prelude, *(f"print({expression})" for expression in fault.values)]
     inputs = [
@@ -43,12 +43,12 @@ def script(subject: Subject, fault: Fault) -> str:
     return "\n".join([*imports_for(body), *[_WITHOUT_NOISE] * ("without_noise(" in body), body])
 
 
-def source_at(subject: Subject, parameters: Mapping[str, Any]) -> str:
+def source_at(subject: CheckedKernel, parameters: Mapping[str, Any]) -> str:
     """k(X, Z) with other parameters."""
     return subject.blocks_source(f"{_adapted(subject, parameters)}.matrix(X, Z)")
 
 
-def _adapted(subject: Subject, parameters: Mapping[str, Any]) -> str:
+def _adapted(subject: CheckedKernel, parameters: Mapping[str, Any]) -> str:
     options = [f"parameters={dict(parameters)!r}"] * bool(parameters)
     if subject.kernel.style.endswith("function"):
         options.append(f'style="{"pairwise" if subject.kernel.pair else "matrix"}"')
@@ -59,7 +59,7 @@ def _adapted(subject: Subject, parameters: Mapping[str, Any]) -> str:
     return f"adapt({', '.join(['kernel', 'X', *options])})"
 
 
-def _definitions(subject: Subject, statements: Sequence[str]) -> list[str]:
+def _definitions(subject: CheckedKernel, statements: Sequence[str]) -> list[str]:
     """The names that the statements use, each after those that it uses itself."""
     lines: list[str] = []
     for name, meaning in reversed(_meanings(subject).items()):
@@ -68,7 +68,7 @@ def _definitions(subject: Subject, statements: Sequence[str]) -> list[str]:
     return lines
 
 
-def _meanings(subject: Subject) -> dict[str, str]:
+def _meanings(subject: CheckedKernel) -> dict[str, str]:
     """In the user's own terms wherever those are simple."""
     kernel = subject.kernel
     matrix, gram, diag = "adapted.matrix", "adapted.gram", "adapted.diag"
@@ -92,7 +92,7 @@ class Sighting:
     """A fault as first seen. Shrinking waits until it is known to be the one to report."""
 
     check: Check  # the one that was running
-    subject: Subject
+    subject: CheckedKernel
     fault: Fault
     example: Example | None = None  # None if there is nothing to shrink
     generated: bool = False  # by Hypothesis, which can then shrink it
@@ -160,7 +160,7 @@ class Run:
         return name in self.results and self.results[name].status == "passed" and name not in self.sightings
 
 
-def run(subject: Subject, checks: Sequence[Check]) -> Run:
+def run(subject: CheckedKernel, checks: Sequence[Check]) -> Run:
     done = Run(remarks=subject.remarks)
     for check in checks:
         if check.name not in done.sightings:
@@ -171,7 +171,7 @@ def run(subject: Subject, checks: Sequence[Check]) -> Run:
     return done
 
 
-def _status(check: Check, subject: Subject, done: Run) -> tuple[Status, str]:
+def _status(check: Check, subject: CheckedKernel, done: Run) -> tuple[Status, str]:
     """Run one check, unless it cannot apply, and add what it finds to `done`."""
     if done.hung:
         return "inconclusive", f"not run, since the kernel hung in {done.hung}"
@@ -189,7 +189,7 @@ def _status(check: Check, subject: Subject, done: Run) -> tuple[Status, str]:
     return trial.status()
 
 
-def _attempt(check: Check, subject: Subject, example: Example) -> Fault | Unsuited | None:
+def _attempt(check: Check, subject: CheckedKernel, example: Example) -> Fault | Unsuited | None:
     try:
         check.judge(subject, **example)
     except Unsuited as excuse:
@@ -203,7 +203,7 @@ def _attempt(check: Check, subject: Subject, example: Example) -> Fault | Unsuit
 class _Trial:
     """One check on one subject. Another check's fault is noted, and the search for this check's own goes on."""
 
-    def __init__(self, check: Check, subject: Subject) -> None:
+    def __init__(self, check: Check, subject: CheckedKernel) -> None:
         self.check, self.subject = check, subject
         self.sightings: dict[str, Sighting] = {}
         self.unsuited: Counter[str] = Counter()

@@ -7,14 +7,14 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.calling import diagonal
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.checks.faults import Fault, Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
 from mercer.checks.rounding import WORST_DOUBLE
-from mercer.checks.subject import Subject
 from mercer.counterexamples.compact_support import has_compact_support
-from mercer.counterexamples.problems import Problem, Question
+from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.search import MAX_POINTS, search
 from mercer.runtime.limits import Budget
@@ -33,7 +33,7 @@ _LARGEST_CALL = 0.1  # of the work: what one Gram matrix may cost
 _LEAST_POINTS = 100  # that even a slow kernel's sets may have: the tent kernel in the plane needs a lattice of dozens
 _MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has them all
 
-Refutation = Callable[[Question, Problem], str]  # the prover's argument that the kernel is invalid, or nothing
+Refutation = Callable[[GivenKernel, Problem], str]  # the prover's argument that the kernel is invalid, or nothing
 
 _KINDS = {
     Outcome.NOT_FINITE: "not_finite",
@@ -43,7 +43,7 @@ _KINDS = {
 }
 
 
-def _search(subject: Subject) -> str:
+def _search(subject: CheckedKernel) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
@@ -73,7 +73,7 @@ def _search(subject: Subject) -> str:
     return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
 
 
-def by_argument(subject: Subject, refute: Refutation) -> Fault | None:
+def by_argument(subject: CheckedKernel, refute: Refutation) -> Fault | None:
     """A kernel with compact support, just past its dimension, may fail only on more points than fit in memory."""
     space, settings = subject.space, subject.settings
     if space.discrete or subject.outputs > 1:
@@ -82,7 +82,9 @@ def by_argument(subject: Subject, refute: Refutation) -> Fault | None:
     if not has_compact_support(problem):
         return None
     subject.limit.renew()
-    if not (argument := refute(Question(subject.original, subject.parameters, settings.style, settings.kind), problem)):
+    if not (
+        argument := refute(GivenKernel(subject.original, subject.parameters, settings.style, settings.kind), problem)
+    ):
         return None
     bounds = space.bounds.low.tolist(), space.bounds.high.tolist()
     place = f"sphere={settings.sphere!r}" if settings.sphere else "low={}, high={}".format(*bounds)
@@ -93,7 +95,7 @@ def by_argument(subject: Subject, refute: Refutation) -> Fault | None:
     return Fault("invalid", message, inputs, {call: None}, ("from mercer import prove",), result)
 
 
-def _judge(subject: Subject, X: Array) -> None:
+def _judge(subject: CheckedKernel, X: Array) -> None:
     """Finds plain failures at special points, such as the origin. Faint ones are the search's job."""
     SYMMETRIC.judge(subject, X, X)
     if subject.space.has_items:
@@ -103,15 +105,15 @@ def _judge(subject: Subject, X: Array) -> None:
     candidate = Candidate(X.repeat(subject.outputs, axis=0), gram, kind=kind)
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
-    probe, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).probes(Budget())
-    rows = probe.domain.each_output(X) if isinstance(probe.domain, WithOutputs) else X
+    searched, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).subjects(Budget())
+    rows = searched.domain.each_output(X) if isinstance(searched.domain, WithOutputs) else X
     try:
-        _require_sound(subject, result_of(confirm(probe, examine(probe, rows)), probe))
+        _require_sound(subject, result_of(confirm(searched, examine(searched, rows)), searched))
     except KernelFault as fault:
         raise Unsuited(fault.detail) from None
 
 
-def _require_sound(subject: Subject, result: Result) -> None:
+def _require_sound(subject: CheckedKernel, result: Result) -> None:
     """Noise excuses a violation only while it is small. A guard excuses it too, and the report says at what cost."""
     if result.found:
         raise _fault(subject, result)
@@ -135,7 +137,7 @@ def _require_sound(subject: Subject, result: Result) -> None:
         raise replace(_fault(subject, result), kind="unstable", message=message, counterexample=None)
 
 
-def _fault(subject: Subject, result: Result) -> Fault:
+def _fault(subject: CheckedKernel, result: Result) -> Fault:
     count = len(result.points)
     proof = "numerical" if not result.proved else "exact" if subject.space.has_items else "proved in ball arithmetic"
     where = f"on {count} {_noun(subject)}{'s' * (count > 1)}"
@@ -154,15 +156,15 @@ def _fault(subject: Subject, result: Result) -> Fault:
     return Fault("invalid", message, inputs, values, (f"K = {gram}",), result)
 
 
-def _noun(subject: Subject) -> str:
+def _noun(subject: CheckedKernel) -> str:
     return "item" if subject.space.has_items else "point"
 
 
-def _has_zero_diagonal(subject: Subject) -> bool:
+def _has_zero_diagonal(subject: CheckedKernel) -> bool:
     return bool(np.abs(diagonal(subject.ordinary)).max() <= WORST_DOUBLE * subject.typical)
 
 
-def _variogram_hint(subject: Subject) -> str:
+def _variogram_hint(subject: CheckedKernel) -> str:
     if subject.outputs > 1 or not _has_zero_diagonal(subject):
         return ""
     return '. Its diagonal is zero; for a variogram or a squared distance, pass kind="variogram" (--variogram)'

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from mercer.checks import points
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.rounding import OTHER_CODE, Equation, require
-from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
 from mercer.subject.domains import Array
@@ -20,7 +20,7 @@ from mercer.subject.libraries.model import as_keywords
 
 
 def _trusted(
-    k: Subject, function: Callable[..., Any], source: str, inputs: dict[str, Array], *shapes: tuple[int, ...]
+    k: CheckedKernel, function: Callable[..., Any], source: str, inputs: dict[str, Array], *shapes: tuple[int, ...]
 ) -> Array:
     """Call the user's oracle. Its faults are not the kernel's."""
     try:
@@ -31,7 +31,7 @@ def _trusted(
         raise InputError(fault.message) from None
 
 
-def _reference(k: Subject, X: Array, Z: Array) -> None:
+def _reference(k: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         return k(X, Z), k.in_blocks(
             _trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, k.flat_shape(len(X), len(Z)))
@@ -43,7 +43,7 @@ def _reference(k: Subject, X: Array, Z: Array) -> None:
     )
 
 
-def _features(k: Subject, X: Array, Z: Array) -> None:
+def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
     assert k.settings.features
     parameters = parameters_named_by(k.settings.features, k.parameters)
     features = functools.partial(k.settings.features, **parameters)
@@ -67,7 +67,7 @@ def _features(k: Subject, X: Array, Z: Array) -> None:
     )
 
 
-def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
+def _stationary(k: CheckedKernel, X: Array, Z: Array, to: Array) -> None:
     """Shift both sets so that X[0] comes as near to `to` as the box allows."""
     # On a grid of the box's coarsest rounding the shift is exact, which matters to a kernel that is steep at zero.
     grid = np.spacing(2 * k.space.magnitude)
@@ -83,7 +83,7 @@ def _stationary(k: Subject, X: Array, Z: Array, to: Array) -> None:
     require(k, equation, X=X, Z=Z, A=A, B=B)
 
 
-def _everywhere(subject: Subject) -> Iterator[Example]:
+def _everywhere(subject: CheckedKernel) -> Iterator[Example]:
     yield from varied(subject)
     space, count = subject.space, subject.block
     special = points.landmarks(space)
@@ -93,7 +93,7 @@ def _everywhere(subject: Subject) -> Iterator[Example]:
         yield from ({"X": rungs[at : at + 4], "Z": rungs[at + 1 : at + 3]} for at in range(0, len(rungs) - 1, 3))
 
 
-def _shifts(subject: Subject) -> Iterator[Example]:
+def _shifts(subject: CheckedKernel) -> Iterator[Example]:
     space = subject.space
     for example in varied(subject):
         for start, to in zip(points.landmarks(space)[:3], points.spread(space, 3, 18), strict=False):

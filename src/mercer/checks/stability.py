@@ -13,13 +13,13 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.calling import diagonal
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import by_construction, rule_out_order
 from mercer.checks.contract import CALLABLE
 from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
 from mercer.checks.points import EPS, EPS_SINGLE
 from mercer.checks.rounding import WORST_SINGLE
-from mercer.checks.subject import Subject
 from mercer.subject.domains import Array
 
 _NUDGES = 4
@@ -42,7 +42,7 @@ class _Scatter:
     values: Array
 
     @classmethod
-    def of(cls, subject: Subject, X: Array, Z: Array, ulps: float) -> "_Scatter":
+    def of(cls, subject: CheckedKernel, X: Array, Z: Array, ulps: float) -> "_Scatter":
         moves = ulps * EPS * subject.space.magnitude * _nudges(len(X) + len(Z), subject.space.dim)
         nudged = subject.space.project(np.concatenate([X, Z]) + moves)
         inputs = [(X, Z), *((both[: len(X)], both[len(X) :]) for both in nudged)]
@@ -53,7 +53,7 @@ class _Scatter:
         return np.asarray(self.values.max(axis=0) - self.values.min(axis=0))
 
 
-def _judge(subject: Subject, X: Array, Z: Array) -> None:
+def _judge(subject: CheckedKernel, X: Array, Z: Array) -> None:
     # A float32 kernel that scales its input before the cast ignores float64's last bits, so its own are moved too.
     for eps, ulps in [(EPS, _ULPS), (EPS_SINGLE, _ULPS), *[(EPS_SINGLE, _SINGLE_ULPS)] * subject.single]:
         scatter, excess = _excess(subject, X, Z, eps, ulps, 0)
@@ -66,7 +66,7 @@ def _judge(subject: Subject, X: Array, Z: Array) -> None:
     _approach(subject, points.generic(subject.space, X[:1]))
 
 
-def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw: int) -> tuple[_Scatter, Array]:
+def _excess(subject: CheckedKernel, X: Array, Z: Array, eps: float, ulps: float, draw: int) -> tuple[_Scatter, Array]:
     """Each entry's error, over the most that code of this precision may have."""
     space = subject.space
     X, Z = points.generic(space, X, draw), points.generic(space, Z, draw)
@@ -91,7 +91,7 @@ def _excess(subject: Subject, X: Array, Z: Array, eps: float, ulps: float, draw:
     return scatter, is_rounding * scatter.range / limit
 
 
-def allowed_error(subject: Subject, X: Array, Z: Array, K: Array, eps: float, size: float) -> Array:
+def allowed_error(subject: CheckedKernel, X: Array, Z: Array, K: Array, eps: float, size: float) -> Array:
     """Two thirds of the digits may go. Where points nearly coincide, a root doubles the loss, so three quarters may."""
     selves = (diagonal(subject(X, X))[:, None] + diagonal(subject(Z, Z))) / 2
     return np.asarray(size * eps ** np.where(np.abs(K - selves) < 0.01 * size, 1 / 4, 1 / 3))
@@ -103,7 +103,7 @@ def digits_lost(relative_error: float, eps: float) -> str:
     return f"rounding costs {lost} of {'float64' if eps == EPS else 'float32'}'s {digits} digits"
 
 
-def _fault(subject: Subject, scatter: _Scatter, entry: tuple[np.intp, ...], eps: float) -> Fault:
+def _fault(subject: CheckedKernel, scatter: _Scatter, entry: tuple[np.intp, ...], eps: float) -> Fault:
     values = np.array([K[entry] for K in scatter.values])
     low, high = int(values.argmin()), int(values.argmax())
     inputs = dict(zip(("X", "Z", "A", "B"), (*scatter.inputs[low], *scatter.inputs[high]), strict=True))
@@ -113,7 +113,7 @@ def _fault(subject: Subject, scatter: _Scatter, entry: tuple[np.intp, ...], eps:
     return replace(fault, message=f"{fault.message}, {cause}")
 
 
-def _approach(subject: Subject, X: Array) -> None:
+def _approach(subject: CheckedKernel, X: Array) -> None:
     """Once k(x, z) has settled on k(x, x) it must stay there as z closes in. (1 − cos r)/r² falls to 0 instead."""
     Z = np.concatenate([points.ladder(subject.space, X[0], _APART / 100), X])
     traced = _traced(subject(X, Z))[0]
@@ -145,14 +145,14 @@ def _traced(K: Array) -> Array:
     return K if K.ndim == 2 else np.asarray(K.trace(axis1=2, axis2=3))
 
 
-def _in_company(subject: Subject, X: Array, Z: Array) -> Iterator[Example]:
+def _in_company(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """Ordinary rows alongside, or a width taken from a tight batch would look like instability."""
     count = 0 if by_construction(subject) else max(len(X), len(Z)) + 2
     others = points.spread(subject.space, count, 11)
     yield {"X": np.concatenate([X, others]), "Z": np.concatenate([Z, others])}
 
 
-def _corners(subject: Subject) -> Iterator[Example]:
+def _corners(subject: CheckedKernel) -> Iterator[Example]:
     space, count = subject.space, min(subject.block, 64) // 2
     special, ordinary = points.landmarks(space)[:count], points.spread(space, count, 12)
     yield from _in_company(subject, ordinary, ordinary)

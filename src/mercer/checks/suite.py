@@ -10,13 +10,13 @@ from hypothesis.errors import HypothesisException
 
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
+from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.model import Check
 from mercer.checks.preparing import space_for
 from mercer.checks.report import CheckResult, Report
 from mercer.checks.runner import Run, Sighting, run
 from mercer.checks.semidefinite import SEMIDEFINITE, Refutation, by_argument
 from mercer.checks.settings import Settings
-from mercer.checks.subject import Subject
 from mercer.counterexamples.adapters import label
 from mercer.errors import InputError
 from mercer.runtime.calls import quiet
@@ -33,7 +33,7 @@ Values = Mapping[str, Any]
 
 def run_over_parameters(
     kernel: object, settings: Settings, checks: Sequence[Check], limit: Limit
-) -> tuple[Subject, Run]:
+) -> tuple[CheckedKernel, Run]:
     """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
     strategy, draws = settings.drawn_parameters, _POOL * settings.examples
     assert strategy is not None
@@ -43,12 +43,12 @@ def run_over_parameters(
         raise InputError(f"the strategy for the parameters drew no values: {error}") from None
     if not all(isinstance(values, Mapping) for values in pool):
         raise InputError("a strategy for the parameters must draw dictionaries from names to values")
-    first = Subject(kernel, settings, pool[0], limit)
+    first = CheckedKernel(kernel, settings, pool[0], limit)
     runs = {repr(pool[0]): run(first, checks)}
 
     def run_with(values: Values) -> Run:
         if repr(values) not in runs:
-            runs[repr(values)] = run(Subject(kernel, settings, values, limit, brief=True), checks)
+            runs[repr(values)] = run(CheckedKernel(kernel, settings, values, limit, brief=True), checks)
         return runs[repr(values)]
 
     def smallest(name: str) -> Sighting:
@@ -92,7 +92,7 @@ def check(kernel: object, settings: Settings, refute: Refutation) -> Report:
     try:
         with quiet(), tuned_for_many_matrices(), time_limit(settings.patience) as limit:
             if settings.drawn_parameters is None:
-                subject = Subject(kernel, settings, settings.fixed_parameters, limit)
+                subject = CheckedKernel(kernel, settings, settings.fixed_parameters, limit)
                 done = run(subject, checks)
             else:
                 subject, done = run_over_parameters(kernel, settings, checks, limit)
@@ -109,7 +109,7 @@ def check(kernel: object, settings: Settings, refute: Refutation) -> Report:
         return Report(label(kernel), "hung", space_for(None, settings, {}).domain, settings.seed, tuple(results))
 
 
-def _report(subject: Subject, done: Run, checks: Sequence[Check]) -> Report:
+def _report(subject: CheckedKernel, done: Run, checks: Sequence[Check]) -> Report:
     kernel, settings = subject.kernel, subject.settings
     shown = [
         check
@@ -129,7 +129,7 @@ def _report(subject: Subject, done: Run, checks: Sequence[Check]) -> Report:
     )
 
 
-def _precisions(subject: Subject, done: Run) -> list[str]:
+def _precisions(subject: CheckedKernel, done: Run) -> list[str]:
     """Which checks saw which precision, where a library's kernel was run in two."""
     if subject.kernel.single is None or "float32" not in dtypes.required(subject):
         return []

@@ -15,10 +15,10 @@ _INSIDE, _LARGE = 0.8, 1e-5  # at this share of its support, a Gaussian is that 
 
 def has_compact_support(problem: Problem) -> bool:
     """Only such code is judged by its formula. Other code may differ from a valid one by less than floats can show."""
-    probe = problem.probes(Budget())[0]
+    subject = problem.subjects(Budget())[0]
     with suppress(KernelFault):
-        site = survey(probe, np.random.default_rng(0), middle(probe.domain), 1, axis_odds(probe))
-        profile = Profile.at(probe, site)
+        site = survey(subject, np.random.default_rng(0), middle(subject.domain), 1, axis_odds(subject))
+        profile = Profile.at(subject, site)
         inside = abs(profile.read(np.array(_INSIDE * profile.support)) - profile.values[-1])
         return bool(profile.support < profile.distances[-1] and inside > _LARGE * np.ptp(profile.values))
     return False

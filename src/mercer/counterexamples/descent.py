@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
+from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
 from mercer.subject.domains import Array, Domain
 from mercer.subject.domains.outputs import space_of
 from mercer.subject.witness import Candidate, algebra_work, examine
@@ -16,17 +16,17 @@ _PATIENCE = 7  # stalled steps in a row
 _DIFFERENCE = 0.01  # of the usual step, for finite differences
 
 
-def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Candidate:
+def descend(subject: Subject, start: Candidate, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Candidate:
     """The best set met in at most `steps` steps, stopping at strength `goal` or when progress stalls.
 
     The method is Rprop: each coordinate has its own step, which grows while its slope keeps its sign. It needs no
     scale, and copes with the kinks and flat ground on which line searches give up.
     """
-    if probe.domain.discrete or len(start) < 2:
+    if subject.domain.discrete or len(start) < 2:
         return start
-    space = space_of(probe.domain)
+    space = space_of(subject.domain)
     directions = _directions(space, start.points[:, : space.dim])
-    directions = np.hstack([directions, np.zeros((len(directions), probe.domain.dim - space.dim))])  # outputs stay
+    directions = np.hstack([directions, np.zeros((len(directions), subject.domain.dim - space.dim))])  # outputs stay
     gap = _typical_gap(start.points, directions)
     strides, last = np.full((len(start), len(directions)), stride * gap), np.zeros((1, 1))
     best = current = start
@@ -35,15 +35,15 @@ def descend(probe: Probe, start: Candidate, steps: int, *, goal: float = 1.0, st
         for _ in range(steps):
             if best.strength >= goal or stalled > _PATIENCE:
                 break
-            signs = np.sign(_slopes(probe, current, directions, _DIFFERENCE * median(strides)))
+            signs = np.sign(_slopes(subject, current, directions, _DIFFERENCE * median(strides)))
             if not signs.any():
                 break
             agreement = signs * last
             strides *= np.where(agreement > 0, _GROWTH, np.where(agreement < 0, _RETREAT, 1))
             np.minimum(strides, gap, out=strides)
             last = signs * (agreement >= 0)
-            probe.budget.spend(algebra_work(len(start)))
-            current = examine(probe, probe.domain.project(current.points - (last * strides) @ directions))
+            subject.budget.spend(algebra_work(len(start)))
+            current = examine(subject, subject.domain.project(current.points - (last * strides) @ directions))
             gain = best.spectrum[0][0] - current.spectrum[0][0]
             stalled = 0 if gain > _LEAST_GAIN * abs(best.spectrum[0][0]) else stalled + 1
             best = current if gain > 0 else best
@@ -78,16 +78,16 @@ def _typical_gap(points: Array, directions: Array) -> float:
     return median(np.where(gaps > 0, gaps, 1.0).min(axis=1))
 
 
-def _slopes(probe: Probe, at: Candidate, directions: Array, step: float) -> Array:
+def _slopes(subject: Subject, at: Candidate, directions: Array, step: float) -> Array:
     """∂λ/∂xᵢ along each direction, up to a factor: vᵢ Σⱼ vⱼ ∂₁k(xᵢ, xⱼ), less the part that only rescales xᵢ.
 
     The differences are central, so that a cusp of k at zero distance cancels.
     """
     count = len(at)
     shifts = np.concatenate([directions, -directions]) * step
-    moved = probe.domain.project((at.points + shifts[:, None, :]).reshape(-1, probe.domain.dim))
+    moved = subject.domain.project((at.points + shifts[:, None, :]).reshape(-1, subject.domain.dim))
     rows = max(MOST_NUMBERS // 16 // at.points.size, 1)  # for one call
-    parts = [probe(moved[start : start + rows], at.points) for start in range(0, len(moved), rows)]
+    parts = [subject(moved[start : start + rows], at.points) for start in range(0, len(moved), rows)]
     ahead, behind = np.concatenate(parts).reshape(2, len(directions), count, count)
     change, weights = ahead - behind, at.weights
     own = change.diagonal(axis1=1, axis2=2) * (at.gram.diagonal() > 0.999 * at.scales**2)  # where it sets the scale

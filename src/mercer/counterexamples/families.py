@@ -45,7 +45,7 @@ def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
             waiting: list[Forecast] = []
             for dim in dims:
                 for kind in shapes.lattices_in(dim):
-                    proposer.probe.budget.spend(_FORECAST_WORK)
+                    proposer.subject.budget.spend(_FORECAST_WORK)
                     waiting += [each for each in profile.forecasts(kind, dim) if each.count <= proposer.max_points]
                 yield None
                 waiting.sort(reverse=True)
@@ -62,7 +62,7 @@ def tuned_grids(proposer: Proposer) -> Proposals:
         return
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
-        proposer.probe.budget.spend(_FORECAST_WORK)
+        proposer.subject.budget.spend(_FORECAST_WORK)
         room = np.array([site.widest(np.outer((0, 1), axis)) for axis in np.eye(dim)])
         grids = forecasts.failing_grids(Profile.at(proposer.surveyor, site.diagonal()), room)
         yield None
@@ -82,7 +82,7 @@ def tuned_rods(proposer: Proposer) -> Proposals:
             site = proposer.site(dim, rotated=rotated, central=1.0)
             profile, found = Profile.at(proposer.surveyor, site), []
             for kind in shapes.lattices_in(dim - 1):
-                proposer.probe.budget.spend(_ROD_FORECAST_WORK)
+                proposer.subject.budget.spend(_ROD_FORECAST_WORK)
                 found += forecasts.failing_rods(profile, kind, dim)
                 yield None
             for rod in sorted(rod for rod in found if rod.count <= proposer.max_points)[:_MOST_RODS]:
@@ -98,7 +98,7 @@ def tuned_spheres(proposer: Proposer) -> Proposals:
         site = proposer.site(dim, rotated=False, central=1.0)
         profile, most = Profile.at(proposer.surveyor, site.diagonal()), proposer.max_points - 1
         for count in sorted({min(int(24 * 1.7**step), most) for step in range(10)}):
-            proposer.probe.budget.spend(_FORECAST_WORK)
+            proposer.subject.budget.spend(_FORECAST_WORK)
             if spheres := forecasts.failing_spheres(profile, dim, count):
                 yield from proposer.announced(site.first(spheres.dim).place(spheres.shape(proposer.rng), 1.0))
             yield None

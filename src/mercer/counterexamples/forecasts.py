@@ -30,7 +30,7 @@ import numpy as np
 
 from mercer.counterexamples import shapes
 from mercer.counterexamples.local_frames import Site
-from mercer.subject.calling import Probe
+from mercer.subject.calling import Subject
 from mercer.subject.domains import Array
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
@@ -78,12 +78,12 @@ class Profile:
     values: Array
 
     @classmethod
-    def at(cls, probe: Probe, site: Site) -> "Profile":
+    def at(cls, subject: Subject, site: Site) -> "Profile":
         line, steps = site.first(1), np.linspace(0, 1, _READINGS)[:, None] ** 2
         length = min(0.999 * line.widest(steps), _REACH)
         points = line.place(steps, length)
-        values = probe(points[:1], points)[0]
-        sill = values[-1] if probe.kind == "variogram" else 0.0  # which weights that sum to zero do not see
+        values = subject(points[:1], points)[0]
+        sill = values[-1] if subject.kind == "variogram" else 0.0  # which weights that sum to zero do not see
         values = values - sill
         return cls(length * steps[: len(points), 0], values * (np.abs(values) > _NEGLIGIBLE * np.abs(values).max()))
 

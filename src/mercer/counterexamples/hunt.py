@@ -13,7 +13,7 @@ from mercer.counterexamples.descent import descend
 from mercer.counterexamples.families import FORECAST, IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.proposals import Proposals, Proposer
 from mercer.counterexamples.pruning import simplify_fault, trim
-from mercer.subject.calling import MOST_NUMBERS, KernelFault, Probe
+from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
 from mercer.subject.confirming import (
     MARGIN,
     NUMERICAL_FLOOR,
@@ -65,15 +65,15 @@ class Hunt:
     """
 
     def __init__(
-        self, probe: Probe, surveyor: Probe, helper: Executor, seed: int, max_points: int, proof_share: float
+        self, subject: Subject, surveyor: Subject, helper: Executor, seed: int, max_points: int, proof_share: float
     ) -> None:
-        self.probe, self.surveyor, self._helper, self._proof_share = probe, surveyor, helper, proof_share
+        self.subject, self.surveyor, self._helper, self._proof_share = subject, surveyor, helper, proof_share
         families = self._families()
-        outputs = max(probe.domain.dim - surveyor.domain.dim, 1)
+        outputs = max(subject.domain.dim - surveyor.domain.dim, 1)
         max_points = max(min(max_points, math.isqrt(MOST_NUMBERS // surveyor.domain.dim)) // outputs, 1)
         landmarks: list[Array] = []
         *proposers, self.spare = (
-            Proposer(probe, surveyor, np.random.default_rng([seed, stream]), max_points, landmarks)
+            Proposer(subject, surveyor, np.random.default_rng([seed, stream]), max_points, landmarks)
             for stream in range(len(families) + 1)
         )
         self._queues = [
@@ -93,7 +93,7 @@ class Hunt:
         self._misled = False  # has a proof overturned what the floats showed clearly?
 
     def _families(self) -> tuple[Family, ...]:
-        return IN_DATA if self.probe.domain.discrete else IN_SPACE
+        return IN_DATA if self.subject.domain.discrete else IN_SPACE
 
     @property
     def has_tried_enough(self) -> bool:
@@ -112,12 +112,12 @@ class Hunt:
         return self.confirmed is not None or self.hopeless or not (self._queues or self._pending)
 
     def step(self) -> None:
-        before = self.probe.budget.work
+        before = self.subject.budget.work
         if self._pending and (self.work >= self._pending.due or not self._queues):
             self._judge_pending()
         else:
             self._propose(min(self._queues, key=_DUE))
-        self.work += self.probe.budget.work - before
+        self.work += self.subject.budget.work - before
 
     def keep_to_forecasts(self) -> None:
         self._queues = [queue for queue in self._queues if queue.name in FORECAST]
@@ -128,13 +128,13 @@ class Hunt:
             self._judge(proposal)
 
     def _propose(self, queue: _Queue) -> None:
-        before = self.probe.budget.work
+        before = self.subject.budget.work
         try:
             proposal = next(queue.proposals)
         except StopIteration:
             self._queues.remove(queue)
             return
-        queue.due += (self.probe.budget.work - before) / queue.priority
+        queue.due += (self.subject.budget.work - before) / queue.priority
         if isinstance(proposal, float):
             queue.due += proposal / queue.priority
         elif isinstance(proposal, KernelFault):
@@ -147,14 +147,14 @@ class Hunt:
                 self._judge(proposal)
             else:
                 self._judge_pending()
-                due = self.work + self.probe.budget.work - before + algebra_work(count)
+                due = self.work + self.subject.budget.work - before + algebra_work(count)
                 self._pending = _Pending(proposal, self._helper.submit(proposal.screen), due)
 
     def _note_fault(self, fault: KernelFault) -> None:
         if self.fault is None:
             self.fault = fault
-            with self.probe.budget.portion(0.5):
-                simplify_fault(self.probe, fault, partial(setattr, self, "fault"))
+            with self.subject.budget.portion(0.5):
+                simplify_fault(self.subject, fault, partial(setattr, self, "fault"))
 
     def _judge_pending(self) -> None:
         pending, self._pending = self._pending, None
@@ -164,15 +164,15 @@ class Hunt:
 
     def _judge(self, candidate: Candidate) -> None:
         self.candidates += 1
-        if isinstance(self.surveyor.domain, Rows) and self.probe.kind == "kernel" and not self.cholesky_fails:
-            self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.probe.precision))
+        if isinstance(self.surveyor.domain, Rows) and self.subject.kind == "kernel" and not self.cholesky_fails:
+            self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.subject.precision))
         if not (candidate.asymmetry or candidate.negative):
             return
         with suppress(KernelFault):
             if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, _CLEAR * self._excused_asymmetry):
                 self._judge_asymmetry(candidate)
             if not self.hopeless and candidate.negative and self._worth_a_look(candidate):
-                self._pursue(trim(self.probe, candidate))
+                self._pursue(trim(self.subject, candidate))
 
     def _worth_a_look(self, candidate: Candidate) -> bool:
         """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
@@ -194,12 +194,12 @@ class Hunt:
         if clear and self._confirm(candidate):
             return
         if self._deepening <= _FIRST_DEEPENING + _DEEPENING * self.work and len(candidate) <= _MOST_MOVED:
-            before = self.probe.budget.work
+            before = self.subject.budget.work
             deeper = descend(
-                self.probe, candidate, _DEEPENING_STEPS, goal=max(_DEEP_ENOUGH, _DEEPER * candidate.strength)
+                self.subject, candidate, _DEEPENING_STEPS, goal=max(_DEEP_ENOUGH, _DEEPER * candidate.strength)
             )
-            self._confirm(trim(self.probe, deeper))
-            self._deepening += self.probe.budget.work - before
+            self._confirm(trim(self.subject, deeper))
+            self._deepening += self.subject.budget.work - before
         elif not clear:
             self._confirm(candidate)
 
@@ -207,9 +207,9 @@ class Hunt:
         familiar = self._resembles_false_alarm(candidate)
         if not shows_in_floats(candidate) or (familiar and not self._may_retry):
             return False
-        before = self.probe.budget.work
-        judged = confirm(self.probe, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
-        self._retrying += familiar * (self.probe.budget.work - before)
+        before = self.subject.budget.work
+        judged = confirm(self.subject, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
+        self._retrying += familiar * (self.subject.budget.work - before)
         self._misled |= judged.proof.refutes and MARGIN * judged.noise < candidate.depth
         return self._record(judged)
 
@@ -229,16 +229,16 @@ class Hunt:
 
     def _judge_asymmetry(self, candidate: Candidate) -> None:
         pair = candidate.points[sorted(candidate.most_asymmetric)]
-        smaller = (examine(self.probe, points) for points in (*self.probe.domain.roundings(pair), pair))
+        smaller = (examine(self.subject, points) for points in (*self.subject.domain.roundings(pair), pair))
         candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
-        if is_asymmetric(self.probe, candidate):
-            self.fault = asymmetry_fault(self.probe, candidate)
+        if is_asymmetric(self.subject, candidate):
+            self.fault = asymmetry_fault(self.subject, candidate)
         else:
             self._excused_asymmetry = candidate.asymmetry
 
 
-def asymmetry_fault(probe: Probe, candidate: Candidate) -> KernelFault:
-    (i, j), gram = candidate.most_asymmetric, probe.as_given(candidate.points, candidate.gram)
+def asymmetry_fault(subject: Subject, candidate: Candidate) -> KernelFault:
+    (i, j), gram = candidate.most_asymmetric, subject.as_given(candidate.points, candidate.gram)
     detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
     return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
 

@@ -15,12 +15,12 @@ from mercer.counterexamples.hunt import Hunt, asymmetry_fault
 from mercer.counterexamples.proposals import Proposal, Proposals, Proposer
 from mercer.counterexamples.pruning import without
 from mercer.runtime.halving import halved
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.confirming import Confirmation
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains.items import Items, numbers_of, points_of
 from mercer.subject.item_confirming import confirm_items, exact_values, is_lopsided, typical_size
-from mercer.subject.pairs import ItemProbe
+from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import Outcome
 from mercer.subject.witness import Candidate, examine
 
@@ -40,17 +40,17 @@ _ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
 _SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell
 
 
-def faint_violation(probe: ItemProbe, candidate: Candidate) -> Confirmation | None:
+def faint_violation(subject: ItemSubject, candidate: Candidate) -> Confirmation | None:
     """A proof on as few of these items as will do, if their values are exact and their matrix is not semidefinite."""
-    if (values := exact_values(probe, candidate)) is None:
+    if (values := exact_values(subject, candidate)) is None:
         return None
     matrix = np.array([[fmpq(each.numerator, each.denominator) for each in row] for row in values], dtype=object)
-    matrix *= CRITERIA[probe.kind].sign
+    matrix *= CRITERIA[subject.kind].sign
 
     def witness(chosen: list[int]) -> Any:
-        probe.budget.spend(_STEP_WORK * len(chosen) ** 3)
+        subject.budget.spend(_STEP_WORK * len(chosen) ** 3)
         part, basis = matrix[np.ix_(chosen, chosen)], np.eye(len(chosen), dtype=int).astype(object)
-        if probe.kind == "variogram":  # eᵢ − e₀ span the weights that sum to zero
+        if subject.kind == "variogram":  # eᵢ − e₀ span the weights that sum to zero
             part, basis = (part - part[:1] - part[:, :1] + part[0, 0])[1:, 1:], (basis - basis[:1])[1:]
         return _negative_direction(part, basis)
 
@@ -60,8 +60,8 @@ def faint_violation(probe: ItemProbe, candidate: Candidate) -> Confirmation | No
     direction = witness(chosen)
     direction = (direction / fmpq(max(map(abs, direction)))).astype(float)
     for digits in range(_MOST_DIGITS):
-        weights = CRITERIA[probe.kind].allowed(np.rint(direction * 10.0**digits))
-        judged = confirm_items(probe, replace(candidate.subset(np.array(chosen)), chosen_weights=weights))
+        weights = CRITERIA[subject.kind].allowed(np.rint(direction * 10.0**digits))
+        judged = confirm_items(subject, replace(candidate.subset(np.array(chosen)), chosen_weights=weights))
         if judged.confirmed:
             return judged
     return None
@@ -95,9 +95,9 @@ def draw_work(items: Items) -> float:
     return _DRAW_WORK + _CHOICE_WORK * len(items.drawn[-1].steps) if items.drawn else 0.0
 
 
-def attempt(probe: Probe, numbers: Iterable[int]) -> Proposal:
+def attempt(subject: Subject, numbers: Iterable[int]) -> Proposal:
     try:
-        return examine(probe, points_of(numbers))
+        return examine(subject, points_of(numbers))
     except KernelFault as fault:
         return fault
 
@@ -110,13 +110,15 @@ def variants(proposer: Proposer, parents: Sequence[int]) -> list[int]:
         pool = [number for number in map(items.numbers.__getitem__, others) if number not in parents][:_COMPARED]
         try:
             return (
-                [pool[at] for at in proposer.probe(points_of(parents), points_of(pool)).argmax(axis=1)] if pool else []
+                [pool[at] for at in proposer.subject(points_of(parents), points_of(pool)).argmax(axis=1)]
+                if pool
+                else []
             )
         except KernelFault:
             return pool  # among which the fault will show
     from mercer.runtime.drawing import mutated
 
-    proposer.probe.budget.spend(draw_work(items) * len(parents))
+    proposer.subject.budget.spend(draw_work(items) * len(parents))
     source = random.Random(int(rng.integers(1 << 62)))
     children = (items.redraw(parent, source, mutated(items.drawn[parent], source)) for parent in parents)
     return [child for child in children if child is not None]
@@ -127,11 +129,11 @@ def growing(proposer: Proposer) -> Proposals:
     items, numbers, sizes = items_of(proposer), list[int](), list[int]()
     stream = items.stream(proposer.rng)
     while (room := min(max(int(len(numbers) * _GROWTH), _FIRST), proposer.max_points) - len(numbers)) > 0:
-        proposer.probe.budget.spend(draw_work(items) * room)
+        proposer.subject.budget.spend(draw_work(items) * room)
         if not (new := list(itertools.islice(stream, room))):
             break
         numbers += new
-        proposal = attempt(proposer.probe if sizes else proposer.surveyor, numbers)
+        proposal = attempt(proposer.subject if sizes else proposer.surveyor, numbers)
         sizes.append(len(numbers))
         yield proposal
         if isinstance(proposal, KernelFault):
@@ -149,14 +151,14 @@ def breeding(proposer: Proposer) -> Proposals:
         while stalled < _PATIENCE:
             parents = rng.choice(numbers, size // 2 + 1, p=odds / odds.sum()).tolist()
             before, numbers = len(numbers), list(dict.fromkeys(numbers + variants(proposer, parents)))
-            yield (candidate := attempt(proposer.probe, numbers[: proposer.max_points]))
+            yield (candidate := attempt(proposer.subject, numbers[: proposer.max_points]))
             if not isinstance(candidate, Candidate):
                 break
             lowest = candidate.spectrum[0][0]
             is_gain = lowest < least - _GAIN * max(abs(lowest), 1e-6) or before < len(numbers) <= size
             least, stalled = min(least, lowest), 0 if is_gain else stalled + 1
             if len(candidate) > size:
-                candidate = without(proposer.probe, candidate, len(candidate) - size)
+                candidate = without(proposer.subject, candidate, len(candidate) - size)
             numbers, odds = numbers_of(candidate.points), candidate.spectrum[1][:, 0] ** 2 + 0.5 / len(candidate)
 
 
@@ -165,7 +167,7 @@ def _founders(proposer: Proposer, count: int, simple: bool) -> list[int]:
     items = items_of(proposer)
     if items.strategy is None:
         return [items.numbers[at] for at in set(proposer.rng.integers(len(items.numbers), size=count).tolist())]
-    proposer.probe.budget.spend(draw_work(items) * (count + 3))
+    proposer.subject.budget.spend(draw_work(items) * (count + 3))
     drawn = numbers_of(items.sample(proposer.rng, count + 3 * simple))
     return sorted(drawn, key=lambda number: items.drawn[number].complexity)[:count]
 
@@ -175,7 +177,7 @@ def every_item(proposer: Proposer) -> Proposals:
     items = items_of(proposer)
     numbers = items.numbers if items.strategy is None else []
     for at in range(0, len(numbers), step := min(_BLOCK, proposer.max_points)):
-        yield attempt(proposer.probe, numbers[at : at + step])
+        yield attempt(proposer.subject, numbers[at : at + step])
 
 
 AMONG_ITEMS: tuple[Family, ...] = (
@@ -186,10 +188,10 @@ AMONG_ITEMS: tuple[Family, ...] = (
 
 
 class ItemHunt(Hunt):
-    """Its `probe` takes the kernel to be symmetric, and its `surveyor` does not."""
+    """Its `subject` takes the kernel to be symmetric, and its `surveyor` does not."""
 
-    probe: ItemProbe
-    surveyor: ItemProbe
+    subject: ItemSubject
+    surveyor: ItemSubject
     typical: float | None = None
 
     @property
@@ -198,7 +200,7 @@ class ItemHunt(Hunt):
 
     @property
     def _has_tried_all(self) -> bool:
-        items = self.probe.domain
+        items = self.subject.domain
         return (items.strategy is None or items.is_exhausted) and self.largest == len(items.numbers)
 
     def _is_whole(self, candidate: Candidate) -> bool:

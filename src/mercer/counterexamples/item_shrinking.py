@@ -95,9 +95,9 @@ def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str]
     """The hunt is improved in place, so that an interruption leaves the best that has been confirmed."""
     if not first.candidate.negative:  # too faint for floats, and so already shrunk exactly
         return
-    shrinker, budget = _Shrinker(hunt, first, progress), hunt.probe.budget
+    shrinker, budget = _Shrinker(hunt, first, progress), hunt.subject.budget
     fewer = shrinker.regrow, shrinker.swap
-    if hunt.probe.domain.strategy is None:
+    if hunt.subject.domain.strategy is None:
         stages = [shrinker.prune, *fewer, shrinker.try_all_subsets]
     else:
         stages = [shrinker.prune, *fewer, shrinker.simplify, shrinker.swap, shrinker.simplify]
@@ -105,13 +105,13 @@ def simplify_items(hunt: ItemHunt, first: Confirmation, progress: Callable[[str]
         with budget.portion(0.5, work=_STAGE_WORK), suppress(KernelFault):
             stage()
     with budget.portion(1.0):
-        shrinker.adopt(next(plainer_forms(hunt.probe, shrinker.best, shrinker.holds)))
+        shrinker.adopt(next(plainer_forms(hunt.subject, shrinker.best, shrinker.holds)))
 
 
 class _Shrinker:
     def __init__(self, hunt: ItemHunt, first: Confirmation, progress: Callable[[str], None]) -> None:
-        self._hunt, self._probe, self._progress, self._is_exact = hunt, hunt.probe, progress, first.proof.holds
-        self._items, self._rng = hunt.probe.domain, hunt.spare.rng
+        self._hunt, self._subject, self._progress, self._is_exact = hunt, hunt.subject, progress, first.proof.holds
+        self._items, self._rng = hunt.subject.domain, hunt.spare.rng
         self.best = first.candidate
         self._margin = min(max(self.best.depth / (self._error(self.best) or 1) / 2, 1), _CLEAR)
 
@@ -121,7 +121,7 @@ class _Shrinker:
         return candidate.depth > self._margin * self._error(candidate)
 
     def _error(self, candidate: Candidate) -> float:
-        return 0.0 if self._is_exact else allowed_error(self._probe, candidate, self._hunt.typical or 0.0)
+        return 0.0 if self._is_exact else allowed_error(self._subject, candidate, self._hunt.typical or 0.0)
 
     def adopt(self, candidate: object) -> bool:
         if not isinstance(candidate, Candidate) or not (candidate.negative and self.holds(candidate)):
@@ -133,7 +133,7 @@ class _Shrinker:
         return is_better
 
     def prune(self) -> None:
-        self.adopt(pruned(self._probe, self.best, self.holds))
+        self.adopt(pruned(self._subject, self.best, self.holds))
 
     def regrow(self) -> None:
         """Add other items and prune again, since a deeper violation can spare more."""
@@ -141,9 +141,9 @@ class _Shrinker:
         while failures < _RESTARTS and _FEW < (size := len(self.best)) < _POOL:
             pool = pool if failures % (_RESTARTS // 2) else self._pool()
             others = self._rng.permutation(pool[size:])[: size * (1 + failures % 3)].tolist()
-            larger = examine(self._probe, points_of(numbers_of(self.best.points) + others))
+            larger = examine(self._subject, points_of(numbers_of(self.best.points) + others))
             while len(larger) > size:
-                larger = without(self._probe, larger, (len(larger) - size) // 8 + 1)
+                larger = without(self._subject, larger, (len(larger) - size) // 8 + 1)
             if self.holds(larger) and self.adopt(larger):
                 self.prune()
             failures = failures + 1 if len(self.best) >= size else 0
@@ -154,7 +154,7 @@ class _Shrinker:
         while failures < _RESTARTS and 1 < (size := len(self.best)) <= _MOST_SWAPPED:
             if failures % (_RESTARTS // 2) == 0:
                 pool = self._pool()
-                diagonal = np.array([self._probe(points_of([number]))[0, 0] for number in pool])
+                diagonal = np.array([self._subject(points_of([number]))[0, 0] for number in pool])
             kept = max(size - 1 - failures % 4 * (size // 4 + 1), 0)  # the rest start at random
             others = self._rng.permutation(np.arange(size, len(pool)))
             members = [*self._rng.permutation(size)[:kept], *others, *range(size)][: size - 1]
@@ -179,7 +179,7 @@ class _Shrinker:
     def _exchanged(self, members: list[int], pool: list[int], diagonal: Array) -> object:
         """Put the best of the pool in each place in turn, for as long as the lowest eigenvalue falls."""
         size, everyone, least, stalled = len(members), points_of(pool), math.inf, 0
-        rows = self._probe(everyone[members], everyone)
+        rows = self._subject(everyone[members], everyone)
         for place in itertools.cycle(range(size)):
             stack = np.repeat(rows[None, :, members], len(pool), axis=0)
             stack[:, place, :] = stack[:, :, place] = rows.T
@@ -190,27 +190,27 @@ class _Shrinker:
             stalled = 0 if lowest.min() < least - FAINT else stalled + 1
             if not stalled:
                 least, members[place] = lowest.min(), int(lowest.argmin())
-                rows[place] = self._probe(everyone[members[place], None], everyone)[0]
+                rows[place] = self._subject(everyone[members[place], None], everyone)[0]
             if stalled >= size:
                 break
-        return attempt(self._probe, [pool[member] for member in members])
+        return attempt(self._subject, [pool[member] for member in members])
 
     def _scaled(self, stack: Array) -> Array:
-        self._probe.budget.spend(stack.size * _EIGENVALUE_WORK)
-        criterion = CRITERIA[self._probe.kind]
+        self._subject.budget.spend(stack.size * _EIGENVALUE_WORK)
+        criterion = CRITERIA[self._subject.kind]
         scales = criterion.scales(stack, self.best.size)
         return criterion.restricted(stack / scales[:, None, :] / scales[:, :, None])
 
     def try_all_subsets(self) -> None:
-        numbers, size, budget = self._items.numbers, len(self.best), self._probe.budget
+        numbers, size, budget = self._items.numbers, len(self.best), self._subject.budget
         if size > 1:
             if count_below(len(numbers), size) > MOST_SUBSETS or not budget.affords(PAIR_WORK * len(numbers) ** 2 / 2):
                 return
-            whole = Candidate(everyone := points_of(numbers), self._probe(everyone), kind=self._probe.kind)
+            whole = Candidate(everyone := points_of(numbers), self._subject(everyone), kind=self._subject.kind)
             error = self._margin * self._error(self.best)
             slack = np.diag(size * (FAINT * whole.scales**2 + error))  # a set within this does not count as failing
             chosen = smallest_failing(whole.gram + slack, whole.kind, size, budget)
-            if chosen is not None and not self.adopt(attempt(self._probe, [numbers[at] for at in chosen])):
+            if chosen is not None and not self.adopt(attempt(self._subject, [numbers[at] for at in chosen])):
                 return
         self._hunt.is_smallest = True
 
@@ -232,7 +232,7 @@ class _Shrinker:
             for place in range(len(self.best)):
                 while any(self._replace([(place, choices)]) for choices in simpler(self._drawn()[place])):
                     pass
-            if len(smaller := pruned(self._probe, self.best, self.holds)) < len(self.best):
+            if len(smaller := pruned(self._subject, self.best, self.holds)) < len(self.best):
                 self.adopt(smaller)
 
     def _drawn(self) -> list[Any]:
@@ -243,12 +243,12 @@ class _Shrinker:
         numbers, drawn, is_changed = numbers_of(self.best.points), self._items.drawn, False
         for place, choices in changes:
             if tuple(choices) != (old := drawn[numbers[place]]).choices:
-                self._probe.budget.spend(draw_work(self._items))
+                self._subject.budget.spend(draw_work(self._items))
                 number = self._items.redraw(numbers[place], random.Random(0), choices)
                 if number is None or not _plainness(drawn[number]) < _plainness(old):
                     return False
                 numbers[place], is_changed = number, True
-        return is_changed and len(set(numbers)) == len(numbers) and self.adopt(attempt(self._probe, numbers))
+        return is_changed and len(set(numbers)) == len(numbers) and self.adopt(attempt(self._subject, numbers))
 
 
 def _plainness(drawn: Any) -> tuple[int, list[tuple[int, int]]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array, Box, Domain, Sphere
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
@@ -96,27 +96,27 @@ def some_centre(domain: Domain, rng: np.random.Generator) -> Array:
     return np.asarray(point)
 
 
-def axis_odds(probe: Probe) -> Array:
+def axis_odds(subject: Subject) -> Array:
     """How much each axis deserves to be in a slice. Axes that the kernel treats alike share their odds.
 
     So one odd axis among hundreds is tried about as often as all the rest.
     """
-    box, free = probe.domain, np.flatnonzero(probe.domain.widths)
+    box, free = subject.domain, np.flatnonzero(subject.domain.widths)
     odds = (box.widths > 0) * 1.0
     if isinstance(box, Box) and 4 < len(free) <= _MOST_COMPARED:
         with suppress(KernelFault):
             centre, moves = box.low + _OFF_MIDDLE * box.widths, np.diag(box.widths)[free]
-            values = np.vstack([probe(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
+            values = np.vstack([subject(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
             signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), 6).T
             _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
             odds[free] = 1 / sizes[group.ravel()]
     return np.asarray(odds / odds.sum())
 
 
-def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds: Array | None) -> Site:
+def survey(subject: Subject, rng: np.random.Generator, centre: Array, dim: int, odds: Array | None) -> Site:
     """A site with `dim` directions: along axes drawn with these `odds` or, with none, rotated at random."""
-    domain, rotated = probe.domain, odds is None
-    probe.budget.spend(_SURVEY_WORK)
+    domain, rotated = subject.domain, odds is None
+    subject.budget.spend(_SURVEY_WORK)
     if isinstance(domain, Sphere):
         frame = np.linalg.qr(np.column_stack([centre, rng.standard_normal((domain.dim, dim))]))[0].T[1:]
     elif odds is None:
@@ -126,9 +126,9 @@ def survey(probe: Probe, rng: np.random.Generator, centre: Array, dim: int, odds
         # The first to ring among exponential clocks with these rates: a draw without replacement.
         frame[np.arange(dim), (rng.standard_exponential(domain.dim) / odds).argsort()[:dim]] = 1
     with suppress(KernelFault):  # the candidates themselves will show the fault
-        frame = frame * _lengths(probe, centre, frame)[:, None]
+        frame = frame * _lengths(subject, centre, frame)[:, None]
         for _ in range(2 if rotated and 1 < dim <= _MOST_SQUARED else 0):
-            frame, skew = _squared_up(probe, centre, frame)
+            frame, skew = _squared_up(subject, centre, frame)
             if skew < 3:
                 break
         return Site(domain, centre, frame)
@@ -140,28 +140,28 @@ def _reach(domain: Domain, directions: Array) -> Array:
     return np.asarray(1 / (np.abs(directions) / np.where(domain.widths > 0, domain.widths, np.inf)).max(axis=1))
 
 
-def _lengths(probe: Probe, centre: Array, directions: Array) -> Array:
+def _lengths(subject: Subject, centre: Array, directions: Array) -> Array:
     """The multiple of each direction at which k(centre, ·) has gone through half of its change.
 
     A site that comes again is not measured again, but costs the same work, so that the families keep their shares.
     """
-    if known := probe.lengths.get(key := centre.tobytes() + directions.tobytes()):
-        probe.budget.spend(known[1])
+    if known := subject.lengths.get(key := centre.tobytes() + directions.tobytes()):
+        subject.budget.spend(known[1])
         return known[0]
-    before = probe.budget.work
-    lengths = _measured_lengths(probe, centre, directions)
+    before = subject.budget.work
+    lengths = _measured_lengths(subject, centre, directions)
     if len(key) <= _LONGEST_KEY:
-        probe.lengths[key] = lengths, probe.budget.work - before
+        subject.lengths[key] = lengths, subject.budget.work - before
     return lengths
 
 
-def _measured_lengths(probe: Probe, centre: Array, directions: Array) -> Array:
-    domain, reach = probe.domain, _reach(probe.domain, directions)[:, None]
+def _measured_lengths(subject: Subject, centre: Array, directions: Array) -> Array:
+    domain, reach = subject.domain, _reach(subject.domain, directions)[:, None]
     inwards = np.where(directions.dot(middle(domain) - centre)[:, None] >= 0, directions, -directions).T[:, :, None]
 
     def along(steps: Array) -> Array:
         points = domain.project((steps * inwards).reshape(domain.dim, -1).T + centre)
-        return probe(centre[None], points).reshape(steps.shape)
+        return subject(centre[None], points).reshape(steps.shape)
 
     values = along(steps := reach * _LADDER)
     start = values[:, :1]  # not k(centre, centre), which may hold white noise
@@ -179,14 +179,14 @@ def _measured_lengths(probe: Probe, centre: Array, directions: Array) -> Array:
     return lengths
 
 
-def _squared_up(probe: Probe, centre: Array, frame: Array) -> tuple[Array, float]:
+def _squared_up(subject: Subject, centre: Array, frame: Array) -> tuple[Array, float]:
     """Make the directions orthonormal in the kernel's own metric. Also returns how skewed they were.
 
     A length ℓ(u) gives the squared norm q(u) = ℓ(u)⁻², and so the metric Mᵢⱼ = (q(uᵢ + uⱼ) − q(uᵢ − uⱼ)) / 4.
     """
     first, second = np.tri(len(frame), k=-1, dtype=bool).T.nonzero()
     directions = np.vstack([frame, frame[first] + frame[second], frame[first] - frame[second]])
-    squares = _lengths(probe, centre, directions) ** -2.0
+    squares = _lengths(subject, centre, directions) ** -2.0
     metric, (sums, differences) = np.diag(squares[: len(frame)]), squares[len(frame) :].reshape(2, -1)
     metric[first, second] = metric[second, first] = (sums - differences) / 4
     values, vectors = np.linalg.eigh(metric)

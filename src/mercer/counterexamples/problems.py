@@ -11,7 +11,7 @@ from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.errors import InputError
 from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.limits import Budget
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain
 from mercer.subject.domains import Kernel as MatrixFunction
@@ -20,8 +20,8 @@ from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.lending import on_copies
 from mercer.subject.libraries.calling_styles import array_from
 from mercer.subject.libraries.model import as_real, is_complex_hermitian
-from mercer.subject.outputs import Blocks, OutputProbe
-from mercer.subject.pairs import ItemProbe, PairTable
+from mercer.subject.outputs import Blocks, OutputSubject
+from mercer.subject.pairs import ItemSubject, PairTable
 
 _SAMPLE, _ITEM_SAMPLE = 9, 5  # points, or items, from which a function's style is told
 _NEARER = np.minimum(0.1 ** np.arange(-2, _SAMPLE - 2), 1)
@@ -38,23 +38,23 @@ class Problem:
     kind: Kind = "kernel"
     outputs: int = 1
 
-    def probes(self, budget: Budget) -> tuple[Probe, Probe]:
+    def subjects(self, budget: Budget) -> tuple[Subject, Subject]:
         """One for judging sets, and one for measuring the kernel on plain points."""
         if self.outputs > 1 and self.kind != "kernel":
             raise InputError("a variogram has one real output; for several, test the covariance as a kernel")
         if isinstance(self.domain, Items):
             if not isinstance(table := self.kernel, PairTable):
                 raise TypeError("a search among items takes a `PairTable`")
-            return ItemProbe(table, budget, self.kind), ItemProbe(table, budget, self.kind, both_ways=True)
+            return ItemSubject(table, budget, self.kind), ItemSubject(table, budget, self.kind, both_ways=True)
         kernel = self.kernel if isinstance(self.kernel, FixedShapes) else FixedShapes(self.kernel)
         if self.outputs == 1:
-            return (probe := Probe(kernel, self.domain, budget, self.kind)), probe
+            return (subject := Subject(kernel, self.domain, budget, self.kind)), subject
         blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs), budget)
-        return OutputProbe(blocks), Probe(blocks.trace, self.domain, budget)
+        return OutputSubject(blocks), Subject(blocks.trace, self.domain, budget)
 
 
 @dataclass(frozen=True)
-class Question:
+class GivenKernel:
     """A kernel with all that the user has said about it, apart from its domain."""
 
     kernel: object
@@ -90,7 +90,7 @@ class Question:
             with suppress(InputError, KernelFault):
                 problem, adapted = self.on(domain)
                 # More points than dimensions, so that no shape fits by coincidence.
-                problem.probes(Budget())[1](domain.sample(np.random.default_rng(0), domain.dim + 1), finite=False)
+                problem.subjects(Budget())[1](domain.sample(np.random.default_rng(0), domain.dim + 1), finite=False)
                 usable.append((problem, adapted))
             if len(usable) >= _ALWAYS_TRIED and not budget.affords(0, budget.elapsed, share=_PREPARING):
                 break

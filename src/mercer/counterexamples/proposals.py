@@ -10,7 +10,7 @@ import numpy as np
 from mercer.counterexamples import shapes
 from mercer.counterexamples.descent import descend, median
 from mercer.counterexamples.local_frames import Laid, Site, axis_odds, free_dim, middle, some_centre, survey
-from mercer.subject.calling import KernelFault, Probe, call_work
+from mercer.subject.calling import KernelFault, Subject, call_work
 from mercer.subject.domains import Array, Domain, Rows, Sphere
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.witness import Candidate, algebra_work, examine
@@ -36,10 +36,10 @@ Proposals = Iterator[Proposal | float]  # a number is work that the family is ab
 
 @dataclass
 class Proposer:
-    """`surveyor` measures the kernel on plain points. It is `probe` itself unless there are several outputs."""
+    """`surveyor` measures the kernel on plain points. It is `subject` itself unless there are several outputs."""
 
-    probe: Probe
-    surveyor: Probe
+    subject: Subject
+    surveyor: Subject
     rng: np.random.Generator
     max_points: int
     landmarks: list[Array] = field(default_factory=list)  # where k(x, x) is least, shared by the families
@@ -50,18 +50,18 @@ class Proposer:
 
     @property
     def outputs(self) -> int:
-        return self.probe.domain.outputs if isinstance(self.probe.domain, WithOutputs) else 1
+        return self.subject.domain.outputs if isinstance(self.subject.domain, WithOutputs) else 1
 
     def attempt(self, points: Array) -> Proposal:
         """These points, with every output at each. None if the set is too large for the time that is left."""
         points = points[: self.max_points, : self.domain.dim]
-        if isinstance(self.probe.domain, WithOutputs):
-            points = self.probe.domain.each_output(points)
-        if len(points) > _ALWAYS_AFFORDED and not self.probe.affords(len(points), calls=2):
-            self.probe.budget.spend(algebra_work(len(points)) / 10)  # so that the family does not keep its turn
+        if isinstance(self.subject.domain, WithOutputs):
+            points = self.subject.domain.each_output(points)
+        if len(points) > _ALWAYS_AFFORDED and not self.subject.affords(len(points), calls=2):
+            self.subject.budget.spend(algebra_work(len(points)) / 10)  # so that the family does not keep its turn
             return None
         try:
-            return examine(self.probe, points)
+            return examine(self.subject, points)
         except KernelFault as fault:
             return fault
 
@@ -174,7 +174,7 @@ def descents(proposer: Proposer) -> Proposals:
     for turn in itertools.count():
         site = proposer.small_site(turn)
         start = proposer.attempt(proposer.small_set(site, int(rng.integers(4, 25))))
-        yield descend(proposer.probe, start, 25, goal=1e-4) if isinstance(start, Candidate) else start
+        yield descend(proposer.subject, start, 25, goal=1e-4) if isinstance(start, Candidate) else start
 
 
 def lattices(proposer: Proposer) -> Proposals:
@@ -214,7 +214,7 @@ def subsets(proposer: Proposer) -> Proposals:
             yield proposer.attempt(domain.data)  # which settles every subset too
             return
         pool = domain.sample(rng, min(int(count * 300 ** rng.random()), _MOST_POOLED) if turn % 2 else count)
-        proposer.probe.budget.spend(pool.size * 5e-9)
+        proposer.subject.budget.spend(pool.size * 5e-9)
         units = np.where(domain.widths > 0, domain.widths, 1) if turn % 4 == 1 else 1
         yield proposer.attempt(pool[np.argsort(np.linalg.norm((pool - pool[0]) / units, axis=1))[:count]])
 

@@ -9,26 +9,26 @@ import numpy as np
 
 from mercer.counterexamples.problems import Problem
 from mercer.runtime.limits import Budget, Exhausted
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.confirming import Confirmation, confirm
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items
 from mercer.subject.domains.outputs import WithOutputs, space_of
 from mercer.subject.item_confirming import confirm_items
-from mercer.subject.pairs import ItemProbe
+from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import Outcome, Result
 from mercer.subject.witness import Candidate
 
 
-def result_of(confirmation: Confirmation, probe: Probe) -> Result:
-    found, proof, factor = confirmation.candidate, confirmation.proof, probe.factor
+def result_of(confirmation: Confirmation, subject: Subject) -> Result:
+    found, proof, factor = confirmation.candidate, confirmation.proof, subject.factor
     enclosure = _divided(proof.enclosure, factor)
-    is_exact = proof.holds and isinstance(probe.domain, Items)
-    units = probe.units(found.points)
+    is_exact = proof.holds and isinstance(subject.domain, Items)
+    units = subject.units(found.points)
     return replace(
-        result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, probe, found.points),
+        result_at(Outcome.INVALID if confirmation.confirmed else Outcome.NOISE, subject, found.points),
         weights=found.weights * units,
-        gram=probe.as_given(found.points, found.gram),
+        gram=subject.as_given(found.points, found.gram),
         value=float(Fraction(enclosure)) if is_exact else found.value / factor,
         noise=confirmation.noise / abs(factor) / float(units.max()) ** 2,
         proved=proof.holds,
@@ -40,21 +40,21 @@ def result_of(confirmation: Confirmation, probe: Probe) -> Result:
     )
 
 
-def result_of_fault(fault: KernelFault, probe: Probe) -> Result:
-    return replace(result_at(fault.outcome, probe, fault.points), detail=fault.detail)
+def result_of_fault(fault: KernelFault, subject: Subject) -> Result:
+    return replace(result_at(fault.outcome, subject, fault.points), detail=fault.detail)
 
 
-def result_at(outcome: Outcome, probe: Probe, points: Array | None = None) -> Result:
+def result_at(outcome: Outcome, subject: Subject, points: Array | None = None) -> Result:
     where: dict[str, Any] = {} if points is None else {"points": points}
-    if points is not None and isinstance(probe.domain, WithOutputs):
-        places, mixtures = probe.domain.split(points)
+    if points is not None and isinstance(subject.domain, WithOutputs):
+        places, mixtures = subject.domain.split(points)
         where = {"points": places.copy(), "outputs": tuple(mixtures.argmax(axis=1).tolist()) if mixtures.size else ()}
-    domain = space_of(probe.domain)
+    domain = space_of(subject.domain)
     if isinstance(domain, Items):
         where = {"points": [] if points is None else domain.at(points)}
     if isinstance(domain, ItemOutputs):
         where["outputs"], domain = () if points is None else domain.outputs_at(points), domain.items
-    return Result(outcome, domain, kind=probe.kind, **where)
+    return Result(outcome, domain, kind=subject.kind, **where)
 
 
 def _divided(enclosure: str, factor: float) -> str:
@@ -68,15 +68,15 @@ def _divided(enclosure: str, factor: float) -> str:
 
 
 def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:
-    probe, surveyor = problem.probes(budget)
+    subject, surveyor = problem.subjects(budget)
     try:
-        candidate = Candidate(points, probe(points), np.array(weights, float) / probe.units(points), problem.kind)
-        judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemProbe) else None
+        candidate = Candidate(points, subject(points), np.array(weights, float) / subject.units(points), problem.kind)
+        judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemSubject) else None
         if not (candidate.value < 0 or (judged and judged.confirmed)):
-            return replace(result_of(Confirmation(candidate, confirmed=False), probe), outcome=Outcome.NONE_FOUND)
-        return result_of(judged or confirm(probe, candidate), probe)
+            return replace(result_of(Confirmation(candidate, confirmed=False), subject), outcome=Outcome.NONE_FOUND)
+        return result_of(judged or confirm(subject, candidate), subject)
     except KernelFault as fault:
-        return result_of_fault(fault, probe)
+        return result_of_fault(fault, subject)
     except Exhausted:
         detail = f"the budget is too short to verify {len(points):,} points"
-        return replace(result_at(Outcome.INCONCLUSIVE, probe), detail=detail)
+        return replace(result_at(Outcome.INCONCLUSIVE, subject), detail=detail)

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mercer.counterexamples.pruning import Holds
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array, Box, Domain, Sphere
 from mercer.subject.domains.outputs import space_of
@@ -47,9 +47,9 @@ def _turned(points: Array) -> Array:
     return turned
 
 
-def plainer_forms(probe: Probe, candidate: Candidate, holds: Holds) -> Iterator[Candidate]:
+def plainer_forms(subject: Subject, candidate: Candidate, holds: Holds) -> Iterator[Candidate]:
     """Ever plainer forms of the candidate. `holds` says whether a set is still a counterexample."""
-    rounder = _Rounder(probe, holds, min(_KEPT * candidate.strength, _AMPLE))
+    rounder = _Rounder(subject, holds, min(_KEPT * candidate.strength, _AMPLE))
     yield (best := rounder.with_integers(candidate) or candidate)
     if not isinstance(domain := rounder.space, Box | Sphere):
         return
@@ -78,13 +78,13 @@ def plainer_forms(probe: Probe, candidate: Candidate, holds: Holds) -> Iterator[
 
 @dataclass
 class _Rounder:
-    probe: Probe
+    subject: Subject
     holds: Holds
     least_strength: float
 
     @property
     def space(self) -> Domain:
-        return space_of(self.probe.domain)
+        return space_of(self.subject.domain)
 
     @cached_property
     def home(self) -> Array:
@@ -114,16 +114,16 @@ class _Rounder:
 
         A `steady` one does not hang on a tie, as r < 1 does at r = 1, where another program may round the other way.
         """
-        project = self.probe.domain.project
+        project = self.subject.domain.project
         points = project(points[np.lexsort(points.T[::-1])])
         with suppress(KernelFault):
-            real = examine(self.probe, points)
+            real = examine(self.subject, points)
             if not real.negative or (form := self.with_integers(real)) is None:
                 return None
             for factor in (-_NUDGE, _NUDGE) * (steady and len(form) <= _BY_HAND):
                 stretch = factor * (np.arange(points.shape[1]) < self.space.dim)
                 nudged = project(form.points + stretch * (form.points - form.points.mean(axis=0)))
-                if not form.weights @ self.probe(nudged) @ form.weights < form.value / 2:
+                if not form.weights @ self.subject(nudged) @ form.weights < form.value / 2:
                     return None
             return form
         return None
@@ -136,7 +136,7 @@ class _Rounder:
 
     def polished(self, points: Array, least: float) -> Iterator[Candidate]:
         """Make one coordinate at a time plainer."""
-        project, home = self.probe.domain.project, self.home
+        project, home = self.subject.domain.project, self.home
         for row, axis in np.argwhere(points[:, : len(home)] != home)[:_MOST_POLISHED].tolist() * 2:
             offset = points[row, axis] - home[axis]
             for step in sorted({0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -offset, float(f"{offset:.0e}")}, key=_effort):

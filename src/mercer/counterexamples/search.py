@@ -79,7 +79,7 @@ def search_in_turn(
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     hunts = [
         (ItemHunt if isinstance(problem.domain, Items) else Hunt)(
-            *problem.probes(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]
+            *problem.subjects(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]
         )
         for problem in problems
     ]
@@ -191,12 +191,16 @@ def _most_telling(hunts: list[Hunt]) -> Hunt:
 def _result(hunts: list[Hunt], starved: bool) -> Result:
     hunt = _most_telling(hunts)
     if hunt.confirmed is not None:
-        return replace(result_of(hunt.confirmed, hunt.probe), smallest=hunt.is_smallest)
+        return replace(result_of(hunt.confirmed, hunt.subject), smallest=hunt.is_smallest)
     if hunt.fault is not None:
-        return result_of_fault(hunt.fault, hunt.probe)
-    for probe in (probe for hunt in hunts for probe in (hunt.probe, hunt.surveyor)):
-        if probe.stuck is not None:
-            return result_of_fault(probe.stuck, probe)
+        return result_of_fault(hunt.fault, hunt.subject)
+    for subject in (subject for hunt in hunts for subject in (hunt.subject, hunt.surveyor)):
+        if subject.stuck is not None:
+            return result_of_fault(subject.stuck, subject)
     if starved:
-        return replace(result_at(Outcome.INCONCLUSIVE, hunt.probe), detail="time ran out before enough sets were tried")
-    return result_of(hunt.false_alarm, hunt.probe) if hunt.false_alarm else result_at(Outcome.NONE_FOUND, hunt.probe)
+        return replace(
+            result_at(Outcome.INCONCLUSIVE, hunt.subject), detail="time ran out before enough sets were tried"
+        )
+    return (
+        result_of(hunt.false_alarm, hunt.subject) if hunt.false_alarm else result_at(Outcome.NONE_FOUND, hunt.subject)
+    )

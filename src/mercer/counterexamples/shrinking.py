@@ -48,7 +48,7 @@ class Shrinker:
         least_depth: float,
         progress: Callable[[str], None],
     ) -> None:
-        self._proposer, self._probe, self._progress = proposer, proposer.probe, progress
+        self._proposer, self._subject, self._progress = proposer, proposer.subject, progress
         self._least_strength, self._least_depth = least_strength, least_depth
         self.found = [start]
 
@@ -62,20 +62,20 @@ class Shrinker:
         return clear and shows_in_floats(candidate)
 
     def run(self) -> None:
-        if self._probe.domain.discrete:
+        if self._subject.domain.discrete:
             self._reduce(self.best)
             return
         # Dropping points cannot change a set's kind of shape, so also try fresh sets.
         if len(self.best) > _MANY:
             self._prune(self.best)
             for fresh_start, share in ((self._try_regular_sets, 0.4), (self._try_small_sets, 0.1)):
-                with self._probe.budget.portion(share, work=4 * share):
+                with self._subject.budget.portion(share, work=4 * share):
                     fresh_start()
         self._reduce(self.best)
         self._try_single_points()
         self._try_small_sets()
         # The deeper the violation, the rounder the numbers can be.
-        if self.holds(deeper := descend(self._probe, self.best, 30)) and deeper.strength > self.best.strength:
+        if self.holds(deeper := descend(self._subject, self.best, 30)) and deeper.strength > self.best.strength:
             self.found.append(deeper)
 
     def _reduce(self, current: object) -> None:
@@ -85,9 +85,9 @@ class Shrinker:
 
     def _prune(self, current: Candidate) -> Candidate:
         self._keep(current)
-        smaller = pruned(self._probe, current, self.holds, finest=len(current) // 100 + 1)
+        smaller = pruned(self._subject, current, self.holds, finest=len(current) // 100 + 1)
         with suppress(KernelFault):
-            if smaller is not current and self.holds(smaller := examine(self._probe, smaller.points)):
+            if smaller is not current and self.holds(smaller := examine(self._subject, smaller.points)):
                 self._keep(current := smaller)
         return current
 
@@ -100,14 +100,14 @@ class Shrinker:
         """Smaller sets, the cheapest and likeliest first."""
         if len(current) == 1:
             return
-        probe, goal = self._probe, max(_COMFORTABLE * self._least_strength, 1e-4)
-        deeper = descend(probe, current, _STEPS // (5 if len(current) > _MANY else 2), stride=_STRIDE_OF_MANY)
+        subject, goal = self._subject, max(_COMFORTABLE * self._least_strength, 1e-4)
+        deeper = descend(subject, current, _STEPS // (5 if len(current) > _MANY else 2), stride=_STRIDE_OF_MANY)
         # Drop a twelfth, a fortieth or one; in a small set, also each of the next three that are worth least.
         for count in {len(current) // 12 + 1: None, len(current) // 40 + 1: None, 1: None}:
             for skip in range(min(len(current), 4) if count == 1 and len(current) <= _MANY else 1):
-                yield (smaller := examine(probe, without(probe, deeper, count, skip).points))
+                yield (smaller := examine(subject, without(subject, deeper, count, skip).points))
                 yield descend(
-                    probe, smaller, _STEPS, goal=goal, stride=_STRIDE_OF_MANY if len(current) > _MANY else _STRIDE
+                    subject, smaller, _STEPS, goal=goal, stride=_STRIDE_OF_MANY if len(current) > _MANY else _STRIDE
                 )
 
     def _try_single_points(self) -> None:
@@ -131,7 +131,7 @@ class Shrinker:
             count = min(count, max(2 * count // proposer.outputs, 2))  # each point comes with all its outputs
             starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
             if usable := [start for start in starts if isinstance(start, Candidate)]:
-                self._reduce(descend(self._probe, max(usable, key=_promise), _STEPS, goal=1e-3))
+                self._reduce(descend(self._subject, max(usable, key=_promise), _STEPS, goal=1e-3))
             failures = failures + 1 if len(self.best) == size else 0
 
 
@@ -142,7 +142,7 @@ def _promise(candidate: Candidate) -> float:
 
 
 def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -> None:
-    budget = hunt.probe.budget
+    budget = hunt.subject.budget
     floor = PROVED_FLOOR if first.proof.holds else NUMERICAL_FLOOR
     noise = first.noise if MARGIN * first.noise < first.candidate.depth else 0.0  # else it was the proof that counted
     shrinker = Shrinker(hunt.spare, first.candidate, 2 * floor, 2 * MARGIN * noise, progress)
@@ -156,7 +156,7 @@ def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -
         raise
     forms = list(shrinker.found)
     with budget.portion(0.1 if provable and len(shrinker.best) > _QUICKLY_PROVED else 0.5):
-        for form in plainer_forms(hunt.probe, shrinker.best, shrinker.holds):
+        for form in plainer_forms(hunt.subject, shrinker.best, shrinker.holds):
             forms.append(form)  # one at a time, since the budget may end the loop
     progress(f"proving a counterexample: {len(shrinker.best)} points")
     _adopt_best(hunt, first, forms)
@@ -166,10 +166,10 @@ def _adopt_best(hunt: Hunt, first: Confirmation, forms: list[Candidate]) -> None
     """The smallest and latest form that is confirmed afresh, and is proved if the first one was."""
     if first.proof.obstacle != OUT_OF_TIME:
         forms = forms[1:]  # `first` itself, about which there is no more to learn
-    with hunt.probe.budget.portion(1.0):
+    with hunt.subject.budget.portion(1.0):
         for form in sorted(forms, key=lambda form: -len(form))[::-1]:
             with suppress(KernelFault):
-                fresh = confirm(hunt.probe, form)
+                fresh = confirm(hunt.subject, form)
                 if fresh.confirmed and fresh.proof.holds >= first.proof.holds:
                     hunt.confirmed = fresh
                     return

@@ -14,7 +14,7 @@ from mercer.diagnosis.model import Evidence, Remedy
 from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted
-from mercer.subject.calling import KernelFault, Probe, what_it_did
+from mercer.subject.calling import KernelFault, Subject, what_it_did
 from mercer.subject.confirming import MARGIN, confirm, is_asymmetric
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
@@ -112,24 +112,28 @@ def _is_stationary(kernel: Kernel, points: Points) -> bool:
 def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     """Nothing mends it, so measure the code's noise, as the search would."""
     data = Rows.of(points)
-    probe = Probe(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
+    subject = Subject(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
     if found.cause == "asymmetric":
-        pair = examine(probe, data.data[found.rows])
-        if _is_noise(probe, pair, found.gap / 2):
+        pair = examine(subject, data.data[found.rows])
+        if _is_noise(subject, pair, found.gap / 2):
             return replace(found, cause="precision")
-        is_faint = pair.asymmetry > found.gap / 2 and not is_asymmetric(probe, pair)
+        is_faint = pair.asymmetry > found.gap / 2 and not is_asymmetric(subject, pair)
         return replace(found, cause="precision", ambiguous=True) if is_faint else found
     sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
     clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)
-    judged = [confirm(probe, examine(probe, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]
+    judged = [confirm(subject, examine(subject, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]
     if any(each.confirmed for each in judged):
         return replace(found, cause="indefinite", ambiguous=False, rounded_to="", jitter=None)
     best, depth = judged[0], abs(found.value or 0) / np.abs(found.weights).sum() ** 2
-    if best.proof.refutes or MARGIN * best.noise > best.candidate.depth > 0 or _is_noise(probe, best.candidate, depth):
+    if (
+        best.proof.refutes
+        or MARGIN * best.noise > best.candidate.depth > 0
+        or _is_noise(subject, best.candidate, depth)
+    ):
         return replace(found, cause="precision", ambiguous=False, guard=best.guard)
     # Either it is too faint to count as mathematics, or it is gone when the other rows are.
     return replace(found, cause="precision" if best.candidate.value < 0 else found.cause, ambiguous=True)
 
 
-def _is_noise(probe: Probe, candidate: Candidate, error: float) -> bool:
-    return MARGIN * noise_near(Surroundings(probe, candidate.points), candidate.points, candidate.gram) > error
+def _is_noise(subject: Subject, candidate: Candidate, error: float) -> bool:
+    return MARGIN * noise_near(Surroundings(subject, candidate.points), candidate.points, candidate.gram) > error

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mercer.formulas import balls
 from mercer.formulas.balls import OUT_OF_TIME, Ball, Unprovable, Watch, enclose, exact_balls, refuse, watched
 from mercer.runtime.limits import Cost
-from mercer.subject.calling import Probe
+from mercer.subject.calling import Subject
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
 from mercer.subject.witness import Candidate
@@ -44,24 +44,24 @@ class Proof:
 NO_PROOF = Proof()
 
 
-def prove_negative(probe: Probe, candidate: Candidate, share: float = 1.0, doubt: float = 0.0) -> Proof:
+def prove_negative(subject: Subject, candidate: Candidate, share: float = 1.0, doubt: float = 0.0) -> Proof:
     """Try for a proof about the points and weights as they are printed, if it fits in this share of the budget.
 
     `doubt` is a further error to allow in the code's computed constants.
     """
     count, seconds, proof = len(candidate), 0.0, NO_PROOF
-    work = 5e-4 + count**2 * (probe.domain.dim + 4) * 1.5e-6  # nominal seconds, at 1.5 µs for an operation on balls
-    deadline = probe.budget.deadline if count > _FEW else math.inf
+    work = 5e-4 + count**2 * (subject.domain.dim + 4) * 1.5e-6  # nominal seconds, at 1.5 µs for an operation on balls
+    deadline = subject.budget.deadline if count > _FEW else math.inf
     for bits, rational in _ARITHMETICS:
         try:
             if count > 3 * _TRIAL:
                 started = time.perf_counter()
-                _gram(probe, candidate.points[:_TRIAL], Watch(rational=rational), bits)
+                _gram(subject, candidate.points[:_TRIAL], Watch(rational=rational), bits)
                 seconds = (time.perf_counter() - started) * (count / _TRIAL) ** 2 * _VARIABLE_SHARE
-            if count > _FEW and not probe.budget.affords(work, seconds, share=share):
+            if count > _FEW and not subject.budget.affords(work, seconds, share=share):
                 return proof if proof.refutes else Proof(obstacle=OUT_OF_TIME, cost=(work, seconds))
-            probe.budget.work += work
-            proof = _attempt(probe, candidate, Watch(deadline, rational, doubt), bits)
+            subject.budget.work += work
+            proof = _attempt(subject, candidate, Watch(deadline, rational, doubt), bits)
         except Unprovable as error:
             proof = Proof(obstacle=str(error))
         if proof.obstacle not in (_UNSETTLED, _UNBOUNDED, balls.UNDECIDED):
@@ -69,66 +69,66 @@ def prove_negative(probe: Probe, candidate: Candidate, share: float = 1.0, doubt
     return replace(proof, cost=(work, seconds)) if proof.holds or proof.refutes else proof
 
 
-def is_typed_formula(probe: Probe, candidate: Candidate) -> bool:
+def is_typed_formula(subject: Subject, candidate: Candidate) -> bool:
     """Such a kernel means just what it says, so none of its constants is a guard. Adapters hide its type."""
     watch = Watch(rational=True)
     with suppress(Unprovable):
-        _gram(probe, candidate.points[:1], watch, _ARITHMETICS[0][0])
+        _gram(subject, candidate.points[:1], watch, _ARITHMETICS[0][0])
     return watch.met_fractions
 
 
-def may_have_guards(probe: Probe, points: Array) -> bool:
+def may_have_guards(subject: Subject, points: Array) -> bool:
     """Not if it is a typed formula, or if it runs on balls and meets no threshold and no small added constant."""
     watch = Watch(rational=True)
     with suppress(Unprovable):
-        _gram(probe, points[:1], watch, _ARITHMETICS[0][0])
+        _gram(subject, points[:1], watch, _ARITHMETICS[0][0])
         return watch.may_be_guarded and not watch.met_fractions
     return not watch.met_fractions
 
 
-def _attempt(probe: Probe, candidate: Candidate, watch: Watch, bits: int) -> Proof:
-    value = _form(probe, _gram(probe, candidate.points, watch, bits), candidate.weights, bits)
+def _attempt(subject: Subject, candidate: Candidate, watch: Watch, bits: int) -> Proof:
+    value = _form(subject, _gram(subject, candidate.points, watch, bits), candidate.weights, bits)
     if not value.is_finite():
         return Proof(obstacle=_UNBOUNDED)
     if not value < 0:
         return Proof(refutes=True, obstacle="in exact arithmetic vᵀKv is not negative" if value >= 0 else _UNSETTLED)
     if not math.isclose(float(value), candidate.value, rel_tol=0.5):
         return Proof(obstacle="the kernel gives other values on balls than on floats")
-    if watch.guard and _owed_to_guards(probe, candidate, watch, bits):
+    if watch.guard and _owed_to_guards(subject, candidate, watch, bits):
         obstacle = f"vᵀKv is negative only because of the guard {watch.guard:g} in the code"
         return Proof(refutes=True, obstacle=obstacle, guard=f"by adding {watch.guard:g}")
     digits = value.str(12)
     return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
 
 
-def _owed_to_guards(probe: Probe, candidate: Candidate, watch: Watch, bits: int) -> bool:
+def _owed_to_guards(subject: Subject, candidate: Candidate, watch: Watch, bits: int) -> bool:
     """A tiny constant that is added acts everywhere, smoothly, so no place need betray it. Run again without it.
 
     If the values blow up as it vanishes, as in 1 / (r³ + 1e-9), it is no guard but the kernel's length scale.
     """
-    gram = _gram(probe, candidate.points, replace(watch, guard_scale=_VANISHING), bits)
+    gram = _gram(subject, candidate.points, replace(watch, guard_scale=_VANISHING), bits)
     bounded = all(abs(entry) < _BLOWN_UP * candidate.size for entry in gram.ravel().tolist())
-    return bounded and not _form(probe, gram, candidate.weights, bits) < _GONE * candidate.value
+    return bounded and not _form(subject, gram, candidate.weights, bits) < _GONE * candidate.value
 
 
-def _form(probe: Probe, gram: NDArray[np.object_], weights: Array, bits: int) -> arb:
+def _form(subject: Subject, gram: NDArray[np.object_], weights: Array, bits: int) -> arb:
     printed = [balls.as_printed(weight) for weight in weights]
-    if probe.kind == "variogram":  # the argument needs a sum of exactly zero
+    if subject.kind == "variogram":  # the argument needs a sum of exactly zero
         printed[int(np.abs(weights).argmax())] -= sum(printed)
     with watched(Watch(), bits):
         v = arb_mat([printed])
         return (v * arb_mat(gram.tolist()) * v.transpose())[0, 0]
 
 
-def _gram(probe: Probe, points: Array, watch: Watch, bits: int) -> NDArray[np.object_]:
+def _gram(subject: Subject, points: Array, watch: Watch, bits: int) -> NDArray[np.object_]:
     """The Gram matrix as `arb`s, or `Unprovable`."""
     with watched(watch, bits):
         exact: Any = exact_balls(points)
         # The floats are only next to a sphere, where a valid kernel may fail.
-        if isinstance(sphere := space_of(probe.domain), Sphere):
+        if isinstance(sphere := space_of(subject.domain), Sphere):
             x = exact[:, : sphere.dim]
             x[:] = x / np.sqrt((x * x).sum(axis=1, keepdims=True)) * exact_balls(np.array([sphere.radius]))
-        gram = np.asarray(probe.kernel(exact, exact))
+        gram = np.asarray(subject.kernel(exact, exact))
         # Plain numbers come from branches, as in 1.0 * (r < 1). Long ones were computed, and so computed in floats.
         if gram.shape != (len(points),) * 2 or not all(type(each) is Ball or _is_literal(each) for each in gram.flat):
             refuse("the kernel computes its values in floats")

@@ -36,7 +36,7 @@ def call_work(entries: int, dim: int) -> float:
     return 5e-5 + entries * (dim + 6) * 3e-9
 
 
-class Probe:
+class Subject:
     """Gives K, which is the user's function times `factor`: negated for a variogram, and rescaled if extreme."""
 
     def __init__(self, kernel: Kernel, domain: Domain, budget: Budget | None = None, kind: Kind = "kernel") -> None:

@@ -52,7 +52,7 @@ def noise_of_lost_digits(around: Surroundings, candidate: Candidate) -> float:
             path = around.toward(near, far, _RUNGS)
             first = int((np.abs(around.diagonal(path)) > _LEGIBLE * around.ordinary_size).argmax())
             near, far = path[max(first - 1, 0)], path[first]
-        value = around.probe(far[None])
+        value = around.subject(far[None])
         noise = noise_near(around, far[None], value)
         return noise if noise > _ACCURATE * abs(value[0, 0]) else 0.0
     return _LOST * around.ordinary_size

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import space_of
 
@@ -57,8 +57,8 @@ class Surroundings:
     Nor does a move change which of several outputs a point stands for. The first of `points` matters most.
     """
 
-    def __init__(self, probe: Probe, points: Array) -> None:
-        self.probe, self.domain, self._points = probe, probe.domain, points
+    def __init__(self, subject: Subject, points: Array) -> None:
+        self.subject, self.domain, self._points = subject, subject.domain, points
 
     @cached_property
     def free(self) -> NDArray[np.bool_]:
@@ -71,7 +71,7 @@ class Surroundings:
         # Keys are mostly whole numbers, and may sit beside real coordinates, as a task's number does.
         whole = (rows == np.rint(rows)).all(axis=0)
         keys = np.eye(len(whole), dtype=bool)[whole] if whole.sum() <= _MOST_COLUMNS else [whole]
-        gram, free = self.probe(rows), np.zeros(len(whole), bool)
+        gram, free = self.subject(rows), np.zeros(len(whole), bool)
         for columns in spatial & np.array([~whole, *keys]):
             if columns.any() and self._varies_with(columns, rows, gram):
                 free |= columns
@@ -90,7 +90,7 @@ class Surroundings:
         nudge = _NUDGE * gaps * np.linspace(1, 0.3, len(rows))[:, None] * columns / columns.sum() ** 0.5
         with suppress(KernelFault):
             nudged, twitched = (
-                [np.abs(self.probe(self.domain.project(rows + sign * step)) - gram) for sign in (1, -1)]
+                [np.abs(self.subject(self.domain.project(rows + sign * step)) - gram) for sign in (1, -1)]
                 for step in (nudge, _LAST_BITS * rows * columns)
             )
             # The median, since a true step of the kernel may lie between two rows.
@@ -134,13 +134,13 @@ class Surroundings:
     @cached_property
     def lift(self) -> float:
         """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
-        return self.ordinary_size * (self.probe.kind == "variogram")
+        return self.ordinary_size * (self.subject.kind == "variogram")
 
     @cached_property
     def ordinary(self) -> Array:
         """The Gram matrix of the samples, with 0 for what the kernel fails on."""
         with suppress(KernelFault):
-            return np.nan_to_num(self.probe(self.samples, finite=False), posinf=0, neginf=0)
+            return np.nan_to_num(self.subject(self.samples, finite=False), posinf=0, neginf=0)
         return np.zeros((len(self.samples),) * 2)
 
     @cached_property
@@ -153,9 +153,9 @@ class Surroundings:
 
     def diagonal(self, points: Array) -> Array:
         """k(x, x), without the white noise that code adds when it is given the same set twice."""
-        step = _BLOCK if self.probe.affords(_BLOCK, calls=CALLS) else len(points)
+        step = _BLOCK if self.subject.affords(_BLOCK, calls=CALLS) else len(points)
         blocks = (points[at : at + step] for at in range(0, len(points), step))
-        grams = (self.probe(np.vstack([block, block[:1]]), block, finite=False) for block in blocks)
+        grams = (self.subject(np.vstack([block, block[:1]]), block, finite=False) for block in blocks)
         return np.concatenate([gram.diagonal() for gram in grams])
 
 
@@ -166,13 +166,13 @@ def noise_near(
 
     It minds the points of greatest weight, and stays inside the domain. Noise under `enough` may pass for none.
     """
-    probe, size = around.probe, float(np.abs(gram).max())
+    subject, size = around.subject, float(np.abs(gram).max())
     order = np.arange(len(points)) if weights is None else np.argsort(-np.abs(weights), kind="stable")
     chosen = order[:_SAMPLED]
-    rows, noise = points[chosen], probe.resolution * size
+    rows, noise = points[chosen], subject.resolution * size
     if len(chosen) < len(points):  # some code takes a faster, rougher route for large sets
         with suppress(KernelFault):
-            noise = max(noise, float(np.abs(probe(rows) - gram[np.ix_(chosen, chosen)]).max()))
+            noise = max(noise, float(np.abs(subject(rows) - gram[np.ix_(chosen, chosen)]).max()))
     if not around.free.any():
         return max(noise, _TABLED * size)
     if _too_narrow_for_float32(around, points, gram):
@@ -181,11 +181,11 @@ def noise_near(
     noise = max(noise, _twitch(around, points, gram))
     columns, far = np.vstack([rows, _companions(around, rows)]), around.far_from(rows[0])
     if np.ptp(gram) < _FLAT * size:
-        noise = max(noise, _staircase(probe, np.vstack([columns, far]), size))
+        noise = max(noise, _staircase(subject, np.vstack([columns, far]), size))
     # Going far redraws the rounding of the coordinates; staying near meets trouble that is local to the set.
     for target in (far, columns[len(rows) + 1]):
         path = partial(_slide, around, rows, columns, target)
-        noise = _noise_along(probe, path, size, noise, max(enough, _ORDINARY_ROUNDING * size))
+        noise = _noise_along(subject, path, size, noise, max(enough, _ORDINARY_ROUNDING * size))
     return noise
 
 
@@ -194,7 +194,7 @@ def ordinary_noise(around: Surroundings, enough: float) -> float:
     anchor = around.samples[:1]
     outwards = around.toward(anchor[0], around.far_from(anchor[0]), _DISTANCES)
     with suppress(KernelFault):
-        values = around.probe(anchor, np.vstack([anchor, outwards]))[0]
+        values = around.subject(anchor, np.vstack([anchor, outwards]))[0]
         drop = np.abs(values[1:] - values[0])
         first = max(int((drop > _ORDINARY_DROP * drop.max()).argmax()), 1)
         if drop[first - 1] < _ORDINARY_DROP**2 * drop[first]:  # a nugget, whose edge is no ordinary place
@@ -204,16 +204,16 @@ def ordinary_noise(around: Surroundings, enough: float) -> float:
         path = partial(_slide, around, anchor, columns, around.samples[-1])
         uneven = np.linspace(0, 1, _MANY) ** 1.1  # or a linear kernel's values would lie on an even scale too
         line = around.toward(anchor[0], outwards[min(first + 3, len(outwards) - 1)], uneven)
-        along = around.probe(anchor, line)[0]
+        along = around.subject(anchor, line)[0]
         rounding = max(_half_step(along), _half_riser(along))  # steps that are too wide for any path
-        return _noise_along(around.probe, path, around.ordinary_size, rounding, enough / 2)
+        return _noise_along(around.subject, path, around.ordinary_size, rounding, enough / 2)
     return 0.0
 
 
-def _staircase(probe: Probe, points: Array, size: float) -> float:
+def _staircase(subject: Subject, points: Array, size: float) -> float:
     """In a domain far smaller than the kernel's length, rounded values are only a few levels, too few to zigzag."""
     with suppress(KernelFault):
-        levels = np.unique(probe(points))
+        levels = np.unique(subject(points))
         if np.ptp(levels) < _FLAT * size and len(levels) < len(np.unique(points, axis=0)):
             return float(np.diff(levels).max(initial=0))
     return 0.0
@@ -226,7 +226,7 @@ def _too_narrow_for_float32(around: Surroundings, points: Array, gram: Array) ->
     if is_wide.any() or np.array_equal(rounded := around.moved(points, single.astype(float)), points):
         return False
     with suppress(KernelFault):
-        return bool(np.array_equal(around.probe(rounded), gram))
+        return bool(np.array_equal(around.subject(rounded), gram))
     return False
 
 
@@ -235,7 +235,7 @@ def _twitch(around: Surroundings, points: Array, gram: Array) -> float:
     change = 0.0
     for ulps in (3, 14) if len(points) < _MANY else (5,):  # any few will do
         with suppress(KernelFault):
-            twitched = around.probe(around.moved(points, points * (1 + ulps * EPS)))
+            twitched = around.subject(around.moved(points, points * (1 + ulps * EPS)))
             change = max(change, float(np.abs(twitched - gram).max()))
     return change
 
@@ -259,7 +259,7 @@ def _slide(around: Surroundings, rows: Array, columns: Array, target: Array, tim
     return left, right
 
 
-def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: float) -> float:
+def _noise_along(subject: Subject, path: _Path, size: float, noise: float, enough: float) -> float:
     """Shorten the path until the kernel's own curvature can hide no noise that matters.
 
     Where the values grow along the path, their rounding usually grows too, so it is scaled down. But values that are
@@ -269,13 +269,13 @@ def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: f
     span, nearest, measured = _LONGEST, 0.0, False
     while span > _SHORTEST:
         try:
-            values = _values_along(probe, *path(span * _STEPS))
+            values = _values_along(subject, *path(span * _STEPS))
         except KernelFault:
             span /= len(_STEPS)
             continue
         magnitude = np.abs(values).max(axis=0)
         discount = np.minimum(1, _REACH * size / np.maximum(magnitude, TINY))
-        rough, noisy = _roughness(probe, path, span, values, discount, max(noise, enough))
+        rough, noisy = _roughness(subject, path, span, values, discount, max(noise, enough))
         noise, measured = max(noise, float((noisy * discount).max()), _coarse_rounding(values)), True
         own = np.s_[:, : len(magnitude)]
         nearest = float(noisy[own].max()) or nearest
@@ -286,12 +286,12 @@ def _noise_along(probe: Probe, path: _Path, size: float, noise: float, enough: f
     return max(noise, nearest) if measured else max(noise, _UNMEASURED * size)
 
 
-def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
+def _values_along(subject: Subject, rows: Array, columns: Array) -> Array:
     """k(rows[t], columns[t]) for each step t."""
-    if probe.affords(rows.shape[1], calls=CALLS):
-        values = np.array([probe(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
+    if subject.affords(rows.shape[1], calls=CALLS):
+        values = np.array([subject(*sets, finite=False) for sets in zip(rows, columns, strict=True)])
     else:  # one large call, for a kernel whose every call is dear
-        whole = probe(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)
+        whole = subject(np.vstack(list(rows)), np.vstack(list(columns)), finite=False)
         values = np.einsum("titj->tij", whole.reshape(*rows.shape[:2], *columns.shape[:2]))
     if not (finite := np.isfinite(values)).all():  # the root of a slightly negative square: fill in, and keep the rest
         values = np.where(finite, values, np.nan)
@@ -300,7 +300,7 @@ def _values_along(probe: Probe, rows: Array, columns: Array) -> Array:
 
 
 def _roughness(
-    probe: Probe, path: _Path, span: float, values: Array, discount: Array, known: float
+    subject: Subject, path: _Path, span: float, values: Array, discount: Array, known: float
 ) -> tuple[Array, Array]:
     """For each entry, how rough it is, and how much of that is noise."""
     fourth = np.diff(values, 4, axis=0)
@@ -309,7 +309,7 @@ def _roughness(
     faint = rough <= _RIPPLE * np.abs(values).max(axis=0)
     noisy, suspects = rough * (zigzag & faint), rough * discount * (zigzag & ~faint)
     i, j = map(int, np.unravel_index(suspects.argmax(), suspects.shape))
-    if suspects[i, j] > known and _jumps(probe, path, (i, j), span, values[:, i, j], rough[i, j]):
+    if suspects[i, j] > known and _jumps(subject, path, (i, j), span, values[:, i, j], rough[i, j]):
         noisy[i, j] = rough[i, j]
     return rough, noisy
 
@@ -336,7 +336,7 @@ def _half_riser(values: Array) -> float:
     return float(np.median(risers) / 2) if len(risers) >= _FEWEST_LEVELS else 0.0
 
 
-def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
+def _jumps(subject: Subject, path: _Path, entry: tuple[int, int], span: float, values: Array, rough: float) -> bool:
     """Tell rounding from a fast wave: zoom in on the entry's sharpest step, and see whether it stays a step."""
     times = span * _STEPS
     while times[-1] - times[0] > 10 * _SHORTEST * span:
@@ -347,12 +347,12 @@ def _jumps(probe: Probe, path: _Path, entry: tuple[int, int], span: float, value
             return False
         times = np.linspace(times[at], times[at + 1], 9)
         rows, columns = path(times)
-        values = np.diagonal(probe(rows[:, entry[0]], columns[:, entry[1]], finite=False))
-    return not _is_edge_of_a_cell(probe, path, entry, span, times[[0, -1]], rough)
+        values = np.diagonal(subject(rows[:, entry[0]], columns[:, entry[1]], finite=False))
+    return not _is_edge_of_a_cell(subject, path, entry, span, times[[0, -1]], rough)
 
 
 def _is_edge_of_a_cell(
-    probe: Probe, path: _Path, entry: tuple[int, int], span: float, times: Array, rough: float
+    subject: Subject, path: _Path, entry: tuple[int, int], span: float, times: Array, rough: float
 ) -> bool:
     """A step in a point's values with all others, as at `int(x)`, is exact. Sorting points into cells keeps validity.
 
@@ -362,5 +362,5 @@ def _is_edge_of_a_cell(
     if np.abs(starts[1] - starts[0]).max() < _FEW_FLOATS * _SINGLE * np.abs(starts).max():
         return False
     moving = np.vstack([rows[:, entry[0]], columns[:, entry[1]]])  # each just before and just after the step
-    gram = probe(moving, np.vstack([partners[0, entry[1]], starts[0, entry[0]]]), finite=False)
+    gram = subject(moving, np.vstack([partners[0, entry[1]], starts[0, entry[0]]]), finite=False)
     return bool(np.abs(gram[::2] - gram[1::2]).max() > rough / _SMOOTHED)

@@ -183,7 +183,7 @@ class Line:
 
     def row_at(self, distances: Array) -> Array:
         """k(x, y), for y at each distance."""
-        return np.asarray(self.around.probe(self.start[None], self.points(distances), finite=False)[0])
+        return np.asarray(self.around.subject(self.start[None], self.points(distances), finite=False)[0])
 
     def diagonal_at(self, distances: Array) -> Array:
         """k(y, y)."""
@@ -363,7 +363,7 @@ def _drop_on_a_ring(around: Surroundings, centre: Array, radius: float) -> float
     steps *= radius / (np.abs(steps).max(axis=1, keepdims=True) + TINY)
     ring = around.moved(centre, centre + steps)
     points = np.vstack([centre, ring[np.abs(ring - centre).max(axis=1) > radius / 2]])
-    gram = around.probe(points) + around.lift
+    gram = around.subject(points) + around.lift
     diagonal, lengths = gram.diagonal(), np.sqrt(np.abs(gram.diagonal()) + TINY)
     is_out = diagonal - diagonal[0] >= (diagonal.max() - diagonal[0]) / 8 - _ROUNDING * abs(diagonal.max())
     is_out |= np.ptp(points[is_out], axis=0).max() < radius / 2  # the rest lie down a slope
@@ -376,7 +376,7 @@ def _is_stationary(around: Surroundings, near: Array) -> bool:
     steps, shift = around.samples - near, (around.far_from(near) - near) / 2
     distances = np.geomspace(2 * NARROW * around.unit, around.domain.widths[around.free].max() / 2, len(steps))
     cluster = near + steps * np.minimum(distances / (np.abs(steps).max(axis=1) + TINY), 1 / 2)[:, None]
-    here, there = (around.probe(around.moved(near, points)) for points in (cluster, cluster + shift))
+    here, there = (around.subject(around.moved(near, points)) for points in (cluster, cluster + shift))
     return bool(np.abs(here - there).max() < _LEVEL * np.ptp(here))
 
 
@@ -486,7 +486,7 @@ def _with_sudden_change(lines: list[Line], least: float) -> list[Line]:
     """Only a gross change near a point can explain a gross violation. One call for that spares a slow kernel many."""
     around, distances = lines[0].around, np.array([0, 2 * NARROW, 4 * NARROW, 6 * NARROW, EQUAL])
     points = [line.points(distances * min(around.unit, line.length / distances.max())) for line in lines]
-    whole = around.probe(np.vstack(points), finite=False).reshape((len(lines), len(distances)) * 2)
+    whole = around.subject(np.vstack(points), finite=False).reshape((len(lines), len(distances)) * 2)
     grams = np.einsum("iaib->iab", whole)
     dips, drops = np.diff(np.einsum("iaa->ia", grams[:, :4, :4]), 3)[:, 0], grams[:, 0, 0] - grams[:, 0, -1]
     return [line for line, change in zip(lines, np.abs(dips) + np.abs(drops), strict=True) if not change < least]

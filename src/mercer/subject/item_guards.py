@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mercer.subject.calling import Probe
+from mercer.subject.calling import Subject
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM, Array, Box
 from mercer.subject.error import Surroundings
 from mercer.subject.guards import (
@@ -22,7 +22,7 @@ from mercer.subject.guards import (
     is_slight,
     suspects,
 )
-from mercer.subject.pairs import PAIR_WORK, ItemProbe, PairTable
+from mercer.subject.pairs import PAIR_WORK, ItemSubject, PairTable
 from mercer.subject.witness import Candidate
 
 _CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it...
@@ -30,12 +30,12 @@ _SLIGHT = _CLAMP**0.5  # ...and what arccos makes of that, which matters only be
 _KNOWN: WeakKeyDictionary[PairTable, dict[int, dict[tuple[bytes, ...], float]]] = WeakKeyDictionary()
 
 
-def guard_among_items(probe: ItemProbe, candidate: Candidate) -> Guard | None:
+def guard_among_items(subject: ItemSubject, candidate: Candidate) -> Guard | None:
     """A guard that explains the violation."""
-    for guard in _in_the_values(probe, candidate):
+    for guard in _in_the_values(subject, candidate):
         if guard.error > candidate.depth / 2:
             return guard
-    items = probe.domain.at(candidate.points)
+    items = subject.domain.at(candidate.points)
     floats = list(map(_floats_in, items))
     sizes, is_signed = np.array([np.abs(each).max(initial=0) for each in floats]), any(np.hstack(floats) < 0)
     # The kernel may be slow, and a gross violation among items of ordinary size is no guard's.
@@ -43,18 +43,18 @@ def guard_among_items(probe: ItemProbe, candidate: Candidate) -> Guard | None:
         return None
     for at in suspects(candidate, sizes):
         if 0 < len(floats[at]) <= MAX_DIM and sizes[at] < MAX_COORDINATE / 2:
-            around = _Variants(probe, items[at], float(candidate.gram[at, at]), is_signed=is_signed)
+            around = _Variants(subject, items[at], float(candidate.gram[at, at]), is_signed=is_signed)
             if found := guard_at(around, floats[at][None], candidate, finely=False):
                 return found
     return None
 
 
-def _in_the_values(probe: ItemProbe, candidate: Candidate) -> Iterator[Guard]:
+def _in_the_values(subject: ItemSubject, candidate: Candidate) -> Iterator[Guard]:
     """What shows without moving any item: k(a, a) slightly short of a constant, and many values at a tiny floor."""
-    gram, level = candidate.gram, probe.table.largest_diagonal()
+    gram, level = candidate.gram, subject.table.largest_diagonal()
     level = max(level, 1.0) if abs(level - 1) < _CLAMP else level
     dips = level - gram.diagonal()[gram.diagonal() != 0]  # an empty item has 0
-    dip = float(dips.max(initial=0)) * (probe.kind == "kernel")
+    dip = float(dips.max(initial=0)) * (subject.kind == "kernel")
     if dip < _CLAMP * level or (dip < _SLIGHT * level and has_pair_within(candidate, dip / SAFETY)):
         yield Guard(2 * dip, DIVISOR)
     if 0 < (least := float(gram.min())) < FLOOR * candidate.size and np.count_nonzero(gram == least) > 2:
@@ -64,20 +64,20 @@ def _in_the_values(probe: ItemProbe, candidate: Candidate) -> Iterator[Guard]:
 class _Variants(Surroundings):
     """The items that differ from this one only in their floats. No pair of them is evaluated twice either."""
 
-    def __init__(self, probe: ItemProbe, item: Any, own: float, *, is_signed: bool) -> None:
-        self._on_lists, self._item, point = probe.table.on_lists, item, _floats_in(item)
-        self._known = _KNOWN.setdefault(probe.table, {}).setdefault(id(item), {})
-        self._known.setdefault((point.tobytes(),) * 2, own / probe.factor)
+    def __init__(self, subject: ItemSubject, item: Any, own: float, *, is_signed: bool) -> None:
+        self._on_lists, self._item, point = subject.table.on_lists, item, _floats_in(item)
+        self._known = _KNOWN.setdefault(subject.table, {}).setdefault(id(item), {})
+        self._known.setdefault((point.tobytes(),) * 2, own / subject.factor)
         reach = max(1.0, 2 * float(np.abs(point).max()))
         box = Box.of(len(point), -reach * is_signed, reach)
-        super().__init__(Probe(self._matrix, box, probe.budget, probe.kind), point[None])
+        super().__init__(Subject(self._matrix, box, subject.budget, subject.kind), point[None])
 
     def _matrix(self, X: Array, Z: Array) -> Any:
         return [[self._value(x, z) for z in Z] for x in X]
 
     def _value(self, x: Array, z: Array) -> Any:
         if (key := (x.tobytes(), z.tobytes())) not in self._known:
-            self.probe.budget.spend(PAIR_WORK)
+            self.subject.budget.spend(PAIR_WORK)
             self._known[key] = np.nan  # if the kernel refuses such an item
             with suppress(Exception):
                 self._known[key] = float(np.asarray(self._on_lists([self._at(x)], [self._at(z)])).item())
@@ -88,7 +88,7 @@ class _Variants(Surroundings):
         return _mapped(self._item, lambda _: next(values))
 
     def diagonal(self, points: Array) -> Array:
-        return np.array([self._value(x, x) * self.probe.factor for x in points])
+        return np.array([self._value(x, x) * self.subject.factor for x in points])
 
 
 def _floats_in(item: Any) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mercer.runtime.limits import Budget
-from mercer.subject.calling import KernelFault, Probe, real_matrix
+from mercer.subject.calling import KernelFault, Subject, real_matrix
 from mercer.subject.domains import Array, Kernel
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.witness import has_no_cholesky
@@ -74,7 +74,7 @@ class Blocks:
     def _as_given(self, X: Array, Z: Array, asked: Array | None = None) -> Any:
         """With shape (n, p, m, p), and in the kernel's own precision."""
         p = self.domain.outputs
-        self.budget.spend(len(X) * len(Z) * p * p * _ENTRY_WORK)  # a probe counts only the entries that it asks for
+        self.budget.spend(len(X) * len(Z) * p * p * _ENTRY_WORK)  # a subject counts only the entries that it asks for
         answer = self.matrix(X, Z)
         matrix = real_matrix(answer, (len(X) * p, len(Z) * p), X if asked is None else asked)
         is_single = isinstance(answer, np.ndarray) and answer.dtype == np.float32
@@ -97,7 +97,7 @@ class Blocks:
         return matrix[np.ix_(chosen, chosen)] * np.outer(units, units)
 
 
-class OutputProbe(Probe):
+class OutputSubject(Subject):
     def __init__(self, blocks: Blocks) -> None:
         super().__init__(blocks.mixed, blocks.domain, blocks.budget)
         self._blocks = blocks

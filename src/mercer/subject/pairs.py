@@ -9,7 +9,7 @@ import numpy as np
 
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget
-from mercer.subject.calling import KernelFault, Probe, real_matrix
+from mercer.subject.calling import KernelFault, Subject, real_matrix
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items, numbers_of, points_of
@@ -136,7 +136,7 @@ def _within_range(value: Any) -> Any:
     return value
 
 
-class ItemProbe(Probe):
+class ItemSubject(Subject):
     """With `both_ways`, k(a, b) and k(b, a) are each evaluated. Otherwise one stands for both."""
 
     domain: Items

@@ -14,7 +14,7 @@ import numpy as np
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula
 from mercer.runtime.calls import quiet
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.libraries.functions import spared
 from mercer.subject.libraries.registry import adapter_for
 
@@ -31,10 +31,10 @@ def is_plain_function(kernel: object) -> bool:
     return (adapter := adapter_for(type(kernel))) is None or adapter.takes_items(kernel)
 
 
-def is_blind_to_floats(probe: Probe) -> bool:
+def is_blind_to_floats(subject: Subject) -> bool:
     """Does the kernel fail on random points, or find all pairs of them equally alike? Only then is it in doubt."""
     try:
-        gram = probe(probe.domain.sample(np.random.default_rng(0), _POINTS))
+        gram = subject(subject.domain.sample(np.random.default_rng(0), _POINTS))
     except KernelFault:
         return True
     return bool(np.ptp(gram[np.triu_indices(_POINTS, 1)]) == 0)

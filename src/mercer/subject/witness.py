@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.subject.calling import Probe
+from mercer.subject.calling import Subject
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array
 
@@ -154,9 +154,9 @@ def _has_cholesky_with(symmetric: Array, added_to_diagonal: Array | float) -> bo
     return not has_no_cholesky(shifted.T)  # in LAPACK's own order
 
 
-def examine(probe: Probe, points: Array) -> Candidate:
-    probe.budget.spend(algebra_work(len(points)))
-    return Candidate(points, probe(points), kind=probe.kind)
+def examine(subject: Subject, points: Array) -> Candidate:
+    subject.budget.spend(algebra_work(len(points)))
+    return Candidate(points, subject(points), kind=subject.kind)
 
 
 def eigenvector_work(size: int) -> float:

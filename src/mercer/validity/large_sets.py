@@ -12,7 +12,7 @@ from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import search
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.runtime.limits import Budget, Exhausted
-from mercer.subject.calling import KernelFault, Probe
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.confirming import MARGIN
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Box, Domain, Sphere
@@ -84,7 +84,7 @@ def on_code(matrix: Any, kind: Kind, scope: Scope) -> Result | None:
     grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
     for index, points in enumerate(sets):
         with suppress(KernelFault):  # so far out, or so close together, it may overflow or refuse
-            grams[index] = Probe(matrix, _domain(scope, 3.0))(points, points.copy(), finite=False)
+            grams[index] = Subject(matrix, _domain(scope, 3.0))(points, points.copy(), finite=False)
     for index, weights in suspects(grams, kind):
         if weights is not None:
             points, domain = sets[index][weights != 0], _domain(scope, max(3.0, np.abs(sets[index]).max()))

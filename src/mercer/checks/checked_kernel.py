@@ -32,7 +32,7 @@ _COMPARED_ROWS = 350  # in both layouts; a default search has no larger set
 _FEW_AXES = 32  # with more, the inner loops are long as it is
 
 
-class Subject(Caller):
+class CheckedKernel(Caller):
     """A kernel with one choice of its parameters, on a domain. `brief` leaves out the costliest inputs."""
 
     def __init__(
