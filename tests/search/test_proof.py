@@ -20,14 +20,14 @@ from mercer.subject.ball_proofs import prove_negative
 from mercer.subject.calling import Subject
 from mercer.subject.confirming import confirm
 from mercer.subject.domains import Box
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 
 def proof_of(kernel, points, weights=None):
     points = np.array(points, float).reshape(len(points), -1)
     subject = Subject(kernel, Box.of(points.shape[1], -1e9, 1e9))
     return prove_negative(
-        subject, Candidate(points, subject(points), None if weights is None else np.array(weights, float))
+        subject, Witness(points, subject(points), None if weights is None else np.array(weights, float))
     )
 
 
@@ -146,15 +146,15 @@ def test_a_guard_in_code_is_not_the_formula_but_one_in_a_formula_is():
 @pytest.mark.parametrize("width", np.geomspace(2e-9, 1e-6, 6))
 def test_cancellation_at_tiny_distances_is_noise_with_no_proof_to_help(width):
     subject, rng = Subject(in_type(fejer, float), Box.of(1, -20, 20)), np.random.default_rng(0)
-    candidates = [Candidate(X, subject(X)) for X in rng.uniform(-19, 19, (25, 1, 1)) + rng.normal(0, width, (25, 8, 1))]
-    candidates += [Candidate(X, subject(X)) for X in rng.normal(0, 1e-8, (10, 3, 1))]
+    candidates = [Witness(X, subject(X)) for X in rng.uniform(-19, 19, (25, 1, 1)) + rng.normal(0, width, (25, 8, 1))]
+    candidates += [Witness(X, subject(X)) for X in rng.normal(0, 1e-8, (10, 3, 1))]
     assert any(candidate.negative for candidate in candidates)
     assert not any(confirm(subject, candidate).confirmed for candidate in candidates)
 
 
 def test_a_random_draw_is_never_proved():
     subject, points = Subject(sampled(0.05, None), Box.of(1, -3, 3)), np.array([[0.0], [0.01]])
-    candidates = [Candidate(points, subject(points)) for _ in range(60)]
+    candidates = [Witness(points, subject(points)) for _ in range(60)]
     assert sum(candidate.value < 0 for candidate in candidates) > 10
     assert not any(confirm(subject, candidate).confirmed for candidate in candidates)
 

@@ -6,7 +6,7 @@ import pytest
 from mercer.counterexamples import shapes
 from mercer.counterexamples.descent import median
 from mercer.subject.calling import is_finite
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
@@ -16,7 +16,7 @@ def test_a_factorisation_tells_what_the_lowest_eigenvalue_does(unit, decades):
     for count in range(3, 40):
         features = rng.standard_normal((count, 2)) * 10 ** rng.uniform(-decades, 0, (count, 1))
         flaw = rng.standard_normal((count, count)) * 1e-7
-        candidate = Candidate(
+        candidate = Witness(
             np.zeros((count, 1)), unit * (features @ features.T + (flaw + flaw.T) - 1e-5 * np.eye(count))
         )
         assert candidate.falls_below(0.99 * candidate.lowest)
@@ -27,13 +27,13 @@ def test_a_factorisation_that_overflows_does_not_pass_a_matrix():
     gram = np.full((4, 4), 1e230)
     np.fill_diagonal(gram, (1.0, 1e-300, 1e-300, 1.0))
     gram[0, 1:] = gram[1:, 0] = 0
-    assert Candidate(np.zeros((4, 1)), gram).negative
+    assert Witness(np.zeros((4, 1)), gram).negative
 
 
 def test_asymmetry_is_seen_in_the_last_bit_but_not_in_the_sign_of_zero():
     points = np.zeros((2, 1))
-    assert Candidate(points, np.array([[1, 0.0], [-0.0, 1]])).asymmetry == 0
-    assert Candidate(points, np.array([[1, 1], [1 + 2.0**-52, 1]])).asymmetry == 2.0**-52
+    assert Witness(points, np.array([[1, 0.0], [-0.0, 1]])).asymmetry == 0
+    assert Witness(points, np.array([[1, 1], [1 + 2.0**-52, 1]])).asymmetry == 2.0**-52
 
 
 @pytest.mark.parametrize("entry", [0.0, 1e-320, 1.7e308, np.inf, -np.inf, np.nan])

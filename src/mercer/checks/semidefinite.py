@@ -24,7 +24,7 @@ from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.result import Outcome, Result
-from mercer.subject.witness import Candidate, examine
+from mercer.subject.witness import Witness, examine
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
@@ -102,7 +102,7 @@ def _judge(subject: CheckedKernel, X: Array) -> None:
         return
     kind = subject.settings.kind
     gram = CRITERIA[kind].sign * subject.flat(subject(X, X))
-    candidate = Candidate(X.repeat(subject.outputs, axis=0), gram, kind=kind)
+    candidate = Witness(X.repeat(subject.outputs, axis=0), gram, kind=kind)
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
     searched, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).subjects(Budget())

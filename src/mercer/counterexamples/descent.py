@@ -7,7 +7,7 @@ import numpy as np
 from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
 from mercer.subject.domains import Array, Domain
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.witness import Candidate, algebra_work, examine
+from mercer.subject.witness import Witness, algebra_work, examine
 
 _MOST_DIRECTIONS = 12
 _GROWTH, _RETREAT = 1.25, 0.5  # of a step, while its slope keeps its sign and when that turns
@@ -16,7 +16,7 @@ _PATIENCE = 7  # stalled steps in a row
 _DIFFERENCE = 0.01  # of the usual step, for finite differences
 
 
-def descend(subject: Subject, start: Candidate, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Candidate:
+def descend(subject: Subject, start: Witness, steps: int, *, goal: float = 1.0, stride: float = 0.1) -> Witness:
     """The best set met in at most `steps` steps, stopping at strength `goal` or when progress stalls.
 
     The method is Rprop: each coordinate has its own step, which grows while its slope keeps its sign. It needs no
@@ -78,7 +78,7 @@ def _typical_gap(points: Array, directions: Array) -> float:
     return median(np.where(gaps > 0, gaps, 1.0).min(axis=1))
 
 
-def _slopes(subject: Subject, at: Candidate, directions: Array, step: float) -> Array:
+def _slopes(subject: Subject, at: Witness, directions: Array, step: float) -> Array:
     """∂λ/∂xᵢ along each direction, up to a factor: vᵢ Σⱼ vⱼ ∂₁k(xᵢ, xⱼ), less the part that only rescales xᵢ.
 
     The differences are central, so that a cusp of k at zero distance cancels.

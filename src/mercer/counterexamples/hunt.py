@@ -24,7 +24,7 @@ from mercer.subject.confirming import (
 )
 from mercer.subject.domains import Array, Rows
 from mercer.subject.result import Outcome
-from mercer.subject.witness import Candidate, algebra_work, examine, has_no_cholesky
+from mercer.subject.witness import Witness, algebra_work, examine, has_no_cholesky
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up
 _LARGE = 400  # points from which a factorisation outweighs handing it to the other core
@@ -52,7 +52,7 @@ class _Queue:
 
 @dataclass
 class _Pending:
-    candidate: Candidate
+    candidate: Witness
     factorised: Future[None]
     due: float  # the work by which that should be done
 
@@ -124,7 +124,7 @@ class Hunt:
 
     def offer(self, points: Array) -> None:
         """Judge a set that came from elsewhere."""
-        if isinstance(proposal := self.spare.attempt(points), Candidate):
+        if isinstance(proposal := self.spare.attempt(points), Witness):
             self._judge(proposal)
 
     def _propose(self, queue: _Queue) -> None:
@@ -162,7 +162,7 @@ class Hunt:
             pending.factorised.result()
             self._judge(pending.candidate)
 
-    def _judge(self, candidate: Candidate) -> None:
+    def _judge(self, candidate: Witness) -> None:
         self.candidates += 1
         if isinstance(self.surveyor.domain, Rows) and self.subject.kind == "kernel" and not self.cholesky_fails:
             self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.subject.precision))
@@ -174,7 +174,7 @@ class Hunt:
             if not self.hopeless and candidate.negative and self._worth_a_look(candidate):
                 self._pursue(trim(self.subject, candidate))
 
-    def _worth_a_look(self, candidate: Candidate) -> bool:
+    def _worth_a_look(self, candidate: Witness) -> bool:
         """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
         if self.false_alarm is None or len(candidate) < _DEAR:
             return True
@@ -188,7 +188,7 @@ class Hunt:
     def _may_retry(self) -> bool:
         return self._retrying <= _RETRYING * self.work
 
-    def _pursue(self, candidate: Candidate) -> None:
+    def _pursue(self, candidate: Witness) -> None:
         """Confirm a violation, or else move its points in the hope of deepening it."""
         clear = candidate.strength > _CLEAR * NUMERICAL_FLOOR
         if clear and self._confirm(candidate):
@@ -203,7 +203,7 @@ class Hunt:
         elif not clear:
             self._confirm(candidate)
 
-    def _confirm(self, candidate: Candidate) -> bool:
+    def _confirm(self, candidate: Witness) -> bool:
         familiar = self._resembles_false_alarm(candidate)
         if not shows_in_floats(candidate) or (familiar and not self._may_retry):
             return False
@@ -220,14 +220,14 @@ class Hunt:
             self.false_alarm = replace(judged, confirmed=False)
         return self.confirmed is not None
 
-    def _resembles_false_alarm(self, candidate: Candidate) -> bool:
+    def _resembles_false_alarm(self, candidate: Witness) -> bool:
         if self.false_alarm is None:
             return False
         known = self.false_alarm.candidate
         reach = float(np.clip(MARGIN * self.false_alarm.noise / known.depth, *_ALIKE))
         return candidate.depth < reach * known.depth and candidate.strength < reach * known.strength
 
-    def _judge_asymmetry(self, candidate: Candidate) -> None:
+    def _judge_asymmetry(self, candidate: Witness) -> None:
         pair = candidate.points[sorted(candidate.most_asymmetric)]
         smaller = (examine(self.subject, points) for points in (*self.subject.domain.roundings(pair), pair))
         candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
@@ -237,7 +237,7 @@ class Hunt:
             self._excused_asymmetry = candidate.asymmetry
 
 
-def asymmetry_fault(subject: Subject, candidate: Candidate) -> KernelFault:
+def asymmetry_fault(subject: Subject, candidate: Witness) -> KernelFault:
     (i, j), gram = candidate.most_asymmetric, subject.as_given(candidate.points, candidate.gram)
     detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
     return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)

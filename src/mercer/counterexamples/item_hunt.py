@@ -22,7 +22,7 @@ from mercer.subject.domains.items import Items, numbers_of, points_of
 from mercer.subject.item_confirming import confirm_items, exact_values, is_lopsided, typical_size
 from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import Outcome
-from mercer.subject.witness import Candidate, examine
+from mercer.subject.witness import Witness, examine
 
 _MOST_DIGITS = 14  # of a whole weight, so that it and any sum of weights is a float exactly
 _STEP_WORK = 3e-7  # nominal seconds for one operation on fractions
@@ -40,7 +40,7 @@ _ENOUGH_ITEMS = 48  # in one set: over a thousand pairs
 _SINGULAR = 1e-9  # a scaled eigenvalue below this may be negative for all that floats can tell
 
 
-def faint_violation(subject: ItemSubject, candidate: Candidate) -> Confirmation | None:
+def faint_violation(subject: ItemSubject, candidate: Witness) -> Confirmation | None:
     """A proof on as few of these items as will do, if their values are exact and their matrix is not semidefinite."""
     if (values := exact_values(subject, candidate)) is None:
         return None
@@ -152,7 +152,7 @@ def breeding(proposer: Proposer) -> Proposals:
             parents = rng.choice(numbers, size // 2 + 1, p=odds / odds.sum()).tolist()
             before, numbers = len(numbers), list(dict.fromkeys(numbers + variants(proposer, parents)))
             yield (candidate := attempt(proposer.subject, numbers[: proposer.max_points]))
-            if not isinstance(candidate, Candidate):
+            if not isinstance(candidate, Witness):
                 break
             lowest = candidate.spectrum[0][0]
             is_gain = lowest < least - _GAIN * max(abs(lowest), 1e-6) or before < len(numbers) <= size
@@ -203,13 +203,13 @@ class ItemHunt(Hunt):
         items = self.subject.domain
         return (items.strategy is None or items.is_exhausted) and self.largest == len(items.numbers)
 
-    def _is_whole(self, candidate: Candidate) -> bool:
+    def _is_whole(self, candidate: Witness) -> bool:
         return self._has_tried_all and len(candidate) == self.largest
 
     def _families(self) -> tuple[Family, ...]:
         return AMONG_ITEMS
 
-    def _judge(self, candidate: Candidate) -> None:
+    def _judge(self, candidate: Witness) -> None:
         if self.typical is None:
             self.typical = typical_size(candidate)
         super()._judge(candidate)
@@ -225,16 +225,16 @@ class ItemHunt(Hunt):
         if self._has_tried_all and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS):
             self._queues = [queue for queue in self._queues if queue.name == AMONG_ITEMS[0][0]]  # for symmetry
 
-    def _pursue(self, candidate: Candidate) -> None:
+    def _pursue(self, candidate: Witness) -> None:
         self._record(self.judged(candidate))
 
-    def judged(self, candidate: Candidate) -> Confirmation:
+    def judged(self, candidate: Witness) -> Confirmation:
         judged = confirm_items(self.surveyor, candidate, self.typical or 0.0)
         if judged.candidate.asymmetry:
             self._judge_asymmetry(judged.candidate)
         return Confirmation(candidate, confirmed=False) if self.hopeless else judged
 
-    def _judge_asymmetry(self, candidate: Candidate) -> None:
+    def _judge_asymmetry(self, candidate: Witness) -> None:
         pair = examine(self.surveyor, candidate.points[sorted(candidate.most_asymmetric)])
         if is_lopsided(self.surveyor, pair, self.typical or 0.0):
             self.fault = asymmetry_fault(self.surveyor, pair)

@@ -25,7 +25,7 @@ from mercer.subject.domains import Array
 from mercer.subject.domains.items import numbers_of, points_of
 from mercer.subject.item_confirming import allowed_error
 from mercer.subject.pairs import PAIR_WORK
-from mercer.subject.witness import FAINT, Candidate, examine
+from mercer.subject.witness import FAINT, Witness, examine
 
 MOST_SUBSETS = 40_000_000  # of all sizes together: all those of 25 items
 _AT_ONCE = 1 << 18  # entries in one stack of matrices
@@ -115,16 +115,16 @@ class _Shrinker:
         self.best = first.candidate
         self._margin = min(max(self.best.depth / (self._error(self.best) or 1) / 2, 1), _CLEAR)
 
-    def holds(self, candidate: Candidate) -> bool:
+    def holds(self, candidate: Witness) -> bool:
         if self._is_exact:
             return candidate.strength > FAINT
         return candidate.depth > self._margin * self._error(candidate)
 
-    def _error(self, candidate: Candidate) -> float:
+    def _error(self, candidate: Witness) -> float:
         return 0.0 if self._is_exact else allowed_error(self._subject, candidate, self._hunt.typical or 0.0)
 
     def adopt(self, candidate: object) -> bool:
-        if not isinstance(candidate, Candidate) or not (candidate.negative and self.holds(candidate)):
+        if not isinstance(candidate, Witness) or not (candidate.negative and self.holds(candidate)):
             return False
         judged = self._hunt.judged(candidate)
         if is_better := judged.confirmed and judged.proof.holds >= self._is_exact:
@@ -206,7 +206,7 @@ class _Shrinker:
         if size > 1:
             if count_below(len(numbers), size) > MOST_SUBSETS or not budget.affords(PAIR_WORK * len(numbers) ** 2 / 2):
                 return
-            whole = Candidate(everyone := points_of(numbers), self._subject(everyone), kind=self._subject.kind)
+            whole = Witness(everyone := points_of(numbers), self._subject(everyone), kind=self._subject.kind)
             error = self._margin * self._error(self.best)
             slack = np.diag(size * (FAINT * whole.scales**2 + error))  # a set within this does not count as failing
             chosen = smallest_failing(whole.gram + slack, whole.kind, size, budget)

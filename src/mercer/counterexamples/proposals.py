@@ -13,7 +13,7 @@ from mercer.counterexamples.local_frames import Laid, Site, axis_odds, free_dim,
 from mercer.subject.calling import KernelFault, Subject, call_work
 from mercer.subject.domains import Array, Domain, Rows, Sphere
 from mercer.subject.domains.outputs import WithOutputs
-from mercer.subject.witness import Candidate, algebra_work, examine
+from mercer.subject.witness import Witness, algebra_work, examine
 
 _MOST_SLICE_DIMS = 10
 _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however many are taken
@@ -30,7 +30,7 @@ _SCOUTING, _HOMING = 16, 44  # sets drawn from the whole domain, and then ever n
 _MOST_POOLED = 20_000  # rows among which to look for a row's neighbours
 _ROWS_AT_ONCE = 32
 
-Proposal = Candidate | KernelFault | None
+Proposal = Witness | KernelFault | None
 Proposals = Iterator[Proposal | float]  # a number is work that the family is about to ask for
 
 
@@ -153,7 +153,7 @@ def low_diagonal(proposer: Proposer) -> Proposals:
             else:
                 points = domain.project(best + radius * domain.widths * rng.standard_normal((16, domain.dim)))
             yield (candidate := proposer.attempt(points))
-            if not isinstance(candidate, Candidate):
+            if not isinstance(candidate, Witness):
                 break
             diagonal = candidate.gram.diagonal()
             usual = median(diagonal) if usual is None else usual
@@ -174,7 +174,7 @@ def descents(proposer: Proposer) -> Proposals:
     for turn in itertools.count():
         site = proposer.small_site(turn)
         start = proposer.attempt(proposer.small_set(site, int(rng.integers(4, 25))))
-        yield descend(proposer.subject, start, 25, goal=1e-4) if isinstance(start, Candidate) else start
+        yield descend(proposer.subject, start, 25, goal=1e-4) if isinstance(start, Witness) else start
 
 
 def lattices(proposer: Proposer) -> Proposals:

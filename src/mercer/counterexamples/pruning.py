@@ -9,15 +9,15 @@ from mercer.runtime.halving import halved
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
 from mercer.subject.result import Outcome
-from mercer.subject.witness import Candidate, algebra_work, eigenvector_work, examine
+from mercer.subject.witness import Witness, algebra_work, eigenvector_work, examine
 
-Holds = Callable[[Candidate], bool]
+Holds = Callable[[Witness], bool]
 _COUNTS = (1, 2, 3, 4, 6, 9, 14, 24, 48, 96)  # of the heaviest points, to try on their own
 _AMPLE = 1e-5  # a strength far above the noise of float64 code
 _PRUNED = range(13, 201)  # sizes; a smaller set is cheap to prove, and a larger one dear to prune
 
 
-def trim(subject: Subject, candidate: Candidate) -> Candidate:
+def trim(subject: Subject, candidate: Witness) -> Witness:
     """A quick pass before a violation is confirmed: a proof costs n² evaluations in ball arithmetic."""
     subject.budget.spend(eigenvector_work(len(candidate)))
     order = np.argsort(-np.abs(candidate.weights * candidate.scales), kind="stable")
@@ -33,7 +33,7 @@ def trim(subject: Subject, candidate: Candidate) -> Candidate:
     return candidate
 
 
-def pruned(subject: Subject, candidate: Candidate, holds: Holds, finest: int = 1) -> Candidate:
+def pruned(subject: Subject, candidate: Witness, holds: Holds, finest: int = 1) -> Witness:
     """Drop points in ever smaller batches, down to `finest`, for as long as the set `holds`."""
     batch = max(len(candidate) // 4, 1)
     while batch >= finest and len(candidate) > 1:
@@ -44,14 +44,14 @@ def pruned(subject: Subject, candidate: Candidate, holds: Holds, finest: int = 1
     return candidate
 
 
-def without(subject: Subject, candidate: Candidate, count: int, skip: int = 0) -> Candidate:
+def without(subject: Subject, candidate: Witness, count: int, skip: int = 0) -> Witness:
     """Less the `count` points that are worth least, after the `skip` that are worth even less."""
     subject.budget.spend(2 * algebra_work(len(candidate)))
     order = np.argsort(_worth(candidate), kind="stable")
     return candidate.subset(np.sort(np.delete(order, slice(skip, skip + count))))
 
 
-def _worth(candidate: Candidate) -> Array:
+def _worth(candidate: Witness) -> Array:
     """How far the lowest eigenvalue would rise without each point, to first order in the secular equation.
 
     For point i that is u₀ᵢ² / Σₖ (uₖᵢ² / (λₖ − λ₀)), over the other eigenpairs (λₖ, uₖ).

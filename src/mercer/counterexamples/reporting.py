@@ -17,7 +17,7 @@ from mercer.subject.domains.outputs import WithOutputs, space_of
 from mercer.subject.item_confirming import confirm_items
 from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import Outcome, Result
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 
 def result_of(confirmation: Confirmation, subject: Subject) -> Result:
@@ -70,7 +70,7 @@ def _divided(enclosure: str, factor: float) -> str:
 def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: Budget) -> Result:
     subject, surveyor = problem.subjects(budget)
     try:
-        candidate = Candidate(points, subject(points), np.array(weights, float) / subject.units(points), problem.kind)
+        candidate = Witness(points, subject(points), np.array(weights, float) / subject.units(points), problem.kind)
         judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemSubject) else None
         if not (candidate.value < 0 or (judged and judged.confirmed)):
             return replace(result_of(Confirmation(candidate, confirmed=False), subject), outcome=Outcome.NONE_FOUND)

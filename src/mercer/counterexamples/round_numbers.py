@@ -14,7 +14,7 @@ from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array, Box, Domain, Sphere
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.witness import Candidate, examine
+from mercer.subject.witness import Witness, examine
 
 _LARGEST_WEIGHTS = np.array([*range(1, 21), 30, 50, 100, 300, 1000, 10**4, 10**5, 10**6])
 _KEPT = 0.2  # the share of the violation that must survive rounding...
@@ -47,7 +47,7 @@ def _turned(points: Array) -> Array:
     return turned
 
 
-def plainer_forms(subject: Subject, candidate: Candidate, holds: Holds) -> Iterator[Candidate]:
+def plainer_forms(subject: Subject, candidate: Witness, holds: Holds) -> Iterator[Witness]:
     """Ever plainer forms of the candidate. `holds` says whether a set is still a counterexample."""
     rounder = _Rounder(subject, holds, min(_KEPT * candidate.strength, _AMPLE))
     yield (best := rounder.with_integers(candidate) or candidate)
@@ -92,10 +92,10 @@ class _Rounder:
         box, origin = self.space, np.zeros(self.space.dim)
         return (box.closure or box).project(origin) if isinstance(box, Box) else origin
 
-    def survives(self, candidate: Candidate) -> bool:
+    def survives(self, candidate: Witness) -> bool:
         return candidate.strength >= self.least_strength and self.holds(candidate)
 
-    def with_integers(self, real: Candidate) -> Candidate | None:
+    def with_integers(self, real: Witness) -> Witness | None:
         """The same points with the smallest whole weights that will do, the first of them positive."""
         directions = [real.weights]
         if len(real) <= _BY_HAND and real.kind == "kernel":
@@ -105,11 +105,11 @@ class _Rounder:
             if weights @ real.gram @ weights < 0:
                 weights *= np.sign(weights[weights != 0][0])
                 used = real.subset(np.flatnonzero(weights))
-                if self.survives(whole := Candidate(used.points, used.gram, weights[weights != 0], real.kind)):
+                if self.survives(whole := Witness(used.points, used.gram, weights[weights != 0], real.kind)):
                     return whole
         return None
 
-    def attempt(self, points: Array, *, steady: bool = True) -> Candidate | None:
+    def attempt(self, points: Array, *, steady: bool = True) -> Witness | None:
         """These points with whole weights, if they are a counterexample.
 
         A `steady` one does not hang on a tie, as r < 1 does at r = 1, where another program may round the other way.
@@ -134,7 +134,7 @@ class _Rounder:
         effort = sum(map(_effort, (points - home)[points != home].tolist()))
         return effort + (0 if weights is None else sum(map(_effort, np.abs(weights).tolist())) - len(weights))
 
-    def polished(self, points: Array, least: float) -> Iterator[Candidate]:
+    def polished(self, points: Array, least: float) -> Iterator[Witness]:
         """Make one coordinate at a time plainer."""
         project, home = self.subject.domain.project, self.home
         for row, axis in np.argwhere(points[:, : len(home)] != home)[:_MOST_POLISHED].tolist() * 2:

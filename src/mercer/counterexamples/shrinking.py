@@ -20,7 +20,7 @@ from mercer.counterexamples.round_numbers import plainer_forms
 from mercer.formulas.balls import OUT_OF_TIME
 from mercer.subject.calling import KernelFault
 from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Confirmation, confirm, shows_in_floats
-from mercer.subject.witness import Candidate, examine
+from mercer.subject.witness import Witness, examine
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller
 _MANY = 40  # points from which a fresh start is too dear to be a guess
@@ -43,7 +43,7 @@ class Shrinker:
     def __init__(
         self,
         proposer: Proposer,
-        start: Candidate,
+        start: Witness,
         least_strength: float,
         least_depth: float,
         progress: Callable[[str], None],
@@ -53,10 +53,10 @@ class Shrinker:
         self.found = [start]
 
     @property
-    def best(self) -> Candidate:
+    def best(self) -> Witness:
         return self.found[-1]
 
-    def holds(self, candidate: Candidate) -> bool:
+    def holds(self, candidate: Witness) -> bool:
         least_depth = self._least_depth * min(1.0, candidate.size / self.found[0].size)  # smaller values err less
         clear = candidate.strength > self._least_strength and candidate.depth > least_depth
         return clear and shows_in_floats(candidate)
@@ -80,10 +80,10 @@ class Shrinker:
 
     def _reduce(self, current: object) -> None:
         with suppress(KernelFault):
-            while isinstance(current, Candidate) and self.holds(current):
+            while isinstance(current, Witness) and self.holds(current):
                 current = next(filter(self.holds, self._moved_and_smaller(self._prune(current))), None)
 
-    def _prune(self, current: Candidate) -> Candidate:
+    def _prune(self, current: Witness) -> Witness:
         self._keep(current)
         smaller = pruned(self._subject, current, self.holds, finest=len(current) // 100 + 1)
         with suppress(KernelFault):
@@ -91,12 +91,12 @@ class Shrinker:
                 self._keep(current := smaller)
         return current
 
-    def _keep(self, candidate: Candidate) -> None:
+    def _keep(self, candidate: Witness) -> None:
         if len(candidate) < len(self.best):
             self.found.append(candidate)
         self._progress(f"shrinking a counterexample: {len(self.best)} points")
 
-    def _moved_and_smaller(self, current: Candidate) -> Iterator[Candidate]:
+    def _moved_and_smaller(self, current: Witness) -> Iterator[Witness]:
         """Smaller sets, the cheapest and likeliest first."""
         if len(current) == 1:
             return
@@ -112,13 +112,13 @@ class Shrinker:
 
     def _try_single_points(self) -> None:
         for proposal in islice(low_diagonal(self._proposer), _DIAGONAL_TRIES * (len(self.best) > 1)):
-            if isinstance(proposal, Candidate) and np.diagonal(proposal.gram).min() < 0:
+            if isinstance(proposal, Witness) and np.diagonal(proposal.gram).min() < 0:
                 self._reduce(self._proposer.attempt(proposal.points[[np.diagonal(proposal.gram).argmin()]]))
 
     def _try_regular_sets(self) -> None:
         for family in (tuned_rods, partial(tuned_lattices, hollow=True), tuned_lattices):
             proposer = replace(self._proposer, max_points=min(self._proposer.max_points, 2 * len(self.best)))
-            for proposal in islice((each for each in family(proposer) if isinstance(each, Candidate)), _REGULAR_TRIES):
+            for proposal in islice((each for each in family(proposer) if isinstance(each, Witness)), _REGULAR_TRIES):
                 if proposal.negative and self.holds(proposal):
                     self._prune(proposal)
 
@@ -130,12 +130,12 @@ class Shrinker:
             count = min(size - 1, most) if failures % 2 or size == 3 else int(rng.integers(most // 3 + 1, most))
             count = min(count, max(2 * count // proposer.outputs, 2))  # each point comes with all its outputs
             starts = [proposer.attempt(proposer.small_set(site, count)) for _ in range(4)]
-            if usable := [start for start in starts if isinstance(start, Candidate)]:
+            if usable := [start for start in starts if isinstance(start, Witness)]:
                 self._reduce(descend(self._subject, max(usable, key=_promise), _STEPS, goal=1e-3))
             failures = failures + 1 if len(self.best) == size else 0
 
 
-def _promise(candidate: Candidate) -> float:
+def _promise(candidate: Witness) -> float:
     """A violation is best. Failing that, an eigenvalue that is small, but not merely because points nearly coincide."""
     lowest = candidate.lowest
     return 1 - lowest if lowest < -1e-9 else -abs(np.log10(max(lowest, 1e-16)) - _PROMISING)
@@ -162,7 +162,7 @@ def simplify(hunt: Hunt, first: Confirmation, progress: Callable[[str], None]) -
     _adopt_best(hunt, first, forms)
 
 
-def _adopt_best(hunt: Hunt, first: Confirmation, forms: list[Candidate]) -> None:
+def _adopt_best(hunt: Hunt, first: Confirmation, forms: list[Witness]) -> None:
     """The smallest and latest form that is confirmed afresh, and is proved if the first one was."""
     if first.proof.obstacle != OUT_OF_TIME:
         forms = forms[1:]  # `first` itself, about which there is no more to learn

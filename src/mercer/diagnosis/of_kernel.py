@@ -20,7 +20,7 @@ from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
 from mercer.subject.error import Surroundings, noise_near
 from mercer.subject.libraries.model import Kernel
-from mercer.subject.witness import Candidate, examine
+from mercer.subject.witness import Witness, examine
 
 Points = NDArray[Any]
 _MOST_RETRIED = 5000  # rows on which a remedy is tried, since each needs matrices of its own
@@ -135,5 +135,5 @@ def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     return replace(found, cause="precision" if best.candidate.value < 0 else found.cause, ambiguous=True)
 
 
-def _is_noise(subject: Subject, candidate: Candidate, error: float) -> bool:
+def _is_noise(subject: Subject, candidate: Witness, error: float) -> bool:
     return MARGIN * noise_near(Surroundings(subject, candidate.points), candidate.points, candidate.gram) > error

@@ -16,7 +16,7 @@ from mercer.runtime.limits import Cost
 from mercer.subject.calling import Subject
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 # Bits, and whether rationals stay exact. That decides ties, such as 0.5 − 0.4 < 0.1, but is slower.
 _ARITHMETICS = ((128, False), (128, True), (512, True))
@@ -44,7 +44,7 @@ class Proof:
 NO_PROOF = Proof()
 
 
-def prove_negative(subject: Subject, candidate: Candidate, share: float = 1.0, doubt: float = 0.0) -> Proof:
+def prove_negative(subject: Subject, candidate: Witness, share: float = 1.0, doubt: float = 0.0) -> Proof:
     """Try for a proof about the points and weights as they are printed, if it fits in this share of the budget.
 
     `doubt` is a further error to allow in the code's computed constants.
@@ -69,7 +69,7 @@ def prove_negative(subject: Subject, candidate: Candidate, share: float = 1.0, d
     return replace(proof, cost=(work, seconds)) if proof.holds or proof.refutes else proof
 
 
-def is_typed_formula(subject: Subject, candidate: Candidate) -> bool:
+def is_typed_formula(subject: Subject, candidate: Witness) -> bool:
     """Such a kernel means just what it says, so none of its constants is a guard. Adapters hide its type."""
     watch = Watch(rational=True)
     with suppress(Unprovable):
@@ -86,7 +86,7 @@ def may_have_guards(subject: Subject, points: Array) -> bool:
     return not watch.met_fractions
 
 
-def _attempt(subject: Subject, candidate: Candidate, watch: Watch, bits: int) -> Proof:
+def _attempt(subject: Subject, candidate: Witness, watch: Watch, bits: int) -> Proof:
     value = _form(subject, _gram(subject, candidate.points, watch, bits), candidate.weights, bits)
     if not value.is_finite():
         return Proof(obstacle=_UNBOUNDED)
@@ -101,7 +101,7 @@ def _attempt(subject: Subject, candidate: Candidate, watch: Watch, bits: int) ->
     return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
 
 
-def _owed_to_guards(subject: Subject, candidate: Candidate, watch: Watch, bits: int) -> bool:
+def _owed_to_guards(subject: Subject, candidate: Witness, watch: Watch, bits: int) -> bool:
     """A tiny constant that is added acts everywhere, smoothly, so no place need betray it. Run again without it.
 
     If the values blow up as it vanishes, as in 1 / (r³ + 1e-9), it is no guard but the kernel's length scale.

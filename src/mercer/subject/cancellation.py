@@ -7,7 +7,7 @@ import numpy as np
 from mercer.subject.calling import KernelFault
 from mercer.subject.error import EPS, TINY, Surroundings, noise_near
 from mercer.subject.guards import RUNGS_TO_DOUBLE, lines_from
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 _STEP = 1e-3  # of the way to a far point
 _WEIGHTIEST = 2  # points whose surroundings are looked at
@@ -22,7 +22,7 @@ _APART = 1 / 64  # of the domain
 _FEW = 100  # points; a violation that hangs on a close pair has been trimmed to fewer
 
 
-def subtracted_size(around: Surroundings, candidate: Candidate) -> float:
+def subtracted_size(around: Surroundings, candidate: Witness) -> float:
     """How large the terms are that cancel in k(x, x), at most.
 
     xᵀPx is zero along the null space of P, but its curvature there is that of its terms. So the estimate is the
@@ -41,7 +41,7 @@ def subtracted_size(around: Surroundings, candidate: Candidate) -> float:
     return around.ordinary_size
 
 
-def noise_of_lost_digits(around: Surroundings, candidate: Candidate) -> float:
+def noise_of_lost_digits(around: Surroundings, candidate: Witness) -> float:
     """1 + erf(x) is exactly 0 far to the left, where no noise shows. So measure it where the values come back."""
     if candidate.depth > _LOST * around.ordinary_size:
         return 0.0
@@ -58,7 +58,7 @@ def noise_of_lost_digits(around: Surroundings, candidate: Candidate) -> float:
     return _LOST * around.ordinary_size
 
 
-def garbling(around: Surroundings, candidate: Candidate) -> float:
+def garbling(around: Surroundings, candidate: Witness) -> float:
     """(1 − cos r) / r² is garbage at tiny distances and right again further out. No kernel recovers for good."""
     points = candidate.points[np.argsort(-np.abs(candidate.weights))[:_FEW]]
     gaps = np.abs(points[:, None] - points).max(axis=2)

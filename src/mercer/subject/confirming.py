@@ -9,7 +9,7 @@ from mercer.subject.calling import Subject
 from mercer.subject.cancellation import garbling, noise_of_lost_digits, subtracted_size
 from mercer.subject.error import EPS, Surroundings, noise_near, ordinary_noise
 from mercer.subject.guards import guard_at, suspects
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 MARGIN = 8  # times the measured noise, which is itself about two standard deviations
 
@@ -26,7 +26,7 @@ _COARSEST = 1e-4  # noise as a share of the values, about a thousand times float
 
 @dataclass(frozen=True)
 class Confirmation:
-    candidate: Candidate
+    candidate: Witness
     confirmed: bool
     noise: float = 0.0
     proof: Proof = NO_PROOF
@@ -34,14 +34,14 @@ class Confirmation:
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
 
 
-def shows_in_floats(candidate: Candidate) -> bool:
+def shows_in_floats(candidate: Witness) -> bool:
     """Is the violation above the floor, and large enough for any eigensolver to see in the plain matrix?"""
     rounding = 4 * EPS * float(np.abs(candidate.gram).sum(axis=1).max())
     squared_length = float(candidate.weights @ candidate.weights)
     return candidate.strength > PROVED_FLOOR and candidate.value < -rounding * squared_length
 
 
-def confirm(subject: Subject, candidate: Candidate, proof_share: float = 1.0, margin: float = MARGIN) -> Confirmation:
+def confirm(subject: Subject, candidate: Witness, proof_share: float = 1.0, margin: float = MARGIN) -> Confirmation:
     """A proof is tried if it fits in `proof_share` of the budget that is left."""
     if not shows_in_floats(candidate):
         return Confirmation(candidate, confirmed=False)
@@ -53,7 +53,7 @@ def confirm(subject: Subject, candidate: Candidate, proof_share: float = 1.0, ma
     return judged
 
 
-def _judged(around: Surroundings, candidate: Candidate, proof_share: float, margin: float) -> Confirmation:
+def _judged(around: Surroundings, candidate: Witness, proof_share: float, margin: float) -> Confirmation:
     subject, depth = around.subject, candidate.depth
     # Ball arithmetic would take a random draw or a guard for part of the formula, so no proof outweighs these two.
     if (drift := _drift(subject, candidate)) > depth / margin:
@@ -77,13 +77,13 @@ def _judged(around: Surroundings, candidate: Candidate, proof_share: float, marg
     return Confirmation(candidate, noise < tolerable, noise, proof)
 
 
-def _drift(subject: Subject, candidate: Candidate) -> float:
+def _drift(subject: Subject, candidate: Witness) -> float:
     """How far the matrix moves when it is computed again, with the points in reverse order."""
     again = subject(candidate.points[::-1])[::-1, ::-1]
     return float(np.abs((again + again.T) - (candidate.gram + candidate.gram.T)).max() / 2)
 
 
-def _is_imprecise(around: Surroundings, candidate: Candidate) -> bool:
+def _is_imprecise(around: Surroundings, candidate: Witness) -> bool:
     """The violation shows that there is error, and the noise that it is everywhere, not only at nearly equal points.
 
     A kernel that is tiny throughout, as a posterior can be, keeps the rounding of terms of about 1.
@@ -92,7 +92,7 @@ def _is_imprecise(around: Surroundings, candidate: Candidate) -> bool:
     return candidate.depth > max(coarsest / MARGIN, _SINGLE) and ordinary_noise(around, coarsest) > coarsest
 
 
-def is_asymmetric(subject: Subject, pair: Candidate) -> bool:
+def is_asymmetric(subject: Subject, pair: Witness) -> bool:
     """Do k(x, z) and k(z, x) differ by more than their noise?"""
     around, tolerable = Surroundings(subject, pair.points), pair.asymmetry / (2 * MARGIN)
     if pair.asymmetry <= MARGIN * NUMERICAL_FLOOR * max(pair.size, subtracted_size(around, pair)):

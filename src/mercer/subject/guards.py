@@ -26,7 +26,7 @@ from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
 from mercer.subject.error import EPS, TINY, Surroundings
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 # Distances. The first is a share of the kernel's length. The others are shares of 1, or of a smaller domain.
 HELD = 1 / 16  # within which close points are treated alike; enough for a cosine clamped to 0.9999
@@ -277,7 +277,7 @@ def ray_through(around: Surroundings, point: Array) -> Line | None:
     return Line(around, origin, origin + stretch * (point - origin))
 
 
-def dips(line: Line, candidate: Candidate) -> Iterator[Guard]:
+def dips(line: Line, candidate: Witness) -> Iterator[Guard]:
     """Follow k(y, y) outwards from a point that may lie in one."""
     if line.own + line.around.lift < 0 or (line.diagonal == line.own).all():
         return
@@ -316,7 +316,7 @@ def _dip_in_a_constant(line: Line, values: Array) -> Iterator[tuple[float, float
         yield dip, width
 
 
-def towards_the_origin(lines: list[Line], candidate: Candidate) -> Iterator[Guard]:
+def towards_the_origin(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
     """Most divisors vanish at the origin, and a constant that is added to one is felt far from there."""
     by_size = {float(np.abs(line.start * line.around.free).max()): line for line in lines}
     if not (size := min(filter(None, by_size), default=0.0)):
@@ -380,7 +380,7 @@ def _is_stationary(around: Surroundings, near: Array) -> bool:
     return bool(np.abs(here - there).max() < _LEVEL * np.ptp(here))
 
 
-def switch_between_close_points(line: Line, switch: Switch, candidate: Candidate) -> Iterator[Guard]:
+def switch_between_close_points(line: Line, switch: Switch, candidate: Witness) -> Iterator[Guard]:
     """A floor under a distance, a clamped cosine, a limit filled in near 0, or a loose test for equality."""
     around, length, size, step = line.around, line.kernel_length, abs(line.own + line.around.lift), -switch.jump
     is_tiny, unit = switch.at < EQUAL * around.unit, max(length, around.unit)
@@ -440,13 +440,13 @@ def _moves_with_the_point(line: Line, switch: Switch) -> bool:
     return any(switches(beyond.row_at, rungs, beyond.row_at(rungs)))
 
 
-def has_pair_within(candidate: Candidate, drop: float) -> bool:
+def has_pair_within(candidate: Witness, drop: float) -> bool:
     diagonal, points = candidate.gram.diagonal(), candidate.points
     rows, columns = np.nonzero(np.triu((diagonal[:, None] + diagonal) / 2 - candidate.gram < drop, 1))
     return bool((points[rows[: len(points)]] != points[columns[: len(points)]]).any())
 
 
-def suspects(candidate: Candidate, sizes: Array) -> list[int]:
+def suspects(candidate: Witness, sizes: Array) -> list[int]:
     """The points at which to look: the two weightiest, the smallest, and those whose k(x, x) is extreme."""
     weights = np.abs(candidate.weights)
     order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > _WEIGHTY * weights.max())]
@@ -455,7 +455,7 @@ def suspects(candidate: Candidate, sizes: Array) -> list[int]:
     return list(dict.fromkeys(map(int, [*order[:2], *least, *huge])))
 
 
-def guard_at(around: Surroundings, points: Array, candidate: Candidate, *, finely: bool = True) -> Guard | None:
+def guard_at(around: Surroundings, points: Array, candidate: Witness, *, finely: bool = True) -> Guard | None:
     """A guard at one of these points that explains the violation. Each error is a bound, so it needs little margin."""
     with suppress(KernelFault):
         guards = _guards(around, points, candidate, finely) if around.free.any() else ()
@@ -463,7 +463,7 @@ def guard_at(around: Surroundings, points: Array, candidate: Candidate, *, finel
     return None
 
 
-def _guards(around: Surroundings, points: Array, candidate: Candidate, finely: bool) -> Iterator[Guard]:
+def _guards(around: Surroundings, points: Array, candidate: Witness, finely: bool) -> Iterator[Guard]:
     lines = lines_from(around, points)
     if lines and not is_slight(candidate, max(candidate.size, around.ordinary_size)):
         lines = _with_sudden_change(lines, candidate.depth / (2 * SAFETY))
@@ -492,7 +492,7 @@ def _with_sudden_change(lines: list[Line], least: float) -> list[Line]:
     return [line for line, change in zip(lines, np.abs(dips) + np.abs(drops), strict=True) if not change < least]
 
 
-def is_slight(candidate: Candidate, size: float) -> bool:
+def is_slight(candidate: Witness, size: float) -> bool:
     """Is the violation slight beside values of this size, or are two of its points nearly alike?"""
     return candidate.depth < _SLIGHT * size or has_pair_within(candidate, _SLIGHT * size)
 
@@ -511,7 +511,7 @@ def _at_an_extreme(around: Surroundings, point: Array, size: float) -> Iterator[
             yield Guard(SAFETY * level, f"as a floor of {level:.1g} under its values")
 
 
-def _slight_kinks(lines: list[Line], candidate: Candidate) -> Iterator[Guard]:
+def _slight_kinks(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
     """Those that a steep or curved term hides show on finer rungs."""
     for line in lines:
         for switch in switches(line.row_at, line.fine_rungs, line.row_at(line.fine_rungs)):

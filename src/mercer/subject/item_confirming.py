@@ -14,7 +14,7 @@ from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR, Confirmation
 from mercer.subject.domains.items import numbers_of
 from mercer.subject.item_guards import guard_among_items
 from mercer.subject.pairs import ItemSubject
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 _FLOOR = 4 * NUMERICAL_FLOOR
 # Between items that are alike, most distances are the root of a difference near 0: √eps times the size of its terms.
@@ -24,18 +24,18 @@ _ALIKE = 1e-3  # k(a, a) + k(b, b) − 2 k(a, b), as a share of the values
 _LOPSIDED = 1e-3  # less asymmetry than this share of the values passes for an iterative method's error
 
 
-def exact_values(subject: ItemSubject, candidate: Candidate) -> list[list[Any]] | None:
+def exact_values(subject: ItemSubject, candidate: Witness) -> list[list[Any]] | None:
     numbers = numbers_of(candidate.points)
     values = subject.table.values(numbers, numbers, subject.budget)
     return values if all(isinstance(value, Rational) for row in values for value in row) else None
 
 
-def typical_size(candidate: Candidate) -> float:
+def typical_size(candidate: Witness) -> float:
     """Of the kernel's values, going by a random set. Code's error follows this, even where its values vanish."""
     return float(max(np.median(np.abs(candidate.gram)), np.median(np.abs(candidate.gram.diagonal()))))
 
 
-def allowed_error(subject: ItemSubject, candidate: Candidate, typical: float = 0.0) -> float:
+def allowed_error(subject: ItemSubject, candidate: Witness, typical: float = 0.0) -> float:
     """What entries may err by if they are floats, on average over this candidate's weights."""
     mantissas = np.frexp(candidate.gram)[0]
     # Counts and halves use fewer than 16 bits, and float32 turned into a Python float uses no more than 24.
@@ -48,14 +48,14 @@ def allowed_error(subject: ItemSubject, candidate: Candidate, typical: float = 0
     return float(size * (_FLOOR + _FLOOR_IF_ALIKE * share_alike))
 
 
-def is_lopsided(subject: ItemSubject, pair: Candidate, typical: float) -> bool:
+def is_lopsided(subject: ItemSubject, pair: Witness, typical: float) -> bool:
     """Do k(a, b) and k(b, a) differ by more than any error? `pair` holds both."""
     return pair.asymmetry > (0 if exact_values(subject, pair) else _LOPSIDED * max(pair.size, typical))
 
 
-def confirm_items(subject: ItemSubject, candidate: Candidate, typical: float = 0.0) -> Confirmation:
+def confirm_items(subject: ItemSubject, candidate: Witness, typical: float = 0.0) -> Confirmation:
     """`subject` evaluates both ways, so that the result rests on no assumption of symmetry."""
-    whole = Candidate(candidate.points, subject(candidate.points), candidate.weights, candidate.kind)
+    whole = Witness(candidate.points, subject(candidate.points), candidate.weights, candidate.kind)
     if (values := exact_values(subject, whole)) is None:
         noise = max(allowed_error(subject, whole, typical), MARGIN * whole.asymmetry)
         proof = Proof(obstacle="the values are floats; integers or Fractions would give an exact proof")

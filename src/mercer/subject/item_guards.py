@@ -23,14 +23,14 @@ from mercer.subject.guards import (
     suspects,
 )
 from mercer.subject.pairs import PAIR_WORK, ItemSubject, PairTable
-from mercer.subject.witness import Candidate
+from mercer.subject.witness import Witness
 
 _CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it...
 _SLIGHT = _CLAMP**0.5  # ...and what arccos makes of that, which matters only between items that are alike
 _KNOWN: WeakKeyDictionary[PairTable, dict[int, dict[tuple[bytes, ...], float]]] = WeakKeyDictionary()
 
 
-def guard_among_items(subject: ItemSubject, candidate: Candidate) -> Guard | None:
+def guard_among_items(subject: ItemSubject, candidate: Witness) -> Guard | None:
     """A guard that explains the violation."""
     for guard in _in_the_values(subject, candidate):
         if guard.error > candidate.depth / 2:
@@ -49,7 +49,7 @@ def guard_among_items(subject: ItemSubject, candidate: Candidate) -> Guard | Non
     return None
 
 
-def _in_the_values(subject: ItemSubject, candidate: Candidate) -> Iterator[Guard]:
+def _in_the_values(subject: ItemSubject, candidate: Witness) -> Iterator[Guard]:
     """What shows without moving any item: k(a, a) slightly short of a constant, and many values at a tiny floor."""
     gram, level = candidate.gram, subject.table.largest_diagonal()
     level = max(level, 1.0) if abs(level - 1) < _CLAMP else level

@@ -33,7 +33,7 @@ class _cached(Generic[_T]):
 
 
 @dataclass(eq=False)  # not frozen, which would triple the time to make one
-class Candidate:
+class Witness:
     points: Array
     gram: Array
     chosen_weights: Array | None = None  # in place of the lowest eigenvector
@@ -132,9 +132,9 @@ class Candidate:
     def most_asymmetric(self) -> tuple[int, int]:
         return divmod(int(np.abs(self.gram - self.gram.T).argmax()), len(self))
 
-    def subset(self, chosen: NDArray[np.intp]) -> "Candidate":
+    def subset(self, chosen: NDArray[np.intp]) -> "Witness":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
-        return Candidate(self.points[chosen], self.gram[chosen][:, chosen], kind=self.kind)
+        return Witness(self.points[chosen], self.gram[chosen][:, chosen], kind=self.kind)
 
 
 def has_no_cholesky(matrix: NDArray[Any]) -> bool:
@@ -154,9 +154,9 @@ def _has_cholesky_with(symmetric: Array, added_to_diagonal: Array | float) -> bo
     return not has_no_cholesky(shifted.T)  # in LAPACK's own order
 
 
-def examine(subject: Subject, points: Array) -> Candidate:
+def examine(subject: Subject, points: Array) -> Witness:
     subject.budget.spend(algebra_work(len(points)))
-    return Candidate(points, subject(points), kind=subject.kind)
+    return Witness(points, subject(points), kind=subject.kind)
 
 
 def eigenvector_work(size: int) -> float:
