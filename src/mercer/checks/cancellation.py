@@ -9,11 +9,11 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
-from mercer.checks.rounding import MARGIN, OTHER_CODE, SAME_CODE
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, OTHER_CODE, SAME_CODE
 
-_LAST_BITS = 4 * points.EPS
-_SUBTRACTS = 1000 * points.EPS  # of the kernel's size: more than a sum of positive terms or a steep slope accounts for
+_LAST_BITS = 4 * EPS
+_SUBTRACTS = 1000 * EPS  # of the kernel's size: more than a sum of positive terms or a steep slope accounts for
 _CLIFF = 1e-4  # the ratio of one singular value to the one before, where a rank ends
 
 
@@ -37,7 +37,7 @@ def of_inverse(k: CheckedKernel) -> float:
     is_outside = np.linalg.norm(others.T @ (K - K.T)) > np.linalg.norm(K - K.T) / MARGIN
     if is_outside or np.linalg.svd(K, compute_uv=False)[rank - 1] < _CLIFF * values[rank - 1]:
         return 0.0
-    share = min(float(points.EPS * values[0] / values[rank - 1]), points.EPS**0.5)
+    share = min(float(EPS * values[0] / values[rank - 1]), EPS**0.5)
     return share * k.typical if share > SAME_CODE else 0.0
 
 
@@ -48,7 +48,7 @@ def in_float32(k: CheckedKernel, both: Callable[[Array, Array], tuple[Array, Arr
     positive entry the same way. `both` gives the answers in float32 and in float64.
     """
     some = points.spread(k.space, k.block, 19)
-    X = np.vstack([some, *(points.ladder(k.space, point, points.EPS_SINGLE)[:: 1 + k.slow] for point in some[:2])])
+    X = np.vstack([some, *(points.ladder(k.space, point, EPS_SINGLE)[:: 1 + k.slow] for point in some[:2])])
     actual, expected = (k.flat(K) for K in both(X, X))
     own = np.sqrt(np.abs(expected.diagonal()))
     error = (actual - expected) * (expected > 0)

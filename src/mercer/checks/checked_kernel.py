@@ -12,7 +12,7 @@ import numpy as np
 
 from mercer.checks.calling import Caller, Copy, by_columns, by_rows
 from mercer.checks.faults import Fault
-from mercer.checks.points import EPS, EPS_SINGLE, SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.checks.points import SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise
@@ -21,6 +21,7 @@ from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.errors import InputError
 from mercer.runtime.limits import Limit
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import EPS, EPS_SINGLE
 from mercer.subject.unlisted_items import refuse_item_kernel
 
 _BRIEF_EXAMPLES = 3

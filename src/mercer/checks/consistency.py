@@ -12,9 +12,10 @@ from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
 from mercer.checks.model import Check
-from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.rounding import Equation, require
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
+from mercer.subject.thresholds import OTHER_CODE
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)

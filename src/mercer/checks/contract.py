@@ -12,8 +12,8 @@ from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
 from mercer.checks.numbered import Numbered
-from mercer.checks.rounding import OTHER_CODE, SAME_CODE
 from mercer.subject.domains import Array, Rows
+from mercer.subject.thresholds import EPS, OTHER_CODE, SAME_CODE
 
 _MOST_ROWS = 50_000  # of a data set
 
@@ -54,7 +54,7 @@ def _hazards(subject: CheckedKernel) -> Iterator[Example]:
         yield from ({"X": data[at : at + run], "Z": data[at : at + run]} for at in range(0, len(data), run))
     if space.has_items:
         return  # the search goes through the other items
-    for relative in (points.EPS, 1e-12, 1e-9):  # whether a squared distance rounds below zero is luck, so try many
+    for relative in (EPS, 1e-12, 1e-9):  # whether a squared distance rounds below zero is luck, so try many
         yield {
             "X": ordinary,
             "Z": points.toward(space, ordinary, ordinary[::-1], points.share_for(space, relative, 0.1)),

@@ -12,9 +12,10 @@ from mercer.checks.contract import varied
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
 from mercer.checks.points import Space
-from mercer.checks.rounding import WORST_DOUBLE, WORST_SINGLE, Equation, require
+from mercer.checks.rounding import Equation, require
 from mercer.checks.stability import allowed_error, digits_lost
 from mercer.subject.domains import Array, Box
+from mercer.subject.thresholds import EPS_SINGLE, WORST_DOUBLE, WORST_SINGLE
 
 _NARROW = ("int8", "uint16", "int16")
 _SMALL = 7
@@ -54,7 +55,7 @@ def _likely(subject: CheckedKernel) -> list[str]:
     narrow = [name for name in _NARROW if max(abs(low - np.iinfo(name).min), abs(high - np.iinfo(name).max)) <= 1]
     narrow += ["uint8"] * bool(0 <= low < high - 128 and high <= 256)
     whole = [name for name in ["int64", *narrow] if isinstance(space.domain, Box) and _whole_range(space, name)]
-    resolved = points.share_for(space, points.EPS_SINGLE, 1) < 1e-3 and 1e-15 < space.magnitude.max() < 1e15
+    resolved = points.share_for(space, EPS_SINGLE, 1) < 1e-3 and 1e-15 < space.magnitude.max() < 1e15
     return whole + ["float32"] * bool(resolved)
 
 
@@ -162,13 +163,13 @@ def _accurate(subject: CheckedKernel, equation: Equation, X: Array, Z: Array) ->
     actual, expected = equation.sides(X, Z)
     size = max(float(np.abs(expected).max()), subject.typical)
     error = np.abs(actual - expected)
-    if error.max() <= points.EPS_SINGLE ** (1 / 3) * size:
+    if error.max() <= EPS_SINGLE ** (1 / 3) * size:
         return
     A, B = (rows.astype(np.float32).astype(np.float64) for rows in (X, Z))
-    if (excess := error > allowed_error(subject, A, B, expected, points.EPS_SINGLE, size)).any():
+    if (excess := error > allowed_error(subject, A, B, expected, EPS_SINGLE, size)).any():
         values = {equation.actual: actual, equation.expected: expected}
         fault = mismatch("dtype", {"X": X, "Z": Z}, values, among=excess)
-        cause = f"; {digits_lost(float(error[excess].max()) / size, points.EPS_SINGLE)} on this domain"
+        cause = f"; {digits_lost(float(error[excess].max()) / size, EPS_SINGLE)} on this domain"
         raise dataclasses.replace(fault, message=fault.message + cause)
 
 
@@ -177,7 +178,7 @@ def _corners(subject: CheckedKernel) -> Iterator[Example]:
     if "float32" in required(subject):  # close pairs at both ends, where centring the set is no help
         space = subject.space
         ends = [space.project(end) for end in (space.low, space.high)]
-        X = np.vstack([points.ladder(space, end, points.EPS_SINGLE, 1.7)[: subject.block] for end in ends])
+        X = np.vstack([points.ladder(space, end, EPS_SINGLE, 1.7)[: subject.block] for end in ends])
         yield {"X": X, "Z": X, "dtype": "float32"}
 
 

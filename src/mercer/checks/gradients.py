@@ -13,10 +13,11 @@ from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.gram_and_diag import call_extra
 from mercer.checks.model import Check
-from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import Gradient
 from mercer.errors import InputError
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import OTHER_CODE
 
 # Relative to the variable's size. The long steps outlast float32 rounding, and the short ones a fast wave.
 STEPS = (1e-4, -1e-4, 1e-6, -1e-6)

@@ -11,8 +11,9 @@ from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
 from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
 from mercer.checks.model import Check, as_one_set
-from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.rounding import Equation, require
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import OTHER_CODE
 
 
 def call_extra(

@@ -25,6 +25,7 @@ from mercer.checks.model import Check
 from mercer.errors import InputError
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
+from mercer.subject.thresholds import EPS
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 
@@ -45,7 +46,7 @@ def _differences(k: CheckedKernel, function: Function, axis: int, X: Array, Z: A
 
 def _length(k: CheckedKernel, axis: int) -> float:
     """The axis's width, unless the shortest step would then be lost in the rounding of a coordinate."""
-    least = float(k.space.magnitude[axis]) * points.EPS / STEPS[SHOWN] * 16
+    least = float(k.space.magnitude[axis]) * EPS / STEPS[SHOWN] * 16
     return max(float(k.space.widths[axis]), least) or 1.0
 
 

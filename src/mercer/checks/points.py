@@ -19,6 +19,7 @@ from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample
 from mercer.subject.domains import Array, Box, Domain, Rows
 from mercer.subject.domains.items import Items, points_of
+from mercer.subject.thresholds import EPS, EPS_SINGLE
 
 _POOL_OF_ROWS = 256  # every check but `finite` and `semidefinite` picks from this many rows of a larger data set
 _POOL_OF_ITEMS = 48  # fewer, since a kernel on items is slow
@@ -26,8 +27,6 @@ _EXTREME_AXES = 16  # whose least and greatest rows always join the pool
 
 T = TypeVar("T")
 
-EPS = float(np.finfo(np.float64).eps)
-EPS_SINGLE = float(np.finfo(np.float32).eps)
 SMALL_MOVE = 100 * EPS_SINGLE  # relative to a coordinate: it redraws the rounding of float32 too
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat
 _ROWS = st.integers(1, 5)

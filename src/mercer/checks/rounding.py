@@ -19,14 +19,9 @@ import numpy as np
 
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
-from mercer.checks.points import EPS, EPS_SINGLE, GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
+from mercer.checks.points import GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
 from mercer.subject.domains import Array
-
-SAME_CODE = 5e-11  # of the kernel's size: room for a series that stops when the whole batch has converged
-OTHER_CODE = 16 * EPS_SINGLE  # two implementations may keep a parameter or a constant in float32
-# An error that costs three quarters of the digits is never ordinary rounding.
-WORST_DOUBLE, WORST_SINGLE = EPS**0.25, EPS_SINGLE**0.25
-MARGIN = 8  # redrawn rounding comes within an eighth of its old value about one time in eight
+from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, OTHER_CODE, SAME_CODE, WORST_DOUBLE, WORST_SINGLE
 
 _TINY_MOVE = 64 * EPS  # redraws float64's rounding, and leaves float32's as it was
 _OWN_MOVE = 8 * EPS_SINGLE  # for each coordinate on its own: enough to part points that float32 had merged

@@ -12,7 +12,6 @@ from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.checks.faults import Fault, Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
-from mercer.checks.rounding import WORST_DOUBLE
 from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.reporting import result_of
@@ -24,6 +23,7 @@ from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.result import Outcome, Result
+from mercer.subject.thresholds import WORST_DOUBLE
 from mercer.subject.witness import Witness, examine
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets

@@ -12,11 +12,12 @@ from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.faults import Example, Fault, Unsuited
 from mercer.checks.model import Check
-from mercer.checks.rounding import OTHER_CODE, Equation, require
+from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import as_keywords
+from mercer.subject.thresholds import OTHER_CODE
 
 
 def _trusted(

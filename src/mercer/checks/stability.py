@@ -18,9 +18,8 @@ from mercer.checks.consistency import by_construction, rule_out_order
 from mercer.checks.contract import CALLABLE
 from mercer.checks.faults import Example, Fault, mismatch
 from mercer.checks.model import Check
-from mercer.checks.points import EPS, EPS_SINGLE
-from mercer.checks.rounding import WORST_SINGLE
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import EPS, EPS_SINGLE, WORST_SINGLE
 
 _NUDGES = 4
 _ULPS = 8

@@ -14,16 +14,10 @@ from mercer.counterexamples.families import FORECAST, IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.proposals import Proposals, Proposer
 from mercer.counterexamples.pruning import simplify_fault, trim
 from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
-from mercer.subject.confirming import (
-    MARGIN,
-    NUMERICAL_FLOOR,
-    Confirmation,
-    confirm,
-    is_asymmetric,
-    shows_in_floats,
-)
+from mercer.subject.confirming import Confirmation, confirm, is_asymmetric, shows_in_floats
 from mercer.subject.domains import Array, Rows
 from mercer.subject.result import Outcome
+from mercer.subject.thresholds import MARGIN, NUMERICAL_FLOOR
 from mercer.subject.witness import Witness, algebra_work, examine, has_no_cholesky
 
 _HOPELESS = 12  # faults after which a kernel that nearly always fails is given up

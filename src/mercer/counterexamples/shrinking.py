@@ -19,7 +19,8 @@ from mercer.counterexamples.pruning import pruned, without
 from mercer.counterexamples.round_numbers import plainer_forms
 from mercer.formulas.balls import OUT_OF_TIME
 from mercer.subject.calling import KernelFault
-from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR, Confirmation, confirm, shows_in_floats
+from mercer.subject.confirming import Confirmation, confirm, shows_in_floats
+from mercer.subject.thresholds import MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR
 from mercer.subject.witness import Witness, examine
 
 _FRESH_STARTS = 48  # in a row that find nothing smaller

@@ -15,11 +15,12 @@ from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import KernelFault, Subject, what_it_did
-from mercer.subject.confirming import MARGIN, confirm, is_asymmetric
+from mercer.subject.confirming import confirm, is_asymmetric
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
 from mercer.subject.error import Surroundings, noise_near
 from mercer.subject.libraries.model import Kernel
+from mercer.subject.thresholds import MARGIN
 from mercer.subject.witness import Witness, examine
 
 Points = NDArray[Any]

@@ -5,8 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from mercer.subject.calling import KernelFault
-from mercer.subject.error import EPS, TINY, Surroundings, noise_near
+from mercer.subject.error import Surroundings, noise_near
 from mercer.subject.guards import RUNGS_TO_DOUBLE, lines_from
+from mercer.subject.thresholds import EPS, TINY
 from mercer.subject.witness import Witness
 
 _STEP = 1e-3  # of the way to a far point

@@ -7,20 +7,14 @@ import numpy as np
 from mercer.subject.ball_proofs import NO_PROOF, Proof, is_typed_formula, may_have_guards, prove_negative
 from mercer.subject.calling import Subject
 from mercer.subject.cancellation import garbling, noise_of_lost_digits, subtracted_size
-from mercer.subject.error import EPS, Surroundings, noise_near, ordinary_noise
+from mercer.subject.error import Surroundings, noise_near, ordinary_noise
 from mercer.subject.guards import guard_at, suspects
+from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR
 from mercer.subject.witness import Witness
 
-MARGIN = 8  # times the measured noise, which is itself about two standard deviations
-
-# Smooth error, as from a series cut short or a quadrature rule, looks like mathematics and cannot be measured.
-# So a violation must also exceed what such methods are usually asked for: about √eps, SciPy's default.
-NUMERICAL_FLOOR = 1.5e-8
-PROVED_FLOOR = 1e-9
 # A kernel with many true steps or ripples reads as noisy. A proof settles that, for a violation too gross to be meant.
 _GROSS = 1e-3
 _GARBLED = 1e-2  # noise above this share of the values is too wild to be measured
-_SINGLE = float(np.finfo(np.float32).eps)
 _COARSEST = 1e-4  # noise as a share of the values, about a thousand times float32's
 
 
@@ -89,7 +83,7 @@ def _is_imprecise(around: Surroundings, candidate: Witness) -> bool:
     A kernel that is tiny throughout, as a posterior can be, keeps the rounding of terms of about 1.
     """
     coarsest = _COARSEST * around.ordinary_size
-    return candidate.depth > max(coarsest / MARGIN, _SINGLE) and ordinary_noise(around, coarsest) > coarsest
+    return candidate.depth > max(coarsest / MARGIN, EPS_SINGLE) and ordinary_noise(around, coarsest) > coarsest
 
 
 def is_asymmetric(subject: Subject, pair: Witness) -> bool:

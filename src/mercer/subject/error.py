@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import space_of
+from mercer.subject.thresholds import EPS, EPS_SINGLE, TINY
 
-EPS = float(np.finfo(float).eps)
-TINY = 1e-300  # in place of 0 in a denominator
 CALLS = 200  # that measuring may take; a kernel whose every call is too dear for that gets a few large ones
 _SAMPLES = 8
 _BLOCK = 12  # points in one call, of which only the diagonal is wanted
@@ -41,7 +40,6 @@ _CURVED = 1e-2  # roughness above this share of the values is the kernel's own s
 _SAMPLED = 10  # points followed along the path
 _MANY = 100  # points, for which one more matrix is all that a measurement may cost
 _FEW_FLOATS = 64  # along an axis: too few for a path to draw the rounding afresh at each step
-_SINGLE = float(np.finfo(np.float32).eps)
 _FEWEST_LEVELS = 7  # that make an even scale
 _ON_SCALE = 1e-3  # of a step
 _SMOOTHED = 20  # a step that has shrunk by this factor on zooming in was a slope
@@ -359,7 +357,7 @@ def _is_edge_of_a_cell(
     The cells of float32 bring its arithmetic with them, so this holds only on a path whose steps are far wider.
     """
     (rows, columns), (starts, partners) = path(times), path(times[0] + span * _STEPS[1:3] / 3)
-    if np.abs(starts[1] - starts[0]).max() < _FEW_FLOATS * _SINGLE * np.abs(starts).max():
+    if np.abs(starts[1] - starts[0]).max() < _FEW_FLOATS * EPS_SINGLE * np.abs(starts).max():
         return False
     moving = np.vstack([rows[:, entry[0]], columns[:, entry[1]]])  # each just before and just after the step
     gram = subject(moving, np.vstack([partners[0, entry[1]], starts[0, entry[0]]]), finite=False)

@@ -25,7 +25,8 @@ from mercer.formulas.balls import LARGEST_GUARD
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.error import EPS, TINY, Surroundings
+from mercer.subject.error import Surroundings
+from mercer.subject.thresholds import EPS, TINY
 from mercer.subject.witness import Witness
 
 # Distances. The first is a share of the kernel's length. The others are shares of 1, or of a smaller domain.

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from mercer.subject.ball_proofs import Proof
-from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR, Confirmation
+from mercer.subject.confirming import Confirmation
 from mercer.subject.domains.items import numbers_of
 from mercer.subject.item_guards import guard_among_items
 from mercer.subject.pairs import ItemSubject
+from mercer.subject.thresholds import MARGIN, NUMERICAL_FLOOR
 from mercer.subject.witness import Witness
 
 _FLOOR = 4 * NUMERICAL_FLOOR

@@ -13,10 +13,10 @@ from mercer.counterexamples.search import search
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import KernelFault, Subject
-from mercer.subject.confirming import MARGIN
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Box, Domain, Sphere
 from mercer.subject.result import Result
+from mercer.subject.thresholds import MARGIN
 from mercer.validity.referee import point_sets, suspects
 from mercer.validity.trusted.algebra.limits import Stuck, check_time, seconds_left
 from mercer.validity.trusted.point_sets import PointSet, refuting_value

@@ -7,9 +7,9 @@ from mercer.counterexamples.certificate import written_items
 from mercer.counterexamples.script_imports import imports_for
 from mercer.errors import InputError
 from mercer.formulas.numpy_source import as_function
-from mercer.subject.confirming import MARGIN, NUMERICAL_FLOOR
 from mercer.subject.domains.items import Items
 from mercer.subject.result import Outcome
+from mercer.subject.thresholds import MARGIN, NUMERICAL_FLOOR
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import is_too_faint_for_floats
 

@@ -4,10 +4,10 @@ import textwrap
 
 import numpy as np
 
-from mercer.subject.confirming import MARGIN
 from mercer.subject.domains import Box, Rows, Sphere, columns_used
 from mercer.subject.domains.items import Items
 from mercer.subject.result import Outcome
+from mercer.subject.thresholds import MARGIN
 from mercer.views.finding_model import Described
 from mercer.views.finding_tables import MOST_ROWS, Table, counted, depth, symbol, tables
 from mercer.views.terminal import plain
