@@ -19,6 +19,7 @@ from benchmarks.validity.generated import Sample, generated
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.formulas.parser import parse
+from mercer.runtime.limits import attempt
 from mercer.validity import referee
 from mercer.validity.asking import scope_of
 from mercer.validity.deriving import Deriver
@@ -26,7 +27,7 @@ from mercer.validity.dimensions import fails_in_more_dimensions, widened
 from mercer.validity.ranges import split_span
 from mercer.validity.small_sets import among_small_sets
 from mercer.validity.tactics.order import SLOW_TACTICS
-from mercer.validity.trusted.algebra.limits import Stuck, attempt, trying
+from mercer.validity.trusted.algebra.stuck import Stuck, trying
 from mercer.validity.trusted.derivation import Proof
 from mercer.validity.trusted.point_sets import PointSet, refuting_value
 from mercer.validity.trusted.question import Question, Scope

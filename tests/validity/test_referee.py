@@ -81,7 +81,7 @@ def test_cancellation_and_overflow_are_no_objection(formula, asked):
 def test_it_imports_no_algebra():
     imported = grimp.build_graph("mercer", cache_dir=None).find_modules_directly_imported_by("mercer.validity.referee")
     assert {name for name in imported if ".algebra." in name or ".rules" in name} == {
-        "mercer.validity.trusted.algebra.limits"
+        "mercer.validity.trusted.algebra.stuck"
     }
 
 

@@ -13,7 +13,7 @@ from mercer.formulas.parser import parse
 from mercer.validity.asking import scope_of
 from mercer.validity.trusted import checker, claims, rules
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import variable
 from mercer.validity.trusted.reading import read
 from tests.validity.oracles import is_seen_false

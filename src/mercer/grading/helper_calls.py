@@ -18,8 +18,8 @@ from mercer.grading.results import Item
 from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.wire import CannotGrade, Stopped
 from mercer.grading.suite import Suite
-from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.runtime.calls import quiet
+from mercer.runtime.limits import TimedOut, call_within
 from mercer.runtime.plain_data import decode, is_tensor, leaves
 
 MAX_CALL_BYTES = 4 << 20
@@ -90,12 +90,12 @@ class References:
             calls = [(it[0], list(map(argument, it[1])), {k: argument(v) for k, v in it[2].items()}) for it in given]
             if all(self._is_modest(call[1:]) for call in calls):
                 homes = filter(None, (self._homes.get(each.partition(".")[0]) for each in names))
-                with quiet(), next(homes, contextlib.nullcontext)(), cpu_limit(seconds):
-                    result = self._result(name, calls)
+                with quiet(), next(homes, contextlib.nullcontext)():
+                    result = call_within(seconds, lambda: self._result(name, calls))
                 return tuple(names), pickle.dumps((_plain(result),))
         except (Stopped, CannotGrade):  # in a callback
             raise
-        except (Exception, OutOfTime):  # not a call that the reference can answer
+        except (Exception, TimedOut):  # not a call that the reference can answer
             pass
         return tuple(names), _NO_RESULT
 

@@ -20,9 +20,9 @@ from mercer.grading.salvage.loader import Loaded, Request
 from mercer.grading.sandbox import answering
 from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve, Stopped
 from mercer.grading.suite import draw_suite
-from mercer.grading.time_limit import OutOfTime, cpu_limit
 from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Call, Functions, Outcome, perform
+from mercer.runtime.limits import TimedOut, call_within
 
 
 def mark_loaded(
@@ -115,10 +115,12 @@ class _Session:
         def call_out(message: bytes, call_back: Callable[[Callback], bytes]) -> Any:
             return pickle.loads(serve(message, lambda sent: call_back(pickle.loads(sent)))) if serve else ()
 
+        def answer() -> bytes:
+            return answering.answer(self.loaded, self.inputs, request, self._run, call_out)
+
         try:
-            with cpu_limit(seconds):
-                return bytearray(answering.answer(self.loaded, self.inputs, request, self._run, call_out))
-        except OutOfTime:
+            return bytearray(call_within(seconds, answer))
+        except TimedOut:
             stop = Stopped("timed_out", f"did not finish within its {seconds:g} s")
             stop.position = self.position
             raise stop from None

@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mercer.runtime import plain_data
+from mercer.runtime.limits import TimedOut
 from mercer.runtime.plain_data import CONTAINERS, is_unchanged, leaves
 from mercer.runtime.scenarios import Scenario
 
@@ -153,7 +154,7 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
         return result, _as_numbers(result, call)
     except plain_data.NotNumbers as found:
         return None, Outcome(fault="not_numbers", detail=f"returned {found}")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, TimedOut):
         raise
     except BaseException as error:
         built_in = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")

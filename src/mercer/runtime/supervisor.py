@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from mercer.runtime.limits import next_due
+from mercer.runtime.limits import share_next_due
 
 _GRACE = 1.0  # seconds past a time limit, in which the process may still stop the code by itself
 _POLL = 0.1  # seconds
@@ -47,15 +47,18 @@ def supervised(report: Callable[[bool, str], None] = say) -> Iterator[None]:
 
 def _go_on_as_child(finished: mmap.mmap, report: Callable[[bool, str], None]) -> None:
     hangup, held_open = os.pipe()
+    next_due = share_next_due()
     if child := os.fork():
         os.close(held_open)
-        status = _watch(child, hangup, finished, report)
+        status = _watch(child, hangup, finished, next_due, report)
         sys.stdout.flush()
         os._exit(status)  # the child has done all the tidying up
     _follow_parent()
 
 
-def _watch(child: int, hangup: int, finished: mmap.mmap, report: Callable[[bool, str], None]) -> int:
+def _watch(
+    child: int, hangup: int, finished: mmap.mmap, next_due: "memoryview[float]", report: Callable[[bool, str], None]
+) -> int:
     signal.signal(signal.SIGINT, lambda *_: os.kill(child, signal.SIGINT))
     while True:
         # The pipe closes as the child ends, unless a process that the child started keeps it open.

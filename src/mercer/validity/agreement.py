@@ -14,8 +14,8 @@ from mercer.formulas.tracing.symbols import Untraceable, marked, traced
 from mercer.formulas.tree import Node, call, number
 from mercer.subject.libraries.mathematics.text import ON_THE_DIAGONAL
 from mercer.subject.libraries.model import Kernel
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.signs import evident
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, symbol
 from mercer.validity.trusted.question import Scope
 from mercer.validity.trusted.reading import read

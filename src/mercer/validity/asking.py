@@ -14,7 +14,7 @@ from mercer.counterexamples.formula import parse_formula
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, OnFloats, as_written
 from mercer.runtime.calls import quiet
-from mercer.runtime.limits import TimedOut
+from mercer.runtime.limits import OutOfTime, TimedOut, attempt, seconds_left
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
 from mercer.validity.answers import Counterexample, Inquiry, Proved, Split
 from mercer.validity.deriving import Deriver, least_dimension
@@ -23,7 +23,7 @@ from mercer.validity.intended import suggestion
 from mercer.validity.methods import QUICK_EFFORT, Decision
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
-from mercer.validity.trusted.algebra.limits import OutOfTime, attempt, seconds_left, trying
+from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.derivation import Part, Proof
 from mercer.validity.trusted.question import Question, Scope
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactics
 from mercer.validity.tactics.order import TACTICS
 from mercer.validity.trusted.algebra.display import text
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import DIMENSION
 from mercer.validity.trusted.checker import Undischarged, checked, is_undefined_where_omitted, ways_to_meet
 from mercer.validity.trusted.claims import Claim, Inference, Kind, Rule, claim

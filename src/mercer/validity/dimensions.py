@@ -4,11 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from mercer.runtime.limits import attempt, seconds_left
 from mercer.subject.domains import MAX_DIM
 from mercer.validity.deriving import Deriver
 from mercer.validity.methods import Decision
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.limits import Stuck, attempt, seconds_left, trying
+from mercer.validity.trusted.algebra.stuck import Stuck, trying
 from mercer.validity.trusted.algebra.substitution import rebuilt
 from mercer.validity.trusted.algebra.terms import DIMENSION, EACH, ONE, OVER_COORDINATES, ZERO, Expr
 from mercer.validity.trusted.claims import RULES

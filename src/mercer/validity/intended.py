@@ -11,10 +11,11 @@ from fractions import Fraction
 from mercer.formulas.functions import ROUNDINGS
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
+from mercer.runtime.limits import seconds_left
 from mercer.validity.deriving import Deriver
 from mercer.validity.trusted.algebra import display
-from mercer.validity.trusted.algebra.limits import Stuck, seconds_left, trying
 from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.stuck import Stuck, trying
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, symbol
 from mercer.validity.trusted.forms.distances import candidate_squares, profile_of
 from mercer.validity.trusted.question import Question, Scope

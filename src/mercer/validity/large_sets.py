@@ -11,14 +11,14 @@ from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import search
 from mercer.formulas.evaluation import Formula, as_written
-from mercer.runtime.limits import Budget, Exhausted
+from mercer.runtime.limits import Budget, Exhausted, check_time, seconds_left
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Box, Domain, Sphere
 from mercer.subject.result import Result
 from mercer.subject.thresholds import MARGIN
 from mercer.validity.referee import point_sets, suspects
-from mercer.validity.trusted.algebra.limits import Stuck, check_time, seconds_left
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.point_sets import PointSet, refuting_value
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.spectra.integration import half_length

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 
+from mercer.runtime.limits import seconds_left
 from mercer.validity.deriving import Deriver
 from mercer.validity.small_sets import among_small_sets
 from mercer.validity.tactics.order import SLOW_TACTICS
-from mercer.validity.trusted.algebra.limits import seconds_left, trying
+from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.checker import checked
 from mercer.validity.trusted.derivation import Proof
 from mercer.validity.trusted.point_sets import PointSet

@@ -11,12 +11,14 @@ from fractions import Fraction
 from functools import partial
 from itertools import count, islice, pairwise
 
+from mercer.runtime.limits import attempt, seconds_left
 from mercer.validity.deriving import Deriver
 from mercer.validity.methods import Decision
 from mercer.validity.tactics.order import ENDS_FIRST
+from mercer.validity.trusted.algebra.constants import turning_points
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.intervals import simplest
-from mercer.validity.trusted.algebra.limits import attempt, seconds_left, trying
+from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.checker import checked
 from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Part, Proof
@@ -124,10 +126,10 @@ def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
     """The first proof, or else the turning points of the first method that met any."""
     turns: set[Fraction] = set()
     for method in methods:
-        with trying(seconds_left() / 2) as watch:
+        with trying(seconds_left() / 2), turning_points() as met:
             if proof := method():
                 return proof, set()
-        turns = turns or watch.turning_points
+        turns = turns or met
     return None, turns
 
 

@@ -24,7 +24,7 @@ from mercer.validity import agreement
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
 from mercer.validity.answers import Inquiry, Proved
 from mercer.validity.intended import may_be_inexact, tidied
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read

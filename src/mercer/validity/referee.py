@@ -19,7 +19,7 @@ from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats, as_written
 from mercer.formulas.printing import as_text
 from mercer.validity.answers import Proved, Split
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.derivation import Part, Proof
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, refuting_value
 from mercer.validity.trusted.question import Question, Scope

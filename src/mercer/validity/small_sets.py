@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.intervals import around
-from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, lies_in, refuting_value
 from mercer.validity.trusted.question import Question, Scope
 

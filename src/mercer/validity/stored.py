@@ -12,7 +12,7 @@ from mercer.errors import InputError
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
 from mercer.validity.answers import Proved, Split
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.checker import DEEPEST, checked
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.point_sets import PointSet

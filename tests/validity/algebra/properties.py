@@ -10,7 +10,7 @@ from mercer.validity.trusted.algebra import constants, derivatives, rewriting, s
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import negate
 from mercer.validity.trusted.algebra.display import tree
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PIECEWISE, number
 from tests.validity.algebra.formulas import member
 from tests.validity.algebra.reference import DIGITS, NotDefined, Unclear, differ, minus, power, real, times, value

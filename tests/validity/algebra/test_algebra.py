@@ -23,7 +23,7 @@ from mercer.validity.trusted.algebra import (
     terms,
 )
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval, between, point
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.question import Scope
 from tests.validity.algebra import properties, reference
 from tests.validity.algebra.formulas import Case, of_parameter, of_points, of_t

@@ -5,8 +5,8 @@ import pytest
 from mercer.validity.trusted.algebra.constants import above, nonzero
 from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import REALS, REFUTED, SHOWN, UNSETTLED
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import equal
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import ONE, ZERO, variable
 from mercer.validity.trusted.forms.features import pivots_if_semidefinite
 

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mercer.validity.trusted.algebra.bounds import ball
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import number
 from mercer.validity.trusted.spectra import closed_form, positivity
 from tests.validity.oracles import in_mpmath

@@ -11,9 +11,10 @@ from hypothesis import example, given, reject
 from hypothesis import strategies as st
 
 from mercer.formulas.on_balls import exact
+from mercer.runtime.limits import OutOfTime, attempt
 from mercer.validity.trusted.algebra.bounds import ball
-from mercer.validity.trusted.algebra.limits import OutOfTime, Stuck, attempt
 from mercer.validity.trusted.algebra.rewriting import collected, expanded
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import ONE
 from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.spectra import cosine_transforms, integration

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,13 +12,11 @@ from mercer.grading.drafting.outline import Node, definitions, read_statements
 from mercer.grading.local import load_submission
 from mercer.grading.salvage.loader import Request
 from mercer.grading.salvage.statements import Statement
-from mercer.grading.salvage.surroundings import Interruption, execute
+from mercer.runtime.limits import TimedOut, call_within
 from mercer.runtime.shelter import original
 
 GUESS_SECONDS = 0.5  # of CPU, for one call on a few points
 MAX_SLOW_GUESSES = 4
-
-_CALL = compile("result = function(*arguments, **keywords)", "<mercer>", "exec")
 
 
 @dataclass(frozen=True)
@@ -71,17 +69,14 @@ class Patience:
     """A wrong guess at the arguments can send a right function into an endless loop."""
 
     slow_guesses: int = 0
-    _frame: ModuleType = field(default_factory=lambda: ModuleType("guess"))
 
     @property
     def has_run_out(self) -> bool:
         return self.slow_guesses >= MAX_SLOW_GUESSES
 
     def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        vars(self._frame).update(function=function, arguments=arguments, keywords=keywords)
         try:
-            execute(_CALL, self._frame, GUESS_SECONDS)
-        except Interruption:
+            return call_within(GUESS_SECONDS, lambda: function(*arguments, **keywords))
+        except TimedOut:
             self.slow_guesses += 1
             raise TimeoutError(f"it ran for more than {GUESS_SECONDS:g} s") from None
-        return self._frame.result

@@ -17,14 +17,13 @@ from mercer.grading.salvage.imports import Importer, Source, Sources
 from mercer.grading.salvage.statements import INTERRUPTION, Broken, Statement, compile_cells, find_demos, names_bound
 from mercer.grading.salvage.surroundings import (
     Inert,
-    Interruption,
-    can_interrupt,
     contained,
     execute,
     no_keyboard,
     registered,
 )
 from mercer.runtime.calls import is_stub, quiet
+from mercer.runtime.limits import TimedOut, can_interrupt
 
 DEMO_SECONDS = 0.1  # of CPU, for a statement that no graded function depends on
 ALL_DEMOS_SECONDS = 0.3  # for all such statements together; the rest are left out
@@ -118,7 +117,7 @@ class _Loader:
         self._importer = Importer(sources, folders, request.allowed_imports, self.module)
         self._builtins = vars(builtins) | {
             "__import__": self._importer,
-            INTERRUPTION: Interruption,
+            INTERRUPTION: TimedOut,
             RUN: self._run_into,
             "input": no_keyboard,
             **dict.fromkeys(["exit", "quit"], sys.exit),
@@ -213,7 +212,7 @@ class _Loader:
         """Whether the statement ended within its time."""
         try:
             execute(statement.code, module, seconds)
-        except Interruption:
+        except TimedOut:
             self._record(statement.cell, statement.line, if_stopped, _names(statement))
             return False
         except BaseException as error:

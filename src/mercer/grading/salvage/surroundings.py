@@ -3,19 +3,16 @@
 import contextlib
 import dis
 import os
-import signal
 import sys
-import threading
 import time
-import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-_DRAWING = frozenset({"IPython", "google", "ipywidgets", "matplotlib", "mpl_toolkits", "plotly", "seaborn"})
+from mercer.runtime.limits import call_within
 
-_RETRY_SECONDS = 0.1
+_DRAWING = frozenset({"IPython", "google", "ipywidgets", "matplotlib", "mpl_toolkits", "plotly", "seaborn"})
 
 
 class Inert:
@@ -74,11 +71,9 @@ class _Tqdm(Inert):
 
 
 def stand_in(package: str) -> Inert | None:
-    return _Tqdm() if package == "tqdm" else Inert() if package in _DRAWING else None
-
-
-class Interruption(BaseException):
-    """A statement has used up its time."""
+    if package == "tqdm":
+        return _Tqdm()
+    return Inert() if package in _DRAWING else None
 
 
 @contextlib.contextmanager
@@ -97,36 +92,8 @@ def no_keyboard(prompt: object = "") -> NoReturn:
     raise EOFError("input() has no keyboard to read while the code is being checked")
 
 
-def can_interrupt() -> bool:
-    return hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-
-
 def execute(code: CodeType, module: ModuleType, seconds: float) -> None:
-    """Raises `Interruption` after this much CPU time, where the system has a timer for it."""
-    if not can_interrupt():
-        _run(code, module)
-        return
-    handler = signal.signal(signal.SIGPROF, _interrupt)
-    outer = signal.setitimer(signal.ITIMER_PROF, seconds, _RETRY_SECONDS)  # an import's, when this is a sibling module
-    try:
-        _run(code, module)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, *outer)
-        signal.signal(signal.SIGPROF, handler)
-
-
-def _run(code: CodeType, module: ModuleType) -> None:
-    """A frame of its own, so that a late tick cannot interrupt the timer's removal."""
-    exec(code, vars(module))
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Wait for the next tick while a library is being imported: half an import would break its later users."""
-    for caller, _ in traceback.walk_stack(frame):
-        if caller.f_code is _run.__code__:
-            raise Interruption
-        if caller.f_code is execute.__code__ or caller.f_code.co_filename.startswith("<frozen importlib"):
-            return
+    call_within(seconds, lambda: exec(code, vars(module)))
 
 
 @contextlib.contextmanager

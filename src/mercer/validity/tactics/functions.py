@@ -8,9 +8,9 @@ from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.intervals import POSITIVE
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import hyperbolic, square_root, together
 from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, replaced
 from mercer.validity.trusted.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
 from mercer.validity.trusted.claims import Claim, claim

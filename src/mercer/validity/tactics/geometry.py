@@ -10,8 +10,8 @@ from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import power, subtract
 from mercer.validity.trusted.algebra.functions import apply
 from mercer.validity.trusted.algebra.intervals import POSITIVE
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr, number
 from mercer.validity.trusted.claims import Claim, claim

@@ -11,7 +11,6 @@ from mercer.validity.trusted.algebra.building import add, coefficient, divide, e
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.functions import apply, if_positive, if_zero
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import (
     branch_of,
     constant_part,
@@ -21,6 +20,7 @@ from mercer.validity.trusted.algebra.rewriting import (
     test_of,
     together,
 )
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, diagonal, on, replaced, swapped
 from mercer.validity.trusted.algebra.terms import (
     BRANCHES,

@@ -10,10 +10,11 @@ import numpy as np
 
 from mercer.errors import InputError
 from mercer.formulas.evaluation import OnFloats
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.display import tree
-from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.series import limit
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import EACH, PARAMETER, PIECEWISE, ZERO, Expr, T
 from mercer.validity.trusted.claims import Claim, Inference, Rule, applied
 from mercer.validity.trusted.question import Scope

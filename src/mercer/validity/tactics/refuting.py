@@ -11,7 +11,7 @@ from mercer.validity.tactics.geometry import squares_for
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly, function_values
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.intervals import POSITIVE
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import on
 from mercer.validity.trusted.algebra.terms import EACH, OVER_COORDINATES, PARAMETER, ZERO, Expr, number
 from mercer.validity.trusted.claims import Claim, claim

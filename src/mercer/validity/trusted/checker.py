@@ -12,8 +12,8 @@ from mercer.formulas.parser import parse
 from mercer.validity.trusted.algebra.building import negate
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, Interval
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import equal
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import Expr, T, variable
 from mercer.validity.trusted.claims import RULES, VARIABLE_RANGES, Claim, Kind, applied, claim
 from mercer.validity.trusted.derivation import Proof, Step

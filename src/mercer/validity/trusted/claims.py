@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval, Truth
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import on
 from mercer.validity.trusted.algebra.terms import AUXILIARY, POINTS, Expr, T, X
 

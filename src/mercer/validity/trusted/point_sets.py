@@ -11,9 +11,10 @@ from flint import arb, ctx
 from mercer.formulas import on_balls
 from mercer.formulas.evaluation import Exactly
 from mercer.formulas.on_balls import exact
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.constants import above
-from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read

@@ -16,8 +16,8 @@ from mercer.validity.trusted.algebra.functions import (
     where,
     written,
 )
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.signs import evident
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import assuming, swapped
 from mercer.validity.trusted.algebra.terms import BRANCHES, EACH, HALF, ONE, PI, TWO, ZERO, Expr, X, number, remembered
 from mercer.validity.trusted.question import Scope

@@ -11,8 +11,9 @@ from functools import reduce
 
 from flint import fmpz
 
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.limits import Stuck, Undefined, check_time
+from mercer.validity.trusted.algebra.stuck import Stuck, Undefined
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, ZERO, Expr, number, remembered
 
 _MOST_BITS = 8000  # of a power of a number that is worked out

@@ -1,6 +1,8 @@
 """The sign of a constant, exactly or on balls. With a parameter, the sign must hold over its whole interval."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from fractions import Fraction
 from functools import cmp_to_key
 from itertools import pairwise
@@ -9,12 +11,13 @@ from typing import Any
 from flint import arb, ctx, fmpq_poly
 
 from mercer.formulas.on_balls import exact
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import BITS, ball, bounds
 from mercer.validity.trusted.algebra.building import coefficient, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.intervals import REFUTED, SHOWN, UNSETTLED, Interval, Truth, around, simplest
-from mercer.validity.trusted.algebra.limits import Stuck, check_time, note_turning_point
 from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr
 
 _PRECISIONS = (512, 4096)
@@ -23,6 +26,19 @@ _MOST_PIECES = 200
 _SAMPLES = 12
 _ROOT_WIDTH = Fraction(1, 10**12)  # of the interval
 _COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fraction by accident
+
+_turning_points: ContextVar[set[Fraction]] = ContextVar("turning_points")
+
+
+@contextmanager
+def turning_points() -> Iterator[set[Fraction]]:
+    """Collect the values of the parameter at which a sign that the block asks for changes. They only guide a search."""
+    found: set[Fraction] = set()
+    token = _turning_points.set(found)
+    try:
+        yield found
+    finally:
+        _turning_points.reset(token)
 
 
 def sign(expr: Expr) -> int:
@@ -142,7 +158,7 @@ def _note_root(root: Interval, span: Interval) -> None:
     is_simple = root.low == root.high or guess.denominator**2 * width < _COINCIDENCE
     for value in [guess] if is_simple else [root.low // step * step, -(-root.high // step) * step]:
         if span.low < value < span.high:
-            note_turning_point(value)
+            _turning_points.get(set()).add(value)
 
 
 def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:

@@ -23,7 +23,7 @@ from mercer.validity.trusted.algebra.building import (
     power,
     subtract,
 )
-from mercer.validity.trusted.algebra.limits import Stuck, Undefined
+from mercer.validity.trusted.algebra.stuck import Stuck, Undefined
 from mercer.validity.trusted.algebra.terms import (
     EACH,
     HALF,

@@ -22,7 +22,7 @@ from mercer.validity.trusted.algebra.building import (
 )
 from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, shown_if
-from mercer.validity.trusted.algebra.limits import Stuck, Undefined
+from mercer.validity.trusted.algebra.stuck import Stuck, Undefined
 from mercer.validity.trusted.algebra.substitution import assuming, rebuilt
 from mercer.validity.trusted.algebra.terms import (
     BRANCHES,

@@ -12,8 +12,8 @@ from mercer.validity.trusted.algebra.constants import by_size, compare, sign
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
 from mercer.validity.trusted.algebra.functions import apply, written
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import branch_of, distributed, expanded, test_of
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, rebuilt
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, PIECEWISE, ZERO, Expr, T, number, variable
 

@@ -18,7 +18,7 @@ from math import inf
 from typing import Any, TypeVar, cast
 
 from mercer.validity.trusted.algebra.intervals import REALS, Interval
-from mercer.validity.trusted.algebra.limits import Stuck
+from mercer.validity.trusted.algebra.stuck import Stuck
 
 # What an expression depends on, as bits. EACH marks a coordinate that no sum has bound yet.
 X, Z, T, AUXILIARY, PARAMETER, DIMENSION, EACH = (1 << bit for bit in range(7))

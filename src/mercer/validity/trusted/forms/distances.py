@@ -10,7 +10,6 @@ from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.display import DOT, SQUARED_DISTANCE
 from mercer.validity.trusted.algebra.functions import apply, over_coordinates, written
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, REALS, SHOWN, UNSETTLED, Truth, shown_if
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import (
     branch_of,
     collected,
@@ -20,6 +19,7 @@ from mercer.validity.trusted.algebra.rewriting import (
     test_of,
     together,
 )
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import (
     assuming,
     at,

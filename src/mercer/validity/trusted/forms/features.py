@@ -11,9 +11,9 @@ from mercer.validity.trusted.algebra.building import add, divide, exp, multiply,
 from mercer.validity.trusted.algebra.constants import at_least, nonzero, sign
 from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, every, shown_if
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
 from mercer.validity.trusted.algebra.signs import Span
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import swapped
 from mercer.validity.trusted.algebra.terms import EACH, ONE, POINTS, ZERO, Expr, X, Z, remembered
 

@@ -11,10 +11,10 @@ from mercer.validity.trusted.algebra.constants import by_size, compare, sign
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.functions import if_positive
 from mercer.validity.trusted.algebra.intervals import POSITIVE, Truth, every
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import branch_of, collected, distributed, equal, factored, test_of
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.signs import Span, is_analytic, positive
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, on, replaced, solutions
 from mercer.validity.trusted.algebra.terms import ONE, PIECEWISE, ZERO, Expr, T, remembered, variable
 

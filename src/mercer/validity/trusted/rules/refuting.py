@@ -14,10 +14,10 @@ from mercer.validity.trusted.algebra.derivatives import derivative, singular_par
 from mercer.validity.trusted.algebra.display import DOT, text
 from mercer.validity.trusted.algebra.functions import apply
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, UNSETTLED, End, Truth, every
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import collected, equal, together
 from mercer.validity.trusted.algebra.series import Series, expansion, leading_at_infinity, limit
 from mercer.validity.trusted.algebra.signs import Span, evident, is_analytic, positive
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, on, with_points
 from mercer.validity.trusted.algebra.terms import EACH, ONE, PARAMETER, PI, TWO, ZERO, Expr, X, Z, number, variable
 from mercer.validity.trusted.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule

@@ -19,8 +19,8 @@ from mercer.validity.trusted.algebra.building import add, multiply, negate, powe
 from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import POSITIVE
-from mercer.validity.trusted.algebra.limits import Stuck
 from mercer.validity.trusted.algebra.rewriting import collected, constant_part, distributed, expanded, square_root
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at
 from mercer.validity.trusted.algebra.terms import HALF, MINUS_ONE, ONE, TWO, ZERO, Expr, number, variable
 from mercer.validity.trusted.forms.pieces import as_line

@@ -11,8 +11,9 @@ from flint import acb, arb, ctx
 
 from mercer.formulas.functions import wave
 from mercer.formulas.on_balls import exact
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import ball
-from mercer.validity.trusted.algebra.limits import Stuck, check_time
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import Expr, T
 from mercer.validity.trusted.forms.pieces import Pieces
 

@@ -13,12 +13,13 @@ from flint import acb, arb, ctx
 
 from mercer.formulas.on_balls import exact
 from mercer.formulas.on_balls import power as ball_power
+from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import ball
 from mercer.validity.trusted.algebra.building import add, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import by_size, compare, sign
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REFUTED, SHOWN, Interval, Truth
-from mercer.validity.trusted.algebra.limits import Stuck, check_time
 from mercer.validity.trusted.algebra.signs import Span, nonnegative
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, PARAMETER, TWO, ZERO, Expr, number, variable
 from mercer.validity.trusted.spectra.closed_form import Bell, Complex, Pole, Spectrum
 
