@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks.faults import Fault
 from mercer.checks.points import Space
 from mercer.counterexamples.adapters import Kernel
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
 from mercer.runtime.limits import Limit, TimedOut
 from mercer.runtime.plain_data import NotNumbers, as_array
-from mercer.subject.calling import call_work, is_finite
+from mercer.subject.calling import KernelFault, call_work, is_finite
 from mercer.subject.domains import Array
 
 _KEPT_NUMBERS = 1000  # arguments smaller than this are kept alive for the whole run
@@ -87,7 +86,7 @@ class Caller:
         finite: bool = True,
         copy: Copy = by_rows,
     ) -> Array:
-        """The result, if it is finite, has one of the shapes and leaves the arguments alone. Else raises `Fault`."""
+        """The result, if it is finite, has one of the shapes and leaves the arguments alone."""
         given = [*map(copy, inputs.values())]
         if given[0].size + given[-1].size < _KEPT_NUMBERS:
             self._kept.append(given)  # no id is then reused, so a cache keyed by id fails only where that is tested
@@ -95,18 +94,18 @@ class Caller:
         self.begin(*given)
         try:
             self.last_result = result = function(*given)
-        except (Fault, InputError, TimedOut, KeyboardInterrupt):  # these were not raised by the kernel itself
+        except (KernelFault, InputError, TimedOut, KeyboardInterrupt):  # these were not raised by the kernel itself
             raise
         except BaseException as error:
-            raise Fault("raised", f"{source} raised {describe(error)}", inputs, {source: None}) from None
+            raise KernelFault("raised", f"{source} raised {describe(error)}", inputs, {source: None}) from None
         for (name, before), after in zip(inputs.items(), given, strict=True):
             if after.tobytes() != before.tobytes() or after.shape != before.shape:
                 message = f"{source} changed its argument {name} in place"
-                raise Fault("changed_argument", message, inputs, dict.fromkeys([source, *inputs]))
+                raise KernelFault("changed_argument", message, inputs, dict.fromkeys([source, *inputs]))
         value = self._as_numbers(result, source, inputs, given)
         if shapes and value.shape not in shapes:
             message = f"{source} has shape {value.shape}, not {shapes[0]}{self._outputs_hint(value.shape, shapes[0])}"
-            raise Fault("wrong_shape", message, inputs, {source: value})
+            raise KernelFault("wrong_shape", message, inputs, {source: value})
         if finite and not is_finite(value):
             raise self._not_finite(source, inputs, self.in_blocks(value) if shapes and value.ndim == 2 else value)
         return value
@@ -118,13 +117,13 @@ class Caller:
             if not is_own and any(np.may_share_memory(result, X) for X in given):
                 message = f"{source} shares memory with an argument, so a later change to one changes the other"
                 shown = {"[np.shares_memory(k(X, Z), A) for A in (X, Z)]": None} if source == "k(X, Z)" else {}
-                raise Fault("aliased", message, inputs, shown)
+                raise KernelFault("aliased", message, inputs, shown)
             if type(result) is np.ndarray and result.dtype == float:  # nearly always
                 return result.copy()
         try:
             return as_array(result, lambda: max(float(np.abs(X).max()) for X in given))
         except NotNumbers as found:
-            raise Fault("not_numbers", f"{source} returned {found}", inputs, {source: None}) from None
+            raise KernelFault("not_numbers", f"{source} returned {found}", inputs, {source: None}) from None
 
     def _outputs_hint(self, shape: tuple[int, ...], expected: tuple[int, ...]) -> str:
         if self.outputs > 1 or len(expected) != 2 or len(shape) < 2:
@@ -133,13 +132,13 @@ class Caller:
         fits = p > 1 and shape in ((expected[0] * p, expected[1] * p), (*expected, p, p))
         return f"; if it has {p} outputs, pass outputs={p} (--outputs {p})" * fits
 
-    def _not_finite(self, source: str, inputs: Mapping[str, Array], value: Array) -> Fault:
+    def _not_finite(self, source: str, inputs: Mapping[str, Array], value: Array) -> KernelFault:
         index = tuple(map(int, np.argwhere(~np.isfinite(value))[0]))
         what = "NaN" if np.isnan(value[index]) else "infinite"
         if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
             what += " for two equal points, as on the diagonal of k(X, X)"
         message = f"{source} is not finite: entry {list(index)} is {what}"
-        return Fault("not_finite", message, inputs, {source: value}, entry=index)
+        return KernelFault("not_finite", message, inputs, {source: value}, entry=index)
 
     def begin(self, *sets: Array) -> None:
         """Call this before each call on the user's code."""

@@ -9,7 +9,6 @@ from mercer.checks import consistency, contract, specification
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
 from mercer.checks.dtypes import DTYPES
-from mercer.checks.faults import Fault
 from mercer.checks.given_gradient import GIVEN_GRADIENT
 from mercer.checks.gradients import GRADIENT
 from mercer.checks.gram_and_diag import DIAG, GRAM
@@ -20,6 +19,7 @@ from mercer.checks.settings import Settings
 from mercer.checks.stability import STABLE
 from mercer.errors import InputError
 from mercer.runtime.calls import describe
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 
 Assertion = Callable[[Any, Any, Any], object]
@@ -65,7 +65,7 @@ def check_from(function: Assertion, default: bool) -> Check:
             held = function(subject.for_users, space.decoded(X.copy()), space.decoded(Z.copy()))
         except AssertionError as error:
             message = str(error).strip() or describe(error)
-        except (Fault, InputError):
+        except (KernelFault, InputError):
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"the check {name} raised {describe(error)}") from error
@@ -73,7 +73,7 @@ def check_from(function: Assertion, default: bool) -> Check:
             if held is None or _is_true(held, name):
                 return
             message = f"{name} returned False"
-        raise Fault("custom", message, {"X": X, "Z": Z}, {f"{name}(k, X, Z)": None})
+        raise KernelFault("custom", message, {"X": X, "Z": Z}, {f"{name}(k, X, Z)": None})
 
     statement = (inspect.getdoc(function) or name).splitlines()[0]
     return Check(name, statement, judge, varied, needs=(*CALLABLE, "finite"), default=default)

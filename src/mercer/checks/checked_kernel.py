@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.calling import Caller, Copy, by_columns, by_rows
-from mercer.checks.faults import Fault
 from mercer.checks.points import SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
@@ -20,6 +19,7 @@ from mercer.checks.whole_compiling import compiled_whole, is_from_jax
 from mercer.counterexamples.adapters import Kernel, parameters_named_by
 from mercer.errors import InputError
 from mercer.runtime.limits import Limit
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import EPS, EPS_SINGLE
 from mercer.subject.unlisted_items import refuse_item_kernel
@@ -59,7 +59,7 @@ class CheckedKernel(Caller):
             return False
         origin = self.space.project(np.zeros(self.space.dim))  # where a growing kernel's own values hide it least
         X = np.vstack([origin, spread(self.space, 7)])
-        with suppress(Fault):
+        with suppress(KernelFault):
             return is_white_noise(self.flat(self(X, X)), self.flat(self(X, np.vstack([X, X[:1]]))[:, :-1]))
         return False
 
@@ -71,7 +71,7 @@ class CheckedKernel(Caller):
         self.compiles = is_from_jax(self.last_result) and not self.space.has_items
         # Compiled whole, it takes any points as float32, which would hide what another dtype costs.
         if self.compiles and not (self.settings.dtypes or self.space.discrete):
-            with suppress(Fault):
+            with suppress(KernelFault):
                 K = self.matrix_of(compiled := compiled_whole(self.kernel.matrix), "k(X, Z)", *self._ordinary_sets())
                 if K.shape == self.ordinary.shape and np.abs(K - self.ordinary).max() <= _ALIKE * self.typical:
                     self.stand_in = compiled
@@ -105,7 +105,7 @@ class CheckedKernel(Caller):
             K = self.call(
                 self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z}, self.flat_shape(len(X), len(Z)), finite=False
             )
-        except Fault:
+        except KernelFault:
             return np.zeros(self.shape(1, 1))
         return self.in_blocks(np.nan_to_num(K, posinf=0, neginf=0))
 
@@ -163,7 +163,7 @@ class CheckedKernel(Caller):
         return min(timeit.repeat(partial(self._bits, spread(self.space, rows), copy), repeat=3, number=1))
 
     def _bits(self, X: Array, copy: Copy) -> bytes:
-        with suppress(Fault):
+        with suppress(KernelFault):
             return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": X}, finite=False, copy=copy).tobytes()
         return b""
 

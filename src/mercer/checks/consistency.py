@@ -10,9 +10,10 @@ import numpy as np
 from mercer.checks import cancellation, points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
-from mercer.checks.faults import TAMPERING, Example, Fault, Unsuited
+from mercer.checks.faults import TAMPERING, Example, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.rounding import Equation, require
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
 from mercer.subject.thresholds import OTHER_CODE
@@ -32,7 +33,7 @@ def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
 
     try:
         require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=cancellation.of_inverse), X=X, Z=Z)
-    except Fault as fault:
+    except KernelFault as fault:
         prefix = "complex, but not Hermitian; as two outputs, " * (fault.kind == "asymmetric" and is_complex(k.kernel))
         raise dataclasses.replace(fault, message=prefix + fault.message) from None
 
@@ -43,7 +44,7 @@ def _order(k: CheckedKernel, X: Array, Z: Array, rough: bool = False) -> None:
 
     try:
         require(k, Equation("order", "k(X[::-1], Z[::-1])[::-1, ::-1]", "k(X, Z)", sides, rough=rough), X=X, Z=Z)
-    except Fault:
+    except KernelFault:
         # A mirrored triangle depends on the order too, but asymmetry is the better name for it.
         _symmetry(k, X, Z)
         _symmetry(k, X[::-1], Z[::-1])
@@ -73,14 +74,14 @@ def _size(k: CheckedKernel, X: Array, Z: Array, n: int, m: int) -> None:
         small = k(X, Z)
         try:
             return k(X[i], Z[j]), small.take(j, axis=1).take(i, axis=0)
-        except Fault as fault:
+        except KernelFault as fault:
             message = f"the same rows work in a small set, but {fault.message}"
             kind = fault.kind if fault.kind in TAMPERING else "size"
-            raise Fault(kind, message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
+            raise KernelFault(kind, message, {"X": X, "Z": Z}, {"k(X[i], Z[j])": None}, prelude) from None
 
     try:
         require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, OTHER_CODE, prelude=prelude), X=X, Z=Z)
-    except Fault as fault:
+    except KernelFault as fault:
         where = f"with {n} × {m} rows, " * (fault.prelude == prelude)
         raise dataclasses.replace(fault, message=where + fault.message) from None
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
-from mercer.checks.faults import Example, Fault, mismatch
+from mercer.checks.faults import Example, mismatch
 from mercer.checks.model import Check
 from mercer.checks.numbered import Numbered
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Rows
 from mercer.subject.thresholds import EPS, OTHER_CODE, SAME_CODE
 
@@ -91,14 +92,14 @@ def _repeat(subject: CheckedKernel, X: Array, Z: Array, times: int = 1, alike: b
             k(A, B)
             _try(k, *sets)
             later.append((between, k(X, Z)))
-    except Fault:
+    except KernelFault:
         subject(A, B)
         message = "k(X, Z) failed, though the same call had just worked"
-        raise Fault("not_repeatable", message, {"X": X, "Z": Z}, {}) from None
+        raise KernelFault("not_repeatable", message, {"X": X, "Z": Z}, {}) from None
     if is_overwritten:
         message = "k(X, Z) returned an array that a later call overwrote"
         prelude: tuple[str, ...] = ("K = k(X, Z)", "kept = K.copy()", "k(A, B)")
-        raise Fault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
+        raise KernelFault("overwritten", message, inputs, {"K": None, "kept": None}, prelude)
     for between, again in later:
         if _differs(subject, X, Z, first, again):
             prelude = (*["k(A, B)"] * alike, "first = k(X, Z)", between, "again = k(X, Z)")
@@ -125,7 +126,7 @@ def _refill(arrays: list[Array], values: Array) -> Array:
 
 def _try(k: Callable[[Array, Array], Array], X: Array, Z: Array) -> None:
     """A call that is made only for what it leaves behind."""
-    with suppress(Fault):
+    with suppress(KernelFault):
         k(X, Z)
 
 

@@ -9,11 +9,12 @@ from mercer.checks import cancellation, points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
-from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable, Swamped, Unsuited, mismatch
+from mercer.checks.faults import TAMPERING, Example, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
 from mercer.checks.points import Space
 from mercer.checks.rounding import Equation, require
 from mercer.checks.stability import allowed_error, digits_lost
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Box
 from mercer.subject.thresholds import EPS_SINGLE, WORST_DOUBLE, WORST_SINGLE
 
@@ -94,7 +95,7 @@ def _both(subject: CheckedKernel, X: Array, Z: Array) -> tuple[Array, Array]:
         if X.dtype == np.float32 and subject.kernel.single:
             return subject.matrix_of(subject.kernel.single.matrix, _in_single(subject), X, Z), expected
         return subject(X, Z), expected
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.kind == "raised" and optional:
             raise NotApplicable("it accepts float64 only") from None
         if fault.kind in TAMPERING:
@@ -113,7 +114,7 @@ def _overflows(subject: CheckedKernel, X: Array, Z: Array) -> bool:
     with np.errstate(over="raise"):
         try:
             subject(X, Z)
-        except Fault as fault:
+        except KernelFault as fault:
             return fault.kind == "raised"
     return False
 
@@ -151,7 +152,7 @@ def _single(subject: CheckedKernel, X: Array, Z: Array) -> None:
     except Swamped:
         if optional:
             raise NotApplicable("float32 is too coarse for this box") from None
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.kind != "dtype" or fault.inputs["X"].dtype == np.float32:
             raise
         inputs = {"X": X.astype(np.float32), "Z": Z.astype(np.float32)}

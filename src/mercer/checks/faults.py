@@ -1,13 +1,12 @@
 """How a judge says that an example shows a fault, or shows nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
-from mercer.subject.result import Result as SearchResult
 
 Example = Mapping[str, Any]  # point sets as arrays, sizes as ints, and choices as anything else
 
@@ -48,19 +47,6 @@ _MEANINGS = {
 }
 
 
-@dataclass(eq=False)
-class Fault(Exception):
-    """Raised by a judge. The keys of `values` are Python expressions in `inputs` and the kernel `k`."""
-
-    kind: str
-    message: str
-    inputs: Mapping[str, Any]
-    values: Mapping[str, Any]  # None where the expression gave no value
-    prelude: tuple[str, ...] = ()  # statements that the expressions need
-    counterexample: SearchResult | None = None
-    entry: tuple[int, ...] = ()  # where in the matrix it shows most
-
-
 class Unsuited(Exception):
     """Raised by a judge for an example that says nothing either way. The message says why."""
 
@@ -83,7 +69,7 @@ def mismatch(
     values: Mapping[str, Array],
     prelude: tuple[str, ...] = (),
     among: Any = True,
-) -> Fault:
+) -> KernelFault:
     """Describe where two expressions' values differ most, with the digits that it takes to see it.
 
     `among` is a mask of the entries to choose from.
@@ -94,4 +80,4 @@ def mismatch(
     digits = next((digits + 1 for digits in range(3, 16) if f"{got:.{digits}g}" != f"{wanted:.{digits}g}"), 17)
     entry = f" at {list(index)}" if actual.size > 1 else ""
     message = f"{_MEANINGS[kind]}: {left} is {got:.{digits}g}{entry}, but {right} is {wanted:.{digits}g}"
-    return Fault(kind, message, inputs, values, prelude, entry=index)
+    return KernelFault(kind, message, inputs, values, prelude, entry=index)

@@ -14,7 +14,7 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.faults import Example, Unsuited
 from mercer.checks.gradients import (
     GRADIENT,
     SHOWN,
@@ -29,6 +29,7 @@ from mercer.checks.points import GOLDEN
 from mercer.checks.runner import source_at
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.calling_styles import array_from
 from mercer.subject.libraries.functions import name_of
@@ -128,12 +129,12 @@ def call_gradient(k: CheckedKernel, name: str, values: Values, X: Array, Z: Arra
 
     try:
         result = k.call(bound, f"{name}(X, Z)", {"X": X, "Z": Z}, finite=False)
-    except Fault as fault:
+    except KernelFault as fault:
         raise replace(fault, kind=name, values={_call_source(k, name, values): None}) from None
     shape = k.shape(len(X), len(Z))
     if result.shape not in (shape, (*shape, *result.shape[-1:])):
         message = f"{name}(X, Z) has shape {result.shape}; it must be {shape}, with one more axis for the variables"
-        raise Fault(name, message, {"X": X, "Z": Z}, {_call_source(k, name, values): result})
+        raise KernelFault(name, message, {"X": X, "Z": Z}, {_call_source(k, name, values): result})
     return result.reshape(*shape, -1)
 
 
@@ -172,7 +173,7 @@ def _judge(k: CheckedKernel, X: Array, Z: Array, moved: bool) -> None:
     readings = orderings(k, values, count)
     if not readings:
         message = f"gradient(X, Z) gives {count} derivatives, but the parameters are {', '.join(as_keywords(values))}"
-        raise Fault("gradient", message, {"X": X, "Z": Z}, {gradient_source(k, "gradient", values): None})
+        raise KernelFault("gradient", message, {"X": X, "Z": Z}, {gradient_source(k, "gradient", values): None})
     if "logarithms" not in k.memo:
         k.memo["logarithms"] = _in_logarithms(k, values, readings)
     if moved:
@@ -184,7 +185,7 @@ def _judge(k: CheckedKernel, X: Array, Z: Array, moved: bool) -> None:
             for index, variable in enumerate(variables):
                 _compare(k, values, index, variable, X, Z)
             return
-        except Fault as fault:
+        except KernelFault as fault:
             faults.append(fault)
     raise faults[0]
 
@@ -254,7 +255,7 @@ def _compare(k: CheckedKernel, values: Values, index: int, variable: Variable, X
     subject = f"log {variable.name} at " * in_log + f"{variable.name} = {value:.4g}"
     try:
         require_derivative(k, Derivative("gradient", subject, slope, differences, prelude, unit), X=X, Z=Z)
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.prelude != prelude:
             raise
         hint = _hint(variable, value, in_log, _factor(k, slope, differences))
@@ -266,7 +267,7 @@ def _factor(k: CheckedKernel, slope: Function, differences: Function) -> float |
     X = points.near_and_far(k.space)
     try:
         return multiple_of(slope(X, X), differences(X, X))
-    except (Fault, Unsuited):
+    except (KernelFault, Unsuited):
         return None
 
 
@@ -290,7 +291,7 @@ def factor_hint(factor: float | None) -> str:
 def _value(k: CheckedKernel, values: Values, X: Array, Z: Array) -> Array:
     try:
         return k.at(values)(X, Z)
-    except (Fault, InputError):
+    except (KernelFault, InputError):
         k(X, Z)
         raise Unsuited("it cannot be evaluated at nearby parameters") from None
 

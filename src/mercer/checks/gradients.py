@@ -10,12 +10,13 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.faults import Example, Unsuited
 from mercer.checks.gram_and_diag import call_extra
 from mercer.checks.model import Check
 from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import Gradient
 from mercer.errors import InputError
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import OTHER_CODE
 
@@ -47,7 +48,7 @@ def on_either_side(difference: Callable[[float], Array]) -> Array:
     """The difference for each step. At the end of a variable's range, the other side stands in."""
     found = {}
     for step in STEPS:
-        with suppress(Fault, InputError):
+        with suppress(KernelFault, InputError):
             found[step] = difference(step)
     if not all(step in found or -step in found for step in STEPS):
         raise Unsuited("the kernel cannot be evaluated a small step away")
@@ -74,7 +75,7 @@ def require_derivative(k: CheckedKernel, derivative: Derivative, **sets: Array) 
     equation = Equation(derivative.kind, "slope", "difference", sides, tolerance, rough=True)
     try:
         require(k, replace(equation, prelude=derivative.prelude, unit=derivative.unit), **sets)
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.prelude != derivative.prelude:
             raise
         raise replace(fault, message=f"for {derivative.subject}, {fault.message}") from None
@@ -110,7 +111,9 @@ def _defined(derivative: Derivative, slope: Array, differences: Array, sets: Map
     if (np.isfinite(slope) | at_kink).all():
         return np.where(np.isfinite(slope), slope, forward)
     values = {"slope": slope, "difference": forward}
-    raise Fault(derivative.kind, "the gradient is not finite, though the kernel is", sets, values, derivative.prelude)
+    raise KernelFault(
+        derivative.kind, "the gradient is not finite, though the kernel is", sets, values, derivative.prelude
+    )
 
 
 def _judge(k: CheckedKernel, X: Array, which: tuple[int, ...], where: str) -> None:
@@ -166,7 +169,7 @@ def _moved(k: CheckedKernel, gradient: Gradient, X: Array, index: int, step: flo
 def _value(k: CheckedKernel, gradient: Gradient, X: Array) -> Array:
     try:
         return _moved(k, gradient, X, 0, 0.0)
-    except Fault:
+    except KernelFault:
         k(X, X)
         raise Unsuited("it cannot be evaluated at nearby parameters") from None
 

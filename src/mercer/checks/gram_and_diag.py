@@ -9,9 +9,10 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
-from mercer.checks.faults import TAMPERING, Example, Fault, NotApplicable
+from mercer.checks.faults import TAMPERING, Example, NotApplicable
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.rounding import Equation, require
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import OTHER_CODE
 
@@ -28,7 +29,7 @@ def call_extra(
     """Call an extra. Its faults belong to its own check, unless it tampers with its argument."""
     try:
         return subject.call(function, source, {"X": X}, *shapes, finite=finite)
-    except Fault as fault:
+    except KernelFault as fault:
         if "raised NotImplementedError" in fault.message:
             raise NotApplicable("not implemented") from None
         if fault.kind in TAMPERING:

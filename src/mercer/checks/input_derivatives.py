@@ -10,7 +10,7 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.faults import Example, Unsuited
 from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
 from mercer.checks.gradients import (
     SHOWN,
@@ -23,6 +23,7 @@ from mercer.checks.gradients import (
 )
 from mercer.checks.model import Check
 from mercer.errors import InputError
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import is_complex
 from mercer.subject.thresholds import EPS
@@ -53,7 +54,7 @@ def _length(k: CheckedKernel, axis: int) -> float:
 def _compare(k: CheckedKernel, derivative: Derivative, X: Array, Z: Array) -> None:
     try:
         require_derivative(k, derivative, X=X, Z=Z)
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.prelude != derivative.prelude:
             raise
         raise replace(fault, message=fault.message + factor_hint(_factor(k, derivative))) from None
@@ -63,7 +64,7 @@ def _factor(k: CheckedKernel, derivative: Derivative) -> float | None:
     X = points.generic(k.space, points.near_and_far(k.space))
     try:
         return multiple_of(derivative.slope(X=X, Z=X), derivative.differences(X=X, Z=X))
-    except (Fault, Unsuited):
+    except (KernelFault, Unsuited):
         return None
 
 
@@ -87,7 +88,7 @@ def _input_gradient(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...])
         gradient = call_gradient(k, "input_gradient", k.parameters, X, Z)
         if gradient.shape[-1] != k.space.dim:
             message = f"input_gradient(X, Z) gives {gradient.shape[-1]} derivatives in {k.space.dim} dimensions"
-            raise Fault("input_gradient", message, {"X": X, "Z": Z}, {source: gradient})
+            raise KernelFault("input_gradient", message, {"X": X, "Z": Z}, {source: gradient})
         return gradient[..., axis]
 
     for axis in axes:
@@ -112,7 +113,7 @@ def _blocks(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...], columns
     try:
         for axis, column in itertools.product(axes, columns):
             _compare(k, _block(k, axis, column), X, Z)
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.kind != "derivatives" or k.settings.derivatives or k.kernel.derivatives:
             raise
         advice = ". If the outputs are not meant as f and its gradient, pass derivatives=False (--no-derivatives)"
@@ -152,7 +153,7 @@ def _second_is_right(k: CheckedKernel, axis: int) -> bool:
     try:
         K = k(X, X)
         mixed = sum(a * b * k(X + a * step, X + b * step)[:, :, 0, 0] for a in (1, -1) for b in (1, -1))
-    except Fault:
+    except KernelFault:
         return False
     block = K[:, :, 1 + axis, 1 + axis]
     is_separable = multiple_of(block, K[None, :, :, 0, 0]) is not None

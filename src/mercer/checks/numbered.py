@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from mercer.checks.faults import Fault
 from mercer.counterexamples.adapters import Kernel
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
@@ -33,7 +32,9 @@ class Numbered:
         try:
             return self.table(self._each_output(X), self._each_output(Z))
         except KernelFault as fault:
-            raise Fault("not_numbers", fault.detail, {"X": X, "Z": Z}, {"k(X, Z)": None}) from None
+            if fault.kind != "wrong_shape":
+                raise
+            raise KernelFault("not_numbers", fault.message, {"X": X, "Z": Z}, {"k(X, Z)": None}) from None
 
     def afresh(self, X: Array, Z: Array) -> Any:
         return self.table.afresh(self._each_output(X), self._each_output(Z))
@@ -59,7 +60,7 @@ class Numbered:
             if len(before) != len(after) or any(map(_has_changed, before, after)):
                 self._calls = 0
                 inputs, shown = dict(zip("XZ", sets, strict=False)), {"k(X, Z)": None, name: None}
-                raise Fault("changed_argument", f"k(X, Z) changed the items in {name} in place", inputs, shown)
+                raise KernelFault("changed_argument", f"k(X, Z) changed the items in {name} in place", inputs, shown)
         return result
 
 

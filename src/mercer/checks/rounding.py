@@ -18,8 +18,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mercer.checks.checked_kernel import CheckedKernel
-from mercer.checks.faults import Fault, Swamped, Unsuited, mismatch
+from mercer.checks.faults import Swamped, Unsuited, mismatch
 from mercer.checks.points import GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, OTHER_CODE, SAME_CODE, WORST_DOUBLE, WORST_SINGLE
 
@@ -53,7 +54,7 @@ class Equation:
 
 
 def require(subject: CheckedKernel, equation: Equation, **sets: Array) -> None:
-    """Raise `Fault` if the sides differ by more than rounding."""
+    """Raise `KernelFault` if the sides differ by more than rounding."""
     actual, expected = equation.sides(**sets)
     if not np.count_nonzero(actual != expected):  # as nearly always, and far cheaper to tell
         return
@@ -76,7 +77,7 @@ def _hidden(subject: CheckedKernel, equation: Equation) -> float:
         return 0.0
     if (key := f"hidden in {equation.kind}") not in subject.memo:
         subject.memo[key] = 0.0
-        with suppress(Fault, Unsuited):
+        with suppress(KernelFault, Unsuited):
             subject.memo[key] = equation.hidden(subject)
     return float(subject.memo[key])
 
@@ -86,7 +87,7 @@ def _own_size(subject: CheckedKernel, sets: Sets) -> float:
     rows = np.vstack([X[:_OWN_ROWS] for X in sets.values()])
     try:
         return float(np.abs(subject(rows, rows)).max())
-    except Fault:
+    except KernelFault:
         return subject.typical
 
 
@@ -120,7 +121,7 @@ def _fault_in(subject: CheckedKernel, equation: Equation, sets: Sets, difference
 
 def _differences(sides: Callable[..., tuple[Array, Array]], moves: Iterable[Sets]) -> Iterator[Array]:
     for moved in moves:
-        with suppress(Fault):  # it would be about other points than these
+        with suppress(KernelFault):  # it would be about other points than these
             yield np.subtract(*sides(**moved))
 
 

@@ -13,7 +13,7 @@ from hypothesis import currently_in_test_context
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import REPEATABLE
-from mercer.checks.faults import HOMES, Example, Fault, Inconclusive, NotApplicable, Swamped, Unsuited
+from mercer.checks.faults import HOMES, Example, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
 from mercer.checks.simplify import Simplifier
@@ -22,6 +22,7 @@ from mercer.properties.runners.wording import literal
 from mercer.runtime.hypothesis_driver import falsify
 from mercer.runtime.limits import TimedOut
 from mercer.status import Status
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains.items import source_of
 
 _WITHOUT_NOISE = "from mercer.checks.white_noise import without_noise"
@@ -31,7 +32,7 @@ _SHRINK_WORK = 0.4  # nominal seconds in the kernel
 _MOST_SWAMPED = 0.25
 
 
-def script(subject: CheckedKernel, fault: Fault) -> str:
+def script(subject: CheckedKernel, fault: KernelFault) -> str:
     """It expects `kernel`, and any other function that was an option, to be defined as they were given."""
     statements = [*fault.prelude, *(f"print({expression})" for expression in fault.values)]
     inputs = [
@@ -93,7 +94,7 @@ class Sighting:
 
     check: Check  # the one that was running
     subject: CheckedKernel
-    fault: Fault
+    fault: KernelFault
     example: Example | None = None  # None if there is nothing to shrink
     generated: bool = False  # by Hypothesis, which can then shrink it
 
@@ -141,7 +142,7 @@ class Sighting:
     def _fails(self, example: Example) -> bool:
         """If the example shows the same kind of fault, it becomes the one to report."""
         outcome = _attempt(self.check, self.subject, example)
-        if not isinstance(outcome, Fault) or outcome.kind != self.fault.kind:
+        if not isinstance(outcome, KernelFault) or outcome.kind != self.fault.kind:
             return False
         self.fault, self.example = outcome, example
         return True
@@ -189,12 +190,12 @@ def _status(check: Check, subject: CheckedKernel, done: Run) -> tuple[Status, st
     return trial.status()
 
 
-def _attempt(check: Check, subject: CheckedKernel, example: Example) -> Fault | Unsuited | None:
+def _attempt(check: Check, subject: CheckedKernel, example: Example) -> KernelFault | Unsuited | None:
     try:
         check.judge(subject, **example)
     except Unsuited as excuse:
         return excuse.with_traceback(None)
-    except Fault as fault:
+    except KernelFault as fault:
         stand_in, subject.stand_in = subject.stand_in, None
         return _attempt(check, subject, example) if stand_in else fault.with_traceback(None)
     return None
@@ -218,7 +219,7 @@ class _Trial:
             self.note = check.search(subject) if check.search else check.scope(subject)
         except Inconclusive as doubt:
             self.doubt = str(doubt)
-        except Fault as fault:
+        except KernelFault as fault:
             # The search shrinks its own findings. Any other fault that it meets is shrunk like a check's.
             is_final = fault.counterexample or subject.space.has_items
             self._record(Sighting(check, subject, fault, None if is_final else {"X": fault.inputs["X"]}))
@@ -250,7 +251,9 @@ class _Trial:
             self.swamped += isinstance(outcome, Swamped)
         elif (sighting := Sighting(self.check, self.subject, outcome, example, generated)).home not in self.sightings:
             # Judges are deterministic, so a fault that does not come back means that the kernel is not.
-            if sighting.home != "repeatable" and not isinstance(_attempt(self.check, self.subject, example), Fault):
+            if sighting.home != "repeatable" and not isinstance(
+                _attempt(self.check, self.subject, example), KernelFault
+            ):
                 message = f"this happened once, but not when the calls were repeated: {outcome.message}"
                 sighting = Sighting(self.check, self.subject, replace(outcome, kind="not_repeatable", message=message))
             self._record(sighting)

@@ -9,7 +9,7 @@ from mercer.checks import points
 from mercer.checks.calling import diagonal
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
-from mercer.checks.faults import Fault, Unsuited
+from mercer.checks.faults import Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
 from mercer.counterexamples.compact_support import has_compact_support
@@ -65,7 +65,7 @@ def _search(subject: CheckedKernel) -> str:
     _require_sound(subject, result)
     if result.faulty:
         kind = _KINDS.get(result.outcome, "wrong_shape")
-        raise Fault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
+        raise KernelFault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
     tried = f"{result.effort.candidates:,} sets of up to {result.effort.largest} {_noun(subject)}s"
     paced.require_enough(result, tried)
     if settings.kind == "variogram" and not _has_zero_diagonal(subject):
@@ -73,7 +73,7 @@ def _search(subject: CheckedKernel) -> str:
     return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
 
 
-def by_argument(subject: CheckedKernel, refute: Refutation) -> Fault | None:
+def by_argument(subject: CheckedKernel, refute: Refutation) -> KernelFault | None:
     """A kernel with compact support, just past its dimension, may fail only on more points than fit in memory."""
     space, settings = subject.space, subject.settings
     if space.discrete or subject.outputs > 1:
@@ -92,7 +92,7 @@ def by_argument(subject: CheckedKernel, refute: Refutation) -> Fault | None:
     message = f"no set that was tried fails, but an argument proves that a larger one does:\n{argument}"
     inputs = {"X": np.empty((0, space.dim)), "v": np.empty(0)}
     result = Result(Outcome.INVALID, space.domain, proved=True, kind=settings.kind)
-    return Fault("invalid", message, inputs, {call: None}, ("from mercer import prove",), result)
+    return KernelFault("invalid", message, inputs, {call: None}, ("from mercer import prove",), result)
 
 
 def _judge(subject: CheckedKernel, X: Array) -> None:
@@ -108,9 +108,10 @@ def _judge(subject: CheckedKernel, X: Array) -> None:
     searched, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).subjects(Budget())
     rows = searched.domain.each_output(X) if isinstance(searched.domain, WithOutputs) else X
     try:
-        _require_sound(subject, result_of(confirm(searched, examine(searched, rows)), searched))
+        result = result_of(confirm(searched, examine(searched, rows)), searched)
     except KernelFault as fault:
-        raise Unsuited(fault.detail) from None
+        raise Unsuited(fault.message) from None
+    _require_sound(subject, result)
 
 
 def _require_sound(subject: CheckedKernel, result: Result) -> None:
@@ -137,7 +138,7 @@ def _require_sound(subject: CheckedKernel, result: Result) -> None:
         raise replace(_fault(subject, result), kind="unstable", message=message, counterexample=None)
 
 
-def _fault(subject: CheckedKernel, result: Result) -> Fault:
+def _fault(subject: CheckedKernel, result: Result) -> KernelFault:
     count = len(result.points)
     proof = "numerical" if not result.proved else "exact" if subject.space.has_items else "proved in ball arithmetic"
     where = f"on {count} {_noun(subject)}{'s' * (count > 1)}"
@@ -153,7 +154,7 @@ def _fault(subject: CheckedKernel, result: Result) -> Fault:
     else:
         message = f"not positive semidefinite: vᵀKv = {result.value:.4g} {where} ({proof}){_variogram_hint(subject)}"
     values = {"K": result.gram, "v @ K @ v": np.array(result.value)}
-    return Fault("invalid", message, inputs, values, (f"K = {gram}",), result)
+    return KernelFault("invalid", message, inputs, values, (f"K = {gram}",), result)
 
 
 def _noun(subject: CheckedKernel) -> str:

@@ -10,11 +10,12 @@ from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
-from mercer.checks.faults import Example, Fault, Unsuited
+from mercer.checks.faults import Example, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import as_keywords
 from mercer.subject.thresholds import OTHER_CODE
@@ -26,7 +27,7 @@ def _trusted(
     """Call the user's oracle. Its faults are not the kernel's."""
     try:
         return k.call(lambda *sets: np.array(function(*(X.copy() for X in sets))), source, inputs, *shapes)
-    except Fault as fault:
+    except KernelFault as fault:
         if fault.kind == "not_finite":
             raise Unsuited(f"{source} is not finite") from None
         raise InputError(fault.message) from None

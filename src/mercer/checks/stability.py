@@ -16,8 +16,9 @@ from mercer.checks.calling import diagonal
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import by_construction, rule_out_order
 from mercer.checks.contract import CALLABLE
-from mercer.checks.faults import Example, Fault, mismatch
+from mercer.checks.faults import Example, mismatch
 from mercer.checks.model import Check
+from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import EPS, EPS_SINGLE, WORST_SINGLE
 
@@ -102,7 +103,7 @@ def digits_lost(relative_error: float, eps: float) -> str:
     return f"rounding costs {lost} of {'float64' if eps == EPS else 'float32'}'s {digits} digits"
 
 
-def _fault(subject: CheckedKernel, scatter: _Scatter, entry: tuple[np.intp, ...], eps: float) -> Fault:
+def _fault(subject: CheckedKernel, scatter: _Scatter, entry: tuple[np.intp, ...], eps: float) -> KernelFault:
     values = np.array([K[entry] for K in scatter.values])
     low, high = int(values.argmin()), int(values.argmax())
     inputs = dict(zip(("X", "Z", "A", "B"), (*scatter.inputs[low], *scatter.inputs[high]), strict=True))
@@ -129,7 +130,7 @@ def _approach(subject: CheckedKernel, X: Array) -> None:
         Z = Z[[near, far, -1]]
         values = subject(X, Z)
         K = _traced(values)
-        raise Fault(
+        raise KernelFault(
             "unstable",
             f"unstable code: k(x, x) is {K[0, 2]:.4g}, and k(x, z) is {K[0, 1]:.4g} at distance "
             f"{np.linalg.norm(Z[1] - X):.0e} but {K[0, 0]:.4g} at {np.linalg.norm(Z[0] - X):.0e}; "

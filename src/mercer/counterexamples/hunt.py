@@ -234,7 +234,7 @@ class Hunt:
 def asymmetry_fault(subject: Subject, candidate: Witness) -> KernelFault:
     (i, j), gram = candidate.most_asymmetric, subject.as_given(candidate.points, candidate.gram)
     detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
-    return KernelFault(Outcome.ASYMMETRIC, detail, candidate.points)
+    return KernelFault("asymmetric", detail, {"X": candidate.points})
 
 
 def _gravity(false_alarm: Confirmation) -> tuple[bool, bool, float]:

@@ -21,7 +21,6 @@ from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains.items import Items, numbers_of, points_of
 from mercer.subject.item_confirming import confirm_items, exact_values, is_lopsided, typical_size
 from mercer.subject.pairs import ItemSubject
-from mercer.subject.result import Outcome
 from mercer.subject.witness import Witness, examine
 
 _MOST_DIGITS = 14  # of a whole weight, so that it and any sum of weights is a float exactly
@@ -240,4 +239,4 @@ class ItemHunt(Hunt):
             self.fault = asymmetry_fault(self.surveyor, pair)
             if self.surveyor.table.has_changed(pair.points):
                 detail = "asked again, the kernel gives other values: it changes its items, or it is random"
-                self.fault = KernelFault(Outcome.NOT_REPEATABLE, detail, pair.points)
+                self.fault = KernelFault("not_repeatable", detail, {"X": pair.points})

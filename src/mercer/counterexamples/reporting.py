@@ -41,7 +41,7 @@ def result_of(confirmation: Confirmation, subject: Subject) -> Result:
 
 
 def result_of_fault(fault: KernelFault, subject: Subject) -> Result:
-    return replace(result_at(fault.outcome, subject, fault.points), detail=fault.detail)
+    return replace(result_at(fault.outcome, subject, fault.points), detail=fault.message)
 
 
 def result_at(outcome: Outcome, subject: Subject, points: Array | None = None) -> Result:

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from mercer.runtime.limits import Budget, Exhausted, TimedOut
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array, Domain, Kernel
 from mercer.subject.libraries.model import has_imaginary_part, is_complex_hermitian
-from mercer.subject.result import Outcome
+from mercer.subject.result import Outcome, Result
 
 MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB
 
@@ -23,12 +25,39 @@ _FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
 _OVERDUE = 20  # times its forecast, after which a call that was broken off counts as stuck
 
 
-class KernelFault(Exception):
-    """The kernel gave no usable matrix for these points."""
+_OUTCOMES = {
+    "not_numbers": Outcome.WRONG_SHAPE,
+    "wrong_shape": Outcome.WRONG_SHAPE,
+    "not_finite": Outcome.NOT_FINITE,
+    "asymmetric": Outcome.ASYMMETRIC,
+    "not_repeatable": Outcome.NOT_REPEATABLE,
+    "hung": Outcome.INCONCLUSIVE,
+}
 
-    def __init__(self, outcome: Outcome, detail: str, points: Array) -> None:
-        super().__init__(detail)
-        self.outcome, self.detail, self.points = outcome, detail, points
+
+@dataclass(eq=False)
+class KernelFault(Exception):
+    """What the kernel did wrong on `inputs`. The keys of `values` are Python expressions in those and in `k`."""
+
+    kind: str
+    message: str
+    inputs: Mapping[str, Any]
+    values: Mapping[str, Any] = field(default_factory=dict)  # None where the expression gave no value
+    prelude: tuple[str, ...] = ()  # statements that the expressions need
+    counterexample: Result | None = None
+    entry: tuple[int, ...] = ()  # where in the matrix it shows most
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def points(self) -> Any:
+        return self.inputs["X"]
+
+    @property
+    def outcome(self) -> Outcome:
+        """As a search reports it."""
+        return _OUTCOMES.get(self.kind, Outcome.RAISED)
 
 
 def call_work(entries: int, dim: int) -> float:
@@ -109,12 +138,12 @@ class Subject:
             answer = self.function(left, left if Z is None else Z.copy())
         except TimedOut:
             if (took := time.perf_counter() - self._compiling - started) > _OVERDUE * self.seconds_for(entries):
-                self.stuck = KernelFault(Outcome.INCONCLUSIVE, f"the kernel had not returned after {took:.1f} s", X)
+                self.stuck = KernelFault("hung", f"the kernel had not returned after {took:.1f} s", {"X": X})
             raise
         except (InputError, KernelFault, KeyboardInterrupt, Exhausted):
             raise
         except BaseException as error:
-            raise KernelFault(Outcome.RAISED, what_it_did(error), X) from error
+            raise KernelFault("raised", what_it_did(error), {"X": X}) from error
         took, order = max(time.perf_counter() - self._compiling - started, 0), entries.bit_length() // 2
         if took < self._quickest.get(order, (math.inf,))[0]:
             self._quickest[order] = took, entries
@@ -135,7 +164,7 @@ def is_finite(values: Array) -> bool:
 def require_finite(matrix: Array, points: Array) -> None:
     if not is_finite(matrix):
         i, j = np.argwhere(~np.isfinite(matrix))[0]
-        raise KernelFault(Outcome.NOT_FINITE, f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", points)
+        raise KernelFault("not_finite", f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", {"X": points})
 
 
 def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
@@ -156,10 +185,12 @@ def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
                 "np.block([[K.real, -K.imag], [K.imag, K.real]]) with outputs=2 or --outputs 2"
             )
         detail = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
-        raise KernelFault(Outcome.WRONG_SHAPE, detail + ", and not Hermitian" * (matrix.dtype.kind == "c"), points)
+        raise KernelFault("wrong_shape", detail + ", and not Hermitian" * (matrix.dtype.kind == "c"), {"X": points})
     if matrix.shape != shape:
         p = math.isqrt(matrix.size // max(shape[0] * shape[1], 1))
         is_blocks = p > 1 and matrix.shape in ((shape[0] * p, shape[1] * p), (*shape, p, p))
         advice = f"; if it has {p} outputs, give outputs={p} or --outputs {p}" * is_blocks
-        raise KernelFault(Outcome.WRONG_SHAPE, f"the kernel returned shape {matrix.shape}, not {shape}{advice}", points)
+        raise KernelFault(
+            "wrong_shape", f"the kernel returned shape {matrix.shape}, not {shape}{advice}", {"X": points}
+        )
     return matrix

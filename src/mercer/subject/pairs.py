@@ -14,7 +14,6 @@ from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items, numbers_of, points_of
 from mercer.subject.libraries.calling_styles import array_from, same_values
-from mercer.subject.result import Outcome
 
 PAIR_WORK = 1e-5  # nominal seconds for a small function in plain Python
 _PAIRS_AT_ONCE = 16  # between looks at the budget
@@ -121,7 +120,7 @@ class PairTable:
             return value if isinstance(value, float) else _within_range(value)
         if (array := self._array(value)).size != 1 or value is None or array.dtype.kind in "SU":
             detail = f"the kernel returned a {type(value).__name__} that is not one number"
-            raise KernelFault(Outcome.WRONG_SHAPE, detail, points_of(dict.fromkeys([row, column])))
+            raise KernelFault("wrong_shape", detail, {"X": points_of(dict.fromkeys([row, column]))})
         return array.item()
 
     def _array(self, answer: Any) -> Any:
