@@ -11,7 +11,7 @@ from flint import arb
 
 from mercer.errors import InputError
 from mercer.formulas.balls import Ball, BallArray, enclose
-from mercer.formulas.functions import COMPARISONS, FUNCTIONS, ROUNDINGS
+from mercer.formulas.function_table import COMPARISONS, FUNCTIONS, ROUNDINGS
 from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node

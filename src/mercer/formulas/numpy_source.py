@@ -4,7 +4,7 @@ import ast
 from functools import reduce
 
 from mercer.formulas.evaluation import Formula
-from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.function_table import COMPARISONS, FUNCTIONS
 from mercer.formulas.printing import span_text
 from mercer.formulas.tree import Node
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NoReturn
 
 from mercer.errors import InputError
-from mercer.formulas.functions import NAMED
+from mercer.formulas.function_table import NAMED
 from mercer.formulas.tree import Node, call, number
 
 MAX_DEPTH = 100

@@ -4,7 +4,7 @@ import re
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from mercer.formulas.functions import COMPARISONS
+from mercer.formulas.function_table import COMPARISONS
 from mercer.formulas.tree import Node
 
 ATOM = 5

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
-from mercer.formulas.functions import ROUNDINGS
+from mercer.formulas.function_table import ROUNDINGS
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
 from mercer.runtime.limits import seconds_left

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 
-from mercer.formulas.functions import FUNCTIONS, Facts
+from mercer.formulas.function_table import FUNCTIONS, Facts
 from mercer.validity.trusted import reading
 from mercer.validity.trusted.algebra import (
     bounds,

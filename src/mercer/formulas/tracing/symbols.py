@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mercer.formulas.functions import COMPARISONS, FUNCTIONS
+from mercer.formulas.function_table import COMPARISONS, FUNCTIONS
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tree import Node, number

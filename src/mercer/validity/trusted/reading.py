@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.function_table import FUNCTIONS
 from mercer.formulas.tree import Node, call
 from mercer.validity.trusted.algebra.building import absolute, add, coefficient, divide, multiply, power, subtract
 from mercer.validity.trusted.algebra.constants import above

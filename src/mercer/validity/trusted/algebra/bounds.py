@@ -10,7 +10,7 @@ from math import inf
 from flint import arb, ctx
 
 from mercer.formulas import on_balls
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.function_table import FUNCTIONS
 from mercer.formulas.on_balls import Real, exact
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS, End, Interval, around, point
 from mercer.validity.trusted.algebra.terms import BRANCHES, OVER_COORDINATES, POINTS, Expr, Space, dimension

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mercer.formulas.functions import FUNCTIONS, ROUNDINGS
+from mercer.formulas.function_table import FUNCTIONS, ROUNDINGS
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.functions import apply, named_arguments, written

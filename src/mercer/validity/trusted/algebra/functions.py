@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from math import factorial
 
-from mercer.formulas.functions import FUNCTIONS, ROUNDINGS
+from mercer.formulas.function_table import FUNCTIONS, ROUNDINGS
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import number_text
 from mercer.formulas.tree import Node

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import reduce
 from math import factorial, inf
 
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.function_table import FUNCTIONS
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import by_size, compare, sign

@@ -1,6 +1,6 @@
 """Functions of one variable: completely monotone ones, and power series with no negative coefficient."""
 
-from mercer.formulas.functions import FUNCTIONS
+from mercer.formulas.function_table import FUNCTIONS
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import acb, arb, ctx
 
-from mercer.formulas.functions import wave
+from mercer.formulas.function_table import wave
 from mercer.formulas.on_balls import exact
 from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import ball
