@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from mercer.formulas.function_table import FUNCTIONS, Facts
 from mercer.validity.trusted import reading
 from mercer.validity.trusted.algebra import (
+    applying,
     bounds,
     constants,
     derivatives,
-    functions,
     rewriting,
     series,
     signs,
@@ -92,7 +92,7 @@ def constant(module, name, value):
 
 def from_the_other_infinity(limit, function, end, side):
     return limit(
-        substitution.at(function, functions.negate(terms.variable(REALS))) if end is None else function, end, side
+        substitution.at(function, applying.negate(terms.variable(REALS))) if end is None else function, end, side
     )
 
 
@@ -100,7 +100,7 @@ FAULTS = {
     "arccos undoes cos": (
         properties.normal_form_keeps_values,
         Case("arccos(cos(t))"),
-        entry(functions._OF_INVERSE, ("arccos", "cos"), "t"),
+        entry(applying._OF_INVERSE, ("arccos", "cos"), "t"),
     ),
     "besselk takes any argument": (
         properties.reading_keeps_conditions,
@@ -118,7 +118,7 @@ FAULTS = {
         changed(
             substitution,
             "rebuilt",
-            lambda right, expr, f: functions.raised(*map(f, expr.args)) if expr.op == "power" else right(expr, f),
+            lambda right, expr, f: applying.raised(*map(f, expr.args)) if expr.op == "power" else right(expr, f),
         ),
     ),
     "tanh has half its rate": (
@@ -197,4 +197,4 @@ def test_a_root_on_the_negative_half_line(text):
 
 
 def test_logarithms_of_numbers_cancel():
-    assert rewriting.equal(functions.written("log(6/35)"), functions.written("log(2) + log(3/5) - log(7)")).shown
+    assert rewriting.equal(applying.written("log(6/35)"), applying.written("log(2) + log(3/5) - log(7)")).shown

@@ -2,8 +2,8 @@
 
 import pytest
 
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.constants import above, nonzero
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import REALS, REFUTED, SHOWN, UNSETTLED
 from mercer.validity.trusted.algebra.rewriting import equal
 from mercer.validity.trusted.algebra.stuck import Stuck

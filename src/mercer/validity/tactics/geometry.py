@@ -6,9 +6,9 @@ from fractions import Fraction
 from math import inf
 
 from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.algebra.applying import apply
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import power, subtract
-from mercer.validity.trusted.algebra.functions import apply
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck

@@ -6,10 +6,10 @@ from itertools import combinations, islice, permutations, product
 from math import inf
 
 from mercer.validity.tactics.moves import Move, Proves, by, costly
+from mercer.validity.trusted.algebra.applying import apply, if_positive, if_zero
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import apply, if_positive, if_zero
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import (
     branch_of,

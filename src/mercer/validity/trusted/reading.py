@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from mercer.formulas.function_table import FUNCTIONS
 from mercer.formulas.tree import Node, call
-from mercer.validity.trusted.algebra.building import absolute, add, coefficient, divide, multiply, power, subtract
-from mercer.validity.trusted.algebra.constants import above
-from mercer.validity.trusted.algebra.functions import (
+from mercer.validity.trusted.algebra.applying import (
     apply,
     definition,
     named_arguments,
@@ -16,6 +14,8 @@ from mercer.validity.trusted.algebra.functions import (
     where,
     written,
 )
+from mercer.validity.trusted.algebra.building import absolute, add, coefficient, divide, multiply, power, subtract
+from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import assuming, swapped

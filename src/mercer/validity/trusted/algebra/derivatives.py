@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from mercer.formulas.function_table import FUNCTIONS, ROUNDINGS
+from mercer.validity.trusted.algebra.applying import apply, named_arguments, written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, multiply, power
-from mercer.validity.trusted.algebra.functions import apply, named_arguments, written
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, OVER_COORDINATES, PIECEWISE, ZERO, Expr, T
 

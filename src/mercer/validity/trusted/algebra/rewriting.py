@@ -8,6 +8,7 @@ from functools import reduce
 from flint import fmpq_mpoly_ctx
 
 from mercer.formulas.on_balls import exact
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import (
     add,
@@ -20,7 +21,6 @@ from mercer.validity.trusted.algebra.building import (
     prime_powers,
     subtract,
 )
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, shown_if
 from mercer.validity.trusted.algebra.stuck import Stuck, Undefined
 from mercer.validity.trusted.algebra.substitution import assuming, rebuilt

@@ -6,11 +6,11 @@ from functools import reduce
 from math import factorial, inf
 
 from mercer.formulas.function_table import FUNCTIONS
+from mercer.validity.trusted.algebra.applying import apply, written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import by_size, compare, sign
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
-from mercer.validity.trusted.algebra.functions import apply, written
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import branch_of, distributed, expanded, test_of
 from mercer.validity.trusted.algebra.stuck import Stuck

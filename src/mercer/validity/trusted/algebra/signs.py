@@ -9,11 +9,11 @@ from flint import arb, ctx
 
 from mercer.formulas.on_balls import exact
 from mercer.runtime.limits import check_time
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import BITS, ball, bounds
 from mercer.validity.trusted.algebra.building import add, multiply, negate, power
 from mercer.validity.trusted.algebra.constants import above, as_polynomial, at_least, nonzero, real_roots
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import SHOWN, UNSETTLED, Interval, Truth, between, shown_if
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, factored, together
 from mercer.validity.trusted.algebra.series import limit

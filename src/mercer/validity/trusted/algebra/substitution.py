@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+from mercer.validity.trusted.algebra.applying import apply, if_positive, if_zero, over_coordinates
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import absolute, add, divide, exp, multiply, negate, power, subtract
-from mercer.validity.trusted.algebra.functions import apply, if_positive, if_zero, over_coordinates
 from mercer.validity.trusted.algebra.intervals import POSITIVE, Interval
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import (

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
 
+from mercer.validity.trusted.algebra.applying import apply, over_coordinates, written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import absolute, add, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.display import DOT, SQUARED_DISTANCE
-from mercer.validity.trusted.algebra.functions import apply, over_coordinates, written
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, REALS, SHOWN, UNSETTLED, Truth, shown_if
 from mercer.validity.trusted.algebra.rewriting import (
     branch_of,

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 from flint import arb, arb_mat, ctx
 
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import ball, bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, subtract
 from mercer.validity.trusted.algebra.constants import at_least, nonzero, sign
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, every, shown_if
 from mercer.validity.trusted.algebra.rewriting import ANGLE_SUMS, collected, distributed, equal, expanded, together
 from mercer.validity.trusted.algebra.signs import Span

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
+from mercer.validity.trusted.algebra.applying import if_positive
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import negate, subtract
 from mercer.validity.trusted.algebra.constants import by_size, compare, sign
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import if_positive
 from mercer.validity.trusted.algebra.intervals import POSITIVE, Truth, every
 from mercer.validity.trusted.algebra.rewriting import branch_of, collected, distributed, equal, factored, test_of
 from mercer.validity.trusted.algebra.series import limit

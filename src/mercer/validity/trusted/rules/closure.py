@@ -1,9 +1,9 @@
 """Sums, products and features: the lecture's closure claim, and the same for functions of one variable."""
 
+from mercer.validity.trusted.algebra.applying import apply, over_coordinates
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.display import DOT, text
-from mercer.validity.trusted.algebra.functions import apply, over_coordinates
 from mercer.validity.trusted.algebra.rewriting import branch_of, equal, test_of
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.substitution import replaced, swapped, with_points

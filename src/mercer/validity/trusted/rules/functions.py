@@ -1,11 +1,11 @@
 """Functions of one variable: completely monotone ones, and power series with no negative coefficient."""
 
 from mercer.formulas.function_table import FUNCTIONS
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import together
 from mercer.validity.trusted.algebra.series import limit

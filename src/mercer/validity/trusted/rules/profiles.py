@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import POSITIVE, every
 from mercer.validity.trusted.algebra.rewriting import equal, square_root, together
 from mercer.validity.trusted.algebra.series import limit

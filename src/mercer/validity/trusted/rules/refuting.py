@@ -7,12 +7,12 @@ from fractions import Fraction
 from itertools import islice
 from math import factorial
 
+from mercer.validity.trusted.algebra.applying import apply
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least, nonzero, sign
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
 from mercer.validity.trusted.algebra.display import DOT, text
-from mercer.validity.trusted.algebra.functions import apply
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, UNSETTLED, End, Truth, every
 from mercer.validity.trusted.algebra.rewriting import collected, equal, together
 from mercer.validity.trusted.algebra.series import Series, expansion, leading_at_infinity, limit

@@ -3,11 +3,11 @@
 from fractions import Fraction
 from math import factorial, inf
 
+from mercer.validity.trusted.algebra.applying import apply, over_coordinates
 from mercer.validity.trusted.algebra.building import add, divide, multiply, power
 from mercer.validity.trusted.algebra.constants import at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.display import DOT, SQUARED_DISTANCE, text
-from mercer.validity.trusted.algebra.functions import apply, over_coordinates
 from mercer.validity.trusted.algebra.intervals import REALS, every
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, expanded
 from mercer.validity.trusted.algebra.signs import Span

@@ -2,10 +2,10 @@
 
 from math import inf
 
+from mercer.validity.trusted.algebra.applying import apply
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import apply
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.rewriting import equal
 from mercer.validity.trusted.algebra.series import limit

@@ -14,10 +14,10 @@ from fractions import Fraction
 
 from flint import acb, arb
 
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import ball
 from mercer.validity.trusted.algebra.building import add, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above
-from mercer.validity.trusted.algebra.functions import written
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.rewriting import collected, constant_part, distributed, expanded, square_root
 from mercer.validity.trusted.algebra.stuck import Stuck

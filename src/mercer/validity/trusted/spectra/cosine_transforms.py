@@ -19,11 +19,11 @@ from flint import fmpq, fmpq_poly
 
 from mercer.formulas.on_balls import exact
 from mercer.runtime.limits import check_time
+from mercer.validity.trusted.algebra.applying import apply, written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, as_polynomial, real_roots
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.functions import apply, written
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, UNSETTLED, Truth, between, every, shown_if
 from mercer.validity.trusted.algebra.rewriting import collected, distributed, expanded, factored
 from mercer.validity.trusted.algebra.signs import Span, nonnegative
