@@ -15,17 +15,17 @@ from mercer.validity.trusted.algebra.substitution import at, replaced
 from mercer.validity.trusted.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
 from mercer.validity.trusted.claims import Claim, claim
 from mercer.validity.trusted.forms.pieces import pieces_of
-from mercer.validity.trusted.rules import closure, functions, profiles
+from mercer.validity.trusted.rules import closure, monotone_and_series, profiles
 
 _HIGHEST_WALK = 31  # the dimension beyond which walks are not tried
 
 
 def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:
     base, _ = goal.expr.as_power
-    yield by(functions.decay if base.op == "exp" else functions.inverse_power)
+    yield by(monotone_and_series.decay if base.op == "exp" else monotone_and_series.inverse_power)
     for part in (factor.as_power[0] for factor in goal.expr.factors):
         if part.op in ("matern", "cosh", "sinh"):
-            yield by(functions.gaussian_mixture, u=part.args[-1])
+            yield by(monotone_and_series.gaussian_mixture, u=part.args[-1])
 
 
 def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -61,31 +61,39 @@ def in_a_root(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def _composition(goal: Claim, outer: Expr, inner: Expr) -> Move:
-    return costly(by(functions.composition, goal.about(outer), goal.about(together(derivative(inner))), B=inner), 3)
+    return costly(
+        by(monotone_and_series.composition, goal.about(outer), goal.about(together(derivative(inner))), B=inner), 3
+    )
 
 
 def monotone_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
     for base, exponent in (factor.as_power for factor in together(goal.expr).factors):
         if base.op == "symbol" and bounds(exponent).negative.shown:
-            inner = functions.averaged_from(goal.expr, negate(exponent))
-            yield costly(by(functions.average, goal.about(inner), a=negate(exponent)))
+            inner = monotone_and_series.averaged_from(goal.expr, negate(exponent))
+            yield costly(by(monotone_and_series.average, goal.about(inner), a=negate(exponent)))
         if base.op == "exp" and (rate := derivative(base.args[0])).constant and bounds(rate).positive.shown:
-            yield costly(by(functions.damped_integral, goal.about(functions.damped_from(goal.expr, rate)), a=rate))
-    yield costly(by(functions.falling_slope, goal.about(together(negate(derivative(goal.expr))))))
+            yield costly(
+                by(
+                    monotone_and_series.damped_integral,
+                    goal.about(monotone_and_series.damped_from(goal.expr, rate)),
+                    a=rate,
+                )
+            )
+    yield costly(by(monotone_and_series.falling_slope, goal.about(together(negate(derivative(goal.expr))))))
 
 
 def known_series(goal: Claim, proves: Proves) -> Iterator[Move]:
     expr = goal.expr
     if expr.op == "symbol":
-        yield by(functions.identity)
+        yield by(monotone_and_series.identity)
     elif expr.op not in ("add", "multiply", "number"):
-        rule = functions.binomial_series if expr.op == "power" else functions.known_series
+        rule = monotone_and_series.binomial_series if expr.op == "power" else monotone_and_series.known_series
         inner = subtract(at(expr.args[0], ZERO), expr.args[0]) if expr.op == "power" else expr.args[0]
         yield by(rule, *[goal.about(inner)] * (not derivative(inner).constant))
 
 
 def series_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
-    yield costly(by(functions.integral, goal.about(together(derivative(goal.expr)))))
+    yield costly(by(monotone_and_series.integral, goal.about(together(derivative(goal.expr)))))
 
 
 def known_profiles(goal: Claim, proves: Proves) -> Iterator[Move]:

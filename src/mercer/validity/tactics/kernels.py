@@ -51,7 +51,7 @@ from mercer.validity.trusted.forms.distances import (
     written_in,
 )
 from mercer.validity.trusted.forms.features import depending_on, may_separate, multiplicands, summands
-from mercer.validity.trusted.rules import closure, functions, norms, refuting, symmetry, variograms
+from mercer.validity.trusted.rules import closure, monotone_and_series, norms, refuting, symmetry, variograms
 
 _MOST_LOWERINGS = 4
 _MOST_SCALINGS = 2
@@ -182,7 +182,7 @@ def _series_in(goal: Claim, function: Expr, inner: Expr) -> Iterator[Move]:
             return
         top = bounds(together(diagonal(inner))).high
         for radius in [number(top)] if 0 < top <= 1 else [number(top) if 0 < top < inf else None, ONE]:
-            yield by(functions.power_series, goal.about(inner), claim("series", function, radius))
+            yield by(monotone_and_series.power_series, goal.about(inner), claim("series", function, radius))
 
 
 def hidden_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:

@@ -22,8 +22,8 @@ from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import Reading, Requirement, is_whole_vector, read
 from mercer.validity.trusted.rules import (
     closure,
-    functions,
     line,
+    monotone_and_series,
     norms,
     profiles,
     refuting,
@@ -36,7 +36,7 @@ DEEPEST = 250  # of a step's formula, in which a long sum counts as nested
 # Importing them declares the rules.
 RULE_MODULES = (
     closure,
-    functions,
+    monotone_and_series,
     line,
     norms,
     profiles,

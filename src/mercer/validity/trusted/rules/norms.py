@@ -10,7 +10,7 @@ from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr
 from mercer.validity.trusted.claims import Claim, OfPoints, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import coordinates, function_of, is_difference
-from mercer.validity.trusted.rules.functions import require_smooth
+from mercer.validity.trusted.rules.monotone_and_series import require_smooth
 from mercer.validity.trusted.rules.refuting import EITHER, require_all_of_space
 
 

@@ -17,7 +17,7 @@ from mercer.validity.trusted.claims import Claim, OfT, Remarks, expect, require,
 from mercer.validity.trusted.forms.distances import coordinates, function_of, is_function_of
 from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.rules.closure import require_form
-from mercer.validity.trusted.rules.functions import require_smooth
+from mercer.validity.trusted.rules.monotone_and_series import require_smooth
 from mercer.validity.trusted.rules.profiles import require_profile_values
 
 _HIGHEST_DEGREE = 60

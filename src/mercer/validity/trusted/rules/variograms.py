@@ -15,7 +15,7 @@ from mercer.validity.trusted.algebra.terms import HALF, ONE, TWO, ZERO, Expr, X,
 from mercer.validity.trusted.claims import Claim, OfPoints, OfT, OfX, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import is_function_of, square_count
 from mercer.validity.trusted.rules.closure import anchor_text, anchored, require_form
-from mercer.validity.trusted.rules.functions import require_smooth
+from mercer.validity.trusted.rules.monotone_and_series import require_smooth
 
 
 @rule("squared distance", "variogram", reason="a squared distance ‖g(x) − g(z)‖²", source="BCR 3.1.20")
