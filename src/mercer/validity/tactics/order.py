@@ -1,6 +1,6 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
-from mercer.validity.tactics import functions, geometry, kernels, refuting
+from mercer.validity.tactics import geometry, kernels, one_variable, refuting
 from mercer.validity.tactics.kernels import scale_mixtures
 from mercer.validity.tactics.moves import Tactic
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
@@ -31,15 +31,22 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         *(kernels.indicators, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
-        *(plain, functions.known_monotone, each_part, functions.composed, rewritten(together, factored)),
-        *(functions.hyperbolic_form, functions.monotone_by_calculus, functions.in_a_root, grouped_parts),
+        *(plain, one_variable.known_monotone, each_part, one_variable.composed, rewritten(together, factored)),
+        *(one_variable.hyperbolic_form, one_variable.monotone_by_calculus, one_variable.in_a_root, grouped_parts),
     ),
     "series": (
-        *(plain, functions.known_series, each_part, functions.series_by_calculus, grouped_parts),
+        *(plain, one_variable.known_series, each_part, one_variable.series_by_calculus, grouped_parts),
         rewritten(factored),
     ),
     "profile": (
-        *(functions.known_profiles, plain, each_part, functions.by_transform, functions.walks, functions.holes),
+        *(
+            one_variable.known_profiles,
+            plain,
+            each_part,
+            one_variable.by_transform,
+            one_variable.walks,
+            one_variable.holes,
+        ),
         grouped_parts,
         rewritten(distributed, half_angles),
     ),

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from mercer.validity.tactics.functions import profiles_behind
 from mercer.validity.tactics.geometry import squares_for
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly, function_values
+from mercer.validity.tactics.one_variable import profiles_behind
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.stuck import Stuck
