@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from .claims import CLAIMS
 from .contracts.approximations import APPROXIMATIONS
-from .contracts.functions import CONTRACTS
+from .contracts.lecture import CONTRACTS
 from .contracts.reference import REFERENCE
 from .model import Property
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mercer import kernels
 from mercer.kernels.arguments import Array
-from mercer.properties.contracts.functions import CONTRACTS
+from mercer.properties.contracts.lecture import CONTRACTS
 from mercer.properties.domain import SIGNATURES
 from mercer.runtime.hypothesis_driver import sample
 

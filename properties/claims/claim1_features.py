@@ -11,7 +11,7 @@ from mercer.kernels.arguments import Array
 from .. import oracles
 from .. import strategies as ms
 from ..bounds import require_close, require_shape, rounding
-from ..contracts.functions import quadratic_products
+from ..contracts.lecture import quadratic_products
 from ..declaring import Group, cases
 from ..model import Experiment, call
 

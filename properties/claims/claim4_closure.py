@@ -14,8 +14,8 @@ from mercer.kernels.arguments import Array
 
 from .. import strategies as ms
 from ..bounds import Expected, eigenvalues, require_at_most, require_close, require_semidefinite, rounding
-from ..contracts.functions import quadratic_products
 from ..contracts.inputs import rough
+from ..contracts.lecture import quadratic_products
 from ..declaring import Group, cases
 from ..expressions import LEAVES, Expression, expressions, on_gram_matrix
 from ..model import Experiment, call

@@ -11,8 +11,8 @@ from mercer.kernels.arguments import Array
 
 from .. import strategies as ms
 from ..bounds import UNDERFLOW, norm, require_at_most, require_close, rounding, row_norms
-from ..contracts.functions import Spectrum
 from ..contracts.inputs import arguments_of
+from ..contracts.lecture import Spectrum
 from ..declaring import Group, cases, extended
 from ..model import Experiment, Mismatch, call
 

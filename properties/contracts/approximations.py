@@ -16,8 +16,8 @@ from ..declaring import Group, cases, extended
 from ..domain import OPTIONAL
 from ..model import Case, Experiment, Mismatch, call
 from ..regression import gram
-from .functions import Spectrum
 from .inputs import rough
+from .lecture import Spectrum
 
 APPROXIMATIONS = fourier, nystrom, kernel_pca = tuple(Group(name, sign.returns) for name, sign in OPTIONAL.items())
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import oracles as right
 from ..bounds import Expected
-from ..contracts.functions import Spectrum
+from ..contracts.lecture import Spectrum
 from ..forms import Form, widths_of
 
 Models = Mapping[str, Callable[..., Any]]  # by hint

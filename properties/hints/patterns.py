@@ -11,7 +11,7 @@ from mercer.runtime.calls import Call, Outcome
 
 from .. import oracles
 from ..bounds import Expected
-from ..contracts.functions import Spectrum, quadratic_products
+from ..contracts.lecture import Spectrum, quadratic_products
 from ..domain import axis_lengths
 from ..forms import Form
 from ..model import Mismatch
