@@ -16,7 +16,7 @@ from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Judge, are_right, split
 from mercer.grading.results import Item
 from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem, Request
-from mercer.grading.sandbox.wire import PATIENCE, CannotGrade, Garbled, Question, Serve, Stopped
+from mercer.grading.sandbox.wire import PATIENCE, Batch, CannotGrade, Garbled, Serve, Stopped
 from mercer.grading.suite import Step, Suite
 from mercer.properties.model import Case, Failure, Property, evaluate
 from mercer.properties.runners.cases import size
@@ -40,7 +40,7 @@ class Session(Protocol):
     def listen(self, seconds: float) -> bytearray:
         """The report on its loading."""
 
-    def ask(self, request: Question, seconds: float, serve: Serve | None = None) -> bytearray:
+    def ask(self, batch: Batch, seconds: float, serve: Serve | None = None) -> bytearray:
         """The outcomes of the calls."""
 
 
@@ -201,8 +201,8 @@ class Examiner:
 
     def _ask(self, session: Session, cases: str | list[tuple[Call, ...]], seconds: float) -> bytearray:
         if self._service is None:
-            return session.ask(Question(cases), seconds)
-        return session.ask(Question(cases, self._service.helpers), seconds * PATIENCE, self._service)
+            return session.ask(Batch(cases), seconds)
+        return session.ask(Batch(cases, self._service.helpers), seconds * PATIENCE, self._service)
 
 
 def _calls(*steps: Step) -> list[tuple[Call, ...]]:

@@ -18,7 +18,7 @@ from mercer.grading.marking import Marker
 from mercer.grading.results import Marking
 from mercer.grading.salvage.loader import Loaded, Request
 from mercer.grading.sandbox import answering
-from mercer.grading.sandbox.wire import Callback, Inputs, Question, Serve, Stopped
+from mercer.grading.sandbox.wire import Batch, Callback, Inputs, Serve, Stopped
 from mercer.grading.suite import draw_suite
 from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Call, Functions, Outcome, perform
@@ -111,12 +111,12 @@ class _Session:
     def listen(self, seconds: float) -> bytearray:
         return bytearray(answering.report(self.loaded))
 
-    def ask(self, request: Question, seconds: float, serve: Serve | None = None) -> bytearray:
+    def ask(self, batch: Batch, seconds: float, serve: Serve | None = None) -> bytearray:
         def call_out(message: bytes, call_back: Callable[[Callback], bytes]) -> Any:
             return pickle.loads(serve(message, lambda sent: call_back(pickle.loads(sent)))) if serve else ()
 
         def answer() -> bytes:
-            return answering.answer(self.loaded, self.inputs, request, self._run, call_out)
+            return answering.answer(self.loaded, self.inputs, batch, self._run, call_out)
 
         try:
             return bytearray(call_within(seconds, answer))

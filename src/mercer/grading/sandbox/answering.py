@@ -22,12 +22,12 @@ def report(loaded: Loaded) -> bytes:
     return json.dumps({"origins": origins, "problems": list(map(asdict, loaded.problems))}).encode()
 
 
-def answer(loaded: Loaded, inputs: wire.Inputs, question: wire.Question, run: Run, call_out: wire.CallOut) -> bytes:
+def answer(loaded: Loaded, inputs: wire.Inputs, batch: wire.Batch, run: Run, call_out: wire.CallOut) -> bytes:
     seed()
-    cases = inputs[question.cases] if isinstance(question.cases, str) else question.cases
+    cases = inputs[batch.cases] if isinstance(batch.cases, str) else batch.cases
     outcomes: list[Outcome] = []
     room = wire.MAX_MESSAGE_BYTES - wire.MAX_HEADER_BYTES
-    with quiet(), replaced(loaded, question.helpers, call_out):
+    with quiet(), replaced(loaded, batch.helpers, call_out):
         definitions = vars(loaded.modules[0]) | loaded.functions
         for position, calls in enumerate(cases):
             for result in run(position, definitions, calls):

@@ -62,7 +62,9 @@ CallOut = Callable[[bytes, Callable[[Callback], bytes]], Any]  # sends a call to
 
 
 @dataclass(frozen=True)
-class Question:
+class Batch:
+    """The cases that a loaded submission is asked to run."""
+
     cases: str | Sequence[Sequence[Call]]  # the name of a function or claim, or each case's calls
     helpers: tuple[str, ...] = ()  # functions whose results the grader gives, in place of the student's own
 
