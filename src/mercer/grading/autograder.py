@@ -74,11 +74,11 @@ def _grade(root: Path, assignment: Assignment) -> dict[str, Any]:
         open_sandboxes(1, assignment, store, isolation, roster) as pool,
     ):
         suite = prepare_suite(assignment, json.loads(cases.read_bytes())["seed"], cases)
-        (desk,) = pool.desks(suite)
-        marked, _ = desk.mark(contents)
+        (grader,) = pool.graders(suite)
+        marked, _ = grader.mark(contents)
     notes = (*contents.notes, *remarks(assignment, marked.marking, marked.denied, contents, ()))
     doubts = list(suspicions(assignment, contents))
-    for_staff = {"graded": True, "protections": desk.protections, "notes": doubts}
+    for_staff = {"graded": True, "protections": grader.protections, "notes": doubts}
     print(*doubts, sep="\n")  # Gradescope shows this output to the staff alone
     return _as_results(assignment, marked.marking, notes) | {"extra_data": for_staff}
 

@@ -20,7 +20,7 @@ from mercer.grading.flaws import listed
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
-from mercer.grading.isolation import Desk, Isolation, open_sandboxes
+from mercer.grading.isolation import Grader, Isolation, open_sandboxes
 from mercer.grading.parallel import seldom_collecting, spread, worker_count
 from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row
@@ -121,11 +121,11 @@ def grade_class(
         store.require_replaceable(pages)
         clerk = _Clerk(assignment, roster, pages, read_adjustments(store.adjustments, roster.submissions), out)
         with open_sandboxes(workers, assignment, store, isolation or Isolation(), roster) as pool:
-            desks = pool.desks(prepare_suite(assignment, seed, out / "cases.json", cores))
+            graders = pool.graders(prepare_suite(assignment, seed, out / "cases.json", cores))
             gc.freeze()  # the cases too
-            require_full_marks(desks[0])
+            require_full_marks(graders[0])
             store.remove_gradebook()
-            results = spread(lambda worker: partial(clerk.grade, desks[worker]), len(pages), workers)
+            results = spread(lambda worker: partial(clerk.grade, graders[worker]), len(pages), workers)
             with contextlib.closing(results):
                 for index, each in results:
                     finished[index] = each
@@ -136,7 +136,7 @@ def grade_class(
             rows=tuple(each.row for each in graded),
             mistakes=commonest(slips),
             widespread=widespread(slips, sum(each.key is not None for each in graded)),
-            protections=desks[0].protections,
+            protections=graders[0].protections,
             seed=seed,
             layout=roster.layout,
             ignored=roster.ignored,
@@ -174,12 +174,12 @@ class _Clerk:
     adjustments: Mapping[str, Sequence[Instruction]]
     out: Path
 
-    def grade(self, desk: Desk, index: int) -> _Graded:
+    def grade(self, grader: Grader, index: int) -> _Graded:
         assignment, submission = self.assignment, self.roster.submissions[index]
         write_page = partial(self._write_page, submission, self.pages[index])
         try:
             contents = read_contents(submission, assignment.request.wanted, assignment.file)
-            marked, was_reused = desk.mark(contents)
+            marked, was_reused = grader.mark(contents)
         except (InputError, CannotGrade) as error:
             return _Graded(write_page(_ungraded(assignment), [str(error)]))
         except OSError:  # the machine's fault, which ends the run

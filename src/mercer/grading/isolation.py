@@ -25,7 +25,9 @@ from mercer.installation import package_folders
 _BY_DESIGN = ("environment", "cpu time", "output")  # these rest on no feature of the system
 
 
-class Desk:
+class Grader:
+    """Marks submissions in one sandbox, or recalls an earlier run's marks."""
+
     def __init__(
         self, suite: Suite, judge: Judge, sandbox: Sandbox, log: Path, store: Store, protections: dict[str, bool]
     ) -> None:
@@ -67,8 +69,8 @@ class Pool:
     required: Sequence[str]
     findings: Findings
 
-    def desks(self, suite: Suite) -> list[Desk]:
-        """Send the inputs and try the protections. There is a desk for each sandbox."""
+    def graders(self, suite: Suite) -> list[Grader]:
+        """Send the inputs and try the protections. There is a grader for each sandbox."""
         inputs = pickle.dumps(suite.inputs, pickle.HIGHEST_PROTOCOL)
         for sandbox in self.logs:
             sandbox.prepare(inputs)
@@ -81,7 +83,7 @@ class Pool:
             )
         held |= dict.fromkeys(_BY_DESIGN, True)
         judge = Judge(suite, self.findings)
-        return [Desk(suite, judge, sandbox, log, self.store, held) for sandbox, log in self.logs.items()]
+        return [Grader(suite, judge, sandbox, log, self.store, held) for sandbox, log in self.logs.items()]
 
 
 @contextlib.contextmanager

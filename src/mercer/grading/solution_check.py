@@ -7,7 +7,7 @@ from pathlib import Path
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.intake.contents import Contents, code_in
-from mercer.grading.isolation import Desk
+from mercer.grading.isolation import Grader
 from mercer.grading.remarks import messages
 from mercer.grading.results import Marking
 from mercer.grading.sandbox.wire import CannotGrade
@@ -20,14 +20,14 @@ def has_solution(assignment: Assignment) -> bool:
     return bool(_solution_files(assignment))
 
 
-def require_full_marks(desk: Desk) -> None:
+def require_full_marks(grader: Grader) -> None:
     """Raises `InputError` with the reasons. Without a solution file there is nothing to check."""
-    assignment = desk.assignment
+    assignment = grader.assignment
     if not has_solution(assignment):
         return
     names = " and ".join(path.name for path in _solution_files(assignment))
     try:
-        marked = desk.mark(contents := _as_submission(assignment))[0]
+        marked = grader.mark(contents := _as_submission(assignment))[0]
     except CannotGrade as error:
         raise InputError(f"the solution in {names} could not be graded as a submission: {error}") from None
     if "mercer" in contents.imports and any("may not import mercer" in each for each in messages(marked.marking)):

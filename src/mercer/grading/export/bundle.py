@@ -66,7 +66,7 @@ def _check_solution(suite: Suite, folder: Path) -> None:
 
     if has_solution(suite.assignment):
         with Store(folder).opened() as store, open_sandboxes(1, suite.assignment, store, Isolation(())) as pool:
-            require_full_marks(*pool.desks(suite))
+            require_full_marks(*pool.graders(suite))
 
 
 def outgrown_defaults(assignment: Assignment) -> Iterator[str]:
