@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from mercer.grading.assignment import load_assignment
-from mercer.grading.local import load_submission
+from mercer.grading.unconfined import load_submission
 from tests.grading.course import (
     DECODE,
     LINEAR,

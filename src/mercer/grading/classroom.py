@@ -21,7 +21,6 @@ from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
 from mercer.grading.isolation import Grader, Isolation, open_sandboxes
-from mercer.grading.parallel import seldom_collecting, spread, worker_count
 from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row
 from mercer.grading.sandbox.wire import CannotGrade
@@ -29,6 +28,7 @@ from mercer.grading.solution_check import require_full_marks
 from mercer.grading.store import Store, page_names
 from mercer.grading.suite import prepare_suite
 from mercer.runtime.calls import describe
+from mercer.runtime.workers import seldom_collecting, spread, worker_count
 from mercer.writing import write_output
 
 _UNEXPLAINED = "A wrong result, with no single likely cause"

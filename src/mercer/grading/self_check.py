@@ -15,10 +15,9 @@ from mercer.grading.assignment import Assignment, load_assignment
 from mercer.grading.definitions import Definitions
 from mercer.grading.flaws import listed
 from mercer.grading.follow_through import suspects
-from mercer.grading.local import load_submission, source_of
 from mercer.grading.results import Item, Mark, Marking
 from mercer.grading.salvage.loader import Loaded
-from mercer.grading.unconfined import mark_loaded, mark_namespace
+from mercer.grading.unconfined import load_submission, mark_loaded, mark_namespace, source_of
 from mercer.properties.catalogue import TITLES, everything
 from mercer.properties.model import Property
 from mercer.properties.runners.cases import Drawn, Profile

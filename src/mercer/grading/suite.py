@@ -13,7 +13,6 @@ from typing import Any
 
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
-from mercer.grading.parallel import spread
 from mercer.grading.results import Item
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
@@ -23,6 +22,7 @@ from mercer.properties.runners.cases import Drawn, cases_for, size
 from mercer.properties.translation import Translated
 from mercer.runtime.calls import Call, describe, quiet
 from mercer.runtime.plain_data import decode_case, encode_case
+from mercer.runtime.workers import spread
 from mercer.writing import writing
 
 CASES_VERSION = 2  # it added dicts, tuples and the domain to version 1, which therefore reads the same

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import cast
 
 from mercer.errors import InputError
-from mercer.grading.local import cells_of
 from mercer.grading.salvage.statements import Broken, Statement, compile_cells
+from mercer.grading.unconfined import cells_of
 
 EMPTY = inspect.Parameter.empty
 Node = ast.FunctionDef | ast.ClassDef

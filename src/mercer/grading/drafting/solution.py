@@ -9,9 +9,9 @@ from typing import Any
 
 from mercer.errors import InputError
 from mercer.grading.drafting.outline import Node, definitions, read_statements
-from mercer.grading.local import load_submission
 from mercer.grading.salvage.loader import Request
 from mercer.grading.salvage.statements import Statement
+from mercer.grading.unconfined import load_submission
 from mercer.runtime.limits import TimedOut, call_within
 from mercer.runtime.shelter import original
 

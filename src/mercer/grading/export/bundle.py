@@ -17,11 +17,11 @@ from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import templates
 from mercer.grading.intake.contents import code_in, packages_imported
 from mercer.grading.intake.layouts import CODE_SUFFIX
-from mercer.grading.parallel import seldom_collecting, worker_count
 from mercer.grading.schema import read_file
 from mercer.grading.starter import assignment_text
 from mercer.grading.suite import Suite, prepare_suite
 from mercer.installation import VERSION, own_files
+from mercer.runtime.workers import seldom_collecting, worker_count
 
 # Gradescope's defaults: ten minutes on half a core, and 768 MB, of which Mercer and its libraries take up to 200.
 CPU_SECONDS = 300
