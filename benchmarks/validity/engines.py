@@ -16,6 +16,7 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.validity.generated import Sample, generated
+from mercer.deciding import search_formula
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.formulas.parser import parse
@@ -73,7 +74,7 @@ def _of_formula(question: Question, scope: Scope, is_valid: bool) -> str:
 
 def _of_range(question: Question, scope: Scope, span: tuple[float, float]) -> str:
     with attempt(2 * _SECONDS):
-        parts = split_span(question, scope, *map(as_written, span))
+        parts = split_span(question, scope, as_written(span[0]), as_written(span[1]), search_formula)
     for part in parts:
         for value in {part.low + share * (part.high - part.low) for share in _IN_A_PART}:
             if part.proof and part.proof.valid:

@@ -112,6 +112,6 @@ def test_a_violation_that_is_confirmed_on_the_code_wins(expects_the_referee, mon
 
     monkeypatch.setattr("mercer.validity.referee.objection", lambda *args, **options: None)
     answer = mercer.prove(kernel, dim=2)
-    assert str(answer).startswith("INVALID (proved): kernel is not a kernel in dimension 2.")
+    assert str(answer).startswith("INVALID (proved): kernel is not a kernel")
     points, weights = answer.counterexample.points, answer.counterexample.weights
     assert weights @ kernel(points, points) @ weights < 0

@@ -11,9 +11,10 @@ import mercer
 from benchmarks.validity.engines import outcome
 from benchmarks.validity.generated import generated
 from benchmarks.validity.measure import load, options, range_result
+from mercer.deciding import search_formula
 from mercer.formulas.parser import parse
 from mercer.validity.asking import scope_of
-from mercer.validity.methods import Decision
+from mercer.validity.methods import Methods
 from mercer.validity.trusted.question import Question
 
 AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock
@@ -29,7 +30,7 @@ def test_a_known_formula_is_decided(truth, case):
     asked = options(case)
     question = Question(parse(case["formula"]), asked["kind"])
     scope = scope_of(asked["dim"], asked["low"], asked["high"], asked["sphere"])
-    proof = Decision(question, scope).run(with_points=False).proof
+    proof = Methods(question, scope, search_formula).run(with_points=False).proof
     assert (proof and proof.valid) == (truth == "valid")
 
 

@@ -15,7 +15,6 @@ from mercer.checks.preparing import space_for
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import adapt, label
-from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.errors import InputError
 from mercer.runtime.random_states import random_states_kept
 from mercer.subject.criteria import Kind
@@ -24,22 +23,13 @@ from mercer.views import check_text
 if TYPE_CHECKING:
     import pytest
 
-_PROVING = 5.0  # seconds; an argument takes a small fraction of that
-
 AssertionT = TypeVar("AssertionT", bound=Callable[..., object])
 Reasons = Mapping[str, str]  # a check's name -> why it is known to fail
 
 
 @random_states_kept()
 def run_checks(kernel: object, settings: Settings) -> Report:
-    return suite.check(kernel, settings, _refutation)
-
-
-def _refutation(question: GivenKernel, problem: Problem) -> str:
-    from mercer.api.prover_help import lowest_refutation  # slow to load, and seldom needed
-
-    answer = lowest_refutation(question, [problem], _PROVING)
-    return "" if answer is None else str(answer).rpartition("\n\n")[2]  # its steps, without the heading
+    return suite.check(kernel, settings)
 
 
 def cases_for(title: str, kernel: object, settings: Settings, expected: Mapping[str, str]) -> list[Any]:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from mercer.api.assisted_search import search_with_prover
 from mercer.counterexamples.adapters import fixed_dim, label, least_dim
 from mercer.counterexamples.certificate import Certificate
 from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.problems import GivenKernel
 from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
+from mercer.deciding import search_first
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, TimedOut, checked_seconds
 from mercer.runtime.random_states import random_states_kept
@@ -63,13 +63,10 @@ class Finding(Described):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a certificate, or the prover's derivation, for `mercer recheck`."""
-        about = self.subject
-        if self.answer is not None:
+        if self.answer is None:
+            self.write_certificate(Path(path))
+        else:
             self.answer.save(path)
-            return
-        Certificate.of(
-            self, about.name, about.formula is not None, about.parameters, about.outputs, about.is_complex
-        ).write(Path(path))
 
 
 @random_states_kept()
@@ -135,10 +132,16 @@ def find_counterexample(
         return _stuck(question, domains[0], limits)
     problems = [problem for problem, _ in prepared]
     search = partial(search_in_turn, problems, limits, seed=seed, shrink=shrink, progress=progress)
-    is_plain = not domains[0].discrete and problems[0].outputs == 1
-    result = search_with_prover(question, problems, limits, search) if is_plain else search()
-    adapted = next(adapted for problem, adapted in prepared if problem.domain is result.domain)
-    return _finding(result, KernelDescription.of(kernel, adapted, parameters))
+    decision = search_first(question, problems, limits, search)
+    assert decision.result is not None
+    adapted = next(adapted for problem, adapted in prepared if problem.domain is decision.result.domain)
+    finding = _finding(decision.result, KernelDescription.of(kernel, adapted, parameters))
+    if decision.answer is None:
+        return finding
+    from mercer.api.proving import Answer  # the prover is slow to load
+
+    answer = Answer(**vars(decision.answer))
+    return replace(finding, answer=answer) if decision.by_prover else replace(finding, argument=answer)
 
 
 def recheck_certificate(

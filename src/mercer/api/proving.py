@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from mercer.deciding import prover_first, search_formula
+from mercer.runtime.limits import checked_seconds
 from mercer.runtime.random_states import random_states_kept
+from mercer.subject.criteria import checked_kind
 from mercer.validity import asking
 from mercer.validity.answers import Proved, Split
+from mercer.validity.trusted.question import Scope
 from mercer.views import proof_json, proof_text
+from mercer.views.finding_model import Described, KernelDescription
 from mercer.writing import save_figure, write_output
 
 if TYPE_CHECKING:
@@ -54,6 +59,32 @@ class _Shown:
 class Answer(_Shown, Proved):
     """It has `verdict`, `steps` and `counterexample`, and is true only if the verdict is "valid"."""
 
+    finding: Described | None = None  # where it was the search that refuted the code
+
+    def __repr__(self) -> str:
+        if self.finding is None:
+            return super().__repr__()
+        from mercer.views.finding_text import as_text
+
+        return "\n\n".join([as_text(self.finding), *proof_text.closing(self)])
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        if self.finding is None:
+            return super().plot(path)
+        from mercer.views.finding_plot import draw
+
+        figure = draw(self.finding)
+        if path is not None:
+            save_figure(figure, Path(path))
+        return figure
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the derivation, or a certificate if the search found the points, for `mercer recheck`."""
+        if self.finding is None:
+            super().save(path)
+        else:
+            self.finding.write_certificate(Path(path))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Range(_Shown, Split):
@@ -80,8 +111,15 @@ def prove(
     `sphere` is given. With no `dim`, "valid" means in every dimension and "invalid" in at least one.
     `kind="variogram"` asks about conditional negative definiteness. `budget` is in seconds.
     """
-    request = asking.Request(kernel, asking.scope_of(dim, low, high, sphere), dict(parameters or {}), kind, style)
-    return Answer(**vars(asking.answer(request, budget)))
+    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget)
+    decision = prover_first(request)
+    assert decision.answer is not None
+    finding = None
+    if decision.answer.witness is not None and decision.result is not None and decision.kernel is not None:
+        finding = Described(
+            **vars(decision.result), subject=KernelDescription.of(kernel, decision.kernel, request.parameters)
+        )
+    return Answer(**vars(decision.answer), finding=finding)
 
 
 @random_states_kept()
@@ -103,11 +141,18 @@ def valid_range(
 
     Each part is proved for every value in it. The other arguments are those of `prove`.
     """
-    request = asking.Request(kernel, asking.scope_of(dim, low, high, sphere), dict(parameters or {}), kind, style)
-    return Range(**vars(asking.split(request, parameter, span, budget)))
+    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget)
+    return Range(**vars(asking.split(request, parameter, span, search_formula)))
+
+
+def _request(
+    kernel: object, scope: Scope, parameters: Mapping[str, Any] | None, kind: str, style: str, budget: float
+) -> asking.Request:
+    seconds = checked_seconds("budget", budget)
+    return asking.Request(kernel, scope, dict(parameters or {}), checked_kind(kind), style, seconds)
 
 
 def recheck_derivation(path: Path, budget: float = 60.0) -> Answer | Range:
     """Replay a saved derivation. `InputError` names the first step that does not follow."""
-    found = asking.replay(path, budget)
+    found = asking.replay(path, checked_seconds("budget", budget))
     return Answer(**vars(found)) if isinstance(found, Proved) else Range(**vars(found))

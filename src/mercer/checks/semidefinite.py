@@ -1,7 +1,7 @@
 """Gram matrices have no negative eigenvalue: the counterexample search, then generated sets."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.checks.faults import Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
-from mercer.counterexamples.compact_support import has_compact_support
 from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.reporting import result_of
-from mercer.counterexamples.search import MAX_POINTS, search
+from mercer.counterexamples.search import MAX_POINTS, search_in_turn
+from mercer.deciding import Decision, search_first
 from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault
 from mercer.subject.confirming import confirm
@@ -29,11 +29,11 @@ from mercer.subject.witness import Witness, examine
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
 _BRIEF = 0.05  # the share of that for each draw of the parameters
 _SHRINKING = 0.4  # further work, once there is something to shrink and prove
+_PROVING = 10.0  # seconds, of which the prover gets its usual shares
 _LARGEST_CALL = 0.1  # of the work: what one Gram matrix may cost
 _LEAST_POINTS = 100  # that even a slow kernel's sets may have: the tent kernel in the plane needs a lattice of dozens
 _MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has them all
 
-Refutation = Callable[[GivenKernel, Problem], str]  # the prover's argument that the kernel is invalid, or nothing
 
 _KINDS = {
     Outcome.NOT_FINITE: "not_finite",
@@ -49,17 +49,26 @@ def _search(subject: CheckedKernel) -> str:
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
     paced = Paced(subject, share)
     kernel, seconds = paced.for_search(work)
-    result = search(
-        kernel,
-        subject.space.domain,
-        kind=settings.kind,
-        outputs=subject.outputs,
-        seconds=seconds,
-        work=share * work,
-        shrink_work=_SHRINKING,
-        seed=settings.seed,
-        max_points=MAX_POINTS if subject.space.has_items else largest * subject.outputs,
+    problems, limits = (
+        [Problem(kernel, subject.space.domain, settings.kind, subject.outputs)],
+        Budget(seconds, share * work),
     )
+    max_points = MAX_POINTS if subject.space.has_items else largest * subject.outputs
+
+    def search(**options: Any) -> Result:
+        result = search_in_turn(
+            problems, limits, seed=settings.seed, shrink_work=_SHRINKING, max_points=max_points, **options
+        )
+        subject.limit.seconds += _PROVING
+        subject.limit.renew()
+        return result
+
+    given = GivenKernel(subject.original, subject.parameters, settings.style, settings.kind)
+    decision = search_first(given, problems, limits, search, share * _PROVING)
+    result = decision.result
+    assert result is not None
+    if decision.by_prover and result.faulty:
+        raise _refuted_by_prover(subject, decision)
     if result.effort.interrupted:
         raise KeyboardInterrupt
     _require_sound(subject, result)
@@ -67,31 +76,32 @@ def _search(subject: CheckedKernel) -> str:
         kind = _KINDS.get(result.outcome, "wrong_shape")
         raise KernelFault(kind, result.detail, {"X": result.points}, {"k(X, X.copy())": None})
     tried = f"{result.effort.candidates:,} sets of up to {result.effort.largest} {_noun(subject)}s"
-    paced.require_enough(result, tried)
+    if not decision.by_prover:
+        paced.require_enough(result, tried)
     if settings.kind == "variogram" and not _has_zero_diagonal(subject):
         subject.remarks["diagonal"] = "k(x, x) is not 0, as a variogram's must be. A nugget belongs to r > 0 alone."
-    return f"no counterexample in {tried}" + ", beyond the kernel's own rounding" * (result.outcome is Outcome.NOISE)
+    if decision.by_prover:
+        return "proved; mercer prove gives the derivation"
+    if result.outcome is Outcome.NOISE:
+        return f"no counterexample in {tried}, beyond the kernel's own rounding"
+    return f"no counterexample in {tried}"
 
 
-def by_argument(subject: CheckedKernel, refute: Refutation) -> KernelFault | None:
-    """A kernel with compact support, just past its dimension, may fail only on more points than fit in memory."""
-    space, settings = subject.space, subject.settings
-    if space.discrete or subject.outputs > 1:
-        return None
-    problem = Problem(Paced(subject), space.domain, settings.kind)
-    if not has_compact_support(problem):
-        return None
-    subject.limit.renew()
-    if not (
-        argument := refute(GivenKernel(subject.original, subject.parameters, settings.style, settings.kind), problem)
-    ):
-        return None
+def _refuted_by_prover(subject: CheckedKernel, decision: Decision) -> KernelFault:
+    """It may fail only on more points than fit in memory, or more faintly than floats can show."""
+    space, settings, answer, result = subject.space, subject.settings, decision.answer, decision.result
+    assert answer is not None
+    assert result is not None
     bounds = space.bounds.low.tolist(), space.bounds.high.tolist()
     place = f"sphere={settings.sphere!r}" if settings.sphere else "low={}, high={}".format(*bounds)
     call = f"prove(kernel, dim={space.dim}, {place}, parameters={dict(subject.parameters)!r}, kind={settings.kind!r})"
-    message = f"no set that was tried fails, but an argument proves that a larger one does:\n{argument}"
-    inputs = {"X": np.empty((0, space.dim)), "v": np.empty(0)}
-    result = Result(Outcome.INVALID, space.domain, proved=True, kind=settings.kind)
+    if result.found:
+        message = f"no set fails in floats, but in exact arithmetic vᵀKv lies in {result.enclosure} on these points"
+        inputs = {"X": result.points, "v": result.weights}
+    else:
+        steps = "\n".join(f"{number}. {step}" for number, step in enumerate(answer.steps, start=1))
+        message = f"no set that was tried fails, but an argument proves that a larger one does:\n{steps}"
+        inputs = {"X": np.empty((0, space.dim)), "v": np.empty(0)}
     return KernelFault("invalid", message, inputs, {call: None}, ("from mercer import prove",), result)
 
 

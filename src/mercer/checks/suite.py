@@ -15,7 +15,6 @@ from mercer.checks.model import Check
 from mercer.checks.preparing import space_for
 from mercer.checks.report import CheckResult, Report
 from mercer.checks.runner import Run, Sighting, run
-from mercer.checks.semidefinite import SEMIDEFINITE, Refutation, by_argument
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import label
 from mercer.errors import InputError
@@ -87,7 +86,7 @@ def _weakest(name: str, runs: Sequence[Run]) -> CheckResult:
     return replace(result, note=f"{len(runs)} sets of parameters") if status == "passed" else result
 
 
-def check(kernel: object, settings: Settings, refute: Refutation) -> Report:
+def check(kernel: object, settings: Settings) -> Report:
     checks = selected(settings)
     try:
         with quiet(), tuned_for_many_matrices(), time_limit(settings.patience) as limit:
@@ -96,8 +95,6 @@ def check(kernel: object, settings: Settings, refute: Refutation) -> Report:
                 done = run(subject, checks)
             else:
                 subject, done = run_over_parameters(kernel, settings, checks, limit)
-            if done.has_passed(SEMIDEFINITE.name) and (fault := by_argument(subject, refute)):
-                done.sightings[SEMIDEFINITE.name] = Sighting(SEMIDEFINITE, subject, fault)
             return _report(subject, done, checks)
     except TimedOut:  # on a trial call, before any check began
         note = f"the kernel had not returned from a first call after {settings.patience:.0f} s"

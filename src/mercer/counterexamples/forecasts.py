@@ -29,8 +29,8 @@ from typing import Any
 import numpy as np
 
 from mercer.counterexamples import shapes
-from mercer.counterexamples.local_frames import Site
-from mercer.subject.calling import Subject
+from mercer.counterexamples.local_frames import Site, axis_odds, middle, survey
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
 
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
@@ -60,6 +60,8 @@ _DIED_AWAY = 8.0  # the kernel should have died away by here
 _SECTIONS = np.geomspace(3, 160, 9)  # points, as nearly as whole shells allow
 _WAVES = np.linspace(0.1, 1, 40) * np.pi  # radians for each step
 _SUM_DOUBT = 3e-6  # about the relative error of a sum of values read between the profile's
+_INSIDE_SUPPORT = 0.8  # of the support
+_ABOVE_ROUNDING = 1e-5  # of the values; a Gaussian is that large there only if it is cut off above rounding
 
 
 @dataclass(frozen=True, order=True)
@@ -307,3 +309,13 @@ def _sections(kind: str, dim: int) -> tuple[list[Array], Array, Array]:
     overlaps = np.array([np.pad(tally, (0, max(map(len, tallies)) - len(tally))) for tally in tallies])
     used = np.flatnonzero(overlaps.any(axis=0))
     return sections, used / dim, overlaps[:, used]
+
+
+def has_compact_support(subject: Subject) -> bool:
+    """Does the kernel stop changing beyond some distance?"""
+    with suppress(KernelFault):
+        site = survey(subject, np.random.default_rng(0), middle(subject.domain), 1, axis_odds(subject))
+        profile = Profile.at(subject, site)
+        inside = abs(profile.read(np.array(_INSIDE_SUPPORT * profile.support)) - profile.values[-1])
+        return bool(profile.support < profile.distances[-1] and inside > _ABOVE_ROUNDING * np.ptp(profile.values))
+    return False

@@ -41,6 +41,7 @@ class Inquiry:
     float_readings: Mapping[str, str] = field(default_factory=dict)
     inexact: bool = False  # the code has a computed float, or a constant that may only protect the arithmetic
     obstacle: str = ""  # why it is not wholly decided
+    hung: bool = False  # the code did not return in time
     has_white_noise: bool = False  # the code's k(X) adds some to its diagonal, and the formula leaves it out
 
     @property
@@ -78,9 +79,10 @@ class Proved(Inquiry):
     @property
     def unknown_dims(self) -> list[Dims]:
         """Among those that were asked about."""
-        gaps, start, last = [], self.scope.fewest, self.scope.most
+        gaps, start, last = list[Dims](), self.scope.fewest, self.scope.most
         for low, high in sorted([*self.valid_dims, *self.invalid_dims], key=lambda dims: dims[0]):
-            gaps += [(start, low - 1)] * (low > start)
+            if low > start:
+                gaps.append((start, low - 1))
             if high is None or (last is not None and high >= last):
                 return list(gaps)
             start = max(start, high + 1)
@@ -89,7 +91,9 @@ class Proved(Inquiry):
     @property
     def verdict(self) -> Literal["valid", "invalid", "unknown"]:
         """Valid means in every dimension that was asked about, and invalid in at least one."""
-        return "invalid" if self.invalid_dims else "unknown" if self.unknown_dims else "valid"
+        if self.invalid_dims:
+            return "invalid"
+        return "unknown" if self.unknown_dims else "valid"
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from mercer.runtime.limits import attempt, seconds_left
 from mercer.subject.domains import MAX_DIM
 from mercer.validity.deriving import Deriver
-from mercer.validity.methods import Decision
+from mercer.validity.methods import Methods, PointSearch
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.stuck import Stuck, trying
 from mercer.validity.trusted.algebra.substitution import rebuilt
@@ -81,10 +81,10 @@ class Survey:
 
     question: Question
     scope: Scope
-    by_argument: bool = False  # leave out the searches for points
+    search: PointSearch | None  # without one, only arguments and small sets are tried
     widens: bool = True  # carry each proof of validity to more dimensions
     proofs: list[Proof] = field(default_factory=list)
-    decisions: list[Decision] = field(default_factory=list)
+    attempts: list[Methods] = field(default_factory=list)
 
     def run(self) -> "Survey":
         """Upwards from the lowest dimension, for as long as each is quickly decided, and then in a few beyond."""
@@ -95,7 +95,7 @@ class Survey:
         while proof := self._decide(dim, quickly=True, share=0.3):
             if proof.scope.most is None or proof.scope.most >= last or len(self.proofs) >= _MOST_PROOFS:
                 return self
-            if not proof.valid and (self.by_argument or fails_in_more_dimensions(self.question, proof.scope)):
+            if not proof.valid and (self.search is None or fails_in_more_dimensions(self.question, proof.scope)):
                 return self
             dim = proof.scope.most + 1
         for at, further in enumerate(_FURTHER):
@@ -105,9 +105,10 @@ class Survey:
         return self
 
     def _decide(self, dim: int, *, quickly: bool = False, share: float = 1.0) -> Proof | None:
-        self.decisions.append(decision := Decision(self.question, self.scope.in_dimension(dim)))
+        methods = Methods(self.question, self.scope.in_dimension(dim), self.search)
+        self.attempts.append(methods)
         with attempt(seconds_left() * share):
-            proof = (decision.argued() if self.by_argument else decision.run(quickly=quickly)).proof
+            proof = (methods.run(quickly=quickly) if self.search else methods.argued()).proof
         if proof and proof.valid:
             proof = widened(self.question, proof) if self.widens else proof
             self.proofs = [each for each in self.proofs if not (each.valid and proof.scope.covers(each.scope))]

@@ -6,12 +6,14 @@ It is only ever suggested. A verdict is about the formula as it stands.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 
 from mercer.formulas.function_table import ROUNDINGS
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
 from mercer.runtime.limits import seconds_left
+from mercer.validity.answers import Proved
 from mercer.validity.deriving import Deriver
 from mercer.validity.trusted.algebra import display
 from mercer.validity.trusted.algebra.series import limit
@@ -25,6 +27,7 @@ from mercer.validity.trusted.reading import read
 _SLIGHT, _FAR = Fraction(1, 1000), 10
 _GUARDING = ("+", "max", "min")
 _INEQUALITIES = {"<": "<=", "<=": "<=", ">": ">", ">=": ">"}  # and what each becomes as its bound falls to 0
+_PLAIN, _SHORT = 2, 4  # significant digits
 _EFFORT = 600  # moves
 
 
@@ -48,6 +51,26 @@ def may_be_inexact(tree: Node) -> bool:
         or any(node.rounded or _is_nearly_whole(node) for node in tree.walk())
         or any(map(_is_far_cap, caps))
     )
+
+
+def is_as_meant(refuted: Proved) -> bool:
+    """Can no guard or rounded constant in the code be the cause of this refutation, however faint it is?
+
+    A constant with a few digits, such as 11.67 for 35/3, leaves a flaw at distance 0 that floats do not show. But a
+    kink that it leaves is plain to see, so an argument about a kink can hang only on a long one, such as 3.1415926.
+    """
+    if not refuted.is_code or refuted.question is None:
+        return True
+    digits = max(_significant_digits(node.number) for node in refuted.question.tree.walk())
+    is_by_kink = any(step.rule == "kink" for step in refuted.steps)
+    return not refuted.inexact and digits <= (_SHORT if is_by_kink else _PLAIN)
+
+
+def _significant_digits(value: Fraction) -> int:
+    """Of a decimal fraction. A whole number, or a ratio such as 1/3, is no rounding of anything."""
+    if value.denominator == 1 or Fraction(repr(float(value))) != value:
+        return 0
+    return len(Decimal(repr(float(value))).as_tuple().digits)
 
 
 def _without_guards(node: Node, keeps_branches: bool) -> Node:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
-from mercer.runtime.limits import seconds_left
+from mercer.runtime.limits import check_time, seconds_left
 from mercer.validity.deriving import Deriver
+from mercer.validity.grids import from_floats, on_grids
 from mercer.validity.small_sets import among_small_sets
 from mercer.validity.tactics.order import SLOW_TACTICS
 from mercer.validity.trusted.algebra.stuck import trying
@@ -18,6 +20,7 @@ from mercer.validity.trusted.question import Question, Scope
 QUICK_EFFORT = 120  # moves; most derivations take a few dozen
 _FULL_EFFORT = 4000
 _BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
+_NEAR, _FAR = 3.0, 100.0  # how far the coordinates reach where the domain has no end
 _MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
 _LOCAL_RULES = (
     "behaviour at zero",
@@ -26,13 +29,16 @@ _LOCAL_RULES = (
     "indefinite coefficients",
 )
 
+# Takes the work allowed, and how far to reach. Gives points and weights in floats, or empty arrays.
+PointSearch = Callable[[Question, Scope, float, float], tuple[Any, Any]]
 Method = tuple[str, Callable[[], Proof | None]]
 
 
 @dataclass
-class Decision:
+class Methods:
     question: Question
     scope: Scope
+    search: PointSearch | None = None
     proof: Proof | None = None
     tried: dict[str, None] = field(default_factory=dict)
     out_of_time: bool = False
@@ -40,7 +46,7 @@ class Decision:
     def __post_init__(self) -> None:
         self.deriver = Deriver(self.question)
 
-    def run(self, *, quickly: bool = False, with_points: bool = True) -> "Decision":
+    def run(self, *, quickly: bool = False, with_points: bool = True) -> "Methods":
         """`quickly` leaves out what is slow. `with_points` looks for points even after an argument has refuted it."""
         self.proof = self._first(self._methods(quickly))
         if with_points and self.proof and not self.proof.valid and not self.proof.points:
@@ -50,7 +56,7 @@ class Decision:
             )
         return self
 
-    def argued(self) -> "Decision":
+    def argued(self) -> "Methods":
         spectrum = "the spectrum", partial(self.deriver.refutation, self.scope, SLOW_TACTICS)
         self.proof = self._first(iter([*self._methods(quickly=True), spectrum]))
         return self
@@ -87,7 +93,7 @@ class Decision:
         yield "the spectrum", self._grids
         yield "the search for points", partial(self._search, _LONG_SEARCH)
         if scope.radius is None and not scope.interval(None).finite:
-            yield "the search for points", partial(self._search, _LONG_SEARCH / 2, 100.0)
+            yield "the search for points", partial(self._search, _LONG_SEARCH / 2, _FAR)
 
     def _for_points(self, argument: Proof) -> Iterator[Method]:
         if argument.steps[-1].rule in _LOCAL_RULES:
@@ -110,14 +116,14 @@ class Decision:
     def _small_sets(self, *, thorough: bool) -> Proof | None:
         return self._proved(among_small_sets(self.question, self._searched, thorough=thorough))
 
-    def _search(self, work: float, reach: float = 3.0) -> Proof | None:
-        from mercer.validity.large_sets import by_search  # the search is slow to load
-
-        return self._proved(by_search(self.question, self._searched, work, reach))
+    def _search(self, work: float, reach: float = _NEAR) -> Proof | None:
+        if self.search is None:
+            return None
+        check_time()
+        points, weights = self.search(self.question, self._searched, work, reach)
+        return self._proved(from_floats(self.question, self._searched, points, weights))
 
     def _grids(self) -> Proof | None:
-        from mercer.validity.large_sets import on_grids
-
         if self.question.in_distance is None or self.scope.radius is not None:
             return None
         return self._proved(on_grids(self.question, self._searched))

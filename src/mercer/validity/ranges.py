@@ -13,7 +13,7 @@ from itertools import count, islice, pairwise
 
 from mercer.runtime.limits import attempt, seconds_left
 from mercer.validity.deriving import Deriver
-from mercer.validity.methods import Decision
+from mercer.validity.methods import Methods, PointSearch
 from mercer.validity.tactics.order import ENDS_FIRST
 from mercer.validity.trusted.algebra.constants import turning_points
 from mercer.validity.trusted.algebra.display import text
@@ -45,8 +45,8 @@ Method = Callable[[], Proof | None]
 
 
 class _Splitter:
-    def __init__(self, question: Question, scope: Scope, width: Fraction) -> None:
-        self.question, self.scope, self.width = question, scope, width
+    def __init__(self, question: Question, scope: Scope, width: Fraction, search: PointSearch) -> None:
+        self.question, self.scope, self.width, self.search = question, scope, width, search
         self.values: dict[Fraction, Proof | None] = {}
         self.witnesses: list[Proof] = []  # the refutations that were found afresh
 
@@ -68,8 +68,10 @@ class _Splitter:
             question = self.question.about(value, value)
             with attempt(seconds_left() / 6):
                 proof = None if afresh else _first(self._reusing(question, []))[0]
-                if proof is None and (proof := Decision(question, self.scope).run(with_points=False).proof):
-                    self.witnesses += [proof] * (not proof.valid)
+                if proof is None:
+                    proof = Methods(question, self.scope, self.search).run(with_points=False).proof
+                    if proof and not proof.valid:
+                        self.witnesses.append(proof)
             self.values[value] = proof
         return self.values[value]
 
@@ -84,7 +86,7 @@ class _Splitter:
                 turns = turns or {end for end in ends if end.denominator <= _SIMPLE}
         if turns and high - low > _FINEST**2 * self.width:
             return proof, sorted(sorted(turns, key=lambda each: each.denominator)[:_MOST_SPLITS])
-        return proof, [middle] * (high - low > _FINEST * self.width)
+        return proof, [middle] if high - low > _FINEST * self.width else []
 
     def _methods(self, question: Question, known: list[Proof | None]) -> Iterator[Method]:
         """`known` is for a value inside and the two ends. What served there is tried first, since it is quick."""
@@ -133,10 +135,11 @@ def _first(methods: Iterable[Method]) -> tuple[Proof | None, set[Fraction]]:
     return None, turns
 
 
-def split_span(question: Question, scope: Scope, low: Fraction, high: Fraction) -> list[Part]:
+def split_span(question: Question, scope: Scope, low: Fraction, high: Fraction, search: PointSearch) -> list[Part]:
     """Open intervals and the values between them, in order. `question.varied` names the parameter."""
     parts: list[Part] = []
-    for part in sorted(_Splitter(question, scope, high - low).parts(low, high), key=lambda each: (each.low, each.high)):
+    found = _Splitter(question, scope, high - low, search).parts(low, high)
+    for part in sorted(found, key=lambda each: (each.low, each.high)):
         start = parts[-2].low if len(parts) > 2 else low
         is_sliver = part.low < part.high and part.high - start < _SLIVER * (high - low)
         if is_sliver and len(parts) > 2 and not part.proof and not parts[-2].proof:

@@ -66,9 +66,8 @@ class Code:
         except (Untraceable, TimedOut, RecursionError) as error:
             reasons = {TimedOut: "it did not return in the time allowed", RecursionError: "it is too long"}
             reason = reasons.get(type(error), error)
-            return Inquiry(
-                label(self.kernel), kind, scope, is_code=True, obstacle=f"its formula could not be recovered: {reason}"
-            )
+            obstacle, hung = f"its formula could not be recovered: {reason}", isinstance(error, TimedOut)
+            return Inquiry(label(self.kernel), kind, scope, is_code=True, obstacle=obstacle, hung=hung)
         question = Question(found.tree, kind, varied=self.varied)
         formula = tidied(question, found.scope)
         inquiry = Inquiry(found.name, kind, found.scope, question, formula, True, found.readings)
@@ -97,25 +96,27 @@ class Code:
         dims = [dim for dim in range(first, first + _TRIED_DIMS) if self._runs(scope.in_dimension(dim))]
         if len(dims) < 3:  # lengths for each of three axes also broadcast against one
             return self._in(scope.in_dimension(max(dims, default=first)))
-        one, other = (self._in(scope.in_dimension(dim)) for dim in dims[1:3])
-        if one.tree != other.tree:
-            raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
-        for each in map(scope.in_dimension, (dims[0], dims[-1], _HIGH_DIM)):
-            if self._runs(each):
-                require_agreement(self._reading(one.tree, one.noise), self.adapted(each), each, briefly=True)
-        return replace(one, scope=replace(scope, fewest=dims[0]))
+        compared = [dim for dim in (dims[0], dims[-1], _HIGH_DIM) if self._runs(scope.in_dimension(dim))]
+        return replace(self._in_any(scope, dims[1:3], compared), scope=replace(scope, fewest=dims[0]))
 
     def _from_fewer_dimensions(self, scope: Scope) -> Recovered | None:
         """Tracing takes a step for each coordinate, and most formulas are the same with a few."""
-        if scope.fewest <= _TRIED_DIMS or max(len(scope.low or "1"), len(scope.high or "1")) > 1:
+        if scope.fewest <= _TRIED_DIMS or scope.has_axes:
             return None
+        traced = [2, _TRIED_DIMS - 1]
         with suppress(Untraceable, InputError):
-            if all(map(self._runs, fewer := [scope.in_dimension(dim) for dim in (2, _TRIED_DIMS - 1)])):
-                one, other = map(self._in, fewer)
-                if one.tree == other.tree:
-                    require_agreement(self._reading(one.tree, one.noise), self.adapted(scope), scope, briefly=True)
-                    return replace(one, scope=scope)
+            if all(self._runs(scope.in_dimension(dim)) for dim in traced):
+                return replace(self._in_any(scope, traced, [scope.fewest]), scope=scope)
         return None
+
+    def _in_any(self, scope: Scope, traced: list[int], compared: list[int]) -> Recovered:
+        """The one formula that tracing gives in two dimensions, if the code also computes it in those `compared`."""
+        one, other = (self._in(scope.in_dimension(dim)) for dim in traced)
+        if one.tree != other.tree:
+            raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
+        for each in map(scope.in_dimension, compared):
+            require_agreement(self._reading(one.tree, one.noise), self.adapted(each), each, briefly=True)
+        return one
 
     def adapted(self, scope: Scope) -> Kernel:
         options = {"style": self.style, "parameters": self.parameters, "kind": self.kind}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from mercer.counterexamples.adapters import Kernel
-from mercer.counterexamples.formula import Formula
+from mercer.formulas.evaluation import Formula
 from mercer.subject.domains.items import Items
-from mercer.subject.libraries.model import is_complex
+from mercer.subject.libraries.model import Kernel, is_complex
 from mercer.subject.result import Outcome, Result
 
 
@@ -43,6 +43,14 @@ class Described(Result):
     subject: KernelDescription = field(default_factory=KernelDescription)
     answer: Any = None  # as from `mercer.prove`, if it was the prover that settled the matter
     argument: Any = None  # the same, if it adds to the search's points: a proof, perhaps for a lower dimension
+
+    def write_certificate(self, path: Path) -> None:
+        from mercer.counterexamples.certificate import Certificate  # a formula's proof need not load the search
+
+        about = self.subject
+        Certificate.of(
+            self, about.name, about.formula is not None, about.parameters, about.outputs, about.is_complex
+        ).write(path)
 
     @property
     def invalid_from(self) -> int | None:

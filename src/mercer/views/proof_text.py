@@ -143,10 +143,8 @@ def about_points(proof: Proof, kind: str) -> str:
 def closing(answer: Proved | Split) -> list[str]:
     if isinstance(answer, Split):
         return [f"{answer.obstacle[:1].upper()}{answer.obstacle[1:]}."] * bool(answer.obstacle and answer.unknown)
-    if (witness := answer.witness) is not None:
-        form = "vᵀKv" if answer.kind == "kernel" else "Σv = 0, yet vᵀΓv"
-        where = f"On {len(witness.points)} points, which --json gives, {form} = {witness.enclosure}."
-        return [f"{answer.obstacle[:1].upper()}{answer.obstacle[1:]}.", where]
+    if answer.witness is not None and answer.obstacle:
+        return [f"{answer.obstacle[:1].upper()}{short(answer.obstacle[1:])}."]
     if answer.verdict != "unknown":
         return []
     tried = [f"Tried {', '.join(answer.tried)}."] * bool(answer.tried)

@@ -71,11 +71,13 @@ def prove(
         kernel = load_target(target, budget=budget).kernel if names_code(target) else target
         answer = proving.valid_range(kernel, *_span(vary), **asked) if vary else proving.prove(kernel, **asked)
     try:  # first, so that a closed pipe cannot lose the files
-        if save is not None and answer.question and (isinstance(answer, proving.Range) or answer.proofs):
+        has_points = isinstance(answer, proving.Answer) and answer.finding is not None
+        has_proofs = answer.question is not None and (isinstance(answer, proving.Range) or bool(answer.proofs))
+        if save is not None and (has_points or has_proofs):
             answer.save(save)
         elif save is not None:
             click.echo("Nothing was proved, so no derivation was saved.", err=True)
-        if plot is not None and answer.question:
+        if plot is not None and (has_points or answer.question):
             answer.plot(plot)
     finally:
         status = show_answer(answer, as_json)
