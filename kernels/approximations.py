@@ -17,13 +17,15 @@ def random_fourier_features(X: ArrayLike, sigma: float, n_features: int, seed: i
 
     φ(x)ᵀφ(z) is an unbiased estimate of the RBF kernel. One seed gives one map, for any points.
     """
-    X, sigma = arguments.points("X", X), arguments.length_scale("sigma", sigma)
+    X = arguments.points("X", X)
+    sigma = arguments.length_scale("sigma", sigma)
     n_features = arguments.integer("n_features", n_features, 1)
     arguments.fits_in_memory("n_features", max(X.shape), n_features)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be an integer of at least 0, not {seed!r}")
     rng = np.random.default_rng(seed)
-    W, b = rng.normal(0, 1 / sigma, (X.shape[1], n_features)), rng.uniform(0, 2 * np.pi, n_features)
+    W = rng.normal(0, 1 / sigma, (X.shape[1], n_features))
+    b = rng.uniform(0, 2 * np.pi, n_features)
     features = np.empty((len(X), n_features))
 
     def fill(rows: slice) -> None:
@@ -38,7 +40,8 @@ def random_fourier_features(X: ArrayLike, sigma: float, n_features: int, seed: i
 
 def nystrom_features(C: ArrayLike, W: ArrayLike) -> Array:
     """Φ = C·W^(−1/2), so that ΦΦᵀ = CW⁺Cᵀ, from C = k(X, landmarks) and W = k(landmarks, landmarks). Shape (n, m)."""
-    C, W = arguments.matrix("C", C), arguments.square("W", W)
+    C = arguments.matrix("C", C)
+    W = arguments.square("W", W)
     arguments.same_length("C", C.shape[1], "W", len(W), "columns")
     values, vectors = np.linalg.eigh((W + W.T) / 2)
     if values[0] < -1e-8 * np.abs(values).max():

@@ -27,7 +27,8 @@ def kernel_product(*kernels: Kernel) -> Kernel:
 
 def scaled_kernel(kernel: Kernel, factor: float) -> Kernel:
     """factor · k, for a positive factor."""
-    inner, factor = kernel_sum(kernel), arguments.positive("factor", factor)
+    inner = kernel_sum(kernel)
+    factor = arguments.positive("factor", factor)
     return lambda X, Z: factor * inner(X, Z)
 
 

@@ -66,7 +66,8 @@ def _suits_direct(X: Array, Z: Array) -> bool:
 
 def _by_product(X: Array, Z: Array, centre: Array | None) -> Array:
     """Squared distances; when X is Z, only on and above the diagonal."""
-    out, cancelled = np.empty((len(X), len(Z))), np.zeros((len(X), len(Z)), dtype=bool)
+    out = np.empty((len(X), len(Z)))
+    cancelled = np.zeros((len(X), len(Z)), dtype=bool)
 
     def mark(rows: slice, columns: slice, x_norms: Array) -> None:
         block = out[rows, columns]
@@ -102,7 +103,8 @@ def _in_one_product(X: Array, Z: Array, centre: Array | None, out: Array, mark: 
         B = extended(Z[panel], 1, dim + 1)
 
         def expand(rows: slice, panel: slice = panel, B: Array = B) -> None:
-            A, columns = extended(X[rows], -2, dim), slice(max(rows.start * (X is Z), panel.start), panel.stop)
+            A = extended(X[rows], -2, dim)
+            columns = slice(max(rows.start * (X is Z), panel.start), panel.stop)
             np.matmul(A.T, B[:, columns.start - panel.start :], out=out[rows, columns])
             mark(rows, columns, A[dim])
 
@@ -121,7 +123,8 @@ def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) 
         for rows in runs(columns.stop if X is Z else len(X), most):
             is_same = X is Z and rows == columns  # NumPy then does half the work
             A = B if is_same else X[rows] if centre is None else X[rows] - centre
-            x_norms, block = z_norms if is_same else _squared_norms(A), out[rows, columns]
+            x_norms = z_norms if is_same else _squared_norms(A)
+            block = out[rows, columns]
             np.matmul(A, B.T, out=block)
             for part in runs(len(A), BLOCK_ENTRIES // len(B) + 1):  # while it is in cache
                 own = slice(rows.start + part.start, rows.start + part.stop)
@@ -140,7 +143,9 @@ def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool
     clusters = (np.flatnonzero(leaders == leader) for leader in np.flatnonzero(np.bincount(leaders + 1)[1:] >= 8))
 
     def measure(rows: NDArray[np.intp]) -> None:
-        A, centre, near = X[rows], Z[leaders[rows[0]]], np.flatnonzero(cancelled[rows].any(axis=0))
+        A = X[rows]
+        centre = Z[leaders[rows[0]]]
+        near = np.flatnonzero(cancelled[rows].any(axis=0))
         for run in runs(len(near), max(out.size // 16, BLOCK_ENTRIES) // X.shape[1] + 1):
             B = Z[near[run]]
             out[np.ix_(rows, near[run])] = direct(A, B) if _suits_direct(A, B) else _by_product(A, B, centre)

@@ -13,7 +13,8 @@ from .arguments import Array
 
 def poly2_features(X: ArrayLike, c: float = 1.0) -> Array:
     """φ(x) = (all xᵢxⱼ, √(2c)·x, c), so that φ(x)ᵀφ(z) = (xᵀz + c)². Shape (n, d² + d + 1)."""
-    X, c = arguments.points("X", X), arguments.real("c", c, 0)
+    X = arguments.points("X", X)
+    c = arguments.real("c", c, 0)
     n, d = X.shape
     arguments.fits_in_memory("X", n, d * d + d + 1)
     features = np.empty((n, d * d + d + 1))
@@ -31,14 +32,17 @@ def monomial_count(d: int, degree: int) -> int:
 
 def monomial_features(X: ArrayLike, degree: int, c: float = 1.0) -> Array:
     """Weighted monomials with φ(x)ᵀφ(z) = (xᵀz + c)^degree: C(d + p, p) of them, or C(d + p − 1, p) if c = 0."""
-    X, c = arguments.points("X", X), arguments.real("c", c, 0)
+    X = arguments.points("X", X)
+    c = arguments.real("c", c, 0)
     degree = arguments.integer("degree", degree, 1, 1000)
     if c > 0:
         X = np.column_stack([X, np.full(len(X), math.sqrt(c))])
     d = X.shape[1]
     arguments.fits_in_memory("degree", len(X), monomial_count(d - 1, degree))
     # A monomial is a sorted run of variables; it grows by its last variable or by any later one.
-    features, last, repeats = X.copy(), np.arange(d), np.ones(d)
+    features = X.copy()
+    last = np.arange(d)
+    repeats = np.ones(d)
     for power in range(2, degree + 1):
         parent = np.repeat(np.arange(len(last)), d - last)
         added = np.arange(len(parent)) - np.cumsum(d - last)[parent] + d
@@ -55,7 +59,8 @@ def rbf_taylor_features_1d(x: ArrayLike, sigma: float, n_terms: int) -> Array:
     x = arguments.points("x", x)
     if x.shape[1] != 1:
         raise InputError(f"x must have shape (n,), not {x.shape}")
-    sigma, n_terms = arguments.length_scale("sigma", sigma), arguments.integer("n_terms", n_terms, 1)
+    sigma = arguments.length_scale("sigma", sigma)
+    n_terms = arguments.integer("n_terms", n_terms, 1)
     arguments.fits_in_memory("n_terms", len(x), n_terms)
     all_underflow = 2 * math.sqrt(n_terms) + 64  # from here on every column is below 1e-324
     u = np.clip(x / sigma, -all_underflow, all_underflow)

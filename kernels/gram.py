@@ -21,7 +21,8 @@ def linear_kernel(X: ArrayLike, Z: ArrayLike) -> Array:
 
 def poly_kernel(X: ArrayLike, Z: ArrayLike, degree: int, c: float) -> Array:
     """(xᵀz + c)^degree."""
-    degree, c = arguments.integer("degree", degree, 1), arguments.real("c", c, 0)
+    degree = arguments.integer("degree", degree, 1)
+    c = arguments.real("c", c, 0)
     K = linear_kernel(X, Z)
 
     def raise_to_power(rows: slice) -> None:
@@ -39,7 +40,8 @@ def poly_kernel(X: ArrayLike, Z: ArrayLike, degree: int, c: float) -> Array:
 
 def tanh_kernel(X: ArrayLike, Z: ArrayLike, a: float, c: float) -> Array:
     """tanh(a·xᵀz + c). Not a valid kernel."""
-    a, c = arguments.positive("a", a), arguments.real("c", c)
+    a = arguments.positive("a", a)
+    c = arguments.real("c", c)
     K = linear_kernel(X, Z)
 
     def squash(rows: slice) -> None:

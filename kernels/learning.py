@@ -18,7 +18,8 @@ def gram_min_eig(K: ArrayLike) -> float:
 def kernel_lms(K: ArrayLike, y: ArrayLike, lr: float, n_steps: int) -> Array:
     """β after n_steps of β ← β + lr·(y − Kβ), from β = 0."""
     K = arguments.square("K", K)
-    y, lr = arguments.targets(y, K), arguments.positive("lr", lr)
+    y = arguments.targets(y, K)
+    lr = arguments.positive("lr", lr)
     beta = np.zeros(len(y))
     for _ in range(arguments.integer("n_steps", n_steps, 0)):
         beta += lr * (y - K @ beta)

@@ -24,14 +24,16 @@ def pca_fit(X: ArrayLike, n_components: int) -> Array:
 
 def pca_encode(X: ArrayLike, D: ArrayLike) -> Array:
     """The codes XD: c = Dᵀx for each row."""
-    X, D = arguments.points("X", X), arguments.matrix("D", D)
+    X = arguments.points("X", X)
+    D = arguments.matrix("D", D)
     arguments.same_length("X", X.shape[1], "D", len(D), "coordinates (columns of X, rows of D)")
     return X @ D
 
 
 def pca_decode(C: ArrayLike, D: ArrayLike) -> Array:
     """The reconstructions CDᵀ."""
-    C, D = arguments.points("C", C), arguments.matrix("D", D)
+    C = arguments.points("C", C)
+    D = arguments.matrix("D", D)
     arguments.same_length("C", C.shape[1], "D", D.shape[1], "columns")
     return C @ D.T
 
@@ -59,7 +61,8 @@ def _by_lanczos(symmetric: Array, count: int) -> tuple[Array, Array] | None:
     from scipy.linalg.blas import dsymv
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-    n, rng = len(symmetric), np.random.default_rng(0)
+    n = len(symmetric)
+    rng = np.random.default_rng(0)
     scale = float(np.abs(symmetric.diagonal()).max()) or 1.0  # ARPACK's test of convergence is absolute for tiny values
 
     def largest(how_many: int, tolerance: float, known: Array, their_values: Array) -> tuple[Array, Array]:

@@ -46,7 +46,8 @@ class Group:
         """
 
         def declare(design: Design) -> Design:
-            full_name, fixed = f"{self.name.replace(' ', '')}.{name or design.__name__}", tuple(corners)
+            full_name = f"{self.name.replace(' ', '')}.{name or design.__name__}"
+            fixed = tuple(corners)
             checked = partial(_with_shapes_checked, design)
             prop = of_lecture(Property(full_name, self.name, statement, tuple(needs.split()), given, checked))
             is_witness = partial(_holds_on_reference, prop) if existential else None

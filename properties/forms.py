@@ -142,7 +142,8 @@ class Form:
 
     def translated(self, call: Call) -> Call:
         """One of the lecture's calls, as the course makes it."""
-        given, laid_out = self.given(call), dict[int, Any]()
+        given = self.given(call)
+        laid_out = dict[int, Any]()
         for role, value in given.items():
             if self.turns(role) or (self._is_points(role) and self.layout == "flat"):
                 given[role] = laid_out.setdefault(id(value), (value.T if self.turns(role) else value[:, 0]).copy())
@@ -219,10 +220,8 @@ class Form:
 
     def _legend(self) -> str:
         """Which parameter each of the formula's symbols stands for, where the names do not say."""
-        symbols, names = (
-            _SYMBOLS | {"sigma": self.width.symbol},
-            dict(zip(self.arguments, self.parameters, strict=True)),
-        )
+        symbols = _SYMBOLS | {"sigma": self.width.symbol}
+        names = dict(zip(self.arguments, self.parameters, strict=True))
         notes = [f"{role} = {value!r}" for role, value in self.fixed.items() if role in self.function.parameters]
         for role, name in names.items():
             symbol = symbols.get(role, role)

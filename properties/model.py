@@ -33,7 +33,10 @@ class Mismatch(Exception):
         error: str = "",
     ) -> None:
         super().__init__(message)
-        self.expected, self.actual, self.kind, self.call = expected, actual, kind, call
+        self.expected = expected
+        self.actual = actual
+        self.kind = kind
+        self.call = call
         self.wrong_entries, self.error = wrong_entries, error
 
 

@@ -54,7 +54,8 @@ def box_kernel(X: Array, Z: Array, r: float) -> Expected:
 
 
 def rbf_taylor_features_1d(x: Array, sigma: float, n_terms: int) -> Expected:
-    u, k = (x / sigma)[:, None], np.arange(n_terms)
+    u = (x / sigma)[:, None]
+    k = np.arange(n_terms)
     log_powers = k * np.log(np.where(u == 0, 1, np.abs(u)))
     log_roots = np.array([math.lgamma(j + 1) / 2 for j in range(n_terms)])
     value = np.sign(u) ** k * np.exp(log_powers - u * u / 2 - log_roots)

@@ -63,9 +63,12 @@ def run_property(
     """Try the corners and then drawn cases, until one fails that is not at an edge."""
     if missing := implementation.lacks(prop):
         return replace(PropertyResult.of(prop, "missing"), missing=missing)
-    tried, found, edges = 0, None, frozenset[Edge]()
+    tried = 0
+    found = None
+    edges = frozenset[Edge]()
     with quiet():
-        corners, drawn = corner_cases(prop), drawn_cases(prop, seed, profile)
+        corners = corner_cases(prop)
+        drawn = drawn_cases(prop, seed, profile)
         result = replace(PropertyResult.of(prop, "passed"), drawn=drawn if profile == "quick" else ())
         for case in (*corners, *drawn):
             tried += 1
@@ -119,5 +122,7 @@ def reduce_failure(
             break
         # The same kind, or a wrong value would shrink into whatever else is wrong with one point.
         if (found := attempt(candidate)) and found.kind == failure.kind:
-            case, failure, candidates = candidate, found, iter(prop.simpler(candidate))
+            case = candidate
+            failure = found
+            candidates = iter(prop.simpler(candidate))
     return case, failure

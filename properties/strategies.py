@@ -151,7 +151,8 @@ def draw_points(
         draw, _DIVISORS, _ANCHORS, _ROUGH, _REPEATS, _GAPS, _ROW, _ROW
     )
     lows, highs = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
-    widest, origin = (highs - lows) / (2 * LARGEST_MULTIPLE), np.minimum(np.maximum(0.0, lows), highs)
+    widest = (highs - lows) / (2 * LARGEST_MULTIPLE)
+    origin = np.minimum(np.maximum(0.0, lows), highs)
     X = draw_multiples(draw, (rows, columns), is_rough)
     if divisor is None:
         X = (lows + highs) / 2 + X * widest

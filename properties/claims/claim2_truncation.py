@@ -106,7 +106,8 @@ def _worst_error_falls(sigma: float, before: tuple[float, int], after: tuple[flo
     settings = [(radius * _GRID, n_terms) for radius, n_terms in (before, after)]
     calls, tolerances = zip(*(features_call(u, sigma, n_terms) for u, n_terms in settings), strict=True)
     first_tail, second_tail = (poisson_tail(u[-1:] ** 2, n_terms)[0] for u, n_terms in settings)
-    tolerance, problem = sum(tolerances), f"does not approach the RBF kernel as it should {how}"
+    tolerance = sum(tolerances)
+    problem = f"does not approach the RBF kernel as it should {how}"
 
     def judge(*maps: Array) -> None:
         first, second = (np.abs(truncation_errors(u, phi)).max() for (u, _), phi in zip(settings, maps, strict=True))

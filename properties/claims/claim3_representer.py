@@ -57,7 +57,8 @@ def stays_in_span(Phi: Array, y: Array, Phi_new: Array, share: float, n_steps: i
 @claim.states("θ and β predict the same at new points.", needs="kernel_lms", given=_RUNS, corners=[_PLAIN])
 def same_predictions(Phi: Array, y: Array, Phi_new: Array, share: float, n_steps: int) -> Experiment:
     run = Descent(Phi, y, share, n_steps)
-    K_new, tolerance = Phi_new @ Phi.T, norm(Phi_new) * run.tolerance
+    K_new = Phi_new @ Phi.T
+    tolerance = norm(Phi_new) * run.tolerance
 
     def judge(beta: Array) -> None:
         require_close("the prediction", K_new @ beta, Phi_new @ run.theta, tolerance, problem=_DISAGREES)
@@ -72,8 +73,10 @@ def same_predictions(Phi: Array, y: Array, Phi_new: Array, share: float, n_steps
     corners=[{**spectrum, "share": 1.25, "n_steps": 20} for spectrum in (FULL_RANK, LOW_RANK)],
 )
 def converges(V: Array, values: Array, share: float, n_steps: int) -> Experiment:
-    K, y = gram(V, values), np.arange(1.0, len(V) + 1)
-    lr, limit = ms.learning_rate(K, share), V @ (y @ V)
+    K = gram(V, values)
+    y = np.arange(1.0, len(V) + 1)
+    lr = ms.learning_rate(K, share)
+    limit = V @ (y @ V)
     left = np.abs(1 - lr * values).max() ** n_steps * norm(limit)
     tolerance = norm(K) * norm(oracles.kernel_lms(K, y, lr, n_steps).error) + rounding(len(K)) * norm(y)
 

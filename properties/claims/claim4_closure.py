@@ -23,7 +23,8 @@ from ..model import Experiment, call
 claim = Group("claim 4", "Sums, products and scalings stay valid")
 
 _X = 2 * rough(6, 2)
-_LINEAR, _CUBIC = ["linear_kernel"], ["poly_kernel", 3, 1.0]
+_LINEAR = ["linear_kernel"]
+_CUBIC = ["poly_kernel", 3, 1.0]
 _RBF, _LAPLACE = ["rbf_kernel", 2.0], ["laplacian_kernel", 0.75]
 _FEW = cases(X=ms.point_sets(ms.sizes(12)), c=ms.poly_offsets)
 
@@ -83,7 +84,8 @@ def product_is_tensor(X: Array, c: float) -> Experiment:
 def _has_features(operation: str, X: Array, c: float, joined: Callable[[Array, Array], Array]) -> Experiment:
     """The sum or product of the linear and quadratic kernels is the inner product of their joined feature maps."""
     features = joined(X, kernels.poly2_features(X, c))
-    products, sizes = features @ features.T, np.abs(features) @ np.abs(features).T
+    products = features @ features.T
+    sizes = np.abs(features) @ np.abs(features).T
     own_error = rounding(features.shape[1]) * sizes + quadratic_products(X, X, c).error
 
     def judge(K: Array, right: Expected) -> None:

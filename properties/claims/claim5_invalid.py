@@ -47,7 +47,8 @@ def stays_invalid(kernel: InvalidKernel, others: Array) -> Experiment:
 
 def dual_not_concave(kernel: InvalidKernel, others: Array) -> Experiment:
     v = np.pad(np.linalg.eigh(kernel.gram(kernel.joined_with(others[:0])))[1][:, 0], (0, len(others)))
-    labels, direction = np.where(v < 0, -1.0, 1.0), np.abs(v)
+    labels = np.where(v < 0, -1.0, 1.0)
+    direction = np.abs(v)
 
     def judge(K: Array) -> None:
         start, middle, end = (

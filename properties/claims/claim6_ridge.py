@@ -33,7 +33,8 @@ _PENALTY_PAIRS = st.tuples(ms.penalties, ms.penalties).map(sorted)
     name="primal_equals_dual_wide",
 )
 def primal_equals_dual(Phi: Array, y: Array, Phi_new: Array, lam: float) -> Experiment:
-    K, K_new = gram(Phi), Phi_new @ Phi.T
+    K = gram(Phi)
+    K_new = Phi_new @ Phi.T
     weights = np.linalg.solve(Phi.T @ Phi + lam * np.eye(Phi.shape[1]), Phi.T @ y)
     # α's error through Φᵀ, and the primal solve's own.
     primal_error = rounding(sum(Phi.shape)) * (norm(K) / lam + 1) * (norm(weights) + norm(y) / lam**0.5)
@@ -55,7 +56,8 @@ def primal_equals_dual(Phi: Array, y: Array, Phi_new: Array, lam: float) -> Expe
 )
 def dof_from_eigenvalues(V: Array, values: Array, lam: float) -> Experiment:
     K = gram(V, values)
-    total, tolerance = (values / (values + lam)).sum(), 2 * oracles.effective_dof(K, lam).error
+    total = (values / (values + lam)).sum()
+    tolerance = 2 * oracles.effective_dof(K, lam).error
 
     def judge(dof: Array) -> None:
         require_close("its result", dof, total, tolerance, problem="is not Σ λⱼ/(λⱼ + λ) over the eigenvalues of K")
@@ -87,7 +89,8 @@ def dof_falls(K: Array, penalties: list[float]) -> Experiment:
 )
 def dof_limits(V: Array, values: Array) -> Experiment:
     # With eigenvalues from 0.01 to 0.1, each term is within 1e-4 of 1 at the least λ, and below 1e-3 at the largest.
-    K, rank = gram(V, values / 100), len(values)
+    K = gram(V, values / 100)
+    rank = len(values)
 
     def judge(at_least: Array, at_most: Array) -> None:
         problem = f"should be near {rank}, the rank of K, at a tiny λ"

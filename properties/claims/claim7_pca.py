@@ -73,7 +73,8 @@ def projection(D: Array) -> Experiment:
     tolerance = 4 * dim * count * rounding(dim)  # both maps' errors, through two products of unit rows
 
     def judge(encoder: Array, decoder: Array) -> None:
-        P, problem = encoder @ decoder, "does not complete the projection P = DDᵀ that pca_encode begins"
+        P = encoder @ decoder
+        problem = "does not complete the projection P = DDᵀ that pca_encode begins"
         require_close("P applied twice", P @ P, P, tolerance, call=1, problem=problem)
         require_close("the transpose of P", P.T, P, tolerance, call=1, problem=problem)
         require_close("P applied to D", P @ D, D, tolerance, call=1, problem=problem)

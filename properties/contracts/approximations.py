@@ -50,7 +50,8 @@ def _estimates(U: Array, sigma: float, draws: list[list[tuple[int, int]]]) -> Ex
         for draw in draws:
             estimate = np.mean([phi @ phi.T for phi in maps[start : start + len(draw)]], axis=0)
             total = sum(count for count, _ in draw)
-            what, problem = f"the error with {total} features", "is further from the RBF kernel than chance explains"
+            what = f"the error with {total} features"
+            problem = "is further from the RBF kernel than chance explains"
             require_at_most(what, np.abs(estimate - exact), sampling_error(total), start, problem=problem)
             start += len(draw)
 
@@ -165,7 +166,8 @@ def semidefinite_remainder(F: Array, rows: list[int]) -> Experiment:
 def best_low_rank(K: Array, fraction: float) -> Experiment:
     count = max(1, round(fraction * len(K)))
     rest, top = np.split(np.linalg.svd(K, compute_uv=False)[::-1], [len(K) - count])
-    left, tolerance = np.pad(rest, (count, 0)), 2 * rounding(len(K)) * norm(K)
+    left = np.pad(rest, (count, 0))
+    tolerance = 2 * rounding(len(K)) * norm(K)
 
     def judge(Y: Array) -> None:
         problem = "returned codes Y that do not come from the largest eigenvalues of K"

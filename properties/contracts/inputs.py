@@ -62,7 +62,8 @@ def _pairs(draw: DrawFn, sizes: Sizes, **parameters: SearchStrategy[float]) -> C
 
 def _box(draw: DrawFn, sizes: Sizes) -> Case:
     """The box kernel changes only at distance r, so most cases put each z about that far from an x."""
-    case, (miss,) = _pairs(draw, sizes, r=ms.length_scales), draw_choices(draw, _MISSES)
+    case = _pairs(draw, sizes, r=ms.length_scales)
+    (miss,) = draw_choices(draw, _MISSES)
     if miss is None:
         return case
     directions = draw_multiples(draw, case["Z"].shape, is_rough=False) + 0.5  # never zero
@@ -76,12 +77,15 @@ def _taylor(draw: DrawFn, sizes: Sizes) -> Case:
 
 
 def _descent(draw: DrawFn, sizes: Sizes) -> Case:
-    step, n_steps, K = draw(ms.step_sizes), draw(sizes.steps), ms.draw_gram(draw, sizes.rows)
+    step = draw(ms.step_sizes)
+    n_steps = draw(sizes.steps)
+    K = ms.draw_gram(draw, sizes.rows)
     return {"K": K, "y": ms.draw_points(draw, len(K), 1).ravel(), "lr": ms.learning_rate(K, step), "n_steps": n_steps}
 
 
 def _ridge(draw: DrawFn, sizes: Sizes, has_targets: bool) -> Case:
-    lam, K = draw(ms.penalties), ms.draw_gram(draw, sizes.rows)
+    lam = draw(ms.penalties)
+    K = ms.draw_gram(draw, sizes.rows)
     return {"K": K, "y": ms.draw_points(draw, len(K), 1).ravel(), "lam": lam} if has_targets else {"K": K, "lam": lam}
 
 

@@ -23,7 +23,8 @@ REFERENCE = Group("reference", "The reference's own promises")
 )
 def make_sine(n: int, seed: int, noise_std: float) -> Experiment:
     rng = np.random.default_rng(seed)
-    x, noise = rng.random(n), noise_std * rng.standard_normal(n)
+    x = rng.random(n)
+    noise = noise_std * rng.standard_normal(n)
     expected = np.array([x, np.exp(2j * np.pi * x).imag + noise])
     actual = kernels.make_sine(n, np.random.default_rng(seed), noise_std)
     return Experiment((), lambda: require_close("x and y", actual, expected, rounding(0) * (1 + np.abs(noise))))
@@ -70,7 +71,8 @@ def accurate_distances(centres: Array, rows: int, spread: float, offset: float, 
     X, Z = np.split(np.resize(centres, (2 * rows, dim)) + spread * rough(2 * rows, dim) + offset, [rows])
     Z = X if same else Z
     gaps = X[:, None] - Z[None]
-    exact, actual = np.einsum("ijk,ijk->ij", gaps, gaps), kernels.sq_dists(X, Z)
+    exact = np.einsum("ijk,ijk->ij", gaps, gaps)
+    actual = kernels.sq_dists(X, Z)
     # An entry that is not computed again has lost at most nine bits of a sum of d terms, in each of three places.
     tolerance = 3 * 2**9 * (dim + 2) * np.finfo(float).eps / 2 * exact
     return Experiment((), lambda: require_close("a squared distance", actual, exact, tolerance))
@@ -87,7 +89,8 @@ def accurate_distances(centres: Array, rows: int, spread: float, offset: float, 
     ],
 )
 def weak_directions(U: Array, V: Array, weak: float) -> Experiment:
-    D, wanted = kernels.pca_fit(U * [1, weak, weak / 10] @ V.T, 2), V[:, :2]
+    D = kernels.pca_fit(U * [1, weak, weak / 10] @ V.T, 2)
+    wanted = V[:, :2]
     # A singular vector turns by the rounding over its gap. Squaring is allowed only while it costs under five digits.
     tolerance = rounding(len(U) + len(V)) * (1 / weak + min(1 / weak**2, 1e5))
     return Experiment((), lambda: require_close("DDᵀ", D @ D.T, wanted @ wanted.T, tolerance))

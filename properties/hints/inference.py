@@ -64,7 +64,8 @@ def _modelled(form: Form, calls: Sequence[Seen]) -> str | None:
 
 
 def _candidates(form: Form) -> Iterator[tuple[str, Callable[..., Any]]]:
-    function, foreign = form.lecture, foreign_words(form)
+    function = form.lecture
+    foreign = foreign_words(form)
     for hint, model in MISTAKES[function].items():
         if not any(word in hint for word in foreign):
             yield hint, model

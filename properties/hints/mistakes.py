@@ -53,7 +53,8 @@ def _distance(X: Any, Z: Any) -> Expected:
 
 def _quadratic(X: Any, squares: float = 1, cross: float = 1, linear: float = 0, constant: float = 0) -> Any:
     """The inner products of a quadratic map whose four kinds of column have these weights."""
-    G, S = X @ X.T, X**2 @ (X**2).T
+    G = X @ X.T
+    S = X**2 @ (X**2).T
     return squares * S + cross * (G * G - S) + linear * G + constant
 
 

@@ -147,10 +147,12 @@ def _spectrum(call: Seen) -> Any:
 
 
 def _holds_eigenvectors(call: Seen) -> bool:
-    spectrum, D = _spectrum(call), call.value
+    spectrum = _spectrum(call)
+    D = call.value
     if not call.is_finite or D.shape != (spectrum.X.shape[1], spectrum.count):
         return False
-    lengths, images = np.linalg.norm(D, axis=0), spectrum.X.T @ (spectrum.X @ D)
+    lengths = np.linalg.norm(D, axis=0)
+    images = spectrum.X.T @ (spectrum.X @ D)
     residuals = images - D * (D * images).sum(axis=0) / lengths**2
     is_unit = _LENGTHS[0] <= lengths.min() and lengths.max() <= _LENGTHS[1]
     return bool(is_unit and np.abs(residuals).max() <= _NEGLIGIBLE * spectrum.values[0])
@@ -200,13 +202,15 @@ def _same_fault(wrong: Sequence[Seen]) -> str | None:
 
 
 def _cause_of_nan(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
-    function, places = wrong[0].function, []
+    function = wrong[0].function
+    places = []
     if function not in ("laplacian_kernel", "rbf_kernel", "tanh_kernel") and not wrong[0].form.root:
         return None
     for call in wrong:
         if not _has_right_shape(call) or call.expected is None or call.is_finite:
             return None
-        is_nan, expected = np.isnan(call.value), call.expected
+        is_nan = np.isnan(call.value)
+        expected = call.expected
         if not expected.admits(np.where(is_nan, expected.value, call.value)):
             return None
         is_suspect = np.abs(expected.value) == 1 if function == "tanh_kernel" else _close_pairs(call.arguments)
@@ -281,7 +285,8 @@ def _distortion(wrong: Sequence[Seen], right: Sequence[Seen]) -> str | None:
     if not got.any():
         return "Every value is 0."
     for hint, change, slack in _changes(got[off], true[off]):
-        ends, margin = (change(low), change(high)), slack * np.abs(got)
+        ends = (change(low), change(high))
+        margin = slack * np.abs(got)
         if ((np.minimum(*ends) - margin <= got) & (got <= np.maximum(*ends) + margin)).all():
             return hint
     return None
@@ -296,7 +301,9 @@ def _changes(got: Any, true: Any) -> Iterator[tuple[str, Callable[[Any], Any], f
     if np.abs(true).max() > 10 * abs(shift):  # or else it could be a floor
         slack = 1e-8 * (abs(factor - 1) > 1e-4)
         yield f"Every value is {abs(shift):g} too {'high' if shift > 0 else 'low'}.", lambda x: x + shift, slack
-    cap, floor, small = np.abs(got).max(), got.min(), np.abs(true).max()
+    cap = np.abs(got).max()
+    floor = got.min()
+    small = np.abs(true).max()
     shown = f"{cap:g}" if float(f"{cap:g}") != 1 else f"{cap:.16g}"
     yield f"Your values are cut off at {shown} in size. The right ones go beyond it.", lambda x: x.clip(-cap, cap), 0
     yield f"Your values never fall below {floor:g}. The right ones do.", lambda x: x.clip(floor), 0

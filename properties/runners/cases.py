@@ -48,7 +48,8 @@ def drawn_cases(prop: Property, seed: int, profile: Profile = "quick") -> list[C
     admits = prop.admits or (lambda case: True)
     if prop.is_witness:
         return list(filter(admits, [smallest_witness(prop, seed)]))
-    wanted, drawn = THOROUGH_EXAMPLES if profile == "thorough" else prop.examples, {}
+    wanted = THOROUGH_EXAMPLES if profile == "thorough" else prop.examples
+    drawn = {}
 
     def has_enough(case: Case) -> bool | None:
         if admits(case):

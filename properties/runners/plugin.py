@@ -143,7 +143,8 @@ class PropertyFile(pytest.File):
 class PropertyTest(pytest.Function):
     def __init__(self, *, prop: Property, parent: PropertyFile, **options: Any) -> None:
         option = parent.config.getoption
-        self._prop, self._target = prop, option("impl") or "mercer.kernels"
+        self._prop = prop
+        self._target = option("impl") or "mercer.kernels"
         super().__init__(
             parent=parent, callobj=as_test(prop, self._target, option("profile"), option("seed")), **options
         )

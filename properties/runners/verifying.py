@@ -43,7 +43,8 @@ class Job:
 
 def run_in_this_process(job: Job, chosen: Sequence[int]) -> dict[int, PropertyResult]:
     """For functions that exist only here, as a notebook's do."""
-    properties, implementation = job.properties(), Implementation(job.load)
+    properties = job.properties()
+    implementation = Implementation(job.load)
     return {index: run_property(properties[index], implementation, job.profile, job.seed) for index in chosen}
 
 
@@ -71,9 +72,11 @@ def run_in_workers(job: Job, chosen: Sequence[int]) -> dict[int, PropertyResult]
 def _cut_short(prop: Property, end: CutShort, note: Path, job: Job) -> PropertyResult:
     """The result for a worker that never answered, from the calls that it last noted."""
     if end.status is None:
-        kind, message = "timeout", f"did not finish within {job.seconds:g} s"
+        kind = "timeout"
+        message = f"did not finish within {job.seconds:g} s"
     else:
-        kind, message = "crashed", f"ended the Python process, with status {end.status}"
+        kind = "crashed"
+        message = f"ended the Python process, with status {end.status}"
     if not note.exists() or not note.stat().st_size:
         raise InputError(f"{job.target} could not be imported: it {message}")
     calls: tuple[Call, ...] = pickle.loads(note.read_bytes())
@@ -83,7 +86,8 @@ def _cut_short(prop: Property, end: CutShort, note: Path, job: Job) -> PropertyR
 
 def _start_worker(job: Job, notes: Path) -> Callable[[int], PropertyResult]:
     settle_worker(notes)
-    properties, implementation = job.properties(), Implementation(job.load)
+    properties = job.properties()
+    implementation = Implementation(job.load)
 
     def run(index: int) -> PropertyResult:
         with outside():

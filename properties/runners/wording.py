@@ -103,11 +103,13 @@ def _import_as_code(module: str) -> list[str]:
 
 def _bind(call: Call, position: int, bound: dict[str, Any], lines: list[str]) -> str:
     """The expression for one argument, after any line that gives it its value."""
-    value, names = call.args[position], argument_names(call)
+    value = call.args[position]
+    names = argument_names(call)
     if not isinstance(value, (np.ndarray, *CONTAINERS)):
         return literal(value)
     first = next(index for index, other in enumerate(call.args) if other is value)
-    name, before = names[first], bound.get(names[first])
+    name = names[first]
+    before = bound.get(names[first])
     if before is not value:
         in_place = call.refill and isinstance(before, np.ndarray) and before.shape == getattr(value, "shape", None)
         lines.append(f"{name}{'[:]' if in_place else ''} = {literal(value)}")

@@ -193,7 +193,8 @@ def _comparison(holds: Callable[[Real, Real], bool], fails: Callable[[Real, Real
     def method(self: "Ball", other: Any) -> Any:
         if isinstance(other, np.ndarray):
             return NotImplemented
-        other, current.may_be_guarded = _real(other), True
+        other = _real(other)
+        current.may_be_guarded = True
         if holds(self.value, other):
             return True
         return False if fails(self.value, other) else refuse(UNDECIDED)
@@ -253,7 +254,8 @@ class Ball:
 
 _lift = np.frompyfunc(lambda value: value if type(value) is Ball else Ball(_real(value)), 1, 1)
 _is_finite = np.frompyfunc(lambda ball: ball.arb.is_finite() or refuse("a value has no finite bound"), 1, 1)
-_MAXIMUM, _MINIMUM = np.frompyfunc(Ball.maximum, 2, 1), np.frompyfunc(Ball.minimum, 2, 1)
+_MAXIMUM = np.frompyfunc(Ball.maximum, 2, 1)
+_MINIMUM = np.frompyfunc(Ball.minimum, 2, 1)
 # NumPy's own versions compare, which fails on overlapping balls, or do not take objects at all.
 _UFUNCS: dict[str, Any] = {
     "maximum": _MAXIMUM,

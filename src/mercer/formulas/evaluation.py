@@ -161,7 +161,8 @@ class Formula:
 
     def __call__(self, X: Any, Z: Any) -> Any:
         X, Z = (A if A.dtype == object else A.astype(float, copy=False) for A in map(np.asanyarray, (X, Z)))
-        rows, arithmetic = max(1, _BLOCK // max(Z.size, 1)), OnBallArrays if X.dtype == object else OnFloats
+        rows = max(1, _BLOCK // max(Z.size, 1))
+        arithmetic = OnBallArrays if X.dtype == object else OnFloats
         blocks = (X[at : at + rows, None, :] for at in range(0, max(len(X), 1), rows))
         return np.concatenate([arithmetic(x, Z[None], self.exact_parameters).number(self.tree) for x in blocks])
 

@@ -99,7 +99,8 @@ def floor(value: Real) -> Real:
 
 def nearest(value: Real) -> Real:
     """A half goes to the even neighbour, as in NumPy."""
-    up, down = floor(value + fmpq(1, 2)), -floor(fmpq(1, 2) - value)
+    up = floor(value + fmpq(1, 2))
+    down = -floor(fmpq(1, 2) - value)
     if type(up) is type(down) is fmpq and (up == down or type(value) is fmpq):
         return down if up.p % 2 else up
     return arb(up).union(arb(down))
@@ -114,7 +115,8 @@ def besselk(nu: Real, t: Real) -> Real:
 
 
 def matern(nu: Real, t: Real) -> Real:
-    nu, t = arb(nu), abs(arb(t))
+    nu = arb(nu)
+    t = abs(arb(t))
     if not nu > 0 or not t.is_finite():
         return arb.nan()
     if t.is_zero():

@@ -73,7 +73,8 @@ def as_text(node: Node) -> str:
         case "negative", (value,):
             return f"-{_bracketed(value, 3)}"
         case op, (left, right) if op in _PRECEDENCE:
-            (first, second), gap = operand_levels(op), " " * (_PRECEDENCE[op] < 2)
+            first, second = operand_levels(op)
+            gap = " " * (_PRECEDENCE[op] < 2)
             return f"{_bracketed(left, first)}{gap}{op}{gap}{_bracketed(right, second)}"
     return f"{node.op}({', '.join(map(as_text, node.args))})"
 

@@ -35,7 +35,8 @@ def read_adjustments(path: Path, submissions: Sequence[Submission]) -> dict[str,
         raise InputError(f"{path} needs a header with the columns {', '.join(HEADINGS)}")
     for row in sheet.rows:
         student, points, reason = (sheet.cell(row, sheet.headings.index(heading)) for heading in HEADINGS)
-        where, amount = f"{path}, row {row + 1}", _POINTS.fullmatch(plain(points).replace("−", "-"))
+        where = f"{path}, row {row + 1}"
+        amount = _POINTS.fullmatch(plain(points).replace("−", "-"))
         if any(map(str.strip, sheet.cells[row][len(sheet.headings) :])):
             raise InputError(f"{where} has more cells than the header: put quotes around one with {sheet.delimiter!r}")
         if amount is None:

@@ -137,7 +137,8 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
     shared = spec.domain.within() if spec.domain else Narrowing()
     own = {name: table.domain for name, table in tables.items()} | {name: it.domain for name, it in spec.custom.items()}
     domains = {name: table.within(shared) if table else shared for name, table in own.items()}
-    properties, share = conventions.translate_all(everything(OPTIONAL)), spec.marking.edge_share
+    properties = conventions.translate_all(everything(OPTIONAL))
+    share = spec.marking.edge_share
     functions = [_lecture_item(form, tables[form.label].points, properties, share) for form in conventions.forms]
     claims = list(_claims(spec.claims, properties, conventions, spec.marking))
     domains |= {claim.name: _common([domains[name] for name in claim.tests]) for claim in claims}
@@ -172,7 +173,9 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
 
 
 def _lecture_item(form: Form, points: float, properties: Sequence[Property], edge_share: float) -> Item:
-    own, names, signature = _of(form.label, properties), (form.name,), form.signature
+    own = _of(form.label, properties)
+    names = (form.name,)
+    signature = form.signature
     return Item(form.label, signature.returns, points, own, edge_share, names, names, signature=signature, form=form)
 
 
@@ -195,7 +198,8 @@ def _claims(
             continue
         if own := _of(name, properties):
             forms = {each: conventions.in_claims[each] for prop in own for each in in_lecture[prop.name]}.values()
-            needs, tests = tuple(dict.fromkeys(form.name for form in forms)), tuple(form.label for form in forms)
+            needs = tuple(dict.fromkeys(form.name for form in forms))
+            tests = tuple(form.label for form in forms)
             has_tools = rules.follow_through and any(form.lecture not in TOOLS for form in forms)
             tools = tuple(form.label for form in forms if has_tools and form.lecture in TOOLS)
             points = listed[number] if listed else 1.0

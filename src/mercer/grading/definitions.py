@@ -15,7 +15,8 @@ _LONGEST = 2000  # lines: so that text made of nested definitions still takes li
 
 class Definitions:
     def __init__(self, source: str) -> None:
-        self._source, self._lines = source, source.split("\n")
+        self._source = source
+        self._lines = source.split("\n")
 
     @cached_property
     def _starts(self) -> dict[str, list[tuple[int, int, bool]]]:
@@ -47,7 +48,8 @@ class Definitions:
         """Whether the helper is mentioned in this definition, or in one that it mentions. It errs towards yes."""
         if name not in self._starts:
             return True
-        reached, pending = {name}, [name]
+        reached = {name}
+        pending = [name]
         while pending and helper not in reached:
             found = self._mentions.get(pending.pop(), set()) - reached
             reached |= found
@@ -66,12 +68,14 @@ class Definitions:
 
     def _block(self, depth: int, number: int) -> list[str]:
         """The line, and those that continue it or are indented beneath it."""
-        end, in_string = number + 1, len(_QUOTES.findall(self._lines[number])) % 2
+        end = number + 1
+        in_string = len(_QUOTES.findall(self._lines[number])) % 2
         for position in range(number + 1, min(number + _LONGEST, len(self._lines))):
             line = self._lines[position]
             code = line.lstrip()
             if in_string or (code and (len(line) - len(code) > depth or code[0] in ")]}")):
-                end, in_string = position + 1, (in_string + len(_QUOTES.findall(line))) % 2
+                end = position + 1
+                in_string = (in_string + len(_QUOTES.findall(line))) % 2
             elif code and code[0] != "#":
                 break
         return self._lines[number:end]

@@ -121,7 +121,10 @@ class Examiner:
     """With a `service`, the item's faulty helpers are replaced."""
 
     def __init__(self, suite: Suite, judge: Judge, item: Item, service: HelperService | None = None) -> None:
-        self._suite, self._judge, self._item, self._service = suite, judge, item, service
+        self._suite = suite
+        self._judge = judge
+        self._item = item
+        self._service = service
         self._steps = suite.steps[item.name]
         self._seconds = suite.assignment.seconds
 

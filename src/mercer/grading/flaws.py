@@ -86,7 +86,8 @@ class Flaw:
         culprit = next((position for position, call in enumerate(calls) if call.function in wrong), None)
         if culprit is None or self.failure.function in wrong:
             return self
-        function, message = calls[culprit].function, "is wrong, and takes this claim with it: mend it first"
+        function = calls[culprit].function
+        message = "is wrong, and takes this claim with it: mend it first"
         return replace(
             self, failure=Failure(self.failure.property, "wrong_value", message, function, calls, call=culprit)
         )

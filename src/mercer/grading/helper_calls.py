@@ -66,7 +66,8 @@ class References:
             return self._compute(message, seconds, exchange)
         if message not in self._replies:
             if self._bytes > MAX_REMEMBERED_BYTES:
-                self._replies, self._bytes = {}, 0
+                self._replies = {}
+                self._bytes = 0
             self._replies[message] = self._compute(message, seconds, exchange)
             self._bytes += len(message) + len(self._replies[message][1])
         return self._replies[message]

@@ -33,7 +33,10 @@ class Grader:
     ) -> None:
         """`log` is where the sandbox notes what it denies."""
         self.assignment, self.protections = suite.assignment, protections
-        self._suite, self._sandbox, self._log, self._store = suite, sandbox, log, store
+        self._suite = suite
+        self._sandbox = sandbox
+        self._log = log
+        self._store = store
         self._judge = judge
 
     def mark(self, contents: Contents) -> tuple[Marked, bool]:

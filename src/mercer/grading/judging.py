@@ -53,11 +53,14 @@ class Findings:
     """With a `log`, each process that inherits that descriptor learns what the others have found."""
 
     def __init__(self, log: int | None = None) -> None:
-        self._log, self._read, self._known = log, 0, Known()
+        self._log = log
+        self._read = 0
+        self._known = Known()
 
     def known(self) -> Known:
         if self._log is not None and (unread := os.fstat(self._log).st_size - self._read):
-            start, records = self._read, io.BytesIO(os.pread(self._log, unread, self._read))
+            start = self._read
+            records = io.BytesIO(os.pread(self._log, unread, self._read))
             with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the last may be only half written
                 while True:
                     self._learn(pickle.load(records))
@@ -92,7 +95,8 @@ class Judge:
     """Different code often returns the very same numbers, so each distinct answer is judged once."""
 
     def __init__(self, suite: Suite, findings: Findings | None = None) -> None:
-        self._suite, self._findings = suite, findings or Findings()
+        self._suite = suite
+        self._findings = findings or Findings()
         self._flaws: dict[str, Flaw] = {}
         self.references = References(suite)
 
@@ -124,7 +128,8 @@ class Judge:
 
     def _judged(self, item: Item, outcomes: Answers, digest: str, stateful: bool) -> Flaw | None:
         failed: dict[int, Failure] = {}
-        known, new = self._findings.known(), Known()
+        known = self._findings.known()
+        new = Known()
         for position, (step, answer) in enumerate(zip(self._suite.steps[item.name], outcomes, strict=True)):
             if (key := _digest(item, position, answer)) in known.right_cases:
                 continue
@@ -163,7 +168,8 @@ class Judge:
 
     def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:
         """A failure that no edge excuses; or, if there is none, the edges that account for them all."""
-        steps, known = self._suite.steps[item.name], self._suite.edges(item)
+        steps = self._suite.steps[item.name]
+        known = self._suite.edges(item)
 
         def edges_at(position: int) -> frozenset[Edge]:
             """Where in the result it fails may show a further edge, such as the diagonal of k(X, X)."""

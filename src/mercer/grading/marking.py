@@ -21,7 +21,10 @@ class Marker:
     """It marks the items that the suite has cases for, and takes any others to be right."""
 
     def __init__(self, suite: Suite, judge: Judge, host: Host, contents: Contents) -> None:
-        self._suite, self._judge, self._contents, self._assignment = suite, judge, contents, suite.assignment
+        self._suite = suite
+        self._judge = judge
+        self._contents = contents
+        self._assignment = suite.assignment
         self._items = [item for item in suite.assignment.items if item.name in suite.steps]
         self._functions = [item for item in self._items if not item.is_claim]
         self._sessions = Sessions(host, contents, suite.assignment.request)
@@ -137,7 +140,8 @@ class Marker:
         self._retry_claims(faulty)
 
     def _weigh(self, item: Item, retrial: Retrial, is_circular: bool) -> None:
-        flaw, helpers = self._flaws[item.name], listed(retrial.helpers)
+        flaw = self._flaws[item.name]
+        helpers = listed(retrial.helpers)
         if merit(retrial.status) < merit(flaw.status):  # it makes up for its helper's mistake
             return
         if is_circular:
@@ -158,7 +162,9 @@ class Marker:
 
     def _retry_claims(self, faulty: Collection[str]) -> None:
         """The functions that a claim is about stay the student's own. Only their helpers and its tools are replaced."""
-        claims, mended, helpers = [], {}, {}
+        claims = []
+        mended = {}
+        helpers = {}
         for claim in (item for item in self._items if item.is_claim and self._status(item.name) != "passed"):
             own = {name for item in self._functions if item.name in claim.subjects for name in item.defines}
             helpers[claim.name] = [name for name in faulty if name not in own]
@@ -174,10 +180,12 @@ class Marker:
                 self._accept(claim, replace(retrials[claim.name], helpers=tuple(dict.fromkeys(mended[claim.name]))))
 
     def _mark(self, item: Item) -> Mark:
-        helpers, cases = self._helped.get(item.name, ()), len(self._suite.steps[item.name])
+        helpers = self._helped.get(item.name, ())
+        cases = len(self._suite.steps[item.name])
         if flaw := self._flaws.get(item.name):
             flaw = flaw.blaming(self._faulty()) if item.is_claim else flaw
-            origins, names = self._sessions.report.origins, (flaw.failure.function, *item.needs)
+            origins = self._sessions.report.origins
+            names = (flaw.failure.function, *item.needs)
             mark = flaw.mark(next(filter(None, map(origins.get, names)), self._assignment.file))
         elif item.name in self._unrun:
             mark = self._unrun[item.name]
@@ -191,7 +199,8 @@ class Marker:
         return replace(mark, helpers=helpers, source=source, waits_for=self._waiting.get(item.name, ()))
 
     def _claim_mark(self, claim: Item) -> Mark:
-        mark, statuses = self._mark(claim), {name: self._status(name) for name in claim.subjects}
+        mark = self._mark(claim)
+        statuses = {name: self._status(name) for name in claim.subjects}
         status = claim_status(mark.status, statuses.values(), self._assignment.marking.claims_need_right_functions)
         if status == mark.status:
             return mark

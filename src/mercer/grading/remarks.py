@@ -34,7 +34,8 @@ def copied_functions(source: str) -> list[str]:
 @cache
 def _reference() -> tuple[dict[tuple[str, ...], list[str]], dict[str, float]]:
     """The functions that have each run, and how many of a function's runs make a copy."""
-    owners, needed = defaultdict(list), {}
+    owners = defaultdict(list)
+    needed = {}
     for file in package_folders()["mercer/kernels"].glob("*.py"):
         for name, body in _FUNCTION.findall(file.read_text(encoding="utf-8")):
             runs = _runs(body)

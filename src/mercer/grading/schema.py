@@ -123,7 +123,8 @@ def read_functions(
 ) -> tuple[Conventions, dict[str, FunctionTable]]:
     """The forms of the functions, and the table of each label."""
     tables = dict.fromkeys(REQUIRED, FunctionTable()) if tables is None else tables
-    forms, labelled = [], {}
+    forms = []
+    labelled = {}
     for key, table in tables.items():
         if (table.lecture or key) not in SIGNATURES:
             raise InputError(_not_in_lecture(key, table))

@@ -51,7 +51,8 @@ def write_draft(folder: Path, solution: Path, force: bool, modules: Sequence[str
 
 def module_names(solution: Path, given: Sequence[Path]) -> list[str]:
     """Each by its path from the solution's folder. It may be given so, or from the working folder."""
-    beside, names = solution.resolve().parent, []
+    beside = solution.resolve().parent
+    names = []
     for path in given:
         places = (place.parent.resolve() / place.name for place in (beside / path, path))
         found = [place for place in places if place.exists() and beside in place.parents and place.name != ".."]

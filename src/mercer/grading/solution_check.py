@@ -65,7 +65,8 @@ def _as_submission(assignment: Assignment) -> Contents:
         if attribute is not None and (attribute != name or len(solutions) > 1)
     ]
     if renamings or solutions[0].parent != root:  # the course's files go beside the first file
-        files[_RENAMING_FILE], entries = "".join(renamings).encode(), [_RENAMING_FILE, *entries]
+        files[_RENAMING_FILE] = "".join(renamings).encode()
+        entries = [_RENAMING_FILE, *entries]
     return Contents(files, tuple(entries), source, ())
 
 

@@ -63,7 +63,8 @@ def _stub(name: str, assignment: Assignment) -> str:
     described = [_sentence(item.title)] if item.title and item.name == name else []
     if added.solution is None or added.solution_file is None:
         return _function(name, "*arguments" if added.scenario else ", ".join(added.signature.parameters), described)
-    found, statements = added.solution.definitions[name], read_statements(added.solution_file)
+    found = added.solution.definitions[name]
+    statements = read_statements(added.solution_file)
     nodes = definitions(statements)
     if isinstance(nodes.get(name), ast.ClassDef):
         return "\n\n".join(_class(name, found, statements, described))
@@ -113,7 +114,8 @@ def _sentence(description: str) -> str:
 
 
 def _class(name: str, cls: Any, statements: list[Statement], described: Sequence[str]) -> Iterator[str]:
-    nodes, parameters = definitions(statements), header(cls, statements)
+    nodes = definitions(statements)
+    parameters = header(cls, statements)
     yield "\n".join([f"class {name}:", *_docstring(described or [summary(nodes[name])])])
     own = methods(name, nodes)
     built = [summary(own["__init__"])] if "__init__" in own else []

@@ -123,7 +123,8 @@ def describe(error: BaseException) -> str:
         return f"{type(error).__name__}: {error.msg} ({Path(error.filename).name}, line {error.lineno})"
     where = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        package, file = str(frame.f_globals.get("__name__")).partition(".")[0], frame.f_code.co_filename
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        file = frame.f_code.co_filename
         is_library = package == "mercer" or file.startswith(("<frozen", _STANDARD_LIBRARY)) or "-packages" in file
         if not is_library:
             where = f" ({Path(file).name}, line {line})"

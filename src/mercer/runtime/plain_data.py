@@ -182,7 +182,8 @@ def unflatten(values: NDArray[np.float64], layout: Layout) -> Nested:
 
     def take(shape: Any) -> NDArray[np.float64]:
         nonlocal used
-        start, used = used, used + size_of(shape)
+        start = used
+        used = used + size_of(shape)
         return values[start:used].reshape(shape)
 
     nested = mapped(take, layout)

@@ -272,7 +272,8 @@ class Shelter:
                 self._homes[folder] = self.twin(folder)
                 self._homes[folder].mkdir(parents=True, exist_ok=True)
             os.chdir(self._homes[folder])
-            tempfile.tempdir, sys.dont_write_bytecode = str(self._temporary), True
+            tempfile.tempdir = str(self._temporary)
+            sys.dont_write_bytecode = True
         sys.path += self._imports_from
         _entered.append(self)
         _thread.depth += 1

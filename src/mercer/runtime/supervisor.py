@@ -98,7 +98,8 @@ def _follow_parent() -> None:
 
     def interrupt(*_: object) -> None:
         nonlocal last
-        before, last = last, time.monotonic()
+        before = last
+        last = time.monotonic()
         if last - before > _ECHO:
             raise KeyboardInterrupt
 

@@ -54,7 +54,8 @@ def settle_worker(scratch: Path) -> None:
 @contextmanager
 def _without_main() -> Iterator[None]:
     """A spawned process would first run the user's script again, with its call of Mercer. It needs nothing from it."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
     try:
         yield
     finally:
@@ -98,7 +99,8 @@ def run_tasks(
     `tasks` is read only when a worker is free, so it can depend on the results so far. If `eager`, a worker gets
     its next task before the caller sees its last result.
     """
-    pending, everyone = iter(tasks), []
+    pending = iter(tasks)
+    everyone = []
     idle: list[_Worker] = []
     busy: list[_Worker] = []
     try:
@@ -114,7 +116,8 @@ def run_tasks(
             worker = min(busy, key=lambda worker: worker.deadline)
             ready = wait([worker.pipe for worker in busy], max(worker.deadline - time.monotonic(), 0))
             worker = next((other for other in busy if other.pipe in ready), worker)
-            done, result = worker.task, worker.answer() if ready else CutShort(None)
+            done = worker.task
+            result = worker.answer() if ready else CutShort(None)
             busy.remove(worker)
             if isinstance(result, BaseException):
                 raise result

@@ -46,7 +46,8 @@ class FloatReader:
             return values
         if not any(part.rounded for value in values.ravel().tolist() for part in self.read(value).walk()):
             return values
-        symmetric, units = (values + values.T) / 2, np.where(scales > 0, scales, 1)
+        symmetric = (values + values.T) / 2
+        units = np.where(scales > 0, scales, 1)
         is_singular = abs(np.linalg.eigvalsh(symmetric / np.outer(units, units))[0]) <= ROUNDING
         if is_singular or (symmetric != values).any():
             quality = "semidefinite" if is_singular else "symmetric"
@@ -82,7 +83,9 @@ class FloatReader:
 def _fraction(value: float, most: int) -> Fraction | None:
     if not 1 / most < value < most:
         return None
-    (p, q), before, rest = (math.floor(value), 1), (1, 0), value % 1
+    p, q = (math.floor(value), 1)
+    before = (1, 0)
+    rest = value % 1
     while p * q <= most:  # the convergents of its continued fraction
         if abs(p / q - value) <= _ULPS * math.ulp(value):
             return Fraction(p, q)

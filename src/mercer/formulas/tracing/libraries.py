@@ -85,7 +85,8 @@ def square_form(distances: Any) -> Any:
     if np.ndim(distances) != 1:
         refuse("it condenses a square matrix")
     size = round((1 + np.sqrt(1 + 8 * len(distances))) / 2)
-    square, (rows, columns) = as_symbols(np.zeros((size, size), int)), np.triu_indices(size, 1)
+    square = as_symbols(np.zeros((size, size), int))
+    rows, columns = np.triu_indices(size, 1)
     square[rows, columns] = square[columns, rows] = distances
     return square
 
@@ -138,7 +139,8 @@ def _determinant(matrix: Any) -> Any:
 
 
 def _inverse(matrix: Any) -> Any:
-    whole, axis = _determinant(matrix), range(len(matrix))
+    whole = _determinant(matrix)
+    axis = range(len(matrix))
     return as_symbols([[_minor(matrix, column, row) / whole for column in axis] for row in axis])
 
 

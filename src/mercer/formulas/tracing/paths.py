@@ -39,7 +39,8 @@ _GONE = Node("x")
 
 
 def _operands(node: Node, op: str) -> list[Node]:
-    found, pending = [], [node]
+    found = []
+    pending = [node]
     while pending:
         if (each := pending.pop()).op == op and len(each.args) == 2:
             pending += each.args[::-1]

@@ -290,7 +290,8 @@ def marked(value: Any) -> Any:
 
 def _through(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NumPy itself applies every option but `dtype`, to the same function on objects."""
-    name, arrays = ufunc.__name__, tuple(map(_plain, inputs))
+    name = ufunc.__name__
+    arrays = tuple(map(_plain, inputs))
     dtype = options.pop("dtype", None)
     if dtype is not None and not holds_reals(dtype) and not (name in _LOGICAL and np.dtype(dtype) == np.bool_):
         refuse(f"it casts its input to {np.dtype(dtype)}")

@@ -70,7 +70,8 @@ class Solution:
 
     def _repeats(self, answer: Answer) -> bool:
         limits = [JUMP * np.abs(array).max(initial=0) for array in answer.arrays]
-        again, loose = answer.solved(answer.case) or [], replace(answer, tolerances=limits)
+        again = answer.solved(answer.case) or []
+        loose = replace(answer, tolerances=limits)
         return len(again) == len(limits) and all(itertools.starmap(loose.admits, enumerate(again)))
 
     def answer(self, case: Case) -> Answer:
@@ -143,7 +144,8 @@ def stated_property(
     pattern: Call, given: SearchStrategy[Case], holds: Callable[..., Any], solution: Solution | None, course: Setting
 ) -> Property:
     """`holds(result, *arguments)` is true, or returns None and raises nothing. Its docstring is the statement."""
-    statement, name = " ".join((holds.__doc__ or holds.__name__.replace("_", " ")).split()), pattern.function
+    statement = " ".join((holds.__doc__ or holds.__name__.replace("_", " ")).split())
+    name = pattern.function
 
     def objection(result: Nested, call: Call) -> str | None:
         try:

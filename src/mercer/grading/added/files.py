@@ -35,7 +35,8 @@ def split(reference: str, default: str | None = None) -> tuple[str, str]:
 
 class InstructorFiles:
     def __init__(self, folder: Path, without: Path | None = None) -> None:
-        self.folder, self._without = folder.resolve(), without and without.resolve()
+        self.folder = folder.resolve()
+        self._without = without and without.resolve()
         self._modules: dict[str, ModuleType] = {}
         self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []
@@ -50,7 +51,8 @@ class InstructorFiles:
 
     def home(self, file: str, modules: Sequence[str]) -> Setting:
         """The solution's own folder, with its private files, unless that lacks some of the course's `modules`."""
-        beside, handed_out = self.path(file).parent, read_course_files(self.folder, modules, private=())
+        beside = self.path(file).parent
+        handed_out = read_course_files(self.folder, modules, private=())
         has_all = Sources(beside, (), handed_out, self.folder).home == beside
         return partial(self._shelter.at, beside if has_all else self.folder)
 

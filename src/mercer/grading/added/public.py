@@ -133,7 +133,8 @@ def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -
             for it in entry["cases"]
         ]
         by_case = {key_of(answer.case): answer for answer in answers}
-        usage, made_by = Usage(tuple(entry["needs"]), dict(entry["methods"])), (entry["scenario"], entry["checks"])
+        usage = Usage(tuple(entry["needs"]), dict(entry["methods"]))
+        made_by = (entry["scenario"], entry["checks"])
         return PublicCases(tuple(entry["parameters"]), entry["keywords"], usage, *made_by, by_case)
     except FileNotFoundError:
         return None

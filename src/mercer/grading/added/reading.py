@@ -68,7 +68,10 @@ def read_added(name: str, spec: AssignmentFile, files: InstructorFiles, domain: 
 
 class _Reader:
     def __init__(self, name: str, spec: AssignmentFile, files: InstructorFiles, domain: Narrowing) -> None:
-        self._name, self._spec, self._files, self._domain = name, spec, files, domain
+        self._name = name
+        self._spec = spec
+        self._files = files
+        self._domain = domain
         self._table: CustomTable = spec.custom[name]
         self._absent: dict[str, str] = {}
         self._split: Split | None = None
@@ -101,7 +104,8 @@ class _Reader:
             raise InputError(f"its scenario has changed since {FILE} was written: ask for new copies of both")
         solution = None
         if definitions is not None:
-            samples, problems = inputs.samples if inputs else (), files.problems(self._file)
+            samples = inputs.samples if inputs else ()
+            problems = files.problems(self._file)
             solution = Solution(
                 pattern, definitions, table.compare, tolerance, self._home, files.course, samples, problems
             )
@@ -152,7 +156,8 @@ class _Reader:
         stated: list[Any],
     ) -> Call:
         """The call, without its arguments."""
-        scenario, function = None, self._find("scenario", self._table.scenario) if self._table.scenario else None
+        scenario = None
+        function = self._find("scenario", self._table.scenario) if self._table.scenario else None
         if self._table.scenario and function is not None:
             if not isinstance(function, FunctionType):
                 raise InputError(f"the scenario {self._table.scenario} must be a plain function")
@@ -166,7 +171,8 @@ class _Reader:
         elif definitions is not None and not self._table.scenario:
             names, keywords = inputs.bound_to(definitions[self._name])
         else:
-            names, keywords = inputs.bound_to(stated[0] if stated else None, skipped=1)[0], 0
+            names = inputs.bound_to(stated[0] if stated else None, skipped=1)[0]
+            keywords = 0
         return Call(self._name, (), names=names, keywords=keywords, is_nested=True, scenario=scenario)
 
     def _usage(

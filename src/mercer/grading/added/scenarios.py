@@ -59,7 +59,8 @@ def _single_imports(node: ast.stmt) -> Iterator[ast.stmt]:
 
 def _needed(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
     changes = list(map(_changed, statements))
-    names, kept = {name}, set[int]()
+    names = {name}
+    kept = set[int]()
     while reached := {index for index, changed in enumerate(changes) if changed & names} - kept:
         kept |= reached
         names.update(*(_globals_read(_compiled(statements[index])) for index in reached))
@@ -106,7 +107,8 @@ def _imported(statement: ast.stmt) -> Iterator[str]:
 
 def _source(text: str, statements: list[ast.stmt]) -> str:
     """Each statement on its own line number, so that an error points into the instructor's file."""
-    lines, source = text.split("\n"), ""
+    lines = text.split("\n")
+    source = ""
     for node in statements:
         first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
         whole = "\n".join(lines[first - 1 : node.end_lineno]) if isinstance(node, _DEFINITIONS) else ast.unparse(node)
@@ -121,7 +123,8 @@ class Usage:
 
 
 def usage_of(calls: Sequence[Call], definitions: Mapping[str, Any]) -> Usage:
-    watched, methods = _Watched(definitions), dict[str, bool]()
+    watched = _Watched(definitions)
+    methods = dict[str, bool]()
 
     def note(frame: FrameType, event: str, result: object) -> None:
         if event == "return" and frame.f_back and is_scenario(frame.f_back):

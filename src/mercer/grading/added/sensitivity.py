@@ -51,13 +51,15 @@ class Symmetry:
 
     def departure(self, case: Case, expected: Array, how: Compare, solve: Solve) -> Any:
         """For each vector, how far the solution departs from this symmetry. None where it cannot be tried."""
-        name, axis = _first_matrix(case), vector_axis(how, expected)
+        name = _first_matrix(case)
+        axis = vector_axis(how, expected)
         lengths = {case[name].shape[each] for each in self.axes} if name else set()
         if name is None or len(lengths) != 1 or not expected.size:
             return None
         if self.is_followed and lengths != {expected.shape[axis or 0] if expected.ndim else 0}:
             return None
-        departures, count = [], lengths.pop()
+        departures = []
+        count = lengths.pop()
         for order in (np.arange(count)[::-1], np.roll(np.arange(count), 1)):
             arrays = solve({key: self._reordered(value, case[name], order) for key, value in case.items()})
             if arrays is None or len(arrays) <= self.position or arrays[self.position].shape != expected.shape:
@@ -148,7 +150,8 @@ def least_allowed(expected: Array) -> float:
 def allowed_errors(case: Case, arrays: Sequence[Array], changes: Changes, habits: Habits) -> list[Any]:
     """For each array of the result."""
     measured = {name: value for name, value in case.items() if name not in habits.labels and _count_floats(value)}
-    slopes, bends = _tie_breaks(case, measured, changes, len(arrays)), [np.zeros_like(array) for array in arrays]
+    slopes = _tie_breaks(case, measured, changes, len(arrays))
+    bends = [np.zeros_like(array) for array in arrays]
     rng = np.random.default_rng(0)
     for name, given in measured.items():
         sizes = rng.uniform(0.5, 1, _count_floats(given))
@@ -196,7 +199,8 @@ def _moved(argument: Any, step: Array) -> Any:
 
     def move(leaf: Any) -> Any:
         nonlocal used
-        start, used = used, used + np.size(leaf)
+        start = used
+        used = used + np.size(leaf)
         if isinstance(leaf, float):
             return leaf + singles * float(step[start])
         return leaf + _largest(leaf) * step[start:used].reshape(leaf.shape)

@@ -131,13 +131,15 @@ class Gradebook:
         """A copy with the scores on the sheet's own scale, in which nothing else differs."""
         places = [self._place(row) for row in rows]
         claims = Counter(line for lines, _ in places for line in lines)
-        grades, left_out = {}, []
+        grades = {}
+        left_out = []
         for row, (lines, obstacle) in zip(rows, places, strict=True):
             if row.score is None:
                 left_out.append(f"{row.id} could not be graded")
                 continue
             if any(claims[line] > 1 for line in lines):
-                lines, obstacle = (), "matches the same line as another submission"
+                lines = ()
+                obstacle = "matches the same line as another submission"
             grade = self._grade(row.score, max_score)
             left_out += [f"{row.id} ({grade}) {obstacle}"] if obstacle else []
             for line in lines:
@@ -226,7 +228,8 @@ def _canvas(sheet: Sheet, name: str | None, title: str, groups: Mapping[str, str
 
 
 def _moodle(sheet: Sheet, name: str | None) -> Gradebook:
-    headings, participants = sheet.headings, _participants(sheet)
+    headings = sheet.headings
+    participants = _participants(sheet)
     ids = {line: found["id"] for line, found in participants.items()}
     columns = [{line: sheet.cell(line, i) for line in ids} for i in range(len(headings))]
     named = dict(zip(headings, columns, strict=True))
@@ -251,7 +254,8 @@ def _moodle(sheet: Sheet, name: str | None) -> Gradebook:
 
 
 def _checked(book: Gradebook) -> Gradebook:
-    place, maximum = f"{book.sheet.path}: {book.heading}", book.maximum
+    place = f"{book.sheet.path}: {book.heading}"
+    maximum = book.maximum
     if maximum and (not _NUMBER.fullmatch(maximum) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", maximum)):
         raise InputError(f"{place} is marked out of {maximum!r}; write it as 100.00")
     if maximum and not float(maximum.replace(",", ".")):

@@ -84,7 +84,8 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
             notes.append(f"{len(uploads) - position} files left out: over {MAX_FILES} files or {MAX_BYTES // MB} MB")
             break
         try:
-            path, data = _free_path(upload.member.path, files), upload.member.read()
+            path = _free_path(upload.member.path, files)
+            data = upload.member.read()
             files[path], room = data, room - len(data)
             aliases.setdefault(upload.alias or path, data)
             candidates += _as_candidate(path, upload, data, wanted, desperate=not any(c.defines for c in candidates))
@@ -106,7 +107,8 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
 def _unpacked(uploads: Sequence[Upload], notes: list[str]) -> list[Upload]:
     """With each zip replaced by its entries. Zips within zips share one allowance."""
     unpacked: list[Upload] = []
-    limit, pending = STUDENT_ARCHIVE, [(upload, 0) for upload in uploads]
+    limit = STUDENT_ARCHIVE
+    pending = [(upload, 0) for upload in uploads]
     for upload, depth in pending:
         member = upload.member
         if member.path.suffix.lower() != ".zip" or member.is_folder or depth == MAX_NESTING:
@@ -131,7 +133,8 @@ def _free_path(path: PurePosixPath, taken: Collection[str]) -> str:
         path = PurePosixPath(path.name[-50:])
     if any(str(parent) in taken for parent in path.parents):
         path = PurePosixPath(path.name)
-    name, copy = str(path), 1
+    name = str(path)
+    copy = 1
     while name in taken or any(other.startswith(f"{name}/") for other in taken):
         copy += 1
         name = str(path.with_name(f"{path.stem} ({copy}){path.suffix}"))
@@ -178,7 +181,8 @@ def _choose(candidates: Sequence[_Candidate], expected_name: str, notes: list[st
         return 2 * count >= most, each.upload.order, has_name, count, len(each.defines), -len(path.parts)
 
     main, *others = sorted(candidates, key=merit, reverse=True)
-    entries, covered = [main.path], set(main.written)
+    entries = [main.path]
+    covered = set(main.written)
     for other in others:
         if repeated := other.written & covered:
             notes.append(f"{other.path} also defines {min(repeated)}; {main.path} comes first")

@@ -62,7 +62,8 @@ def read_names(names: Sequence[str]) -> dict[str, CanvasName]:
 
 
 def _readings(found: re.Match[str]) -> list[CanvasName]:
-    name, upload = found["name"] or (found["anon"] or "").rstrip("_"), int(found["upload"] or 0)
+    name = found["name"] or (found["anon"] or "").rstrip("_")
+    upload = int(found["upload"] or 0)
     first = CanvasName(name, bool(found["late"]), found["user"], upload, found["file"] or "text.html")
     if not upload or found["late"] or found["anon"] or not (third := _THIRD_NUMBER.fullmatch(first.file)):
         return [first]
@@ -93,7 +94,8 @@ def _without_results(events: Iterator[Any]) -> Iterator[Any]:
     steps = {yaml.MappingStartEvent: 1, yaml.SequenceStartEvent: 1, yaml.MappingEndEvent: -1, yaml.SequenceEndEvent: -1}
     depth, is_key, is_kept = 0, True, True
     for event in events:
-        before, depth = depth, depth + steps.get(type(event), 0)
+        before = depth
+        depth = depth + steps.get(type(event), 0)
         if before < 2 or depth < 2:
             is_key = is_kept = True
         elif depth == 2:  # a key, or the end of its value
@@ -135,7 +137,8 @@ def canvas(members: Sequence[Member]) -> Found:
         numbers = [found.upload for found, member in files if found.upload and len(member.path.parts) == 1]
         if len({found.name for found, _ in files}) > 1 or len(set(numbers)) < len(numbers):
             return [], list(members)  # Canvas gives neither two names nor two files one number: these are plain names
-        name, late = files[0][0].name, any(found.late for found, _ in files)
+        name = files[0][0].name
+        late = any(found.late for found, _ in files)
         submissions.append(Submission(f"{name}_{user}".lstrip("_"), _one_attempt(files), name, "canvas", user, late))
     return submissions, [member for member in members if member.path.parts[0] not in names]
 

@@ -97,7 +97,8 @@ def list_folder(folder: Path, skip: Collection[Path], inside: str = "") -> Itera
     for path in _own_entries(folder):
         if path in skip:
             continue
-        name, details = f"{inside}{path.name}", path.lstat()
+        name = f"{inside}{path.name}"
+        details = path.lstat()
         if not stat.S_ISDIR(details.st_mode) or not os.access(path, os.R_OK | os.X_OK):
             yield Member(_tidy(name), path, size=details.st_size, is_special=not stat.S_ISREG(details.st_mode))
         elif _own_entries(path) or not _generated(path):

@@ -162,7 +162,8 @@ def _is_housekeeping(member: Member) -> bool:
 
 def _with_unique_ids(submissions: Sequence[Submission]) -> tuple[Submission, ...]:
     """Two submissions with one name may be two people, so both are graded. Code keeps the name before a report."""
-    counts, taken = Counter(each.id for each in submissions), {each.id for each in submissions}
+    counts = Counter(each.id for each in submissions)
+    taken = {each.id for each in submissions}
     seen: set[str] = set()
     unique = []
     for submission in sorted(submissions, key=lambda each: (each.id, not _has_code(each))):

@@ -68,9 +68,11 @@ def _outside_strings(lines: list[str]) -> Iterator[int]:
 
 def rewrite_line(lines: list[str], index: int) -> bool:
     """Replace a magic or a shell command by Python. False if that line is neither."""
-    line, end = lines[index], index + 1
+    line = lines[index]
+    end = index + 1
     while _ESCAPE.match(line) and line.endswith("\\") and end < len(lines):
-        line, end = f"{line[:-1]} {lines[end]}", end + 1
+        line = f"{line[:-1]} {lines[end]}"
+        end = end + 1
     if run := _RUN.match(line):
         options, path = arguments(run[2])
         python = f"{run[1]}{RUN}(globals(), {path!r}, {'-i' in options})"
@@ -108,7 +110,8 @@ def exported_cells(script: str) -> Iterator[tuple[int, str]]:
     """Each cell that an exported script holds as a string: its line there, and its text as in the notebook."""
     line, position = 1, 0
     for call in _EXPORTED_CELL.finditer(script):
-        line, position = line + script.count("\n", position, call.start()), call.start()
+        line = line + script.count("\n", position, call.start())
+        position = call.start()
         name, options, body = map(_value, call.groups())
         yield line, f"%%{name} {options}\n{body}"
 

@@ -99,7 +99,10 @@ class Importer:
         module: Callable[[Path], ModuleType],
     ) -> None:
         """`module` loads one of the files or packages in `sources`."""
-        self._sources, self._folders, self._allowed, self._module = sources, folders, allowed, module
+        self._sources = sources
+        self._folders = folders
+        self._allowed = allowed
+        self._module = module
         self._own_folder = cache(self._find_own_folder)  # an import inside a function runs on every call
         self._library = cache(self._import_library)
 
@@ -117,7 +120,8 @@ class Importer:
     ) -> object:
         if fromlist == []:  # a compiled library importing for itself; a statement passes None or a tuple
             return builtins.__import__(name)
-        parts, importing = name.split(".") if name else [], (globals or {}).get("__file__", "")
+        parts = name.split(".") if name else []
+        importing = (globals or {}).get("__file__", "")
         if (
             folder := Path(importing).parents[level - 1]
             if level

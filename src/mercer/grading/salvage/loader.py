@@ -107,7 +107,10 @@ class _Loader:
     def __init__(
         self, sources: Sources, folder: Path, files: Sequence[Path], request: Request, announce: Callable[[int], None]
     ) -> None:
-        self._sources, self._files, self._request, self._announce = sources, files, request, announce
+        self._sources = sources
+        self._files = files
+        self._request = request
+        self._announce = announce
         self._demo_seconds = ALL_DEMOS_SECONDS if request.run_demos and can_interrupt() else 0.0
         self._needed_seconds = request.seconds
         self._cells: dict[str, Cell] = {}
@@ -148,7 +151,8 @@ class _Loader:
         namespace |= {key: value for key, value in vars(self.module(path)).items() if not key.startswith("__")}
 
     def _run_source(self, source: Source, module: ModuleType) -> None:
-        path, compiled = source.location, compile_cells(source.cells)
+        path = source.location
+        compiled = compile_cells(source.cells)
         statements = [each for each in compiled if isinstance(each, Statement)]
         self._cells |= {each.cell.label: each.cell for each in statements}
         name = "__main__" if source.is_notebook or self._hides_functions(statements) else module.__name__

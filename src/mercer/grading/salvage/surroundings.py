@@ -79,7 +79,8 @@ def stand_in(package: str) -> Inert | None:
 @contextlib.contextmanager
 def registered(module: ModuleType) -> Iterator[None]:
     """A dataclass looks its module up as it is defined. Left there, the module's literals would reach Hypothesis."""
-    name, is_new = module.__name__, module.__name__ not in sys.modules
+    name = module.__name__
+    is_new = module.__name__ not in sys.modules
     sys.modules.setdefault(name, module)
     try:
         yield

@@ -58,7 +58,9 @@ class Watchdog:
 
     def _check_process(self, process: psutil.Process) -> None:
         with process.oneshot():
-            cpu, status, threads = sum(process.cpu_times()[:2]), process.status(), process.num_threads()
+            cpu = sum(process.cpu_times()[:2])
+            status = process.status()
+            threads = process.num_threads()
         if self._cpu is not None:
             is_idle = status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
             self._used += max(cpu - self._cpu, TICK_SECONDS if is_idle else 0.0)

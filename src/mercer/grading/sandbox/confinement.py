@@ -110,7 +110,8 @@ def prepare_rules(scratch: Path, private: Collection[Path]) -> Callable[[], list
     for folder in importable:
         allow(folder, may.READ_DIR)  # `import` lists the folder; this shows names beneath it, never contents
     allow(Path(os.devnull), may.READ_FILE | may.WRITE_FILE | may.TRUNCATE)
-    reading, writing = may.READ_FILE | may.READ_DIR, may.WRITE_FILE | may.TRUNCATE | may.REFER
+    reading = may.READ_FILE | may.READ_DIR
+    writing = may.WRITE_FILE | may.TRUNCATE | may.REFER
     allow(scratch, reading | writing | may.MAKE_REG | may.MAKE_DIR | may.REMOVE_FILE | may.REMOVE_DIR)
 
     def apply() -> list[int]:
@@ -213,10 +214,13 @@ class Confinement:
         os.setsid()
         os.chdir(self._scratch)
         os.environ.update(HOME=str(self._scratch), TMPDIR=str(self._scratch))
-        tempfile.tempdir, sys.dont_write_bytecode, sys.argv = None, True, [""]
+        tempfile.tempdir = None
+        sys.dont_write_bytecode = True
+        sys.argv = [""]
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         os.dup2(1, 2)  # the null device
-        used, allowance = psutil.Process().memory_info(), self._policy.memory_mb << 20
+        used = psutil.Process().memory_info()
+        allowance = self._policy.memory_mb << 20
         _limit(resource.RLIMIT_DATA, getattr(used, "data", used.vms) + allowance)  # what is private and writable
         _limit(resource.RLIMIT_AS, used.vms + allowance + MAX_MAPPED_BYTES)
         _limit(resource.RLIMIT_CPU, int(lifetime_seconds) + 1)  # only matters if the watchdog is gone

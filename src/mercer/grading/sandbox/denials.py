@@ -13,7 +13,10 @@ from pathlib import Path
 
 from mercer.grading.salvage.cells import RUN
 
-_PROCESS, _NETWORK, _FILES, _MEMORY = "a new process", "the network", "a file outside its folder", "more memory"
+_PROCESS = "a new process"
+_NETWORK = "the network"
+_FILES = "a file outside its folder"
+_MEMORY = "more memory"
 _ANY_CALL = "a system call"
 _EVENTS = {
     **dict.fromkeys(["os.exec", "os.fork", "os.posix_spawn", "os.system", "subprocess.Popen"], _PROCESS),

@@ -85,8 +85,10 @@ def decode(message: bytes | bytearray, count: int) -> list[Outcome]:
     """Exactly `count` outcomes, whatever the message holds."""
     try:
         start = message.index(b"\n", 0, MAX_HEADER_BYTES) + 1
-        header, values = json.loads(message[:start]), np.frombuffer(message, np.float64, offset=start)
-        outcomes, used = [], 0
+        header = json.loads(message[:start])
+        values = np.frombuffer(message, np.float64, offset=start)
+        outcomes = []
+        used = 0
         for entry in header:
             outcomes.append(outcome := _outcome(entry, values[used:]))
             used += 0 if outcome.value is None else outcome.value.size

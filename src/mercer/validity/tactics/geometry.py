@@ -34,7 +34,8 @@ def squares_for(expr: Expr) -> Iterator[Expr]:
 
 def radial(goal: Claim, proves: Proves) -> Iterator[Move]:
     for square in squares_for(goal.expr):
-        count, profile = square_count(square), profile_of(goal.expr, square)
+        count = square_count(square)
+        profile = profile_of(goal.expr, square)
         if profile is None or count is None:
             continue
         with suppress(Stuck):

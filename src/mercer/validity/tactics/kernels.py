@@ -218,7 +218,8 @@ def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
         (scale, upper), (other, lower) = constant_part(first), constant_part(second)
         if scale != negate(other) or upper.op not in ("power", "exp", "log"):
             continue
-        psi, t = negate(upper.args[0]) if upper.op == "exp" else upper.args[0], variable(NONNEGATIVE)
+        psi = negate(upper.args[0]) if upper.op == "exp" else upper.args[0]
+        t = variable(NONNEGATIVE)
         if upper.op == "power":
             B, least = power(t, upper.args[1]), power(lower, divide(ONE, upper.args[1]))
         elif lower.op == upper.op:

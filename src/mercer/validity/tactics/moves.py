@@ -85,7 +85,8 @@ def _is_semidefinite(gram: Any, conditionally: bool) -> bool:
 @lru_cache(maxsize=64)
 def _sample(scope: Scope) -> Any:
     """A cloud, and a cluster within it."""
-    rng, dim = np.random.default_rng(0), max(scope.fewest, min(scope.most or 4, 4))
+    rng = np.random.default_rng(0)
+    dim = max(scope.fewest, min(scope.most or 4, 4))
     unit = np.vstack([rng.random((10, dim)), 0.4 + 0.15 * rng.random((8, dim))])
     if scope.radius is not None:
         return (unit - 0.5) / np.linalg.norm(unit - 0.5, axis=1, keepdims=True) * float(scope.radius)
@@ -123,7 +124,10 @@ class Prover:
     """Depth first, remembering each claim's fate."""
 
     def __init__(self, tactics: Tactics, scope: Scope, effort: float, only: Collection[Rule] = ()) -> None:
-        self.tactics, self.scope, self.effort, self.only = tactics, scope, effort, only
+        self.tactics = tactics
+        self.scope = scope
+        self.effort = effort
+        self.only = only
         self.cut_short = False
         self.proved: dict[Claim, Inference] = {}
         self.failed: dict[Claim, int] = {}  # with the depth up to which another try is not worth while

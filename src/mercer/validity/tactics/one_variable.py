@@ -38,7 +38,8 @@ def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
         if part.op in ("add", "multiply") or not argument.uses & T:
             continue
         if part.op in ("matern", "besselk", "cosh", "sinh", "erf"):
-            inner, value = power(argument, TWO), square_root(u)
+            inner = power(argument, TWO)
+            value = square_root(u)
         else:
             inner, value = (negate(argument), negate(u)) if part.op == "exp" else (argument, u)
         with suppress(Stuck):
@@ -54,7 +55,8 @@ def hyperbolic_form(goal: Claim, proves: Proves) -> Iterator[Move]:
 def in_a_root(goal: Claim, proves: Proves) -> Iterator[Move]:
     roots = [part.args[1] for part in goal.expr.walk() if part.op == "power" and part.args[0].op == "symbol"]
     if roots and all(root.whole is None and bounds(root).positive.shown for root in roots):
-        t, least = variable(POSITIVE), min(roots, key=lambda root: bounds(root).low)
+        t = variable(POSITIVE)
+        least = min(roots, key=lambda root: bounds(root).low)
         for root in dict.fromkeys([multiply(TWO, least), least]):
             if bounds(root).high <= 1 and root != ONE:
                 yield _composition(goal, at(goal.expr, power(t, divide(ONE, root))), power(t, root))
@@ -108,7 +110,8 @@ def by_transform(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
     """To other dimensions, where the profile may be a known one."""
-    pieces, dim = pieces_of(goal.expr), goal.dim
+    pieces = pieces_of(goal.expr)
+    dim = goal.dim
     if dim > _HIGHEST_WALK:
         return
     if pieces.compact and len(pieces.knots) == 1 and not limit(pieces.derivative().formulas[0], ZERO).terms:

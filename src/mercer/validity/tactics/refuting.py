@@ -96,7 +96,8 @@ def by_integration(goal: Claim, proves: Proves) -> Iterator[Move]:
         return
     profile, dim = refuting.radial_form(goal, square)
     smooth = claim("profile", profile, number(dim))
-    pieces, scale = pieces_of(smooth.expr), half_length(lambda t: function_values(smooth, t))
+    pieces = pieces_of(smooth.expr)
+    scale = half_length(lambda t: function_values(smooth, t))
     knots = [float(bounds(knot).low) for knot in pieces.knots]
     for window in [0.0] if pieces.compact else [float(f"{1 / (scale * width):.1g}") for width in (3, 10, 40)]:
         t, weights = quadrature(knots if pieces.compact else [*knots, max(knots, default=0) + 6 / window])

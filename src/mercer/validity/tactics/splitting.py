@@ -69,7 +69,8 @@ def _parts(goal: Claim, proves: Proves, *, finely: bool = False) -> tuple[Rule, 
     for at, part in enumerate(parts):  # the normal form may have taken a sign out of a sum
         base, count = part.as_power
         if base.op == "add" and (count.whole or 0) % 2 and scale == MINUS_ONE and proves(goal.about(negate(part))):
-            parts[at], scale = negate(part), ONE
+            parts[at] = negate(part)
+            scale = ONE
     return closure.product, parts if scale == ONE else []
 
 

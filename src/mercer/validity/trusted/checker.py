@@ -67,7 +67,9 @@ def checked(question: Question, proof: Proof) -> Proof:
 
 
 def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
-    scope, claims, steps = proof.scope, list[Claim](), []
+    scope = proof.scope
+    claims = list[Claim]()
+    steps = []
     if not proof.valid and (not question.is_exact or scope.fewest != scope.most):
         raise Stuck("a refutation must be in one dimension, and cannot rest on a rounded number")
     if scope.most != 1 and is_whole_vector(question.tree):  # its coordinates may cancel in the normal form
@@ -102,7 +104,8 @@ def _step(question: Question, scope: Scope, step: Step, earlier: Sequence[Claim]
 
     if step.rule not in RULES or not all(0 < number <= len(earlier) for number in step.premises):
         raise Stuck("it cites an unknown rule, or a step that does not come before it")
-    rule, premises = RULES[step.rule], [earlier[number - 1] for number in step.premises]
+    rule = RULES[step.rule]
+    premises = [earlier[number - 1] for number in step.premises]
     limit = None if step.limit is None else expression(step.limit)
     conclusion = claim(step.kind, expression(step.expression, VARIABLE_RANGES.get(step.kind, NONNEGATIVE)), limit)
     given = {name: expression(source) for name, source in step.given.items()}

@@ -79,7 +79,8 @@ def steps_of(conclusions: Iterable[Inference]) -> tuple[Step, ...]:
     steps = []
     for inference in (each for conclusion in conclusions for each in conclusion.walk()):
         if inference not in numbers:
-            numbers[inference], claim = len(numbers) + 1, inference.claim
+            numbers[inference] = len(numbers) + 1
+            claim = inference.claim
             cited = tuple(numbers[premise] for premise in inference.premises)
             given = {name: text(value) for name, value in inference.given.items()}
             steps.append(

@@ -45,7 +45,8 @@ def gram(question: Question, scope: Scope, points: tuple[Point, ...]) -> Any:
     rows = np.array([[exact(value) for value in point] for point in points], dtype=object)
     if scope.radius is not None:
         rows = np.array([row * on_balls.divide(exact(scope.radius), on_balls.sqrt(row @ row)) for row in rows])
-    blocks, step = [], max(1, _BLOCK // rows.size)
+    blocks = []
+    step = max(1, _BLOCK // rows.size)
     for at in range(0, len(rows), step):
         check_time()
         pairs = Exactly(rows[at : at + step, None], rows[None], question.balls)
@@ -126,7 +127,8 @@ def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool
         square = sum((each**2 for each in point), Fraction(0)) / scope.radius**2 if scope.radius else Fraction(1)
         return [multiply(number(each), power(number(square), number(Fraction(-1, 2)))) for each in point]
 
-    rows, terms = list(map(placed, found.points)), []
+    rows = list(map(placed, found.points))
+    terms = []
     for x, u in zip(rows, found.weights, strict=True):
         for z, v in zip(rows, found.weights, strict=True):
             entry = read(

@@ -54,7 +54,9 @@ def read(
 
 class _Reader:
     def __init__(self, scope: Scope, values: Mapping[str, Expr], points: Mapping[str, Vector] | None = None) -> None:
-        self.scope, self.values, self.points = scope, values, points or {}
+        self.scope = scope
+        self.values = values
+        self.points = points or {}
         self.conditions: list[Condition] = []
         self.unsettled: list[Requirement] = []
 
@@ -75,8 +77,10 @@ class _Reader:
                 return self.chosen(*node.args)
         if node.op in ("dot", "norm") or (FUNCTIONS[node.op].folds and len(node.args) == 1):
             # Inside a fold, x stands for other coordinates than it does in a test around the fold.
-            outside, self.conditions = self.conditions, [each for each in self.conditions if not each[0].uses & EACH]
-            args, self.conditions = [self.vector(arg) for arg in node.args], outside
+            outside = self.conditions
+            self.conditions = [each for each in self.conditions if not each[0].uses & EACH]
+            args = [self.vector(arg) for arg in node.args]
+            self.conditions = outside
             return [self.folded(node, args)]
         return [self.applied(node.op, *each) for each in self.broadcast([self.vector(arg) for arg in node.args])]
 

@@ -199,7 +199,8 @@ def _power_of_product(base: Expr, exponent: Expr) -> Expr:
     positive = [factor for factor in base.args if bounds(factor).positive.shown]
     rest = [factor for factor in base.args if not bounds(factor).positive.shown]
     if (scale := coefficient(base)[0]) < 0 and scale != -1:
-        positive, rest = [*positive, number(-scale)], [MINUS_ONE, *rest[1:]]
+        positive = [*positive, number(-scale)]
+        rest = [MINUS_ONE, *rest[1:]]
     if not positive:
         return Expr("power", (base, exponent))
     return multiply(*(power(factor, exponent) for factor in (*positive, multiply(*rest))))
@@ -217,7 +218,8 @@ def _power_of_number(value: Fraction, exponent: Expr) -> Expr:
             raise Stuck("a number grew too long")
         if exponent.whole is not None:
             return number(value**exponent.whole)
-    scale, roots = Fraction(1), []
+    scale = Fraction(1)
+    roots = []
     for prime, count in prime_powers(value):
         total = _times_rational(Fraction(count), exponent)
         whole = math.floor(next((term.value for term in total.terms if term.op == "number"), 0))
@@ -242,7 +244,8 @@ def _factorised(whole: int, sign: int) -> Iterable[tuple[int, int]]:
         if count:
             yield prime, sign * count
     while whole > 1 and fmpz(whole).is_square():
-        whole, sign = math.isqrt(whole), 2 * sign
+        whole = math.isqrt(whole)
+        sign = 2 * sign
     if whole > 1:
         yield whole, sign
 

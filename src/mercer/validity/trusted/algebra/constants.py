@@ -171,7 +171,8 @@ def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:
     for _ in range(_MOST_PIECES):
         check_time()
         low, high = pieces.pop()
-        whole, middle = {parameter.key: Interval(low, high).ball()}, (low + high) / 2
+        whole = {parameter.key: Interval(low, high).ball()}
+        middle = (low + high) / 2
         settled = ball(expr, whole) > 0
         if not settled and slope is not None and arb(change := ball(slope, whole)).is_finite():
             ends = [ball(expr, {parameter.key: exact(end)}) for end in (low, high)]

@@ -96,7 +96,8 @@ def _choice(expr: Expr) -> Node:
     test, then, otherwise = expr.args
     sides = [[term for term in test.terms if (coefficient(term)[0] < 0) == negative] for negative in (False, True)]
     left, right = (Expr("add", tuple(side)) if len(side) > 1 else side[0] if side else terms.ZERO for side in sides)
-    relation, right = ">" if expr.op == "if positive" else "==", negate(right)
+    relation = ">" if expr.op == "if positive" else "=="
+    right = negate(right)
     if left.constant and not right.uses & PARAMETER:
         left, right, relation = right, left, relation.replace(">", "<")
     shown = _NORMS[left.key] if left.key in _NORMS and not right.terms else tree(left)

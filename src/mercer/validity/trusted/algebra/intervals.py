@@ -88,7 +88,8 @@ class Interval:
 
     def __add__(self, other: "Interval") -> "Interval":
         ((a, open_a), (b, open_b)), ((c, open_c), (d, open_d)) = self.ends(), other.ends()
-        low, high = -inf if -inf in (a, c) else a + c, inf if inf in (b, d) else b + d
+        low = -inf if -inf in (a, c) else a + c
+        high = inf if inf in (b, d) else b + d
         return Interval(low, high, open_a or open_c, open_b or open_d)
 
     def __sub__(self, other: "Interval") -> "Interval":
@@ -102,10 +103,8 @@ class Interval:
         return _hull([*self.ends(), *other.ends()], self.nonzero.shown and other.nonzero.shown)
 
     def __and__(self, other: "Interval") -> "Interval":
-        (low, open_low), (high, closed_high) = (
-            max(self.ends()[0], other.ends()[0]),
-            min((end, not is_open) for end, is_open in (self.ends()[1], other.ends()[1])),
-        )
+        low, open_low = max(self.ends()[0], other.ends()[0])
+        high, closed_high = min((end, not is_open) for end, is_open in (self.ends()[1], other.ends()[1]))
         return Interval(low, high, open_low, not closed_high, self.skips_zero or other.skips_zero)
 
     def __abs__(self) -> "Interval":
@@ -122,7 +121,8 @@ class Interval:
             return point(Fraction(1))
         if exponent < 0:
             return self.power(-exponent).reciprocal()
-        is_root, is_odd = exponent.denominator > 1, exponent.numerator % 2
+        is_root = exponent.denominator > 1
+        is_odd = exponent.numerator % 2
         base = self & NONNEGATIVE if is_root else self if is_odd else abs(self)
 
         def raised(end: End) -> Interval:
@@ -163,7 +163,9 @@ def between(low: End, high: End) -> Interval:
     return Interval(low, high, True, True)
 
 
-REALS, NONNEGATIVE, POSITIVE = Interval(), Interval(Fraction(0)), between(Fraction(0), inf)
+REALS = Interval()
+NONNEGATIVE = Interval(Fraction(0))
+POSITIVE = between(Fraction(0), inf)
 
 
 def around(value: Real) -> Interval:
@@ -202,7 +204,8 @@ def _times(a: End, open_a: bool, b: End, open_b: bool) -> tuple[End, bool]:
 
 
 def _hull(ends: list[tuple[End, bool]], skips_zero: bool) -> Interval:
-    (low, open_low), (high, closed_high) = min(ends), max((end, not is_open) for end, is_open in ends)
+    low, open_low = min(ends)
+    high, closed_high = max((end, not is_open) for end, is_open in ends)
     return Interval(low, high, open_low, not closed_high, skips_zero)
 
 

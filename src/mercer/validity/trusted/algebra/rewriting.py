@@ -114,7 +114,8 @@ def _elementary(expr: Expr) -> Expr | None:
         steps = {0.5: "exp(-abs(t))", 1.5: "(1 + abs(t))*exp(-abs(t))"}
         rule = "matern(nu - 1, t) + t^2/(4*(nu - 1)*(nu - 2))*matern(nu - 2, t)"
     else:
-        steps, rule = {-0.5: "cos(t)", 0.5: "sin(t)/t"}, "4*nu*(nu - 1)/t^2*(wave(nu - 1, t) - wave(nu - 2, t))"
+        steps = {-0.5: "cos(t)", 0.5: "sin(t)/t"}
+        rule = "4*nu*(nu - 1)/t^2*(wave(nu - 1, t) - wave(nu - 2, t))"
     return written(steps.get(float(order), rule), nu=expr.args[0], t=argument)
 
 

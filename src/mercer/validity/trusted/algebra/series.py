@@ -70,9 +70,11 @@ class _Expander:
 
     def composed(self, coefficients: list[Expr], small: Series) -> Series:
         """Σ cₖ smallᵏ, for an analytic function's first coefficients."""
-        total, raised = Series((), multiply(number(len(coefficients)), small.order)), self.constant(ONE)
+        total = Series((), multiply(number(len(coefficients)), small.order))
+        raised = self.constant(ONE)
         for scale in coefficients:
-            total, raised = self.plus(total, self.times(self.constant(scale), raised)), self.times(raised, small)
+            total = self.plus(total, self.times(self.constant(scale), raised))
+            raised = self.times(raised, small)
         return total
 
     def of(self, expr: Expr) -> Series:
@@ -156,7 +158,8 @@ class _Expander:
     def matern(self, nu: Expr, inner: Series) -> Series:
         """Σ (t/2)^2k / (k! (1 − ν)ₖ) − Γ(1 − ν)/Γ(1 + ν) (t/2)^2ν + …; at a whole ν that last term has a logarithm."""
         quarter = self.times(self.constant(number(Fraction(1, 4))), self.times(inner, inner))
-        regular, denominators = [ONE], []
+        regular = [ONE]
+        denominators = []
         while (gap := sign(rising := subtract(number(len(regular)), nu))) < 0 and len(regular) <= self.count:
             regular.append(divide(regular[-1], multiply(number(len(regular)), rising)))
             denominators.append(rising)
@@ -178,7 +181,9 @@ def expansion(function: Expr, count: int, point: Expr = ZERO, side: int = 1) -> 
 def limit(function: Expr, point: Expr | None, side: int = 1) -> Expr:
     """From that side of the point. None is +∞, which has only one side. `Stuck` unless it is finite."""
     if point is None:
-        function, point, side = _tamed(at(function, power(variable(POSITIVE), MINUS_ONE))), ZERO, 1
+        function = _tamed(at(function, power(variable(POSITIVE), MINUS_ONE)))
+        point = ZERO
+        side = 1
     for count in (1, 3, 7):
         try:
             series = expansion(function, count, point, side)

@@ -58,10 +58,8 @@ class Span:
         """A point that moves from one end to the other as the fraction goes from 0 to 1."""
         if self.low is not None and self.high is not None:
             return add(multiply(number(1 - fraction), self.low), multiply(number(fraction), self.high))
-        outwards, inwards = (
-            fraction / (1 - fraction) * (self.high is None),
-            (1 - fraction) / fraction * (self.low is None),
-        )
+        outwards = fraction / (1 - fraction) * (self.high is None)
+        inwards = (1 - fraction) / fraction * (self.low is None)
         return add(self.low or self.high or ZERO, number(outwards - inwards))
 
 
@@ -169,7 +167,8 @@ def _irreducible(function: Expr, span: Span, strict: bool, depth: int) -> bool:
 
 def _by_coefficients(function: Expr, span: Span, strict: bool) -> bool:
     """A sum of positive terms, or a quadratic with no real root."""
-    terms, t = collected(distributed(function)), variable(span.interval)
+    terms = collected(distributed(function))
+    t = variable(span.interval)
     signed = [bounds(term).positive.shown and at_least(scale).shown for term, scale in terms.items()]
     if all(signed):
         return not strict or any(above(scale).shown for scale in terms.values())
@@ -205,7 +204,8 @@ def _by_pieces(function: Expr, span: Span, strict: bool, depth: int) -> bool:
         far = add(span.low, power(variable(between(Fraction(0), Fraction(1))), MINUS_ONE))
         near = Span(span.low, add(span.low, number(2)))
         return _by_pieces(function, near, strict, depth) and _holds(at(function, far), Span(ZERO, ONE), strict, depth)
-    slope, pieces = derivative(function), [(Fraction(0), Fraction(1))]
+    slope = derivative(function)
+    pieces = [(Fraction(0), Fraction(1))]
     with ctx.workprec(BITS):
         low, high = ball(span.low), ball(span.high)
         for _ in range(_MOST_PIECES // (1 + 4 * bool(function.uses & PARAMETER))):

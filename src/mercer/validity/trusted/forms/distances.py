@@ -215,7 +215,8 @@ def line_of(expr: Expr) -> tuple[Expr, Expr]:
 def when_ordered(expr: Expr) -> Expr:
     """g, with no choice in it, if the expression is g(min(x, z), max(x, z))."""
     x, z = line_of(expr)
-    rewrite, smooth = assuming(subtract(z, x), 1, "gap"), expr
+    rewrite = assuming(subtract(z, x), 1, "gap")
+    smooth = expr
     while choice := next((part for part in smooth.walk() if part.op in PIECEWISE and not part.constant), None):
         interval = bounds(factored(rewrite(test_of(choice)))) if rewrite else None
         if interval is None or not (interval.positive.shown or interval.negative.shown):

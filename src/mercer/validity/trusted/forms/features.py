@@ -95,7 +95,8 @@ def pivots_if_semidefinite(matrix: Matrix) -> list[Expr] | None:
     """Of a symmetric matrix, or None if it is shown not to be semidefinite. Some may be zero."""
     if len(left := features(matrix)) > _MOST_FEATURES:
         raise Stuck("it has too many features")
-    matrix, pivots = dict(matrix), []
+    matrix = dict(matrix)
+    pivots = []
     while left:
         pivot = matrix.get((f := left.pop(0), f), ZERO)
         row = {g: entry for g in left if (entry := matrix.get((f, g), ZERO)).terms}
@@ -117,7 +118,8 @@ def are_independent(functions: list[Expr]) -> Truth:
     symbols = {part for each in functions for part in each.walk() if part.op == "symbol" and part.uses & X}
     if any(each.uses & EACH or each.value.space.radius or each.value.space.without_origin for each in symbols):
         return UNSETTLED
-    rng, spans = random.Random(0), {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
+    rng = random.Random(0)
+    spans = {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
     with ctx.workprec(_DETERMINANT_BITS):
         places = (
             {key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()}

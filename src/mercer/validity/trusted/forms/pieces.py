@@ -48,7 +48,8 @@ class Pieces:
 
     def joined(self) -> Expr:
         """As one expression, which may differ at the knots themselves."""
-        t, whole = variable(POSITIVE), on(self.formulas[-1], POSITIVE)
+        t = variable(POSITIVE)
+        whole = on(self.formulas[-1], POSITIVE)
         for knot, formula in zip(self.knots[::-1], self.formulas[-2::-1], strict=True):
             whole = if_positive(subtract(knot, t), lambda: on(formula, POSITIVE), lambda: whole)  # noqa: B023
         return whole
@@ -56,7 +57,8 @@ class Pieces:
 
 def as_line(function: Expr) -> tuple[Expr, Expr] | None:
     """a and b, if it is a + bt. A constant derivative would not do, since arctan(tan(t)) has one."""
-    terms, t = collected(distributed(function)), variable(POSITIVE)
+    terms = collected(distributed(function))
+    t = variable(POSITIVE)
     return (terms.get(ONE, ZERO), terms.get(t, ZERO)) if set(terms) <= {ONE, t} else None
 
 
@@ -66,7 +68,8 @@ def pieces_of(function: Expr, end: Expr | None = None) -> Pieces:
     found: list[tuple[Span, Expr]] = []
     for span, formula in _split(function, Span(ZERO, end)):
         if found and found[-1][1] == formula:
-            wider, knot = Span(found[-1][0].low, span.high), span.low or ZERO
+            wider = Span(found[-1][0].low, span.high)
+            knot = span.low or ZERO
             if is_analytic(formula, wider).shown and equal(at(function, knot), at(formula, knot)).shown:
                 found[-1] = wider, on(formula, wider.interval)
                 continue

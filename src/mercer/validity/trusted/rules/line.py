@@ -32,7 +32,8 @@ def markov(claim: Claim) -> Remarks:
     if depending_on(factors, POINTS):
         factors = multiplicands(factored(expanded(ordered)))
     expect(not depending_on(factors, POINTS), "u(x)·v(z) for x < z")
-    u, v = multiply(*(each for each in factors if not each.uses & Z)), swapped(multiply(*depending_on(factors, Z)))
+    u = multiply(*(each for each in factors if not each.uses & Z))
+    v = swapped(multiply(*depending_on(factors, Z)))
     span = Span.of(bounds(x))
     ratio = replaced(divide(u, v), x, variable(span.interval))
     require(is_analytic(ratio, span), "u/v is smooth")
@@ -54,7 +55,8 @@ def mixed_derivative(psi: Expr) -> Expr:
     source="the increments of an integrated process",
 )
 def integration(claim: Claim, slopes: Claim) -> Remarks:
-    ordered, span = when_ordered(claim.expr), bounds(line_of(claim.expr)[0])
+    ordered = when_ordered(claim.expr)
+    span = bounds(line_of(claim.expr)[0])
     require(span.holds(Fraction(0)) or not span.low < 0 < span.high, "the domain has no gap")
     require(every(evident(part, ">" if signed else "!=") for part, signed in singular_parts(ordered)), "it is smooth")
     noise = together(diagonal(subtract(derivative(ordered, Z), derivative(ordered, X))))
@@ -85,7 +87,8 @@ def cosine_series(claim: Claim, *, h: OfPoints, length: Expr, profile: OfT) -> R
     )
     require(at_least(area), "the mean is not negative")
     for first in (1, 2):  # the odd n, and the even ones
-        terms, slope = list[Expr](), derivative(profile)
+        terms = list[Expr]()
+        slope = derivative(profile)
         while slope.terms:
             ends = subtract(multiply(number((-1) ** first), at(slope, length)), at(slope, ZERO))
             terms.append(multiply(power(multiply(MINUS_ONE, t), number(len(terms))), ends))

@@ -122,7 +122,8 @@ def euclids_hat(claim: Claim) -> Remarks:
     source="Pólya's criterion; Askey (1973) beyond the line",
 )
 def polya(claim: Claim) -> Remarks:
-    pieces, order = _continuous_pieces(claim), claim.dim // 2
+    pieces = _continuous_pieces(claim)
+    order = claim.dim // 2
     expect(order <= _MOST_DERIVATIVES, "fewer dimensions")
     last = pieces.formulas[-1]
     for _ in range(order):
@@ -229,10 +230,12 @@ def montee(claim: Claim, higher: Claim) -> Remarks:
 )
 def hole_effect(claim: Claim, higher: Claim) -> Remarks:
     require(higher.dim == claim.dim + 2, "the premise has two more dimensions")
-    own, psi = _continuous_pieces(claim), pieces_of(higher.expr)
+    own = _continuous_pieces(claim)
+    psi = pieces_of(higher.expr)
     are_alike = own.knots == psi.knots and own.formulas[1:] == psi.formulas[1:]
     expect(are_alike and own.formulas[1:] in ((), (ZERO,)), "two profiles that are each one formula")
-    gap, bend = subtract(own.formulas[0], psi.formulas[0]), multiply(_T, derivative(psi.formulas[0]))
+    gap = subtract(own.formulas[0], psi.formulas[0])
+    bend = multiply(_T, derivative(psi.formulas[0]))
     c = constant_ratio(gap, bend, own.knots[0] if own.knots else number(2))
     require(at_least(c).shown and at_least(number(Fraction(1, claim.dim)), c).shown, "c lies between 0 and 1/d")
     return {"c": c}

@@ -104,7 +104,9 @@ def restriction(claim: Claim, part: Claim, *, first: Expr, count: Expr) -> Remar
 )
 def marginal(claim: Claim, rest: Claim, *, Q: OfPoints, psi: OfPoints, p: Expr, F: OfT) -> Remarks:
     """∫ ψ^−p F(‖h‖²/ψ) dh = cψ^(m/2 − p)."""
-    own, others, dim = coordinates(Q), coordinates(psi), expect(linear_rank(Q), "a squared distance")
+    own = coordinates(Q)
+    others = coordinates(psi)
+    dim = expect(linear_rank(Q), "a squared distance")
     is_apart = not {*own} & {*others} and not any(each.uses & EACH for each in (*own, *others))
     expect(is_apart and 2 * dim == len(own), "a distance in coordinates of its own")
     require_all_of_space(Q)
@@ -139,7 +141,8 @@ def indefinite_coefficients(claim: Claim) -> Remarks:
     source="Schoenberg, Positive definite functions on spheres (1942)",
 )
 def negative_gegenbauer(claim: Claim, *, n: Expr) -> Remarks:
-    found, degree = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].fewest), n.whole or 0
+    found = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].fewest)
+    degree = n.whole or 0
     value = found[degree] if 0 <= degree < len(found) else ZERO
     wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
     require(wrong, "that coefficient has the wrong sign")
@@ -353,7 +356,8 @@ def bessel_order(claim: Claim, *, Q: OfPoints) -> Remarks:
 def deep_hole(claim: Claim, *, Q: OfPoints, psi: OfT) -> Remarks:
     """∫ φ t^(d−1) dt = (1 − cd) ∫ ψ t^(d−1) dt, if ψ falls faster than t^−d."""
     profile, dim = radial_form(claim, Q)
-    smooth, t = on(psi, POSITIVE), variable(POSITIVE)
+    smooth = on(psi, POSITIVE)
+    t = variable(POSITIVE)
     require(is_bump(smooth, dim), "ψ is positive, and falls faster than t^−d")
     c = constant_ratio(subtract(on(profile, POSITIVE), smooth), multiply(t, derivative(smooth)), TWO)
     require(above(c, number(Fraction(1, dim))), "c is above 1/d")

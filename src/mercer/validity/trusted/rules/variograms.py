@@ -167,7 +167,8 @@ def from_diagonal(claim: Claim, psi: Claim) -> Remarks:
 @rule("Cauchy–Schwarz", "nonnegative, positive", "kernel", reason="k(x, z)² ≤ k(x, x)k(z, z)", source="BCR 3.1.8")
 def cauchy_schwarz(claim: Claim, kernel: Claim, *, c: Expr | None = None) -> Remarks:
     """c + k, where c bounds the diagonal, or with no c the difference of the inequality's two sides."""
-    own, relation = diagonal(kernel.expr), ">" if claim.kind == "positive" else ">="
+    own = diagonal(kernel.expr)
+    relation = ">" if claim.kind == "positive" else ">="
     if c is None and relation == ">=":
         require_form(claim, subtract(multiply(own, swapped(own)), power(kernel.expr, TWO)))
     else:

@@ -47,10 +47,8 @@ class Complex:
         if not self.imag.terms:
             return Complex(power(self.real, number(count)))
         if count < 0:
-            top, size = (
-                Complex(self.real, negate(self.imag)) ** -count,
-                add(power(self.real, TWO), power(self.imag, TWO)),
-            )
+            top = Complex(self.real, negate(self.imag)) ** -count
+            size = add(power(self.real, TWO), power(self.imag, TWO))
             return Complex(*(multiply(part, power(distributed(size), number(count))) for part in (top.real, top.imag)))
         return Complex(ONE) if not count else self ** (count - 1) * self
 
@@ -76,7 +74,10 @@ def slope_through_origin(expr: Expr) -> Expr:
 
 def as_exponential(term: Expr, scale: Expr) -> Exponential:
     """A term of an expanded function, in which there is at most one sine or cosine."""
-    factor, degree, decay, turn = Complex(scale), 0, ZERO, ZERO
+    factor = Complex(scale)
+    degree = 0
+    decay = ZERO
+    turn = ZERO
     for base, exponent in (each.as_power for each in term.factors if each != ONE):
         if base.op == "symbol" and (exponent.whole or 0) > 0:
             degree = exponent.whole or 0
@@ -118,7 +119,8 @@ class Spectrum:
 
 
 def spectrum_of(profile: Expr, dim: int) -> Spectrum:
-    terms, half = collected(expanded(profile)), number(Fraction(dim, 2))
+    terms = collected(expanded(profile))
+    half = number(Fraction(dim, 2))
     poles: dict[tuple[Complex, Expr], Complex] = {}
     bells: dict[tuple[int, Expr], Expr] = {}
     for term, scale in ((term, scale) for term, scale in terms.items() if term != ONE):
@@ -163,7 +165,8 @@ def _of_gaussian(scale: Expr, count: int, gamma: Expr, half: Expr) -> list[Bell]
 
 
 def _of_matern(term: Expr, scale: Expr, half: Expr) -> list[Pole]:
-    nu, rate = term.args[0], slope_through_origin(term.args[1])
+    nu = term.args[0]
+    rate = slope_through_origin(term.args[1])
     _require_decay(rate, 0)
     if not nu.constant or not above(nu).shown:
         raise Stuck("it has no transform in closed form")

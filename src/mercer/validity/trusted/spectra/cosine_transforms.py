@@ -49,7 +49,8 @@ _HIGHEST_FREQUENCY = 90  # times the radius; the Taylor polynomial's degree is a
 _SPARE_TERMS = 25
 _T = fmpq_poly([0, 1])
 
-_OMEGA, _S = variable(POSITIVE), symbol("s", AUXILIARY)
+_OMEGA = variable(POSITIVE)
+_S = symbol("s", AUXILIARY)
 _MOST_STEPS = 8  # of h, up to the last knot
 _HIGHEST_COMPACT_DEGREE = 24
 
@@ -123,7 +124,8 @@ def _antiderivative(term: Exponential, at: Expr) -> Complex:
     )
     total = Complex(ZERO)
     for side in (ONE, MINUS_ONE):  # the term is half itself plus half its conjugate
-        growth, inner = Complex(negate(term.rate.real), subtract(_OMEGA, multiply(side, term.rate.imag))), Complex(ZERO)
+        growth = Complex(negate(term.rate.real), subtract(_OMEGA, multiply(side, term.rate.imag)))
+        inner = Complex(ZERO)
         for j in range(term.degree + 1):
             falling = multiply(number((-1) ** j * math.perm(term.degree, j)), power(at, number(term.degree - j)))
             inner = inner + _loosely(growth ** -(j + 1), Complex(falling))
@@ -145,7 +147,8 @@ def _compact_transform(pieces: Pieces) -> Expr:
     if steps > _MOST_STEPS:
         raise Stuck("the knots are not small multiples of one step")
     counts = [0, *(int((ratio or Fraction(0)) * steps) for ratio in ratios)]
-    ends, parts = [ZERO, *pieces.knots], []
+    ends = [ZERO, *pieces.knots]
+    parts = []
     for index, formula in enumerate(pieces.formulas[:-1]):
         terms = [as_exponential(*pair) for pair in collected(expanded(formula)).items()]
         for end, sign in ((index, MINUS_ONE), (index + 1, ONE)):
@@ -176,12 +179,14 @@ def is_nonnegative_for_compact(pieces: Pieces) -> Truth:
 
 
 def _modulated_transform(term: Expr, scale: Expr) -> Expr:
-    omega, bell = variable(POSITIVE), next((factor for factor in term.factors if factor.op == "exp"), None)
+    omega = variable(POSITIVE)
+    bell = next((factor for factor in term.factors if factor.op == "exp"), None)
     gamma = negate(divide(bell.args[0], power(omega, TWO))) if bell else term
     if bell is None or not gamma.constant or not above(gamma).shown:
         raise Stuck("it has no Gaussian factor")
     rest = as_exponential(divide(term, bell), scale)
-    is_sine, degree = bool(rest.scale.imag.terms), rest.degree
+    is_sine = bool(rest.scale.imag.terms)
+    degree = rest.degree
     if degree % 2 != is_sine or degree > _HIGHEST_MODULATED_DEGREE:
         raise Stuck("it has no transform in closed form")
     shape = written("exp(-t^2/(4*a))/sqrt(a)", t=variable(REALS), a=gamma)

@@ -54,7 +54,9 @@ def windowed_spectrum(pieces: Pieces, at_zero: Expr, dim: int, omega: Fraction, 
     if not window and not pieces.compact:
         raise Stuck("a profile without compact support needs a window")
     with ctx.workprec(_BITS):
-        bound, half, e = abs(arb(ball(at_zero))), arb(dim) / 2, arb(exact(window))
+        bound = abs(arb(ball(at_zero)))
+        half = arb(dim) / 2
+        e = arb(exact(window))
         ends = [arb(0), *(arb(ball(knot)) for knot in pieces.knots)]
         total = arb(0)
         if not pieces.compact:

@@ -211,11 +211,17 @@ def _by_decay(spectrum: Spectrum) -> list[Bell]:
 def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
     """W and the sign of S on [W, ∞)."""
     if spectrum.poles:
-        (order, lead, taken), decay, others = _leading_power(spectrum), ZERO, list(spectrum.bells)
+        order, lead, taken = _leading_power(spectrum)
+        decay = ZERO
+        others = list(spectrum.bells)
     else:
         first, *others = _by_decay(spectrum)
-        order, lead, taken, decay = number(-first.degree), first.scale, [], first.rate
-    side, level = sign(lead), arb(ball(order))
+        order = number(-first.degree)
+        lead = first.scale
+        taken = []
+        decay = first.rate
+    side = sign(lead)
+    level = arb(ball(order))
     for reach in (Fraction(2**k) for k in range(_MOST_HALVINGS)):
         far, rest = arb(exact(reach)), arb(0)
         for (scale, square, own), n in zip(balls.poles, taken, strict=True):
@@ -231,5 +237,6 @@ def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
 
 def _bell_bound(bell: Bell, level: arb, decay: Expr, far: arb) -> arb:
     """Of its size relative to the leading term, for w ≥ far. It needs w^k exp(−rate·w) to be falling there."""
-    k, rate = level + bell.degree, arb(ball(subtract(bell.rate, decay)))
+    k = level + bell.degree
+    rate = arb(ball(subtract(bell.rate, decay)))
     return abs(arb(ball(bell.scale))) * far**k * (-rate * far).exp() if rate * far >= k and rate >= 0 else arb.nan()
