@@ -91,14 +91,15 @@ def _fitted(formula: Formula, question: Question, scope: Scope) -> Scope:
 
     first = max(scope.fewest, least_dimension(question))
     widths = [len(node.args) for node in formula.tree.walk() if node.op == "vector"]
-    tried = (
-        [scope.fewest]
-        if scope.most
-        else sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
-    )
-    if not (dims := [dim for dim in tried if not problem(dim)]):
+    tried = [scope.fewest]
+    if scope.most is None:
+        tried = sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
+    dims = [dim for dim in tried if not problem(dim)]
+    if not dims:
         raise problem(tried[0]) or InputError
-    return replace(scope, fewest=first) if len(dims) == len(tried) > 1 else scope.in_dimension(dims[-1])
+    if scope.most is None and dims == tried:
+        return replace(scope, fewest=first)
+    return scope.in_dimension(dims[-1])
 
 
 def _code(request: Request, varied: str = "") -> "Code":
@@ -183,7 +184,8 @@ def by_argument(request: Request) -> Proved | None:
     if inquiry.question is None or inquiry.inexact:
         return None
     with attempt(request.seconds):
-        proofs = Survey(inquiry.question, inquiry.scope, None, widens=not inquiry.is_for_one_dimension).run().proofs
+        is_one_dimension = inquiry.scope.fewest == inquiry.scope.most
+        proofs = Survey(inquiry.question, inquiry.scope, None, widens=not is_one_dimension).run().proofs
     return _finished(request, Proved(**vars(inquiry), proofs=tuple(proofs)))
 
 

@@ -21,6 +21,7 @@ _MOST_AXES = 100  # that are written out one by one
 _FEW_AXES = 6  # that are written out even if the formula can be read without
 _MOST_REQUIREMENTS = 12
 _REFUTING_EFFORT = 10_000  # moves; never reached
+_DENIALS: dict[str, Kind] = {"kernel": "no kernel", "variogram": "no variogram"}
 _OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
 
 
@@ -42,39 +43,52 @@ class Deriver:
         as_given: bool = False,
         tactics: Tactics = TACTICS,
     ) -> Proof | None:
-        for reading in [scope] if as_given else self._readings(scope, valid=True):
-            if reading not in self._dead_ends and not any(map(reading.covers, self._plainly_false)):
-                with suppress(OutOfEffort):
-                    if proof := self._derived(reading, True, prover := Prover(tactics, reading, effort, only)):
-                        return proof
-                    self._dead_ends |= set() if only or prover.cut_short else {reading}
+        readings = [scope] if as_given else self._readings(scope, valid=True)
+        for reading in readings:
+            if reading in self._dead_ends or any(map(reading.covers, self._plainly_false)):
+                continue
+            prover = Prover(tactics, reading, effort, only)
+            with suppress(OutOfEffort):
+                if proof := self._derived(reading, True, prover):
+                    return proof
+                if not (only or prover.cut_short):
+                    self._dead_ends.add(reading)
         return None
 
     def refutation(self, scope: Scope, tactics: Tactics = TACTICS) -> Proof | None:
-        for reading in self._readings(scope, valid=False) if self.question.is_exact else ():
+        if not self.question.is_exact:
+            return None
+        for reading in self._readings(scope, valid=False):
             if proof := self._derived(reading, False, Prover(tactics, reading, _REFUTING_EFFORT)):
                 return proof
         return None
 
     def _readings(self, scope: Scope, *, valid: bool) -> Iterator[Scope]:
-        """A proof about more points, or more dimensions, will do too."""
-        for domain in _wider(scope) if valid else [scope]:
-            fewest = min(least_dimension(self.question), domain.fewest)
-            may_shrink = valid and not domain.has_axes
-            whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1)) if may_shrink else domain
+        """With whole vectors, and then axis by axis. A proof of validity may be about more points or dimensions."""
+        domains = _wider(scope) if valid else [scope]
+        for domain in domains:
+            whole = domain
+            if valid and not domain.has_axes:
+                fewest = min(least_dimension(self.question), domain.fewest)
+                whole = replace(domain, fewest=max(fewest, 2 if domain.radius else 1))
             try:
                 expr = read(self.question.tree, whole, self.question.values).expr
-                yield domain if expr.uses & DIMENSION and domain.most else whole
-                axes_matter = self.question.in_distance is None or domain.most == 1 or not (valid or domain.is_uniform)
-                most_axes = _FEW_AXES * axes_matter * (not domain.radius)
             except Stuck:
                 most_axes = _MOST_AXES
+            else:
+                yield domain if expr.uses & DIMENSION and domain.most else whole
+                most_axes = _FEW_AXES if self._axes_matter(domain, valid) else 0
             if domain.fewest == domain.most and domain.fewest <= most_axes:
                 yield replace(domain, by_axis=True)
 
+    def _axes_matter(self, domain: Scope, valid: bool) -> bool:
+        if domain.radius:
+            return False
+        return self.question.in_distance is None or domain.most == 1 or not (valid or domain.is_uniform)
+
     def _derived(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
         question = self.question
-        kind: Kind = question.kind if valid else "no kernel" if question.kind == "kernel" else "no variogram"
+        kind: Kind = question.kind if valid else _DENIALS[question.kind]
         try:
             reading = read(question.tree, scope, question.values)
             if prover.is_plainly_false(claim(kind, reading.expr)):
@@ -102,7 +116,9 @@ class Deriver:
             self.obstacles.setdefault((scope.low, scope.high), obstacle)
 
     def _without_some_points(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
-        for omitted in _OMISSIONS if valid and not scope.omitted and scope.radius is None else ():
+        if not valid or scope.omitted or scope.radius is not None:
+            return None
+        for omitted in _OMISSIONS:
             smaller = replace(scope, omitted=omitted)
             fresh = Prover(prover.tactics, smaller, prover.effort, prover.only)
             if is_undefined_where_omitted(self.question, smaller) and (proof := self._derived(smaller, valid, fresh)):
@@ -114,9 +130,8 @@ def _wider(scope: Scope) -> list[Scope]:
     """The scope, the same with the origin in it, and all of space."""
     if scope.radius is not None or scope.unbounded:
         return [scope]
-    low, high = (
-        ends and tuple(end(Fraction(0), each) for each in ends) for end, ends in ((min, scope.low), (max, scope.high))
-    )
+    low = None if scope.low is None else tuple(min(Fraction(0), end) for end in scope.low)
+    high = None if scope.high is None else tuple(max(Fraction(0), end) for end in scope.high)
     return list(dict.fromkeys([scope, replace(scope, low=low, high=high), replace(scope, low=None, high=None)]))
 
 
@@ -136,8 +151,6 @@ def _uncovered(prover: Prover, goal: Claim) -> Claim:
     """The one term or factor that failed, as far down as there is just one."""
     parts = summands(goal.expr) if goal.expr.op == "add" else [each for each in goal.expr.factors if not each.constant]
     failed = [part for part in map(goal.about, parts) if part != goal and not prover.prove(part)]
-    return (
-        _uncovered(prover, failed[0])
-        if len(failed) == 1 and len(parts) > 1 and not prover.is_plainly_false(failed[0])
-        else goal
-    )
+    if len(failed) == 1 and len(parts) > 1 and not prover.is_plainly_false(failed[0]):
+        return _uncovered(prover, failed[0])
+    return goal

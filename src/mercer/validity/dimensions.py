@@ -29,7 +29,8 @@ def widened(question: Question, proof: Proof) -> Proof:
     if scope.most is None or scope.by_axis or scope.has_axes:
         return proof
     rules = {RULES[step.rule] for step in proof.steps}
-    rules |= {profiles.fewer_dimensions} if profiles.turning_bands in rules else set()
+    if profiles.turning_bands in rules:
+        rules.add(profiles.fewer_dimensions)
 
     def reaching(most: int | None, effort: float = _REACHING_EFFORT) -> Proof | None:
         only = rules if most else ()
@@ -39,12 +40,13 @@ def widened(question: Question, proof: Proof) -> Proof:
     with trying(seconds_left() / 3):
         if everywhere := reaching(None):
             return everywhere
-        low, step = scope.most, 1
-        while step and low < MAX_DIM:  # double the step until it fails, and then halve it
-            if better := reaching(min(low + step, MAX_DIM)):
-                proof, low, step = better, low + step, step * 2 if step == low - scope.most + 1 else step // 2
-            else:
-                step //= 2
+        reached, step = scope.most, 1
+        while step and reached < MAX_DIM:  # double the step until it fails, and then halve it
+            is_doubling = step == reached - scope.most + 1
+            better = reaching(min(reached + step, MAX_DIM))
+            if better:
+                proof, reached = better, reached + step
+            step = step * 2 if better and is_doubling else step // 2
     return proof
 
 
@@ -64,8 +66,10 @@ def fails_in_more_dimensions(question: Question, scope: Scope) -> bool:
 def _ignores_zeros(fold: Expr, scope: Scope) -> bool:
     each = fold.args[0]
     value = _at_a_zero_coordinate(each)
-    neutral = {"sum": ZERO, "prod": ONE}.get(fold.op, ZERO if fold.op == "largest" and bounds(each).low >= 0 else None)
-    return value == neutral and scope.interval(None).holds(Fraction(0))
+    neutrals = {"sum": ZERO, "prod": ONE}
+    if bounds(each).low >= 0:
+        neutrals["largest"] = ZERO
+    return value == neutrals.get(fold.op) and scope.interval(None).holds(Fraction(0))
 
 
 def _at_a_zero_coordinate(expr: Expr) -> Expr:

@@ -55,11 +55,12 @@ def on_grids(question: Question, scope: Scope) -> PointSet | None:
         lags = np.indices([2 * side - 1] * dim) - (side - 1)
         overlap = np.correlate(window, window, "full")[lags + side - 1].prod(axis=0) / (window @ window) ** dim
         distances, index = np.unique(np.sqrt((lags**2).sum(axis=0)), return_inverse=True)
+        padded = 4 * side if dim < 3 else 2 * side  # finer frequencies, where they are cheap
         forecasts = []
         for spacing in {float(f"{each:.2g}") for each in length * np.geomspace(0.02, 4, 40)}:
             check_time()
             values = formula(np.zeros((1, dim)), np.outer(distances * spacing, np.eye(1, dim)))[0]
-            terms = np.zeros([2 * side + 2 * side * (dim < 3)] * dim)
+            terms = np.zeros([padded] * dim)
             terms[tuple(lags)] = values[index.reshape(overlap.shape)] * overlap
             if np.isfinite(terms).all() and values[0] > 0:
                 spectrum = np.fft.rfftn(terms).real / values[0]

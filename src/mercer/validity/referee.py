@@ -78,7 +78,8 @@ def refereed_range(answer: Split) -> Split:
 
 def objection(question: Question, asked: Scope, proved: Scope, *, reach: bool = True) -> Objection | None:
     """To a proof about `proved`, on the domain that was `asked` about. With `reach`, in other dimensions too."""
-    for dim in _dimensions(question, asked, proved) if reach else [asked.fewest]:
+    dims = _dimensions(question, asked, proved) if reach else [asked.fewest]
+    for dim in dims:
         if found := _objection_in(question, asked.in_dimension(dim), omits_zeros=bool(proved.omitted)):
             LOG.error("A derivation for %s was overruled. This is a bug in Mercer.", as_text(question.tree))
             return found

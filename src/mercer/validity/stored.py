@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -67,13 +68,15 @@ class _File:
 
 
 def _texts(values: Any) -> Any:
-    return (
-        None if values is None else number_text(values) if isinstance(values, Fraction) else list(map(_texts, values))
-    )
+    if values is None:
+        return None
+    return number_text(values) if isinstance(values, Fraction) else list(map(_texts, values))
 
 
 def _numbers(texts: Any) -> Any:
-    return None if texts is None else Fraction(texts) if isinstance(texts, str) else tuple(map(_numbers, texts))
+    if texts is None:
+        return None
+    return Fraction(texts) if isinstance(texts, str) else tuple(map(_numbers, texts))
 
 
 def _stored_domain(scope: Scope) -> _Domain:
@@ -121,6 +124,16 @@ def replayed(path: Path) -> Proved | Split:
         raise InputError(f"{path} is REJECTED: {error}") from None
 
 
+def _is_about(proof: Proof, stated: Scope, *, is_range: bool) -> bool:
+    """A refutation must lie within the stated domain. A proof of validity must cover it, in some of its dimensions."""
+    if not proof.valid:
+        return stated.covers(proof.scope)
+    if is_range:
+        return proof.scope.covers(stated)
+    overlaps = stated.fewest <= (proof.scope.most or inf) and proof.scope.fewest <= (stated.most or inf)
+    return overlaps and proof.scope.covers(replace(stated, fewest=proof.scope.fewest, most=proof.scope.most))
+
+
 def _replayed(file: _File) -> Proved | Split:
     """The file's `name` and `is_code` cannot be checked without the code, so the answer is about the formula."""
     tree = parse(file.formula, [*file.parameters, file.varied], DEEPEST)
@@ -133,11 +146,7 @@ def _replayed(file: _File) -> Proved | Split:
     def verified(stored: _Proof, asked: Question) -> Proof:
         points = PointSet(_numbers(stored.points), _numbers(stored.weights)) if stored.points else None
         proof = Proof(stored.valid, _scope(stored.domain), tuple(stored.steps), points)
-        within = replace(scope, fewest=proof.scope.fewest, most=proof.scope.most)
-        overlaps = scope.fewest <= (proof.scope.most or scope.fewest) and proof.scope.fewest <= (scope.most or 10**9)
-        if not overlaps or not (
-            proof.scope.covers(scope if file.varied else within) if proof.valid else scope.covers(proof.scope)
-        ):
+        if not _is_about(proof, scope, is_range=bool(file.varied)):
             raise Stuck("a proof is about another domain than the one stated")
         return checked(asked, proof)
 
