@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mercer.checks.calling import Caller, Copy, by_columns, by_rows
-from mercer.checks.points import SMALL_MOVE, drawn_pairs, ladder, share_for, spread, toward
+from mercer.checks.points import drawn_pairs, ladder, share_for, spread, toward
 from mercer.checks.preparing import kernel_on, space_for
 from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise
@@ -21,7 +21,7 @@ from mercer.errors import InputError
 from mercer.runtime.limits import Limit
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
-from mercer.subject.thresholds import EPS, EPS_SINGLE
+from mercer.subject.thresholds import EPS, EPS_SINGLE, SMALL_MOVE
 from mercer.subject.unlisted_items import refuse_item_kernel
 
 _BRIEF_EXAMPLES = 3

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.checks import cancellation, points
+from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.contract import CALLABLE, varied
+from mercer.checks.equations import Equation, require
 from mercer.checks.faults import TAMPERING, Example, Unsuited
 from mercer.checks.model import Check
-from mercer.checks.rounding import Equation, require
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
+from mercer.subject.error import asymmetry_of_inverse
 from mercer.subject.libraries.model import is_complex
 from mercer.subject.thresholds import OTHER_CODE
 
@@ -32,10 +33,15 @@ def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
         return k(X, Z), k(Z, X).transpose(axes)
 
     try:
-        require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=cancellation.of_inverse), X=X, Z=Z)
+        require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=_error_of_inverse), X=X, Z=Z)
     except KernelFault as fault:
         prefix = "complex, but not Hermitian; as two outputs, " * (fault.kind == "asymmetric" and is_complex(k.kernel))
         raise dataclasses.replace(fault, message=prefix + fault.message) from None
+
+
+def _error_of_inverse(k: CheckedKernel) -> float:
+    X, Z = (points.spread(k.space, k.block, draw) for draw in (19, 20))
+    return asymmetry_of_inverse(lambda X, Z: k.flat(k(X, Z)), k.space, X, Z, k.typical)
 
 
 def _order(k: CheckedKernel, X: Array, Z: Array, rough: bool = False) -> None:

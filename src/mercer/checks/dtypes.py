@@ -5,22 +5,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mercer.checks import cancellation, points
+from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
+from mercer.checks.equations import Equation, require
 from mercer.checks.faults import TAMPERING, Example, NotApplicable, Swamped, Unsuited, mismatch
 from mercer.checks.model import Check
 from mercer.checks.points import Space
-from mercer.checks.rounding import Equation, require
-from mercer.checks.stability import allowed_error, digits_lost
+from mercer.checks.stability import digits_lost
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Box
-from mercer.subject.thresholds import EPS_SINGLE, WORST_DOUBLE, WORST_SINGLE
+from mercer.subject.error import cancellation_in_float32, is_fair_anywhere, size_of, worst_rounding
+from mercer.subject.thresholds import (
+    EPS_SINGLE,
+    SINGLE_COORDINATES,
+    SINGLE_RANGE,
+    SINGLE_RESOLUTION,
+    WORST_DOUBLE,
+    WORST_SINGLE,
+)
 
 _NARROW = ("int8", "uint16", "int16")
-_SMALL = 7
-_SINGLE_RANGE = (1e-30, 1e37)  # where float32 keeps all its digits, with room for the steps on the way
+_SMALL = 7  # int64 is tried on whole numbers below this, whose powers do not overflow
 
 
 def chosen(subject: CheckedKernel) -> list[str]:
@@ -36,7 +43,9 @@ def chosen(subject: CheckedKernel) -> list[str]:
 def required(subject: CheckedKernel) -> list[str]:
     """Those asked for, and float32 if the kernel will run in it: a library's may, and any does on float32 data."""
     asked = [np.dtype(dtype).name for dtype in subject.settings.dtypes or ()]
-    return asked + ["float32"] * ("float32" in (subject.kernel.precision, _dtype_of_data(subject)))
+    if "float32" in (subject.kernel.precision, _dtype_of_data(subject)):
+        return [*asked, "float32"]
+    return asked
 
 
 def _dtype_of_data(subject: CheckedKernel) -> str:
@@ -54,10 +63,13 @@ def _likely(subject: CheckedKernel) -> list[str]:
         return [own] if "int" in (own := _dtype_of_data(subject)) else []
     low, high = space.low.min(), space.high.max()
     narrow = [name for name in _NARROW if max(abs(low - np.iinfo(name).min), abs(high - np.iinfo(name).max)) <= 1]
-    narrow += ["uint8"] * bool(0 <= low < high - 128 and high <= 256)
-    whole = [name for name in ["int64", *narrow] if isinstance(space.domain, Box) and _whole_range(space, name)]
-    resolved = points.share_for(space, EPS_SINGLE, 1) < 1e-3 and 1e-15 < space.magnitude.max() < 1e15
-    return whole + ["float32"] * bool(resolved)
+    if 0 <= low < high - 128 and high <= 256:
+        narrow.append("uint8")
+    likely = [name for name in ["int64", *narrow] if isinstance(space.domain, Box) and _whole_range(space, name)]
+    least, most = SINGLE_COORDINATES
+    if points.share_for(space, EPS_SINGLE, 1) < SINGLE_RESOLUTION and least < space.magnitude.max() < most:
+        likely.append("float32")
+    return likely
 
 
 def _whole_range(space: Space, dtype: str) -> tuple[Array, Array] | None:
@@ -74,7 +86,7 @@ def _judge(subject: CheckedKernel, X: Array, Z: Array, dtype: str) -> None:
     if not (bounds := _whole_range(space, dtype)):
         raise Unsuited(f"the domain holds no {dtype} points")
     X, Z = (np.clip(np.rint(rows), *bounds) for rows in (X, Z))
-    if dtype == "int64" and not (subject.settings.dtypes or space.discrete):  # small numbers do not overflow
+    if dtype == "int64" and not (subject.settings.dtypes or space.discrete):
         least = np.clip(0, *bounds)
         X, Z = (least + np.fmod(rows - least, _SMALL) for rows in (X, Z))
     if not all(np.array_equal(space.project(rows), rows) for rows in (X, Z)):
@@ -85,12 +97,10 @@ def _judge(subject: CheckedKernel, X: Array, Z: Array, dtype: str) -> None:
 def _both(subject: CheckedKernel, X: Array, Z: Array) -> tuple[Array, Array]:
     """The answers in the points' own dtype and in float64."""
     expected = subject(X.astype(np.float64), Z.astype(np.float64))
-    size = max(float(np.abs(expected).max()), subject.typical)
+    size = size_of(expected, subject.typical)
     optional = X.dtype not in required(subject)
-    if optional and size:
-        smallest, largest = _SINGLE_RANGE if X.dtype == np.float32 else (0, 2.0**63 if X.dtype == np.int64 else np.inf)
-        if not smallest < size < largest:
-            raise NotApplicable(f"its values do not fit in {X.dtype}")
+    if optional and size and not _fits(size, X.dtype.name):
+        raise NotApplicable(f"its values do not fit in {X.dtype}")
     try:
         if X.dtype == np.float32 and subject.kernel.single:
             return subject.matrix_of(subject.kernel.single.matrix, _in_single(subject), X, Z), expected
@@ -103,6 +113,12 @@ def _both(subject: CheckedKernel, X: Array, Z: Array) -> tuple[Array, Array]:
         if X.dtype == np.float32 and optional and _overflows(subject, X, Z):
             raise NotApplicable("it overflows float32 on this box") from None
         raise dataclasses.replace(fault, kind="dtype", message=f"with {X.dtype} inputs only, {fault.message}") from None
+
+
+def _fits(size: float, dtype: str) -> bool:
+    if dtype == "float32":
+        return SINGLE_RANGE[0] < size < SINGLE_RANGE[1]
+    return dtype != "int64" or size < 2.0**63
 
 
 def _in_single(subject: CheckedKernel) -> str:
@@ -126,7 +142,7 @@ def _whole(subject: CheckedKernel, X: Array, Z: Array) -> None:
     actual, expected = _both(subject, X, Z)
     # NumPy takes narrow integers to float16 or float32. Wrapping and truncation cost far more than that.
     tolerance = WORST_SINGLE if X.itemsize < 8 or subject.coarse else WORST_DOUBLE
-    if np.abs(actual - expected).max() > tolerance * max(float(np.abs(expected).max()), subject.typical):
+    if np.abs(actual - expected).max() > tolerance * size_of(expected, subject.typical):
         fault = mismatch("dtype", {"X": X, "Z": Z}, {"k(X, Z)": actual, _AS_FLOAT64: expected})
         raise dataclasses.replace(fault, message=f"with {X.dtype} inputs, {fault.message}")
 
@@ -134,11 +150,12 @@ def _whole(subject: CheckedKernel, X: Array, Z: Array) -> None:
 def _single(subject: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         both = np.array(_both(subject, X.astype(np.float32), Z.astype(np.float32)))
-        actual, expected = np.where(np.abs(both).max(axis=0) < _SINGLE_RANGE[0], 0, both)  # underflow is no fault
+        actual, expected = np.where(np.abs(both).max(axis=0) < SINGLE_RANGE[0], 0, both)  # underflow is no fault
         return actual, expected
 
     def hidden(subject: CheckedKernel) -> float:
-        return cancellation.in_float32(subject, sides)
+        rows = _near_and_far_in_single(subject)
+        return cancellation_in_float32(*map(subject.flat, sides(rows, rows)))
 
     # Unless float32 is required, its rounding passes at any size: the user may never mean to use it on this box.
     optional = "float32" not in required(subject)
@@ -159,15 +176,22 @@ def _single(subject: CheckedKernel, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=f"in float32, {fault.message}", inputs=inputs) from None
 
 
+def _near_and_far_in_single(subject: CheckedKernel) -> Array:
+    """Points from all over the box, and others that close in on two of them as far as float32 can tell."""
+    some = points.spread(subject.space, subject.block, 19)
+    step = 2 if subject.slow else 1
+    return np.vstack([some, *(points.ladder(subject.space, point, EPS_SINGLE)[::step] for point in some[:2])])
+
+
 def _accurate(subject: CheckedKernel, equation: Equation, X: Array, Z: Array) -> None:
     """Where float32 is what runs, its error is held to the limits that `stable` sets for any code."""
     actual, expected = equation.sides(X, Z)
-    size = max(float(np.abs(expected).max()), subject.typical)
+    size = size_of(expected, subject.typical)
     error = np.abs(actual - expected)
-    if error.max() <= EPS_SINGLE ** (1 / 3) * size:
+    if is_fair_anywhere(error, EPS_SINGLE, size):
         return
     A, B = (rows.astype(np.float32).astype(np.float64) for rows in (X, Z))
-    if (excess := error > allowed_error(subject, A, B, expected, EPS_SINGLE, size)).any():
+    if (excess := error > worst_rounding(subject, A, B, expected, EPS_SINGLE, size)).any():
         values = {equation.actual: actual, equation.expected: expected}
         fault = mismatch("dtype", {"X": X, "Z": Z}, values, among=excess)
         cause = f"; {digits_lost(float(error[excess].max()) / size, EPS_SINGLE)} on this domain"
@@ -185,7 +209,7 @@ def _corners(subject: CheckedKernel) -> Iterator[Example]:
 
 def _scope(subject: CheckedKernel) -> str:
     own = subject.kernel.precision
-    return ", ".join(name + " (as it runs)" * (name == own) for name in chosen(subject))
+    return ", ".join(f"{name} (as it runs)" if name == own else name for name in chosen(subject))
 
 
 def _in_each_dtype(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:

@@ -10,10 +10,10 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
+from mercer.checks.equations import Equation, require
 from mercer.checks.faults import Example, Unsuited
 from mercer.checks.gram_and_diag import call_extra
 from mercer.checks.model import Check
-from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import Gradient
 from mercer.errors import InputError
 from mercer.subject.calling import KernelFault

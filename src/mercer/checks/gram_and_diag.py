@@ -9,9 +9,9 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE, by_construction, largest_square
+from mercer.checks.equations import Equation, require
 from mercer.checks.faults import TAMPERING, Example, NotApplicable
 from mercer.checks.model import Check, as_one_set
-from mercer.checks.rounding import Equation, require
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.thresholds import OTHER_CODE

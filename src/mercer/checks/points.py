@@ -19,7 +19,7 @@ from mercer.properties.strategies import point_pairs
 from mercer.runtime.hypothesis_driver import sample
 from mercer.subject.domains import Array, Box, Domain, Rows
 from mercer.subject.domains.items import Items, points_of
-from mercer.subject.thresholds import EPS, EPS_SINGLE
+from mercer.subject.thresholds import EPS
 
 _POOL_OF_ROWS = 256  # every check but `finite` and `semidefinite` picks from this many rows of a larger data set
 _POOL_OF_ITEMS = 48  # fewer, since a kernel on items is slow
@@ -27,7 +27,6 @@ _EXTREME_AXES = 16  # whose least and greatest rows always join the pool
 
 T = TypeVar("T")
 
-SMALL_MOVE = 100 * EPS_SINGLE  # relative to a coordinate: it redraws the rounding of float32 too
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat
 _ROWS = st.integers(1, 5)
 _DRAWN_AXES = 32  # further axes repeat these, since Hypothesis limits the size of an example
@@ -181,11 +180,6 @@ def share_for(space: Space, relative: float, most: float) -> float:
 def toward(space: Space, X: Array, target: Array, share: float | Array) -> Array:
     """Move and contract a set. It stays in the box, and repeated rows stay repeated."""
     return space.project(X + share * (target - X))
-
-
-def nudged(space: Space, X: Array, relative: float, rng: np.random.Generator) -> Array:
-    """Each coordinate moved on its own, by up to this share of the box's largest."""
-    return space.project(X + relative * space.magnitude * rng.uniform(-1, 1, X.shape))
 
 
 def generic(space: Space, X: Array, draw: int = 0) -> Array:

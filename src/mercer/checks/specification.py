@@ -10,9 +10,9 @@ from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
+from mercer.checks.equations import Equation, require
 from mercer.checks.faults import Example, Unsuited
 from mercer.checks.model import Check
-from mercer.checks.rounding import Equation, require
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
 from mercer.subject.calling import KernelFault

@@ -16,10 +16,10 @@ from mercer.counterexamples.proposals import Proposal, Proposals, Proposer
 from mercer.counterexamples.pruning import without
 from mercer.runtime.halving import halved
 from mercer.subject.calling import KernelFault, Subject
-from mercer.subject.confirming import Confirmation
+from mercer.subject.confirming import Confirmation, confirm, exact_values, is_asymmetric
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains.items import Items, numbers_of, points_of
-from mercer.subject.item_confirming import confirm_items, exact_values, is_lopsided, typical_size
+from mercer.subject.error import typical_size
 from mercer.subject.pairs import ItemSubject
 from mercer.subject.witness import Witness, examine
 
@@ -60,7 +60,7 @@ def faint_violation(subject: ItemSubject, candidate: Witness) -> Confirmation | 
     direction = (direction / fmpq(max(map(abs, direction)))).astype(float)
     for digits in range(_MOST_DIGITS):
         weights = CRITERIA[subject.kind].allowed(np.rint(direction * 10.0**digits))
-        judged = confirm_items(subject, replace(candidate.subset(np.array(chosen)), chosen_weights=weights))
+        judged = confirm(subject, replace(candidate.subset(np.array(chosen)), chosen_weights=weights))
         if judged.confirmed:
             return judged
     return None
@@ -228,14 +228,14 @@ class ItemHunt(Hunt):
         self._record(self.judged(candidate))
 
     def judged(self, candidate: Witness) -> Confirmation:
-        judged = confirm_items(self.surveyor, candidate, self.typical or 0.0)
+        judged = confirm(self.surveyor, candidate, typical=self.typical or 0.0)
         if judged.candidate.asymmetry:
             self._judge_asymmetry(judged.candidate)
         return Confirmation(candidate, confirmed=False) if self.hopeless else judged
 
     def _judge_asymmetry(self, candidate: Witness) -> None:
         pair = examine(self.surveyor, candidate.points[sorted(candidate.most_asymmetric)])
-        if is_lopsided(self.surveyor, pair, self.typical or 0.0):
+        if is_asymmetric(self.surveyor, pair, typical=self.typical or 0.0):
             self.fault = asymmetry_fault(self.surveyor, pair)
             if self.surveyor.table.has_changed(pair.points):
                 detail = "asked again, the kernel gives other values: it changes its items, or it is random"

@@ -23,7 +23,7 @@ from mercer.subject.confirming import Confirmation
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import numbers_of, points_of
-from mercer.subject.item_confirming import allowed_error
+from mercer.subject.error import error_on_items
 from mercer.subject.pairs import PAIR_WORK
 from mercer.subject.witness import FAINT, Witness, examine
 
@@ -121,7 +121,7 @@ class _Shrinker:
         return candidate.depth > self._margin * self._error(candidate)
 
     def _error(self, candidate: Witness) -> float:
-        return 0.0 if self._is_exact else allowed_error(self._subject, candidate, self._hunt.typical or 0.0)
+        return 0.0 if self._is_exact else error_on_items(self._subject, candidate, self._hunt.typical or 0.0)
 
     def adopt(self, candidate: object) -> bool:
         if not isinstance(candidate, Witness) or not (candidate.negative and self.holds(candidate)):

@@ -14,7 +14,6 @@ from mercer.subject.confirming import Confirmation, confirm
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items
 from mercer.subject.domains.outputs import WithOutputs, space_of
-from mercer.subject.item_confirming import confirm_items
 from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import Outcome, Result
 from mercer.subject.witness import Witness
@@ -71,7 +70,7 @@ def recheck(problem: Problem, points: Array, weights: Sequence[float], budget: B
     subject, surveyor = problem.subjects(budget)
     try:
         candidate = Witness(points, subject(points), np.array(weights, float) / subject.units(points), problem.kind)
-        judged = confirm_items(surveyor, candidate) if isinstance(surveyor, ItemSubject) else None
+        judged = confirm(surveyor, candidate) if isinstance(surveyor, ItemSubject) else None
         if not (candidate.value < 0 or (judged and judged.confirmed)):
             return replace(result_of(Confirmation(candidate, confirmed=False), subject), outcome=Outcome.NONE_FOUND)
         return result_of(judged or confirm(subject, candidate), subject)

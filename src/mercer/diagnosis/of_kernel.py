@@ -18,8 +18,9 @@ from mercer.subject.calling import KernelFault, Subject, what_it_did
 from mercer.subject.confirming import confirm, is_asymmetric
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
-from mercer.subject.error import Surroundings, noise_near
+from mercer.subject.error import noise_near
 from mercer.subject.libraries.model import Kernel
+from mercer.subject.surroundings import Surroundings
 from mercer.subject.thresholds import MARGIN
 from mercer.subject.witness import Witness, examine
 

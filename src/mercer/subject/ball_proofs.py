@@ -16,6 +16,7 @@ from mercer.runtime.limits import Cost
 from mercer.subject.calling import Subject
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
+from mercer.subject.thresholds import BLOWN_UP, LITERAL_DIGITS, SAME_ON_BALLS, VANISHING_GUARD, VIOLATION_GONE
 from mercer.subject.witness import Witness
 
 # Bits, and whether rationals stay exact. That decides ties, such as 0.5 − 0.4 < 0.1, but is slower.
@@ -23,10 +24,7 @@ _ARITHMETICS = ((128, False), (128, True), (512, True))
 _TRIAL = 8  # points on which to learn whether the code takes balls, and how slowly
 _VARIABLE_SHARE = 0.7  # of the trial's time; the rest is fixed costs
 _FEW = 12  # points that are worth finishing, however late it is
-_VANISHING = 2.0**-100
-_BLOWN_UP = 1e9  # times the values on floats
-_GONE = 1e-3  # of the violation
-_LITERAL_DIGITS = 6
+_FIXED_WORK, _BALL_WORK = 5e-4, 1.5e-6  # nominal seconds for a proof, and for one operation on balls
 _UNSETTLED = "the rounding of the constants in the code could explain vᵀKv"
 _UNBOUNDED = "a value has no finite bound"
 
@@ -44,24 +42,24 @@ class Proof:
 NO_PROOF = Proof()
 
 
-def prove_negative(subject: Subject, candidate: Witness, share: float = 1.0, doubt: float = 0.0) -> Proof:
+def prove_negative(subject: Subject, witness: Witness, share: float = 1.0, doubt: float = 0.0) -> Proof:
     """Try for a proof about the points and weights as they are printed, if it fits in this share of the budget.
 
     `doubt` is a further error to allow in the code's computed constants.
     """
-    count, seconds, proof = len(candidate), 0.0, NO_PROOF
-    work = 5e-4 + count**2 * (subject.domain.dim + 4) * 1.5e-6  # nominal seconds, at 1.5 µs for an operation on balls
+    count, seconds, proof = len(witness), 0.0, NO_PROOF
+    work = _FIXED_WORK + count**2 * (subject.domain.dim + 4) * _BALL_WORK  # one for each coordinate, and a few more
     deadline = subject.budget.deadline if count > _FEW else math.inf
     for bits, rational in _ARITHMETICS:
         try:
             if count > 3 * _TRIAL:
                 started = time.perf_counter()
-                _gram(subject, candidate.points[:_TRIAL], Watch(rational=rational), bits)
+                _gram(subject, witness.points[:_TRIAL], Watch(rational=rational), bits)
                 seconds = (time.perf_counter() - started) * (count / _TRIAL) ** 2 * _VARIABLE_SHARE
             if count > _FEW and not subject.budget.affords(work, seconds, share=share):
                 return proof if proof.refutes else Proof(obstacle=OUT_OF_TIME, cost=(work, seconds))
             subject.budget.work += work
-            proof = _attempt(subject, candidate, Watch(deadline, rational, doubt), bits)
+            proof = _attempt(subject, witness, Watch(deadline, rational, doubt), bits)
         except Unprovable as error:
             proof = Proof(obstacle=str(error))
         if proof.obstacle not in (_UNSETTLED, _UNBOUNDED, balls.UNDECIDED):
@@ -69,11 +67,11 @@ def prove_negative(subject: Subject, candidate: Witness, share: float = 1.0, dou
     return replace(proof, cost=(work, seconds)) if proof.holds or proof.refutes else proof
 
 
-def is_typed_formula(subject: Subject, candidate: Witness) -> bool:
+def is_typed_formula(subject: Subject, witness: Witness) -> bool:
     """Such a kernel means just what it says, so none of its constants is a guard. Adapters hide its type."""
     watch = Watch(rational=True)
     with suppress(Unprovable):
-        _gram(subject, candidate.points[:1], watch, _ARITHMETICS[0][0])
+        _gram(subject, witness.points[:1], watch, _ARITHMETICS[0][0])
     return watch.met_fractions
 
 
@@ -86,29 +84,29 @@ def may_have_guards(subject: Subject, points: Array) -> bool:
     return not watch.met_fractions
 
 
-def _attempt(subject: Subject, candidate: Witness, watch: Watch, bits: int) -> Proof:
-    value = _form(subject, _gram(subject, candidate.points, watch, bits), candidate.weights, bits)
+def _attempt(subject: Subject, witness: Witness, watch: Watch, bits: int) -> Proof:
+    value = _form(subject, _gram(subject, witness.points, watch, bits), witness.weights, bits)
     if not value.is_finite():
         return Proof(obstacle=_UNBOUNDED)
     if not value < 0:
         return Proof(refutes=True, obstacle="in exact arithmetic vᵀKv is not negative" if value >= 0 else _UNSETTLED)
-    if not math.isclose(float(value), candidate.value, rel_tol=0.5):
+    if not math.isclose(float(value), witness.value, rel_tol=SAME_ON_BALLS):
         return Proof(obstacle="the kernel gives other values on balls than on floats")
-    if watch.guard and _owed_to_guards(subject, candidate, watch, bits):
+    if watch.guard and _owed_to_guards(subject, witness, watch, bits):
         obstacle = f"vᵀKv is negative only because of the guard {watch.guard:g} in the code"
         return Proof(refutes=True, obstacle=obstacle, guard=f"by adding {watch.guard:g}")
     digits = value.str(12)
     return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
 
 
-def _owed_to_guards(subject: Subject, candidate: Witness, watch: Watch, bits: int) -> bool:
+def _owed_to_guards(subject: Subject, witness: Witness, watch: Watch, bits: int) -> bool:
     """A tiny constant that is added acts everywhere, smoothly, so no place need betray it. Run again without it.
 
     If the values blow up as it vanishes, as in 1 / (r³ + 1e-9), it is no guard but the kernel's length scale.
     """
-    gram = _gram(subject, candidate.points, replace(watch, guard_scale=_VANISHING), bits)
-    bounded = all(abs(entry) < _BLOWN_UP * candidate.size for entry in gram.ravel().tolist())
-    return bounded and not _form(subject, gram, candidate.weights, bits) < _GONE * candidate.value
+    gram = _gram(subject, witness.points, replace(watch, guard_scale=VANISHING_GUARD), bits)
+    bounded = all(abs(entry) < BLOWN_UP * witness.size for entry in gram.ravel().tolist())
+    return bounded and not _form(subject, gram, witness.weights, bits) < VIOLATION_GONE * witness.value
 
 
 def _form(subject: Subject, gram: NDArray[np.object_], weights: Array, bits: int) -> arb:
@@ -137,4 +135,4 @@ def _gram(subject: Subject, points: Array, watch: Watch, bits: int) -> NDArray[n
 
 def _is_literal(value: object) -> bool:
     is_number = isinstance(value, int | float | np.integer | np.floating | np.bool_)
-    return is_number and float(f"{value:.{_LITERAL_DIGITS}g}") == value
+    return is_number and float(f"{value:.{LITERAL_DIGITS}g}") == value

@@ -7,7 +7,7 @@ A guard is a threshold or a tiny added constant that matters only where a formul
 kernel indefinite in exact arithmetic too, so the departure from the formula counts as the code's error. A departure is
 a guard's if all of these hold, and is otherwise part of the kernel:
 
-- its shape is a guard's (see departures.py);
+- its shape is a guard's;
 - its place is between nearly equal points, or where a divisor vanishes, or at values that underflow or overflow;
 - its extent is negligible, and within it the values are held back, with no feature of their own.
 """
@@ -25,18 +25,22 @@ from mercer.formulas.balls import LARGEST_GUARD
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.error import Surroundings
-from mercer.subject.thresholds import EPS, TINY
+from mercer.subject.surroundings import Surroundings, drops
+from mercer.subject.thresholds import (
+    EPS,
+    GUARD_CEILING,
+    GUARD_EQUALITY,
+    GUARD_FLOOR,
+    GUARD_FLOOR_SINGLE,
+    GUARD_HOLDS,
+    GUARD_PADDING,
+    GUARD_SAFETY,
+    GUARD_SPECK,
+    GUARD_WIDTH,
+    SLIGHT_VIOLATION,
+    TINY,
+)
 from mercer.subject.witness import Witness
-
-# Distances. The first is a share of the kernel's length. The others are shares of 1, or of a smaller domain.
-HELD = 1 / 16  # within which close points are treated alike; enough for a cosine clamped to 0.9999
-NARROW = 1 / 30  # from a divisor's zero; enough for a floor of 1e-6 under a product of squared norms
-EQUAL = 2e-3  # within which points count as equal
-SPECK = 2.5e-4  # so little that only a test for equality or for zero acts there
-
-FLOOR, CEILING = 1e-4, 1e8  # as multiples of the kernel's values: about exp(−9) and exp(18)
-SAFETY = 4  # a departure is measured on one line, and other entries may depart further
 
 CLOSE, DIVISOR = "between nearly equal points", "where a norm that it divides by is small"
 
@@ -62,13 +66,10 @@ _SCALE_FREE = 2.5  # growth of the drop on a ring four times as wide: 1 around 0
 _ROUNDING = 1e-9  # of a correlation
 
 _OVERSHOOT = 1 / 64  # of a departure: the most by which rounding could put k(x, y) above k(x, x)
-_PADDING = 1.25e-6  # added to a distance; more would hide a faint term with a cusp
-_HIDDEN = 5e-4  # of the values: a larger floor has a kink that shows in float32
 _RUNGS = 80
 _ROUGH = 1.9  # a law t^p is rough below this; a constant added to t² leaves its drop as it was
 
 _WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
-_SLIGHT = 2e-2  # of the values
 _STEEPNESS = 2, 60  # −t k″ / k′ at a floor: 3 for 1 / t², and 41 where exp(−t²) is 1e-9
 
 
@@ -284,18 +285,23 @@ def dips(line: Line, candidate: Witness) -> Iterator[Guard]:
         return
     for depth, width in _dips(line):
         is_faint = depth < LARGEST_GUARD * line.own  # in a term that another outweighs, so that no ring shows it
-        if SAFETY * depth > candidate.depth / 2 and breaks_down(line.around, line.start, np.inf if is_faint else width):
-            yield Guard(SAFETY * depth, DIVISOR)
+        if GUARD_SAFETY * depth > candidate.depth / 2 and breaks_down(
+            line.around, line.start, np.inf if is_faint else width
+        ):
+            yield Guard(GUARD_SAFETY * depth, DIVISOR)
 
 
 def _dips(line: Line) -> Iterator[tuple[float, float]]:
     """The depth and width of each that has a guard's shape."""
-    values, widest = line.diagonal + line.around.lift, NARROW * line.around.unit
+    values, widest = line.diagonal + line.around.lift, GUARD_WIDTH * line.around.unit
     for switch in line.switches(line.diagonal_at, line.diagonal):
         if switch.at < widest:
             yield min(abs(switch.jump) + abs(switch.kink), line.dip_within(2 * switch.at)), switch.at
     if (short := shortfall(line.rungs, np.log(values))) and _is_added_constant(short, line.around):
-        yield line.dip_within(max(2 * short.core, widest)), max(short.core, min(line.kernel_length, widest) / SAFETY)
+        yield (
+            line.dip_within(max(2 * short.core, widest)),
+            max(short.core, min(line.kernel_length, widest) / GUARD_SAFETY),
+        )
     yield from _dip_in_a_constant(line, values)
 
 
@@ -308,7 +314,7 @@ def _dip_in_a_constant(line: Line, values: Array) -> Iterator[tuple[float, float
     width, halved = (float(line.rungs[each > dip / 2].min(initial=line.length)) for each in (np.abs(rise), rise))
     beyond = values[line.rungs > 16 * halved]
     constant = dip * min(1.0, width / around.unit) ** 2  # that would cause this dip, if added to a square
-    variation = min(level, SAFETY**2 * np.ptp(around.ordinary))  # a nearly constant kernel has little to lose
+    variation = min(level, GUARD_SAFETY**2 * np.ptp(around.ordinary))  # a nearly constant kernel has little to lose
     if (
         np.count_nonzero(ordinary > (1 - _LEVEL) * level) >= _AT_THE_LEVEL
         and (len(beyond) < 4 or np.ptp(beyond) > _SLOWEST_FADING * dip)
@@ -329,12 +335,12 @@ def towards_the_origin(lines: list[Line], candidate: Witness) -> Iterator[Guard]
         if short and _is_added_constant(short, around):
             nearest = around.moved(ray.start, ray.start)
             if breaks_down(around, nearest, short.core if np.array_equal(nearest, ray.start) else np.inf):
-                yield Guard(SAFETY * short.at(size) * candidate.size, DIVISOR)
+                yield Guard(GUARD_SAFETY * short.at(size) * candidate.size, DIVISOR)
 
 
 def _is_added_constant(short: Shortfall, around: Surroundings) -> bool:
     """Beside a high power of the norm, even a tiny constant has a wide core."""
-    return bool(short.core < max(NARROW, LARGEST_GUARD ** (1 / short.power)) * around.unit)
+    return bool(short.core < max(GUARD_WIDTH, LARGEST_GUARD ** (1 / short.power)) * around.unit)
 
 
 def breaks_down(around: Surroundings, point: Array, width: float) -> bool:
@@ -343,14 +349,14 @@ def breaks_down(around: Surroundings, point: Array, width: float) -> bool:
     Around 0 / 0, points on a small ring are as unlike each other as those on a large one. If the dip is too narrow or
     too wide to look at so, it is enough that the kernel is not stationary.
     """
-    box, free, widest = around.domain.hull, around.free, NARROW * around.unit
+    box, free, widest = around.domain.hull, around.free, GUARD_WIDTH * around.unit
     if free.sum() == 1 and (box.low * box.high)[free] >= 0 and np.abs(point[free]) < max(widest, width):
         return True  # on a half-line even the cosine is constant
     if _is_stationary(around, point):
         return False
-    if not SPECK * around.unit < width < widest:
+    if not GUARD_SPECK * around.unit < width < widest:
         return True
-    for radius in (2 * SAFETY * width, 2 * widest):  # the point may lie at the edge of a wider dip
+    for radius in (2 * GUARD_SAFETY * width, 2 * widest):  # the point may lie at the edge of a wider dip
         here, wider = (_drop_on_a_ring(around, point, each) for each in (radius, 4 * radius))
         elsewhere = _drop_on_a_ring(around, around.far_from(point), radius)
         if here + _ROUNDING > max(wider / _SCALE_FREE, 2 * elsewhere):
@@ -375,7 +381,7 @@ def _drop_on_a_ring(around: Surroundings, centre: Array, radius: float) -> float
 def _is_stationary(around: Surroundings, near: Array) -> bool:
     """Does shifting a set leave the kernel as it was? The set keeps clear of a dip at `near`."""
     steps, shift = around.samples - near, (around.far_from(near) - near) / 2
-    distances = np.geomspace(2 * NARROW * around.unit, around.domain.widths[around.free].max() / 2, len(steps))
+    distances = np.geomspace(2 * GUARD_WIDTH * around.unit, around.domain.widths[around.free].max() / 2, len(steps))
     cluster = near + steps * np.minimum(distances / (np.abs(steps).max(axis=1) + TINY), 1 / 2)[:, None]
     here, there = (around.subject(around.moved(near, points)) for points in (cluster, cluster + shift))
     return bool(np.abs(here - there).max() < _LEVEL * np.ptp(here))
@@ -384,24 +390,24 @@ def _is_stationary(around: Surroundings, near: Array) -> bool:
 def switch_between_close_points(line: Line, switch: Switch, candidate: Witness) -> Iterator[Guard]:
     """A floor under a distance, a clamped cosine, a limit filled in near 0, or a loose test for equality."""
     around, length, size, step = line.around, line.kernel_length, abs(line.own + line.around.lift), -switch.jump
-    is_tiny, unit = switch.at < EQUAL * around.unit, max(length, around.unit)
+    is_tiny, unit = switch.at < GUARD_EQUALITY * around.unit, max(length, around.unit)
     # A guard keeps the law from changing, so it departs by no more than the law changes next door.
     # If it jumps, that is to rejoin the law, whose slope it then takes up too.
-    change = SAFETY * (line.drop_at(2.4 * switch.at) - line.drop_at(1.2 * switch.at))
-    is_held = switch.at < HELD * length and -switch.kink < change and abs(step) < SAFETY * abs(switch.kink)
-    is_held &= is_tiny or abs(step) < HELD * size
-    lowered = SAFETY * max(-switch.kink, 0) - step  # k(x, x), from what the law would give
+    change = GUARD_SAFETY * (line.drop_at(2.4 * switch.at) - line.drop_at(1.2 * switch.at))
+    is_held = switch.at < GUARD_HOLDS * length and -switch.kink < change and abs(step) < GUARD_SAFETY * abs(switch.kink)
+    is_held &= is_tiny or abs(step) < GUARD_HOLDS * size
+    lowered = GUARD_SAFETY * max(-switch.kink, 0) - step  # k(x, x), from what the law would give
     error = lowered * (is_held and not (line.drop[line.rungs < switch.at] < _OVERSHOOT * -lowered).any())
     # If k(x, x) is raised, that is valid white noise, and only a pair within the tolerance is wrong.
-    is_equality = switch.at < EQUAL * unit and switch.at * step < SPECK * unit * size
+    is_equality = switch.at < GUARD_EQUALITY * unit and switch.at * step < GUARD_SPECK * unit * size
     if (is_held or is_equality) and has_pair_within(candidate, line.drop_at(switch.at / 1.2) + step / 2):
         error = max(error, step)
-    if error > candidate.depth / 2 and (switch.at < SPECK * around.unit or _moves_with_the_point(line, switch)):
+    if error > candidate.depth / 2 and (switch.at < GUARD_SPECK * around.unit or _moves_with_the_point(line, switch)):
         yield Guard(error, CLOSE)
     # Near 0 / 0 the kernel's own length shrinks to nothing, and a guard may change anything but k(x, x).
-    is_short = length < min(EQUAL * around.unit, HELD * line.length)
+    is_short = length < min(GUARD_EQUALITY * around.unit, GUARD_HOLDS * line.length)
     if is_tiny and is_short and switch.at > line.rungs[0] and breaks_down(around, line.start, switch.at):
-        yield Guard(SAFETY * (abs(step) + abs(switch.kink)), DIVISOR)
+        yield Guard(GUARD_SAFETY * (abs(step) + abs(switch.kink)), DIVISOR)
 
 
 def constant_between_close_points(line: Line) -> Iterator[Guard]:
@@ -410,14 +416,14 @@ def constant_between_close_points(line: Line) -> Iterator[Guard]:
     if (short := shortfall(line.rungs, np.log(line.drop))) and short.power < _ROUGH:
         lowered = line.drop_at(2 * short.core) / (2**short.power - 1)
         # A stand-in for a distance of 0 leaves closer pairs above k(x, x), so it must be as tiny as a tolerance.
-        is_stand_in, overshoots = line.drop[0] < -lowered / SAFETY, (line.drop < _OVERSHOOT * -lowered).any()
-        if short.core < (SPECK * is_stand_in if overshoots else NARROW) * min(length, around.unit):
-            yield Guard(SAFETY * lowered, CLOSE)
+        is_stand_in, overshoots = line.drop[0] < -lowered / GUARD_SAFETY, (line.drop < _OVERSHOOT * -lowered).any()
+        if short.core < (GUARD_SPECK * is_stand_in if overshoots else GUARD_WIDTH) * min(length, around.unit):
+            yield Guard(GUARD_SAFETY * lowered, CLOSE)
     # With ε added to the distance, a smooth law t² gains the share 2ε / t, and every value moves by ε times the slope.
     if (
         (gain := shortfall(line.rungs, -np.log(line.drop)))
         and round(gain.power) == 1
-        and gain.core < 2 * _PADDING * around.unit
+        and gain.core < 2 * GUARD_PADDING * around.unit
     ):
         yield Guard(gain.core * float(np.nanmax(line.drop)) / min(length, line.length), "by padding the distance")
 
@@ -428,22 +434,22 @@ def floor_in_float32(line: Line) -> Iterator[Guard]:
         near, far = np.s_[:-RUNGS_TO_DOUBLE], np.s_[RUNGS_TO_DOUBLE:]
         growth = (line.rungs[far] / line.rungs[near]) ** 2
         excess = (line.drop[far] - growth * line.drop[near]) / (growth - 1)
-        at = int(np.where(line.rungs[near] < HELD * line.kernel_length, excess, -np.inf).argmax())
+        at = int(np.where(line.rungs[near] < GUARD_HOLDS * line.kernel_length, excess, -np.inf).argmax())
         lowered, is_lasting = float(excess[at]), excess[at : at + RUNGS_TO_DOUBLE + 1].min() > 0  # unlike a bump's
-        if is_lasting and lowered < _HIDDEN * max(abs(line.own), line.around.lift):
-            yield Guard(SAFETY * lowered, CLOSE)
+        if is_lasting and lowered < GUARD_FLOOR_SINGLE * max(abs(line.own), line.around.lift):
+            yield Guard(GUARD_SAFETY * lowered, CLOSE)
 
 
 def _moves_with_the_point(line: Line, switch: Switch) -> bool:
     """If not, it is the edge of a region that the point happens to lie near."""
     beyond = Line(line.around, line.points(np.array([min(2 * switch.at, line.length / 2)]))[0], line.end)
-    rungs = switch.at * np.geomspace(1 / SAFETY, SAFETY, _RUNGS)
+    rungs = switch.at * np.geomspace(1 / GUARD_SAFETY, GUARD_SAFETY, _RUNGS)
     return any(switches(beyond.row_at, rungs, beyond.row_at(rungs)))
 
 
 def has_pair_within(candidate: Witness, drop: float) -> bool:
     diagonal, points = candidate.gram.diagonal(), candidate.points
-    rows, columns = np.nonzero(np.triu((diagonal[:, None] + diagonal) / 2 - candidate.gram < drop, 1))
+    rows, columns = np.nonzero(np.triu(drops(candidate.gram, diagonal, diagonal) < drop, 1))
     return bool((points[rows[: len(points)]] != points[columns[: len(points)]]).any())
 
 
@@ -452,7 +458,7 @@ def suspects(candidate: Witness, sizes: Array) -> list[int]:
     weights = np.abs(candidate.weights)
     order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > _WEIGHTY * weights.max())]
     least = (order[measure[order].argmin()] for measure in (candidate.gram.diagonal(), sizes))
-    huge = [candidate.gram.diagonal().argmax()] * (candidate.size > CEILING)
+    huge = [candidate.gram.diagonal().argmax()] if candidate.size > GUARD_CEILING else []
     return list(dict.fromkeys(map(int, [*order[:2], *least, *huge])))
 
 
@@ -467,7 +473,7 @@ def guard_at(around: Surroundings, points: Array, candidate: Witness, *, finely:
 def _guards(around: Surroundings, points: Array, candidate: Witness, finely: bool) -> Iterator[Guard]:
     lines = lines_from(around, points)
     if lines and not is_slight(candidate, max(candidate.size, around.ordinary_size)):
-        lines = _with_sudden_change(lines, candidate.depth / (2 * SAFETY))
+        lines = _with_sudden_change(lines, candidate.depth / (2 * GUARD_SAFETY))
     for line in lines:
         for switch in line.switches(line.row_at, line.row):
             yield from switch_between_close_points(line, switch, candidate)
@@ -475,9 +481,9 @@ def _guards(around: Surroundings, points: Array, candidate: Witness, finely: boo
         yield from floor_in_float32(line)
         yield from dips(line, candidate)
     yield from towards_the_origin(lines, candidate)
-    if finely and candidate.depth < 2 * SAFETY * FLOOR * candidate.size:
+    if finely and candidate.depth < 2 * GUARD_SAFETY * GUARD_FLOOR * candidate.size:
         yield from _slight_kinks([*lines[:2], *lines_across(around)], candidate)
-    if candidate.size > CEILING or 0 < candidate.gram.diagonal().min() < FLOOR * around.ordinary_size:
+    if candidate.size > GUARD_CEILING or 0 < candidate.gram.diagonal().min() < GUARD_FLOOR * around.ordinary_size:
         diagonal = around.diagonal(points)
         for at in {diagonal.argmax(), diagonal.argmin()}:
             yield from _at_an_extreme(around, points[at], candidate.size)
@@ -485,17 +491,20 @@ def _guards(around: Surroundings, points: Array, candidate: Witness, finely: boo
 
 def _with_sudden_change(lines: list[Line], least: float) -> list[Line]:
     """Only a gross change near a point can explain a gross violation. One call for that spares a slow kernel many."""
-    around, distances = lines[0].around, np.array([0, 2 * NARROW, 4 * NARROW, 6 * NARROW, EQUAL])
+    around, distances = (
+        lines[0].around,
+        np.array([0, 2 * GUARD_WIDTH, 4 * GUARD_WIDTH, 6 * GUARD_WIDTH, GUARD_EQUALITY]),
+    )
     points = [line.points(distances * min(around.unit, line.length / distances.max())) for line in lines]
     whole = around.subject(np.vstack(points), finite=False).reshape((len(lines), len(distances)) * 2)
     grams = np.einsum("iaib->iab", whole)
-    dips, drops = np.diff(np.einsum("iaa->ia", grams[:, :4, :4]), 3)[:, 0], grams[:, 0, 0] - grams[:, 0, -1]
-    return [line for line, change in zip(lines, np.abs(dips) + np.abs(drops), strict=True) if not change < least]
+    dips, falls = np.diff(np.einsum("iaa->ia", grams[:, :4, :4]), 3)[:, 0], grams[:, 0, 0] - grams[:, 0, -1]
+    return [line for line, change in zip(lines, np.abs(dips) + np.abs(falls), strict=True) if not change < least]
 
 
 def is_slight(candidate: Witness, size: float) -> bool:
     """Is the violation slight beside values of this size, or are two of its points nearly alike?"""
-    return candidate.depth < _SLIGHT * size or has_pair_within(candidate, _SLIGHT * size)
+    return candidate.depth < SLIGHT_VIOLATION * size or has_pair_within(candidate, SLIGHT_VIOLATION * size)
 
 
 def _at_an_extreme(around: Surroundings, point: Array, size: float) -> Iterator[Guard]:
@@ -506,10 +515,10 @@ def _at_an_extreme(around: Surroundings, point: Array, size: float) -> Iterator[
         return
     for switch in switches(lambda distances: np.log(ray.diagonal_at(distances)), rungs, np.log(values)):
         level = float(np.interp(switch.at, rungs, values))
-        if switch.kink < 0 and CEILING * max(1.0, ray.own) < level < SAFETY * size:
+        if switch.kink < 0 and GUARD_CEILING * max(1.0, ray.own) < level < GUARD_SAFETY * size:
             yield Guard(size, f"as a ceiling of {level:.1g} on its values")
-        if switch.kink > 1 and level < FLOOR * values.max():
-            yield Guard(SAFETY * level, f"as a floor of {level:.1g} under its values")
+        if switch.kink > 1 and level < GUARD_FLOOR * values.max():
+            yield Guard(GUARD_SAFETY * level, f"as a floor of {level:.1g} under its values")
 
 
 def _slight_kinks(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
@@ -523,5 +532,5 @@ def _slight_kinks(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
 def _floor_in_the_tail(switch: Switch, size: float) -> Iterator[Guard]:
     """A term that was falling like exp(−a t) stops at a floor f. That is a kink of a f and a bend of −a² f."""
     is_floor = not switch.jump and switch.kink and _STEEPNESS[0] < -switch.bend / switch.kink < _STEEPNESS[1]
-    if is_floor and (floor := abs(switch.kink / switch.bend * switch.kink)) < FLOOR * size:
-        yield Guard(SAFETY * floor, f"as a floor of {floor:.1g} under its values")
+    if is_floor and (floor := abs(switch.kink / switch.bend * switch.kink)) < GUARD_FLOOR * size:
+        yield Guard(GUARD_SAFETY * floor, f"as a floor of {floor:.1g} under its values")

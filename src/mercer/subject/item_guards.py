@@ -9,13 +9,8 @@ import numpy as np
 
 from mercer.subject.calling import Subject
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM, Array, Box
-from mercer.subject.error import Surroundings
 from mercer.subject.guards import (
-    CEILING,
     DIVISOR,
-    FLOOR,
-    NARROW,
-    SAFETY,
     Guard,
     guard_at,
     has_pair_within,
@@ -23,10 +18,17 @@ from mercer.subject.guards import (
     suspects,
 )
 from mercer.subject.pairs import PAIR_WORK, ItemSubject, PairTable
+from mercer.subject.surroundings import Surroundings
+from mercer.subject.thresholds import (
+    GUARD_CEILING,
+    GUARD_FLOOR,
+    GUARD_SAFETY,
+    GUARD_WIDTH,
+    ITEM_CLAMP,
+    ITEM_CLAMP_IF_ALIKE,
+)
 from mercer.subject.witness import Witness
 
-_CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it...
-_SLIGHT = _CLAMP**0.5  # ...and what arccos makes of that, which matters only between items that are alike
 _KNOWN: WeakKeyDictionary[PairTable, dict[int, dict[tuple[bytes, ...], float]]] = WeakKeyDictionary()
 
 
@@ -39,7 +41,7 @@ def guard_among_items(subject: ItemSubject, candidate: Witness) -> Guard | None:
     floats = list(map(_floats_in, items))
     sizes, is_signed = np.array([np.abs(each).max(initial=0) for each in floats]), any(np.hstack(floats) < 0)
     # The kernel may be slow, and a gross violation among items of ordinary size is no guard's.
-    if not is_slight(candidate, candidate.size) and sizes.min() > NARROW and candidate.size < CEILING:
+    if not is_slight(candidate, candidate.size) and sizes.min() > GUARD_WIDTH and candidate.size < GUARD_CEILING:
         return None
     for at in suspects(candidate, sizes):
         if 0 < len(floats[at]) <= MAX_DIM and sizes[at] < MAX_COORDINATE / 2:
@@ -52,13 +54,15 @@ def guard_among_items(subject: ItemSubject, candidate: Witness) -> Guard | None:
 def _in_the_values(subject: ItemSubject, candidate: Witness) -> Iterator[Guard]:
     """What shows without moving any item: k(a, a) slightly short of a constant, and many values at a tiny floor."""
     gram, level = candidate.gram, subject.table.largest_diagonal()
-    level = max(level, 1.0) if abs(level - 1) < _CLAMP else level
+    level = max(level, 1.0) if abs(level - 1) < ITEM_CLAMP else level
     dips = level - gram.diagonal()[gram.diagonal() != 0]  # an empty item has 0
-    dip = float(dips.max(initial=0)) * (subject.kind == "kernel")
-    if dip < _CLAMP * level or (dip < _SLIGHT * level and has_pair_within(candidate, dip / SAFETY)):
+    dip = float(dips.max(initial=0)) if subject.kind == "kernel" else 0.0
+    if dip < ITEM_CLAMP * level or (
+        dip < ITEM_CLAMP_IF_ALIKE * level and has_pair_within(candidate, dip / GUARD_SAFETY)
+    ):
         yield Guard(2 * dip, DIVISOR)
-    if 0 < (least := float(gram.min())) < FLOOR * candidate.size and np.count_nonzero(gram == least) > 2:
-        yield Guard(SAFETY * least, f"as a floor of {least:.1g} under its values")
+    if 0 < (least := float(gram.min())) < GUARD_FLOOR * candidate.size and np.count_nonzero(gram == least) > 2:
+        yield Guard(GUARD_SAFETY * least, f"as a floor of {least:.1g} under its values")
 
 
 class _Variants(Surroundings):

@@ -1,4 +1,4 @@
-"""Decide whether two results differ by more than rounding, without knowing how the kernel rounds.
+"""Require two results to be equal, without knowing how the kernel rounds.
 
 No fixed tolerance serves: float32 code errs by 1e-5, while a real dependence on the batch can be 1e-9. But when
 the points move a little, rounding is drawn afresh and a real difference stays. With D = actual − expected,
@@ -19,18 +19,15 @@ import numpy as np
 
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Swamped, Unsuited, mismatch
-from mercer.checks.points import GOLDEN, SMALL_MOVE, Space, nudged, share_for, spread, toward
+from mercer.checks.points import GOLDEN, Space, share_for, spread, toward
+from mercer.subject import thresholds
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
-from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, OTHER_CODE, SAME_CODE, WORST_DOUBLE, WORST_SINGLE
+from mercer.subject.error import stays, vanishes
+from mercer.subject.surroundings import nudged
+from mercer.subject.thresholds import MARGIN, OTHER_CODE, SAME_CODE, SMALL_MOVE, WORST_DOUBLE, WORST_SINGLE
 
-_TINY_MOVE = 64 * EPS  # redraws float64's rounding, and leaves float32's as it was
-_OWN_MOVE = 8 * EPS_SINGLE  # for each coordinate on its own: enough to part points that float32 had merged
-_LONGEST_MOVE = 0.01  # of the box's width
 _FEW_MOVES, _MOVES_TO_SHRINK, _MOST_MOVES = 4, 12, 128
-_AGREEMENTS = 1000  # entries × moves that must stay before a difference is real
-_SHRUNK_GAP = 0.01  # of the gap first seen: a smaller example must still show the fault plainly
-_ISOLATED = 1e-3  # of the gap: what may remain of it around a fault that lies at single points
 _OWN_ROWS = 4  # of each set, from which the size of k(x, x) is taken
 _SAME_CODE_KINDS = ("order", "batch", "asymmetric")  # both sides run the same lines, so those lines are unstable
 
@@ -59,16 +56,17 @@ def require(subject: CheckedKernel, equation: Equation, **sets: Array) -> None:
     if not np.count_nonzero(actual != expected):  # as nearly always, and far cheaper to tell
         return
     difference = actual - expected
-    gap = float(np.abs(difference).max())
-    if gap <= equation.tolerance * (size := float(np.abs(expected).max())):
+    gap, size = float(np.abs(difference).max()), float(np.abs(expected).max())
+    if gap <= equation.tolerance * size:
         return
-    tolerance = max(equation.tolerance, OTHER_CODE * subject.coarse)
+    tolerance = max(equation.tolerance, OTHER_CODE) if subject.coarse else equation.tolerance
     size = max(size, equation.unit * _own_size(subject, sets))
-    if gap <= max(tolerance * size, _SHRUNK_GAP * subject.proven_gap) or gap <= _hidden(subject, equation):
+    if gap <= max(tolerance * size, thresholds.SHRUNK_GAP * subject.proven_gap) or gap <= _hidden(subject, equation):
         return
     typical = equation.unit * subject.typical
     if kind := _fault_in(subject, equation, sets, difference, max(size, typical)):
-        subject.proven_gap = subject.proven_gap or min(gap, size, typical)
+        if not subject.proven_gap:
+            subject.proven_gap = min(gap, size, typical)
         raise mismatch(kind, sets, {equation.actual: actual, equation.expected: expected}, equation.prelude)
 
 
@@ -96,48 +94,55 @@ def _fault_in(subject: CheckedKernel, equation: Equation, sets: Sets, difference
     space, gap = subject.space, float(np.abs(difference).max())
     coarse = equation.single or subject.coarse
     if space.discrete:
-        return equation.kind if gap > (WORST_SINGLE if coarse else WORST_DOUBLE) * size else ""
+        worst = WORST_SINGLE if coarse else WORST_DOUBLE
+        return equation.kind if gap > worst * size else ""
 
-    def stays(moves: Iterable[Sets]) -> bool:
-        return all(np.abs(moved - difference).max() < gap / MARGIN for moved in _differences(equation.sides, moves))
+    def after(move: float, count: int) -> Iterator[Array]:
+        return _differences(equation, _together(space, sets, move, count))
 
     count = _moves_needed(subject, difference)
-    # Points that float32 cannot tell apart stay so when they move together, and with them the error.
-    rng = np.random.default_rng(0)
-    apart = [{name: nudged(space, X, _OWN_MOVE, rng) for name, X in sets.items()} for _ in range(_FEW_MOVES * coarse)]
-    if stays(_together(space, sets, SMALL_MOVE, count)) and stays(apart):
+    is_real = stays(difference, after(SMALL_MOVE, count))
+    if is_real and coarse:  # points that float32 cannot tell apart stay so when they move together, and the error too
+        is_real = stays(difference, _differences(equation, _apart(space, sets)))
+    if is_real:
         return equation.kind
     noisy = "unstable" if equation.kind in _SAME_CODE_KINDS else equation.kind
     if gap <= WORST_SINGLE * size:
-        is_excess = gap > WORST_DOUBLE * size and not (equation.rough or coarse)
-        return noisy if is_excess and not stays(_together(space, sets, _TINY_MOVE, _FEW_MOVES)) else ""
+        if equation.rough or coarse or gap <= WORST_DOUBLE * size:
+            return ""
+        is_of_float32 = stays(difference, after(thresholds.TINY_MOVE, _FEW_MOVES))
+        return "" if is_of_float32 else noisy
     if not equation.rough:
         return noisy if coarse else equation.kind
-    around = _differences(equation.sides, _together(space, sets, SMALL_MOVE, count))
-    if not coarse and all(np.abs(moved).max() < _ISOLATED * gap for moved in around):
-        return equation.kind  # wrong at these very points, such as the origin, and right all around them
+    if not coarse and vanishes(difference, after(SMALL_MOVE, count)):
+        return equation.kind
     raise Swamped("rounding swamps the comparison on this box")
 
 
-def _differences(sides: Callable[..., tuple[Array, Array]], moves: Iterable[Sets]) -> Iterator[Array]:
+def _differences(equation: Equation, moves: Iterable[Sets]) -> Iterator[Array]:
     for moved in moves:
         with suppress(KernelFault):  # it would be about other points than these
-            yield np.subtract(*sides(**moved))
+            yield np.subtract(*equation.sides(**moved))
 
 
 def _moves_needed(subject: CheckedKernel, difference: Array) -> int:
-    """Clipped rounding can repeat itself nine times in ten, so a first verdict on a few values takes many moves."""
+    """A first verdict on a few values takes many moves."""
     large = np.abs(difference) > np.abs(difference).max() / MARGIN
+    wanted = max(thresholds.AGREEMENTS // len(np.unique(difference[large])), _FEW_MOVES)
     affordable = max(subject.rows_within(1.0) ** 2 // difference.size, 2 * _FEW_MOVES)
-    most = min(_MOVES_TO_SHRINK if subject.proven_gap else _MOST_MOVES, affordable)
-    return min(max(_AGREEMENTS // len(np.unique(difference[large])), _FEW_MOVES), most)
+    return min(wanted, affordable, _MOVES_TO_SHRINK if subject.proven_gap else _MOST_MOVES)
 
 
-def _together(space: Space, sets: Sets, relative: float, count: int) -> Iterator[Sets]:
+def _together(space: Space, sets: Sets, move: float, count: int) -> Iterator[Sets]:
     """The sets, all moved alike: X′ = X + s (t − X), for a target t and a share s between ½ and 1 of the longest.
 
     Each move contracts by its own share, as code that centres its input sees nothing else.
     """
-    shares = share_for(space, relative, _LONGEST_MOVE) * (1 - GOLDEN * np.arange(count) % 1 / 2)
+    shares = share_for(space, move, thresholds.LONGEST_MOVE) * (1 - GOLDEN * np.arange(count) % 1 / 2)
     for target, share in zip(spread(space, count, 5), shares, strict=True):
         yield {name: toward(space, X, target, share) for name, X in sets.items()}
+
+
+def _apart(space: Space, sets: Sets) -> Iterator[Sets]:
+    for copies in nudged(space, list(sets.values()), thresholds.LAST_BITS_SINGLE, _FEW_MOVES):
+        yield dict(zip(sets, copies, strict=True))
