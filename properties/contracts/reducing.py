@@ -1,19 +1,22 @@
 """Smaller and rounder versions of a case, for failures that Hypothesis did not generate or could not shrink further."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from mercer.runtime.halving import cuts
+from mercer.runtime.halving import cuts, to_digits
 
 from ..domain import AXES, axis_lengths, in_domain
 from ..model import Case
 
+_ROUNDED_SINGLY = 16  # entries; each costs several calls
+
 
 def simpler_cases(case: Case) -> Iterator[Case]:
     """Cases inside the domain, the boldest cuts first."""
-    return filter(in_domain, (candidate for step in (_fewer, _rounder) for candidate in step(case)))
+    return filter(in_domain, chain(_fewer(case), _rounder(case)))
 
 
 def _fewer(case: Case) -> Iterator[Case]:
@@ -26,8 +29,9 @@ def _fewer(case: Case) -> Iterator[Case]:
 def _without(case: Case, axis: str, dropped: slice) -> Case:
     smaller = dict(case)
     for name in AXES.keys() & case.keys():
-        for position in (position for position, letter in enumerate(AXES[name]) if letter == axis):
-            smaller[name] = np.delete(smaller[name], dropped, axis=position)
+        for position, letter in enumerate(AXES[name]):
+            if letter == axis:
+                smaller[name] = np.delete(smaller[name], dropped, axis=position)
     if "Z" in case and case["Z"] is case["X"]:
         smaller["Z"] = smaller["X"]
     return smaller
@@ -46,22 +50,18 @@ def _rounder_numbers(value: float) -> Iterator[float]:
     if isinstance(value, int):
         yield from (smaller for smaller in dict.fromkeys((1, value // 2, value - 1)) if 0 <= smaller < value)
     elif value not in (0, 1):
-        yield from (number for number in (1.0, _to_digits(value, 1), _to_digits(value, 2)) if number != value)
+        yield from (number for number in (1.0, to_digits(value, 1), to_digits(value, 2)) if number != value)
 
 
 def _rounder_arrays(array: Any) -> Iterator[Any]:
-    by_digits = (np.vectorize(_to_digits)(array, digits) for digits in (1, 2, 3, 4, 6))
+    by_digits = (np.vectorize(to_digits)(array, digits) for digits in (1, 2, 3, 4, 6))
     for candidate in (np.zeros_like(array), np.round(array) + 0.0, *by_digits):
         if np.array_equal(candidate, array):
             break
         yield candidate
-    if array.size <= 16:
+    if array.size <= _ROUNDED_SINGLY:
         for index in map(tuple, np.argwhere(array)):
             for number in (0.0, *_rounder_numbers(float(array[index]))):
                 candidate = array.copy()
                 candidate[index] = number
                 yield candidate
-
-
-def _to_digits(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")

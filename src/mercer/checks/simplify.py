@@ -1,6 +1,5 @@
 """Shrink a failing example. Hypothesis shrinks only what it generated, and the fixed sets are large."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,8 +8,8 @@ from mercer.checks.faults import Example
 from mercer.checks.points import Space
 from mercer.runtime.halving import halved, least_failing
 from mercer.subject.domains import Array
+from mercer.subject.simplifying import decimal_places
 
-_EXTRA_DIGITS = (-1, 0, 1, 2, 3, 5, 8)  # beyond the leading digit of the box's width
 _ROUNDED_SINGLY = 12  # rows
 
 
@@ -26,7 +25,7 @@ class Simplifier:
         """`entry` is where the fault shows. Its two points alone are often enough, and large calls are dear."""
         rows = zip(self._sets, entry, strict=False)
         self._accept({name: self.example[name][[row % self._rows(name)]] for name, row in rows})
-        for _ in range(2):
+        for _ in range(2):  # what one set has lost may let another lose more
             if len(self._sets) > 1 and self._rows(self._sets[0]) == self._rows(self._sets[1]):
                 self._drop_rows(*self._sets[:2])  # some faults need the sets square, or equal
             for name in self._sets:
@@ -35,17 +34,18 @@ class Simplifier:
                 self._lower(name)
         if self._space.discrete:
             return
-        for extra in _EXTRA_DIGITS:  # a finer rounding leaves alone what a coarser one has done
-            self._round(extra - math.floor(math.log10(self._space.widths.max())))
+        for places in decimal_places(self._space.widths):  # a finer rounding leaves alone what a coarser one has done
+            self._round(places)
 
     def _rows(self, name: str) -> int:
         return len(self.example[name])
 
     def _accept(self, changes: Example) -> bool:
         is_new = any(not np.array_equal(value, self.example[name]) for name, value in changes.items())
-        if better := is_new and self._fails({**self.example, **changes}):
-            self.example = {**self.example, **changes}
-        return better
+        if not is_new or not self._fails({**self.example, **changes}):
+            return False
+        self.example = {**self.example, **changes}
+        return True
 
     def _drop_rows(self, *names: str) -> None:
         sets = {name: self.example[name] for name in names}
@@ -54,14 +54,15 @@ class Simplifier:
             return self._accept({name: X[list(kept)] for name, X in sets.items()})
 
         # The first rows alone are often enough, and bisection finds how many in far fewer calls than halving.
-        halved(range(least_failing(self._rows(names[0]), lambda count: fails(range(count)))), fails)
+        leading = least_failing(self._rows(names[0]), lambda count: fails(range(count)))
+        halved(range(leading), fails)
 
     def _lower(self, name: str) -> None:
         least_failing(self.example[name], lambda size: self._accept({name: size}))
 
-    def _round(self, digits: int) -> None:
+    def _round(self, places: int) -> None:
         def rounded(X: Array) -> Array:
-            return self._space.project(np.round(X, digits)) + 0.0
+            return self._space.project(np.round(X, places)) + 0.0
 
         if self._accept({name: rounded(self.example[name]) for name in self._sets}):
             return

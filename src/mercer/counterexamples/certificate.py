@@ -128,10 +128,14 @@ class Certificate:
             raise InputError("its weights must be finite and not all zero")
         if self.kind == "variogram" and math.fsum(self.weights):
             raise InputError("a variogram's weights must sum to zero")
-        if (p := self.output_count) is not None or self.is_complex:
-            fits = p is not None and 2 <= p <= _MOST_OUTPUTS and not (self.is_complex and p % 2)
-            if not (p and fits and len(self.outputs) == count and all(0 <= output < p for output in self.outputs)):
-                raise InputError("it needs an output for each point, from 0 to one less than output_count")
+        if (self.output_count is not None or self.is_complex) and not self._has_outputs_for(count):
+            raise InputError("it needs an output for each point, from 0 to one less than output_count")
+
+    def _has_outputs_for(self, points: int) -> bool:
+        count = self.output_count
+        if count is None or not 2 <= count <= _MOST_OUTPUTS or (self.is_complex and count % 2):
+            return False
+        return len(self.outputs) == points and all(0 <= output < count for output in self.outputs)
 
     def _in_space(self) -> tuple[Domain, Array]:
         rows = Rows.of(self.points)
@@ -154,11 +158,14 @@ class Certificate:
     def _among_items(self, given: Any) -> tuple[Domain, Array]:
         values = list(map(from_literal, self.items))
         if self.among != "items":
-            if given is None or ((source := Items.of(given)).strategy is None) != (self.among == "list"):
+            source = None if given is None else Items.of(given)
+            if source is None or (source.strategy is None) != (self.among == "list"):
                 raise InputError(f"its items are objects that it cannot hold; name their {self.among} with --items")
             values = [source.objects[_number_in(source, value)] for value in values]
         numbers = points_of(range(len(values)))
-        return Items.of(values), numbers * self.output_count + points_of(self.outputs) if self.output_count else numbers
+        if self.output_count:
+            numbers = numbers * self.output_count + points_of(self.outputs)
+        return Items.of(values), numbers
 
 
 def written_items(domain: Items, items: list[Any]) -> tuple[Among, list[str]]:

@@ -1,7 +1,8 @@
-"""The families of large, regular sets, and how all the families divide the work."""
+"""The families that follow a forecast, and how all the families divide the work."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,17 +28,25 @@ _FORECAST_WORK, _ROD_FORECAST_WORK = 1.5e-3, 2.5e-3
 _LIKELIEST = 5  # dimensions: enough for a kernel made for three to fail clearly, and few enough for a small set
 _MOST_LATTICE_DIMS, _MOST_ROD_DIMS = 8, 7  # in more, the first few shells alone hold too many points
 _SPHERES_FROM, _MOST_SPHERE_DIMS = 7, 256
+_SPHERE_COUNTS = [int(24 * 1.7**step) for step in range(10)]  # each costs about three times the one before
 _MOST_RODS = 3
 _GRIDS_FROM = 4  # dimensions; in fewer, a round piece of a lattice is no wider
 _MOST_GRIDS = 2  # the forecast is exact, so if these hold the kernel does not depend on distance alone
 
-Family = tuple[str, Callable[[Proposer], Proposals], float, float]
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    name: str
+    propose: Callable[[Proposer], Proposals]
+    wait: float  # the work that is done before it starts
+    priority: float  # from then on, work is in proportion to this
+    is_forecast: bool = False
 
 
 def tuned_lattices(proposer: Proposer, *, hollow: bool = False) -> Proposals:
     """The lattices on which the kernel should fail, smallest first."""
     most = min(free_dim(proposer.domain), _MOST_LATTICE_DIMS)
-    dims = sorted(range(1, most + 1), key=lambda dim: abs(dim - min(most, _LIKELIEST) - 0.1))
+    dims = sorted(range(most, 0, -1), key=lambda dim: abs(dim - min(most, _LIKELIEST)))  # in a tie, the higher first
     for rotated in (False, True):
         with suppress(KernelFault):
             site = proposer.site(most, rotated=rotated, central=1.0)
@@ -73,11 +82,10 @@ def tuned_grids(proposer: Proposer) -> Proposals:
 def tuned_rods(proposer: Proposer) -> Proposals:
     """The long, thin sets on which the kernel should fail, smallest first."""
     most = min(free_dim(proposer.domain), _MOST_ROD_DIMS)
-    for dim, rotated in (
-        dict.fromkeys([(min(most, _LIKELIEST), False), (most, False), (min(most, _LIKELIEST), True)])
-        if most > 1
-        else ()
-    ):
+    if most < 2:
+        return
+    likeliest = min(most, _LIKELIEST)
+    for dim, rotated in dict.fromkeys([(likeliest, False), (most, False), (likeliest, True)]):
         with suppress(KernelFault):
             site = proposer.site(dim, rotated=rotated, central=1.0)
             profile, found = Profile.at(proposer.surveyor, site), []
@@ -97,28 +105,27 @@ def tuned_spheres(proposer: Proposer) -> Proposals:
     with suppress(KernelFault):
         site = proposer.site(dim, rotated=False, central=1.0)
         profile, most = Profile.at(proposer.surveyor, site.diagonal()), proposer.max_points - 1
-        for count in sorted({min(int(24 * 1.7**step), most) for step in range(10)}):
+        for count in sorted({min(count, most) for count in _SPHERE_COUNTS}):
             proposer.subject.budget.spend(_FORECAST_WORK)
             if spheres := forecasts.failing_spheres(profile, dim, count):
                 yield from proposer.announced(site.first(spheres.dim).place(spheres.shape(proposer.rng), 1.0))
             yield None
 
 
-# (what to call it, the family, the work done before it starts, its priority: from then on, work is in proportion)
-IN_SPACE: tuple[Family, ...] = (
-    ("random points", scattered, 0.0, 0.3),
-    ("clusters at many scales", clusters, 0.0, 2.0),
-    ("dense lines", lines, 0.0005, 1.0),
-    ("the least k(x, x)", low_diagonal, 0.001, 0.7),
-    ("lattices and spheres", lattices, 0.002, 3.0),
-    ("tuned lattices", tuned_lattices, 0.002, 10.0),
-    ("tuned spheres", tuned_spheres, 0.003, 10.0),
-    ("tuned rods", tuned_rods, 0.01, 4.0),
-    ("gradient descent", descents, 0.02, 1.0),
-    ("tuned grids", tuned_grids, 0.004, 10.0),
+# The forecasts soon run out, so they can have most of the work while they last.
+IN_SPACE = (
+    Family("random points", scattered, wait=0.0, priority=0.3),
+    Family("clusters at many scales", clusters, wait=0.0, priority=2.0),
+    Family("dense lines", lines, wait=0.0005, priority=1.0),
+    Family("the least k(x, x)", low_diagonal, wait=0.001, priority=0.7),
+    Family("lattices and spheres", lattices, wait=0.002, priority=3.0),
+    Family("tuned lattices", tuned_lattices, wait=0.002, priority=10.0, is_forecast=True),
+    Family("tuned spheres", tuned_spheres, wait=0.003, priority=10.0, is_forecast=True),
+    Family("tuned rods", tuned_rods, wait=0.01, priority=4.0, is_forecast=True),
+    Family("gradient descent", descents, wait=0.02, priority=1.0),
+    Family("tuned grids", tuned_grids, wait=0.004, priority=10.0, is_forecast=True),
 )
-IN_DATA: tuple[Family, ...] = (
-    ("random rows and neighbourhoods", subsets, 0.0, 3.0),
-    ("every row", every_row, 0.0, 1.0),
+IN_DATA = (
+    Family("random rows and neighbourhoods", subsets, wait=0.0, priority=3.0),
+    Family("every row", every_row, wait=0.0, priority=1.0),
 )
-FORECAST = {name for name, *_ in IN_SPACE if name.startswith("tuned")}

@@ -1,22 +1,8 @@
-"""Forecast which lattice, grid, sphere or thin set refutes a kernel that depends only on distance.
+"""Forecast which lattice, grid, sphere or rod refutes a kernel that depends only on distance.
 
 Some kernels fail only on hundreds of points, within a few per cent of one spacing. Trying costs n² entries each time.
-But for weights that form a wave under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
-vectors δ, with W the window's autocorrelation (Bochner's theorem). One line of kernel values then gives every
-spacing h, wave ω and size. A wrong forecast only wastes a try.
-
-A grid with two or three points to a side fits in a narrow box, where a round piece of a lattice does not. With
-weights that are a product over the axes, vᵀKv / vᵀv = Σₛ cₛ k(h√s) exactly, for spacing h. Here cₛ is the coefficient
-of tˢ in Πₐ Σₗ ρₐ(l) t^(l²), and ρₐ(l) is the autocorrelation of the weights along axis a at lag l.
-
-Each sphere holds some orthonormal bases with their opposites, which spread better than random points do. With one
-weight for the centre and one for each of two spheres, vᵀKv has three unknowns, and its entries are the profile's means.
-
-A kernel with compact support may be negative only in a narrow band of high frequencies. To single that band out, a set
-must be long and finely spaced, but only along the wave. A rod takes a tenth of the points that a ball does.
-
-With weights w across the rod and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(ωl) Σᵢⱼ wᵢwⱼ k(√(g²‖sᵢ − sⱼ‖² + h²l²)) exactly.
-Here s is the cross-section, g the gap across it, l the lag in slices, h their step, and W the window's autocorrelation.
+But with regular points and weights, vᵀKv is a short sum over distances, so one line of kernel values gives it for
+every size and spacing. A wrong forecast only wastes a try.
 """
 
 import itertools
@@ -33,25 +19,29 @@ from mercer.counterexamples.local_frames import Site, axis_odds, middle, survey
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
 
+# Lattices
 _COUNTS = np.geomspace(16, 2000, 18).astype(int)
-SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
-INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
+_SPACINGS = np.geomspace(0.3, 4, 160)  # in the kernel's own lengths
+_INTERPOLATION = 1e-4  # well above the relative error of a value read between two of the profile's
 _NEGLIGIBLE = 1e-30  # of the largest term; smaller ones become 0, since products that underflow are very slow
 _TRIES = (0, 1, 3, 6, 10)  # steps up the counts from the first that should do, since the window is only a model
 _READINGS = 2048  # of the profile, closer together near 0
 _REACH = 40  # lengths
+_ONE_SHELL = 0.05  # lattice vectors whose lengths differ by less are equally long, but for their slight offset
 _WIDTH = 1.6  # radii of a ball of lattice points that must fit in the domain; its thin rim may stick out
 
+# Grids
 MOST_DIMS = 11  # a further axis would double a cube of 2,048 corners
 _SIDES = range(2, 7)
 _MOST_POINTS = 2048
 _TERMS = 100  # no two points of these grids are as many as √100 steps apart
 
+# Spheres
 _RADII = 32
 _MEAN_DOUBT = 2e-6  # of k(x, x): about the error of a mean of values read between the profile's
 _LEAST_DIMS = 3
 
-# Distances are in the kernel's own lengths.
+# Rods. Distances are in the kernel's own lengths.
 _UNIT = 0.025  # every step is a multiple of this, so that one table of values serves them all
 _STEPS = sorted(set(map(round, np.geomspace(8, 56, 26).tolist())))  # a failing range may be only 8% wide
 _GAPS = np.geomspace(0.11, 1.6, 16)
@@ -87,7 +77,8 @@ class Profile:
         values = subject(points[:1], points)[0]
         sill = values[-1] if subject.kind == "variogram" else 0.0  # which weights that sum to zero do not see
         values = values - sill
-        return cls(length * steps[: len(points), 0], values * (np.abs(values) > _NEGLIGIBLE * np.abs(values).max()))
+        values[np.abs(values) <= _NEGLIGIBLE * np.abs(values).max()] = 0
+        return cls(length * steps[: len(points), 0], values)
 
     @property
     def support(self) -> float:
@@ -98,20 +89,24 @@ class Profile:
         return np.asarray(np.interp(distances, self.distances, self.values))
 
     def forecasts(self, kind: str, dim: int) -> list[Forecast]:
-        """Lattices of this kind on which the kernel should fail."""
+        """Lattices of this kind on which the kernel should fail.
+
+        For weights that form a wave ω under a smooth window, vᵀKv / vᵀv ≈ Σ_δ k(hδ) W(δ) cos(ω·δ) over the lattice's
+        vectors δ, with h the spacing and W the window's autocorrelation (Bochner's theorem).
+        """
         radii, waves, doubt = _shells(kind, dim)
         reaches, windows = _windows(kind, dim)
-        values = self.read(np.outer(radii, SPACINGS))
+        values = self.read(np.outer(radii, _SPACINGS))
         lowest = windows * doubt @ np.abs(values)  # for each count and spacing
-        lowest[_WIDTH * np.outer(reaches, SPACINGS) > self.distances[-1]] = np.inf  # too wide for the domain
+        lowest[_WIDTH * np.outer(reaches, _SPACINGS) > self.distances[-1]] = np.inf  # too wide for the domain
         # No wave can take more from the term at the origin than all the other terms have, which spares most sums.
         floors = lowest + values[0] - windows[:, 1:] * np.abs(waves[1:]).max(axis=1) @ np.abs(values[1:])
-        ends = ((floors < 0) * np.arange(1, len(SPACINGS) + 1)).max(axis=1).tolist()
+        ends = np.where(floors < 0, np.arange(1, len(_SPACINGS) + 1), 0).max(axis=1).tolist()
         for row, window, end in zip(lowest, windows, ends, strict=True):
             row[:end] += np.minimum.reduce(waves.T * window @ values[:, :end])
         failing = np.flatnonzero(lowest.min(axis=1) < 0)
         chosen = [failing[step] for step in _TRIES if step < len(failing)]
-        return [Forecast(int(_COUNTS[at]), dim, kind, float(SPACINGS[lowest[at].argmin()])) for at in chosen]
+        return [Forecast(int(_COUNTS[at]), dim, kind, float(_SPACINGS[lowest[at].argmin()])) for at in chosen]
 
 
 @cache
@@ -120,13 +115,14 @@ def _shells(kind: str, dim: int) -> tuple[Array, Array, Array]:
 
     The outermost are doubted in full, to stand for all that lie beyond.
     """
-    points = shapes.lattice(kind, dim, 256 if dim <= 2 else 1024 if dim == 3 else 2048)
+    points = shapes.lattice(kind, dim, {1: 256, 2: 256, 3: 1024}.get(dim, 2048))  # fewer reach as far in fewer axes
     lengths = np.sqrt((points * points).sum(axis=1).round(6))
-    points = points[lengths < lengths.max() - 0.05]  # whole shells only
-    radii, shell, sizes = np.unique(lengths[lengths < lengths.max() - 0.05], return_inverse=True, return_counts=True)
+    in_whole_shells = lengths < lengths.max() - _ONE_SHELL
+    points = points[in_whole_shells]
+    radii, shell, sizes = np.unique(lengths[in_whole_shells], return_inverse=True, return_counts=True)
     phases = points @ np.linalg.inv(shapes.basis(kind, dim)) @ (2 * np.pi * _waves(dim).T)
     waves = (shell == np.arange(len(radii))[:, None]) @ np.cos(phases.astype(np.float32)).astype(float)
-    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, INTERPOLATION * sizes)
+    return radii, waves, np.where(radii >= 0.9 * radii[-1], sizes, _INTERPOLATION * sizes)
 
 
 @cache
@@ -139,14 +135,15 @@ def _windows(kind: str, dim: int) -> tuple[Array, Array]:
     # j ≈ d/2 + 1.07 d^0.38 the first zero of Bessel's J of order d/2 − 1. Then W(δ) ≈ exp(−κ²‖δ‖² / 2d).
     wavenumbers = (dim / 2 + 1.07 * dim**0.38) / (reaches + 0.25)
     windows = np.exp(-(np.outer(wavenumbers, _shells(kind, dim)[0]) ** 2) / (2 * dim))
-    return reaches, windows * (windows > _NEGLIGIBLE)
+    return reaches, np.where(windows > _NEGLIGIBLE, windows, 0)
 
 
 def _waves(dim: int) -> Array:
     """Turns for each step along the basis. The least eigenvalue usually lies at a wave of high symmetry."""
     turns = [*itertools.combinations_with_replacement((0, 1 / 2), dim), np.arange(1, dim + 1) / (dim + 1)]
     turns += itertools.combinations_with_replacement((-1 / 3, 0, 1 / 3), dim)
-    turns += itertools.combinations_with_replacement((-1 / 4, 0, 1 / 4, 1 / 2), dim) if dim <= 4 else ()
+    if dim <= 4:  # in more there are too many
+        turns += itertools.combinations_with_replacement((-1 / 4, 0, 1 / 4, 1 / 2), dim)
     turns += [np.full(dim, step / (4 * dim + 4)) for step in range(1, 2 * dim + 2)]
     return np.array([*turns, *np.outer(np.arange(1, 12) / 24, np.eye(dim)[0])])
 
@@ -163,16 +160,21 @@ class Grid:
 
 
 def failing_grids(diagonal: Profile, room: Array) -> list[Grid]:
-    """Smallest first. `room` is how far the domain reaches along each axis, in the kernel's own lengths."""
+    """Smallest first. `room` is how far the domain reaches along each axis, in the kernel's own lengths.
+
+    A grid with two or three points to a side fits in a narrow box, where a round piece of a lattice does not. With
+    weights that are a product over the axes, vᵀKv / vᵀv = Σₛ cₛ k(h√s) exactly, for spacing h. Here cₛ is the
+    coefficient of tˢ in Πₐ Σₗ ρₐ(l) t^(l²), and ρₐ(l) is the autocorrelation of the weights along axis a at lag l.
+    """
     shapes, coefficients = _grids(len(room))
-    values = diagonal.read(np.outer(SPACINGS, np.sqrt(np.arange(_TERMS))))
-    forms = values @ coefficients.T + INTERPOLATION * np.abs(values) @ np.abs(coefficients).T
+    values = diagonal.read(np.outer(_SPACINGS, np.sqrt(np.arange(_TERMS))))
+    forms = values @ coefficients.T + _INTERPOLATION * np.abs(values) @ np.abs(coefficients).T
     found = []
     for at in np.flatnonzero(forms.min(axis=0) < 0):
         sides = shapes[at]
-        fitting = np.where((room[: len(sides)] / (np.array(sides) - 1)).min() >= SPACINGS, forms[:, at], np.inf)
+        fitting = np.where((room[: len(sides)] / (np.array(sides) - 1)).min() >= _SPACINGS, forms[:, at], np.inf)
         if fitting.min() < 0:
-            found.append(Grid(math.prod(sides), sides, float(SPACINGS[fitting.argmin()])))
+            found.append(Grid(math.prod(sides), sides, float(_SPACINGS[fitting.argmin()])))
     return sorted(found)
 
 
@@ -195,7 +197,9 @@ def _product(sides: tuple[int, ...]) -> Array:
     side, factor = sides[0], np.zeros(_TERMS)
     weights = np.sin(np.pi * np.arange(1, side + 1) / (side + 1)) * (-1) ** np.arange(side)
     np.add.at(factor, np.arange(1 - side, side) ** 2, np.correlate(weights, weights, "full") / (weights @ weights))
-    return np.convolve(factor, _product(sides[1:]))[:_TERMS] if sides[1:] else factor
+    if len(sides) == 1:
+        return factor
+    return np.convolve(factor, _product(sides[1:]))[:_TERMS]
 
 
 @dataclass(frozen=True)
@@ -209,7 +213,11 @@ class Spheres:
 
 
 def failing_spheres(profile: Profile, most_dims: int, count: int) -> Spheres | None:
-    """Of at most `count` points besides the centre. More bases than the fewest leave room for fewer dimensions."""
+    """Of at most `count` points besides the centre. More bases than the fewest leave room for fewer dimensions.
+
+    Each sphere holds some orthonormal bases with their opposites. With one weight for the centre and one for each of
+    two spheres, vᵀKv has three unknowns, and its entries are the profile's means.
+    """
     fewest = max(count // (2 * most_dims), 1)
     options = [(min(count // (2 * bases), most_dims), bases) for bases in (fewest, fewest + 1)]
     failing = [found for dim, bases in options if dim >= _LEAST_DIMS and (found := _lowest(profile, dim, bases))]
@@ -220,15 +228,17 @@ def _lowest(profile: Profile, dim: int, bases: int) -> tuple[float, Spheres] | N
     reach, own = profile.distances[-1], profile.values[0]
     radii = np.append(0, np.geomspace(min(0.5, reach / 8), min(reach / 2, 8), _RADII))
     # Between different bases, the cosine c has about the density (1 − c²)^((d − 3)/2) of random directions.
-    cosines = np.linspace(-1, 1, 13) * min(0.97, 4.5 / dim**0.5)
+    cosines = np.linspace(-1, 1, 13) * min(0.97, 4.5 / dim**0.5)  # out to 4.5 standard deviations
     density = (1 - cosines**2) ** ((dim - 3) / 2)
     squares = (radii**2)[:, None, None] + (radii**2)[:, None] - 2 * np.outer(radii, radii)[..., None] * cosines
     means = profile.read(np.sqrt(np.abs(squares))) @ density / density.sum()
     # Within a basis a point meets itself, its opposite, and the rest at right angles.
     within = (own + profile.read(2 * radii) + (2 * dim - 2) * profile.read(2**0.5 * radii)) / (2 * dim)
-    shares = np.array([1, bases] if bases == 1 else [1, bases // 2, bases - bases // 2])
-    rows = np.arange(_RADII)[:, None] if bases == 1 else np.column_stack(np.triu_indices(_RADII))
-    rows = np.insert(rows + 1, 0, 0, axis=1)
+    if bases == 1:
+        shares, choices = np.array([1, 1]), np.arange(_RADII)[:, None]
+    else:
+        shares, choices = np.array([1, bases // 2, bases - bases // 2]), np.column_stack(np.triu_indices(_RADII))
+    rows = np.insert(choices + 1, 0, 0, axis=1)  # each holds the places in `radii` of the centre and the spheres
     excess = (within - means.diagonal())[rows] / shares + _MEAN_DOUBT * abs(own)
     forms = means[rows[:, :, None], rows[:, None, :]] + np.eye(len(shares)) * excess[:, :, None]
     with suppress(np.linalg.LinAlgError):
@@ -251,7 +261,14 @@ class Rod:
 
 
 def failing_rods(profile: Profile, kind: str, dim: int) -> list[Rod]:
-    """For each step, the smallest rod that should fail. Its section is a piece of this lattice in `dim` − 1."""
+    """For each step, the smallest rod that should fail. Its section is a piece of this lattice in `dim` − 1.
+
+    A kernel with compact support may be negative only in a narrow band of high frequencies. To single that band out,
+    a set must be long and finely spaced, but only along the wave. A rod takes a tenth of the points that a ball does.
+
+    With weights w across it and a wave ω along it, vᵀKv ∝ Σₗ W(l) cos(ωl) Σᵢⱼ wᵢwⱼ k(√(g²‖sᵢ − sⱼ‖² + h²l²)) exactly.
+    Here s is the section, g the gap across it, l the lag in slices, h their step, and W the window's autocorrelation.
+    """
     sections, apart, overlaps = _sections(kind, dim - 1)
     sizes = np.array([len(section) for section in sections])
     offsets, tables = _along(min(profile.support, _DIED_AWAY), min(profile.distances[-1], _LONGEST))
@@ -296,7 +313,7 @@ def _sections(kind: str, dim: int) -> tuple[list[Array], Array, Array]:
     sections = []
     for hollow, counts in ((False, _SECTIONS), (True, _SECTIONS[:3])):
         points = shapes.lattice(kind, dim, 256 if dim > 1 else 40, hollow=hollow)
-        ends = np.flatnonzero(np.diff(np.linalg.norm(points, axis=1)) > 0.05) + 1
+        ends = np.flatnonzero(np.diff(np.linalg.norm(points, axis=1)) > _ONE_SHELL) + 1
         sections += [points[:end] for end in sorted(set(ends[np.abs(np.log(ends / counts[:, None])).argmin(axis=1)]))]
     # Squared distances in these lattices are multiples of 1 / dim.
     tallies = []

@@ -10,13 +10,13 @@ from operator import attrgetter
 import numpy as np
 
 from mercer.counterexamples.descent import descend
-from mercer.counterexamples.families import FORECAST, IN_DATA, IN_SPACE, Family
+from mercer.counterexamples.families import IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.proposals import Proposals, Proposer
-from mercer.counterexamples.pruning import simplify_fault, trim
 from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
 from mercer.subject.confirming import Confirmation, confirm, is_asymmetric, shows_in_floats
 from mercer.subject.domains import Array, Rows
 from mercer.subject.result import Outcome
+from mercer.subject.simplifying import roundings, simplify_fault, trimmed
 from mercer.subject.thresholds import MARGIN, NUMERICAL_FLOOR
 from mercer.subject.witness import Witness, algebra_work, examine, has_no_cholesky
 
@@ -38,15 +38,14 @@ _DUE = attrgetter("due")
 
 @dataclass
 class _Queue:
-    name: str
+    family: Family
     proposals: Proposals
     due: float  # the family that is due first goes next
-    priority: float
 
 
 @dataclass
 class _Pending:
-    candidate: Witness
+    witness: Witness
     factorised: Future[None]
     due: float  # the work by which that should be done
 
@@ -64,15 +63,16 @@ class Hunt:
         self.subject, self.surveyor, self._helper, self._proof_share = subject, surveyor, helper, proof_share
         families = self._families()
         outputs = max(subject.domain.dim - surveyor.domain.dim, 1)
-        max_points = max(min(max_points, math.isqrt(MOST_NUMBERS // surveyor.domain.dim)) // outputs, 1)
+        max_points = min(max_points, math.isqrt(MOST_NUMBERS // surveyor.domain.dim))
+        max_points = max(max_points // outputs, 1)  # each comes with all its outputs
         landmarks: list[Array] = []
         *proposers, self.spare = (
             Proposer(subject, surveyor, np.random.default_rng([seed, stream]), max_points, landmarks)
             for stream in range(len(families) + 1)
         )
         self._queues = [
-            _Queue(name, family(proposer), wait, priority)
-            for (name, family, wait, priority), proposer in zip(families, proposers, strict=True)
+            _Queue(family, family.propose(proposer), family.wait)
+            for family, proposer in zip(families, proposers, strict=True)
         ]
         self.confirmed: Confirmation | None = None
         self.false_alarm: Confirmation | None = None
@@ -80,7 +80,7 @@ class Hunt:
         self.cholesky_fails = self.is_smallest = False
         self.work = 0.0
         self.candidates = self.faults = self.largest = 0
-        self.families: dict[str, None] = {}
+        self.families: dict[Family, None] = {}  # that have had a set judged, in order
         self._pending: _Pending | None = None
         self._deepening = self._retrying = 0.0  # work spent on faint violations, and on those that look like noise
         self._excused_asymmetry = 0.0
@@ -114,7 +114,7 @@ class Hunt:
         self.work += self.subject.budget.work - before
 
     def keep_to_forecasts(self) -> None:
-        self._queues = [queue for queue in self._queues if queue.name in FORECAST]
+        self._queues = [queue for queue in self._queues if queue.family.is_forecast]
 
     def offer(self, points: Array) -> None:
         """Judge a set that came from elsewhere."""
@@ -128,15 +128,16 @@ class Hunt:
         except StopIteration:
             self._queues.remove(queue)
             return
-        queue.due += (self.subject.budget.work - before) / queue.priority
+        queue.due += (self.subject.budget.work - before) / queue.family.priority
         if isinstance(proposal, float):
-            queue.due += proposal / queue.priority
+            queue.due += proposal / queue.family.priority
         elif isinstance(proposal, KernelFault):
             self.faults += 1
             self._note_fault(proposal)
         elif proposal is not None:
-            self.largest = max(self.largest, count := len(proposal.points))
-            self.families[queue.name] = None
+            count = len(proposal.points)
+            self.largest = max(self.largest, count)
+            self.families[queue.family] = None
             if count < _LARGE or self.work < _LONG:
                 self._judge(proposal)
             else:
@@ -154,57 +155,58 @@ class Hunt:
         pending, self._pending = self._pending, None
         if pending is not None:
             pending.factorised.result()
-            self._judge(pending.candidate)
+            self._judge(pending.witness)
 
-    def _judge(self, candidate: Witness) -> None:
+    def _judge(self, witness: Witness) -> None:
         self.candidates += 1
         if isinstance(self.surveyor.domain, Rows) and self.subject.kind == "kernel" and not self.cholesky_fails:
-            self.cholesky_fails = has_no_cholesky(candidate.gram.astype(self.subject.precision))
-        if not (candidate.asymmetry or candidate.negative):
+            self.cholesky_fails = has_no_cholesky(witness.gram.astype(self.subject.precision))
+        if not (witness.asymmetry or witness.negative):
             return
         with suppress(KernelFault):
-            if candidate.asymmetry > max(MARGIN * NUMERICAL_FLOOR * candidate.size, _CLEAR * self._excused_asymmetry):
-                self._judge_asymmetry(candidate)
-            if not self.hopeless and candidate.negative and self._worth_a_look(candidate):
-                self._pursue(trim(self.subject, candidate))
+            if witness.asymmetry > max(MARGIN * NUMERICAL_FLOOR * witness.size, _CLEAR * self._excused_asymmetry):
+                self._judge_asymmetry(witness)
+            if not self.hopeless and witness.negative and self._worth_a_look(witness):
+                self._pursue(trimmed(self.subject, witness))
 
-    def _worth_a_look(self, candidate: Witness) -> bool:
+    def _worth_a_look(self, witness: Witness) -> bool:
         """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
-        if self.false_alarm is None or len(candidate) < _DEAR:
+        if self.false_alarm is None or len(witness) < _DEAR:
             return True
         if self._may_retry:
-            self._retrying += 2 * algebra_work(len(candidate))
+            self._retrying += 2 * algebra_work(len(witness))
             return True
         # Independent errors of size σ spread the eigenvalues over ±2σ√n; ask for five times that.
-        return candidate.falls_below(-10 * self.false_alarm.candidate.strength * len(candidate) ** 0.5)
+        return witness.falls_below(-10 * self.false_alarm.candidate.strength * len(witness) ** 0.5)
 
     @property
     def _may_retry(self) -> bool:
         return self._retrying <= _RETRYING * self.work
 
-    def _pursue(self, candidate: Witness) -> None:
+    def _pursue(self, witness: Witness) -> None:
         """Confirm a violation, or else move its points in the hope of deepening it."""
-        clear = candidate.strength > _CLEAR * NUMERICAL_FLOOR
-        if clear and self._confirm(candidate):
+        clear = witness.strength > _CLEAR * NUMERICAL_FLOOR
+        if clear and self._confirm(witness):
             return
-        if self._deepening <= _FIRST_DEEPENING + _DEEPENING * self.work and len(candidate) <= _MOST_MOVED:
+        if self._deepening <= _FIRST_DEEPENING + _DEEPENING * self.work and len(witness) <= _MOST_MOVED:
             before = self.subject.budget.work
-            deeper = descend(
-                self.subject, candidate, _DEEPENING_STEPS, goal=max(_DEEP_ENOUGH, _DEEPER * candidate.strength)
-            )
-            self._confirm(trim(self.subject, deeper))
+            goal = max(_DEEP_ENOUGH, _DEEPER * witness.strength)
+            deeper = descend(self.subject, witness, _DEEPENING_STEPS, goal=goal)
+            self._confirm(trimmed(self.subject, deeper))
             self._deepening += self.subject.budget.work - before
         elif not clear:
-            self._confirm(candidate)
+            self._confirm(witness)
 
-    def _confirm(self, candidate: Witness) -> bool:
-        familiar = self._resembles_false_alarm(candidate)
-        if not shows_in_floats(candidate) or (familiar and not self._may_retry):
+    def _confirm(self, witness: Witness) -> bool:
+        familiar = self._resembles_false_alarm(witness)
+        if not shows_in_floats(witness) or (familiar and not self._may_retry):
             return False
         before = self.subject.budget.work
-        judged = confirm(self.subject, candidate, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
-        self._retrying += familiar * (self.subject.budget.work - before)
-        self._misled |= judged.proof.refutes and MARGIN * judged.noise < candidate.depth
+        judged = confirm(self.subject, witness, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
+        if familiar:
+            self._retrying += self.subject.budget.work - before
+        if judged.proof.refutes and MARGIN * judged.noise < witness.depth:
+            self._misled = True
         return self._record(judged)
 
     def _record(self, judged: Confirmation) -> bool:
@@ -214,27 +216,27 @@ class Hunt:
             self.false_alarm = replace(judged, confirmed=False)
         return self.confirmed is not None
 
-    def _resembles_false_alarm(self, candidate: Witness) -> bool:
+    def _resembles_false_alarm(self, witness: Witness) -> bool:
         if self.false_alarm is None:
             return False
         known = self.false_alarm.candidate
         reach = float(np.clip(MARGIN * self.false_alarm.noise / known.depth, *_ALIKE))
-        return candidate.depth < reach * known.depth and candidate.strength < reach * known.strength
+        return witness.depth < reach * known.depth and witness.strength < reach * known.strength
 
-    def _judge_asymmetry(self, candidate: Witness) -> None:
-        pair = candidate.points[sorted(candidate.most_asymmetric)]
-        smaller = (examine(self.subject, points) for points in (*self.subject.domain.roundings(pair), pair))
-        candidate = next((each for each in smaller if each.asymmetry > candidate.asymmetry / 2), candidate)
-        if is_asymmetric(self.subject, candidate):
-            self.fault = asymmetry_fault(self.subject, candidate)
+    def _judge_asymmetry(self, witness: Witness) -> None:
+        pair = witness.points[sorted(witness.most_asymmetric)]
+        smaller = (examine(self.subject, points) for points in (*roundings(self.subject.domain, pair), pair))
+        witness = next((each for each in smaller if each.asymmetry > witness.asymmetry / 2), witness)
+        if is_asymmetric(self.subject, witness):
+            self.fault = asymmetry_fault(self.subject, witness)
         else:
-            self._excused_asymmetry = candidate.asymmetry
+            self._excused_asymmetry = witness.asymmetry
 
 
-def asymmetry_fault(subject: Subject, candidate: Witness) -> KernelFault:
-    (i, j), gram = candidate.most_asymmetric, subject.as_given(candidate.points, candidate.gram)
+def asymmetry_fault(subject: Subject, witness: Witness) -> KernelFault:
+    (i, j), gram = witness.most_asymmetric, subject.as_given(witness.points, witness.gram)
     detail = f"K[{i}, {j}] = {gram[i, j]:.12g}, but K[{j}, {i}] = {gram[j, i]:.12g}"
-    return KernelFault("asymmetric", detail, {"X": candidate.points})
+    return KernelFault("asymmetric", detail, {"X": witness.points})
 
 
 def _gravity(false_alarm: Confirmation) -> tuple[bool, bool, float]:

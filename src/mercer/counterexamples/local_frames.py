@@ -10,6 +10,7 @@ import numpy as np
 
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array, Box, Domain, Sphere
+from mercer.subject.thresholds import TINY
 
 _LADDER = 4.0 ** np.arange(-21, 1)  # fractions of the domain's width
 _FINE_LADDERS = np.outer(_LADDER, np.linspace(1 / 4, 1, 65))  # from the rung before each, up to it
@@ -17,7 +18,8 @@ _LONGEST_KEY = 1000  # bytes; with more numbers than that, a site seldom comes a
 _ON_THE_EDGE = 1e-9  # of the width: how far rounding may leave a point outside
 _OFF_MIDDLE = 0.47  # of the width; many kernels are special at the middle itself
 _MOST_SKEWED = 400  # the ratio of squared lengths beyond which a direction is stretched no further
-_SURVEY_WORK = 3.4e-4
+_SQUARE_ENOUGH = 3  # such a ratio, below which the directions need no second pass
+_SURVEY_WORK = 3.4e-4  # nominal seconds, besides the calls
 _MOST_SQUARED = 10  # directions; making them orthogonal measures every pair
 _MOST_COMPARED = 1000  # axes; comparing them takes dim² numbers
 
@@ -68,9 +70,11 @@ class Laid:
             x + max(low - x - spacing * least, 0) - max(x + spacing * most - high, 0)
             for x, low, high, least, most in axes
         ]
-        nearest = box.project(points := (spacing * self._offsets).T + moved)
+        points = (spacing * self._offsets).T + moved
+        nearest = box.project(points)
         if spacing <= self.widest:
             return nearest
+        # A product of flags is their `any`, and quicker along short rows.
         inside = ~np.dot(np.abs(nearest - points) > _ON_THE_EDGE * box.widths, np.ones(box.dim, dtype=bool))
         return nearest.compress(inside, axis=0) if np.count_nonzero(inside) > 2 else nearest
 
@@ -102,12 +106,12 @@ def axis_odds(subject: Subject) -> Array:
     So one odd axis among hundreds is tried about as often as all the rest.
     """
     box, free = subject.domain, np.flatnonzero(subject.domain.widths)
-    odds = (box.widths > 0) * 1.0
+    odds = np.where(box.widths > 0, 1.0, 0.0)
     if isinstance(box, Box) and 4 < len(free) <= _MOST_COMPARED:
         with suppress(KernelFault):
             centre, moves = box.low + _OFF_MIDDLE * box.widths, np.diag(box.widths)[free]
             values = np.vstack([subject(centre[None], centre + share * moves) for share in (0.5, 0.1, 1e-2, 1e-4)])
-            signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + 1e-300), 6).T
+            signatures = np.round(values / (np.abs(values).max(axis=1, keepdims=True) + TINY), 6).T
             _, group, sizes = np.unique(signatures, axis=0, return_inverse=True, return_counts=True)
             odds[free] = 1 / sizes[group.ravel()]
     return np.asarray(odds / odds.sum())
@@ -125,14 +129,14 @@ def survey(subject: Subject, rng: np.random.Generator, centre: Array, dim: int, 
         frame = np.zeros((dim, domain.dim))
         # The first to ring among exponential clocks with these rates: a draw without replacement.
         frame[np.arange(dim), (rng.standard_exponential(domain.dim) / odds).argsort()[:dim]] = 1
-    with suppress(KernelFault):  # the candidates themselves will show the fault
+    with suppress(KernelFault):  # the sets themselves will show the fault
         frame = frame * _lengths(subject, centre, frame)[:, None]
-        for _ in range(2 if rotated and 1 < dim <= _MOST_SQUARED else 0):
+        if rotated and 1 < dim <= _MOST_SQUARED:
             frame, skew = _squared_up(subject, centre, frame)
-            if skew < 3:
-                break
+            if skew >= _SQUARE_ENOUGH:
+                frame, _ = _squared_up(subject, centre, frame)
         return Site(domain, centre, frame)
-    return Site(domain, centre, frame * _reach(domain, frame)[:, None] / 8)
+    return Site(domain, centre, frame * _reach(domain, frame)[:, None] / 8)  # a guess, so that a small shape fits
 
 
 def _reach(domain: Domain, directions: Array) -> Array:
@@ -145,9 +149,11 @@ def _lengths(subject: Subject, centre: Array, directions: Array) -> Array:
 
     A site that comes again is not measured again, but costs the same work, so that the families keep their shares.
     """
-    if known := subject.lengths.get(key := centre.tobytes() + directions.tobytes()):
-        subject.budget.spend(known[1])
-        return known[0]
+    key = centre.tobytes() + directions.tobytes()
+    if key in subject.lengths:
+        lengths, work = subject.lengths[key]
+        subject.budget.spend(work)
+        return lengths
     before = subject.budget.work
     lengths = _measured_lengths(subject, centre, directions)
     if len(key) <= _LONGEST_KEY:
@@ -163,19 +169,22 @@ def _measured_lengths(subject: Subject, centre: Array, directions: Array) -> Arr
         points = domain.project((steps * inwards).reshape(domain.dim, -1).T + centre)
         return subject(centre[None], points).reshape(steps.shape)
 
-    values = along(steps := reach * _LADDER)
+    values = along(reach * _LADDER)
     start = values[:, :1]  # not k(centre, centre), which may hold white noise
     change = np.abs(values - start)
     half = change.max() / 2
     is_past = change > half
     rungs = [max(rung, 1) for rung in is_past.argmax(axis=1).tolist()]
-    change = np.abs(along(steps := reach * _FINE_LADDERS.take(rungs, axis=0)) - start)
+    steps = reach * _FINE_LADDERS.take(rungs, axis=0)
+    change = np.abs(along(steps) - start)
     lengths = reach[:, 0] / 2
     for at, rung in enumerate((change > half).argmax(axis=1).tolist()):
         if is_past[at, rungs[at]]:
             around = at, slice(max(rung, 1) - 1, max(rung, 1) + 1)
-            (before, after), (short, past) = steps[around].tolist(), change[around].tolist()
-            lengths[at] = before + (after - before) * (past > short and min(max((half - short) / (past - short), 0), 1))
+            before, after = steps[around].tolist()
+            short, past = change[around].tolist()
+            share = (half - short) / (past - short) if past > short else 0.0
+            lengths[at] = before + (after - before) * min(max(share, 0), 1)
     return lengths
 
 

@@ -1,4 +1,4 @@
-"""Families of candidates. Each is a generator that starts cheaply, and yields after every set it tries."""
+"""Families of point sets that need no forecast. Each starts cheaply, and yields after every set that it tries."""
 
 import itertools
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from mercer.counterexamples.local_frames import Laid, Site, axis_odds, free_dim,
 from mercer.subject.calling import KernelFault, Subject, call_work
 from mercer.subject.domains import Array, Domain, Rows, Sphere
 from mercer.subject.domains.outputs import WithOutputs
-from mercer.subject.witness import Witness, algebra_work, examine
+from mercer.subject.witness import Witness, algebra_work, attempt
 
 _MOST_SLICE_DIMS = 10
 _GOLDEN = 0.6180339887498949  # its multiples fill an interval evenly, however many are taken
@@ -29,6 +29,13 @@ _LINE_SPACINGS = 0.15, 0.35  # in the kernel's lengths: fine enough to be nearly
 _SCOUTING, _HOMING = 16, 44  # sets drawn from the whole domain, and then ever nearer to the least k(x, x)
 _MOST_POOLED = 20_000  # rows among which to look for a row's neighbours
 _ROWS_AT_ONCE = 32
+_DISTANCE_WORK = 5e-9  # nominal seconds for each coordinate of such a row
+_WHOLE_LATTICE_DIMS = 6  # a domain of no more is mostly filled with lattices of its own dimension
+_LEAST_LATTICE, _MOST_ON_SHELLS = 64, 96  # points
+# Further points are _LATTICE_GROWTH · work^_LATTICE_POWER. A set's cost is a little over its size squared, so each
+# then costs a fixed share of all before it, and any size gets several tries before the next.
+_LATTICE_GROWTH, _LATTICE_POWER = 1100, 0.45
+_WIDEST_SPACING = 2.6  # in the kernel's lengths, where compact support ends
 
 Proposal = Witness | KernelFault | None
 Proposals = Iterator[Proposal | float]  # a number is work that the family is about to ask for
@@ -60,10 +67,7 @@ class Proposer:
         if len(points) > _ALWAYS_AFFORDED and not self.subject.affords(len(points), calls=2):
             self.subject.budget.spend(algebra_work(len(points)) / 10)  # so that the family does not keep its turn
             return None
-        try:
-            return examine(self.subject, points)
-        except KernelFault as fault:
-            return fault
+        return attempt(self.subject, points)
 
     def announced(self, points: Array) -> Proposals:
         """For a set that may be large: another family may have a much smaller one ready."""
@@ -88,7 +92,8 @@ class Proposer:
 
     def small_set(self, site: Site, count: int) -> Array:
         """A random shape; now and then with its mirror image, since opposite points are special to many kernels."""
-        if count < 4 or self.rng.random() > (_MIRRORED_ON_SPHERES if isinstance(site.domain, Sphere) else _MIRRORED):
+        share = _MIRRORED_ON_SPHERES if isinstance(site.domain, Sphere) else _MIRRORED
+        if count < 4 or self.rng.random() > share:
             return self._shape(site, count)
         half = self._shape(site, count // 2)
         return np.vstack([half, site.domain.project(-half)])
@@ -122,50 +127,60 @@ def clusters(proposer: Proposer) -> Proposals:
     """Small shapes, in slices of a few dimensions, at many scales and centres."""
     rng = proposer.rng
     for turn in itertools.count():
-        dim = _CLUSTER_DIMS[rng.integers(len(_CLUSTER_DIMS))] if turn else 4
-        site = proposer.site(dim, rotated=turn % 3 == 2, central=float(turn == 0))
-        if turn == 0:
+        if turn == 0:  # the plainest first, so that a gross failure shows on a set that is easy to read
+            site = proposer.site(4, rotated=False, central=1.0)
             yield proposer.attempt(site.first(1).place(shapes.lattice("cubic", 1, 9), 0.4))
-        for _ in range(10):
-            count = int(rng.integers(12, 33 if turn < 4 or turn % 2 else 100))
-            yield proposer.attempt(proposer.small_set(site, count))
+        else:
+            site = proposer.site(_CLUSTER_DIMS[rng.integers(len(_CLUSTER_DIMS))], rotated=turn % 3 == 2)
+        limit = 33 if turn < 4 or turn % 2 else 100  # at first only cheap sets, and then at every other site
+        for _ in range(10):  # to repay the survey of the site
+            yield proposer.attempt(proposer.small_set(site, int(rng.integers(12, limit))))
 
 
 def lines(proposer: Proposer) -> Proposals:
     """Densely filled lines. A smooth kernel is nearly singular on them, so that the faintest flaw shows."""
     rng = proposer.rng
     for turn in itertools.count():
+        # The first lines are short and mostly pass through the middle. Every fourth is oblique.
         site = proposer.site(1, rotated=turn % 4 == 3, central=0.6 if turn < 8 else 0.0)
-        line = Laid(site, shapes.lattice("cubic", 1, 28 if turn < 16 else int(rng.integers(16, 100))))
+        count = 28 if turn < 16 else int(rng.integers(16, 100))
+        line = Laid(site, shapes.lattice("cubic", 1, count))
         yield proposer.attempt(line.at(min(rng.uniform(*_LINE_SPACINGS), line.widest)))
 
 
 def low_diagonal(proposer: Proposer) -> Proposals:
     """Home in on the least k(x, x). It may be negative; if it only dips, something happens there worth a look."""
-    domain, rng = proposer.domain, proposer.rng
     while True:
-        best, least, usual, radius = middle(domain), np.inf, None, 0.25
-        for turn in range(_SCOUTING + _HOMING):
-            if turn == 0:
-                points = np.array([some_centre(domain, rng) for _ in range(8)])
-            elif turn < _SCOUTING:
-                points = domain.sample(rng, 24)
-            else:
-                points = domain.project(best + radius * domain.widths * rng.standard_normal((16, domain.dim)))
-            yield (candidate := proposer.attempt(points))
-            if not isinstance(candidate, Witness):
-                break
-            diagonal = candidate.gram.diagonal()
-            usual = median(diagonal) if usual is None else usual
-            if diagonal.min() < least:
-                best, least = candidate.points[diagonal.argmin(), : domain.dim], diagonal.min()
-            elif turn >= _SCOUTING:
-                radius /= 2
-            if turn >= _SCOUTING - 1 and (least == usual or radius < 1e-3):
-                break
-        if usual is not None and least < usual:
-            proposer.landmarks.append(best)
-            yield proposer.attempt(best[None])
+        yield from _homing_in(proposer)
+
+
+def _homing_in(proposer: Proposer) -> Proposals:
+    domain, rng = proposer.domain, proposer.rng
+    best, least, usual = middle(domain), np.inf, None
+    radius = 0.25  # of the domain's width; it is halved after each miss, down to a thousandth
+    for turn in range(_SCOUTING + _HOMING):
+        if turn == 0:
+            points = np.array([some_centre(domain, rng) for _ in range(8)])
+        elif turn < _SCOUTING:
+            points = domain.sample(rng, 24)
+        else:
+            points = domain.project(best + radius * domain.widths * rng.standard_normal((16, domain.dim)))
+        witness = proposer.attempt(points)
+        yield witness
+        if not isinstance(witness, Witness):
+            break
+        diagonal = witness.gram.diagonal()
+        if usual is None:
+            usual = median(diagonal)
+        if diagonal.min() < least:
+            best, least = witness.points[diagonal.argmin(), : domain.dim], diagonal.min()
+        elif turn >= _SCOUTING:
+            radius /= 2
+        if turn >= _SCOUTING - 1 and (least == usual or radius < 1e-3):
+            break
+    if usual is not None and least < usual:
+        proposer.landmarks.append(best)
+        yield proposer.attempt(best[None])
 
 
 def descents(proposer: Proposer) -> Proposals:
@@ -182,24 +197,27 @@ def lattices(proposer: Proposer) -> Proposals:
     most = min(free_dim(proposer.domain), _MOST_SLICE_DIMS)
     phase, spent = proposer.rng.random(), 0.0
     for turn in itertools.count():
-        # Mostly in as many dimensions as there are, since validity is lost as they grow.
-        dim = (
-            most if most <= 6 and turn % 4 != 3 else _LATTICE_DIMS[turn // (4 if most <= 6 else 1) % len(_LATTICE_DIMS)]
-        )
-        site = proposer.site(dim, rotated=turn % 2 == 1, central=0.7 if turn else 1.0)
-        for kind, attempt in itertools.product(shapes.lattices_in(site.dim), range(4)):
-            # Each set costs about a tenth of all before it, so any size gets several tries before the next.
-            count = min(int(64 + 1100 * spent**0.45), proposer.max_points)
-            if attempt:
-                shape = shapes.lattice(kind, site.dim, count, hollow=turn % 3 == 1)
+        site = proposer.site(_lattice_dim(turn, most), rotated=turn % 2 == 1, central=0.7 if turn else 1.0)
+        for kind, try_number in itertools.product(shapes.lattices_in(site.dim), range(4)):
+            count = min(int(_LEAST_LATTICE + _LATTICE_GROWTH * spent**_LATTICE_POWER), proposer.max_points)
+            if try_number == 0:
+                shape = shapes.shells(proposer.rng, site.dim, min(count, _MOST_ON_SHELLS))
             else:
-                shape = shapes.shells(proposer.rng, site.dim, min(count, 96))
+                shape = shapes.lattice(kind, site.dim, count, hollow=turn % 3 == 1)
             phase = (phase + _GOLDEN) % 1
-            # Spacings cover a factor of 4 below 2.6 lengths, where compact support ends.
             laid = Laid(site, shape)
-            points = laid.at(min(2.6, laid.widest) * 4.0**-phase)
+            points = laid.at(min(_WIDEST_SPACING, laid.widest) * 4.0**-phase)  # down to a quarter of that
             spent += call_work(len(points) ** 2, site.dim) / 2
             yield proposer.attempt(points)
+
+
+def _lattice_dim(turn: int, most: int) -> int:
+    """Three turns in four take as many dimensions as there are, if those are few: validity is lost as they grow."""
+    if most > _WHOLE_LATTICE_DIMS:
+        return _LATTICE_DIMS[turn % len(_LATTICE_DIMS)]
+    if turn % 4 == 3:
+        return _LATTICE_DIMS[turn // 4 % len(_LATTICE_DIMS)]
+    return most
 
 
 def subsets(proposer: Proposer) -> Proposals:
@@ -213,10 +231,15 @@ def subsets(proposer: Proposer) -> Proposals:
         if count == len(domain.data):
             yield proposer.attempt(domain.data)  # which settles every subset too
             return
-        pool = domain.sample(rng, min(int(count * 300 ** rng.random()), _MOST_POOLED) if turn % 2 else count)
-        proposer.subject.budget.spend(pool.size * 5e-9)
-        units = np.where(domain.widths > 0, domain.widths, 1) if turn % 4 == 1 else 1
-        yield proposer.attempt(pool[np.argsort(np.linalg.norm((pool - pool[0]) / units, axis=1))[:count]])
+        pooled = count
+        if turn % 2:  # the nearest rows among up to 300 times as many
+            pooled = min(int(count * 300 ** rng.random()), _MOST_POOLED)
+        pool = domain.sample(rng, pooled)
+        proposer.subject.budget.spend(pool.size * _DISTANCE_WORK)
+        offsets = pool - pool[0]
+        if turn % 4 == 1:  # with every column counting alike
+            offsets /= np.where(domain.widths > 0, domain.widths, 1)
+        yield proposer.attempt(pool[np.argsort(np.linalg.norm(offsets, axis=1))[:count]])
 
 
 def every_row(proposer: Proposer) -> Proposals:

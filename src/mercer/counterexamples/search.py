@@ -10,13 +10,12 @@ from numbers import Integral
 
 import numpy as np
 
-from mercer.counterexamples.families import FORECAST
 from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.item_hunt import ItemHunt
-from mercer.counterexamples.item_shrinking import simplify_items
+from mercer.counterexamples.item_shrinking import shrink_items
 from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
-from mercer.counterexamples.shrinking import simplify
+from mercer.counterexamples.shrinking import shrink_points
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted, TimedOut, WorkDone
 from mercer.runtime.tuning import tuned_for_many_matrices
@@ -32,7 +31,7 @@ _LARGE = 100  # points
 _FOR_LOWER = 0.7  # of what is left; the rest is kept for shrinking
 _HARDER = 6  # times the work so far, which is about what one dimension less takes...
 _LEAST_FOR_LOWER = 0.1  # ...and this much more, if that was next to nothing
-_FIRST_PROOF = {True: 0.05, False: 0.25}  # of the budget; with shrinking, a long proof can wait for the smaller set
+_FIRST_PROOF, _ONLY_PROOF = 0.05, 0.25  # of the budget; with shrinking, a long proof can wait for the smaller set
 Progress = Callable[[str], None]
 
 
@@ -77,23 +76,23 @@ def search_in_turn(
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
     progress = progress or _silent
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
-    hunts = [
-        (ItemHunt if isinstance(problem.domain, Items) else Hunt)(
-            *problem.subjects(budget), helper, seed, max_points, _FIRST_PROOF[bool(shrink)]
-        )
-        for problem in problems
-    ]
+    proof_share = _FIRST_PROOF if shrink else _ONLY_PROOF
+    hunts: list[Hunt] = []
+    for problem in problems:
+        hunt_type = ItemHunt if isinstance(problem.domain, Items) else Hunt
+        hunts.append(hunt_type(*problem.subjects(budget), helper, seed, max_points, proof_share))
     interrupted, out_of_time = False, True
     try:
         with quiet_numerics(), helper, budget.enforced():
             out_of_time = _ran_out_of_time(hunts, budget, shrink, progress, is_settled)
-            if shrink and (confirmed := (hunt := _most_telling(hunts)).confirmed):
+            hunt = _most_telling(hunts)
+            if shrink and hunt.confirmed:
                 if shrink_work is not None:
                     budget.work_limit = budget.work + shrink_work
                 if isinstance(hunt, ItemHunt):
-                    simplify_items(hunt, confirmed, progress)
+                    shrink_items(hunt, hunt.confirmed, progress)
                 else:
-                    simplify(hunt, confirmed, progress)
+                    shrink_points(hunt, hunt.confirmed, progress)
     except KeyboardInterrupt:
         interrupted, out_of_time = True, False
     except TimedOut:
@@ -103,7 +102,7 @@ def search_in_turn(
     effort = Effort(
         candidates=tried,
         largest=max(hunt.largest for hunt in hunts),
-        families=tuple({name: None for hunt in hunts for name in hunt.families}),
+        families=tuple(dict.fromkeys(family.name for hunt in hunts for family in hunt.families)),
         dims=tuple(hunt.surveyor.domain.dim for hunt in hunts if hunt.candidates),
         seconds=budget.elapsed,
         interrupted=interrupted,
@@ -171,7 +170,7 @@ def _offer_to_lower(winner: Hunt, lower: list[Hunt]) -> None:
     """A set that lies in a slice of a few dimensions may fail there just as well."""
     assert winner.confirmed is not None
     points = winner.confirmed.candidate.points[:, : winner.surveyor.domain.dim]
-    if len(points) > _LARGE and FORECAST.intersection(winner.families):
+    if len(points) > _LARGE and any(family.is_forecast for family in winner.families):
         for each in lower:  # where the kernel fails on a set that is larger still, if at all
             each.keep_to_forecasts()
     moving = points[:, np.ptp(points, axis=0) > 0]
@@ -182,10 +181,12 @@ def _offer_to_lower(winner: Hunt, lower: list[Hunt]) -> None:
 
 def _most_telling(hunts: list[Hunt]) -> Hunt:
     """The first with a counterexample, or else with a fault, or else with noise."""
-    for finding in ("confirmed", "fault", "false_alarm"):
-        if telling := [hunt for hunt in hunts if getattr(hunt, finding) is not None]:
-            return telling[0]
-    return hunts[-1]
+    ranked = [
+        *(hunt for hunt in hunts if hunt.confirmed),
+        *(hunt for hunt in hunts if hunt.fault),
+        *(hunt for hunt in hunts if hunt.false_alarm),
+    ]
+    return ranked[0] if ranked else hunts[-1]
 
 
 def _result(hunts: list[Hunt], starved: bool) -> Result:
@@ -201,6 +202,6 @@ def _result(hunts: list[Hunt], starved: bool) -> Result:
         return replace(
             result_at(Outcome.INCONCLUSIVE, hunt.subject), detail="time ran out before enough sets were tried"
         )
-    return (
-        result_of(hunt.false_alarm, hunt.subject) if hunt.false_alarm else result_at(Outcome.NONE_FOUND, hunt.subject)
-    )
+    if hunt.false_alarm is not None:
+        return result_of(hunt.false_alarm, hunt.subject)
+    return result_at(Outcome.NONE_FOUND, hunt.subject)

@@ -29,7 +29,8 @@ def basis(kind: str, dim: int) -> Array:
 
 def lattice(kind: str, dim: int, count: int, *, hollow: bool = False) -> Array:
     """The `count` lattice points nearest to one of them or, if `hollow`, to the middle of a cell."""
-    return _lattice(kind, dim, max(64, 1 << (count - 1).bit_length()), hollow)[:count]
+    power_of_two = 1 << (count - 1).bit_length()  # so that few lattices need to be kept
+    return _lattice(kind, dim, max(64, power_of_two), hollow)[:count]
 
 
 @lru_cache(maxsize=256)
@@ -37,8 +38,9 @@ def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
     # With a triangular basis each further coefficient fixes one more coordinate, so far points can be dropped early.
     vectors = basis(kind, dim)
     # The slight offset orders points that are equally far in the same way on every machine.
-    points = -(0.5 * hollow + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ vectors
-    reach = int(count ** (1 / dim) * 0.7) + 1
+    centre = 0.5 if hollow else 0.0
+    points = -(centre + 0.01 * np.sin(np.arange(1, dim + 1)))[None, :] @ vectors
+    reach = int(count ** (1 / dim) * 0.7) + 1  # steps from the middle: a little over half of a cube's side
     squares = np.zeros(1)  # of each point's fixed coordinates
     for axis in reversed(range(dim)):
         steps = np.rint(-points[:, axis] / vectors[axis, axis])[:, None] + np.arange(-reach, reach + 1)
@@ -46,7 +48,9 @@ def _lattice(kind: str, dim: int, count: int, hollow: bool) -> Array:
         kept = _least(squares.round(9), 2 * count)
         points = points.take(kept // steps.shape[1], axis=0) + steps.take(kept)[:, None] * vectors[axis]
         squares = squares[kept]
-    points = points[:count] - (0 if hollow else points[0])
+    points = points[:count]
+    if not hollow:
+        points = points - points[0]
     points.flags.writeable = False
     return points
 
@@ -68,7 +72,9 @@ def nested(rng: np.random.Generator, dim: int, count: int) -> Array:
 
 
 def grid(rng: np.random.Generator, dim: int, count: int) -> Array:
-    return lattice("cubic" if rng.random() < 0.6 else lattices_in(dim)[-1], dim, count, hollow=rng.random() < 0.3)
+    """Mostly cubic, and mostly around one of its points, since those are the easiest to read."""
+    kind = "cubic" if rng.random() < 0.6 else lattices_in(dim)[-1]
+    return lattice(kind, dim, count, hollow=rng.random() < 0.3)
 
 
 def star(rng: np.random.Generator, dim: int, count: int) -> Array:
@@ -112,13 +118,15 @@ def _shells(dim: int, count: int, layers: int) -> Array:
 @lru_cache(maxsize=512)
 def _sphere(dim: int, count: int) -> Array:
     """Unit vectors, spread evenly."""
-    if dim <= 2:
+    if dim == 1:
+        return np.array([[-1.0], [1.0]])
+    if dim == 2:
         angles = 2 * np.pi * np.arange(count) / count
-        return np.column_stack([np.cos(angles), np.sin(angles)]) if dim == 2 else np.array([[-1.0], [1.0]])
+        return np.column_stack([np.cos(angles), np.sin(angles)])
     points = np.random.default_rng(0).standard_normal((count, dim))
     for _ in range(12):  # let them repel each other
         points /= np.sqrt(np.add.reduce(points * points, axis=1, keepdims=True))
-        nearness = 1 / np.square(2.001 - np.dot(2 * points, points.T))
+        nearness = 1 / np.square(2.001 - np.dot(2 * points, points.T))  # 1 / distance⁴, kept finite
         nearness.ravel()[:: count + 1] = 0
         points = 1.5 * points - np.dot(nearness, points) / (2 * np.add.reduce(nearness, axis=1, keepdims=True) + 2e-9)
     return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))

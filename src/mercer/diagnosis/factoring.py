@@ -37,8 +37,9 @@ class Cholesky:
         """The row at which it fails on the first `size` rows, with `shift` added to the diagonal."""
         size = size or self.gram.size
         self.factor = block = self._memory[: size**2].reshape(size, size).T
+        filled = block if lower else block.T
         for rows, columns in tiles(size):
-            (block if lower else block.T)[rows, columns] = self.gram.piece(rows, columns)
+            filled[rows, columns] = self.gram.piece(rows, columns)
         self._memory[: size**2 : size + 1] += np.broadcast_to(shift, self.gram.size)[:size].astype(block.dtype)
         _, info = self._factorise(block, lower=lower, clean=False, overwrite_a=True)
         if info:
@@ -71,9 +72,11 @@ class Cholesky:
     def failing_direction(self, row: int) -> Array:
         """v = (−A⁻¹b, 1, 0, …), whose vᵀKv is the pivot at which the last factorisation failed."""
         direction, column = np.zeros(self.gram.size), np.zeros(len(self.factor))
-        self.factor[row:], column[:row] = 0, self.gram.piece(row, slice(row))
+        column[:row] = self.gram.piece(row, slice(row))
+        self.factor[row:] = 0
         np.fill_diagonal(self.factor[row:, row:], 1)
-        direction[:row], direction[row] = -self.solve(column)[:row], 1
+        direction[:row] = -self.solve(column)[:row]
+        direction[row] = 1
         return np.asarray(np.nan_to_num(direction / np.abs(direction).max()))
 
     def jitter(self, too_little: float, most: float = np.inf) -> float | None:
@@ -83,9 +86,11 @@ class Cholesky:
         for size in self._sizes if is_cheap else self._sizes[:-1]:
             while too_little < most and self.failure(2 * too_little, size) is not None:
                 too_little *= 2
+        room = _ROOM if is_cheap else _ROOM_FROM_HALF
+        triangles = (True, False) if is_cheap else (True,)
         while too_little < most:
-            jitter = _rounded_down((_ROOM if is_cheap else _ROOM_FROM_HALF) * too_little)
-            if all(self.failure(jitter, lower=lower) is None for lower in (True, False)[: 1 + is_cheap]):
+            jitter = _rounded_down(room * too_little)
+            if all(self.failure(jitter, lower=lower) is None for lower in triangles):
                 return jitter
             too_little = jitter / 2 if is_cheap else jitter
         return None
@@ -129,13 +134,16 @@ def lanczos(times: Callable[[Array], Array], start: Array, end: int) -> Ends:
     basis[0], unit = start / np.linalg.norm(start), 0.0
     for step in range(steps):
         known, image = basis[: step + 1], times(basis[step])
-        image /= (unit := unit or float(np.abs(image).max()) or 1.0)  # so that no square overflows
+        if step == 0:
+            unit = float(np.abs(image).max()) or 1.0
+        image /= unit  # so that no square overflows
         projected[step, : step + 1] = known @ image
         for _ in range(2):  # once leaves too much of a large component
             image -= known @ image @ known
         values, vectors = np.linalg.eigh(projected[: step + 1, : step + 1])
         length = float(np.linalg.norm(image))
-        has_settled = length * abs(vectors[-1, end]) <= _SETTLED * abs(values[end]) and (end or values[0] < 0)
+        residual = length * abs(vectors[-1, end])
+        has_settled = residual <= _SETTLED * abs(values[end]) and (end != 0 or values[0] < 0)
         if (has_settled and step > 2) or length <= np.finfo(float).eps * np.abs(values).max():
             break
         basis[step + 1] = image / length

@@ -1,5 +1,6 @@
 """The user's matrix, read in pieces, and what its entries show without any algebra."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -39,8 +40,11 @@ def as_array(given: Any, name: str) -> NDArray[Any]:
     """An array, a tensor, a data frame, or a sparse or lazy matrix, in its own dtype and if possible with no copy."""
     try:
         for method in ("to_dense", "toarray", "detach", "cpu"):
-            given = getattr(given, method)() if hasattr(given, method) else given
-        array = np.asarray(given.float() if str(getattr(given, "dtype", "")) == "torch.bfloat16" else given)
+            if hasattr(given, method):
+                given = getattr(given, method)()
+        if str(getattr(given, "dtype", "")) == "torch.bfloat16":
+            given = given.float()
+        array = np.asarray(given)
         if array.dtype.kind in "OV":
             array = array.astype(np.float32 if array.dtype.name == "bfloat16" else float)
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:
@@ -54,8 +58,12 @@ def as_square(given: Any, name: str = "the matrix") -> Floats:
     """In the type that LAPACK would factorise it in."""
     array = as_array(given, name)
     if array.ndim != 2 or len(array) != array.shape[1] or not array.size:
-        advice = "; give one matrix of the batch" if array.ndim > 2 else "; if these are points, give the kernel too"
-        raise InputError(f"{name} must be square, not of shape {array.shape}{advice * (array.size > 1)}")
+        message = f"{name} must be square, not of shape {array.shape}"
+        if array.size > 1 and array.ndim > 2:
+            message += "; give one matrix of the batch"
+        elif array.size > 1:
+            message += "; if these are points, give the kernel too"
+        raise InputError(message)
     if len(array) > MAX_ROWS:
         raise InputError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}")
     array = array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else float, copy=False)
@@ -150,7 +158,9 @@ def not_finite(array: Floats) -> tuple[Entries, int, list[int]]:
     counts = np.concatenate([np.count_nonzero(~np.isfinite(array[band]), axis=1) for band in bands(len(array))])
     rows = np.flatnonzero(counts)
     # One bad point spoils its whole row, and so one entry of every other row.
-    rows = whole if 0 < len(whole := np.flatnonzero(counts > max(len(array) / 2, 1))) < len(rows) else rows
+    spoilt = np.flatnonzero(counts > max(len(array) / 2, 1))
+    if len(spoilt):
+        rows = spoilt
     entries = [(i, j) for i in rows[:_SHOWN].tolist() for j in np.flatnonzero(~np.isfinite(array[i]))[:_SHOWN].tolist()]
     return [(i, j, float(array[i, j])) for i, j in entries[:_SHOWN]], int(counts.sum()), rows.tolist()
 
@@ -173,13 +183,15 @@ def asymmetric(gram: Gram, allowed: float = 0.0) -> tuple[Entries, int]:
             i, j = divmod(int(gaps.argmax()), gaps.shape[1])
             worst = max(worst, (gap, rows.start + i, columns.start + j))
             count += int(np.count_nonzero(gaps > tolerance)) // (2 if rows == columns else 1)
+    if not count:
+        return [], 0
     i, j = sorted(worst[1:])
-    return [(i, j, float(array[i, j])), (j, i, float(array[j, i]))] if count else [], count
+    return [(i, j, float(array[i, j])), (j, i, float(array[j, i]))], count
 
 
 def is_faint(gram: Gram, gap: float) -> bool:
     """Could a solver have left this asymmetry? It would be small, and in more than a few rows and their columns."""
-    width, sample = gram.array.itemsize, np.s_[:: -(-gram.size // _SAMPLED)]
+    width, sample = gram.array.itemsize, np.s_[:: math.ceil(gram.size / _SAMPLED)]
     block = gram.array[sample, sample]
     is_widespread = int(np.count_nonzero(block != block.T)) > block.size / 4
     return is_widespread and gap < min(_SOLVED[width] * max(gram.largest, 1), _VISIBLE * gram.largest)
@@ -204,7 +216,7 @@ def repeated_rows(gram: Gram) -> list[list[int]]:
 
 def earlier_rounding(gram: Gram) -> tuple[str, float, int]:
     """The coarsest format that holds the entries, the error that it brings, and its significant digits."""
-    values = np.unique(np.abs(gram.array[:: -(-gram.size // _SAMPLED)])).astype(float)
+    values = np.unique(np.abs(gram.array[:: math.ceil(gram.size / _SAMPLED)])).astype(float)
     if (values == np.rint(values)).all():  # counts are exact
         return "", 0.0, 0
     return max(_formats(gram, values[values > 0]), key=lambda found: found[1], default=("", 0.0, 0))
@@ -221,10 +233,10 @@ def _formats(gram: Gram, values: Floats) -> Iterator[tuple[str, float, int]]:
             yield name, 2.0 ** (1 - bits) * gram.largest, bits // 2
     mantissas = values / 10 ** (np.floor(np.log10(values)) + 1)
     for digits in range(1, min(_MOST_DIGITS, int(-np.log10(gram.eps)) - 1) + 1):
-        if are_whole(values * np.float64(10) ** (digits - order)):
-            yield f"{digits - order} decimal{'s' * (digits - order != 1)}", 10.0 ** (order - digits) / 2, digits
-        elif are_whole(mantissas * 10.0**digits):
-            yield f"{digits} significant digits", 10.0 ** (order - digits) / 2, digits
-        else:
-            continue
-        return
+        decimals, error = digits - order, 10.0 ** (order - digits) / 2
+        if are_whole(values * np.float64(10) ** decimals):
+            yield "1 decimal" if decimals == 1 else f"{decimals} decimals", error, digits
+            return
+        if are_whole(mantissas * 10.0**digits):
+            yield f"{digits} significant digits", error, digits
+            return

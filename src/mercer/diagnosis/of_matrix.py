@@ -1,5 +1,6 @@
 """Diagnose a matrix on its own."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from mercer.diagnosis import factoring, matrices, witness
 from mercer.diagnosis.factoring import Cholesky
 from mercer.diagnosis.matrices import Floats, Gram, InnerProducts
 from mercer.diagnosis.model import Cause, Evidence
-from mercer.subject.criteria import CRITERIA, Kind
+from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
 
 _PLAIN = 1e-6  # of the lowest eigenvalue: the few rows must keep this much, so that any eigensolver agrees
@@ -25,10 +26,12 @@ _ORIGINS = 64  # rows among which a central one is chosen
 def diagnose_matrix(array: Floats, kind: Kind, *, alone: bool = True) -> Evidence:
     """If it is not `alone`, the code that made it can be asked about an asymmetry."""
     gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind)
-    if fault := _in_the_entries(gram, blank):
-        is_faint = alone and (fault.cause, kind) == ("asymmetric", "kernel") and matrices.is_faint(gram, fault.gap)
-        return _of_faintly_asymmetric(gram, fault, blank) if is_faint else fault
-    return _of_distances(_inner_products(gram), blank) if kind == "variogram" else _of_symmetric(gram, blank)
+    fault = _in_the_entries(gram, blank)
+    if fault is None:
+        return _of_distances(_inner_products(gram), blank) if kind == "variogram" else _of_symmetric(gram, blank)
+    if alone and kind == "kernel" and fault.cause == "asymmetric" and matrices.is_faint(gram, fault.gap):
+        return _of_faintly_asymmetric(gram, fault, blank)
+    return fault
 
 
 def _of_faintly_asymmetric(gram: Gram, asymmetry: Evidence, blank: Evidence) -> Evidence:
@@ -44,7 +47,10 @@ def _of_faintly_asymmetric(gram: Gram, asymmetry: Evidence, blank: Evidence) -> 
 
 def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
     cholesky = Cholesky(gram)
-    if (failed_at := cholesky.first_failure()) is None and (failed_at := cholesky.lucky_failure()) is None:
+    failed_at = cholesky.first_failure()
+    if failed_at is None:
+        failed_at = cholesky.lucky_failure()
+    if failed_at is None:
         return _of_success(cholesky, blank)
     if fault := _shown_by_failure(cholesky, failed_at, blank):
         return fault
@@ -90,8 +96,8 @@ def soundness(array: Floats, before: Evidence) -> tuple[bool, bool]:
 
 def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
     """Rows that keep this share of the lowest eigenvalue, or none."""
-    cholesky = Cholesky(gram := _inner_products(Gram(array)) if kind == "variogram" else Gram(array))
-    found = _beyond_rounding(cholesky, Evidence("none", gram.size, array.dtype.name, kind), share)
+    gram = _inner_products(Gram(array)) if kind == "variogram" else Gram(array)
+    found = _beyond_rounding(Cholesky(gram), Evidence("none", gram.size, array.dtype.name, kind), share)
     return found.rows if found else []
 
 
@@ -109,7 +115,7 @@ def _in_the_entries(gram: Gram, blank: Evidence, asymmetry: float = 0.0) -> Evid
 
 
 def _inner_products(distances: Gram) -> InnerProducts:
-    step = -(-distances.size // _ORIGINS)
+    step = math.ceil(distances.size / _ORIGINS)
     return InnerProducts(distances.array, step * int(distances.array[::step].sum(axis=1).argmin()))
 
 
@@ -136,8 +142,12 @@ def _explained(cholesky: Cholesky, direction: Array, blank: Evidence, share: flo
     leading = np.arange(np.flatnonzero(direction).max(initial=0) + 1)
     failed_at = cholesky.failure(shift, min(gram.size, _MOST_SOLVED))
     rows = witness.few_rows(gram, shift, ends.vector, int(leading[-1]) if failed_at is None else failed_at)
-    found = _proved(gram, rows, witness.lowest_direction(gram, rows), blank) if len(rows) <= _MOST_SOLVED else None
-    if (found := found or _proved(gram, leading, direction[leading], blank)) is None:
+    found = None
+    if len(rows) <= _MOST_SOLVED:
+        found = _proved(gram, rows, witness.lowest_direction(gram, rows), blank)
+    if found is None:
+        found = _proved(gram, leading, direction[leading], blank)
+    if found is None:
         return None
     weights, value = np.array(found.weights), abs(found.value or 0)
     depth = max(-ends.lowest, value / float(weights @ weights) / (2 if blank.kind == "variogram" else 1))
@@ -145,9 +155,9 @@ def _explained(cholesky: Cholesky, direction: Array, blank: Evidence, share: flo
     error = max(value / np.abs(weights).sum() ** 2, -ends.lowest / np.abs(ends.vector).sum() ** 2)
     found = replace(found, lowest=-depth, highest=ends.highest, distance=ends.distance)
     found = _with_doubts(found, gram, depth, float(error))
-    return (
-        replace(found, jitter=cholesky.jitter(depth)) if (found.cause, found.kind) == ("precision", "kernel") else found
-    )
+    if found.cause == "precision" and found.kind == "kernel":
+        return replace(found, jitter=cholesky.jitter(depth))
+    return found
 
 
 def _proved(gram: Gram, rows: witness.Rows, direction: Array, blank: Evidence) -> Evidence | None:
@@ -156,7 +166,7 @@ def _proved(gram: Gram, rows: witness.Rows, direction: Array, blank: Evidence) -
         spread[rows] = direction
         spread[gram.origin] -= direction.sum()
         rows, direction = np.flatnonzero(spread), spread[spread != 0]
-    if not len(rows) or not (proof := witness.whole_weights(gram.array, rows, direction, CRITERIA[blank.kind].sign)):
+    if not len(rows) or not (proof := witness.proving_weights(gram.array, rows, direction, blank.kind)):
         return None
     weights, value = proof
     used, is_hollow = weights != 0, not gram.array.diagonal().any()

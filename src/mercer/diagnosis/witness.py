@@ -1,4 +1,7 @@
-"""A few rows on which a matrix is indefinite, with weights that prove it."""
+"""A few rows on which a matrix is indefinite, with weights that prove it.
+
+The matrix may be too large to copy, so rows are gathered one at a time, where the search would prune a whole set.
+"""
 
 import math
 
@@ -7,14 +10,16 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, lapack
 
 from mercer.diagnosis.matrices import Floats, Gram, bands
+from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array
+from mercer.subject.weights import sizes_up_to, whole_weights
 
 Rows = NDArray[np.intp]
 _LONGEST_GROWTH = 150  # rows
 _STARTING_WORK = 20_000  # starts × rows: a small matrix is tried from every row
 _FEWEST_STARTS = 4
 MOST_THINNED = 600  # rows, beyond which dropping them one at a time takes too long
-_LARGEST_WEIGHTS = (*range(1, 11), 20, 50, *(10**power for power in range(2, 13)))
+_WEIGHT_SIZES = sizes_up_to(10**12)  # so that any sum of weights is a float exactly
 _LONG_WEIGHTS = (10**6, 10**12)  # for more rows than anyone would check by hand
 _TERM_ERROR = 64 * float(np.finfo(float).eps)  # two products, the reading of a decimal, and NumPy's pairwise sum
 
@@ -33,9 +38,8 @@ def few_rows(gram: Gram, shift: Array, vector: Array, failed_at: int) -> Rows:
         if len(best) <= 2:
             return np.sort(best)
     size = _LONGEST_GROWTH
-    while len(best) > _LONGEST_GROWTH and size < 2 * min(
-        len(best), MOST_THINNED
-    ):  # the fault is spread thinly over many rows
+    # If the fault is spread thinly over many rows, try ever more of the heaviest.
+    while len(best) > _LONGEST_GROWTH and size < 2 * min(len(best), MOST_THINNED):
         if info := lapack.dpotrf(_shifted(gram, shift, order[:size]).T, overwrite_a=True)[1]:
             best = min(best, order[:info], key=len)
             break
@@ -61,14 +65,17 @@ def _grown(gram: Gram, shift: Array, start: int, most: int) -> Rows | None:
     factor, is_free = np.zeros((most, gram.size)), np.ones(gram.size, bool)
     chosen: list[int] = []
     for step in range(min(most, gram.size)):
-        if not (left := np.where(is_free, variances / gram.scales, np.inf)).min() > 0:
+        left = np.where(is_free, variances / gram.scales, np.inf)
+        if not left.min() > 0:
             return np.array([*chosen, int(left.argmin())])
         gains = np.where(is_free, np.abs(covariances) / np.sqrt(np.abs(variances)), -1)
         gains[start] = -1
-        if gains[row := int(gains.argmax())] <= 0:
+        row = int(gains.argmax())
+        if gains[row] <= 0:
             break
         factor[step] = (column(row) - factor[:step, row] @ factor[:step]) / variances[row] ** 0.5
-        variances, covariances = variances - factor[step] ** 2, covariances - factor[step] * factor[step, start]
+        variances = variances - factor[step] ** 2
+        covariances = covariances - factor[step] * factor[step, start]
         is_free[row] = False
         chosen.append(row)
     return None
@@ -85,7 +92,8 @@ def _thinned(gram: Gram, shift: Array, rows: Rows) -> Rows:
     while len(rows) > 1 and (diagonal := inverse.diagonal()).max() > 0:
         # The last column is a negative direction, so this is about what each row adds to it.
         worth = np.where(diagonal > 0, inverse[diagonal.argmin()] ** 2 / diagonal, np.inf)
-        kept = np.arange(len(rows)) != (row := int(worth.argmin()))
+        row = int(worth.argmin())
+        kept = np.arange(len(rows)) != row
         column = inverse[kept, row]
         rows, inverse = rows[kept], inverse[kept][:, kept] - np.outer(column, column / diagonal[row])
     return rows
@@ -96,20 +104,17 @@ def lowest_direction(gram: Gram, rows: Rows) -> Array:
     return np.asarray(eigh(gram.on(rows) * inverse * inverse[:, None], subset_by_index=(0, 0))[1][:, 0] * inverse)
 
 
-def whole_weights(array: Floats, rows: Rows, direction: Array, sign: int) -> tuple[Array, float] | None:
-    """The smallest whole numbers along `direction` for which sign·vᵀAv < 0 for certain, and vᵀAv.
-
-    With a `sign` of −1, as for a variogram, they sum to zero.
-    """
-    for largest in _LARGEST_WEIGHTS if len(rows) <= _LONGEST_GROWTH else _LONG_WEIGHTS:
-        weights = np.rint(direction / np.abs(direction).max() * largest)
-        weights[np.abs(weights).argmax()] -= weights.sum() * (sign < 0)
-        unit = 2.0 ** int(np.frexp(largest * len(rows))[1])  # dividing by it is exact, and keeps the sums finite
+def proving_weights(array: Floats, rows: Rows, direction: Array, kind: Kind) -> tuple[Array, float] | None:
+    """The smallest whole weights along `direction` for which vᵀAv has the wrong sign for certain, and vᵀAv."""
+    sizes = _WEIGHT_SIZES if len(rows) <= _LONGEST_GROWTH else _LONG_WEIGHTS
+    for size, weights in zip(sizes, whole_weights(direction, kind, sizes), strict=True):
+        unit = 2.0 ** int(np.frexp(size * len(rows))[1])  # dividing by it is exact, and keeps the sums finite
         sums, error = [], 0.0
         for band in bands(len(rows)):
             terms = (array[rows[band]].take(rows, axis=1) * (weights / unit) * (weights[band, None] / unit)).ravel()
             sums.append(terms.sum())
             error += _TERM_ERROR * np.abs(terms).sum() + terms.size * math.ulp(0.0)  # a term may underflow
-        if sign * (value := math.fsum(sums)) < -error:
-            return weights * np.sign(weights[weights != 0][0]) + 0.0, value * unit**2
+        value = math.fsum(sums)
+        if CRITERIA[kind].sign * value < -error:
+            return weights, value * unit**2
     return None

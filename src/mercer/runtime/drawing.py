@@ -21,7 +21,7 @@ from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.strategies import SearchStrategy
 
 from mercer.errors import InputError
-from mercer.runtime.halving import cuts
+from mercer.runtime.halving import cuts, to_digits
 
 Choices = tuple[Any, ...]
 
@@ -31,6 +31,9 @@ _WIDE = 1e30  # an interval wider than this has no meaningful uniform distributi
 _USUAL = 3.0  # there, floats are drawn within this of 0 or of the bound
 _FIRST_LETTERS = 3  # half of the new letters are from the start of the alphabet, so that strings have some in common
 _MOST_DIGITS = 4  # of a rounded float
+# Of mutations, in turn: those that drop a run of choices, that double one, and that move every float at once.
+_DROPPING, _DOUBLING, _MOVING = 0.2, 0.2, 0.3
+_RUNS = (2, 2, 3, 4)  # choices in a member of a collection: a flag, and mostly one value
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +94,12 @@ def mutated(drawn: Drawn, rng: random.Random) -> Choices:
     choices, steps = list(drawn.choices), drawn.steps
     if not (free := [at for at, step in enumerate(steps) if not step.was_forced]):
         return ()
-    at, kind = rng.choice(free), rng.random()
-    if any(step.type == "boolean" for step in steps) and kind < 0.4:  # a collection has a flag before each member
-        run = slice(at, at + rng.choice((2, 2, 3, 4)))
-        choices[run] = () if kind < 0.2 else choices[run] * 2
-    elif steps[at].type == "float" and kind < 0.7:  # along no axis in particular
-        reach = 10 ** rng.uniform(-2, -0.3)
+    at, luck = rng.choice(free), rng.random()
+    if any(step.type == "boolean" for step in steps) and luck < _DROPPING + _DOUBLING:
+        run = slice(at, at + rng.choice(_RUNS))
+        choices[run] = () if luck < _DROPPING else choices[run] * 2
+    elif steps[at].type == "float" and luck < _DROPPING + _DOUBLING + _MOVING:  # along no axis in particular
+        reach = 10 ** rng.uniform(-2, -0.3)  # from a hundredth to half of the range
         choices = [_near(step, rng, reach) if step.type == "float" else step.value for step in steps]
     else:
         choices[at] = _changed(steps[at], rng)
@@ -110,21 +113,32 @@ def _near(step: Any, rng: random.Random, reach: float) -> float:
 
 
 def _changed(step: Any, rng: random.Random) -> Any:
-    value, limits = step.value, step.constraints
+    value = step.value
     if step.type == "boolean":
         return not value
     if step.type == "float":
         return _near(step, rng, 10 ** rng.uniform(-2, 0))
     if step.type == "integer":
-        low = value - 2 * abs(value) - 2 if limits["min_value"] is None else limits["min_value"]
-        high = value + 2 * abs(value) + 2 if limits["max_value"] is None else limits["max_value"]
-        others = [other for other in (value - 1, value + 1) if low <= other <= high]
-        return rng.choice(others) if others and (high - low == 1 or rng.random() < 0.5) else rng.randint(low, high)
-    at, edit = rng.randint(0, len(value)), rng.randrange(4)
-    if edit == 0:  # swap two neighbours
+        return _other_integer(value, step.constraints["min_value"], step.constraints["max_value"], rng)
+    at, edit = rng.randint(0, len(value)), rng.choice(("swap", "insert", "replace", "delete"))
+    if edit == "swap":
         return value[:at] + value[at : at + 2][::-1] + value[at + 2 :]
-    letter = _letter(step, rng) if edit < 3 else value[:0]  # insert, replace or delete
-    return value[:at] + letter + value[at + (edit > 1) :]
+    if edit == "insert":
+        return value[:at] + _letter(step, rng) + value[at:]
+    if edit == "replace":
+        return value[:at] + _letter(step, rng) + value[at + 1 :]
+    return value[:at] + value[at + 1 :]
+
+
+def _other_integer(value: int, low: int | None, high: int | None, rng: random.Random) -> int:
+    """A neighbour half of the time, and else any."""
+    reach = 2 * abs(value) + 2  # with no bound: far enough to change the sign
+    low = value - reach if low is None else low
+    high = value + reach if high is None else high
+    neighbours = [other for other in (value - 1, value + 1) if low <= other <= high]
+    if neighbours and (high - low == 1 or rng.random() < 0.5):
+        return rng.choice(neighbours)
+    return rng.randint(low, high)
 
 
 def _letter(step: Any, rng: random.Random) -> Any:
@@ -139,7 +153,7 @@ def simpler(drawn: Drawn) -> Iterator[Choices]:
     """Choices that may give a simpler value, the boldest first."""
     choices = drawn.choices
     if any(step.type == "boolean" for step in drawn.steps):
-        for width in (8, 4, 3, 2):
+        for width in (8, 4, 3, 2):  # the choices of one member of a collection, or of a few
             yield from (choices[:at] + choices[at + width :] for at in range(len(choices) - width + 1))
     for at, step in enumerate(drawn.steps):
         yield from ((*choices[:at], value, *choices[at + 1 :]) for value in simpler_values(step))
@@ -154,10 +168,11 @@ def simpler_values(step: Any) -> Iterator[Any]:
     if step.type == "integer":
         yield from (simplest + int((value - simplest) / 2), value + (1 if value < simplest else -1))
     elif step.type == "float" and math.isfinite(value):
-        yield from (float(f"{value:.{digits}g}") for digits in range(1, _MOST_DIGITS + 1))
+        yield from (to_digits(value, digits) for digits in range(1, _MOST_DIGITS + 1))
     elif step.type in ("string", "bytes"):
         yield from (value[: cut.start] + value[cut.stop :] for cut in cuts(len(value)))
-        yield from (edit(value) for edit in (_string_edits(step) if step.type == "string" else ()))
+        if step.type == "string":
+            yield from (edit(value) for edit in _string_edits(step))
 
 
 def simpler_together(several: Sequence[Drawn]) -> Iterator[list[Choices]]:

@@ -1,4 +1,4 @@
-"""Shrink by halving: drop runs of a sequence, long ones first, for as long as something still fails."""
+"""Shrink an input of which nothing is known but that it fails: by dropping runs of it, long ones first, and digits."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -19,15 +19,16 @@ def cuts(count: int) -> Iterator[slice]:
 
 def halved(items: Sequence[T], fails: Callable[[list[T]], bool], least: int = 1) -> list[T]:
     """At least `least` of the items, in order, that still fail, and from which no single one can be dropped."""
-    kept, before = list(items), len(items) + 1
-    while len(kept) < before:
-        before, standing = len(kept), dict(enumerate(kept))
-        for cut in cuts(before):
+    kept = list(items)
+    while True:
+        standing = dict(enumerate(kept))
+        for cut in cuts(len(kept)):
             rest = {at: item for at, item in standing.items() if not cut.start <= at < cut.stop}
             if least <= len(rest) < len(standing) and fails(list(rest.values())):
                 standing = rest
+        if len(standing) == len(kept):
+            return kept
         kept = list(standing.values())
-    return kept
 
 
 def least_failing(failing: int, fails: Callable[[int], bool], least: int = 1) -> int:
@@ -35,5 +36,13 @@ def least_failing(failing: int, fails: Callable[[int], bool], least: int = 1) ->
     passing = least - 1
     while failing - passing > 1:
         middle = least if passing < least else (passing + failing) // 2  # the least often fails already
-        passing, failing = (passing, middle) if fails(middle) else (middle, failing)
+        if fails(middle):
+            failing = middle
+        else:
+            passing = middle
     return failing
+
+
+def to_digits(value: float, digits: int) -> float:
+    """Rounded to this many significant digits."""
+    return float(f"{value:.{digits}g}")

@@ -25,6 +25,7 @@ MARGIN = 8
 NUMERICAL_FLOOR = 1.5e-8
 PROVED_FLOOR = 1e-9  # a proof rules out rounding, but a constant that was typed with ten digits errs by nearly this
 EIGENSOLVER_ROUNDING = 4 * EPS  # of the matrix's norm: a user's own eigensolver must be able to see the violation
+FAINT = 1e-11  # with a unit diagonal, an eigenvalue above minus this is that rounding, or as good as
 GROSS_VIOLATION = 1e-3  # nobody means this much, so a proof may settle it even if true steps or ripples read as noise
 WILDEST_NOISE = 1e-2  # more than this cannot be measured, so only a proof can outweigh it
 COARSEST_NOISE = 1e-4  # about a thousand times float32's; more is a fault of the code, whatever the formula

@@ -1,4 +1,7 @@
-"""A point set with its Gram matrix, and how badly that fails to be semidefinite."""
+"""A set of points with its Gram matrix, and how badly that fails to be semidefinite.
+
+Rows of data are points too, and an item is a point whose one coordinate is its number.
+"""
 
 import math
 import sys
@@ -9,15 +12,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.subject.calling import Subject
+from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import FAINT, TINY
 
-FAINT = 1e-11  # a scaled eigenvalue above −FAINT is the eigensolver's own rounding, or as good as
 _FEW = 20  # points, from which that rounding is taken to grow with their number
 _MANY = 700  # points from which finding one eigenvector alone repays loading SciPy
 _IN_PLACE = 400  # points, below which a factorisation need not let another thread run
-_TINY = 1e-300  # in place of 0 in a denominator
 _T = TypeVar("_T")
 
 
@@ -63,11 +65,12 @@ class Witness:
 
     @_cached
     def negative(self) -> bool:
-        return self.falls_below(-FAINT * (1 if (count := len(self.points)) < _FEW else count))
+        count = len(self.points)
+        return self.falls_below(-FAINT if count < _FEW else -FAINT * count)
 
     def falls_below(self, level: float) -> bool:
         """Is the lowest eigenvalue below this? A factorisation tells several times sooner than the eigenvalue."""
-        if self.kind != "kernel" or self.asymmetry or self.gram[0, 0] < _TINY**0.5:
+        if self.kind != "kernel" or self.asymmetry or self.gram[0, 0] < TINY**0.5:
             return not _has_cholesky_with(self.scaled, -level)
         # Scaling would not change the factorisation's fate. The diagonal is at most `scales` squared, so it adds no
         # more than they do, and it settles nearly every set without a pass over the matrix to find them.
@@ -78,7 +81,7 @@ class Witness:
         return np.allclose(squares, diagonal, atol=0) or not _has_cholesky_with(self.gram, -level * squares)
 
     def screen(self) -> None:
-        """Work out what the search asks of every candidate."""
+        """Work out what the search asks of every set."""
         with np.errstate(all="ignore"):
             _ = self.asymmetry, self.negative
 
@@ -110,17 +113,17 @@ class Witness:
     @property
     def depth(self) -> float:
         """If the kernel is valid, some entry of the matrix is wrong by at least this: |vᵀEv| ≤ max|E| (Σ|vᵢ|)²."""
-        return -self.value / max(float(np.abs(self.weights).sum()) ** 2, _TINY)
+        return -self.value / max(float(np.abs(self.weights).sum()) ** 2, TINY)
 
     @property
     def strength(self) -> float:
         """The same as a share of the entries' size, between 0 and 1 for a violation."""
-        length = max(float(np.abs(self.weights) @ np.maximum(self.scales, self._row_sizes)), _TINY)
+        length = max(float(np.abs(self.weights) @ np.maximum(self.scales, self._row_sizes)), TINY)
         return -self.value / length / length  # its square may overflow
 
     @_cached
     def _row_sizes(self) -> Array:
-        return np.asarray(np.abs(self.gram).max(axis=1) / max(self.size, _TINY) ** 0.5)
+        return np.asarray(np.abs(self.gram).max(axis=1) / max(self.size, TINY) ** 0.5)
 
     @_cached
     def asymmetry(self) -> float:
@@ -135,6 +138,11 @@ class Witness:
     def subset(self, chosen: NDArray[np.intp]) -> "Witness":
         """Without asking the kernel again, so only a forecast if entries depend on the other rows."""
         return Witness(self.points[chosen], self.gram[chosen][:, chosen], kind=self.kind)
+
+    def weighted(self, weights: Array) -> "Witness":
+        """With these weights, and without the points whose weight is 0."""
+        used = np.flatnonzero(weights)
+        return Witness(self.points[used], self.gram[used][:, used], weights[used], self.kind)
 
 
 def has_no_cholesky(matrix: NDArray[Any]) -> bool:
@@ -159,9 +167,16 @@ def examine(subject: Subject, points: Array) -> Witness:
     return Witness(points, subject(points), kind=subject.kind)
 
 
+def attempt(subject: Subject, points: Array) -> Witness | KernelFault:
+    try:
+        return examine(subject, points)
+    except KernelFault as fault:
+        return fault
+
+
 def eigenvector_work(size: int) -> float:
     """For the lowest eigenvector. In a small matrix it comes with all the others, which doubles the cost."""
-    return algebra_work(size) * (2 if size < _MANY else 1)
+    return 2 * algebra_work(size) if size < _MANY else algebra_work(size)
 
 
 def algebra_work(size: int) -> float:

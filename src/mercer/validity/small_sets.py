@@ -11,6 +11,8 @@ import numpy as np
 from flint import arb, ctx
 
 from mercer.runtime.limits import check_time
+from mercer.subject.criteria import CRITERIA
+from mercer.subject.weights import on_differences, whole_weights
 from mercer.validity.trusted.algebra.intervals import around
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, lies_in, refuting_value
@@ -18,18 +20,12 @@ from mercer.validity.trusted.question import Question, Scope
 
 Shape = list[tuple[int, ...]]
 Trial = tuple[tuple[Point, ...], int]  # points, and the bits to work in
-_CIRCLE_BITS, _FEW_ON_A_CIRCLE = 256, 10
+_CIRCLE_BITS = 256
 _USUAL = tuple(map(Fraction, ("1", "0.5", "0.1", "2", "0.01", "10")))
 _EXTREME = tuple(Fraction(10) ** k for k in (-3, -4, -6, 2, 4, -9, 8, -15, 20, -30, -60, 100, -160))
 _MOST_BITS = 4000
-_LARGEST_WEIGHTS = (
-    *range(1, 11),
-    15,
-    20,
-    35,
-    70,
-    *(10**k for k in (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 50, 100, 200)),
-)
+_MOST_AXES = 12  # that a line crosses
+_STEEPNESS = 0.02  # bits, to within which the largest ridge that still fails is found
 
 
 def _simplex(dim: int, order: int) -> Shape:
@@ -37,52 +33,50 @@ def _simplex(dim: int, order: int) -> Shape:
 
 
 def _shapes(dim: int, thorough: bool) -> Iterator[tuple[Shape, Sequence[Fraction]]]:
-    spacings = (*_USUAL, *_EXTREME) if thorough else _USUAL
-    yield _simplex(1, 6), _EXTREME if thorough else _USUAL
-    if dim > 1:
-        yield _simplex(2, 3), _EXTREME[:6] if thorough else _USUAL[:3]
-    if thorough:
-        yield _simplex(1, 24), (*_USUAL, *_EXTREME[:2])
+    """Each with the spacings to try. A larger shape is dearer, so it gets fewer."""
+    if not thorough:
+        yield _simplex(1, 6), _USUAL
         if dim > 1:
-            yield [(k, k * (dim > 1), *[k] * (min(dim, 12) - 2)) for k in range(8)], spacings[:8]
-            yield (
-                [tuple(k * (axis == min(dim, 12) - 1) for axis in range(min(dim, 12))) for k in range(8)],
-                spacings[:10],
-            )
-            yield _simplex(2, 7), _USUAL[1::3]
-        for width, order in ((3, 4), (4, 3), (6, 2)) if dim > 2 else ():
+            yield _simplex(2, 3), _USUAL[:3]
+        return
+    yield _simplex(1, 6), _EXTREME
+    if dim > 1:
+        yield _simplex(2, 3), _EXTREME[:6]
+    yield _simplex(1, 24), (*_USUAL, *_EXTREME[:2])
+    if dim > 1:
+        axes = min(dim, _MOST_AXES)
+        diagonal = [(k,) * axes for k in range(8)]
+        along_the_last_axis = [(0,) * (axes - 1) + (k,) for k in range(8)]
+        yield diagonal, (*_USUAL, *_EXTREME[:2])
+        yield along_the_last_axis, (*_USUAL, *_EXTREME[:4])
+        yield _simplex(2, 7), _USUAL[1::3]
+    if dim > 2:
+        for width, order in ((3, 4), (4, 3), (6, 2)):
             yield _simplex(min(width, dim), order), _USUAL[:3:2]
 
 
-def _placements(scope: Scope, shape: Shape, spacing: Fraction, anywhere: bool) -> Iterator[tuple[Point, ...]]:
+def _placements(scope: Scope, shape: Shape, spacing: Fraction) -> Iterator[tuple[Point, ...]]:
+    """The shape at the origin, beside it, and in two corners or else around it, wherever it fits."""
     dim, reach = scope.fewest, max(map(max, shape))
-    padded = [(*each, *[0] * (dim - len(each))) for each in shape]
+    padded = [each + (0,) * (dim - len(each)) for each in shape]
     if scope.radius is not None:
         yield tuple((Fraction(1), *(spacing * k for k in each[:-1])) for each in padded)
         return
     spans = [scope.interval(axis) for axis in range(dim)]
-    steps = [spacing * (_round_below((s.high - s.low) / reach) if s.finite else 1) for s in spans]
+    units = [_round_below((span.high - span.low) / reach) if span.finite else Fraction(1) for span in spans]
+    steps = [spacing * unit for unit in units]
     home = [min(max(Fraction(0), span.low), span.high) for span in spans]
-    starts = [
-        (home, 1),
-        (home, -1),
-        (
-            [
-                h + Fraction(3 + axis % 3, 10) * step / spacing
-                for axis, (h, step) in enumerate(zip(home, steps, strict=True))
-            ],
-            1,
-        ),
-    ]
-    if spans[0].finite and all(span.finite for span in spans):
+    beside = [home[axis] + Fraction(3 + axis % 3, 10) * units[axis] for axis in range(dim)]  # off the diagonal too
+    starts = [(home, 1), (home, -1), (beside, 1)]
+    if all(span.finite for span in spans):
         starts += [([span.low for span in spans], 1), ([span.high for span in spans], -1)]
     else:
-        starts.append(([h - step * (reach // 2) for h, step in zip(home, steps, strict=True)], 1))
+        starts.append(([home[axis] - steps[axis] * (reach // 2) for axis in range(dim)], 1))
     sets = (
         tuple(tuple(a + side * k * h for a, k, h in zip(start, each, steps, strict=True)) for each in padded)
         for start, side in starts
     )
-    yield from itertools.islice(dict.fromkeys(each for each in sets if lies_in(scope, each)), 1 if anywhere else None)
+    yield from dict.fromkeys(each for each in sets if lies_in(scope, each))
 
 
 def _round_below(value: Fraction) -> Fraction:
@@ -92,18 +86,23 @@ def _round_below(value: Fraction) -> Fraction:
     return value // unit * unit
 
 
-def _circles(dim: int) -> Iterator[tuple[Point, ...]]:
-    for count in (4, 6, 8, 12, 32, 64):
+def _circles(dim: int, thorough: bool) -> Iterator[Trial]:
+    for count in (12, 32, 64) if thorough else (4, 6, 8):
         angles = 2 * np.pi * np.arange(count) / count
-        rows = np.column_stack([np.cos(angles), np.sin(angles)]).round(3 if count < 20 else 9)
-        yield tuple((*(Fraction(str(value)) for value in row.tolist()), *[Fraction(0)] * (dim - 2)) for row in rows)
+        places = 3 if count < 20 else 9  # few enough to read, unless the set is too large for that anyway
+        rows = np.column_stack([np.cos(angles), np.sin(angles)]).round(places).tolist()
+        zeros = (Fraction(0),) * (dim - 2)
+        yield tuple((Fraction(str(x)), Fraction(str(y)), *zeros) for x, y in rows), _CIRCLE_BITS
 
 
 def among_small_sets(question: Question, scope: Scope, *, thorough: bool) -> PointSet | None:
-    circles = _circles(scope.fewest) if scope.radius is not None else ()
-    first = ((circle, _CIRCLE_BITS) for circle in circles if (len(circle) > _FEW_ON_A_CIRCLE) == thorough)
-    shapes = _shapes(scope.fewest - (scope.radius is not None), thorough)
-    found = _first_failing(question, scope, itertools.chain(first, _placed(question, scope, shapes)))
+    trials: Iterable[Trial]
+    if scope.radius is None:
+        trials = _placed(question, scope, _shapes(scope.fewest, thorough))
+    else:
+        patches = _placed(question, scope, _shapes(scope.fewest - 1, thorough))
+        trials = itertools.chain(_circles(scope.fewest, thorough), patches)
+    found = _first_failing(question, scope, trials)
     if found and len(found.points) > 3:  # three will do at a finer spacing, if the flaw is at distance 0
         trios = [(_simplex(1, 2), sorted((each for each in (*_USUAL, *_EXTREME) if each < 1), reverse=True)[:9])]
         return _first_failing(question, scope, _placed(question, scope, trios)) or found
@@ -113,8 +112,10 @@ def among_small_sets(question: Question, scope: Scope, *, thorough: bool) -> Poi
 def _placed(question: Question, scope: Scope, shapes: Iterable[tuple[Shape, Sequence[Fraction]]]) -> Iterator[Trial]:
     for shape, spacings in shapes:
         for spacing in spacings:
-            for points in _placements(scope, shape, spacing, question.in_distance is not None):
+            for points in _placements(scope, shape, spacing):
                 yield points, _bits_for(spacing, shape)
+                if question.in_distance is not None:  # then every place is alike
+                    break
 
 
 def _first_failing(question: Question, scope: Scope, trials: Iterable[Trial]) -> PointSet | None:
@@ -148,7 +149,8 @@ def _refutation(question: Question, scope: Scope, points: tuple[Point, ...], bit
         return None
     chosen = usable[: len(weights)]
     for at in chosen[-2::-1]:
-        if fewer := _negative_direction(question, matrix, rest := [each for each in chosen if each != at], ridge):
+        rest = [each for each in chosen if each != at]
+        if fewer := _negative_direction(question, matrix, rest, ridge):
             chosen = rest[: len(fewer)]
     return _with_round_weights(
         question, scope, tuple(points[at] for at in chosen), _steepest(question, matrix, chosen, ridge, bits)
@@ -159,7 +161,7 @@ def _negative_direction(question: Question, matrix: Any, chosen: list[int], ridg
     """Weights on the first few chosen points, from the first negative pivot of K + ridge·I."""
     block = matrix[np.ix_(chosen, chosen)] if chosen else np.empty((0, 0))
     if question.kind == "variogram":  # its weights sum to zero, so the first point's follows from the rest
-        block = block[1:, :1] + block[:1, 1:] - block[1:, 1:] - block[:1, :1]
+        block = -on_differences(block)
     lower: list[list[arb]] = []
     pivots: list[arb] = []
     for k, row in enumerate(block.tolist()):
@@ -179,24 +181,24 @@ def _negative_direction(question: Question, matrix: Any, chosen: list[int], ridg
 
 def _steepest(question: Question, matrix: Any, chosen: list[int], ridge: arb, bits: int) -> list[arb]:
     """Near the lowest eigenvector, whose rounding survives best: under the largest ridge that still fails."""
-    low, high, best = 0.0, float(bits), _negative_direction(question, matrix, chosen, ridge) or []
-    while high - low > 0.02:
+    low, high = 0.0, float(bits)
+    best = _negative_direction(question, matrix, chosen, ridge) or []
+    while high - low > _STEEPNESS:
         middle = (low + high) / 2
-        weights = _negative_direction(question, matrix, chosen, (ridge * arb(2) ** middle).mid())
-        low, high, best = (middle, high, weights) if weights else (low, middle, best)
+        if weights := _negative_direction(question, matrix, chosen, (ridge * arb(2) ** middle).mid()):
+            low, best = middle, weights
+        else:
+            high = middle
     return best + [arb(0)] * (len(chosen) - len(best))
 
 
 def _with_round_weights(
     question: Question, scope: Scope, points: tuple[Point, ...], weights: list[arb]
 ) -> PointSet | None:
-    exact = [around(weight.mid()).low for weight in weights]
-    matrix, top = gram(question, scope, points), max(exact, key=abs)
-    for largest in _LARGEST_WEIGHTS:
-        whole = [round(weight / top * largest) for weight in exact]
-        whole[exact.index(top)] -= sum(whole) * (question.kind == "variogram")
-        v = np.array(whole, dtype=object) * (-1 if next(filter(None, whole), 0) < 0 else 1)
-        if (v @ matrix @ v) * (1 if question.kind == "kernel" else -1) < 0:
+    direction = np.array([around(weight.mid()).low for weight in weights], dtype=object)
+    matrix = gram(question, scope, points)
+    for v in whole_weights(direction, question.kind):
+        if CRITERIA[question.kind].sign * (v @ matrix @ v) < 0:
             used = sorted((point, Fraction(weight)) for point, weight in zip(points, v, strict=True) if weight)
             found = PointSet(*map(tuple, zip(*used, strict=True)))
             refuting_value(question, scope, found)

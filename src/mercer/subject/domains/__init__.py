@@ -1,6 +1,6 @@
 """Where points may lie: the protocol, and a box, a sphere and the rows of a data set."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -17,7 +17,6 @@ Kernel: TypeAlias = Callable[[Any, Any], Any]
 MAX_DIM = 10_000
 MAX_COORDINATE = 1e100  # squared distances stay finite
 _INSET = 1e-6  # of the width: how near to an open end points come, so that 1 / x and log x stay moderate
-_MOST_DECIMALS = 6
 _MOST_NAMED = 20  # columns
 _OPEN_ENDS = (None, "low", "high", "both")
 
@@ -44,9 +43,6 @@ class Domain(Protocol):
 
     def project(self, points: Array) -> Array:
         """The nearest points of the domain or, if it is discrete, of its hull."""
-
-    def roundings(self, points: Array) -> Iterator[Array]:
-        """Simpler points near these, the simplest first."""
 
     def encode(self) -> dict[str, Any]:
         """What JSON and certificates say about it."""
@@ -133,9 +129,6 @@ class Box:
         raised: Array = np.maximum(points, low)
         return np.minimum(raised, high, out=raised)
 
-    def roundings(self, points: Array) -> Iterator[Array]:
-        return (self.project(points.round(decimals) + 0.0) for decimals in range(_MOST_DECIMALS + 1))
-
     def encode(self) -> dict[str, Any]:
         return {"kind": "box", "dim": self.dim, "low": self.low.tolist(), "high": self.high.tolist()}
 
@@ -184,9 +177,6 @@ class Sphere:
         points = np.where(points.any(axis=-1, keepdims=True), points, np.eye(1, self.dim)[0])
         return np.asarray(points / np.linalg.norm(points, axis=-1, keepdims=True) * self.radius)
 
-    def roundings(self, points: Array) -> Iterator[Array]:
-        return iter(())
-
     def encode(self) -> dict[str, Any]:
         return {"kind": "sphere", "dim": self.dim, "radius": float(self.radius)}
 
@@ -230,9 +220,6 @@ class Rows:
 
     def project(self, points: Array) -> Array:
         return self.hull.project(points)
-
-    def roundings(self, points: Array) -> Iterator[Array]:
-        return iter(())
 
     def encode(self) -> dict[str, Any]:
         return self.hull.encode() | {"kind": "rows", "columns": list(self.columns)}

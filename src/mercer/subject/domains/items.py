@@ -208,9 +208,6 @@ class Items:
     def project(self, points: Array) -> Array:
         return self.hull.project(np.rint(points))
 
-    def roundings(self, points: Array) -> Iterator[Array]:
-        return iter(())
-
     def encode(self) -> dict[str, Any]:
         return {"kind": "items", "count": len(self.objects) if self.strategy is None else None}
 

@@ -1,6 +1,5 @@
 """The domain of a kernel with several outputs, on which it becomes an ordinary kernel."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -55,10 +54,6 @@ class WithOutputs:
     def project(self, points: Array) -> Array:
         x, a = self.split(points)
         return np.concatenate([self.space.project(x), a.clip(0, 1)], axis=-1)
-
-    def roundings(self, points: Array) -> Iterator[Array]:
-        x, a = self.split(points)
-        return (np.hstack([rounded, a]) for rounded in self.space.roundings(x))
 
     def encode(self) -> dict[str, Any]:
         return self.space.encode()
