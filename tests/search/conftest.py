@@ -1,4 +1,5 @@
 import runpy
+import time
 
 import pytest
 
@@ -21,6 +22,7 @@ def clock(monkeypatch):
 
     class Clock:
         now = 0.0
+        monotonic = staticmethod(time.monotonic)
 
         def perf_counter(self):
             return self.now
@@ -29,7 +31,7 @@ def clock(monkeypatch):
             self.now += seconds
 
     fake = Clock()
-    for module in ("runtime.budget", "runtime.fixed_shapes", "counterexamples.subject"):
+    for module in ("runtime.limits", "subject.cost", "subject.calling"):
         monkeypatch.setattr(f"mercer.{module}.time", fake)
     monkeypatch.setattr("mercer.runtime.limits.GRACE", 600)  # the time limit goes by the real clock
     return fake

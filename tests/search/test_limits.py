@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 
 from benchmarks.zoo.model import dist
 from mercer import find_counterexample
-from mercer.runtime import fixed_shapes, limits
+from mercer.runtime import limits
 from mercer.runtime.halving import halved, least_failing
 from mercer.runtime.limits import TimedOut, time_limit
+from mercer.subject.cost import FixedShapes
 from mercer.subject.result import Outcome
 
 
@@ -124,7 +125,7 @@ def test_tiles_give_the_same_matrix(outputs, n, m):
     def kernel(X, Z):
         return np.kron(dist(X, Z), np.arange(outputs**2).reshape(outputs, outputs) + 1)
 
-    tiled, (X, Z) = fixed_shapes.FixedShapes(kernel), np.split(np.random.default_rng(0).random((n + m, 2)), [n])
+    tiled, (X, Z) = FixedShapes(kernel), np.split(np.random.default_rng(0).random((n + m, 2)), [n])
     tiled.compiles = True
     assert np.array_equal(tiled(X, Z), kernel(X, Z))
 

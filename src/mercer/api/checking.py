@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from mercer.checks import catalogue, suite
 from mercer.checks.catalogue import is_listed, selected
+from mercer.checks.checked_kernel import space_for
 from mercer.checks.points import spread
-from mercer.checks.preparing import space_for
 from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import adapt, label

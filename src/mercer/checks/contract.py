@@ -11,9 +11,9 @@ from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.faults import Example, mismatch
 from mercer.checks.model import Check
-from mercer.checks.numbered import Numbered
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Rows
+from mercer.subject.pairs import Numbered
 from mercer.subject.thresholds import EPS, OTHER_CODE, SAME_CODE
 
 _MOST_ROWS = 50_000  # of a data set

@@ -2,17 +2,20 @@
 
 import math
 import time
+import timeit
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mercer.checks.checked_kernel import CheckedKernel
+from mercer.checks.checked_kernel import CheckedKernel, Copy, by_rows
 from mercer.checks.faults import Inconclusive
-from mercer.checks.numbered import Numbered
+from mercer.checks.points import spread
 from mercer.counterexamples.search import ENOUGH_SETS
-from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.limits import Exhausted, TimedOut
-from mercer.subject.domains import Kernel
+from mercer.subject.cost import FixedShapes
+from mercer.subject.domains import Array, Kernel
+from mercer.subject.pairs import Numbered
 from mercer.subject.result import Outcome, Result
 
 _SCANT = 0.01  # work; with less, the later families of sets have not begun
@@ -22,6 +25,9 @@ _BOTH_WAYS = 150_000  # entries that show a pairwise function to be symmetric; t
 _LEEWAY = 3  # a cheap kernel on a slow machine takes up to this many times its nominal time
 _OVERRUN = 0.25  # seconds of processor time beyond that, after which a search that has done enough ends
 _FEW_PAIRS = 200  # on which the layout of the sets makes no difference to the time
+_TIMED_ROWS, _QUICKER = 64, 1.2  # a layout is worth using if it is this many times as quick on this many rows
+_COMPARED_ROWS = 350  # in both layouts; a default search has no larger set
+_FEW_AXES = 32  # with more, the inner loops are long as it is
 _CHEAP = 0.05  # seconds in the kernel, which any search may take
 _LONGEST = 40.0  # seconds of processor time in the kernel, after which any search ends
 _BUSY = 10  # a kernel that waits counts the clock over this, which a busy machine does not reach
@@ -37,9 +43,14 @@ class Paced(FixedShapes):
     def __init__(self, subject: CheckedKernel, share: float = 1.0) -> None:
         super().__init__(subject.kernel.matrix)
         self.compiles = subject.compiles or None
-        self._subject, self._share = subject, share
-        self._pairs, self._calls, self._overrun, self._seconds = 0, 0, 0.0, 0.0
-        self._stopped = self._hung = False
+        self._subject = subject
+        self._share = share
+        self._pairs = 0
+        self._calls = 0
+        self._seconds = 0.0  # in the kernel
+        self._overrun = 0.0  # of those, beyond what a cheap kernel would take
+        self._stopped = False
+        self._hung = False
 
     def for_search(self, work: float) -> tuple[Kernel, float]:
         """What to search, and for how many seconds. Items keep their pairs in a table, which paces itself."""
@@ -61,26 +72,40 @@ class Paced(FixedShapes):
         matrix = self.matrix if self.compiles is False else super().__call__
         if Z is X and self._pairs > _BOTH_WAYS and subject.kernel.pair and subject.outputs == 1:
             matrix = self._mirrored
-        if pairs > _FEW_PAIRS:
-            X, Z = map(subject.layout_for(X, Z), (X, Z))
+        if pairs > _FEW_PAIRS and max(len(X), len(Z)) <= _COMPARED_ROWS and self._prefers_columns():
+            X, Z = _by_columns(X), _by_columns(Z)
         elif Z is X:  # white noise would hide a counterexample
             Z = Z.copy()
-        is_watched = self._seconds > _CHEAP  # reading the processor's clock costs as much as a cheap call
-        started, processor, compiling = time.perf_counter(), is_watched and time.thread_time(), self.compiling
         try:
-            K = matrix(X, Z)
+            K = self._watched(matrix, X, Z) if self._seconds > _CHEAP else self._clocked(matrix, X, Z)
         except TimedOut:
             self._hung = True
             raise
-        took = time.perf_counter() - started
-        if is_watched:
-            used = time.thread_time() - processor
-            took = max(used, took / _BUSY)
-            if not (self.compiles and self.compiling > compiling):
-                self._overrun += used - _LEEWAY * subject.work_for(pairs)
-        self._seconds += took
-        self._pairs, self._calls = self._pairs + pairs, self._calls + 1
+        self._pairs += pairs
+        self._calls += 1
         return K
+
+    def _clocked(self, matrix: Kernel, X: Array, Z: Array) -> Any:
+        """By the wall clock, since reading the processor's costs as much as a cheap call."""
+        started = time.perf_counter()
+        K = matrix(X, Z)
+        self._seconds += time.perf_counter() - started
+        return K
+
+    def _watched(self, matrix: Kernel, X: Array, Z: Array) -> Any:
+        started, processor, compiling = time.perf_counter(), time.thread_time(), self.compiling
+        K = matrix(X, Z)
+        used = time.thread_time() - processor
+        self._seconds += max(used, (time.perf_counter() - started) / _BUSY)
+        if not (self.compiles and self.compiling > compiling):
+            self._overrun += used - _LEEWAY * self._subject.work_for(len(X) * len(Z))
+        return K
+
+    def _prefers_columns(self) -> bool:
+        memo = self._subject.memo
+        if "prefers columns" not in memo:
+            memo["prefers columns"] = _is_quicker_by_columns(self._subject)
+        return bool(memo["prefers columns"])
 
     def _mirrored(self, X: Any, Z: Any) -> Any:
         rows = [self.matrix(X[at : at + 1], Z[: at + 1]) for at in range(len(X))]
@@ -116,3 +141,28 @@ class Paced(FixedShapes):
         least = ENOUGH_SETS if 0 < (subject.settings.budget or 0) < _SCANT and not subject.space.discrete else 1
         if result.effort.candidates < least and not subject.brief:
             raise Inconclusive(f"the budget is too small: the search tried only {tried}")
+
+
+def _by_columns(X: Array) -> Array:
+    return X.copy("F")
+
+
+def _is_quicker_by_columns(subject: CheckedKernel) -> bool:
+    """Do sets stored column by column get the same answer, to the bit, and sooner?
+
+    Code that broadcasts, as X[:, None] - Z does, then runs its inner loops along the points and not along their
+    few coordinates, which is several times as quick.
+    """
+    if subject.kernel.style != "matrix function" or not 1 < subject.space.dim <= _FEW_AXES:
+        return False
+    if subject.slow or subject.brief or subject.compiles:
+        return False
+
+    def seconds(copy: Copy) -> float:
+        call = partial(subject.bits, spread(subject.space, _TIMED_ROWS), copy)
+        return min(timeit.repeat(call, repeat=3, number=1))
+
+    if seconds(by_rows) < _QUICKER * seconds(_by_columns):
+        return False
+    X = spread(subject.space, _COMPARED_ROWS)
+    return subject.bits(X, _by_columns) == subject.bits(X, by_rows)

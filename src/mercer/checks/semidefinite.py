@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from mercer.checks import points
-from mercer.checks.calling import diagonal
-from mercer.checks.checked_kernel import CheckedKernel
+from mercer.checks.checked_kernel import CheckedKernel, diagonal
 from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.checks.faults import Unsuited
 from mercer.checks.model import Check, as_one_set

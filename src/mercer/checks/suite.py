@@ -10,9 +10,8 @@ from hypothesis.errors import HypothesisException
 
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
-from mercer.checks.checked_kernel import CheckedKernel
+from mercer.checks.checked_kernel import CheckedKernel, space_for
 from mercer.checks.model import Check
-from mercer.checks.preparing import space_for
 from mercer.checks.report import CheckResult, Report
 from mercer.checks.runner import Run, Sighting, run
 from mercer.checks.settings import Settings

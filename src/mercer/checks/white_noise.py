@@ -5,11 +5,13 @@ like a dependence on the batch, and it could hide a negative eigenvalue.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mercer.subject.domains import Array
+from mercer.subject.libraries.model import Kernel
 
 Matrix = Callable[[Any, Any], Any]
 
@@ -28,6 +30,11 @@ def without_noise(matrix: Matrix, outputs: int = 1) -> Matrix:
         return np.asanyarray(matrix(X, np.vstack([Z, Z[:1]])))[:, :-outputs]
 
     return kernel
+
+
+def with_noise_in_gram_alone(kernel: Kernel) -> Kernel:
+    gram = kernel.gram or (lambda X: kernel.matrix(X, X))
+    return replace(kernel, matrix=without_noise(kernel.matrix, kernel.outputs), gram=gram)
 
 
 def is_white_noise(on_equal_sets: Array, otherwise: Array) -> bool:

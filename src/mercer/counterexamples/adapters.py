@@ -11,8 +11,9 @@ from typing import Any
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
 from mercer.runtime.limits import time_limit
+from mercer.subject.cost import limited
 from mercer.subject.libraries import calling_styles, functions
-from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords, limited
+from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, as_keywords
 from mercer.subject.libraries.registry import adapter_for
 
 __all__ = ["Gradient", "Kernel", "adapt", "adapt_within", "fixed_dim", "label", "least_dim", "parameters_named_by"]

@@ -1,6 +1,6 @@
-"""From a kernel as it comes to what the search takes: a matrix function for each domain."""
+"""From a kernel as it comes to what the search and the checks take: a matrix function for each domain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +9,9 @@ import numpy as np
 
 from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.errors import InputError
-from mercer.runtime.fixed_shapes import FixedShapes
 from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault, Subject
+from mercer.subject.cost import FixedShapes
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain
 from mercer.subject.domains import Kernel as MatrixFunction
@@ -19,14 +19,16 @@ from mercer.subject.domains.items import Items
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.lending import on_copies
 from mercer.subject.libraries.calling_styles import array_from
-from mercer.subject.libraries.model import as_real, is_complex_hermitian
+from mercer.subject.libraries.model import as_real, has_imaginary_part, is_complex_hermitian
 from mercer.subject.outputs import Blocks, OutputSubject
 from mercer.subject.pairs import ItemSubject, PairTable
 
-_SAMPLE, _ITEM_SAMPLE = 9, 5  # points, or items, from which a function's style is told
-_NEARER = np.minimum(0.1 ** np.arange(-2, _SAMPLE - 2), 1)
+SAMPLE, _ITEM_SAMPLE = 9, 5  # points, or items, from which a function's style is told
+_NEARER = np.minimum(0.1 ** np.arange(-2, SAMPLE - 2), 1)  # three points stay, and each further one is nearer
 _ALWAYS_TRIED = 2  # dimensions, however slow the kernel
 _PREPARING = 0.2  # of the time, after which a slow kernel's is better spent on the dimensions so far
+
+Wrap = Callable[[Kernel], Kernel]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Problem:
             return ItemSubject(table, budget, self.kind), ItemSubject(table, budget, self.kind, both_ways=True)
         kernel = self.kernel if isinstance(self.kernel, FixedShapes) else FixedShapes(self.kernel)
         if self.outputs == 1:
-            return (subject := Subject(kernel, self.domain, budget, self.kind)), subject
+            subject = Subject(kernel, self.domain, budget, self.kind)
+            return subject, subject
         blocks = Blocks(kernel, WithOutputs(self.domain, self.outputs), budget)
         return OutputSubject(blocks), Subject(blocks.trace, self.domain, budget)
 
@@ -63,24 +66,43 @@ class GivenKernel:
     kind: Kind = "kernel"
     outputs: int | None = None
     is_complex: bool | None = None  # unless it is known, a sample tells
+    any_complex: bool = False  # a sample need not be Hermitian for that, since the checks report asymmetry themselves
 
-    def on(self, domain: Domain) -> tuple[Problem, Kernel]:
-        points = domain.sample(np.random.default_rng(0), _ITEM_SAMPLE if isinstance(domain, Items) else _SAMPLE)
+    def on(self, domain: Domain, points: Array | None = None, wrap: Wrap | None = None) -> tuple[Problem, Kernel]:
+        """`points` are a few of the domain's, for trial calls. `wrap` goes around the kernel, in place of lending."""
+        if points is None:
+            points = domain.sample(np.random.default_rng(0), _ITEM_SAMPLE if isinstance(domain, Items) else SAMPLE)
         sample = domain.at(points) if isinstance(domain, Items) else points
         adapted = adapt(
             self.kernel, sample, style=self.style, parameters=self.parameters, outputs=self.outputs, kind=self.kind
         )
-        problem = self._problem(adapted, domain)
-        if _looks_hermitian(adapted, problem, points) if self.is_complex is None else self.is_complex:
-            problem = self._problem(adapted := as_real(adapted), domain)
-        return problem, adapted
+        problem, kernel = self._posed(adapted, domain, wrap)
+        if self._is_complex(problem, kernel, points):
+            return self._posed(as_real(adapted), domain, wrap)
+        return problem, kernel
 
-    def _problem(self, kernel: Kernel, domain: Domain) -> Problem:
+    def _posed(self, kernel: Kernel, domain: Domain, wrap: Wrap | None) -> tuple[Problem, Kernel]:
+        if wrap:
+            kernel = wrap(kernel)
         matrix = kernel.matrix
         if isinstance(domain, Items):
-            lent = on_copies(kernel)
+            lent = kernel if wrap else on_copies(kernel)
             matrix = PairTable(domain, lent.matrix, lent.pair, kernel.outputs)
-        return Problem(matrix, domain, self.kind, kernel.outputs)
+        return Problem(matrix, domain, self.kind, kernel.outputs), kernel
+
+    def _is_complex(self, problem: Problem, kernel: Kernel, points: Array) -> bool:
+        if self.is_complex is not None:
+            return self.is_complex
+        if not self.any_complex and kernel.style not in ("matrix function", "pairwise function"):
+            return False
+        if isinstance(problem.kernel, PairTable):  # so that the search need not evaluate these pairs again
+            points = problem.kernel.items.sample(np.random.default_rng(0), _ITEM_SAMPLE)
+        elif not problem.domain.discrete:  # close pairs too, since between distant points every value may vanish
+            points = problem.domain.project(points[0] + (points - points[0]) * _NEARER[:, None])
+        matrix = array_from(problem.kernel, points, points)
+        if matrix is None:
+            return False
+        return has_imaginary_part(matrix) if self.any_complex else is_complex_hermitian(matrix)
 
     def on_each(self, domains: list[Domain], budget: Budget) -> list[tuple[Problem, Kernel]]:
         """Of several dimensions, those that the kernel cannot be called in are left out."""
@@ -95,15 +117,3 @@ class GivenKernel:
             if len(usable) >= _ALWAYS_TRIED and not budget.affords(0, budget.elapsed, share=_PREPARING):
                 break
         return sorted(usable, key=lambda pair: pair[0].domain.dim) or [self.on(domains[0])]
-
-
-def _looks_hermitian(kernel: Kernel, problem: Problem, points: Array) -> bool:
-    """Items go through the problem's table, so that the search need not evaluate these pairs again."""
-    if kernel.style not in ("matrix function", "pairwise function"):
-        return False
-    if isinstance(table := problem.kernel, PairTable):
-        points = table.items.sample(np.random.default_rng(0), _ITEM_SAMPLE)
-    elif not problem.domain.discrete:  # close pairs too, since between distant points every value may vanish
-        points = problem.domain.project(points[0] + (points - points[0]) * _NEARER[:, None])
-    matrix = array_from(problem.kernel, points, points)
-    return matrix is not None and is_complex_hermitian(matrix)

@@ -10,7 +10,8 @@ import numpy as np
 from mercer.counterexamples import shapes
 from mercer.counterexamples.descent import descend, median
 from mercer.counterexamples.local_frames import Laid, Site, axis_odds, free_dim, middle, some_centre, survey
-from mercer.subject.calling import KernelFault, Subject, call_work
+from mercer.subject.calling import KernelFault, Subject
+from mercer.subject.cost import call_work
 from mercer.subject.domains import Array, Domain, Rows, Sphere
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.witness import Witness, algebra_work, attempt

@@ -14,7 +14,7 @@ from mercer.diagnosis.model import Evidence, Remedy
 from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted
-from mercer.subject.calling import KernelFault, Subject, what_it_did
+from mercer.subject.calling import THE_KERNEL, Caller, KernelFault, Subject
 from mercer.subject.confirming import confirm, is_asymmetric
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
@@ -63,13 +63,15 @@ def _gram(kernel: Kernel, points: Points) -> Floats:
     """As the user's own call would give it: in the points' dtype, with any white noise."""
     # PyTorch follows the points' dtype, where JAX keeps to its own.
     is_single = points.dtype == np.float32 or (kernel.precision == "float32" and kernel.style != "GPyTorch")
-    running, X = kernel.single if kernel.single and is_single else kernel, points.copy()
+    running = kernel.single if kernel.single and is_single else kernel
+    X = points.copy()
     try:
-        answer = running.gram(X) if running.gram else running.matrix(X, X)
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(what_it_did(error)) from error
+        if running.gram:
+            answer = Caller().answer(running.gram, (X,), {"X": points}, THE_KERNEL)
+        else:
+            answer = Caller().answer(running.matrix, (X, X), {"X": points}, THE_KERNEL)
+    except KernelFault as fault:
+        raise InputError(fault.message) from fault.__cause__
     gram = as_square(answer, "the kernel's result")
     if len(gram) != len(points) * kernel.outputs:
         raise InputError(f"the kernel returned shape {gram.shape} for {len(points):,} points")

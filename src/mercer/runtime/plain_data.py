@@ -103,11 +103,11 @@ class NotNumbers(Exception):
     """The message follows "returned"."""
 
 
-def as_array(result: object, scale: Callable[[], float]) -> NDArray[np.float64]:
+def as_array(result: object, scale: Callable[[], float], most: float = MAX_ENTRIES) -> NDArray[np.float64]:
     """A copy. `scale` gives the size of the inputs, against which an imaginary part is negligible or not."""
     try:
         array = np.asarray(result.detach() if is_tensor(result) else result)
-        if array.size > MAX_ENTRIES:
+        if array.size > most:
             raise NotNumbers(f"an array of shape {array.shape}, far too large")
         if array.dtype.kind == "c":
             # The general eigenvalue routine leaves imaginary rounding noise on a symmetric matrix.

@@ -1,29 +1,39 @@
-"""The one place where a kernel is called on floats: counted against the budget, with its answer checked."""
+"""The one place where a kernel is called on floats, and what can be wrong with its answer.
+
+`Caller` makes the call: it catches errors, keeps the time, and notes the precision. `Subject` is the caller that a
+search uses. The checks have theirs in checks/checked_kernel.py, which also watches for tampering.
+"""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mercer.errors import InputError
-from mercer.runtime.fixed_shapes import FixedShapes
+from mercer.runtime.calls import describe
 from mercer.runtime.limits import Budget, Exhausted, TimedOut
+from mercer.runtime.plain_data import NotNumbers, as_array
+from mercer.subject.cost import BUSY, CallTimes, FixedShapes, call_work
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array, Domain, Kernel
-from mercer.subject.libraries.model import has_imaginary_part, is_complex_hermitian
+from mercer.subject.libraries.model import is_complex_hermitian
 from mercer.subject.result import Outcome, Result
+from mercer.subject.thresholds import EPS
 
 MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then makes arrays of at most 512 MiB
+THE_KERNEL = "the kernel"  # names the call in a message that comes with no script
 
 _DOUBLE = np.dtype(np.float64)
 _EXTREME = 1e240  # values beyond this or its inverse leave no room for sums and differences...
 _RESCALING = 2.0**200  # ...so they are divided or multiplied by this, which is exact
 _FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
-_OVERDUE = 20  # times its forecast, after which a call that was broken off counts as stuck
 
+Inputs = Mapping[str, Any]  # the sets of one call, by name
+Shape = tuple[int, ...]
 
 _OUTCOMES = {
     "not_numbers": Outcome.WRONG_SHAPE,
@@ -41,7 +51,7 @@ class KernelFault(Exception):
 
     kind: str
     message: str
-    inputs: Mapping[str, Any]
+    inputs: Inputs
     values: Mapping[str, Any] = field(default_factory=dict)  # None where the expression gave no value
     prelude: tuple[str, ...] = ()  # statements that the expressions need
     counterexample: Result | None = None
@@ -60,31 +70,62 @@ class KernelFault(Exception):
         return _OUTCOMES.get(self.kind, Outcome.RAISED)
 
 
-def call_work(entries: int, dim: int) -> float:
-    """Nominal seconds for one kernel call: 50 µs of bookkeeping, and 3 ns for each coordinate and six passes more."""
-    return 5e-5 + entries * (dim + 6) * 3e-9
+class Caller:
+    """Calls the user's code, and remembers what the calls have shown of its speed and its precision."""
+
+    def __init__(self) -> None:
+        self.times = CallTimes()
+        self.resolution = EPS  # of the coarsest type in which it has answered points in float64
+
+    @property
+    def gave_single(self) -> bool:
+        return self.resolution > EPS
+
+    @property
+    def precision(self) -> type[np.floating[Any]]:
+        return np.float32 if self.gave_single else np.float64
+
+    def now(self) -> float:
+        """The clock by which calls are timed."""
+        return time.perf_counter()
+
+    def answer(self, function: Callable[..., Any], given: Sequence[Any], inputs: Inputs, source: str) -> Any:
+        """Whatever the function returns. `given` are copies of the inputs, in case it writes to them."""
+        started = self.now()
+        try:
+            answer = function(*given)
+        except (InputError, KernelFault, KeyboardInterrupt, Exhausted, TimedOut):  # not the kernel's own
+            raise
+        except BaseException as error:
+            raise KernelFault("raised", f"{source} raised {_described(error)}", inputs, {source: None}) from error
+        self.times.record(len(given[0]) * len(given[-1]), self.now() - started)
+        is_narrow = isinstance(answer, np.ndarray) and answer.itemsize < 8 and answer.dtype.kind == "f"
+        if is_narrow and given[0].dtype == _DOUBLE:
+            self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
+        return answer
 
 
-class Subject:
+class Subject(Caller):
     """Gives K, which is the user's function times `factor`: negated for a variogram, and rescaled if extreme."""
 
     def __init__(self, kernel: Kernel, domain: Domain, budget: Budget | None = None, kind: Kind = "kernel") -> None:
-        self.domain, self.budget, self.kind = domain, budget or Budget(), kind
-        self.function, self.factor = kernel, float(CRITERIA[kind].sign)
-        self.resolution = float(np.finfo(float).eps)  # of the coarsest type that the kernel has answered in
+        super().__init__()
+        self.function = kernel
+        self.domain = domain
+        self.budget = budget or Budget()
+        self.kind = kind
+        self.factor = float(CRITERIA[kind].sign)
         self.stuck: KernelFault | None = None  # a call that had to be broken off
         self.lengths: dict[bytes, tuple[Array, float]] = {}  # the kernel's own at a site, and the work that they took
-        self._has_answered = False
-        self._quickest: dict[int, tuple[float, int]] = {}  # by order of size: (seconds, entries) of the quickest call
+        self._shapes = kernel if isinstance(kernel, FixedShapes) else None
+        self._has_scale = False
 
     @property
     def kernel(self) -> Kernel:
         """K with no checks and no counting, for points of any number type."""
-        return self.function if self.factor == 1 else lambda X, Z: np.asarray(self.function(X, Z)) * self.factor
-
-    @property
-    def precision(self) -> type[np.floating[Any]]:
-        return np.float64 if self.resolution == np.finfo(float).eps else np.float32
+        if self.factor == 1:
+            return self.function
+        return lambda X, Z: np.asarray(self.function(X, Z)) * self.factor
 
     def units(self, points: Array) -> Array:
         """Beyond `factor`, what each point's row and column of the user's matrix are multiplied by."""
@@ -95,16 +136,15 @@ class Subject:
         units = self.units(points)
         return gram / self.factor / units / units[:, None] + 0.0
 
+    def now(self) -> float:
+        """It stands still while the kernel compiles, since that is no guide to the cost of later calls."""
+        if self._shapes is not None and self._shapes.compiles:
+            return time.perf_counter() - self._shapes.compiling
+        return time.perf_counter()
+
     def seconds_for(self, entries: int) -> float:
-        """A forecast from the calls so far, so that a slow kernel is not given a set that outlasts the budget."""
-        if not self._quickest:
-            return 0.0
-        (overhead, few), (took, many) = self._quickest[min(self._quickest)], self._quickest[max(self._quickest)]
-        if many < 4 * few:
-            return took * max(1, entries / many)
-        # A call's fixed cost does not grow, and the slowest size may have met a pause or a compilation.
-        slopes = [(took - overhead) / size for took, size in self._quickest.values() if size >= max(many / 16, 4 * few)]
-        return overhead + entries * max(min(slopes), 0.0)
+        """A forecast, so that a slow kernel is not given a set that outlasts the budget."""
+        return self.times.seconds_for(entries)
 
     def affords(self, size: int, calls: int = 1) -> bool:
         """Is there room for this many Gram matrices of `size` points?"""
@@ -112,48 +152,89 @@ class Subject:
         return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * seconds)
 
     def __call__(self, X: Array, Z: Array | None = None, *, finite: bool = True) -> Array:
-        """K(X, Z), or K(X, X). The kernel gets copies, in case it writes to them."""
+        """K(X, Z), or K(X, X), counted against the budget."""
         shape = len(X), len(X if Z is None else Z)
         entries = shape[0] * shape[1]
         forecast = self.seconds_for(entries) if entries > _FORECAST_FROM and self.budget.has_deadline else 0.0
         self.budget.spend(call_work(entries, X.shape[1]), forecast)
-        answer = self._timed(X, Z, entries)
-        matrix = real_matrix(answer, shape, X)
-        if isinstance(answer, np.ndarray) and answer.itemsize < 8 and answer.dtype.kind == "f":
-            self.resolution = max(self.resolution, float(np.finfo(answer.dtype).eps))
-        if finite and not is_finite(matrix):
-            require_finite(matrix, X)
-        if not self._has_answered and 0 < (size := np.abs(matrix).max()) < math.inf:
-            self.factor *= 1 / _RESCALING if size > _EXTREME else _RESCALING if size < 1 / _EXTREME else 1
-            self._has_answered = True
-        return matrix if self.factor == 1 else matrix * self.factor
-
-    @property
-    def _compiling(self) -> float:
-        return self.function.compiling if isinstance(self.function, FixedShapes) and self.function.compiles else 0.0
-
-    def _timed(self, X: Array, Z: Array | None, entries: int) -> Any:
-        started, left = time.perf_counter() - self._compiling, X.copy()
+        left = X.copy()
+        right = left if Z is None else Z.copy()
+        started = self.now()
         try:
-            answer = self.function(left, left if Z is None else Z.copy())
+            answer = self.answer(self.function, (left, right), {"X": X}, THE_KERNEL)
         except TimedOut:
-            if (took := time.perf_counter() - self._compiling - started) > _OVERDUE * self.seconds_for(entries):
+            took = self.now() - started
+            if took > BUSY * self.seconds_for(entries):
                 self.stuck = KernelFault("hung", f"the kernel had not returned after {took:.1f} s", {"X": X})
             raise
-        except (InputError, KernelFault, KeyboardInterrupt, Exhausted):
-            raise
-        except BaseException as error:
-            raise KernelFault("raised", what_it_did(error), {"X": X}) from error
-        took, order = max(time.perf_counter() - self._compiling - started, 0), entries.bit_length() // 2
-        if took < self._quickest.get(order, (math.inf,))[0]:
-            self._quickest[order] = took, entries
-        return answer
+        matrix = real_matrix(answer, shape, X)
+        if finite and not is_finite(matrix):
+            raise not_finite(matrix, {"X": X}, THE_KERNEL)
+        if not self._has_scale:
+            self._choose_scale(float(np.abs(matrix).max()))
+        return matrix if self.factor == 1 else matrix * self.factor
+
+    def _choose_scale(self, size: float) -> None:
+        """Once, from the first answer that has a size."""
+        if not 0 < size < math.inf:
+            return
+        self._has_scale = True
+        if size > _EXTREME:
+            self.factor /= _RESCALING
+        elif size < 1 / _EXTREME:
+            self.factor *= _RESCALING
 
 
-def what_it_did(error: BaseException) -> str:
-    if isinstance(error, SystemExit):
-        return f"the kernel raised SystemExit: it called sys.exit({'' if error.code is None else repr(error.code)})"
-    return f"the kernel raised {type(error).__name__}: {error}"
+def _described(error: BaseException) -> str:
+    if not isinstance(error, SystemExit):
+        return describe(error)
+    code = "" if error.code is None else repr(error.code)
+    return f"SystemExit: it called sys.exit({code})"
+
+
+def as_floats(answer: object, inputs: Inputs, source: str) -> Array:
+    """The answer as a new array of floats."""
+    if type(answer) is np.ndarray and answer.dtype == _DOUBLE:  # nearly always
+        return answer.copy()
+    try:
+        return as_array(answer, lambda: max(float(np.abs(X).max()) for X in inputs.values()), most=math.inf)
+    except NotNumbers as found:
+        raise KernelFault("not_numbers", f"{source} returned {found}", inputs, {source: None}) from None
+
+
+def real_matrix(answer: object, shape: Shape, points: Array) -> Array:
+    """The same, as a search needs it: of this shape, and with a word on complex values."""
+    try:
+        matrix = as_floats(answer, {"X": points}, THE_KERNEL)
+    except KernelFault:
+        raise _not_real(answer, points) from None
+    if matrix.shape != shape:
+        raise wrong_shape(matrix, shape, {"X": points}, THE_KERNEL)
+    return matrix
+
+
+def _not_real(answer: Any, points: Array) -> Exception:
+    message = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
+    with suppress(TypeError, ValueError, RuntimeError):  # it is no array at all
+        if is_complex_hermitian(np.asarray(answer)):  # it may well be right, so it must not be reported as a fault
+            return InputError(
+                "the kernel is real on most points but complex on some. Search where it is complex, or return "
+                "np.block([[K.real, -K.imag], [K.imag, K.real]]) with outputs=2 or --outputs 2"
+            )
+        if np.iscomplexobj(answer):
+            message += ", and not Hermitian"
+    return KernelFault("not_numbers", message, {"X": points})
+
+
+def wrong_shape(values: Array, expected: Shape, inputs: Inputs, source: str, *, advise: bool = True) -> KernelFault:
+    """With `advise`, it says so if the shape is that of a kernel with several outputs."""
+    message = f"the result of {source} has shape {values.shape}, not {expected}"
+    if advise and len(expected) == 2:
+        n, m = expected
+        p = math.isqrt(values.size // max(n * m, 1))
+        if p > 1 and values.shape in ((n * p, m * p), (n, m, p, p)):
+            message += f"; if it has {p} outputs, pass outputs={p} (--outputs {p})"
+    return KernelFault("wrong_shape", message, inputs, {source: values})
 
 
 def is_finite(values: Array) -> bool:
@@ -161,36 +242,9 @@ def is_finite(values: Array) -> bool:
     return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
 
 
-def require_finite(matrix: Array, points: Array) -> None:
-    if not is_finite(matrix):
-        i, j = np.argwhere(~np.isfinite(matrix))[0]
-        raise KernelFault("not_finite", f"the kernel returned {matrix[i, j]} at K[{i}, {j}]", {"X": points})
-
-
-def real_matrix(answer: object, shape: tuple[int, int], points: Array) -> Array:
-    """The answer as a new array of floats."""
-    if type(answer) is np.ndarray and answer.dtype == _DOUBLE and answer.shape == shape:  # nearly always
-        return answer.copy()
-    try:
-        matrix = np.asarray(answer)
-        is_real = answer is not None and matrix.dtype.kind not in "SU" and not has_imaginary_part(matrix)
-        if is_real:
-            matrix = np.array(matrix.real, dtype=float)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        matrix, is_real = np.empty(0), False
-    if not is_real:
-        if is_complex_hermitian(matrix):  # it may well be right, so it must not be reported as a fault
-            raise InputError(
-                "the kernel is real on most points but complex on some. Search where it is complex, or return "
-                "np.block([[K.real, -K.imag], [K.imag, K.real]]) with outputs=2 or --outputs 2"
-            )
-        detail = f"the kernel returned a {type(answer).__name__} that is not a matrix of real numbers"
-        raise KernelFault("wrong_shape", detail + ", and not Hermitian" * (matrix.dtype.kind == "c"), {"X": points})
-    if matrix.shape != shape:
-        p = math.isqrt(matrix.size // max(shape[0] * shape[1], 1))
-        is_blocks = p > 1 and matrix.shape in ((shape[0] * p, shape[1] * p), (*shape, p, p))
-        advice = f"; if it has {p} outputs, give outputs={p} or --outputs {p}" * is_blocks
-        raise KernelFault(
-            "wrong_shape", f"the kernel returned shape {matrix.shape}, not {shape}{advice}", {"X": points}
-        )
-    return matrix
+def not_finite(values: Array, inputs: Inputs, source: str) -> KernelFault:
+    index = tuple(map(int, np.argwhere(~np.isfinite(values))[0]))
+    message = f"{source} is not finite: entry {list(index)} is {values[index]}"
+    if inputs.keys() == {"X", "Z"} and np.array_equal(inputs["X"][index[0]], inputs["Z"][index[1]]):
+        message += " for two equal points, as on the diagonal of k(X, X)"
+    return KernelFault("not_finite", message, inputs, {source: values}, entry=index)

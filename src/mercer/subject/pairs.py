@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,6 +15,8 @@ from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import ItemOutputs, Items, numbers_of, points_of
 from mercer.subject.libraries.calling_styles import array_from, same_values
+from mercer.subject.libraries.model import Kernel
+from mercer.subject.result import Outcome
 
 PAIR_WORK = 1e-5  # nominal seconds for a small function in plain Python
 _PAIRS_AT_ONCE = 16  # between looks at the budget
@@ -30,8 +33,10 @@ class PairTable:
     def __init__(
         self, items: Items, on_lists: Callable[..., Any], pair: Callable[..., Any] | None = None, outputs: int = 1
     ) -> None:
-        self.items, self._pair = (items, pair) if outputs == 1 else (ItemOutputs(items, outputs), None)
-        self.on_lists, self._outputs = on_lists, outputs
+        self.items = items if outputs == 1 else ItemOutputs(items, outputs)
+        self.on_lists = on_lists
+        self._pair = pair if outputs == 1 else None
+        self._outputs = outputs
         self.is_single = False  # has a value come as float32, or coarser?
         self._rows: defaultdict[int, dict[int, Any]] = defaultdict(dict)
 
@@ -120,7 +125,7 @@ class PairTable:
             return value if isinstance(value, float) else _within_range(value)
         if (array := self._array(value)).size != 1 or value is None or array.dtype.kind in "SU":
             detail = f"the kernel returned a {type(value).__name__} that is not one number"
-            raise KernelFault("wrong_shape", detail, {"X": points_of(dict.fromkeys([row, column]))})
+            raise KernelFault("not_numbers", detail, {"X": points_of(dict.fromkeys([row, column]))})
         return array.item()
 
     def _array(self, answer: Any) -> Any:
@@ -148,3 +153,46 @@ class ItemSubject(Subject):
     def seconds_for(self, entries: int) -> float:
         """A set's size says nothing of how many of its pairs are new. The table minds the budget as it goes."""
         return 0.0
+
+
+class Numbered:
+    """The matrix function that the checks use, with one row of X for each item, whatever the outputs.
+
+    A pairwise function sees one pair at a time, so it is asked about no pair twice. One on lists is asked each time.
+    """
+
+    def __init__(self, table: PairTable, kernel: Kernel) -> None:
+        self.table = table
+        self._kernel = kernel
+
+    def __call__(self, X: Array, Z: Array) -> Any:
+        if not self._kernel.pair:
+            return self.afresh(X, Z)
+        try:
+            return self.table(self._each_output(X), self._each_output(Z))
+        except KernelFault as fault:
+            if fault.outcome is not Outcome.WRONG_SHAPE:
+                raise
+            raise KernelFault("not_numbers", fault.message, {"X": X, "Z": Z}, {"k(X, Z)": None}) from None
+
+    def afresh(self, X: Array, Z: Array) -> Any:
+        return self.table.afresh(self._each_output(X), self._each_output(Z))
+
+    def _each_output(self, X: Array) -> Array:
+        """The table's number for output a of item i is i·p + a."""
+        p = self._kernel.outputs
+        return X if p == 1 else (X * p + np.arange(p)).reshape(-1, 1)
+
+
+def on_numbers(kernel: Kernel, table: PairTable, items: Items) -> Kernel:
+    """So that the checks can treat items like the rows of an array."""
+
+    def numbered(function: Callable[[Any], Any]) -> Callable[[Array], Any]:
+        return lambda X: function(items.at(X))
+
+    return replace(
+        kernel,
+        matrix=Numbered(table, kernel),
+        gram=numbered(kernel.gram) if kernel.gram else None,
+        diag=numbered(kernel.diag) if kernel.diag else None,
+    )

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, OnFloats
 from mercer.formulas.parser import parse
 from mercer.formulas.tracing.symbols import Untraceable, marked, traced
 from mercer.formulas.tree import Node, call, number
+from mercer.subject.calling import Caller, KernelFault
 from mercer.subject.libraries.mathematics.text import ON_THE_DIAGONAL
 from mercer.subject.libraries.model import Kernel
 from mercer.validity.trusted.algebra.signs import evident
@@ -29,6 +31,7 @@ _EXTREMES = np.geomspace(1e-30, 1e30, 61)  # the scales, and the nearness, at wh
 # A root of an expanded square errs by √eps at coinciding points, and no reading should fail over that.
 _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 _MOST_AT_A_CUSP = 1e-4  # of k(x, x); with a short length that error is larger, but a jump is no rounding
+_LONGEST_REASON = 200  # characters
 
 NONE = number(0)
 _MARK = parse(ON_THE_DIAGONAL)
@@ -145,10 +148,11 @@ def _ends(scope: Scope) -> list[Any]:
 def called(function: Callable[..., Any], *sets: Any) -> Any:
     """On copies, of which a set that is given twice has one."""
     copies = {id(each): each.copy() for each in sets}
+    given = [copies[id(each)] for each in sets]
     try:
-        return np.asarray(function(*(copies[id(each)] for each in sets))) * 1.0
-    except (Exception, SystemExit) as error:
-        raise Untraceable(f"it raised {type(error).__name__}: {error}"[:200]) from None
+        return Caller().answer(lambda *sets: np.asarray(function(*sets)) * 1.0, given, {"X": sets[0]}, "it")
+    except (KernelFault, InputError) as error:
+        raise Untraceable(str(error)[:_LONGEST_REASON]) from None
 
 
 def _ever_closer(scope: Scope, shares: Any) -> tuple[Any, Any]:

@@ -1,8 +1,6 @@
 """A kernel in the one form that the search and the checks use."""
 
 import copy
-import dataclasses
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -11,15 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mercer.runtime.limits import time_limit
-
 Points = NDArray[Any]
 Parameters = Mapping[str, Any]
 THROUGH_ADAPT = "adapt(kernel, X).matrix(X, Z)"  # the source of a kernel that no plain call reproduces
 
 _IMAGINARY = 1e-12  # of the largest entry: what rounding may leave of the imaginary part of a real result
-
-_LEEWAY = 20  # times what a call should take, going by a smaller one
 
 
 @dataclass(frozen=True)
@@ -187,30 +181,3 @@ def as_real(kernel: Kernel) -> Kernel:
             f"{part} part" + f" of {name}" * (kernel.outputs > 1) for name in names for part in ("real", "imaginary")
         ),
     )
-
-
-def limited(kernel: Kernel, seconds: float) -> Kernel:
-    """A call raises `TimedOut` once it is this many seconds overdue."""
-    most, pace = 0, 0.0  # the entries of the largest call so far, and the seconds for each
-
-    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*sets: Any) -> Any:
-            nonlocal most, pace
-            entries, started = len(sets[0]) * len(sets[-1]), time.monotonic()
-            with time_limit(seconds + _LEEWAY * pace * entries):
-                result = function(*sets)
-            if entries > most:
-                most, pace = entries, (time.monotonic() - started) / entries
-            return result
-
-        return call
-
-    def each_call(kernel: Kernel) -> Kernel:
-        return dataclasses.replace(
-            kernel,
-            matrix=timed(kernel.matrix),
-            gram=kernel.gram and timed(kernel.gram),
-            single=kernel.single and each_call(kernel.single),
-        )
-
-    return each_call(kernel)
