@@ -10,7 +10,7 @@ from mercer import kernels
 from mercer.grading.assignment import load_assignment
 from mercer.grading.remarks import copied_functions
 from mercer.kernels import distances
-from mercer.views import grades
+from mercer.views import grades, text
 from tests.grading.course import DECODE, EXAMPLES, NUMPY, RIGHT, WRONG, grade, linear_doing, needs_sandbox
 
 
@@ -48,7 +48,7 @@ def test_a_failure_that_most_share_is_said_first(tmp_path, capsys):
     three = RIGHT.replace("(X, Z):", "(X, Z, scale):")
     report = grade(tmp_path, {"a.py": three, "b.py": "\n" + three, "c.py": three, "d.py": WRONG, "e.py": RIGHT})[0]
     assert [(each.item, each.students) for each in report.widespread] == [("linear_kernel", 3)]
-    grades.show(report, load_assignment(tmp_path / "course/assignment.toml"), tmp_path)
+    text.show(grades.report(report, load_assignment(tmp_path / "course/assignment.toml"), tmp_path))
     assert capsys.readouterr().out.startswith("Most of the class fails in the same way")
     page = (tmp_path / "out/index.html").read_text("utf-8")
     assert "same way" in page.partition("<h2>Scores")[0]

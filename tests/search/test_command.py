@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from mercer.views import finding_terminal
+from mercer.views import progress as progress_view
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 AMPLE = ("--budget", "600")  # for searches that end by themselves, so that no clock cuts them short
@@ -108,10 +108,10 @@ def test_a_search_that_tried_nothing_is_no_pass(mercer):
 
 
 def test_a_long_search_shows_progress_on_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr(finding_terminal, "_PATIENCE", 0)
+    monkeypatch.setattr(progress_view, "_PATIENCE", 0)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(finding_terminal, "console", lambda stderr: Console(stderr=stderr, force_terminal=True))
-    with finding_terminal.progress_line() as progress:
+    monkeypatch.setattr(progress_view, "console", lambda stderr: Console(stderr=stderr, force_terminal=True))
+    with progress_view.progress_line() as progress:
         progress("searching: 12 point sets")
     assert "searching: 12 point sets (Ctrl-C to stop)" in capsys.readouterr().err
 

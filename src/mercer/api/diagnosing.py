@@ -5,7 +5,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,23 +23,17 @@ from mercer.subject.criteria import Kind, checked_kind
 from mercer.subject.domains import Rows
 from mercer.subject.domains.tables import coordinates, read_array
 from mercer.subject.libraries.functions import name_of, spared
-from mercer.views.diagnosis_text import as_text
+from mercer.views import diagnosis
+from mercer.views.showing import Shown
 
 _TRIAL = 9  # points on which a kernel's calling style is told
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis(Evidence):
+class Diagnosis(Shown, Evidence):
     """The cause, the evidence and the cure. Printing it gives them in words."""
 
-    def __repr__(self) -> str:
-        return as_text(self)
-
-    def as_dict(self) -> dict[str, Any]:
-        """What `mercer diagnose --json` prints. JSON has no NaN or infinity, so those are strings."""
-        fields = asdict(self) | {"condition": self.condition}
-        fields["entries"] = [[i, j, _for_json(value)] for i, j, value in self.entries]
-        return {"version": 1} | {name: _for_json(value) for name, value in fields.items()}
+    _view = diagnosis
 
 
 @random_states_kept()
@@ -72,9 +66,8 @@ def diagnose(
             from mercer.diagnosis.of_kernel import diagnose_kernel
 
             points, names = _points(data, list(columns), dtype)
-            target = (
-                _on_tensors(spared(target), data) if hasattr(data, "new_tensor") and _is_function(target) else target
-            )
+            if hasattr(data, "new_tensor") and _is_function(target):
+                target = _on_tensors(spared(target), data)
             options = {"style": style, "parameters": parameters, "outputs": outputs, "kind": kind}
             try:
                 found = diagnose_kernel(adapt_within(seconds, target, points[:_TRIAL], **options), points, kind)
@@ -115,7 +108,3 @@ def _points(data: object, columns: list[str | int], dtype: str | None) -> tuple[
     is_finite = np.isfinite(array)
     points = Rows.of(np.where(is_finite, array, 0)).data
     return np.where(is_finite.reshape(points.shape), points, np.nan).astype(dtype or array.dtype), names
-
-
-def _for_json(value: Any) -> Any:
-    return str(value) if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,5 +1,6 @@
 """`mercer.verify`."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,26 +15,23 @@ from mercer.properties.runners.cases import Profile
 from mercer.properties.runners.verifying import SECONDS
 from mercer.runtime.loading import require_file
 from mercer.runtime.shelter import is_sheltered
-from mercer.views import verification, verification_html, verification_json
+from mercer.views import verification
+from mercer.views.showing import Shown
 
 PathLike = str | os.PathLike[str]
 Target = PathLike | ModuleType | Mapping[str, Any] | None
 
 
-class Verification(Report):
+class Verification(Shown, Report):
     """Has `passed`, `score`, `max_score` and `statuses`. It prints as the command does, and shows in a notebook."""
+
+    _view = verification
 
     def __bool__(self) -> bool:
         return self.passed
 
-    def __repr__(self) -> str:
-        return verification.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return verification_html.as_html(self)
-
     def to_json(self) -> str:
-        return verification_json.as_json(self)
+        return json.dumps(self.as_dict(), indent=2, allow_nan=False)
 
 
 class _Skipped(Verification):
@@ -74,10 +72,14 @@ def verify(
     if is_sheltered():
         return _Skipped(str(target), profile, seed or 0, ())
     work, name = _work(target, is_graded=assignment is not None)
-    extras = EXTRAS if target is None else tuple(OPTIONAL) if optional else ()
+    extras = tuple(OPTIONAL) if optional else ()
+    if target is None:
+        extras = EXTRAS
     path = None if assignment is None else Path(assignment).absolute()
     check = SelfCheck(work, name, path, extras, profile, seed, SECONDS[profile])
-    words = [word.strip() for each in ([only] if isinstance(only, str) else only) for word in str(each).split(",")]
+    if isinstance(only, str):
+        only = [only]
+    words = [word.strip() for each in only for word in str(each).split(",")]
     return Verification(**vars(check.report(words)))
 
 
@@ -93,5 +95,8 @@ def _work(target: Target, is_graded: bool) -> tuple[Work, str]:
         raise InputError(
             f"verify takes a path, a module or a namespace such as globals(), not a {type(target).__name__}"
         )
-    require_file(path := Path(target))
-    return Submission(path.resolve()) if is_graded or path.suffix.lower() == ".ipynb" else Module(path), str(path)
+    path = Path(target)
+    require_file(path)
+    if is_graded or path.suffix.lower() == ".ipynb":
+        return Submission(path.resolve()), str(path)
+    return Module(path), str(path)

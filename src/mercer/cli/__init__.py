@@ -1,1 +1,1 @@
-"""The `mercer` command: its options, its targets, and a module for each subcommand."""
+"""The `mercer` command. A command imports what it needs as it runs, so that `--help` does not wait for NumPy."""

@@ -7,16 +7,9 @@ import sys
 import click
 
 from mercer import InputError, __version__
-from mercer.cli.commands.check import check
-from mercer.cli.commands.demo import demo
-from mercer.cli.commands.diagnose import diagnose
-from mercer.cli.commands.find import find
-from mercer.cli.commands.grade import grade
-from mercer.cli.commands.gradescope import gradescope
-from mercer.cli.commands.init import init
-from mercer.cli.commands.prove import prove
-from mercer.cli.commands.recheck import recheck
-from mercer.cli.commands.verify import verify
+from mercer.cli.judging import check, diagnose, find, prove, recheck
+from mercer.cli.teaching import demo, grade, gradescope, init, verify
+from mercer.views.wording import plain
 
 
 @click.group(
@@ -47,8 +40,6 @@ def main() -> None:
         error.show()
         sys.exit(2)
     except Exception as error:
-        from mercer.views.terminal import plain
-
         if isinstance(error, InputError | OSError):
             print(f"mercer: {plain(str(error))}", file=sys.stderr)
         else:

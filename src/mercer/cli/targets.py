@@ -1,11 +1,9 @@
-"""From the command line's TARGET and `--param` texts to a kernel and its parameters."""
+"""From a TARGET on the command line to the object that it names, and the source that would load it again."""
 
-import ast
 import functools
 import inspect
-import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from mercer.errors import InputError
+from mercer.views.wording import first_few
+
+_MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,21 @@ def names_code(text: str) -> bool:
     return text.endswith(".py") or ("]" not in text.rpartition(":")[2] and ":" in text)
 
 
-def load_items(text: str) -> Target:
-    """Load the list or strategy of --items, or call a function that gives one. The setup binds it to `items`."""
+def load_code(text: str, variable: str, budget: float | None = None) -> Target:
+    """Load the value of the option named like `variable`, which cannot be a formula."""
     if not names_code(text):
-        raise InputError(f"--items takes file.py:name or module:name, not {text!r}")
-    loaded = load_target(text, variable="items")
+        raise InputError(f"--{variable.replace('_', '-')} takes file.py:name or module:name, not {text!r}")
+    return load_target(text, variable=variable, budget=budget)
+
+
+def joint_setup(targets: Iterable[Target]) -> str:
+    lines = [line for target in targets for line in target.setup.splitlines()]
+    return "\n".join(dict.fromkeys(lines))
+
+
+def load_items(text: str, budget: float | None = None) -> Target:
+    """Load the list or strategy of --items, or call a function that gives one. The setup binds it to `items`."""
+    loaded = load_code(text, "items", budget)
     if not inspect.isroutine(loaded.kernel):
         return loaded
     try:  # such as a composite strategy, which a command line cannot call
@@ -66,44 +77,16 @@ def _target(text: str, parameters: Mapping[str, Any] | None, variable: str) -> T
     place, _, name = text.rpartition(":")
     first, dot, rest = name.partition(".")
     if place.endswith(".py"):
-        module, setup = _file(place), f"import runpy\n{variable} = runpy.run_path({place!r})[{first!r}]{dot}{rest}"
+        module = _file(place)
+        setup = f"import runpy\n{variable} = runpy.run_path({place!r})[{first!r}]{dot}{rest}"
     else:
         module = _module(place)
-        setup = f"from {place} import {first}" + (f"\n{variable} = {name}" if rest else f" as {variable}")
+        setup = f"from {place} import {first}"
+        setup += f"\n{variable} = {name}" if rest else f" as {variable}"
     try:
         return Target(functools.reduce(getattr, name.split("."), module), setup, parameters or {})
     except AttributeError:
         raise InputError(f"{place} has no {name!r}{_choices(module, variable)}") from None
-
-
-def parse_parameters(texts: Sequence[str] | None) -> dict[str, Any]:
-    """Read each NAME=VALUE. A value is a Python literal, `inf`, or else plain text."""
-    parameters: dict[str, Any] = {}
-    for text in texts or ():
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not name or not value:
-            raise InputError(f"--param takes NAME=VALUE, such as sigma=0.5, not {text!r}")
-        if name in parameters:
-            raise InputError(f"--param {name} is given twice")
-        try:
-            parameters[name] = float(value) if value.lstrip("+-") == "inf" else ast.literal_eval(value)
-        except (ValueError, SyntaxError):
-            if not value.isidentifier():
-                raise InputError(f"--param {name}: {value!r} is not a number, a list or a word") from None
-            parameters[name] = value
-        if isinstance(parameters[name], tuple) and not value.startswith("("):  # a decimal comma, or a list?
-            raise InputError(f"--param {name}: {_about_commas(name, value)}")
-    return parameters
-
-
-def _about_commas(name: str, value: str) -> str:
-    if re.fullmatch(r"[+-]?\d+,\d+", value):
-        return f"write {name}={value.replace(',', '.')} for a number, or {name}=[{value}] if the code takes a list"
-    first = value.partition(",")[0]
-    return (
-        f"a run takes one value, such as {name}={first}. If the code takes a list, write {name}=[{value}]; "
-        f"for the range in which a formula is valid, use mercer prove --vary {name}=LOW:HIGH"
-    )
 
 
 @functools.lru_cache(maxsize=1)
@@ -142,4 +125,4 @@ def _choices(module: ModuleType, variable: str) -> str:
         for name, value in vars(module).items()
         if not name.startswith("_") and any(hasattr(value, mark) for mark in marks)
     ]
-    return f"; it has {', '.join(names[:30])}{', …' * (len(names) > 30)}" if names else ""
+    return f"; it has {first_few(names, _MOST_CHOICES)}" if names else ""

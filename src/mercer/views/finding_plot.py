@@ -1,6 +1,7 @@
 """A counterexample as a picture: the points by the sign of their weight, the Gram matrix, and its spectrum."""
 
 import math
+import sys
 import textwrap
 
 import numpy as np
@@ -11,39 +12,45 @@ from matplotlib.ticker import MaxNLocator
 from mercer.errors import InputError
 from mercer.subject.domains import Array
 from mercer.subject.domains.items import Items
-from mercer.views.drawing import BLUE, GREY, RED, Picture
+from mercer.views.drawing import BLUE, GREY, RED, draw_matrix, eigenvalues, titled, unframe
+from mercer.views.finding import MOST_ROWS, headline, item_text, matrix_name, output_names, quadratic_form, size_text
 from mercer.views.finding_model import Described
-from mercer.views.finding_tables import MOST_ROWS, counted, item_text, output_names, symbol
-from mercer.views.finding_text import headline
-from mercer.views.terminal import plain
+from mercer.views.wording import plain
 
 _USUAL = 1e-100, 1e100  # sizes of entries that are drawn as they are
 _LONGEST_NAME = 30  # characters
+_LARGEST_MARKER, _ALL_MARKERS = 420, 5000  # areas in square points, so that a crowd does not merge
+_MOST_LABELLED = 5  # rows of a matrix whose entries are written on it
+_MOST_BARS = 59  # that have room for gaps between them
+_FAINT = 0.05  # of the highest eigenvalue: a bar below this would not show on a linear scale
 
 
 def draw(finding: Described) -> Figure:
     if not finding.found:
         raise InputError(f"there is no counterexample to draw: the outcome is {finding.outcome.value!r}")
-    figure = Picture(figsize=(10.5, 3.9), dpi=100, layout="constrained")
+    figure = titled(headline(finding), height=3.9)
     points, gram, spectrum = figure.subplots(1, 3)
-    figure.suptitle(textwrap.fill(plain(headline(finding)), 110), fontweight="bold", parse_math=False)
-    has_places = not isinstance(finding.domain, Items) and (not finding.outputs or np.ptp(finding.points, axis=0).any())
-    (_draw_points if has_places else _draw_bars)(points, finding)
-    points.set_title(f"{counted(finding)}, vᵀ{symbol(finding)}v = {finding.value:.3g}".replace("-", "−"))
-    # Matplotlib cannot lay out an axis near the ends of the floats' range.
-    size = float(np.abs(finding.gram).max())
-    unit = 1.0 if _USUAL[0] < size < _USUAL[1] else 10.0 ** max(math.floor(math.log10(size)), -307)
-    matrix, over = finding.gram / unit, f" / {unit:g}" * (unit != 1)
-    if finding.kind == "variogram":
-        _draw_gram(gram, matrix, f"Variogram matrix Γ{over}")
-        centring = np.eye(len(matrix)) - 1 / len(matrix)
-        _draw_spectrum(spectrum, -centring @ matrix @ centring, f"Spectrum of −Γ{over}")
+    if isinstance(finding.domain, Items) or (finding.outputs and not np.ptp(finding.points, axis=0).any()):
+        _draw_bars(points, finding)
     else:
-        _draw_gram(gram, matrix, f"Gram matrix K{over}")
-        _draw_spectrum(spectrum, matrix, f"Eigenvalues{over}")
-    for axes in (points, spectrum):
-        axes.spines[["top", "right"]].set_visible(False)
+        _draw_points(points, finding)
+    points.set_title(f"{size_text(finding)}, {quadratic_form(finding)} = {finding.value:.3g}".replace("-", "−"))
+    unit = _unit(finding.gram)
+    matrix = finding.gram / unit
+    over = "" if unit == 1 else f" / {unit:g}"
+    _draw_gram(gram, matrix, matrix_name(finding) + over)
+    title = "Spectrum of −Γ" if finding.kind == "variogram" else "Eigenvalues"
+    _draw_spectrum(spectrum, eigenvalues(matrix, finding.kind), title + over)
+    unframe(points, spectrum)
     return figure
+
+
+def _unit(gram: Array) -> float:
+    """Matplotlib cannot lay out an axis near the ends of the floats' range."""
+    size = float(np.abs(gram).max())
+    if _USUAL[0] < size < _USUAL[1]:
+        return 1.0
+    return 10.0 ** max(math.floor(math.log10(size)), sys.float_info.min_10_exp)
 
 
 def _in_plane(points: Array, weights: Array) -> tuple[Array, Array, str, str]:
@@ -62,19 +69,11 @@ def _in_plane(points: Array, weights: Array) -> tuple[Array, Array, str, str]:
 def _draw_points(axes: Axes, finding: Described) -> None:
     weights = finding.weights
     across, up, across_name, up_name = _in_plane(finding.points, weights)
-    largest = min(420, 5000 / len(weights))
+    largest = min(_LARGEST_MARKER, _ALL_MARKERS / len(weights))
     areas = largest * (0.15 + 0.85 * np.abs(weights) / np.abs(weights).max())
-    for side, colour, marker, label in ((weights >= 0, BLUE, "o", "v > 0"), (weights < 0, RED, "s", "v < 0")):
-        axes.scatter(
-            across[side],
-            up[side],
-            areas[side],
-            colour,
-            marker=marker,
-            alpha=0.85,
-            linewidths=0,
-            zorder=2 + (marker == "o"),
-        )
+    signs = ((weights >= 0, BLUE, "o", "v > 0", 3), (weights < 0, RED, "s", "v < 0", 2))
+    for side, colour, marker, label, layer in signs:
+        axes.scatter(across[side], up[side], areas[side], colour, marker=marker, alpha=0.85, linewidths=0, zorder=layer)
         axes.plot([], [], marker, color=colour, label=label)
     if up_name == "weight v":
         axes.vlines(across, 0, up, GREY, zorder=0)
@@ -86,18 +85,18 @@ def _draw_points(axes: Axes, finding: Described) -> None:
         axes.set(xlim=limits[0], ylim=limits[1], aspect="equal")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, handletextpad=0)
     axes.set(xlabel=across_name, ylabel=up_name)
-    named: dict[tuple[float, float], list[str]] = {}
-    for at in np.argsort(finding.outputs) if len(weights) <= MOST_ROWS else ():
-        named.setdefault((across[at], up[at]), []).append(f"{finding.outputs[at]} ({'+' if weights[at] > 0 else '−'})")
-    for place, outputs in named.items():
-        axes.annotate(
-            textwrap.fill(f"output {', '.join(outputs)}", _LONGEST_NAME),
-            place,
-            (0, 12),
-            textcoords="offset points",
-            ha="center",
-            size=8,
-        )
+    if finding.outputs and len(weights) <= MOST_ROWS:
+        _label_outputs(axes, finding, across, up)
+
+
+def _label_outputs(axes: Axes, finding: Described, across: Array, up: Array) -> None:
+    by_place: dict[tuple[float, float], list[str]] = {}
+    for at in np.argsort(finding.outputs):
+        sign = "+" if finding.weights[at] > 0 else "−"
+        by_place.setdefault((across[at], up[at]), []).append(f"{finding.outputs[at]} ({sign})")
+    for place, outputs in by_place.items():
+        label = textwrap.fill(f"output {', '.join(outputs)}", _LONGEST_NAME)
+        axes.annotate(label, place, (0, 12), textcoords="offset points", ha="center", size=8)
 
 
 def _draw_bars(axes: Axes, finding: Described) -> None:
@@ -105,9 +104,11 @@ def _draw_bars(axes: Axes, finding: Described) -> None:
     weights, places = finding.weights, np.arange(len(finding.weights))
     axes.barh(places, weights, color=np.where(weights >= 0, BLUE, RED).tolist())
     if len(weights) <= MOST_ROWS:
-        columns = [[f"output {name}" for name in output_names(finding)]] * bool(finding.outputs)
+        columns = []
         if isinstance(finding.domain, Items):
-            columns.insert(0, [f"{at}: {item_text(item, _LONGEST_NAME)}" for at, item in enumerate(finding.points)])
+            columns.append([f"{at}: {item_text(item, _LONGEST_NAME)}" for at, item in enumerate(finding.points)])
+        if finding.outputs:
+            columns.append([f"output {name}" for name in output_names(finding)])
         axes.set_yticks(places, [plain(", ".join(row)) for row in zip(*columns, strict=True)], parse_math=False, size=8)
     axes.invert_yaxis()
     axes.axvline(0, color="black", linewidth=0.8)
@@ -115,26 +116,24 @@ def _draw_bars(axes: Axes, finding: Described) -> None:
 
 
 def _draw_gram(axes: Axes, gram: Array, title: str) -> None:
-    size = float(np.abs(gram).max())
-    signed = bool(gram.min() < 0)
-    image = axes.imshow(gram, cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size)
-    axes.figure.colorbar(image, ax=axes, shrink=0.85)
-    for (i, j), entry in np.ndenumerate(gram) if len(gram) <= 5 else ():
-        colour = "white" if abs(entry) > 0.6 * size else "black"
-        axes.text(j, i, f"{entry:.3g}", ha="center", va="center", color=colour, fontsize=9)
+    draw_matrix(axes, gram)
+    if len(gram) <= _MOST_LABELLED:
+        dark = 0.6 * np.abs(gram).max()
+        for (i, j), entry in np.ndenumerate(gram):
+            colour = "white" if abs(entry) > dark else "black"
+            axes.text(j, i, f"{entry:.3g}", ha="center", va="center", color=colour, fontsize=9)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.set(title=title)
 
 
-def _draw_spectrum(axes: Axes, gram: Array, title: str) -> None:
-    values = np.linalg.eigvalsh((gram + gram.T) / 2)
+def _draw_spectrum(axes: Axes, values: Array, title: str) -> None:
     ranks, negative = np.arange(1, len(values) + 1), values < 0
-    axes.bar(ranks, values, 0.8 if len(values) < 60 else 1, color=np.where(negative, RED, GREY).tolist())
-    if len(values) >= 60:
+    axes.bar(ranks, values, 0.8 if len(values) <= _MOST_BARS else 1, color=np.where(negative, RED, GREY).tolist())
+    if len(values) > _MOST_BARS:
         axes.plot(1, values[0], "v", color=RED)
     axes.axhline(0, color="black", linewidth=0.8)
-    if 0 < -values[0] < 0.05 * values[-1]:  # or the one bar that matters would not show
+    if 0 < -values[0] < _FAINT * values[-1]:
         decade = 10 ** np.floor(np.log10(-values[0]))
         axes.set_yscale("symlog", linthresh=decade, linscale=0.8)
         axes.set_ylim(-12 * decade, 2 * values[-1])

@@ -1,6 +1,5 @@
 """An answer as a picture: the profile beside its spectrum, or a parameter's range."""
 
-import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -11,31 +10,36 @@ from matplotlib.figure import Figure
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula
 from mercer.validity.answers import Proved, Split
+from mercer.validity.trusted.question import Scope
 from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
-from mercer.views.drawing import BLUE, GREY, RED, Picture
-from mercer.views.proof_text import headline, stretch_text
-from mercer.views.terminal import plain
+from mercer.views.drawing import BLUE, GREY, RED, draw_matrix, eigenvalues, titled, unframe
+from mercer.views.proof import headline, stretch_text
+from mercer.views.wording import plain
 
 _COLOURS = {"valid": BLUE, "invalid": RED, "unknown": GREY}
 _REACH = 100.0  # how far a profile is integrated, in its own lengths
 _SECTION = 120  # points on the line along which a kernel without a profile is drawn
+_SPECTRUM_ERROR, _EIGENVALUE_ERROR = 1e-8, 1e-12  # over the largest: a smaller dip may be the drawing's own error
+_FAINT = 0.03  # of the largest: a smaller dip would not show on a linear scale
+_NARROWEST_LABELLED = 0.15  # of the range
 
 
 def draw(answer: Proved | Split) -> Figure:
     if answer.question is None:
         raise InputError("there is nothing to draw, since the code's formula could not be recovered")
-    figure = Picture(figsize=(10.5, 2.6 if isinstance(answer, Split) else 4), dpi=100, layout="constrained")
-    figure.suptitle(textwrap.fill(plain(headline(answer)), 110), fontweight="bold", parse_math=False)
     if isinstance(answer, Split):
+        figure = titled(headline(answer), height=2.6)
         _draw_range(figure.subplots(), answer)
         return figure
     formula = Formula("", answer.question.parameters, answer.question.tree)
     dim = answer.refutation.scope.fewest if answer.refutation else answer.scope.most or answer.scope.fewest
+    figure = titled(headline(answer), height=4)
     left, right = figure.subplots(1, 2)
-    is_radial = answer.question.in_distance is not None and answer.scope.radius is None
-    (_draw_profile if is_radial else _draw_section)(left, right, answer, formula, dim)
-    for axes in (left, right):
-        axes.spines[["top", "right"]].set_visible(False)
+    if answer.question.in_distance is not None and answer.scope.radius is None:
+        _draw_profile(left, right, answer, formula, dim)
+    else:
+        _draw_section(left, right, answer, formula, dim)
+    unframe(left, right)
     return figure
 
 
@@ -54,10 +58,11 @@ def _draw_profile(left: Axes, right: Axes, answer: Proved, formula: Formula, dim
         return profile(t) if answer.kind == "kernel" else np.exp(-profile(t) / abs(profile(np.array([2 * length]))))
 
     omegas, spectrum, smoothed = _spectrum(lambda t: decaying(t * length), dim)
-    _draw_signed(right, omegas / length, spectrum, floor=1e-8)
+    _draw_signed(right, omegas / length, spectrum, floor=_SPECTRUM_ERROR)
     of = "" if answer.kind == "kernel" else " of exp(−γ)"
-    right.set(title=f"Spectrum{of} in dimension {dim}{', smoothed' * smoothed}", xlabel="frequency ω")
-    if answer.refutation and spectrum.min() > -1e-8:
+    how = ", smoothed" if smoothed else ""
+    right.set(title=f"Spectrum{of} in dimension {dim}{how}", xlabel="frequency ω")
+    if answer.refutation and spectrum.min() > -_SPECTRUM_ERROR:
         note = "The fault is too faint, or lies\ntoo far out, to show here."
         right.text(0.97, 0.95, note, transform=right.transAxes, ha="right", va="top", color=RED)
 
@@ -80,50 +85,42 @@ def _draw_signed(axes: Axes, across: Any, values: Any, floor: float) -> None:
     axes.plot(across, values, color=BLUE)
     axes.fill_between(across, values, 0, where=values < -floor, color=RED)
     axes.axhline(0, color="black", linewidth=0.6)
-    if -0.03 < values.min() < -floor:
+    if -_FAINT < values.min() < -floor:
         axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(-values.min())))
 
 
 def _draw_section(left: Axes, right: Axes, answer: Proved, formula: Formula, dim: int) -> None:
     """The Gram matrix along a great circle, or along the domain's diagonal, and its eigenvalues."""
-    scope, steps = answer.scope, (np.arange(_SECTION) + 0.5) / _SECTION
-    if scope.radius is not None:
-        ends, name = (0.0, 2 * np.pi), "angle on a great circle"
-        points = (
-            float(scope.radius)
-            * np.column_stack([np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)])
-            @ np.eye(2, dim)
-        )
-    else:
-        spans = [scope.interval(axis) for axis in range(dim)]
-        low = np.array([float(span.low) if scope.low else min(float(span.high), 3) - 6 for span in spans])
-        high = np.array([float(span.high) for span in spans]) if scope.high else low + 6
-        ends, name, points = (
-            (low[0], high[0]),
-            "x" if dim == 1 else "x[0], along the diagonal",
-            low + np.outer(steps, high - low),
-        )
+    points, ends, name = _section(answer.scope, dim)
     gram = np.nan_to_num(formula(points, points), posinf=0, neginf=0)
-    size, signed = float(np.abs(gram).max()) or 1.0, bool(gram.min() < 0)
-    image = left.imshow(
-        gram, origin="lower", extent=(*ends, *ends), cmap="RdBu" if signed else "Blues", vmin=-size * signed, vmax=size
-    )
-    left.figure.colorbar(image, ax=left, shrink=0.85)
+    draw_matrix(left, gram, origin="lower", extent=(*ends, *ends))
     left.set(title="Values", xlabel=name)
-    centring = np.eye(_SECTION) - 1 / _SECTION
-    matrix = gram if answer.kind == "kernel" else -centring @ gram @ centring
-    values = np.linalg.eigvalsh(matrix + matrix.T)[::-1]
-    _draw_signed(right, np.arange(1, _SECTION + 1), values / (np.abs(values).max() or 1), floor=1e-12)
+    values = eigenvalues(gram, answer.kind)[::-1]
+    _draw_signed(right, np.arange(1, _SECTION + 1), values / (np.abs(values).max() or 1), floor=_EIGENVALUE_ERROR)
     right.set(title=f"Eigenvalues on those {_SECTION} points, over the largest", xlabel="rank")
+
+
+def _section(scope: Scope, dim: int) -> tuple[Any, tuple[float, float], str]:
+    """The points, and the ends and name of their axis. An unbounded side is drawn 6 long, like the default box."""
+    steps = (np.arange(_SECTION) + 0.5) / _SECTION
+    if scope.radius is not None:
+        circle = np.column_stack([np.cos(2 * np.pi * steps), np.sin(2 * np.pi * steps)])
+        return float(scope.radius) * circle @ np.eye(2, dim), (0.0, 2 * np.pi), "angle on a great circle"
+    spans = [scope.interval(axis) for axis in range(dim)]
+    low = np.array([float(span.low) if scope.low else min(float(span.high), 3) - 6 for span in spans])
+    high = np.array([float(span.high) for span in spans]) if scope.high else low + 6
+    name = "x" if dim == 1 else "x[0], along the diagonal"
+    return low + np.outer(steps, high - low), (low[0], high[0]), name
 
 
 def _draw_range(axes: Axes, answer: Split) -> None:
     for stretch in answer.stretches:
         colour, (low, high) = _COLOURS[stretch.verdict], map(float, stretch.ends)
         axes.plot([low, high], [0, 0], color=colour, linewidth=9, solid_capstyle="butt")
-        for end in (end for end, closed in zip((low, high), stretch.closed, strict=True) if closed):
-            axes.plot(end, 0, "o", color=colour, markersize=14, markeredgecolor="white", zorder=3)
-        if high - low > 0.15 * float(answer.parts[-1].high - answer.parts[0].low):
+        for end, is_closed in zip((low, high), stretch.closed, strict=True):
+            if is_closed:
+                axes.plot(end, 0, "o", color=colour, markersize=14, markeredgecolor="white", zorder=3)
+        if high - low > _NARROWEST_LABELLED * float(answer.parts[-1].high - answer.parts[0].low):
             label = f"{stretch.verdict}\n{plain(stretch_text(stretch, answer.parameter))}"
             axes.text((low + high) / 2, 0.25, label, ha="center", color=colour, parse_math=False)
     for verdict in dict.fromkeys(stretch.verdict for stretch in answer.stretches):

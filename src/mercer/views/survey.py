@@ -20,7 +20,9 @@ def describe_survey(survey: Survey, modules: Sequence[str]) -> Iterator[str]:
         "Left for you to fill in or check:": [*_left(survey, added), *_handed_out(survey, modules)],
     }
     for heading, lines in sections.items():
-        yield from [heading, *(f"  {line}" for line in lines)] if lines else []
+        if lines:
+            yield heading
+            yield from (f"  {line}" for line in lines)
 
 
 def _match(match: Match) -> str:
@@ -30,7 +32,8 @@ def _match(match: Match) -> str:
 
 def _added(added: Added) -> str:
     words = [added.compare] if isinstance(added.compare, str) else added.compare
-    return f"{added.label}: {added.shapes or 'no inputs'}{'; signs are free' * (set(words) != {'values'})}"
+    line = f"{added.label}: {added.shapes or 'no inputs'}"
+    return line if set(words) == {"values"} else f"{line}; signs are free"
 
 
 def _left(survey: Survey, added: list[Added]) -> Iterator[str]:

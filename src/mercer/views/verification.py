@@ -1,188 +1,250 @@
-"""The report of `mercer verify`, in words."""
+"""The report of `mercer verify`."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import Any
 
 from mercer.grading.flaws import listed
-from mercer.grading.self_check import Line, Report
+from mercer.grading.self_check import Line as Entry
+from mercer.grading.self_check import Report as Verified
 from mercer.properties.catalogue import TITLES
 from mercer.properties.expressions import INVALID_KERNELS
 from mercer.properties.model import Failure
-from mercer.properties.runners.wording import explain, shown
+from mercer.properties.runners.wording import argument_names, explain, reproduce, shown
+from mercer.properties.running import PropertyResult
 from mercer.status import Status
-from mercer.views.terminal import console, plain, table
+from mercer.views.report import Code, Fault, Headline, Line, Paragraph, Report, Section, Table
 
-WIDTH = 100  # of the lists of names
+_MARKS: dict[Status, Line] = {
+    "passed": Line("passed", "good"),
+    "edge_only": Line("fails at edges", "doubtful"),
+    "blocked": Line("needs its functions", "doubtful"),
+    "inconclusive": Line("not checked", "doubtful"),
+}
 
-_LOOKS: dict[Status, tuple[str, str]] = {
-    "passed": ("passed", "green"),
-    "edge_only": ("fails at edges", "yellow"),
-    "blocked": ("needs its functions", "yellow"),
-    "inconclusive": ("not checked", "yellow"),
+# The spellings of the JSON's format 1. Under "marks", a status is spelled as in the grader's results.json.
+_SPELLINGS: dict[Status, str] = {
+    "missing": "not_implemented",
+    "blocked": "not_run",
+    "crashed": "failed",
+    "timed_out": "failed",
+    "over_limit": "failed",
+    "broken": "failed",
 }
 
 
-@dataclass(frozen=True)
-class Explanation:
-    heading: str
-    text: str
-    hint: str = ""
-    others: str = ""  # the properties that fail with it
+def status(verified: Verified) -> Status:
+    if verified.passed:
+        return "passed"
+    return "inconclusive" if verified.is_undecided else "failed"
 
 
-def show(report: Report, out: Console | None = None) -> None:
-    out = out or console()
-    for heading, lines in tables(report).items():
-        out.print(_table(heading, lines, report), soft_wrap=False)
-        out.print()
-    for text in _counterexamples(report):
-        out.print(text)
-    for each in explanations(report):
-        out.print(Text(plain(each.heading), "bold red"))
-        out.print(plain(each.text))
-        if each.hint:
-            out.print(Text(plain(f"  Likely mistake: {each.hint}"), "yellow"))
-        out.print(plain(f"  It also fails: {each.others}\n") if each.others else "")
-    for note in remarks(report):
-        out.print(plain(textwrap.fill(note, WIDTH, subsequent_indent="  ")))
-    out.print(Text(plain(summary(report)), "bold"))
-
-
-def as_text(report: Report) -> str:
-    out = Console(
-        width=WIDTH, color_system=None, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False
-    )
-    with out.capture() as captured:
-        show(report, out)
-    return captured.get().rstrip()
-
-
-def tables(report: Report) -> dict[str, list[Line]]:
-    """By heading. What is not written yet, and the claims that wait for it, are only listed afterwards."""
-    begun = [line for line in report.lines if line.status != "missing" and not _is_waiting(line)]
-    found = {
-        heading: [it for it in begun if (it.name in TITLES) == (heading == "Claim")]
-        for heading in ("Function", "Claim")
-    }
-    return {heading: lines for heading, lines in found.items() if lines}
-
-
-def columns(line: Line, report: Report) -> dict[str, str]:
-    """The numbers in a line of a table."""
-    held, cases = sum(it.status == "passed" for it in line.results), sum(it.cases for it in line.results)
-    points = "" if line.points is None else f"{'?' if line.earned is None else f'{line.earned:g}'}/{line.points:g}"
-    return {
-        "Held": f"{held}/{len(line.results)}",
-        "Cases": str(cases),
-        **({"Points": points} if report.max_score else {}),
-    }
-
-
-def title(line: Line) -> str:
-    return f"{line.name.removeprefix('claim ')}. {TITLES[line.name]}" if line.name in TITLES else line.name
-
-
-def look(line: Line) -> tuple[str, str]:
-    """The result in a few words, and its colour."""
-    if line.status == "passed" and line.mark.helpers:
-        return f"right once {listed(line.mark.helpers)} is", "yellow"
-    if line.rests_on and line.status in ("failed", "blocked"):
-        return f"needs {listed(line.rests_on)}", "bold red"
-    return _LOOKS.get(line.status, (line.status.replace("_", " ").upper(), "bold red"))
-
-
-def explanations(report: Report) -> Iterator[Explanation]:
-    """One failure for each wrong function, with the properties that it takes along; then any other failure."""
-    failed = [(result, result.failure) for result in report.results if result.failure]
-    wrong = [line for line in report.lines if line.name not in TITLES and any(it.failure for it in line.results)]
-    for line in (line for line in wrong if line.status not in ("missing", "passed")):
-        if line.mark.helpers or line.status == "broken":
-            yield _from_mark(line)
-            continue
-        own = [pair for pair in failed if pair[0].group == line.name]
-        # A failure that needs unlisted earlier calls has no snippet that reproduces it.
-        result, failure = min(own, key=lambda it: (bool(it[0].edges), it[1].kind == "history" and not it[1].calls[1:]))
-        edges = f"It is right on ordinary inputs. It fails on {listed(line.mark.edges)}.\n" if line.mark.edges else ""
-        others = [
-            it.property for it, seen in failed if it is not result and _is_caused_by(line, it.group, seen, failure)
-        ]
-        text = f"{edges}{result.statement}\n{explain(failure, report.target)}"
-        yield Explanation(f"FAILED {result.property}", text, line.mark.hint, ", ".join(others))
-    unexplained = [
-        line.name for line in report.lines if line.name in TITLES and not (line.rests_on or line.mark.helpers)
+def report(verified: Verified) -> Report:
+    """What is not written yet, and the claims that wait for it, have no row: the remarks list them."""
+    begun = [entry for entry in verified.lines if entry.status != "missing" and not _is_waiting(entry)]
+    remarks = [Paragraph(remark, hang=2) for remark in _remarks(verified)]
+    return [
+        _table("Function", [entry for entry in begun if not _is_claim(entry)], verified),
+        _table("Claim", [entry for entry in begun if _is_claim(entry)], verified),
+        _counterexamples(verified),
+        *([fault] for fault in _faults(verified)),
+        [*remarks, Headline(_summary(verified), status(verified))],
     ]
-    for result, failure in (pair for pair in failed if pair[0].group in unexplained):
-        yield Explanation(f"FAILED {result.property}", f"{result.statement}\n{explain(failure, report.target)}")
 
 
-def remarks(report: Report) -> Iterator[str]:
-    if helped := [line for line in report.lines if line.status == "passed" and line.mark.helpers]:
-        helpers = listed(dict.fromkeys(name for line in helped for name in line.mark.helpers))
-        callers = listed(line.name for line in helped)
-        yield f"Mend {helpers} first. Nothing else is wrong with {callers}, so no points are lost there."
-    if unwritten := [line.name for line in report.lines if line.status == "missing"]:
-        yield f"Left to write: {', '.join(unwritten)}."
-    yield from (
-        f"{line.name}: {line.mark.hint}" for line in report.lines if line.status == "missing" and line.mark.hint
-    )
-    if waiting := [line.name.removeprefix("claim ") for line in report.lines if _is_waiting(line)]:
-        yield f"Claims that wait for unwritten functions: {', '.join(waiting)}."
-    yield from report.notes
+def _is_claim(entry: Entry) -> bool:
+    return entry.name in TITLES
 
 
-def summary(report: Report) -> str:
-    run = f"{report.profile} profile, seed {report.seed}"
-    open_points = sum(line.points or 0 for line in report.lines if line.earned is None)
-    more = f", and {open_points:g} that only the grader can judge" if open_points else ""
-    points = f"{report.score:g} of {report.max_score:g} points{more}"
-    if report.passed:
-        cases = sum(result.cases for result in report.results)
-        held = f"{report.target}: all {len(report.results)} properties held on {cases:,} cases ({run})."
-        return f"{held} Evidence, not a proof." + (f"\nThat earns {points}." if report.max_score else "")
-    verdict = "could not be checked in full" if report.is_undecided else "does not pass"
-    return f"{report.target} {verdict}{f': {points}' if report.max_score else ''} ({run})."
+def _is_waiting(entry: Entry) -> bool:
+    return entry.status == "blocked" and any(result.status == "missing" for result in entry.results)
 
 
-def _is_waiting(line: Line) -> bool:
-    return line.status == "blocked" and any(result.status == "missing" for result in line.results)
+def _table(heading: str, entries: Sequence[Entry], verified: Verified) -> Section:
+    if not entries:
+        return []
+    numbers = ["Held", "Cases", "Points"] if verified.max_score else ["Held", "Cases"]
+    rows = []
+    for entry in entries:
+        held = sum(result.status == "passed" for result in entry.results)
+        cases = sum(result.cases for result in entry.results)
+        row: list[str | Line] = [_title(entry), f"{held}/{len(entry.results)}", str(cases)]
+        if verified.max_score:
+            row.append(_points(entry))
+        rows.append([*row, _mark(entry)])
+    return [Table(rows, [heading, *numbers, "Result"], right=range(1, 1 + len(numbers)), is_ruled=True)]
 
 
-def _from_mark(line: Line) -> Explanation:
+def _title(entry: Entry) -> str:
+    return f"{entry.name.removeprefix('claim ')}. {TITLES[entry.name]}" if _is_claim(entry) else entry.name
+
+
+def _points(entry: Entry) -> str:
+    if entry.points is None:
+        return ""
+    earned = "?" if entry.earned is None else f"{entry.earned:g}"
+    return f"{earned}/{entry.points:g}"
+
+
+def _mark(entry: Entry) -> Line:
+    if entry.status == "passed" and entry.mark.helpers:
+        return Line(f"right once {listed(entry.mark.helpers)} is", "doubtful")
+    if entry.rests_on and entry.status in ("failed", "blocked"):
+        return Line(f"needs {listed(entry.rests_on)}", "bad")
+    return _MARKS.get(entry.status, Line(entry.status.replace("_", " ").upper(), "bad"))
+
+
+def _counterexamples(verified: Verified) -> Section:
+    witnesses = {result.property: result.witness for result in verified.results}
+    lines = []
+    for kernel in INVALID_KERNELS:
+        witness = witnesses.get(f"claim5.{kernel.name}_has_counterexample")
+        if not witness:
+            continue
+        lines.append(f"  {kernel.title}: Hypothesis found x = {shown(witness['X'].ravel())}")
+        found = kernel.search()
+        if found.proved:
+            points, weights = shown(found.points.ravel()), shown(found.weights)
+            lines.append(f"    proved: vᵀKv = {found.value:.4g} at x = {points} with v = {weights}")
+    if not lines:
+        return []
+    return [Line("Counterexamples for claim 5, on the line:"), Code("\n".join(lines))]
+
+
+def _faults(verified: Verified) -> Iterator[Fault]:
+    """One failure for each wrong function, with the properties that it takes along; then any other failure."""
+    for entry in verified.lines:
+        has_failure = any(result.failure for result in entry.results)
+        if _is_claim(entry) or not has_failure or entry.status in ("missing", "passed"):
+            continue
+        if entry.mark.helpers or entry.status == "broken":
+            yield _fault_from_mark(entry)
+        else:
+            yield _fault_of_function(entry, verified)
+    unexplained = [each.name for each in verified.lines if _is_claim(each) and not (each.rests_on or each.mark.helpers)]
+    for result in verified.results:
+        if result.failure and result.group in unexplained:
+            yield Fault(f"FAILED {result.property}", f"{result.statement}\n{explain(result.failure, verified.target)}")
+
+
+def _fault_of_function(entry: Entry, verified: Verified) -> Fault:
+    failed = [(result, result.failure) for result in verified.results if result.failure]
+    own = [(result, failure) for result, failure in failed if result.group == entry.name]
+    chosen, failure = min(own, key=lambda pair: _obscurity(*pair))
+    others = []
+    for result, seen in failed:
+        is_caused = result.group in TITLES and any(call.function == failure.function for call in seen.calls)
+        if result is not chosen and (result.group == entry.name or is_caused):
+            others.append(result.property)
+    evidence = f"{chosen.statement}\n{explain(failure, verified.target)}"
+    if entry.mark.edges:
+        evidence = f"It is right on ordinary inputs. It fails on {listed(entry.mark.edges)}.\n{evidence}"
+    return Fault(f"FAILED {chosen.property}", evidence, entry.mark.hint, ", ".join(others))
+
+
+def _obscurity(result: PropertyResult, failure: Failure) -> tuple[bool, bool]:
+    """Ordinary inputs come first. A failure that needs unlisted earlier calls has no snippet that reproduces it."""
+    return bool(result.edges), failure.kind == "history" and len(failure.calls) <= 1
+
+
+def _fault_from_mark(entry: Entry) -> Fault:
     """A run with a faulty helper shows nothing about the caller, so this tells what the marking found."""
-    mark = line.mark
+    mark = entry.mark
     if mark.status == "broken":
-        return Explanation(f"FAILED {line.name}", mark.message)
-    text = f"It calls {listed(mark.helpers)}: mend that first. Even with a right one, {mark.message}"
-    given = "".join(f"\n  {name} = {value}" for name, value in mark.example.arguments) if mark.example else ""
-    return Explanation(f"FAILED {line.name}", text + given, mark.hint)
+        return Fault(f"FAILED {entry.name}", mark.message)
+    lines = [f"It calls {listed(mark.helpers)}: mend that first. Even with a right one, {mark.message}"]
+    if mark.example:
+        lines += [f"  {name} = {value}" for name, value in mark.example.arguments]
+    return Fault(f"FAILED {entry.name}", "\n".join(lines), mark.hint)
 
 
-def _is_caused_by(line: Line, group: str, seen: Failure, own: Failure) -> bool:
-    return group == line.name or (group in TITLES and any(call.function == own.function for call in seen.calls))
+def _remarks(verified: Verified) -> Iterator[str]:
+    if helped := [entry for entry in verified.lines if entry.status == "passed" and entry.mark.helpers]:
+        helpers = listed(dict.fromkeys(name for entry in helped for name in entry.mark.helpers))
+        callers = listed(entry.name for entry in helped)
+        yield f"Mend {helpers} first. Nothing else is wrong with {callers}, so no points are lost there."
+    if unwritten := [entry for entry in verified.lines if entry.status == "missing"]:
+        yield f"Left to write: {', '.join(entry.name for entry in unwritten)}."
+        yield from (f"{entry.name}: {entry.mark.hint}" for entry in unwritten if entry.mark.hint)
+    if waiting := [entry.name.removeprefix("claim ") for entry in verified.lines if _is_waiting(entry)]:
+        yield f"Claims that wait for unwritten functions: {', '.join(waiting)}."
+    yield from verified.notes
 
 
-def _table(heading: str, lines: Sequence[Line], report: Report) -> Table:
-    numbers = list(columns(lines[0], report))
-    grid = table(heading, *numbers, "Result", right=numbers)
-    for line in lines:
-        words, colour = look(line)
-        grid.add_row(plain(title(line)), *columns(line, report).values(), Text(plain(words), colour))
-    return grid
+def _summary(verified: Verified) -> str:
+    run = f"{verified.profile} profile, seed {verified.seed}"
+    points = f"{verified.score:g} of {verified.max_score:g} points"
+    if open_points := sum(entry.points or 0 for entry in verified.lines if entry.earned is None):
+        points += f", and {open_points:g} that only the grader can judge"
+    if verified.passed:
+        cases = sum(result.cases for result in verified.results)
+        held = f"all {len(verified.results)} properties held on {cases:,} cases"
+        earned = f"\nThat earns {points}." if verified.max_score else ""
+        return f"{verified.target}: {held} ({run}). Evidence, not a proof.{earned}"
+    verdict = "could not be checked in full" if verified.is_undecided else "does not pass"
+    if verified.max_score:
+        verdict += f": {points}"
+    return f"{verified.target} {verdict} ({run})."
 
 
-def _counterexamples(report: Report) -> Iterator[str]:
-    witnesses = {result.property: result.witness for result in report.results}
-    found = [(kernel, witnesses.get(f"claim5.{kernel.name}_has_counterexample")) for kernel in INVALID_KERNELS]
-    if lines := [(kernel, witness["X"]) for kernel, witness in found if witness]:
-        yield "Counterexamples for claim 5, on the line:"
-        for kernel, X in lines:
-            yield f"  {kernel.title}: Hypothesis found x = {shown(X.ravel())}"
-            if (result := kernel.search()).proved:
-                points, weights = shown(result.points.ravel()), shown(result.weights)
-                yield f"    proved: vᵀKv = {result.value:.4g} at x = {points} with v = {weights}"
-        yield ""
+def data(verified: Verified) -> dict[str, Any]:
+    entries = verified.lines
+    return {
+        "format": 1,
+        "target": verified.target,
+        "profile": verified.profile,
+        "seed": verified.seed,
+        "passed": verified.passed,
+        "score": verified.score if verified.max_score else None,
+        "max_score": verified.max_score or None,
+        "functions": {entry.name: _spelled_status(entry) for entry in entries if not _is_claim(entry)},
+        "claims": {entry.name: _spelled_status(entry) for entry in entries if _is_claim(entry)},
+        "marks": {entry.name: _mark_data(entry) for entry in entries if entry.points is not None},
+        "notes": verified.notes,
+        "properties": [_property_data(result, entry, verified.target) for entry in entries for result in entry.results],
+    }
+
+
+def _spelled_status(entry: Entry) -> str:
+    if _is_waiting(entry):
+        return _SPELLINGS["missing"]
+    return _SPELLINGS.get(entry.status, entry.status)
+
+
+def _mark_data(entry: Entry) -> dict[str, Any]:
+    return {
+        "status": entry.mark.status,
+        "earned": entry.earned,
+        "points": entry.points,
+        "hint": entry.mark.hint or None,
+        "helpers": entry.mark.helpers,
+    }
+
+
+def _property_data(result: PropertyResult, entry: Entry, target: str) -> dict[str, Any]:
+    return {
+        "name": result.property,
+        "group": result.group,
+        "statement": result.statement,
+        "status": _SPELLINGS.get(result.status, result.status),
+        "cases": result.cases,
+        "missing": result.missing,
+        "hint": entry.mark.hint if result.failure and entry.mark.hint else None,
+        "witness": result.witness,
+        "failure": _failure_data(result.failure, target) if result.failure else None,
+    }
+
+
+def _failure_data(failure: Failure, target: str) -> dict[str, Any]:
+    calls = [
+        {"function": call.function, "arguments": dict(zip(argument_names(call), call.args, strict=True))}
+        for call in failure.calls
+    ]
+    return {
+        "function": failure.function,
+        "kind": failure.kind,
+        "message": failure.message,
+        "calls": calls,
+        "expected": failure.expected,
+        "actual": failure.actual,
+        "snippet": reproduce(failure, target),
+    }

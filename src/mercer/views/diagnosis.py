@@ -1,18 +1,20 @@
 """A diagnosis in a few lines: the cause, the evidence and the cure."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from mercer.diagnosis.model import Evidence
 from mercer.subject.domains import columns_used
-from mercer.views.terminal import plain
+from mercer.status import Status
+from mercer.views.report import Headline, Report
+from mercer.views.wording import counted, paragraphs
 
 _MOST_SHOWN = 12  # rows or weights
 _MOST_GROUPS = 4
 _FEW_DIGITS = 3  # left in a solution, below which a success deserves a warning
-_WIDTH = 100
 _CURES = {
     "float64": "compute in float64",
     "centring": "subtract the data's mean first",
@@ -20,21 +22,34 @@ _CURES = {
 }
 
 
-def as_text(found: Evidence) -> str:
-    whose = f" of {found.kernel}" * bool(found.kernel)
-    matrix = f"the {found.size:,} × {found.size:,} {found.dtype} matrix{whose}"
-    headline, *lines = _EXPLANATIONS[found.cause](found, matrix)
-    lines += columns_used(found.columns)
-    return plain("\n".join([f"{found.cause.upper()}: {headline}", *(textwrap.fill(line, _WIDTH) for line in lines)]))
+def status(found: Evidence) -> Status:
+    if found.cause == "none":
+        return "passed"
+    return "inconclusive" if found.cause == "inconclusive" else "failed"
+
+
+def report(found: Evidence) -> Report:
+    matrix = f"the {found.size:,} × {found.size:,} {found.dtype} matrix"
+    if found.kernel:
+        matrix += f" of {found.kernel}"
+    first, *rest = _EXPLANATIONS[found.cause](found, matrix)
+    headline = Headline(f"{found.cause.upper()}: {first}", status(found))
+    return [[headline, *paragraphs(rest), *paragraphs(columns_used(found.columns))]]
+
+
+def data(found: Evidence) -> dict[str, Any]:
+    return {"version": 1, **asdict(found), "condition": found.condition}
 
 
 def _listed(numbers: Sequence[float]) -> str:
+    shown = ", ".join(f"{number:.0f}" for number in numbers[:_MOST_SHOWN])
     more = len(numbers) - _MOST_SHOWN
-    return ", ".join(f"{number:.0f}" for number in numbers[:_MOST_SHOWN]) + f" and {more:,} more" * (more > 0)
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _rows(rows: Sequence[int]) -> str:
-    return f"row{'s' * (len(rows) > 1)} {_listed(rows)} (from 0)"
+    noun = "rows" if len(rows) > 1 else "row"
+    return f"{noun} {_listed(rows)} (from 0)"
 
 
 def _entries(found: Evidence) -> list[str]:
@@ -46,7 +61,7 @@ def _none(found: Evidence, matrix: str) -> Iterator[str]:
     if found.kind == "variogram":
         yield f"{matrix} holds Euclidean squared distances, within rounding."
         if found.rank is not None:
-            yield f"The points fit in {found.rank} dimension{'s' * (found.rank != 1)}."
+            yield f"The points fit in {counted(found.rank, 'dimension')}."
         return
     yield f"Cholesky succeeds on {matrix}."
     condition = found.condition or np.inf
@@ -63,39 +78,54 @@ def _singular(found: Evidence, matrix: str) -> Iterator[str]:
     if found.repeats:
         groups = "; ".join(map(_listed, found.repeats[:_MOST_GROUPS]))
         more = len(found.repeats) - _MOST_GROUPS
-        yield f"These rows (from 0) are repeated, or nearly: {groups}{f'; and {more:,} more groups' * (more > 0)}."
+        if more > 0:
+            groups += f"; and {more:,} more groups"
+        yield f"These rows (from 0) are repeated, or nearly: {groups}."
     if found.zero_rows:
         yield f"The variance is 0 at {_rows(found.zero_rows)}."
     if found.rank is not None:
         yield f"Its numerical rank is about {found.rank:,}."
     elif not found.repeats:
         yield "No row is repeated, but some are combinations of the others."
-    merge = " Or merge the repeated points." * bool(found.repeats)
+    merge = " Or merge the repeated points." if found.repeats else ""
     yield f"Cure: add a jitter of {found.jitter:g} to the diagonal. Cholesky then succeeds; this was tried.{merge}"
     if any(remedy.factorises for remedy in found.remedies):
         yield "Computed in float64, it needs no jitter."
 
 
 def _precision(found: Evidence, matrix: str) -> Iterator[str]:
-    fault = "asymmetric" if len(found.entries) > 1 else "not Euclidean" if found.kind == "variogram" else "indefinite"
+    if len(found.entries) > 1:
+        fault = "asymmetric"
+    elif found.kind == "variogram":
+        fault = "not Euclidean"
+    else:
+        fault = "indefinite"
     yield f"{matrix} is {fault} through the arithmetic that made it."
     if found.entries:
         yield f"It has {', but '.join(_entries(found))}."
     else:
         yield f"It has an eigenvalue of {found.lowest:.2g}, and the fault shows on {_rows(found.rows)}."
     jitter = f" Or add a jitter of {found.jitter:g}, which was tried." if found.jitter else ""
-    if not found.kernel:
-        if found.entries:
-            yield "So small a difference, all over the matrix, is what inverting an ill-conditioned matrix leaves."
-            yield f"Cure: solve with a Cholesky factor L, and form K − VᵀV with V = L⁻¹K*.{jitter}"
-        elif found.rounded_to:
-            yield f"Its entries have been rounded to {found.rounded_to}, which is enough to explain that."
-            yield f"Cure: compute and save it in float64, with every digit.{jitter}"
-        else:
-            yield "That is beyond the matrix's own rounding, but is what cancellation leaves in the last digits."
-            yield f"Cure: avoid subtracting nearly equal terms.{jitter}"
-        yield "A matrix alone cannot rule out a faint fault in the formula; to tell, diagnose the kernel with its data."
-        return
+    if found.kernel:
+        yield from _cure_for_code(found, jitter)
+    else:
+        yield from _cure_for_matrix(found, jitter)
+
+
+def _cure_for_matrix(found: Evidence, jitter: str) -> Iterator[str]:
+    if found.entries:
+        yield "So small a difference, all over the matrix, is what inverting an ill-conditioned matrix leaves."
+        yield f"Cure: solve with a Cholesky factor L, and form K − VᵀV with V = L⁻¹K*.{jitter}"
+    elif found.rounded_to:
+        yield f"Its entries have been rounded to {found.rounded_to}, which is enough to explain that."
+        yield f"Cure: compute and save it in float64, with every digit.{jitter}"
+    else:
+        yield "That is beyond the matrix's own rounding, but is what cancellation leaves in the last digits."
+        yield f"Cure: avoid subtracting nearly equal terms.{jitter}"
+    yield "A matrix alone cannot rule out a faint fault in the formula; to tell, diagnose the kernel with its data."
+
+
+def _cure_for_code(found: Evidence, jitter: str) -> Iterator[str]:
     yield from _remedies(found)
     if cure := _cure(found):
         yield cure + jitter
@@ -107,7 +137,8 @@ def _precision(found: Evidence, matrix: str) -> Iterator[str]:
         yield "Cure: use (K + K.T) / 2." if found.entries else f"Cure: add a jitter {size}."
     else:
         yield "The code's own noise explains it, as when large terms cancel or values are rounded."
-        yield f"Cure: compute without that loss{', or use (K + K.T) / 2' * bool(found.entries)}.{jitter}"
+        averaging = ", or use (K + K.T) / 2" if found.entries else ""
+        yield f"Cure: compute without that loss{averaging}.{jitter}"
 
 
 def _cure(found: Evidence) -> str:
@@ -117,10 +148,15 @@ def _cure(found: Evidence) -> str:
 
 def _remedies(found: Evidence) -> Iterator[str]:
     for remedy in found.remedies:
-        rows = f" on {remedy.size:,} of the rows" * (remedy.size < found.size)
-        rest = "" if remedy.factorises or found.kind == "variogram" else ", though Cholesky still needs a tiny jitter"
         name = remedy.name.replace("centring", "centring the data")
-        yield f"Tried {name}{rows}: that {f'mends it{rest}' if remedy.mends else 'does not mend it'}."
+        rows = f" on {remedy.size:,} of the rows" if remedy.size < found.size else ""
+        if not remedy.mends:
+            effect = "does not mend it"
+        elif remedy.factorises or found.kind == "variogram":
+            effect = "mends it"
+        else:
+            effect = "mends it, though Cholesky still needs a tiny jitter"
+        yield f"Tried {name}{rows}: that {effect}."
 
 
 def _indefinite(found: Evidence, matrix: str) -> Iterator[str]:
@@ -172,7 +208,7 @@ def _not_euclidean(found: Evidence, matrix: str) -> Iterator[str]:
 
 
 def _asymmetric(found: Evidence, matrix: str) -> Iterator[str]:
-    yield f"{matrix} differs from its transpose in {found.count:,} pair{'s' * (found.count > 1)} of entries."
+    yield f"{matrix} differs from its transpose in {counted(found.count, 'pair')} of entries."
     yield f"The worst has {', but '.join(_entries(found))}. Cholesky reads one triangle, and so may not notice."
     yield from _remedies(found)
     if found.ambiguous:
@@ -182,8 +218,10 @@ def _asymmetric(found: Evidence, matrix: str) -> Iterator[str]:
 
 
 def _not_finite(found: Evidence, matrix: str) -> Iterator[str]:
-    yield f"{matrix} has {found.count:,} entr{'y that is' if found.count == 1 else 'ies that are'} NaN or infinite."
-    yield f"{', '.join(_entries(found))}{', …' * (found.count > len(found.entries))}"
+    entries = "entry that is" if found.count == 1 else "entries that are"
+    yield f"{matrix} has {found.count:,} {entries} NaN or infinite."
+    examples = ", ".join(_entries(found))
+    yield f"{examples}, …" if found.count > len(found.entries) else examples
     yield from _remedies(found)
     if found.missing:
         advice = f"the data itself has a NaN or an infinity at {_rows(found.rows)}, so drop or fill that"
