@@ -21,8 +21,10 @@ from mercer.subject.thresholds import OTHER_CODE
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
-_LARGEST_SQUARE = 1100
+_FEWEST_ROWS, _PAST_A_SWITCH, _MIDDLING, _LARGEST_SQUARE = 16, 260, 300, 1100  # sides of square matrices
+_QUICK = 0.15  # seconds for a large call that is worth making in any case
 _PATIENCE = 6.0  # seconds for one large call of a slow kernel
+_CLOSEST = 1e-6  # of a coordinate: the least gap between the rows of a large set
 _MOST_NUMBERS = 3e7  # in an n × m × dim array of differences: 240 MB
 
 
@@ -35,8 +37,10 @@ def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
     try:
         require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=_error_of_inverse), X=X, Z=Z)
     except KernelFault as fault:
-        prefix = "complex, but not Hermitian; as two outputs, " * (fault.kind == "asymmetric" and is_complex(k.kernel))
-        raise dataclasses.replace(fault, message=prefix + fault.message) from None
+        if fault.kind != "asymmetric" or not is_complex(k.kernel):
+            raise
+        message = f"complex, but not Hermitian; as two outputs, {fault.message}"
+        raise dataclasses.replace(fault, message=message) from None
 
 
 def _error_of_inverse(k: CheckedKernel) -> float:
@@ -88,22 +92,23 @@ def _size(k: CheckedKernel, X: Array, Z: Array, n: int, m: int) -> None:
     try:
         require(k, Equation("size", "k(X[i], Z[j])", "k(X, Z)[i][:, j]", sides, OTHER_CODE, prelude=prelude), X=X, Z=Z)
     except KernelFault as fault:
-        where = f"with {n} × {m} rows, " * (fault.prelude == prelude)
-        raise dataclasses.replace(fault, message=where + fault.message) from None
+        if fault.prelude != prelude:
+            raise
+        raise dataclasses.replace(fault, message=f"with {n} × {m} rows, {fault.message}") from None
 
 
 def largest_square(subject: CheckedKernel) -> int:
     """Past the usual switches, at 256, 500 and 1,000 rows, as far as the kernel's cost and the dimension allow."""
-    least = min(max(subject.rows_within(_PATIENCE), 16), 260)
-    affordable = least if subject.brief else max(subject.rows_within(0.15), least)
-    return min(
-        affordable, min(_LARGEST_SQUARE, math.isqrt(int(_MOST_NUMBERS / subject.space.dim))) // subject.outputs or 1
-    )
+    affordable = min(max(subject.rows_within(_PATIENCE), _FEWEST_ROWS), _PAST_A_SWITCH)
+    if not subject.brief:
+        affordable = max(affordable, subject.rows_within(_QUICK))
+    fitting = min(_LARGEST_SQUARE, math.isqrt(int(_MOST_NUMBERS / subject.space.dim)))
+    return min(affordable, max(fitting // subject.outputs, 1))
 
 
 def _lengths(subject: CheckedKernel) -> tuple[int, ...]:
     """A slow kernel gets one long set each way, which shows a switch but not a fault at an exact size."""
-    longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, 300)
+    longest = max(subject.rows_within(_PATIENCE) ** 2 // 6, _MIDDLING)  # for two calls with three columns
     fitting = [length for length in _LENGTHS if 3 * length * subject.outputs**2 <= _LARGEST_SQUARE**2] or [1]
     return (min(longest, fitting[-1]),) if subject.brief or subject.slow else tuple(fitting)
 
@@ -133,20 +138,31 @@ def _large_sets(subject: CheckedKernel) -> Iterator[Example]:
     def rows(count: int) -> Array:
         """Some close together, for a short length scale. A prime count never lines up with a block."""
         ordinary = points.spread(space, count, 13)
-        return np.vstack([ordinary[:3], points.ladder(space, ordinary[0], 1e-6, 4.3), ordinary[3:]])[:count]
+        return np.vstack([ordinary[:3], points.ladder(space, ordinary[0], _CLOSEST, 4.3), ordinary[3:]])[:count]
 
     few = rows(31)
     for length in _lengths(subject):
         yield {"X": few, "Z": few[:3], "n": length, "m": 3}
         yield {"X": few[:3], "Z": few, "n": 3, "m": length}
-    yield {"X": few, "Z": few[::-1], "n": min(side, 300), "m": min(side, 300)}
-    if side > 300:
+    yield {"X": few, "Z": few[::-1], "n": min(side, _MIDDLING), "m": min(side, _MIDDLING)}
+    if side > _MIDDLING:
         many = rows(241)  # enough different rows to show a low-rank approximation
         yield {"X": many, "Z": many[::-1], "n": side, "m": side}
 
 
 def by_construction(subject: CheckedKernel) -> str:
-    return "a pairwise function sees one pair at a time" * bool(subject.kernel.pair)
+    return "a pairwise function sees one pair at a time" if subject.kernel.pair else ""
+
+
+def _size_obstacle(subject: CheckedKernel) -> str:
+    if subject.space.has_items and not by_construction(subject):
+        return "large sets of items are too slow"
+    return by_construction(subject)
+
+
+def _size_scope(subject: CheckedKernel) -> str:
+    side = largest_square(subject)
+    return f"up to {_lengths(subject)[-1]} × 3 and {side} × {side} rows"
 
 
 _STEADY = (*CALLABLE, "stable")
@@ -177,8 +193,6 @@ SIZE = Check(
     _large_sets,
     _lengthened,
     needs=(*ENTRYWISE, "finite"),
-    obstacle=lambda subject: by_construction(subject) or "large sets of items are too slow" * subject.space.has_items,
-    scope=lambda subject: "up to {} × 3 and {side} × {side} rows".format(
-        _lengths(subject)[-1], side=largest_square(subject)
-    ),
+    obstacle=_size_obstacle,
+    scope=_size_scope,
 )

@@ -1,7 +1,6 @@
 """A hand-written gradient in the kernel's parameters, against finite differences."""
 
 import inspect
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,14 +13,14 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.faults import Example, Unsuited
+from mercer.checks.faults import Example
 from mercer.checks.gradients import (
     GRADIENT,
-    SHOWN,
-    STEPS,
     Derivative,
+    at_parameters,
+    factor_hint,
+    factor_of,
     is_about,
-    multiple_of,
     on_either_side,
     require_derivative,
 )
@@ -34,10 +33,10 @@ from mercer.subject.domains import Array
 from mercer.subject.libraries.calling_styles import array_from
 from mercer.subject.libraries.functions import name_of
 from mercer.subject.libraries.model import as_keywords
+from mercer.subject.thresholds import SHORT_STEP
 
 Values = Mapping[str, Any]
 
-Function = Callable[[Array, Array], Array]
 _LOGARITHM = re.compile(r"(?i)(?<!no_)(?<!non)log(?!i|_?(lik|marg|prob))")  # as in dK_dlogl, and not in grad_logistic
 
 
@@ -89,7 +88,9 @@ def orderings(subject: CheckedKernel, values: Values, count: int) -> list[list[V
     real = [name for name in numeric if np.asarray(values[name]).dtype.kind == "f"]
     taken = parameters_named_by(subject.settings.gradient, values)
     signature = [*_defaults(subject.original), *values]
-    for names in (numeric, real, *([name for name in names if name in taken] for names in (numeric, real))):
+    numeric_taken = [name for name in numeric if name in taken]
+    real_taken = [name for name in real if name in taken]
+    for names in (numeric, real, numeric_taken, real_taken):
         if len(_variables(names, values)) == count:
             orders = dict.fromkeys([tuple(names), tuple(sorted(names, key=signature.index))])
             return [_variables(order, values) for order in orders]
@@ -154,10 +155,12 @@ def _each_pair(function: Callable[..., Any], X: Any, Z: Any) -> Any:
 
 
 def _takes_pairs(k: CheckedKernel, name: str) -> bool:
+    if not k.kernel.pair:
+        return False
     if (key := f"{name} takes pairs") not in k.memo:
         rows = k.space.decoded(points.spread(k.space, 12))
-        on_sets = array_from(_bound(k, name, k.parameters), rows[:5], rows[5:]) if k.kernel.pair else None
-        k.memo[key] = bool(k.kernel.pair) and (on_sets is None or on_sets.shape[:2] != (5, 7))
+        on_sets = array_from(_bound(k, name, k.parameters), rows[:5], rows[5:])
+        k.memo[key] = on_sets is None or on_sets.shape[:2] != (5, 7)
     return bool(k.memo[key])
 
 
@@ -206,8 +209,10 @@ def _in_logarithms(k: CheckedKernel, values: Values, readings: list[list[Variabl
         return set(values) if stated is True else set(stated)
 
     def is_in_log(values: Values, index: int, variable: Variable) -> bool:
-        value = variable.value(values)
-        return value > 0 and is_about(_factor(k, *_sides(k, values, index, variable, in_log=False)), value)
+        if (value := variable.value(values)) <= 0:
+            return False
+        derivative = _derivative(k, values, index, variable, in_log=False)
+        return is_about(factor_of(derivative, points.near_and_far(k.space)), value)
 
     says_so = _LOGARITHM.search(name_of(k.settings.gradient).partition("(")[0])
     for variables in readings:
@@ -226,8 +231,8 @@ def _in_logarithms(k: CheckedKernel, values: Values, readings: list[list[Variabl
     return set()
 
 
-def _sides(k: CheckedKernel, values: Values, index: int, variable: Variable, in_log: bool) -> tuple[Function, Function]:
-    """The claimed slope, and the finite differences. ∂k/∂log θ = θ ∂k/∂θ."""
+def _derivative(k: CheckedKernel, values: Values, index: int, variable: Variable, in_log: bool) -> Derivative:
+    """The claim that the gradient's entry `index` is ∂k/∂θ, or ∂k/∂log θ = θ ∂k/∂θ."""
     unit = 1.0 if in_log else 1 / variable.size(values)
 
     def slope(X: Array, Z: Array) -> Array:
@@ -237,38 +242,28 @@ def _sides(k: CheckedKernel, values: Values, index: int, variable: Variable, in_
         here = _value(k, values, X, Z)
         return on_either_side(lambda step: (k.at(variable.stepped(values, step))(X, Z) - here) / step * unit)
 
-    return slope, differences
+    prelude = (
+        f"slope = {gradient_source(k, 'gradient', values)}[..., {index}]",
+        f"before = {source_at(k, values)}",
+        f"after = {source_at(k, variable.stepped(values, SHORT_STEP))}",
+        f"difference = (after - before) / {SHORT_STEP / unit!r}",
+    )
+    subject = f"{variable.name} = {variable.value(values):.4g}"
+    if in_log:
+        subject = f"log {variable.name} at {subject}"
+    return Derivative("gradient", subject, slope, differences, prelude, unit)
 
 
 def _compare(k: CheckedKernel, values: Values, index: int, variable: Variable, X: Array, Z: Array) -> None:
     value, in_log = variable.value(values), variable.parameter in k.memo["logarithms"]
     if in_log and value <= 0:
         raise InputError(f"log_parameters holds {variable.parameter}, but {value:g} has no logarithm")
-    unit = 1.0 if in_log else 1 / variable.size(values)
-    slope, differences = _sides(k, values, index, variable, in_log)
-    prelude = (
-        f"slope = {gradient_source(k, 'gradient', values)}[..., {index}]",
-        f"before = {source_at(k, values)}",
-        f"after = {source_at(k, variable.stepped(values, STEPS[SHOWN]))}",
-        f"difference = (after - before) / {STEPS[SHOWN] / unit!r}",
-    )
-    subject = f"log {variable.name} at " * in_log + f"{variable.name} = {value:.4g}"
-    try:
-        require_derivative(k, Derivative("gradient", subject, slope, differences, prelude, unit), X=X, Z=Z)
-    except KernelFault as fault:
-        if fault.prelude != prelude:
-            raise
-        hint = _hint(variable, value, in_log, _factor(k, slope, differences))
-        raise replace(fault, message=fault.message + hint) from None
+    derivative = _derivative(k, values, index, variable, in_log)
 
+    def hint() -> str:
+        return _hint(variable, value, in_log, factor_of(derivative, points.near_and_far(k.space)))
 
-def _factor(k: CheckedKernel, slope: Function, differences: Function) -> float | None:
-    """On a set of its own, since a failure shrinks to one entry, which is a multiple of anything."""
-    X = points.near_and_far(k.space)
-    try:
-        return multiple_of(slope(X, X), differences(X, X))
-    except (KernelFault, Unsuited):
-        return None
+    require_derivative(k, derivative, {"X": X, "Z": Z}, hint)
 
 
 def _hint(variable: Variable, value: float, in_log: bool, factor: float | None) -> str:
@@ -282,18 +277,8 @@ def _hint(variable: Variable, value: float, in_log: bool, factor: float | None) 
     return factor_hint(factor)
 
 
-def factor_hint(factor: float | None) -> str:
-    if factor is None or is_about(factor, 1) or not math.isfinite(factor):
-        return ""
-    return ". Its sign is wrong" if is_about(factor, -1) else f". It is {factor:.3g} times the derivative throughout"
-
-
 def _value(k: CheckedKernel, values: Values, X: Array, Z: Array) -> Array:
-    try:
-        return k.at(values)(X, Z)
-    except (KernelFault, InputError):
-        k(X, Z)
-        raise Unsuited("it cannot be evaluated at nearby parameters") from None
+    return at_parameters(k, lambda: k.at(values)(X, Z), X, Z)
 
 
 def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
@@ -302,7 +287,7 @@ def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
 
 def _corners(subject: CheckedKernel) -> Iterator[Example]:
     X = points.near_and_far(subject.space)
-    for moved in (False, True)[: 1 if subject.brief else 2]:
+    for moved in [False] if subject.brief else [False, True]:
         yield from ({"X": X, "Z": Z, "moved": moved} for Z in (X, X[::-1], X[1::2]))
 
 

@@ -39,7 +39,9 @@ def call_extra(
 
 def _one_set(k: CheckedKernel) -> tuple[Callable[[Array], Any], str]:
     """Without a k(X), code may still take a short cut when Z is the very same array."""
-    return (k.kernel.gram, "gram(X)") if k.kernel.gram else (lambda X: k.kernel.matrix(X, X), k.flat_source("X", "X"))
+    if k.kernel.gram:
+        return k.kernel.gram, "gram(X)"
+    return lambda X: k.kernel.matrix(X, X), k.flat_source("X", "X")
 
 
 def _gram(k: CheckedKernel, X: Array, n: int = 0) -> None:
@@ -48,15 +50,14 @@ def _gram(k: CheckedKernel, X: Array, n: int = 0) -> None:
 
     def sides(X: Array) -> tuple[Array, Array]:
         expected = k.flat(k(X, X).take(i, axis=1).take(i, axis=0))
-        actual = call_extra(
-            k, "gram", function, source, X[i], expected.shape, *[expected.shape[:1]] * bool(k.kernel.gram)
-        )
+        shapes = [expected.shape, expected.shape[:1]] if k.kernel.gram else [expected.shape]
+        actual = call_extra(k, "gram", function, source, X[i], *shapes)
         if actual.ndim == 1:  # in some libraries k(X) is the diagonal
             return actual, np.maximum(np.diag(expected), actual)
         np.fill_diagonal(expected, np.maximum(np.diag(expected), np.diag(actual)))  # white noise
         return actual, expected
 
-    prelude = (f"X = X[np.arange({n}) % len(X)]",) * (n > len(X))
+    prelude = (f"X = X[np.arange({n}) % len(X)]",) if n > len(X) else ()
     require(k, Equation("gram", source, k.flat_source("X", "X.copy()"), sides, OTHER_CODE, prelude=prelude), X=X)
 
 

@@ -1,7 +1,8 @@
 """Derivatives in the points: a hand-written ∂k/∂x, and the blocks of a kernel of values and derivatives."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,30 +11,31 @@ import numpy as np
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
-from mercer.checks.faults import Example, Unsuited
-from mercer.checks.given_gradient import call_gradient, factor_hint, gradient_source
+from mercer.checks.faults import Example
+from mercer.checks.given_gradient import call_gradient, gradient_source
 from mercer.checks.gradients import (
-    SHOWN,
-    STEPS,
     Derivative,
+    at_most,
+    factor_hint,
+    factor_of,
     is_about,
     multiple_of,
     on_either_side,
+    one_of,
     require_derivative,
 )
 from mercer.checks.model import Check
 from mercer.errors import InputError
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
+from mercer.subject.error import Matrix
 from mercer.subject.libraries.model import is_complex
-from mercer.subject.thresholds import EPS
+from mercer.subject.thresholds import LEAST_STEP, LONG_STEP, SHORT_STEP
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 
-Function = Callable[[Array, Array], Array]
 
-
-def _differences(k: CheckedKernel, function: Function, axis: int, X: Array, Z: Array) -> Array:
+def _differences(k: CheckedKernel, function: Matrix, axis: int, X: Array, Z: Array) -> Array:
     """(f(X + h e, Z) − f(X, Z)) / h for each step h along the axis, with h as it is after rounding."""
     here = function(X, Z)
 
@@ -47,38 +49,30 @@ def _differences(k: CheckedKernel, function: Function, axis: int, X: Array, Z: A
 
 def _length(k: CheckedKernel, axis: int) -> float:
     """The axis's width, unless the shortest step would then be lost in the rounding of a coordinate."""
-    least = float(k.space.magnitude[axis]) * EPS / STEPS[SHOWN] * 16
+    least = float(k.space.magnitude[axis]) * LEAST_STEP / SHORT_STEP
     return max(float(k.space.widths[axis]), least) or 1.0
 
 
 def _compare(k: CheckedKernel, derivative: Derivative, X: Array, Z: Array) -> None:
-    try:
-        require_derivative(k, derivative, X=X, Z=Z)
-    except KernelFault as fault:
-        if fault.prelude != derivative.prelude:
-            raise
-        raise replace(fault, message=fault.message + factor_hint(_factor(k, derivative))) from None
+    require_derivative(k, derivative, {"X": X, "Z": Z}, lambda: factor_hint(factor_of(derivative, _ordinary(k))))
 
 
-def _factor(k: CheckedKernel, derivative: Derivative) -> float | None:
-    X = points.generic(k.space, points.near_and_far(k.space))
-    try:
-        return multiple_of(derivative.slope(X=X, Z=X), derivative.differences(X=X, Z=X))
-    except (KernelFault, Unsuited):
-        return None
+def _ordinary(k: CheckedKernel) -> Array:
+    """Points near and far, and off the edges, so that every step stays in the box."""
+    return points.generic(k.space, points.near_and_far(k.space))
 
 
 def _along(
-    k: CheckedKernel, kind: str, axis: int, slope: tuple[Function, str], function: Function, index: str = ""
+    k: CheckedKernel, kind: str, axis: int, slope: Matrix, source: str, function: Matrix, index: str = ""
 ) -> Derivative:
-    """The claim that `slope`, given with its source, is the derivative of `function`, which is k(X, Z)`index`."""
-    step = STEPS[SHOWN] * _length(k, axis)
+    """The claim that `slope`, written as `source`, is the derivative of `function`, which is k(X, Z)`index`."""
+    step = SHORT_STEP * _length(k, axis)
     prelude = (
-        f"slope = {slope[1]}",
+        f"slope = {source}",
         f"difference = (k(X + {step!r} * np.eye({k.space.dim})[{axis}], Z) - k(X, Z)){index} / {step!r}",
     )
     differences = partial(_differences, k, function, axis)
-    return Derivative(kind, f"x[{axis}]", slope[0], differences, prelude, 1 / _length(k, axis))
+    return Derivative(kind, f"x[{axis}]", slope, differences, prelude, 1 / _length(k, axis))
 
 
 def _input_gradient(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...]) -> None:
@@ -92,13 +86,18 @@ def _input_gradient(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...])
         return gradient[..., axis]
 
     for axis in axes:
-        _compare(k, _along(k, "input_gradient", axis, (partial(slope, axis), f"{source}[..., {axis}]"), k), X, Z)
+        derivative = _along(k, "input_gradient", axis, partial(slope, axis), f"{source}[..., {axis}]", k)
+        _compare(k, derivative, X, Z)
 
 
 def _block(k: CheckedKernel, axis: int, column: int) -> Derivative:
     """Output 1 + axis is ∂f/∂x[axis], so its covariance with anything is the derivative of f's."""
-    slope = (lambda X, Z: k(X, Z)[:, :, 1 + axis, column]), f"k(X, Z)[:, :, {1 + axis}, {column}]"
-    derivative = _along(k, "derivatives", axis, slope, lambda X, Z: k(X, Z)[:, :, 0, column], f"[:, :, 0, {column}]")
+
+    def block(row: int) -> Matrix:
+        return lambda X, Z: k(X, Z)[:, :, row, column]
+
+    source = f"k(X, Z)[:, :, {1 + axis}, {column}]"
+    derivative = _along(k, "derivatives", axis, block(1 + axis), source, block(0), f"[:, :, 0, {column}]")
     name = f"block [{1 + axis}, {column}], which should be ∂/∂x[{axis}] of block [0, {column}]"
     return replace(derivative, subject=name, unit=derivative.unit * _share_of_size(k, column))
 
@@ -123,10 +122,10 @@ def _blocks(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...], columns
 def _block_corners(subject: CheckedKernel) -> Iterator[Example]:
     """First derivatives come first: the second ones are only compared with them."""
     yield from _corners(subject)
-    others = tuple(range(1, subject.outputs, -(-subject.outputs // _MOST_COLUMNS)))
+    others = tuple(range(1, subject.outputs, math.ceil(subject.outputs / _MOST_COLUMNS)))
     yield from ({**example, "columns": others} for example in _corners(subject))
     if len(others) < subject.outputs - 1:
-        X = points.generic(subject.space, points.near_and_far(subject.space))
+        X = _ordinary(subject)
         yield from ({"X": X, "Z": X, "axes": (axis,), "columns": (1 + axis,)} for axis in _axes(subject))
 
 
@@ -137,42 +136,47 @@ def _not_derivatives(k: CheckedKernel) -> str:
         raise InputError(f"a value and its derivatives in {dim} dimensions need outputs={dim + 1}, not {k.outputs}")
     if stated or (k.kernel.derivatives and stated is None):
         return ""
-    if stated is None and k.outputs in (1 + dim, 1 + 2 * dim) and not (k.space.has_items or is_complex(k.kernel)):
-        for axis in _axes(k):
-            cross, second = (_factor(k, _block(k, axis, column)) for column in (0, 1 + axis))
-            # Any constant c gives the kernel of (f, c f′), which needs c on both blocks; a slip needs only one right.
-            if (cross and second) or is_about(cross and abs(cross), 1) or _second_is_right(k, axis):
-                return ""
+    may_be = stated is None and k.outputs in (1 + dim, 1 + 2 * dim) and not (k.space.has_items or is_complex(k.kernel))
+    if may_be and any(_looks_the_part(k, axis) for axis in _axes(k)):
+        return ""
     return "the outputs are not a value and its derivatives"
+
+
+def _looks_the_part(k: CheckedKernel, axis: int) -> bool:
+    """Any constant c gives the kernel of (f, c f′), which needs c on both blocks. A slip leaves one of them right."""
+    cross, second = (factor_of(_block(k, axis, column), _ordinary(k)) for column in (0, 1 + axis))
+    if cross is not None and (second is not None or is_about(abs(cross), 1)):
+        return True
+    return _second_is_right(k, axis)
 
 
 def _second_is_right(k: CheckedKernel, axis: int) -> bool:
     """Is a block ∂²k₀₀/∂x∂z, though the covariance of f with f′ is wrong? Then it is no multiple of k₀₀ either."""
-    X = points.generic(k.space, points.near_and_far(k.space))
-    step = STEPS[0] * _length(k, axis) * np.eye(k.space.dim)[axis]
+    X = _ordinary(k)
+    step = LONG_STEP * _length(k, axis) * np.eye(k.space.dim)[axis]
     try:
         K = k(X, X)
         mixed = sum(a * b * k(X + a * step, X + b * step)[:, :, 0, 0] for a in (1, -1) for b in (1, -1))
     except KernelFault:
         return False
     block = K[:, :, 1 + axis, 1 + axis]
-    is_separable = multiple_of(block, K[None, :, :, 0, 0]) is not None
-    factor = multiple_of(block, np.asarray(mixed)[None] / (4 * step[axis] ** 2))
+    is_separable = multiple_of(block, K[:, :, 0, 0]) is not None
+    factor = multiple_of(block, np.asarray(mixed) / (4 * step[axis] ** 2))
     return is_about(factor, 1) and not is_separable and bool(K[:, :, 1 + axis, 0].any())
 
 
 def _axes(subject: CheckedKernel) -> tuple[int, ...]:
-    return tuple(range(0, subject.space.dim, -(-subject.space.dim // _MOST_AXES)))
+    return at_most(_MOST_AXES, range(subject.space.dim))
 
 
 def _examples(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """Off the edges, so that every step stays in the box."""
     X, Z = (points.generic(subject.space, rows) for rows in (X, Z))
-    yield {"X": X, "Z": Z, "axes": ((5 * len(X) + len(Z)) % subject.space.dim,)}
+    yield {"X": X, "Z": Z, "axes": one_of(range(subject.space.dim), X, Z)}
 
 
 def _corners(subject: CheckedKernel) -> Iterator[Example]:
-    X = points.generic(subject.space, points.near_and_far(subject.space))
+    X = _ordinary(subject)
     yield from ({"X": X, "Z": Z, "axes": _axes(subject)} for Z in (X, X[1::2]))
 
 

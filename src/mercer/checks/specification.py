@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from mercer.errors import InputError
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import as_keywords
-from mercer.subject.thresholds import OTHER_CODE
+from mercer.subject.thresholds import KEPT_APART, OTHER_CODE, SHIFTED_CODE
 
 
 def _trusted(
@@ -33,16 +34,18 @@ def _trusted(
         raise InputError(fault.message) from None
 
 
+def _require_agreement(k: CheckedKernel, equation: Equation, X: Array, Z: Array) -> None:
+    """With the user's oracle, which is other code and may be the noisier of the two."""
+    require(k, replace(equation, tolerance=k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z)
+
+
 def _reference(k: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        return k(X, Z), k.in_blocks(
-            _trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, k.flat_shape(len(X), len(Z)))
-        )
+        actual, shape = k(X, Z), k.flat_shape(len(X), len(Z))
+        return actual, k.in_blocks(_trusted(k, k.reference.matrix, "reference(X, Z)", {"X": X, "Z": Z}, shape))
 
     source = k.blocks_source(k.reference.source.replace("kernel", "reference", 1))
-    require(
-        k, Equation("reference", "k(X, Z)", source, sides, k.settings.tolerance or OTHER_CODE, rough=True), X=X, Z=Z
-    )
+    _require_agreement(k, Equation("reference", "k(X, Z)", source, sides), X, Z)
 
 
 def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
@@ -53,20 +56,16 @@ def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
         left, right = (_trusted(k, lambda X: features(k.space.decoded(X)), "features(X)", {"X": A}) for A in (X, Z))
         if left.ndim != 2 or (len(left), *right.shape) != (*k.flat_shape(len(X), len(Z)), left.shape[1]):
+            each = "point and output" if k.outputs > 1 else "point"
             raise InputError(
-                f"features(X) must return one row for each point{' and output' * (k.outputs > 1)}, "
-                "always of one length, but it gave shapes "
+                f"features(X) must return one row for each {each}, always of one length, but it gave shapes "
                 f"{left.shape} and {right.shape} for {len(X)} and {len(Z)} points"
             )
         return k.flat(k(X, Z)), left @ right.T
 
-    source = "{} @ {}.T".format(*(f"features({', '.join([name, *as_keywords(parameters)])})" for name in "XZ"))
-    require(
-        k,
-        Equation("features", k.flat_source("X", "Z"), source, sides, k.settings.tolerance or OTHER_CODE, rough=True),
-        X=X,
-        Z=Z,
-    )
+    left, right = (", ".join([name, *as_keywords(parameters)]) for name in "XZ")
+    source = f"features({left}) @ features({right}).T"
+    _require_agreement(k, Equation("features", k.flat_source("X", "Z"), source, sides), X, Z)
 
 
 def _stationary(k: CheckedKernel, X: Array, Z: Array, to: Array) -> None:
@@ -80,7 +79,7 @@ def _stationary(k: CheckedKernel, X: Array, Z: Array, to: Array) -> None:
     if np.array_equal(A, X) or not np.array_equal(A[:, None] - B, X[:, None] - Z):
         raise Unsuited("the points cannot be shifted within the box")
     equation = Equation(
-        "not_stationary", "k(A, B)", "k(X, Z)", lambda X, Z, A, B: (k(A, B), k(X, Z)), 1e-10, rough=True
+        "not_stationary", "k(A, B)", "k(X, Z)", lambda X, Z, A, B: (k(A, B), k(X, Z)), SHIFTED_CODE, rough=True
     )
     require(k, equation, X=X, Z=Z, A=A, B=B)
 
@@ -91,7 +90,7 @@ def _everywhere(subject: CheckedKernel) -> Iterator[Example]:
     special = points.landmarks(space)
     yield {"X": points.spread(space, count, 16), "Z": points.spread(space, count, 17)}
     for point in special[:3]:  # a kernel that grows is wrong by least, relatively, where it is largest
-        rungs = points.ladder(space, point, 1e-9)
+        rungs = points.ladder(space, point, KEPT_APART)
         yield from ({"X": rungs[at : at + 4], "Z": rungs[at + 1 : at + 3]} for at in range(0, len(rungs) - 1, 3))
 
 
