@@ -74,8 +74,10 @@ def on_a_sphere(goal: Claim, proves: Proves) -> Iterator[Move]:
         return
     if space.most < inf and (profile := function_of(goal.expr, apply("arccos", cosine), nonnegative=True)):
         yield by(sphere.great_circle, claim("profile", profile, number((int(space.most) - 1) | 1)), profile=profile)
+    if function.op != "add":
+        return
     # A few negative Taylor coefficients may be made up for by later ones.
-    for degree in _TAYLOR_DEGREES if function.op == "add" else ():
+    for degree in _TAYLOR_DEGREES:
         head, tail = sphere.taylor_split(function, degree)
         if tail.terms:
             yield by(

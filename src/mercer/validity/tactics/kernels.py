@@ -113,12 +113,17 @@ def _without(expr: Expr, f: Expr) -> Expr:
     return multiply(ratio if ratio.constant else ONE, *depending_on(factors, 0), *depending_on(factors, POINTS))
 
 
+def _unless_zero(goal: Claim, rest: Expr) -> list[Claim]:
+    """The premise about what is left over, if anything is."""
+    return [goal.about(rest)] if rest.terms else []
+
+
 def one_point_terms(goal: Claim, proves: Proves) -> Iterator[Move]:
     terms = summands(goal.expr)
     constant, rest = add(*depending_on(terms, 0)), add(*depending_on(terms, POINTS))
     if depending_on(terms, X) or not rest.terms:
         f = add(*depending_on(terms, X), multiply(HALF, constant))
-        yield by(variograms.shift, *[goal.about(rest)] * bool(rest.terms), f=f)
+        yield by(variograms.shift, *_unless_zero(goal, rest), f=f)
         return
     if all(coefficient(term)[0] < 0 for term in rest.terms):
         yield by(variograms.negation, claim("kernel", negate(rest)), c=constant)
@@ -181,7 +186,10 @@ def _series_in(goal: Claim, function: Expr, inner: Expr) -> Iterator[Move]:
             yield costly(by(variograms.negation, claim("kernel", subtract(start, goal.expr)), c=start), 3)
             return
         top = bounds(together(diagonal(inner))).high
-        for radius in [number(top)] if 0 < top <= 1 else [number(top) if 0 < top < inf else None, ONE]:
+        radii = [number(top) if 0 < top < inf else None]
+        if not 0 < top <= 1:
+            radii.append(ONE)
+        for radius in radii:
             yield by(monotone_and_series.power_series, goal.about(inner), claim("series", function, radius))
 
 
@@ -198,7 +206,9 @@ def shared_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
     """f(x)f(z) taken from one term out of all, as exp(−‖x‖²) is, to leave a series less its first terms."""
     terms = summands(distributed(goal.expr))
     factors = dict.fromkeys(f for term in terms if (f := _factor_in_x(term)) and f.op == "exp")
-    for f in islice(factors, _MOST_SCALINGS) if len(terms) > 1 else ():
+    if len(terms) < 2:
+        return
+    for f in islice(factors, _MOST_SCALINGS):
         rest = expanded(add(*(divide(term, multiply(f, swapped(f))) for term in terms)))
         yield costly(by(closure.scaling, goal.about(rest), f=f))
 
@@ -214,7 +224,9 @@ def gathered_sums(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
     """The same function of two quantities, one less the other."""
-    for first, second in permutations(goal.expr.terms) if len(goal.expr.terms) == 2 else ():
+    if len(goal.expr.terms) != 2:
+        return
+    for first, second in permutations(goal.expr.terms):
         (scale, upper), (other, lower) = constant_part(first), constant_part(second)
         if scale != negate(other) or upper.op not in ("power", "exp", "log"):
             continue
@@ -266,7 +278,9 @@ def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:
 
 def conditioned(goal: Claim, proves: Proves) -> Iterator[Move]:
     """A kernel less a term f(x)f(z)."""
-    for removed in summands(goal.expr) if goal.expr.op == "add" else ():
+    if goal.expr.op != "add":
+        return
+    for removed in summands(goal.expr):
         if coefficient(removed)[0] < 0 and not depending_on(multiplicands(removed), POINTS):
             whole = subtract(goal.expr, removed)
             for anchor in _anchors(removed if removed.uses & POINTS else whole):
@@ -284,7 +298,7 @@ def anchored(goal: Claim, proves: Proves) -> Iterator[Move]:
         with suppress(Stuck):
             rest = together(variograms.boundary_terms(goal.expr, anchor))
             if rest.constant:  # else f(x) + f(z) − c would be no kernel
-                yield costly(by(variograms.anchoring, psi, *[goal.about(rest)] * bool(rest.terms), **anchor), 3)
+                yield costly(by(variograms.anchoring, psi, *_unless_zero(goal, rest), **anchor), 3)
 
 
 def mirror_images(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -380,7 +394,9 @@ def _in_terms_of(expr: Expr, square: Expr, value: Expr) -> Iterator[Expr]:
 
 def _powers_and_profiles(expr: Expr, square: Expr, psi: Expr) -> Iterator[tuple[Expr, Expr]]:
     base, own = psi.as_power
-    for form in _in_terms_of(expr, square, multiply(variable(NONNEGATIVE), psi)) if psi.two_point else ():
+    if not psi.two_point:
+        return
+    for form in _in_terms_of(expr, square, multiply(variable(NONNEGATIVE), psi)):
         for each in (form, together(form)):
             exponent = dict(factor.as_power for factor in each.factors).get(base, ZERO)
             if exponent.terms and not (F := multiply(each, power(base, negate(exponent)))).uses & POINTS:

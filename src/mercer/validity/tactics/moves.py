@@ -28,13 +28,15 @@ _IN_ONE_VARIABLE = ("monotone", "series")
 _MOST_ASIDE = 300
 _PLAINLY_FALSE = _DEPTH + 1
 DEAR = 6  # the depth that a move uses up if it can go on for ever, as taking derivatives can
+_TINY = 1e-12  # rounding among values that should all be zero
+_MOST_SAMPLED_AXES = 64  # beyond which a sample costs more than it saves
 
 
 def is_plausible(claim: Claim, scope: Scope) -> bool:
     expr, kind = claim.expr, claim.kind
     if kind in ("monotone", "series") and any(part.op in PIECEWISE for part in expr.walk() if part.uses & T):
         return False
-    if expr.uses & PARAMETER or scope.fewest > 64:
+    if expr.uses & PARAMETER or scope.fewest > _MOST_SAMPLED_AXES:
         return not bounds(expr).negative.shown or kind not in ("monotone", "kernel", "profile")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if kind == "monotone":
@@ -46,12 +48,11 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
         if kind in ("kernel", "variogram", "nonnegative", "positive"):
             points = _sample(scope)
             values = OnFloats(points[:, None], points[None], {}).value(tree(expr))
-            gram = np.broadcast_to(values, (len(points), len(points), points.shape[1] if expr.uses & EACH else 1))[
-                ..., 0
-            ]
+            width = points.shape[1] if expr.uses & EACH else 1
+            gram = np.broadcast_to(values, (len(points), len(points), width))[..., 0]
             if kind in ("kernel", "variogram"):
                 return _is_semidefinite(gram if kind == "kernel" else -gram, kind == "variogram")
-            return not gram.min() < -_PLAINLY * np.abs(gram).max() - 1e-12
+            return not gram.min() < -_PLAINLY * np.abs(gram).max() - _TINY
     return True
 
 
@@ -68,14 +69,14 @@ def function_values(claim: Claim, t: Any) -> Any:
 
 
 def _alternates(values: Any) -> bool:
-    floor = -_PLAINLY * np.abs(values).max(axis=1, keepdims=True) - 1e-12
-    return not any(((-1) ** order * np.diff(values, order) < floor).any() for order in range(10))
+    floor = -_PLAINLY * np.abs(values).max(axis=1, keepdims=True) - _TINY
+    return not any(((-1) ** order * np.diff(values, order) < floor).any() for order in range(_GRID.shape[1]))
 
 
 def _is_semidefinite(gram: Any, conditionally: bool) -> bool:
     if not np.isfinite(gram).all():
         return True
-    tolerance = _PLAINLY * np.abs(gram).max() + 1e-12
+    tolerance = _PLAINLY * np.abs(gram).max() + _TINY
     if np.abs(gram - gram.T).max() > tolerance:
         return False
     centred = gram - gram.mean(0) - gram.mean(1)[:, None] + gram.mean() if conditionally else gram
@@ -154,7 +155,8 @@ class Prover:
 
     def _aside(self, claim: Claim, depth: int) -> Inference | None:
         """With only part of the effort, since derivatives never run out."""
-        self.effort -= (kept := self.effort - min(self.effort / 3, _MOST_ASIDE))
+        kept = self.effort - min(self.effort / 3, _MOST_ASIDE)
+        self.effort -= kept
         try:
             return self.prove(claim, depth)
         except OutOfEffort:

@@ -18,6 +18,7 @@ from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.rules import closure, monotone_and_series, profiles
 
 _HIGHEST_WALK = 31  # the dimension beyond which walks are not tried
+_HIGHEST_LIFT = 8  # the dimension from which a profile is no longer proved in a higher, odd one
 
 
 def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -34,7 +35,9 @@ def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
         return
     u = symbol("u", AUXILIARY, POSITIVE)
     for part in dict.fromkeys(reversed([*goal.expr.walk()])):
-        argument = part.args[0 if part.op == "power" else -1] if part.args else ZERO
+        if not part.args:
+            continue
+        argument = part.args[0] if part.op == "power" else part.args[-1]
         if part.op in ("add", "multiply") or not argument.uses & T:
             continue
         if part.op in ("matern", "besselk", "cosh", "sinh", "erf"):
@@ -91,7 +94,10 @@ def known_series(goal: Claim, proves: Proves) -> Iterator[Move]:
     elif expr.op not in ("add", "multiply", "number"):
         rule = monotone_and_series.binomial_series if expr.op == "power" else monotone_and_series.known_series
         inner = subtract(at(expr.args[0], ZERO), expr.args[0]) if expr.op == "power" else expr.args[0]
-        yield by(rule, *[goal.about(inner)] * (not derivative(inner).constant))
+        if derivative(inner).constant:
+            yield by(rule)
+        else:
+            yield by(rule, goal.about(inner))
 
 
 def series_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -120,14 +126,16 @@ def walks(goal: Claim, proves: Proves) -> Iterator[Move]:
         yield by(profiles.cosine_transform)
     if dim >= 3 and (dim % 2 or not pieces.compact):
         yield costly(by(profiles.turning_bands, claim("profile", profiles.two_down(pieces, dim), number(dim - 2))), 3)
-    for more in (1, 2) if dim < 8 and (pieces.compact or dim % 2 == 0) else ():
-        if (dim + more) % 2:
-            yield costly(by(profiles.fewer_dimensions, claim("profile", goal.expr, number(dim + more))), DEAR * more)
+    if dim < _HIGHEST_LIFT and (pieces.compact or dim % 2 == 0):
+        more = 2 if dim % 2 else 1
+        yield costly(by(profiles.fewer_dimensions, claim("profile", goal.expr, number(dim + more))), DEAR * more)
 
 
 def profiles_behind(profile: Expr) -> Iterator[Expr]:
     """What may be ψ, if the profile is ψ + c·tψ′: one of its factors, or that with its power raised by 1."""
-    for factor in profile.factors if profile.op == "multiply" else ():
+    if profile.op != "multiply":
+        return
+    for factor in profile.factors:
         base, exponent = factor.as_power
         if factor.op == "exp" or (base.op != "symbol" and exponent != ONE and not base.constant):
             with suppress(Stuck):

@@ -28,6 +28,11 @@ _TAYLOR_DEGREES = 12
 _MOST_AXES = 6
 _CLEAR = 1e-11  # a forecast above minus this may be the quadrature's own error
 _MOST_RADIANS = 1500  # of ωt that the quadrature resolves
+_NEARBY = [Fraction(k, 64) for k in range(32, 129)]  # from half to twice a frequency
+_FAR = Fraction(10**200)  # short of a float's overflow
+_WINDOWS = (3, 10, 40)  # widths, in the profile's own length
+_TAIL = 6  # widths of a window, after which it is below a float's rounding: exp(−36)
+_OMEGAS = np.append(np.linspace(0, 12, 121), np.geomspace(12, 150, 300))  # per length: even steps, then ratios
 
 
 def distances_in(expr: Expr) -> Iterator[Expr]:
@@ -50,9 +55,9 @@ def by_profile(goal: Claim, proves: Proves) -> Iterator[Move]:
     if profile.uses & PARAMETER:
         yield by(refuting.negative_spectral_tail, Q=square)
     if (w := negative_frequency(spectrum)) is not None:
-        near = [w] if profile.uses & PARAMETER else [w * Fraction(k, 64) for k in range(32, 129)]
+        near = [w] if profile.uses & PARAMETER else [w * ratio for ratio in _NEARBY]
         lowest = min(near, key=lambda each: value_at(spectrum, each).mid())
-        for each in (Fraction(f"{float(min(lowest, Fraction(10**200))):.3g}"), lowest, w):
+        for each in (Fraction(f"{float(min(lowest, _FAR)):.3g}"), lowest, w):
             yield by(refuting.negative_spectrum, Q=square, w=number(each))
 
 
@@ -99,9 +104,9 @@ def by_integration(goal: Claim, proves: Proves) -> Iterator[Move]:
     pieces = pieces_of(smooth.expr)
     scale = half_length(lambda t: function_values(smooth, t))
     knots = [float(bounds(knot).low) for knot in pieces.knots]
-    for window in [0.0] if pieces.compact else [float(f"{1 / (scale * width):.1g}") for width in (3, 10, 40)]:
-        t, weights = quadrature(knots if pieces.compact else [*knots, max(knots, default=0) + 6 / window])
-        omegas = np.append(np.linspace(0, 12, 121), np.geomspace(12, 150, 300)) / scale
+    for window in [0.0] if pieces.compact else [float(f"{1 / (scale * width):.1g}") for width in _WINDOWS]:
+        t, weights = quadrature(knots if pieces.compact else [*knots, max(knots, default=0) + _TAIL / window])
+        omegas = _OMEGAS / scale
         omegas = omegas[omegas * t[-1] < _MOST_RADIANS]
         values = forecast(function_values(smooth, t) * np.exp(-((window * t) ** 2)), t, weights, dim, omegas)
         if np.nanmin(values, initial=0) < -_CLEAR:

@@ -15,6 +15,7 @@ from mercer.validity.trusted.forms.features import may_separate, multiplicands, 
 from mercer.validity.trusted.rules import closure
 
 _MOST_GROUPINGS = 14
+_MOST_GROWTH = 20  # times its length, that a rewritten expression may have
 
 
 def plain(goal: Claim, proves: Proves) -> Iterator[Move]:
@@ -54,8 +55,11 @@ def grouped_parts(goal: Claim, proves: Proves) -> Iterator[Move]:
             yield by(rule, *(goal.about(join(*group)) for group in groups.values()))
     good = [part for part in parts if proves(goal.about(part))]
     bad = [part for part in parts if part not in good]
-    helpers = (chosen for size in range(len(bad) == 1, len(good)) for chosen in combinations(good, size))
-    for chosen in islice(helpers, _MOST_GROUPINGS) if bad else ():
+    if not bad:
+        return
+    fewest = 1 if len(bad) == 1 else 0  # one bad part has just failed alone
+    helpers = (chosen for size in range(fewest, len(good)) for chosen in combinations(good, size))
+    for chosen in islice(helpers, _MOST_GROUPINGS):
         others = [part for part in good if part not in chosen]
         yield costly(by(rule, goal.about(join(*bad, *chosen)), *map(goal.about, others)), 3)
 
@@ -93,7 +97,7 @@ def _axes(part: Expr) -> Hashable:
 def rewritten(*forms: Callable[[Expr], Expr]) -> Tactic:
     def tactic(goal: Claim, proves: Proves) -> Iterator[Move]:
         for form in forms:
-            if (other := form(goal.expr)) != goal.expr and len(other.key) < 20 * len(goal.expr.key):
+            if (other := form(goal.expr)) != goal.expr and len(other.key) < _MOST_GROWTH * len(goal.expr.key):
                 yield costly(by(closure.rewriting, goal.about(other)), 4)
 
     return tactic
@@ -107,9 +111,10 @@ def from_the_ends(goal: Claim, proves: Proves) -> Iterator[Move]:
         return
     low, high = number(bounds(parameter).low), number(bounds(parameter).high)
     first, last = (replaced(expr, parameter, end) for end in (low, high))
-    for end in (first, last) if goal.kind != "variogram" else ():
-        if end.terms and (ratio := divide(expr, end)).op == "exp" and end != ONE:
-            yield by(closure.product, goal.about(end), goal.about(ratio))
+    if goal.kind != "variogram":
+        for end in (first, last):
+            if end.terms and (ratio := divide(expr, end)).op == "exp" and end != ONE:
+                yield by(closure.product, goal.about(end), goal.about(ratio))
     linear = (scale for term, scale in collected(distributed(expr)).items() if not term.uses & PARAMETER)
     for scale in dict.fromkeys([parameter, *islice((each for each in linear if each.uses & PARAMETER), 1)]):
         start, end = (replaced(scale, parameter, each) for each in (low, high))

@@ -9,6 +9,7 @@ from flint import arb, ctx
 
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
+from mercer.validity.trusted.algebra.bounds import BITS
 from mercer.validity.trusted.algebra.building import negate
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, Interval
@@ -45,6 +46,7 @@ RULE_MODULES = (
     variograms,
     refuting,
 )
+_SHOWN_DIGITS = 8  # of the enclosure of vᵀKv
 
 
 class Undischarged(Stuck):
@@ -62,13 +64,13 @@ def checked(question: Question, proof: Proof) -> Proof:
     if proof.scope.by_axis and proof.scope.fewest != proof.scope.most:
         raise Stuck("it names no one dimension")
     if proof.points:
-        proof = replace(proof, enclosure=refuting_value(question, proof.scope, proof.points).str(8))
+        proof = replace(proof, enclosure=refuting_value(question, proof.scope, proof.points).str(_SHOWN_DIGITS))
     return replace(proof, steps=_replayed(question, proof)) if proof.steps else proof
 
 
 def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
     scope = proof.scope
-    claims = list[Claim]()
+    claims: list[Claim] = []
     steps = []
     if not proof.valid and (not question.is_exact or scope.fewest != scope.most):
         raise Stuck("a refutation must be in one dimension, and cannot rest on a rounded number")
@@ -141,5 +143,5 @@ def is_undefined_where_omitted(question: Question, scope: Scope) -> bool:
     inside = [min(max(Fraction(1), span.low), span.high) for span in map(scope.interval, range(dim))]
     zeroed = [range(dim)] if scope.omitted == "origin" else [[axis] for axis in range(min(dim, 4))]
     points = [tuple(Fraction(0) if axis in axes else value for axis, value in enumerate(inside)) for axes in zeroed]
-    with ctx.workprec(128):
+    with ctx.workprec(BITS):
         return not any(arb(gram(question, scope, (point,))[0, 0]).is_finite() for point in points)

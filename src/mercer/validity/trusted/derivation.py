@@ -28,14 +28,16 @@ class Step:
     @property
     def justification(self) -> str:
         cited = ", ".join(map(str, dict.fromkeys(self.premises)))
-        return f"{self.predicate}: {self.reason} [{self.rule}{f', from {cited}' * bool(cited)}]."
+        source = f"{self.rule}, from {cited}" if cited else self.rule
+        return f"{self.predicate}: {self.reason} [{source}]."
 
     @property
     def predicate(self) -> str:
         if self.kind == "profile":
             return f"is a valid profile in dimension {self.limit}"
         if self.kind == "series":
-            return f"has no negative Taylor coefficient{f', for |t| < {self.limit}' * bool(self.limit)}"
+            where = f", for |t| < {self.limit}" if self.limit else ""
+            return f"has no negative Taylor coefficient{where}"
         return _PREDICATES[self.kind]
 
 
@@ -71,7 +73,9 @@ class Part:
 
     @property
     def verdict(self) -> str:
-        return "unknown" if self.proof is None else "valid" if self.proof.valid else "invalid"
+        if self.proof is None:
+            return "unknown"
+        return "valid" if self.proof.valid else "invalid"
 
 
 def steps_of(conclusions: Iterable[Inference]) -> tuple[Step, ...]:

@@ -64,7 +64,7 @@ def _by_distance(question: Question, points: tuple[Point, ...]) -> tuple[Any, An
     whole = np.array(
         [[int((point[axis] - points[0][axis]) * unit) for axis in moving] for point in points], dtype=object
     )
-    if np.abs(whole).max(initial=0) ** 2 * (len(moving) + 1) < 2**60:
+    if np.abs(whole).max(initial=0) ** 2 * (len(moving) + 1) < 2**60:  # no squared distance overflows
         whole = whole.astype(np.int64)
     lengths = (whole * whole).sum(axis=1)
     squares, index = np.unique(lengths[:, None] + lengths - 2 * whole @ whole.T, return_inverse=True)

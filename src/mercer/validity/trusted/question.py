@@ -10,7 +10,7 @@ from typing import Literal
 from mercer.errors import InputError
 from mercer.formulas.on_balls import Real, exact
 from mercer.formulas.tree import Node, call
-from mercer.validity.trusted.algebra.intervals import REALS, Interval, between
+from mercer.validity.trusted.algebra.intervals import Interval, between
 from mercer.validity.trusted.algebra.terms import EACH, PARAMETER, Expr, Space, X, Z, number, symbol
 
 Omitted = Literal["", "origin", "zeros"]
@@ -59,7 +59,7 @@ class Scope:
             ends if ends is None or axis is None or len(ends) == 1 else ends[axis : axis + 1]
             for ends in (self.low, self.high)
         )
-        interval = Interval(min(low) if low else -inf, max(high) if high else inf) if low or high else REALS
+        interval = Interval(min(low) if low else -inf, max(high) if high else inf)
         return replace(interval, skips_zero=self.omitted == "zeros" or (self.omitted == "origin" and self.most == 1))
 
     def coordinate(self, name: str, axis: int | None) -> Expr:

@@ -9,9 +9,11 @@ from mercer.formulas.tree import Node, call
 from mercer.validity.trusted.algebra.applying import (
     apply,
     definition,
+    leaf,
     named_arguments,
     over_coordinates,
     where,
+    without_abs,
     written,
 )
 from mercer.validity.trusted.algebra.building import absolute, add, coefficient, divide, multiply, power, subtract
@@ -19,7 +21,7 @@ from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import assuming, swapped
-from mercer.validity.trusted.algebra.terms import BRANCHES, EACH, HALF, ONE, PI, TWO, ZERO, Expr, X, number, remembered
+from mercer.validity.trusted.algebra.terms import BRANCHES, EACH, HALF, ONE, TWO, ZERO, Expr, X, number, remembered
 from mercer.validity.trusted.question import Scope
 
 Vector = list[Expr]  # one entry for a number, and for a vector whose coordinates are not written out
@@ -63,9 +65,7 @@ class _Reader:
     def vector(self, node: Node) -> Vector:
         match node.op:
             case "number" | "pi" | "parameter":
-                return [
-                    number(node.number) if node.op == "number" else PI if node.op == "pi" else self.values[node.name]
-                ]
+                return [leaf(node, self.values)]
             case "x" | "z":
                 axes: Sequence[int | None] = range(self.scope.fewest) if self.scope.by_axis else [None]
                 return self.points.get(node.op) or [self.scope.coordinate(node.op, axis) for axis in axes]
@@ -91,7 +91,8 @@ class _Reader:
         return list(zip(*(arg * (width // len(arg)) for arg in args), strict=True))
 
     def rearranged(self, node: Node) -> Vector:
-        inner, (start, stop) = node.args[0], node.span
+        inner = node.args[0]
+        start, stop = node.span
         if node.op == "spread":
             return self.vector(inner) * (self.scope.fewest if self.scope.by_axis else 1)
         if (
@@ -136,7 +137,9 @@ class _Reader:
     @contextmanager
     def assumed(self, test: Expr, taken: bool) -> Iterator[None]:
         if test.op in BRANCHES and {test.args[1], test.args[2]} == {ZERO, ONE}:
-            self.conditions.append(_conditions_of(test)[taken != (test.args[1] == ONE)])
+            first, second = _conditions_of(test)
+            if_true, if_false = (first, second) if test.args[1] == ONE else (second, first)
+            self.conditions.append(if_true if taken else if_false)
         else:
             self.conditions.append((test, (1, -1) if taken else (0,)))
         try:
@@ -179,7 +182,7 @@ class _Reader:
             self.require_power(*args)
         result = apply(op, *args)
         if op == "^" and args[0].op == "sin" and (args[1].whole or 1) % 2 == 0:  # sin(|u|)² is sin(u)²
-            plain = (factor.args[0] if factor.op == "abs" else factor for factor in args[0].args[0].factors)
+            plain = map(without_abs, args[0].args[0].factors)
             return power(apply("sin", multiply(*plain)), args[1])
         return _with_squares_completed(result) if op in ("+", "-") else result
 

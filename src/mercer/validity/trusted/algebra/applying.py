@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache, reduce
-from math import factorial
+from math import ceil, factorial
 
 from mercer.formulas.function_table import FUNCTIONS, ROUNDINGS
 from mercer.formulas.parser import parse
@@ -54,6 +54,7 @@ _COSINES = {Fraction(1, 6): "sqrt(3)/2", Fraction(1, 4): "sqrt(2)/2", Fraction(1
 _OF_INVERSE = {("cos", "arccos"): "t", ("sin", "arcsin"): "t", ("log", "exp"): "t", ("tan", "arctan"): "t"}
 _OF_INVERSE |= dict.fromkeys([("sin", "arccos"), ("cos", "arcsin")], "sqrt(1 - t^2)")
 _LARGEST_FACTORIAL = 500
+_MOST_GAMMA_STEPS = 8  # with a symbol, each step leaves a factor in the expression
 
 
 @cache
@@ -66,9 +67,16 @@ def written(text: str, **values: Expr) -> Expr:
     return _filled(template(text), values)
 
 
+def leaf(node: Node, values: Mapping[str, Expr]) -> Expr:
+    """A number, π, or a parameter's value."""
+    if node.op == "number":
+        return number(node.number)
+    return PI if node.op == "pi" else values[node.name]
+
+
 def _filled(node: Node, values: Mapping[str, Expr]) -> Expr:
     if not node.args:
-        return number(node.number) if node.op == "number" else PI if node.op == "pi" else values[node.name]
+        return leaf(node, values)
     return apply(node.op, *(_filled(arg, values) for arg in node.args))
 
 
@@ -95,19 +103,27 @@ def apply(op: str, *args: Expr) -> Expr:
     if facts.parity and looks_negative(argument):
         return multiply(ONE if facts.parity == "even" else MINUS_ONE, apply(op, *orders, negate(argument)))
     if facts.parity == "even" and any(factor.op == "abs" for factor in argument.factors):
-        return apply(op, *orders, multiply(*(f.args[0] if f.op == "abs" else f for f in argument.factors)))
+        return apply(op, *orders, multiply(*map(without_abs, argument.factors)))
     if argument.rational is not None and (value := facts.values.get(number_text(argument.value))):
         return written(value)
     if (op, argument.op) in _OF_INVERSE:
         return written(_OF_INVERSE[op, argument.op], t=argument.args[0])
-    return (op in _SHORTCUTS and _SHORTCUTS[op](op, argument)) or Expr(op, args)
+    if op in _SHORTCUTS and (simpler := _SHORTCUTS[op](op, argument)):
+        return simpler
+    return Expr(op, args)
+
+
+def without_abs(expr: Expr) -> Expr:
+    return expr.args[0] if expr.op == "abs" else expr
 
 
 def _fails(expr: Expr, relation: str) -> bool:
     interval = bounds(expr)
-    return (
-        interval.negative.shown if relation == ">=" else interval.high <= 0 and (relation == ">" or interval.low >= 0)
-    )
+    if relation == ">=":
+        return interval.negative.shown
+    if relation == ">":
+        return bool(interval.high <= 0)
+    return bool(interval.high <= 0 <= interval.low)
 
 
 def _turned(op: str, angle: Expr) -> Expr | None:
@@ -117,14 +133,18 @@ def _turned(op: str, angle: Expr) -> Expr | None:
     turns = next((scale for scale, rest in map(coefficient, angle.terms) if rest == PI), Fraction(0))
     rest = subtract(angle, multiply(number(turns), PI))
     if not rest.terms and (op == "sin" or not 0 < turns < 0.5):
-        folded = abs((turns - Fraction(op == "sin", 2) + 1) % 2 - 1)  # the cosine's own angle, from 0 to 1
+        as_cosine = turns - Fraction(1, 2) if op == "sin" else turns
+        folded = abs((as_cosine + 1) % 2 - 1)  # from 0 to 1
         acute = min(folded, 1 - folded)
-        size = ONE if acute == 0 else ZERO if acute == 0.5 else apply("cos", multiply(number(acute), PI))
+        if acute == 0.5:
+            return ZERO
+        size = ONE if acute == 0 else apply("cos", multiply(number(acute), PI))
         return size if folded <= 0.5 else negate(size)
     if not rest.terms:
         return written(_COSINES[turns]) if turns in _COSINES else None
     if turns and (2 * turns).denominator == 1:
-        quarter = (int(2 * turns) + (op == "cos")) % 4
+        as_sine = turns + Fraction(1, 2) if op == "cos" else turns
+        quarter = int(2 * as_sine) % 4
         return multiply(ONE if quarter < 2 else MINUS_ONE, apply("cos" if quarter % 2 else "sin", rest))
     return None
 
@@ -144,8 +164,8 @@ def _gamma(op: str, argument: Expr) -> Expr | None:
     shift = next((term.value for term in argument.terms if term.op == "number"), Fraction(0))
     if argument.whole is not None and shift <= _LARGEST_FACTORIAL:
         return number(factorial(argument.whole - 1))
-    steps = -int(-shift // 1) - 1
-    if not 0 < steps <= (_LARGEST_FACTORIAL if argument.op == "number" else 8):
+    steps = ceil(shift) - 1
+    if not 0 < steps <= (_LARGEST_FACTORIAL if argument.op == "number" else _MOST_GAMMA_STEPS):
         return None
     lowered = [add(argument, number(-step)) for step in range(1, steps + 1)]
     return multiply(apply("gamma", lowered[-1]), *lowered) if bounds(lowered[-1]).positive.shown else None
@@ -158,18 +178,23 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 def if_positive(test: Expr, then: Callable[[], Expr], otherwise: Callable[[], Expr]) -> Expr:
     """The branches are functions, since one that is never taken need not be defined."""
     interval = bounds(test)
-    if interval.positive.shown or interval.high <= 0:
-        return then() if interval.positive.shown else otherwise()
+    if interval.positive.shown:
+        return then()
+    if interval.high <= 0:
+        return otherwise()
     return if_zero(test, otherwise, then) if interval.low >= 0 else _branch("if positive", test, then(), otherwise())
 
 
 def if_zero(test: Expr, then: Callable[[], Expr], otherwise: Callable[[], Expr]) -> Expr:
-    if not test.terms or bounds(test).nonzero.shown:
-        return otherwise() if test.terms else then()
+    if not test.terms:
+        return then()
+    if bounds(test).nonzero.shown:
+        return otherwise()
     vanishing = []
     for factor in test.factors if test.op != "add" else (*content(test)[0], content(test)[1]):
         base = factor.args[0] if factor.op == "power" and bounds(factor.args[1]).positive.shown else factor
-        vanishing += [] if bounds(factor).nonzero.shown else [base.args[0] if base.op == "abs" else base]
+        if not bounds(factor).nonzero.shown:
+            vanishing.append(without_abs(base))
     return _branch("if zero", multiply(*vanishing), then(), otherwise())
 
 
@@ -191,9 +216,11 @@ def _comparison(branch: Callable[..., Expr], *, swapped: bool, negated: bool) ->
 
 def _extreme(op: str, a: Expr, b: Expr) -> Expr:
     gap = bounds(subtract(a, b))
-    if gap.low >= 0 or gap.high <= 0:
-        return a if (gap.low >= 0) == (op == "max") else b
-    sizes = [multiply(*(f.args[0] if f.op == "abs" else f for f in each.factors)) for each in (a, b)]
+    if gap.low >= 0:
+        return a if op == "max" else b
+    if gap.high <= 0:
+        return b if op == "max" else a
+    sizes = [multiply(*map(without_abs, each.factors)) for each in (a, b)]
     are_sizes = all(each.two_point and size != each == absolute(size) for each, size in zip((a, b), sizes, strict=True))
     if op == "max" and are_sizes:  # the max norm of the plane is its 1-norm, turned
         return multiply(HALF, add(absolute(add(*sizes)), absolute(subtract(*sizes))))
@@ -203,7 +230,9 @@ def _extreme(op: str, a: Expr, b: Expr) -> Expr:
 def over_coordinates(op: str, each: Expr, space: Space) -> Expr:
     if not each.uses & EACH:
         count = dimension(space)
-        return multiply(count, each) if op == "sum" else power(each, count) if op == "prod" else each
+        if op == "sum":
+            return multiply(count, each)
+        return power(each, count) if op == "prod" else each
     if op == "sum" and each.op == "add":
         return add(*(over_coordinates(op, term, space) for term in each.args))
     if op in ("sum", "prod") and (shared := [factor for factor in each.factors if not factor.uses & EACH]):

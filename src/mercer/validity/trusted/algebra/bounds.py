@@ -24,7 +24,9 @@ def ball(expr: Expr, given: Mapping[str, Real] | None = None) -> Real:
     if expr.op == "number":
         return exact(expr.value)
     if expr.op == "symbol":
-        return given[expr.key] if given and expr.key in given else expr.value.interval.ball() if expr.uses else arb.pi()
+        if given and expr.key in given:
+            return given[expr.key]
+        return expr.value.interval.ball() if expr.uses else arb.pi()
     if expr.op in OVER_COORDINATES:
         return arb.nan()
     values = [ball(arg, given) for arg in expr.args]
@@ -91,8 +93,11 @@ def _power(base: Interval, exponent: Interval) -> Interval:
     if base.low < 0:  # the exponent may be whole
         return REALS
     logarithm = _function("log", [base])
-    at_zero = [] if base.nonzero.shown else [point(Fraction(0))] if exponent.positive.shown else [_UNIT & NONNEGATIVE]
-    return reduce(operator.or_, at_zero, _function("exp", [logarithm * exponent]))
+    away_from_zero = _function("exp", [logarithm * exponent])
+    if base.nonzero.shown:
+        return away_from_zero
+    at_zero = point(Fraction(0)) if exponent.positive.shown else _UNIT & NONNEGATIVE
+    return away_from_zero | at_zero
 
 
 def _over_coordinates(expr: Expr, each: Interval, space: Space) -> Interval:
@@ -105,30 +110,40 @@ def _over_coordinates(expr: Expr, each: Interval, space: Space) -> Interval:
         return total
     if expr.op != "prod":
         return each
-    signs = POSITIVE if each.positive.shown else NONNEGATIVE if each.low >= 0 else REALS
+    signs = REALS
+    if each.positive.shown:
+        signs = POSITIVE
+    elif each.low >= 0:
+        signs = NONNEGATIVE
     return signs & _UNIT if each.low >= -1 and each.high <= 1 else signs
 
 
 def _function(name: str, parts: list[Interval]) -> Interval:
-    function, (*orders, argument) = FUNCTIONS[name], parts
+    function = FUNCTIONS[name]
+    *orders, argument = parts
     facts = function.facts
     low, high = (end if abs(end) == inf else Fraction(end) for end in facts.bounds)
     known = Interval(low, high)
-    known &= POSITIVE if name in ("exp", "gamma", "matern") else REALS
+    if name in ("exp", "gamma", "matern"):
+        known &= POSITIVE
     if name == "wave" and orders[0].low >= -0.5:
         known = _UNIT
 
     def at(end: End) -> Interval:
         value = facts.values.get(str(end), "")
-        if value.isdigit() or abs(end) == inf:
-            return point(Fraction(value)) if value.isdigit() else REALS
+        if value.isdigit():
+            return point(Fraction(value))
+        if abs(end) == inf:
+            return REALS
         return around(function.on_balls(*(order.ball() for order in orders), exact(end)))
 
     with ctx.workprec(BITS):
         if not facts.trend:
             found = around(function.on_balls(*(part.ball() for part in parts))) if argument.finite else REALS
             return found & known
-        argument &= _UNIT if name in ("arcsin", "arccos") else REALS
-        argument = abs(argument) if facts.parity == "even" else argument
+        if name in ("arcsin", "arccos"):
+            argument &= _UNIT
+        if facts.parity == "even":
+            argument = abs(argument)
         image = argument.rising(at) if facts.trend > 0 else -argument.rising(lambda end: -at(end))
     return replace(image & known, skips_zero=facts.parity == "odd" and argument.nonzero.shown)

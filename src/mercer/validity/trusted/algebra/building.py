@@ -5,7 +5,7 @@ They call one another, and so do exp and abs, since exp(a)·exp(b) and √(u²) 
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
 
@@ -35,8 +35,17 @@ def coefficient(expr: Expr) -> tuple[Fraction, Expr]:
     return _UNIT, expr
 
 
-def _product(factors: tuple[Expr, ...] | list[Expr]) -> Expr:
-    return Expr("multiply", tuple(factors)) if len(factors) > 1 else factors[0] if factors else ONE
+def _product(factors: Sequence[Expr]) -> Expr:
+    if len(factors) > 1:
+        return Expr("multiply", tuple(factors))
+    return factors[0] if factors else ONE
+
+
+def sum_of(terms: Sequence[Expr]) -> Expr:
+    """Of terms that are already distinct and in order."""
+    if len(terms) > 1:
+        return Expr("add", tuple(terms))
+    return terms[0] if terms else ZERO
 
 
 def _scaled(scale: Fraction, monomial: Expr) -> Expr:
@@ -54,9 +63,11 @@ def add(*summands: Expr) -> Expr:
     for summand in summands:
         for term in summand.terms:
             scale, monomial = coefficient(term)
-            like[monomial.key] = (like[monomial.key][0] + scale if monomial.key in like else scale), monomial
+            if monomial.key in like:
+                scale += like[monomial.key][0]
+            like[monomial.key] = scale, monomial
     terms = [_scaled(*pair) for pair in sorted(like.values(), key=lambda pair: _order(pair[1])) if pair[0]]
-    return Expr("add", tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
+    return sum_of(terms)
 
 
 def negate(expr: Expr) -> Expr:
@@ -90,7 +101,9 @@ def multiply(*multiplicands: Expr) -> Expr:
             in_exp.append(factor)
         else:
             exponents.setdefault(factor.as_power[0], []).append(factor)
-    groups = [*exponents.values(), *[in_exp] * bool(in_exp)]
+    groups = list(exponents.values())
+    if in_exp:
+        groups.append(in_exp)
     factors = [group[0] if len(group) == 1 else _merged(group) for group in groups]
     if any(len(group) > 1 for group in groups):
         return multiply(number(scale), *factors)
@@ -109,7 +122,7 @@ def _times_rational(scale: Fraction, expr: Expr) -> Expr:
     terms = [
         _scaled(scale if own is _UNIT else scale * own, monomial) for own, monomial in map(coefficient, expr.terms)
     ]
-    return Expr("add", tuple(terms)) if len(terms) > 1 else terms[0]
+    return sum_of(terms)
 
 
 def _pieces(expr: Expr) -> Iterable[Expr]:
@@ -145,9 +158,13 @@ def content(total: Expr, *, keep_sign: bool = False) -> tuple[list[Expr], Expr]:
             return [part for factor in (*common, total) for part in factor.factors], ONE
         scales = tuple(coefficient(term)[0] for term in total.args)
     alike = len(set(map(abs, scales))) == 1 or (keep_sign and not total.args[0].constant)
-    scale = (abs(scales[0]) if alike else Fraction(1)) * (-1 if not keep_sign and looks_negative(total) else 1)
+    scale = abs(scales[0]) if alike else Fraction(1)
+    if not keep_sign and looks_negative(total):
+        scale = -scale
     shared = [part for factor in common for part in factor.factors]
-    return [*shared, *[number(scale)] * (scale != 1)], _times_rational(1 / scale, total)
+    if scale != 1:
+        shared.append(number(scale))
+    return shared, _times_rational(1 / scale, total)
 
 
 @remembered
@@ -240,7 +257,8 @@ def _factorised(whole: int, sign: int) -> Iterable[tuple[int, int]]:
     for prime in _SMALL_PRIMES:
         count = 0
         while whole % prime == 0:
-            whole, count = whole // prime, count + 1
+            whole //= prime
+            count += 1
         if count:
             yield prime, sign * count
     while whole > 1 and fmpz(whole).is_square():

@@ -20,7 +20,7 @@ from mercer.validity.trusted.algebra.rewriting import distributed, equal, factor
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr
 
-_PRECISIONS = (512, 4096)
+_PRECISIONS = (512, 4096)  # bits, tried in turn
 _MOST_DEGREE = 400
 _MOST_PIECES = 200
 _SAMPLES = 12
@@ -28,6 +28,7 @@ _ROOT_WIDTH = Fraction(1, 10**12)  # of the interval
 _COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fraction by accident
 
 _turning_points: ContextVar[set[Fraction]] = ContextVar("turning_points")
+_TURNING_DIGITS = 11  # after the first, in the decimals that stand on either side of a root
 
 
 @contextmanager
@@ -52,16 +53,19 @@ def sign(expr: Expr) -> int:
         signs = [_sign_of_power(*factor.as_power) for factor in factored(expr).factors]
         if None not in signs:
             return -1 if signs.count(-1) % 2 else 1
-    for bits in () if expr.uses else _PRECISIONS:
-        with ctx.workprec(bits):
-            if (value := ball(expr)) != 0:
-                return 1 if value > 0 else -1
+    if not expr.uses:
+        for bits in _PRECISIONS:
+            with ctx.workprec(bits):
+                if (value := ball(expr)) != 0:
+                    return 1 if value > 0 else -1
     raise Stuck("the sign of a constant could not be settled")
 
 
 def compare(left: Expr, right: Expr) -> int:
     if left.op == right.op == "number":
-        return int(left.value > right.value) - int(left.value < right.value)
+        if left.value == right.value:
+            return 0
+        return 1 if left.value > right.value else -1
     return sign(subtract(left, right))
 
 
@@ -114,10 +118,14 @@ def real_roots(polynomial: fmpq_poly, interval: Interval) -> list[Interval]:
 
 def _sign_of_power(base: Expr, exponent: Expr) -> int | None:
     interval = bounds(base)
-    found = 1 if interval.positive.shown else -1 if interval.negative.shown else _sign_throughout(base)
-    if found == -1:
-        return None if exponent.whole is None else -1 if exponent.whole % 2 else 1
-    return found
+    if interval.positive.shown:
+        return 1
+    found = -1 if interval.negative.shown else _sign_throughout(base)
+    if found != -1:
+        return found
+    if exponent.whole is None:
+        return None
+    return -1 if exponent.whole % 2 else 1
 
 
 def _sign_throughout(expr: Expr) -> int | None:
@@ -134,7 +142,9 @@ def _sign_throughout(expr: Expr) -> int | None:
         if (polynomial := as_polynomial(expr, PARAMETER)) is not None:
             for root in (roots := real_roots(polynomial, span)):
                 _note_root(root, span)
-            return None if roots else 1 if polynomial(exact((span.low + span.high) / 2)) > 0 else -1
+            if roots:
+                return None
+            return 1 if polynomial(exact((span.low + span.high) / 2)) > 0 else -1
         grid = [span.low + (span.high - span.low) * step / _SAMPLES for step in range(_SAMPLES + 1)]
         crossings = [(a, b) for a, b in pairwise(grid) if value(a, a) * value(b, b) < 0]
         crossings += [(each, each) for each in grid[1:-1] if value(each, each).is_zero()]
@@ -147,14 +157,15 @@ def _sign_throughout(expr: Expr) -> int | None:
         if crossings or not (middle > 0 or middle < 0):
             return None
         found = 1 if middle > 0 else -1
-        return found if _positive_on_pieces(expr if found > 0 else subtract(ZERO, expr), parameter) else None
+        size = expr if found > 0 else subtract(ZERO, expr)
+        return found if _positive_on_pieces(size, parameter) else None
 
 
 def _note_root(root: Interval, span: Interval) -> None:
     """A simple fraction itself, and else the short decimals on either side of it."""
     width = (span.high - span.low) * _ROOT_WIDTH
     guess = root.low if root.low == root.high else simplest(root.low - width, root.high + width)
-    step = Fraction(10) ** (len(str(abs(guess.numerator))) - len(str(guess.denominator)) - 11)
+    step = Fraction(10) ** (len(str(abs(guess.numerator))) - len(str(guess.denominator)) - _TURNING_DIGITS)
     is_simple = root.low == root.high or guess.denominator**2 * width < _COINCIDENCE
     for value in [guess] if is_simple else [root.low // step * step, -(-root.high // step) * step]:
         if span.low < value < span.high:
@@ -179,7 +190,8 @@ def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:
             lowest, end = (ends[0], low) if change > 0 else (ends[1], high)
             is_outer = end in (from_ends.low, from_ends.high) and not from_ends.holds(end)
             settled = change != 0 and (lowest > 0 or (is_outer and lowest >= 0))
-        pieces += [] if settled else [(low, middle), (middle, high)]
+        if not settled:
+            pieces += [(low, middle), (middle, high)]
         if not pieces:
             return True
     return False

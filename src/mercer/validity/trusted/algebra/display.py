@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 from mercer.formulas.printing import as_text, number_text
 from mercer.formulas.tree import Node, call, number
 from mercer.validity.trusted.algebra import terms
-from mercer.validity.trusted.algebra.building import coefficient, multiply, negate
+from mercer.validity.trusted.algebra.building import coefficient, multiply, negate, sum_of
 from mercer.validity.trusted.algebra.terms import DIMENSION, PARAMETER, POINTS, Expr, remembered
 
 SQUARED_DISTANCE = "sum(power(add(x,multiply(-1,z)),2))"
@@ -70,18 +70,22 @@ def _product(expr: Expr) -> Node:
     top: list[Node] = []
     bottom: list[Node] = []
     for base, exponent in (factor.as_power for factor in rest.factors):
-        is_below = exponent.rational is not None and exponent.value < 0
-        (bottom if is_below else top).append(_power(base, negate(exponent) if is_below else exponent))
+        if exponent.rational is not None and exponent.value < 0:
+            bottom.append(_power(base, negate(exponent)))
+        else:
+            top.append(_power(base, exponent))
     size = abs(scale)
-    as_fraction = "/" in number_text(size) or (size.numerator == 1 and size.denominator < 10)
+    as_fraction = "/" in number_text(size) or (size.numerator == 1 and size.denominator < 10)  # t/2, not 0.5*t
     upper, lower = (Fraction(size.numerator), size.denominator) if as_fraction else (size, 1)
-    top = [number(upper)] * (upper != 1 or not top) + top
-    bottom = [number(lower)] * (lower != 1) + bottom
+    if upper != 1 or not top:
+        top.insert(0, number(upper))
+    if lower != 1:
+        bottom.insert(0, number(lower))
     if scale < 0:
         top[0] = replace(top[0], number=-top[0].number) if top[0].op == "number" else call("negative", top[0])
-    above, below = (reduce(lambda a, b: call("*", a, b), side) if side else None for side in (top, bottom))
-    assert above is not None
-    return call("/", above, below) if below else above
+    times = partial(call, "*")
+    above = reduce(times, top)
+    return call("/", above, reduce(times, bottom)) if bottom else above
 
 
 def _power(base: Expr, exponent: Expr) -> Node:
@@ -94,11 +98,11 @@ def _power(base: Expr, exponent: Expr) -> Node:
 
 def _choice(expr: Expr) -> Node:
     test, then, otherwise = expr.args
-    sides = [[term for term in test.terms if (coefficient(term)[0] < 0) == negative] for negative in (False, True)]
-    left, right = (Expr("add", tuple(side)) if len(side) > 1 else side[0] if side else terms.ZERO for side in sides)
+    left = sum_of([term for term in test.terms if coefficient(term)[0] >= 0])
+    right = negate(sum_of([term for term in test.terms if coefficient(term)[0] < 0]))
     relation = ">" if expr.op == "if positive" else "=="
-    right = negate(right)
     if left.constant and not right.uses & PARAMETER:
-        left, right, relation = right, left, relation.replace(">", "<")
+        left, right = right, left
+        relation = relation.replace(">", "<")
     shown = _NORMS[left.key] if left.key in _NORMS and not right.terms else tree(left)
     return call("where", call(relation, shown, tree(right)), tree(then), tree(otherwise))

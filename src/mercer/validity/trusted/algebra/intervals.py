@@ -74,11 +74,9 @@ class Interval:
 
     def ends(self) -> tuple[tuple[End, bool], tuple[End, bool]]:
         """Each with whether it is open."""
-        at_zero = self.skips_zero
-        return (self.low, self.open_low or (at_zero and not self.low)), (
-            self.high,
-            self.open_high or (at_zero and not self.high),
-        )
+        open_low = self.open_low or (self.skips_zero and self.low == 0)
+        open_high = self.open_high or (self.skips_zero and self.high == 0)
+        return (self.low, open_low), (self.high, open_high)
 
     def holds(self, value: Fraction) -> bool:
         return not (self - point(value)).nonzero.shown and not (self.skips_zero and value == 0)
@@ -87,7 +85,8 @@ class Interval:
         return Interval(-self.high, -self.low, self.open_high, self.open_low, self.skips_zero)
 
     def __add__(self, other: "Interval") -> "Interval":
-        ((a, open_a), (b, open_b)), ((c, open_c), (d, open_d)) = self.ends(), other.ends()
+        (a, open_a), (b, open_b) = self.ends()
+        (c, open_c), (d, open_d) = other.ends()
         low = -inf if -inf in (a, c) else a + c
         high = inf if inf in (b, d) else b + d
         return Interval(low, high, open_a or open_c, open_b or open_d)
@@ -121,9 +120,12 @@ class Interval:
             return point(Fraction(1))
         if exponent < 0:
             return self.power(-exponent).reciprocal()
-        is_root = exponent.denominator > 1
-        is_odd = exponent.numerator % 2
-        base = self & NONNEGATIVE if is_root else self if is_odd else abs(self)
+        if exponent.denominator > 1:
+            base = self & NONNEGATIVE
+        elif exponent.numerator % 2:
+            base = self
+        else:
+            base = abs(self)
 
         def raised(end: End) -> Interval:
             if end in (0, 1, inf, -inf):
@@ -178,8 +180,11 @@ def around(value: Real) -> Interval:
 
 def simplest(low: Fraction, high: Fraction) -> Fraction:
     """The fraction with the least denominator strictly between them."""
-    if low < 0 < high or (whole := floor(low)) + 1 < high:
-        return Fraction(0 if low < 0 < high else floor(low) + 1 if low >= 0 else -(floor(-high) + 1))
+    if low < 0 < high:
+        return Fraction(0)
+    whole = floor(low)
+    if whole + 1 < high:
+        return Fraction(whole + 1 if low >= 0 else -(floor(-high) + 1))
     if low == whole:
         return whole + Fraction(1, floor(1 / (high - whole)) + 1)
     return whole + 1 / simplest(1 / (high - whole), 1 / (low - whole))

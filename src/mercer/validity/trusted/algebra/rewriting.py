@@ -224,7 +224,9 @@ def hyperbolic(expr: Expr) -> Expr:
 def half_angles(expr: Expr) -> Expr:
     """With each 1 ± cos u as a square."""
     expr = rebuilt(expr, half_angles)
-    for term in expr.terms if len(expr.terms) == 2 else ():
+    if len(expr.terms) != 2:
+        return expr
+    for term in expr.terms:
         if (cosine := coefficient(term)[1]).op == "cos":
             for side, square in ((ONE, "2*a*cos(t/2)^2"), (MINUS_ONE, "2*a*sin(t/2)^2")):
                 if (scale := subtract(expr, term)) == multiply(side, number(coefficient(term)[0])):
@@ -261,10 +263,13 @@ def test_of(choice: Expr) -> Expr:
 def branch_of(choice: Expr, sign: int) -> Expr:
     """What a piecewise function is where its test has this sign."""
     if choice.op in BRANCHES:
-        return choice.args[1 if (sign > 0 if choice.op == "if positive" else sign == 0) else 2]
+        _, then, otherwise = choice.args
+        is_met = sign > 0 if choice.op == "if positive" else sign == 0
+        return then if is_met else otherwise
     if choice.op == "abs":
         return multiply(number(sign), choice.args[0])
-    return choice.args[(sign > 0) != (choice.op == "max")]
+    larger, smaller = choice.args if sign > 0 else reversed(choice.args)
+    return larger if choice.op == "max" else smaller
 
 
 def _first_test(expr: Expr) -> Expr | None:
@@ -284,8 +289,10 @@ def constant_part(term: Expr) -> tuple[Expr, Expr]:
         if factor.op == "exp" and not factor.constant:
             constants.append(exp(shift := add(*(each for each in factor.args[0].terms if each.constant))))
             others.append(exp(subtract(factor.args[0], shift)))
+        elif factor.constant:
+            constants.append(factor)
         else:
-            (constants if factor.constant else others).append(factor)
+            others.append(factor)
     return multiply(*constants), multiply(*others)
 
 

@@ -20,6 +20,7 @@ from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, PIECEWISE, ZER
 Term = tuple[Expr, Expr]  # exponent, coefficient
 _FLAT = number(1000)  # the order given to what vanishes faster than any power
 _LOGARITHMIC = number(Fraction(-1, 1000))  # the order given to log t
+_TERM_COUNTS = (1, 3, 7)  # of an expansion, tried in turn, since leading terms may cancel
 
 
 @dataclass(frozen=True)
@@ -184,11 +185,11 @@ def limit(function: Expr, point: Expr | None, side: int = 1) -> Expr:
         function = _tamed(at(function, power(variable(POSITIVE), MINUS_ONE)))
         point = ZERO
         side = 1
-    for count in (1, 3, 7):
+    for count in _TERM_COUNTS:
         try:
             series = expansion(function, count, point, side)
         except Stuck:
-            if count == 7:
+            if count == _TERM_COUNTS[-1]:
                 raise
             continue
         if (trend := compare(series.order, ZERO)) > 0:

@@ -1,5 +1,6 @@
 """Show that a function of t is positive, or not negative, on an open interval."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -36,6 +37,8 @@ _DEPTH = 5  # of derivatives and subdivisions
 _MOST_PIECES = 300
 _END_PIECES = (Fraction(1, 16), Fraction(1, 1024))  # of the interval
 _SAMPLES = tuple(Fraction(k, 97) for k in (1, 13, 30, 48, 66, 83, 96))
+_MOST_PIECES_WITH_PARAMETER = 60  # halving t does not narrow a parameter's ball, so more would seldom help
+_OF_CONSTANT: dict[str, Callable[[Expr], Truth]] = {">=": at_least, ">": above, "!=": nonzero}
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,12 @@ class Span:
         """A point that moves from one end to the other as the fraction goes from 0 to 1."""
         if self.low is not None and self.high is not None:
             return add(multiply(number(1 - fraction), self.low), multiply(number(fraction), self.high))
-        outwards = fraction / (1 - fraction) * (self.high is None)
-        inwards = (1 - fraction) / fraction * (self.low is None)
-        return add(self.low or self.high or ZERO, number(outwards - inwards))
+        offset = Fraction(0)
+        if self.high is None:
+            offset += fraction / (1 - fraction)
+        if self.low is None:
+            offset -= (1 - fraction) / fraction
+        return add(self.low or self.high or ZERO, number(offset))
 
 
 def is_analytic(function: Expr, span: Span) -> Truth:
@@ -89,16 +95,14 @@ def evident(expr: Expr, relation: str) -> Truth:
 
     def by_bounds(form: Expr) -> bool:
         interval = bounds(form)
-        return (
-            interval.nonzero.shown
-            if relation == "!="
-            else interval.positive.shown or (relation == ">=" and bool(interval.low >= 0))
-        )
+        if relation == "!=":
+            return interval.nonzero.shown
+        return interval.positive.shown or (relation == ">=" and bool(interval.low >= 0))
 
     if by_bounds(expr):
         return SHOWN
     if expr.constant:
-        return at_least(expr) if relation == ">=" else above(expr) if relation == ">" else nonzero(expr)
+        return _OF_CONSTANT[relation](expr)
     with suppress(Stuck):
         if by_bounds(together(expr)) or by_bounds(factored(expr)):
             return SHOWN
@@ -133,11 +137,12 @@ def _holds(function: Expr, span: Span, strict: bool, depth: int) -> bool:
             if is_even and not strict and (exponent.rational is not None or bounds(base).low >= 0):
                 continue
             sign = -1 if -1 in _sampled(base, span) else 1
-            if (sign < 0 and exponent.whole is None) or not _irreducible(
-                multiply(number(sign), base), span, strict, depth
-            ):
+            if sign < 0 and exponent.whole is None:
                 return False
-            turns += sign < 0 and not is_even
+            if not _irreducible(multiply(number(sign), base), span, strict, depth):
+                return False
+            if sign < 0 and not is_even:
+                turns += 1
         return turns % 2 == 0 or not factored(function).terms
     return False
 
@@ -198,17 +203,18 @@ def _by_pieces(function: Expr, span: Span, strict: bool, depth: int) -> bool:
     """Balls on a finite interval, and the slope at an end where it vanishes. Beyond that, 1/t takes t's place."""
     if depth < _DEPTH - 1:
         return False
-    if span.low is None or span.high is None:
-        if span.low is None:
-            return False
+    if span.low is None:
+        return False
+    if span.high is None:
         far = add(span.low, power(variable(between(Fraction(0), Fraction(1))), MINUS_ONE))
         near = Span(span.low, add(span.low, number(2)))
         return _by_pieces(function, near, strict, depth) and _holds(at(function, far), Span(ZERO, ONE), strict, depth)
     slope = derivative(function)
+    most = _MOST_PIECES_WITH_PARAMETER if function.uses & PARAMETER else _MOST_PIECES
     pieces = [(Fraction(0), Fraction(1))]
     with ctx.workprec(BITS):
         low, high = ball(span.low), ball(span.high)
-        for _ in range(_MOST_PIECES // (1 + 4 * bool(function.uses & PARAMETER))):
+        for _ in range(most):
             check_time()
             a, b = pieces.pop()
             centre, whole = (low + (high - low) * part for part in (exact((a + b) / 2), Interval(a, b).ball()))
@@ -220,7 +226,8 @@ def _by_pieces(function: Expr, span: Span, strict: bool, depth: int) -> bool:
             if not settled and b - a in _END_PIECES and (a == 0 or b == 1):
                 end = Span(span.inside(a), span.inside(b))
                 settled = _by_slope(on(function, end.interval), end, strict and not middle > 0, _DEPTH - 2)
-            pieces += [] if settled else [(a, (a + b) / 2), ((a + b) / 2, b)]
+            if not settled:
+                pieces += [(a, (a + b) / 2), ((a + b) / 2, b)]
             if not pieces:
                 return True
     return False

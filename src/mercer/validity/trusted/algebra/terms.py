@@ -78,14 +78,20 @@ class Expr:
         return self
 
     def _describe(self, op: str, args: tuple["Expr", ...], value: Any) -> None:
-        self.op, self.args, self.value, self.bounds, self.serial = op, args, value, None, next(_serials)
+        self.op, self.args, self.value = op, args, value
+        self.bounds = None
+        self.serial = next(_serials)
         if op == "number" and max(value.numerator.bit_length(), value.denominator.bit_length()) > _MOST_BITS:
             raise Stuck("a number grew too long")
         if op == "symbol":
             self.uses = value.uses
-            self.key = f"{value.name}{'' if value.axis is None else [value.axis]}{'$' * (value.uses == PARAMETER)}"
+            self.key = value.name if value.axis is None else f"{value.name}[{value.axis}]"
+            if value.uses == PARAMETER:
+                self.key += "$"  # so that it differs from a symbol of the same name
         else:
-            self.uses = reduce(operator.or_, [arg.uses for arg in args], 0) & ~(EACH * (op in OVER_COORDINATES))
+            self.uses = reduce(operator.or_, [arg.uses for arg in args], 0)
+            if op in OVER_COORDINATES:
+                self.uses &= ~EACH
             self.key = f"{op}({','.join([arg.key for arg in args])})" if args else str(value)
         if len(self.key) > _LONGEST_KEY:
             raise Stuck("the expression grew too large")
@@ -118,7 +124,9 @@ class Expr:
 
     @property
     def terms(self) -> tuple["Expr", ...]:
-        return self.args if self.op == "add" else () if self.key == "0" else (self,)
+        if self.op == "add":
+            return self.args
+        return () if self.key == "0" else (self,)
 
     @property
     def factors(self) -> tuple["Expr", ...]:

@@ -171,11 +171,15 @@ def candidate_squares(expr: Expr) -> Iterator[Expr]:
         if not part.two_point or (part.uses & EACH and not expr.uses & EACH):
             continue
         varying = add(*(term for term in part.terms if not term.constant))
-        for each in (part,) if part.op == "sum" else _partial_sums(varying) if part.op == "add" else ():
+        if part.op not in ("sum", "add"):
+            continue
+        for each in (part,) if part.op == "sum" else _partial_sums(varying):
             if is_difference(each).shown:
                 each = power(multiply(*(f for f in absolute(each).factors if not f.constant)), TWO)
-            if each not in seen and (seen.add(each) or square_count(each) is not None):  # type: ignore[func-returns-value]
-                yield each
+            if each not in seen:
+                seen.add(each)
+                if square_count(each) is not None:
+                    yield each
 
 
 def _partial_sums(total: Expr) -> Iterator[Expr]:

@@ -121,6 +121,7 @@ def are_independent(functions: list[Expr]) -> Truth:
     rng = random.Random(0)
     spans = {each.key: Span.of(bounds(each)) for each in sorted(symbols, key=str)}
     with ctx.workprec(_DETERMINANT_BITS):
+        # Away from the ends, and with a prime denominator, so that no place is special.
         places = (
             {key: ball(span.inside(Fraction(rng.randrange(200, 800), 997))) for key, span in spans.items()}
             for _ in functions

@@ -106,7 +106,9 @@ def finite_features(claim: Claim) -> Remarks:
     matrix = matrix if is_kernel else without_constant(matrix)
     require(pivots_if_semidefinite(matrix) is not None, "the coefficients are semidefinite")
     names = [text(feature) for feature in features(matrix)[: _LISTED_FEATURES + 1]]
-    listed = ", ".join(names[:_LISTED_FEATURES]) + ", …" * (len(names) > _LISTED_FEATURES)
+    listed = ", ".join(names[:_LISTED_FEATURES])
+    if len(names) > _LISTED_FEATURES:
+        listed += ", …"
     return {"sign": "" if is_kernel else "g(x) + g(z) − ", "features": listed or "0"}
 
 

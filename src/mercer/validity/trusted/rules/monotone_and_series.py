@@ -178,7 +178,8 @@ def binomial_series(claim: Claim, inner: Claim | None = None) -> Remarks:
 def integral(claim: Claim, slope: Claim) -> Remarks:
     require(at_least(at(claim.expr, ZERO)), "it is not negative at 0")
     require_form(slope, derivative(claim.expr))
-    require_smooth(claim.expr, Span(claim.limit and multiply(MINUS_ONE, claim.limit), claim.limit))
+    low = None if claim.limit is None else multiply(MINUS_ONE, claim.limit)
+    require_smooth(claim.expr, Span(low, claim.limit))
     return None
 
 

@@ -52,6 +52,8 @@ _HIGHEST_DEGREE = 60
 
 _TERM_COUNTS = (3, 6, 12, 24)
 _FAR = 10**320  # beyond every float, and so beyond any box's other end
+_PRECISIONS = (256, 4096)  # bits, tried in turn
+_SHOWN_DIGITS = 6  # of an enclosure
 
 
 def as_kernel(claim: Claim) -> Expr:
@@ -130,7 +132,10 @@ def indefinite_coefficients(claim: Claim) -> Remarks:
     expect(is_symmetric(matrix), "a symmetric sum of products")
     part = matrix if claim.kind == "no kernel" else without_constant(matrix)
     require(pivots_if_semidefinite(part) is None, "the coefficients are indefinite")
-    require(are_independent(list({*features(matrix), *[ONE] * (part is not matrix)})), "the features are independent")
+    functions = set(features(matrix))
+    if part is not matrix:
+        functions.add(ONE)
+    require(are_independent(list(functions)), "the features are independent")
     return None
 
 
@@ -144,8 +149,7 @@ def negative_gegenbauer(claim: Claim, *, n: Expr) -> Remarks:
     found = gegenbauer_coefficients(claim.expr, cosine_in(claim.expr)[1].fewest)
     degree = n.whole or 0
     value = found[degree] if 0 <= degree < len(found) else ZERO
-    wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
-    require(wrong, "that coefficient has the wrong sign")
+    _require_wrong_sign(claim, degree, value)
     return {"value": value}
 
 
@@ -174,8 +178,7 @@ def negative_coefficient(claim: Claim, *, n: Expr) -> Remarks:
     is_smooth = every(nonzero(at(part, ZERO)) for part, _ in singular_parts(function))
     require(has_origin and is_smooth.shown, "the domain reaches the origin, and it is smooth there")
     value = next(islice(taylor_coefficients(function), degree, None))
-    is_wrong = above(ZERO, value).shown if claim.kind == "no kernel" else degree > 0 and above(value).shown
-    require(is_wrong, "that coefficient has the wrong sign")
+    _require_wrong_sign(claim, degree, value)
     return {"value": value}
 
 
@@ -313,12 +316,11 @@ def negative_spectrum(claim: Claim, *, Q: OfPoints, w: Expr) -> Remarks:
     expect(w.op == "number", "a frequency that is a number")
     require(w.value >= 0, "ω² is not negative")
     found = spectrum_of(on(profile, POSITIVE), dim)
-    value = next((each for bits in (256, 4096) if (each := value_at(found, w.value, bits)) != 0), None)
+    value = next((each for bits in _PRECISIONS if (each := value_at(found, w.value, bits)) != 0), None)
     require(value < 0 if value is not None else above(ZERO, exactly(found, w)).shown, "the spectrum is negative there")
-    return {
-        "dim": str(dim),
-        "value": f": it lies in {value.str(6)}" if value is not None and not profile.uses & PARAMETER else "",
-    }
+    if value is None or profile.uses & PARAMETER:
+        return {"dim": str(dim), "value": ""}
+    return {"dim": str(dim), "value": f": it lies in {value.str(_SHOWN_DIGITS)}"}
 
 
 @rule(
@@ -376,3 +378,11 @@ def windowed(claim: Claim, *, Q: OfPoints, omega: Expr, e: Expr) -> Remarks:
     value = windowed_spectrum(pieces_of(on(profile, POSITIVE)), at(profile, ZERO), dim, omega.value, abs(e.value))
     require(value < 0, "the windowed spectrum is negative there")
     return {"dim": str(dim), "value": value.str(4)}
+
+
+def _require_wrong_sign(claim: Claim, degree: int, coefficient: Expr) -> None:
+    """A kernel has no negative coefficient. A variogram has no positive one, but for its constant term."""
+    if claim.kind == "no kernel":
+        require(above(ZERO, coefficient).shown, "that coefficient has the wrong sign")
+    else:
+        require(degree > 0 and above(coefficient).shown, "that coefficient has the wrong sign")

@@ -151,7 +151,10 @@ def _as_gaussian(term: Expr) -> tuple[int, Expr] | None:
     if last.op != "exp" or (rest and (base.op != "symbol" or (exponent.whole or 0) < 1)):
         return None
     [(inner, rate), *others] = collected(last.args[0]).items()
-    return ((exponent.whole or 0) if rest else 0, negate(rate)) if inner.op == "symbol" and not others else None
+    if inner.op != "symbol" or others:
+        return None
+    degree = (exponent.whole or 0) if rest else 0
+    return degree, negate(rate)
 
 
 def _of_gaussian(scale: Expr, count: int, gamma: Expr, half: Expr) -> list[Bell]:

@@ -23,6 +23,7 @@ _WINDOW_WIDTHS = 7  # at which the integral is cut off: exp(−49) is 5e-22
 _MOST_CALLS = 40_000
 _ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "erf")
 _MEROMORPHIC = ("tan", "tanh")
+_PANEL_NODES = 16  # exact up to degree 31
 
 
 def _continued(expr: Expr, t: acb, analytic: bool) -> acb:
@@ -92,8 +93,8 @@ def forecast(values: Any, t: Any, weights: Any, dim: int, omegas: Any) -> Any:
 
 def quadrature(knots: list[float]) -> tuple[Any, Any]:
     """Nodes and weights up to the last knot: Gauss–Legendre panels, which shrink towards each knot."""
-    nodes, weights = np.polynomial.legendre.leggauss(16)
-    graded = np.geomspace(1e-8, 0.01, 12)[:-1]
+    nodes, weights = np.polynomial.legendre.leggauss(_PANEL_NODES)
+    graded = np.geomspace(1e-8, 0.01, 12)[:-1]  # in the hundredth next to a knot, where a profile may not be smooth
     cuts = np.concatenate([[0], graded, np.linspace(0.01, 0.99, 90), 1 - graded[::-1]])
     starts = (low + (high - low) * cuts for low, high in zip([0, *knots], knots, strict=False))
     edges = np.concatenate([*starts, knots[-1:]])
@@ -103,7 +104,7 @@ def quadrature(knots: list[float]) -> tuple[Any, Any]:
 
 def half_length(profile: Callable[[Any], Any]) -> float:
     """The distance over which a profile has made half of its change."""
-    t = np.geomspace(1e-8, 1e8, 400)
+    t = np.geomspace(1e-8, 1e8, 400)  # any usual length scale, to within a tenth
     with np.errstate(invalid="ignore"):  # a formula may overflow
         change = np.nan_to_num(np.abs((values := profile(t)) - values[0]))
     return float(t[np.argmax(change > min(change.max(), abs(values[0]) or np.inf) / 2)])

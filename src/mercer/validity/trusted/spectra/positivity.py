@@ -29,6 +29,8 @@ _TAYLOR_ORDER = 6
 _MOST_PIECES = 1500
 _MOST_HALVINGS = 400
 _HIGHEST_EXACT_ORDER = 14
+_MOST_PIECES_WITH_PARAMETER = 75  # halving w does not narrow a parameter's ball, so more would seldom help
+_MOST_QUARTERINGS = 50  # of the reach from zero
 
 
 def _binomial(order: Expr, n: int) -> Expr:
@@ -112,7 +114,7 @@ def value_at(spectrum: Spectrum, w: Fraction, bits: int = _BITS) -> arb:
 def is_nonnegative(spectrum: Spectrum) -> Truth:
     rates = {*(pole.rate for pole in spectrum.poles), *(bell.rate for bell in spectrum.bells)}
     is_rational = not spectrum.bells and all(
-        (pole.order.whole or 99) <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles
+        pole.order.whole and pole.order.whole <= _HIGHEST_EXACT_ORDER for pole in spectrum.poles
     )
     if len(rates) <= 1 or is_rational:
         with suppress(Stuck):
@@ -133,7 +135,8 @@ def negative_frequency(spectrum: Spectrum) -> Fraction | None:
             return far
         pieces = list(_octaves(near, far))
         has_parameter = any(part.uses & PARAMETER for part in _constants(spectrum))
-        for _ in range(len(pieces) + _MOST_PIECES // (20 if has_parameter else 1)):
+        most = _MOST_PIECES_WITH_PARAMETER if has_parameter else _MOST_PIECES
+        for _ in range(len(pieces) + most):
             check_time()
             if not pieces:
                 return None
@@ -164,13 +167,20 @@ def _near_zero(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
     """δ and the sign of S on (0, δ]. If the sign is that of S(0) and is negative, δ is 0."""
     for n in range(_DEEPEST_ZERO):
         rough = balls.coefficient(arb(0), n)
-        if side := (1 if rough > 0 else -1 if rough < 0 else sign(coefficient_at_zero(spectrum, n))):
-            for reach in (Fraction(1, 4**k) for k in range(_MOST_HALVINGS // 8) if side > 0 or n):
-                if side * balls.coefficient(Interval(Fraction(0), reach).ball(), n) > 0:
-                    return reach, side
-            if side < 0 and not n:
-                return Fraction(0), side
-            break
+        if rough > 0:
+            side = 1
+        elif rough < 0:
+            side = -1
+        else:
+            side = sign(coefficient_at_zero(spectrum, n))
+        if side == 0:
+            continue
+        if side < 0 and n == 0:
+            return Fraction(0), side
+        for reach in (Fraction(1, 4**k) for k in range(_MOST_QUARTERINGS)):
+            if side * balls.coefficient(Interval(Fraction(0), reach).ball(), n) > 0:
+                return reach, side
+        break
     raise Stuck("the sign of the spectrum near zero could not be settled")
 
 
@@ -186,7 +196,8 @@ def _leading_power(spectrum: Spectrum) -> tuple[Expr, Expr, list[int]]:
         least = min(orders, key=by_size)
         due = [at for at, order in enumerate(orders) if not sign(subtract(order, least))]
         scale = _summed_at_infinity([(spectrum.poles[at], taken[at]) for at in due])
-        taken = [n + (at in due) for at, n in enumerate(taken)]
+        for at in due:
+            taken[at] += 1
         if sign(scale):
             return least, scale, taken
     raise Stuck("the spectrum's leading term could not be found")
@@ -223,7 +234,8 @@ def _near_infinity(spectrum: Spectrum, balls: _OnBalls) -> tuple[Fraction, int]:
     side = sign(lead)
     level = arb(ball(order))
     for reach in (Fraction(2**k) for k in range(_MOST_HALVINGS)):
-        far, rest = arb(exact(reach)), arb(0)
+        far = arb(exact(reach))
+        rest = arb(0)
         for (scale, square, own), n in zip(balls.poles, taken, strict=True):
             # Lagrange's remainder of (1 + rate²u)^−own in u = 1/w, after n terms.
             u = Interval(Fraction(0), 1 / reach).ball()
