@@ -21,6 +21,10 @@ DIRECT_WORK = 1 << 17  # below this n·m·d, setting up the product costs more t
 WIDE_DIM = 256  # from here, the product outweighs the passes over its result, and is best taken in large tiles
 TILE = 1024  # points; NumPy is slow to mirror a larger symmetric product
 PANEL = 4096  # columns of the result that are taken at a time, so that their points stay in cache
+LEAST_TILE = 256  # points; a product of fewer is not efficient
+LEAST_CLUSTER = 8  # rows; fewer are cheaper to measure pair by pair
+CENTRE_ROWS = 16  # enough for a median that outliers do not move
+FAR_CENTRE = 8  # a centre helps once its squared norm is this many times the least squared distance to it
 
 
 def radial(X: Array, Z: Array, profile: Profile) -> Array:
@@ -103,8 +107,9 @@ def _in_one_product(X: Array, Z: Array, centre: Array | None, out: Array, mark: 
         B = extended(Z[panel], 1, dim + 1)
 
         def expand(rows: slice, panel: slice = panel, B: Array = B) -> None:
+            first = rows.start if X is Z else 0  # one triangle is enough
             A = extended(X[rows], -2, dim)
-            columns = slice(max(rows.start * (X is Z), panel.start), panel.stop)
+            columns = slice(max(first, panel.start), panel.stop)
             np.matmul(A.T, B[:, columns.start - panel.start :], out=out[rows, columns])
             mark(rows, columns, A[dim])
 
@@ -115,20 +120,20 @@ def _in_one_product(X: Array, Z: Array, centre: Array | None, out: Array, mark: 
 def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) -> None:
     """xᵀz in tiles as large as memory allows, and then the norms."""
     # A centred copy takes a third of the result's memory, unless that leaves too few points for an efficient product.
-    most = max(out.shape) if centre is None else max(max(out.size // 3, BLOCK_ENTRIES) // X.shape[1], 256)
+    most = max(out.shape) if centre is None else max(max(out.size // 3, BLOCK_ENTRIES) // X.shape[1], LEAST_TILE)
     most = min(most, TILE) if X is Z else most
     for columns in runs(len(Z), most):
-        B = Z[columns] if centre is None else Z[columns] - centre
+        B = _centred(Z[columns], centre)
         z_norms = _squared_norms(B)
         for rows in runs(columns.stop if X is Z else len(X), most):
             is_same = X is Z and rows == columns  # NumPy then does half the work
-            A = B if is_same else X[rows] if centre is None else X[rows] - centre
+            A = B if is_same else _centred(X[rows], centre)
             x_norms = z_norms if is_same else _squared_norms(A)
             block = out[rows, columns]
             np.matmul(A, B.T, out=block)
             for part in runs(len(A), BLOCK_ENTRIES // len(B) + 1):  # while it is in cache
                 own = slice(rows.start + part.start, rows.start + part.stop)
-                first = part.start * is_same
+                first = part.start if is_same else 0
                 piece = block[part, first:]
                 piece *= -2
                 piece += x_norms[part, None]
@@ -140,7 +145,9 @@ def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool
     """Many cancelled pairs mean tight clusters: measure each large one again, about one of its own points."""
     last = len(Z) - 1 - cancelled[:, ::-1].argmax(axis=1)  # the last, since only the upper triangle may be marked
     leaders = np.where(cancelled[np.arange(len(X)), last], last, -1)
-    clusters = (np.flatnonzero(leaders == leader) for leader in np.flatnonzero(np.bincount(leaders + 1)[1:] >= 8))
+    clusters = (
+        np.flatnonzero(leaders == leader) for leader in np.flatnonzero(np.bincount(leaders + 1)[1:] >= LEAST_CLUSTER)
+    )
 
     def measure(rows: NDArray[np.intp]) -> None:
         A = X[rows]
@@ -162,9 +169,13 @@ def _centre(Z: Array) -> Array | None:
 
     Unlike a mean it is made of the data's own coordinates, so distances between integers stay exact.
     """
-    few = Z[:: len(Z) // 16 + 1]
+    few = Z[:: len(Z) // CENTRE_ROWS + 1]
     median: Array = np.sort(few, axis=0)[len(few) // 2]
-    return median if median @ median > 8 * _squared_norms(few - median).min() else None
+    return median if median @ median > FAR_CENTRE * _squared_norms(few - median).min() else None
+
+
+def _centred(points: Array, centre: Array | None) -> Array:
+    return points if centre is None else points - centre
 
 
 def _squared_norms(A: Array) -> Array:

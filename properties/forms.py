@@ -106,7 +106,9 @@ class Form:
         """The course's name for each argument."""
         if self.header:
             return tuple(each.arg for each in parameters_in(parse_header(self.header)))
-        own = {"sigma": self.width.parameter} | ({"X": "x", "Z": "z"} if self.layout in ("pairs", "flat") else {})
+        own = {"sigma": self.width.parameter}
+        if self.layout in ("pairs", "flat"):
+            own |= {"X": "x", "Z": "z"}
         return tuple(own.get(role, role) for role in self.arguments)
 
     @cached_property
@@ -201,16 +203,20 @@ class Form:
         if self.layout == "pairs":
             return ()
         lengths = {"n_components": "d"} | dict(zip(self.arguments, self.parameters, strict=True))
-        lengths |= {} if "Z" in self.arguments else {"m": "n"}
+        if "Z" not in self.arguments:
+            lengths |= {"m": "n"}
         shape = tuple(lengths.get(axis, axis) for axis in self.function.result)
         return shape[::-1] if self._turns_result else shape
 
     def _formula(self) -> str:
         plain = widths_of(self.lecture)["sigma"]
         changes = {plain.exponent: self.width.exponent, plain.scaled: self.width.scaled}
-        changes |= {"K + λI": "K + nλI"} if self.penalty == "n_lambda" else {}
-        changes |= {"X, uncentred": "X less its mean"} if self.centred else {}
-        changes |= {"‖²": "‖"} if self.root else {}
+        if self.penalty == "n_lambda":
+            changes["K + λI"] = "K + nλI"
+        if self.centred:
+            changes["X, uncentred"] = "X less its mean"
+        if self.root:
+            changes["‖²"] = "‖"
         if self.lecture == "pca_fit" and not self.is_whole:
             changes["an orthonormal D that best reconstructs"] = "all the principal directions, strongest first, of"
         text = self.function.returns
@@ -246,7 +252,9 @@ def parameters_in(header: ast.arguments) -> list[ast.arg]:
 
 
 def _written(shape: Shape) -> str:
-    return f"({', '.join(shape)}{',' * (len(shape) == 1)})" if shape else "a number"
+    if not shape:
+        return "a number"
+    return f"({shape[0]},)" if len(shape) == 1 else f"({', '.join(shape)})"
 
 
 @dataclass(frozen=True)
@@ -276,8 +284,9 @@ def choices(lecture: str) -> dict[str, tuple[Any, ...]]:
     function = SIGNATURES[lecture]
     found: dict[str, tuple[Any, ...]] = {}
     if function.parameters[0] in ("X", "x") or lecture == "pca_decode":
-        flat = ("flat",) * (lecture != _NEEDS_EVERY_CALL)
-        found["layout"] = ("rows", "columns", *(("pairs", *flat) if function.is_kernel else ()))
+        found["layout"] = ("rows", "columns")
+        if function.is_kernel:
+            found["layout"] += ("pairs",) if lecture == _NEEDS_EVERY_CALL else ("pairs", "flat")
     if "sigma" in function.parameters:
         found["bandwidth"] = tuple(widths_of(lecture))
     if "lam" in function.parameters:

@@ -74,9 +74,12 @@ def run_property(
             tried += 1
             if failure := implementation.attempt(prop, case):
                 at = edges_of(prop, case, failure)
-                found = (case, failure) if found is None or not at else found
-                if not (edges := at and edges | at):
+                if found is None or not at:
+                    found = (case, failure)
+                if not at:
+                    edges = at
                     break
+                edges |= at
         if found is None:
             witness = drawn[0] if prop.is_witness and drawn else None
             return replace(result, cases=tried, witness=witness)

@@ -185,7 +185,11 @@ def draw_pair(
         return X, np.clip(X * (1 - 1e-6), low, high)
     if relation == "one row moved":
         return X, np.delete(both, rows - 1, axis=0)
-    return X, X if relation == "same" else X.copy() if relation == "equal" else both[rows:].copy()
+    if relation == "same":
+        return X, X
+    if relation == "equal":
+        return X, X.copy()
+    return X, both[rows:].copy()
 
 
 def draw_basis(draw: DrawFn, dim: int, columns: int) -> Array:

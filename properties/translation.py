@@ -46,7 +46,10 @@ def _result(form: Form, given: dict[str, Any]) -> Any:
         array = np.asarray(given[role], dtype=float)
         if array.ndim != len(form.shape(role)):  # or the stand-in would forgive a caller's own mistake
             raise ValueError(f"{form.name} takes {form.signature.shapes}")
-        given[role] = array[None] if form.layout == "pairs" else array.T if form.turns(role) else array
+        if form.layout == "pairs":
+            given[role] = array[None]
+        else:
+            given[role] = array.T if form.turns(role) else array
     if "sigma" in form.function.parameters:
         given["sigma"] = form.width.to_sigma(given["sigma"])
     if form.penalty == "n_lambda":
@@ -111,8 +114,9 @@ def _experiment(prop: Property, forms: Mapping[str, Form], /, **case: Any) -> Ex
     if prop.group in forms:
         case = forms[prop.group].restricted(case)
     if any(form.centred for form in forms.values()):
-        # A covariance needs two points.
-        case = {**case, "X": np.repeat(case["X"], 1 + (len(case["X"]) == 1), axis=0), "centred": True}
+        case = {**case, "centred": True}
+        if len(case["X"]) == 1:  # a covariance needs two points
+            case["X"] = np.repeat(case["X"], 2, axis=0)
     plain = prop.design(**case)
     # A run of calls varies every parameter. Where the course has fixed one, the reference answers in its place.
     made = [position for position, call in enumerate(plain.calls) if forms[call.function].can_make(call)]
@@ -147,4 +151,6 @@ def _reword(found: Mismatch, form: Form, judged: Array, returned: Array) -> None
     elif form.lecture != "pca_fit":
         found.args = (f"{found}, counting points as rows",)
     if np.shape(found.actual) == judged.shape:
-        found.actual, found.expected = returned, None if found.expected is None else form.in_course(found.expected)
+        found.actual = returned
+        if found.expected is not None:
+            found.expected = form.in_course(found.expected)

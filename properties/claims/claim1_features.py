@@ -44,9 +44,10 @@ def quadratic_features(X: Array, Z: Array, c: float) -> Experiment:
     corners=[{"X": _X, "Z": _Z, "degree": degree, "c": c} for degree, c in ((3, 2.0), (4, 0.0), (1, 0.5))],
 )
 def monomial_features(X: Array, Z: Array, degree: int, c: float) -> Experiment:
-    count = math.comb(X.shape[1] + degree - (c == 0), degree)
+    free = X.shape[1] - 1 if c == 0 else X.shape[1]  # with no offset, the degree fixes the last exponent
+    count = math.comb(free + degree, degree)
     phi_x, phi_z = (kernels.monomial_features(points, degree, c) for points in (X, Z))
-    widths = np.array([phi_x.shape[1], kernels.monomial_count(X.shape[1] - (c == 0), degree)])
+    widths = np.array([phi_x.shape[1], kernels.monomial_count(free, degree)])
     products = phi_x @ phi_z.T
     tolerance = oracles.poly_kernel(X, Z, degree, c).error + rounding(count) * (np.abs(phi_x) @ np.abs(phi_z).T)
 
@@ -65,7 +66,8 @@ def monomial_features(X: Array, Z: Array, degree: int, c: float) -> Experiment:
 )
 def one_inner_product(X: Array, Z: Array, degree: int, c: float) -> Experiment:
     Z = Z[:1].copy()
-    on_line, one = X @ Z.T, np.ones((1, 1))  # points on the line with the same inner products
+    on_line = X @ Z.T  # points on the line with the same inner products
+    one = np.ones((1, 1))
     tolerance = 2 * oracles.poly_kernel(X, Z, degree, c).error + oracles.poly_kernel(on_line, one, degree, c).error
 
     def judge(K: Array, from_products: Array) -> None:

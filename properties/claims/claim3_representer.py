@@ -93,7 +93,8 @@ def converges(V: Array, values: Array, share: float, n_steps: int) -> Experiment
     given=extended(known_spectra(), share=st.sampled_from((3.0, 2.5, 2.1, 2.01)), n_steps=st.integers(1, 200)),
 )
 def diverges(V: Array, values: Array, share: float, n_steps: int) -> Experiment:
-    K, y = gram(V, values), V[:, values.argmax()] + V.sum(axis=1)  # its part along the top eigenvector is 2
+    K = gram(V, values)
+    y = V[:, values.argmax()] + V.sum(axis=1)  # its part along the top eigenvector is 2
     beta = kernels.kernel_lms(K, y, share / values.max(), n_steps)
 
     def judge() -> None:

@@ -301,8 +301,13 @@ _WITH_ROOT: Models = {
 
 def foreign_words(form: Form) -> list[str]:
     """A hint that holds one of these is in terms that the course does not use."""
-    words = ["σ"] * (form.bandwidth != "sigma") + ["λ"] * (form.penalty != "lambda")
-    words += ["their squares", "L1 norm"] * form.root
+    words = []
+    if form.bandwidth != "sigma":
+        words.append("σ")
+    if form.penalty != "lambda":
+        words.append("λ")
+    if form.root:
+        words += ["their squares", "L1 norm"]
     if form.lecture.startswith("pca_") and (form.layout == "columns" or form.directions == "rows"):
         words += ["its rows", "repeated rows", "transpose"]
     return words
@@ -310,14 +315,17 @@ def foreign_words(form: Form) -> list[str]:
 
 def mistakes_in(form: Form) -> Models:
     models = dict(_WITH_ROOT) if form.root else {}
-    models |= _IN_GAMMA.get(form.lecture, {}) if form.bandwidth == "gamma" else {}
-    models |= _IN_N_LAMBDA.get(form.lecture, {}) if form.penalty == "n_lambda" else {}
+    if form.bandwidth == "gamma":
+        models |= _IN_GAMMA.get(form.lecture, {})
+    if form.penalty == "n_lambda":
+        models |= _IN_N_LAMBDA.get(form.lecture, {})
     if form.lecture == "rbf_kernel":
         own = form.width
         for other in widths_of(form.lecture).values():
             used = other.exponent.replace(other.symbol, own.symbol)
             hint = f"Your exponent is −‖x − z‖² {used}. It should be −‖x − z‖² {own.exponent}."
-            models |= {hint: partial(_with_width, own.mistaken_for(other))} if other != own else {}
+            if other != own:
+                models[hint] = partial(_with_width, own.mistaken_for(other))
     return models
 
 

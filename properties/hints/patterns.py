@@ -299,7 +299,7 @@ def _changes(got: Any, true: Any) -> Iterator[tuple[str, Callable[[Any], Any], f
     if abs(factor - 1) > 1e-4:
         yield f"Every value is {factor:g} times the right one.", lambda x: x * factor, 1e-8
     if np.abs(true).max() > 10 * abs(shift):  # or else it could be a floor
-        slack = 1e-8 * (abs(factor - 1) > 1e-4)
+        slack = 1e-8 if abs(factor - 1) > 1e-4 else 0.0
         yield f"Every value is {abs(shift):g} too {'high' if shift > 0 else 'low'}.", lambda x: x + shift, slack
     cap = np.abs(got).max()
     floor = got.min()

@@ -34,7 +34,10 @@ def regions(case: Case, calls: Sequence[Call]) -> Iterator[str]:
     arguments = dict(zip(calls[0].names, calls[0].args, strict=True))
     if (features := case.get("Phi", case.get("X"))) is not None:
         n, width = features.shape
-        yield "n < D" if n < width else "n > D" if n > width else "n = D"
+        if n == width:
+            yield "n = D"
+        else:
+            yield "n < D" if n < width else "n > D"
     if (points := arguments.get("X")) is not None and len({row.tobytes() for row in points}) < len(points):
         yield "repeated points"
     if "K" in arguments or calls[0].function == "pca_fit":

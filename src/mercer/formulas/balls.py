@@ -67,7 +67,8 @@ def watched(watch: Watch, bits: int) -> Iterator[None]:
     """Raise `Unprovable` if the block fails, runs late, or meets a refusal, even one that it catches."""
     global current
     with _one_at_a_time, ctx.workprec(bits):
-        current, collecting = watch, gc.isenabled()
+        current = watch
+        collecting = gc.isenabled()
         gc.disable()  # balls form no cycles, and looking for some would take a fifth of the time
         try:
             yield

@@ -13,6 +13,7 @@ from mercer.formulas import on_balls as balls
 
 _MULTIPLIED = frozenset(range(2, 9))
 _SERIES_TERMS = 12  # for Matérn where K_ν overflows; there t² ≪ ν, and each term gains about two digits
+_PAST_ONE = 1e-12  # by which rounding may carry a cosine beyond ±1
 
 
 def special(name: str) -> Callable[..., Any]:
@@ -22,7 +23,7 @@ def special(name: str) -> Callable[..., Any]:
 
 def of_cosine(inverse: np.ufunc) -> Callable[[Any], Any]:
     """The dot product of two unit vectors can round to just over 1, which is no fault of the formula."""
-    return lambda t: inverse(t if t.dtype == object else np.where(abs(t) < 1 + 1e-12, np.clip(t, -1, 1), t))
+    return lambda t: inverse(t if t.dtype == object else np.where(abs(t) < 1 + _PAST_ONE, np.clip(t, -1, 1), t))
 
 
 def power(base: Any, exponent: Any) -> Any:

@@ -24,11 +24,14 @@ _WRITTEN_OUT = {
 def as_function(formula: Formula, dim: int) -> str:
     """`def kernel(x, z)`, which needs `np`. It is written from the tree, so no text of the user's gets into it."""
     value = ast.unparse(ast.parse(_source(formula.tree, formula)))  # which drops the spare brackets
-    lines = [
-        *["import scipy.special", ""] * ("scipy." in value),
-        *["r = np.linalg.norm(x - z)"] * formula.tree.uses("r"),
-        f"return {f'np.squeeze({value})' if dim == 1 or formula.tree.uses('vector') else value}",
-    ]
+    lines = []
+    if "scipy." in value:
+        lines += ["import scipy.special", ""]
+    if formula.tree.uses("r"):
+        lines.append("r = np.linalg.norm(x - z)")
+    if dim == 1 or formula.tree.uses("vector"):
+        value = f"np.squeeze({value})"
+    lines.append(f"return {value}")
     return "\n".join(["def kernel(x, z):", *(f"    {line}".rstrip() for line in lines)])
 
 
@@ -45,8 +48,8 @@ def _source(node: Node, formula: Formula) -> str:
         return f"{args[0]}[{span_text(node)}]" if node.op == "slice" else f"np.hstack([{', '.join(args)}])"
     if node.op in ("max", "min") and len(args) > 1:
         return reduce(lambda a, b: f"np.{node.op}imum({a}, {b})", args)
-    if node.op == "norm":
-        args[0] = args[0] if node.args[0].op in ("x", "z") else f"np.ravel({args[0]})"
+    if node.op == "norm" and node.args[0].op not in ("x", "z"):
+        args[0] = f"np.ravel({args[0]})"
     function = FUNCTIONS[node.op]
     if node.op in COMPARISONS:
         return f"1.0 * ({function.source.join(args)})"

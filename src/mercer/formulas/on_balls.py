@@ -41,12 +41,16 @@ def power(base: Real, exponent: Real) -> Real:
             return base**whole
         if whole > 0 and (ball := arb(base)).contains(0):  # flint's power of such a ball is not finite
             reach = ball.abs_upper() ** whole
-            return _ZERO if base == 0 else reach.union(-reach if whole % 2 else arb(0))
+            if base == 0:
+                return _ZERO
+            return reach.union(-reach if whole % 2 else arb(0))
         return arb(base) ** whole
     base, exponent = arb(base), arb(exponent)
     if exponent > 0 and base.contains(0):  # a negative base has a power only if the exponent is whole
         reach = base.abs_upper() ** exponent
-        return _ZERO if base.is_zero() else reach.union(-reach if exponent.contains_integer() else arb(0))
+        if base.is_zero():
+            return _ZERO
+        return reach.union(-reach if exponent.contains_integer() else arb(0))
     return base**exponent
 
 
@@ -62,7 +66,11 @@ def arcsin(value: Real) -> Real:
 
 
 def maximum(a: Real, b: Real) -> Real:
-    return a if a >= b else b if b >= a else arb(a).max(arb(b))
+    if a >= b:
+        return a
+    if b >= a:
+        return b
+    return arb(a).max(arb(b))  # the balls overlap
 
 
 def minimum(a: Real, b: Real) -> Real:
@@ -72,7 +80,11 @@ def minimum(a: Real, b: Real) -> Real:
 def where(test: Real, then: Real, otherwise: Real) -> Real:
     if not arb(test).is_finite():
         return arb.nan()
-    return then if test != 0 else otherwise if test == 0 else arb(then).union(arb(otherwise))
+    if test != 0:
+        return then
+    if test == 0:
+        return otherwise
+    return arb(then).union(arb(otherwise))  # the ball holds zero and more
 
 
 def comparison(holds: Callable[[Real, Real], bool], fails: Callable[[Real, Real], bool]) -> Callable[..., Real]:

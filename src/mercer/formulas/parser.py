@@ -51,13 +51,17 @@ class _Parser:
             column = (getattr(error, "offset", 0) or len(self.source) + 1) - 1
             problem = getattr(error, "msg", "it is nested too deeply").partition(". Perhaps")[0]
             advice = "write abs(…) or norm(…)" if set("|‖") & set(self.text) else "write products as 2*r or dot(x, z)"
-            self.refuse(column, f"cannot read the formula ({problem}){f'; {advice}' * ('invalid' in problem)}")
+            message = f"cannot read the formula ({problem})"
+            self.refuse(column, f"{message}; {advice}" if "invalid" in problem else message)
         return self.node(tree.body, 0)
 
     def refuse(self, where: ast.expr | int, problem: str) -> NoReturn:
         at = where if isinstance(where, int) else len(self.source.encode()[: where.col_offset].decode())
-        columns = [column for column, char in enumerate(self.text) for _ in range(1 + (char == "^"))]
-        raise InputError(f"{problem}\n  {self.text}\n  {' ' * (columns[at] if at < len(columns) else len(self.text))}^")
+        columns = []  # in the text, of each character of the source
+        for column, char in enumerate(self.text):
+            columns += [column, column] if char == "^" else [column]
+        indent = " " * (columns[at] if at < len(columns) else len(self.text))
+        raise InputError(f"{problem}\n  {self.text}\n  {indent}^")
 
     def unknown(self, node: ast.Name, kind: str, known: Collection[str]) -> NoReturn:
         close = difflib.get_close_matches(node.id.lower(), known, n=1, cutoff=0.7)
@@ -101,7 +105,8 @@ class _Parser:
                 fewest, most = (NAMED.get(name.id) or self.unknown(name, "function", NAMED)).arguments
                 if not fewest <= len(arguments) <= most:
                     wanted = fewest if fewest == most else f"{fewest} to {most}"
-                    self.refuse(node, f"{name.id} takes {wanted} argument{'s' * (most > 1)}, not {len(arguments)}")
+                    noun = "arguments" if most > 1 else "argument"
+                    self.refuse(node, f"{name.id} takes {wanted} {noun}, not {len(arguments)}")
                 return name.id, arguments
             case ast.Call(func=ast.Attribute(attr=name)) if name in NAMED:
                 self.refuse(node, f"write {name}(…) with nothing before it")

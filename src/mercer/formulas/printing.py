@@ -7,8 +7,16 @@ from fractions import Fraction
 from mercer.formulas.function_table import COMPARISONS
 from mercer.formulas.tree import Node
 
-ATOM = 5
-_PRECEDENCE = {**dict.fromkeys(COMPARISONS, 0), "+": 1, "-": 1, "*": 2, "/": 2, "negative": 3, "^": 4}
+_COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(6)  # from the loosest binding to the tightest
+_PRECEDENCE = {
+    **dict.fromkeys(COMPARISONS, _COMPARISON),
+    "+": _SUM,
+    "-": _SUM,
+    "*": _PRODUCT,
+    "/": _PRODUCT,
+    "negative": _SIGN,
+    "^": _POWER,
+}
 
 _SYMBOLS = {
     "*": r"\,",
@@ -35,16 +43,22 @@ _FORMS = {
 }
 
 
-def precedence(node: Node) -> int:
-    if node.op == "number":
-        return 2 if "/" in number_text(node.number) else 3 if node.number < 0 else ATOM
-    return _PRECEDENCE.get(node.op, ATOM)
+def _precedence(node: Node) -> int:
+    if node.op != "number":
+        return _PRECEDENCE.get(node.op, _ATOM)
+    if "/" in number_text(node.number):
+        return _PRODUCT
+    return _SIGN if node.number < 0 else _ATOM
 
 
-def operand_levels(op: str) -> tuple[int, int]:
+def _operand_levels(op: str) -> tuple[int, int]:
     """The least precedence that an operator's left and right operands need, to go without brackets."""
     level = _PRECEDENCE[op]
-    return (ATOM, 3) if op == "^" else (level + (op in COMPARISONS), level + 1)
+    if op == "^":
+        return _ATOM, _SIGN
+    if op in COMPARISONS:  # they do not chain
+        return level + 1, level + 1
+    return level, level + 1
 
 
 def number_text(value: Fraction) -> str:
@@ -67,25 +81,27 @@ def as_text(node: Node) -> str:
         case "spread", (value,):
             return as_text(value)
         case "slice", (vector,):
-            return f"{_bracketed(vector, ATOM)}[{span_text(node)}]"
+            return f"{_bracketed(vector, _ATOM)}[{span_text(node)}]"
         case "vector", entries:
             return f"[{', '.join(map(as_text, entries))}]"
         case "negative", (value,):
-            return f"-{_bracketed(value, 3)}"
+            return f"-{_bracketed(value, _SIGN)}"
         case op, (left, right) if op in _PRECEDENCE:
-            first, second = operand_levels(op)
-            gap = " " * (_PRECEDENCE[op] < 2)
+            first, second = _operand_levels(op)
+            gap = " " if _PRECEDENCE[op] < _PRODUCT else ""
             return f"{_bracketed(left, first)}{gap}{op}{gap}{_bracketed(right, second)}"
     return f"{node.op}({', '.join(map(as_text, node.args))})"
 
 
 def span_text(node: Node) -> str:
     start, stop = node.span
-    return str(start) if stop == start + 1 else f"{start}:{'' if stop is None else stop}"
+    if stop is None:
+        return f"{start}:"
+    return str(start) if stop == start + 1 else f"{start}:{stop}"
 
 
 def _bracketed(node: Node, least: int) -> str:
-    return as_text(node) if precedence(node) >= least else f"({as_text(node)})"
+    return as_text(node) if _precedence(node) >= least else f"({as_text(node)})"
 
 
 def as_latex(node: Node) -> str:
@@ -96,16 +112,16 @@ def as_latex(node: Node) -> str:
         return _FORMS[node.op] % tuple(args)
     if node.op in _SYMBOLS:
         left, right = (
-            _latex_bracketed(arg, level) for arg, level in zip(node.args, operand_levels(node.op), strict=True)
+            _latex_bracketed(arg, level) for arg, level in zip(node.args, _operand_levels(node.op), strict=True)
         )
         return " ".join([left, r"\cdot" if node.op == "*" and right[0].isdigit() else _SYMBOLS[node.op], right])
     match node.op:
         case "^":
-            return f"{{{_latex_bracketed(node.args[0], ATOM)}}}^{{{args[1]}}}"
+            return f"{{{_latex_bracketed(node.args[0], _ATOM)}}}^{{{args[1]}}}"
         case "negative":
-            return f"-{_latex_bracketed(node.args[0], 2)}"
+            return f"-{_latex_bracketed(node.args[0], _PRODUCT)}"
         case "slice":
-            return f"{{{_latex_bracketed(node.args[0], ATOM)}}}_{{{span_text(node)}}}"
+            return f"{{{_latex_bracketed(node.args[0], _ATOM)}}}_{{{span_text(node)}}}"
         case "norm":
             return rf"\lVert {args[0]}\rVert" + "".join(f"_{{{order}}}" for order in args[1:])
         case "where":
@@ -118,12 +134,12 @@ def _leaf(node: Node) -> str:
     if node.op == "number":
         return re.sub(r"e(-?\d+)", r"\\cdot 10^{\1}", number_text(node.number))
     name = (node.name or node.op).replace("_", r"\_")
-    return r"\pi" if node.op == "pi" else name if len(name) == 1 else rf"\mathit{{{name}}}"
+    if node.op == "pi":
+        return r"\pi"
+    return name if len(name) == 1 else rf"\mathit{{{name}}}"
 
 
 def _latex_bracketed(node: Node, least: int) -> str:
-    return (
-        as_latex(node)
-        if precedence(node) >= least or (node.op == "/" and least < ATOM)
-        else rf"\left({as_latex(node)}\right)"
-    )
+    if _precedence(node) >= least or (node.op == "/" and least < _ATOM):
+        return as_latex(node)
+    return rf"\left({as_latex(node)}\right)"

@@ -29,6 +29,7 @@ Functions = Mapping[str, Callable[..., object]]
 Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
 # For each argument that a function could change: its position, and for an array the first at which it stands.
 Changeable = tuple[tuple[int, int | None], ...]
+_LONGEST_MESSAGE = 500  # characters; an error may quote a whole array
 
 
 def is_stub(function: object) -> bool:
@@ -128,7 +129,7 @@ def describe(error: BaseException) -> str:
         is_library = package == "mercer" or file.startswith(("<frozen", _STANDARD_LIBRARY)) or "-packages" in file
         if not is_library:
             where = f" ({Path(file).name}, line {line})"
-    return re.sub(r"^[\w.<>]+\.", "", traceback.format_exception_only(error)[0].strip()[:500]) + where
+    return re.sub(r"^[\w.<>]+\.", "", traceback.format_exception_only(error)[0].strip()[:_LONGEST_MESSAGE]) + where
 
 
 _MUTABLE = (np.ndarray, *CONTAINERS)
@@ -145,11 +146,11 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
         result = _on_pairs(function, call, passed) if call.pairwise else function(*passed)
         for position, first in call.changeable:
             now, before = passed[position], call.args[position]
-            if not (
-                is_unchanged(now, before)
-                if first is None
-                else now.tobytes() == before.tobytes() and now.shape == before.shape
-            ):
+            if first is None:
+                is_same = is_unchanged(now, before)
+            else:
+                is_same = now.tobytes() == before.tobytes() and now.shape == before.shape
+            if not is_same:
                 name = call.names[position] if call.names else position + 1
                 return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
         return result, _as_numbers(result, call)

@@ -54,7 +54,8 @@ def falsify(
 
     def holds(example: T) -> None:
         nonlocal attempts
-        attempts += bool(seen)
+        if seen:  # so Hypothesis is shrinking
+            attempts += 1
         if attempts > shrink_attempts:
             raise _Enough
         if (evidence := check(example)) is not None:

@@ -27,7 +27,8 @@ def load_file(path: Path) -> ModuleType:
     if (folder := str(file.parent)) not in sys.path:
         sys.path.append(folder)
     before = sys.dont_write_bytecode, sys.argv
-    sys.dont_write_bytecode, sys.argv = True, [str(path)]  # a top-level parse_args() must not see Mercer's arguments
+    sys.dont_write_bytecode = True
+    sys.argv = [str(path)]  # a top-level parse_args() must not see Mercer's arguments
     try:
         with quiet():
             exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))

@@ -17,6 +17,7 @@ Layout = Any  # the same tuples and dicts, with a list of lengths in place of ea
 
 MAX_ENTRIES = 1 << 22  # far above the largest right answer; stops a runaway result from being copied
 MAX_AXES = 32  # as in NumPy 1
+_IMAGINARY_NOISE = 1e-12  # of the largest number at hand: some thousands of roundings
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -111,7 +112,7 @@ def as_array(result: object, scale: Callable[[], float], most: float = MAX_ENTRI
             raise NotNumbers(f"an array of shape {array.shape}, far too large")
         if array.dtype.kind == "c":
             # The general eigenvalue routine leaves imaginary rounding noise on a symmetric matrix.
-            if not np.abs(array.imag).max() <= 1e-12 * max(np.abs(array).max(), scale()):
+            if not np.abs(array.imag).max() <= _IMAGINARY_NOISE * max(np.abs(array).max(), scale()):
                 raise NotNumbers("complex numbers")
             array = array.real
         if result is not None and array.dtype.kind in "biufO":
@@ -129,8 +130,10 @@ def is_tensor(value: object) -> TypeGuard[Any]:
 
 
 def kind_of(result: object) -> str:
+    if result is None:
+        return "None"
     name = "array" if isinstance(result, np.ndarray) else type(result).__name__
-    return "None" if result is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+    return f"an {name}" if name[0] in "aeiou" else f"a {name}"
 
 
 def as_nested(result: object, scale: Callable[[], float]) -> Nested:

@@ -72,6 +72,7 @@ _CHANGES: dict[str, dict[int, int | None]] = {
 }
 _REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree", "os.rename")
 _EVENTS = frozenset({*_CHANGES, "open", "os.listdir", "os.scandir", "os.chdir", "import", "exec"})
+_LONGEST_NAME = 100  # characters; a longer string is text, not a file's name
 
 
 def original(path: Path) -> Path:
@@ -299,7 +300,9 @@ class Shelter:
     def _leave_parent(self) -> None:
         """Forked workers go on with copies, or they would overwrite each other's files."""
         if self._process != os.getpid():
-            shared, self._mirror, self._process = self._mirror, Mirror(self._folder), os.getpid()
+            shared = self._mirror
+            self._mirror = Mirror(self._folder)
+            self._process = os.getpid()
             shutil.copytree(shared.root, self._mirror.root, symlinks=True, dirs_exist_ok=True)
             self._imports_from = [str(self.twin(Path(entry))) for entry in self._imports_from]
             self._homes.clear()
@@ -447,7 +450,7 @@ def _file_names(code: CodeType) -> Iterator[str]:
             yield from _file_names(constant)
             continue
         for each in constant if isinstance(constant, tuple) else [constant]:
-            if isinstance(each, str) and "." in each and len(each) < 100 and each.isprintable():
+            if isinstance(each, str) and "." in each and len(each) < _LONGEST_NAME and each.isprintable():
                 yield each
 
 

@@ -3,7 +3,6 @@
 The standard pools cannot end one task, and they take a worker's `os._exit(0)` for the end of the whole pool.
 """
 
-import contextlib
 import gc
 import multiprocessing
 import os
@@ -12,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -72,7 +71,8 @@ class _Worker:
         theirs.close()
 
     def assign(self, task: int, seconds: float) -> None:
-        self.task, self.deadline = task, time.monotonic() + seconds
+        self.task = task
+        self.deadline = time.monotonic() + seconds
         self.pipe.send(task)
 
     def answer(self) -> object:
@@ -158,7 +158,7 @@ def worker_count(wanted: int | None = None) -> int:
     return (wanted or core_count()) if sys.platform == "linux" else 1
 
 
-@contextlib.contextmanager
+@contextmanager
 def seldom_collecting() -> Iterator[None]:
     """The cases are many small objects that live to the end, and each collection would visit them again."""
     before = gc.get_threshold()
@@ -183,7 +183,7 @@ def spread(
         numbers.put(number)
 
     results = run_tasks(lambda: start(numbers.get()), range(count), workers, _NO_DEADLINE, eager=True)
-    with contextlib.closing(results):
+    with closing(results):
         for index, result in results:
             if isinstance(result, CutShort):
                 raise OSError(f"a worker process ended with status {result.status}: run the command again to resume")

@@ -18,6 +18,8 @@ _SIMPLE = 10**9  # the most that p·q may be; among so few fractions, a match to
 _FACTORS = {"1": 1.0, "pi": math.pi, "1/pi": 1 / math.pi, "pi^2": math.pi**2, "1/pi^2": math.pi**-2}
 _POWERS = (1, 2, -1, -2, 3, 4, -3, -4)
 _MOST_BASES = 12  # earlier floats to which a new one is compared
+_SIMPLE_BESIDE_BASE = 10**5  # less, since there are about a hundred powers of earlier floats to match by accident
+_MODERATE = (1e-60, 1e60)  # the fourth powers and ratios of such floats stay in range
 
 
 class FloatReader:
@@ -61,15 +63,19 @@ class FloatReader:
         if (node := next(self._closed_forms(value), None)) is not None:
             self.readings[repr(value)] = as_text(node)
             return node
-        self._bases.append((value, node := Node("number", number=Fraction(repr(value)), rounded=True)))
+        node = Node("number", number=Fraction(repr(value)), rounded=True)
+        self._bases.append((value, node))
         return node
 
     def _closed_forms(self, value: float) -> Iterator[Node]:
         """A fraction or its root, times a power of π or of an earlier float, as 3·l² is of a fitted length l."""
         factors = [(size, parse(text), _SIMPLE) for text, size in _FACTORS.items()]
-        for base, node in self._bases[-_MOST_BASES:] if 1e-60 < value < 1e60 else ():
-            powers = (k for k in _POWERS if 1e-60 < base < 1e60)
-            factors += [(base**k, node if k == 1 else call("^", node, number(k)), _SIMPLE // 10**4) for k in powers]
+        least, greatest = _MODERATE
+        for base, node in self._bases[-_MOST_BASES:]:
+            if least < value < greatest and least < base < greatest:
+                for k in _POWERS:
+                    raised = node if k == 1 else call("^", node, number(k))
+                    factors.append((base**k, raised, _SIMPLE_BESIDE_BASE))
         for size, factor, most in factors:
             if ratio := _fraction(value / size, most):
                 yield _times(number(ratio), factor)
@@ -83,7 +89,7 @@ class FloatReader:
 def _fraction(value: float, most: int) -> Fraction | None:
     if not 1 / most < value < most:
         return None
-    p, q = (math.floor(value), 1)
+    p, q = math.floor(value), 1
     before = (1, 0)
     rest = value % 1
     while p * q <= most:  # the convergents of its continued fraction
@@ -95,4 +101,6 @@ def _fraction(value: float, most: int) -> Fraction | None:
 
 
 def _times(first: Node, second: Node) -> Node:
-    return second if first == number(1) else first if second == number(1) else call("*", first, second)
+    if first == number(1):
+        return second
+    return first if second == number(1) else call("*", first, second)

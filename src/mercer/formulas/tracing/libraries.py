@@ -42,7 +42,9 @@ def _minkowski(x: Any, z: Any, p: float = 2, w: Any = None) -> Any:
     if p == np.inf and w is None:
         return abs(x - z).max(axis=-1)
     total = (abs(x - z) ** p * (1 if w is None else w)).sum(axis=-1)
-    return total if p == 1 else np.sqrt(total) if p == 2 else np.power(total, 1 / p)
+    if p == 1:
+        return total
+    return np.sqrt(total) if p == 2 else np.power(total, 1 / p)
 
 
 def _haversine(x: Any, z: Any) -> Any:
@@ -84,7 +86,7 @@ def within(X: Any, metric: Any = "euclidean", **options: Any) -> Any:
 def square_form(distances: Any) -> Any:
     if np.ndim(distances) != 1:
         refuse("it condenses a square matrix")
-    size = round((1 + np.sqrt(1 + 8 * len(distances))) / 2)
+    size = round((1 + np.sqrt(1 + 8 * len(distances))) / 2)  # n points have n(n − 1)/2 distances
     square = as_symbols(np.zeros((size, size), int))
     rows, columns = np.triu_indices(size, 1)
     square[rows, columns] = square[columns, rows] = distances
@@ -112,8 +114,9 @@ def _from_items(items: list[Any], dtype: Any, count: int = -1) -> Any:
 def _checked(X: Any, *, dtype: Any = "numeric", copy: bool = False, **options: Any) -> Any:
     if unknown := options.keys() - _ONLY_CHECKING:
         refuse(f"it gives check_array the option {min(unknown)}")
-    types = dtype if isinstance(dtype, list | tuple) else [float if dtype in (None, "numeric") else dtype]
-    return _array(X, float if np.float64 in types else types[0], copy=copy)
+    if not isinstance(dtype, list | tuple):
+        dtype = [float if dtype in (None, "numeric") else dtype]
+    return _array(X, float if np.float64 in dtype else dtype[0], copy=copy)
 
 
 def _extreme(ufunc: np.ufunc, *values: Any) -> Any:
@@ -182,7 +185,12 @@ def _normal_density(x: Any, mean: Any = 0, cov: Any = 1) -> Any:
 
 
 def _unit_rows(X: Any, norm: str = "l2") -> Any:
-    sizes = lengths(X) if norm == "l2" else abs(X).sum(axis=1) if norm == "l1" else abs(X).max(axis=1)
+    if norm == "l2":
+        sizes = lengths(X)
+    elif norm == "l1":
+        sizes = abs(X).sum(axis=1)
+    else:
+        sizes = abs(X).max(axis=1)
     return X / _each("where(a == 0, 1, a)", sizes)[:, None]
 
 

@@ -157,8 +157,12 @@ def applied(text: str, *values: Any) -> "Traced":
         if node.op == "parameter":
             return arguments[node.name]
         parts = [filled(arg) for arg in node.args]
-        if node.op in ("+", "*") and (neutral := number(node.op == "*")) in (parts[0].node, parts[1].node):
-            return parts[parts[0].node == neutral]
+        if node.op in ("+", "*"):
+            neutral = number(1 if node.op == "*" else 0)
+            if parts[0].node == neutral:
+                return parts[1]
+            if parts[1].node == neutral:
+                return parts[0]
         return Traced(replace(node, args=tuple(part.node for part in parts)), 1 + sum(part.size for part in parts))
 
     return filled(_template(text))

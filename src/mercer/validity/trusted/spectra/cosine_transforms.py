@@ -1,13 +1,13 @@
 """The sign of a cosine transform: of piecewise polynomials, of compact exponential pieces, and of modulated Gaussians.
 
-Integration by parts gives S = A(u) + Σ Bₖ(u) cos(ωtₖ) + Cₖ(u) sin(ωtₖ) in u = 1/ω, which settles large ω. Below
-that, S is its Taylor polynomial to within a known remainder.
+For piecewise polynomials, integration by parts gives S = A(u) + Σ Bₖ(u) cos(ωtₖ) + Cₖ(u) sin(ωtₖ) in u = 1/ω, which
+settles large ω. Below that, S is its Taylor polynomial to within a known remainder.
 
-If the knots are multiples of h, it is a rational function of ω and s = tan(ωh/2). Treating s as free loses nothing
-at large ω, and it turns the double zeros of a self-convolution into a square that can be factored out.
+For exponential pieces whose knots are multiples of h, S is a rational function of ω and s = tan(ωh/2). Treating s as
+free loses nothing at large ω, and it turns the double zeros of a self-convolution into a square to be factored out.
 
-That of exp(−γt²) is G(ω) = exp(−ω²/4γ)/√γ, up to a constant. A factor t^k takes k derivatives, and cos(bt) or
-sin(bt) shifts it by ±b.
+The transform of exp(−γt²) is G(ω) = exp(−ω²/4γ)/√γ, up to a constant. A factor t^k takes k derivatives, and cos(bt)
+or sin(bt) shifts it by ±b.
 """
 
 import math
