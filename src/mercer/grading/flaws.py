@@ -113,4 +113,4 @@ def _right_value(step: Step) -> Any:
     if len(step.experiment.calls) != 1:
         return None
     failure = evaluate(step.prop, step.experiment, [Outcome(np.empty((0, 0, 0)))])
-    return failure and failure.expected
+    return failure.expected if failure else None

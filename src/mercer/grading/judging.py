@@ -163,7 +163,11 @@ class Judge:
             Trial(step.experiment, outcomes[position], failed.get(position), not at)
             for position, (step, at) in enumerate(zip(steps, self._suite.edges(item), strict=True))
         ]
-        hint = likely_mistake(item.form, trials) if item.form else hints.likely_mistake(trials) if item.added else ""
+        hint = None
+        if item.form:
+            hint = likely_mistake(item.form, trials)
+        elif item.added:
+            hint = hints.likely_mistake(trials)
         return Finding(min(failed, key=difficulty), len(failed), hint or "", edges)
 
     def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:

@@ -171,7 +171,8 @@ class Marker:
             tools = (name for name in helpers[claim.name] if name in claim.needs and claim.tools)
             mended[claim.name] = [*tools, *(name for each in claim.tests for name in self._helped.get(each, ()))]
             if obstacle := self._claim_obstacle(claim.subjects):
-                self._unrun |= {claim.name: obstacle} if claim.name in self._unrun else {}
+                if claim.name in self._unrun:
+                    self._unrun[claim.name] = obstacle
             elif mended[claim.name] and all(merit(self._status(name)) for name in claim.subjects):
                 claims.append(claim)
         retrials = retry(self._suite, self._judge, self._sessions, claims, helpers)

@@ -1,6 +1,6 @@
 """Why a student is worth a look: signs that their score may be down to something other than their mathematics.
 
-Code is compared as runs of tokens, so renaming variables or changing comments and layout hides nothing.
+A copy of the reference is found by runs of tokens, so new names, comments or layout hide nothing.
 """
 
 import keyword

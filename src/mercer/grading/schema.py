@@ -53,7 +53,8 @@ class Table(BaseModel):
 def unknown_key(key: str, known: Collection[str], place: str) -> str:
     close = difflib.get_close_matches(key.lower(), list(known), n=1)
     advice = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(known)}."
-    return f"unknown key {key!r}{place and f' in [{place}]'}. {advice}"
+    where = f" in [{place}]" if place else ""
+    return f"unknown key {key!r}{where}. {advice}"
 
 
 class DomainTable(Table):

@@ -151,7 +151,8 @@ class Submission:
 
     def _load(self, assignment: Assignment) -> Loaded:
         settle_in(self.path.parent)
-        loaded = load_submission(self.path, assignment.request, assignment.path and assignment.path.parent)
+        course_folder = assignment.path.parent if assignment.path else None
+        loaded = load_submission(self.path, assignment.request, course_folder)
         os.chdir(loaded.home)
         return loaded
 

@@ -90,7 +90,9 @@ def _shapes(solution: Solution) -> Iterator[str]:
         return
     if arrays := [f"{name} {value.shape}" for name, value in answer.case.items() if isinstance(value, np.ndarray)]:
         results = ", ".join(str(each.shape) if each.ndim else "a number" for each in answer.arrays[:_SHOWN_PARTS])
-        yield f"Shapes, for example: {', '.join(arrays)} -> {results}{', …' * (len(answer.arrays) > _SHOWN_PARTS)}"
+        if len(answer.arrays) > _SHOWN_PARTS:
+            results += ", …"
+        yield f"Shapes, for example: {', '.join(arrays)} -> {results}"
     if freedoms := [WORDS[word] for word in dict.fromkeys(answer.hows) if word in WORDS]:
         yield f"The result is compared up to {listed(freedoms)}."
 
@@ -98,14 +100,18 @@ def _shapes(solution: Solution) -> Iterator[str]:
 def _specification(item: Item, form: Form, assignment: Assignment) -> Iterator[str]:
     named = zip(form.parameters, form.arguments, strict=True)
     words = [f"{name}={form.fixed[role]!r}" for name, role in named if isinstance(form.fixed.get(role), str | bool)]
-    is_shared = form.label != form.name and words
-    yield f"{f'With {listed(words)}, return' if is_shared else 'Return'} {form.signature.returns}."
+    if form.label != form.name and words:
+        yield f"With {listed(words)}, return {form.signature.returns}."
+    else:
+        yield f"Return {form.signature.returns}."
     yield form.signature.shapes
     if domain := assignment.domains.get(item.name):
         spared = {edge: words for edge, words in EDGES.items() if edge in domain.without}
         limits = [f"{name} from {low:g} to {high:g}" for name, (low, high) in domain.limits.items()]
-        yield from [f"You need not handle {', or '.join(spared.values())}."] * bool(spared)
-        yield from [f"Expect {listed(limits)}."] if limits else []
+        if spared:
+            yield f"You need not handle {', or '.join(spared.values())}."
+        if limits:
+            yield f"Expect {listed(limits)}."
 
 
 def _sentence(description: str) -> str:

@@ -24,7 +24,9 @@ from mercer.writing import adopt, is_replaceable, remove_partial_files, write_ou
 
 def upgrade(folder: Path, ledger: Path, backup: Path) -> None:
     """An edit to grades.csv shows against results.json. One to another file cannot be seen, so copies are kept."""
-    tables = [folder / "gradebook.csv", *[folder / "grades.csv"] * _grades_are_unedited(folder)]
+    tables = [folder / "gradebook.csv"]
+    if _grades_are_unedited(folder):
+        tables.append(folder / "grades.csv")
     for path in (folder / "index.html", folder / "results.json", *sorted(folder.glob("feedback/*.html")), *tables):
         if path.is_file():
             copy = backup / path.relative_to(folder)
@@ -41,7 +43,7 @@ def _grades_are_unedited(folder: Path) -> bool:
         expected = [
             [
                 *(student, each["name"], number(each["score"]), number(results["max_score"]), each["status"]),
-                "yes" * each["late"],
+                "yes" if each["late"] else "",
                 *(number(item["points"]) for item in (each["functions"] | each["claims"]).values()),
                 *("; ".join(each["notes"]), each["feedback"]),
             ]

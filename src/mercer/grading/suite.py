@@ -104,12 +104,13 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
         with contextlib.closing(drawn):
             for index, text in drawn:  # the expected values are worked out while the workers draw on
                 prop = absent[index]
-                texts[prop.name], designed[prop.name] = text, _steps(prop, json.loads(text))
+                designed[prop.name] = _steps(prop, json.loads(text))
+                texts[prop.name] = text
         with writing(path) as file:  # from the texts, since writing numbers out is slow
             listed = ",".join(f"{_as_json(name)}:{text}" for name, text in texts.items())
             file.write(f'{_as_json({"version": CASES_VERSION, **heading})[:-1]},"cases":{{{listed}}}}}')
     items = [
-        (item.name, item.added and item.added.rules, [prop.name for prop in item.properties])
+        (item.name, item.added.rules if item.added else None, [prop.name for prop in item.properties])
         for item in assignment.items
     ]
     marking = assignment.marking.model_dump(exclude={"edge_share"})  # which changes points, but no status

@@ -2,14 +2,11 @@
 
 import contextlib
 import pickle
-import random
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FunctionType
 from typing import Any
-
-import numpy as np
 
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
@@ -26,6 +23,7 @@ from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Call, Functions, Outcome, perform
 from mercer.runtime.limits import TimedOut, call_within
 from mercer.runtime.loading import require_file
+from mercer.runtime.random_states import random_states_kept
 from mercer.runtime.shelter import sheltered
 
 
@@ -33,7 +31,7 @@ def load_submission(path: Path, request: Request, course_folder: Path | None = N
     """Run the script or notebook afresh, in the present shelter. It may import its neighbours and the course's."""
     file = sheltered(path)
     try:
-        return load(file.parent, [file], request, course_folder=course_folder and sheltered(course_folder))
+        return load(file.parent, [file], request, course_folder=sheltered(course_folder) if course_folder else None)
     except Unreadable as error:
         raise InputError(str(error)) from None
 
@@ -66,7 +64,7 @@ def mark_loaded(
     first = load()
     entries = tuple(dict.fromkeys(path.name for path in first.origins.values())) or (assignment.file,)
     host = _ThisProcess(load, suite.inputs, [first])
-    with _own_random_state():
+    with random_states_kept():  # marking seeds the global generators, and a notebook's later cells should not notice
         return Marker(suite, Judge(suite), host, Contents({}, entries, source, ())).mark()
 
 
@@ -102,17 +100,6 @@ def _module_over(namespace: dict[str, Any]) -> Any:
     module = _Namespace()
     module.__dict__ = namespace
     return module
-
-
-@contextlib.contextmanager
-def _own_random_state() -> Iterator[None]:
-    """Marking seeds the global generators, and a notebook's later cells should not notice."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
 
 
 @dataclass

@@ -19,7 +19,9 @@ TIED = 1e-6  # a gap between squared singular values, over the largest: rounding
 def for_each_part(compare: Compare | Sequence[Compare], value: Nested) -> list[Compare]:
     """A list has a word for each part of a tuple. One word is for the parts with most axes: in (U, S), for U."""
     if not isinstance(compare, str):
-        given = list(value.values()) if isinstance(value, dict) else value if isinstance(value, tuple) else [value]
+        if isinstance(value, dict):
+            value = tuple(value.values())
+        given = value if isinstance(value, tuple) else (value,)
         if len(given) != len(compare):
             raise InputError(f"compare lists {len(compare)} parts, and the solution returns {len(given)}")
         return [each for word, part in zip(compare, given, strict=True) for each in for_each_part(word, part)]
@@ -108,7 +110,7 @@ def free_vectors(how: Compare, expected: Array, case: Case) -> int:
     forms += [A - A.mean(axis=1, keepdims=True) for A in matrices if A.shape[1] > 1]  # points may be columns
     ties = [_ties(form, length)[:count] for form in forms]
     if how == "span":  # only a tie with the first vector left out matters
-        return int(count) * any(tied[-1] for tied in ties)
+        return int(count) if any(tied[-1] for tied in ties) else 0
     return max((int((tied | np.append(False, tied[:-1])).sum()) for tied in ties), default=0)
 
 

@@ -36,7 +36,7 @@ def split(reference: str, default: str | None = None) -> tuple[str, str]:
 class InstructorFiles:
     def __init__(self, folder: Path, without: Path | None = None) -> None:
         self.folder = folder.resolve()
-        self._without = without and without.resolve()
+        self._without = without.resolve() if without else None
         self._modules: dict[str, ModuleType] = {}
         self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []

@@ -193,11 +193,10 @@ def _mistakes(group: Sequence[tuple[Answer, int, Array]]) -> Iterator[tuple[str,
             yield hint, partial(_divided, ratio, axis)
     yield "{} is the square of the right one: take the root.", lambda A, answer: np.sqrt(A)
     yield "{} is the square root of the right one.", lambda A, _: A * A
-    is_spectral = any(word in WORDS for answer, _, _ in group for word in answer.hows)
-    yield (
-        "{} is in reverse order." + " np.linalg.eigh returns the smallest first." * is_spectral,
-        lambda A, _: A[..., ::-1],
-    )
+    in_reverse = "{} is in reverse order."
+    if any(word in WORDS for answer, _, _ in group for word in answer.hows):
+        in_reverse += " np.linalg.eigh returns the smallest first."
+    yield in_reverse, lambda A, _: A[..., ::-1]
     yield "the rows of {} are in reverse order.", lambda A, _: A[::-1]
 
 

@@ -109,7 +109,8 @@ class _Reader:
             solution = Solution(
                 pattern, definitions, table.compare, tolerance, self._home, files.course, samples, problems
             )
-        answer = solution.answer if solution else public.answer if public else lambda case: None
+        source = solution or public
+        answer = source.answer if source else lambda case: None
         usage = self._usage(pattern, inputs, definitions, public)
         properties = list(self._properties(pattern, inputs, solution, public, stated))
         if len({prop.name for prop in properties}) < len(properties):

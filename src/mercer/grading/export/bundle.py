@@ -82,7 +82,9 @@ def _requirements(assignment: Assignment) -> Iterator[str]:
     # By their files, since `packages_distributions` misses most wheels on Python 3.10.
     packages = {*assignment.packages, *_imported_by_course(assignment)}
     wanted = {*packages, *(f"{package}.py" for package in packages)}
-    for distribution in importlib.metadata.distributions() if wanted else ():
+    if not wanted:
+        return
+    for distribution in importlib.metadata.distributions():
         if any(file.parts[0] in wanted for file in distribution.files or ()):
             yield distribution.name
 

@@ -60,7 +60,7 @@ class Register:
         if len(own) > 1:
             raise NoMatch("matches several lines")
         if own and not agreeing:
-            advice = " Then pass --groups" * (self.system == "canvas" and not self.knows_teams)
+            advice = " Then pass --groups" if self.system == "canvas" and not self.knows_teams else ""
             raise NoMatch(f"has the number of {self.names[own[0]]}, but another name: is it a group's?{advice}")
         if not own:
             raise NoMatch("is not in the sheet")
@@ -141,7 +141,8 @@ class Gradebook:
                 lines = ()
                 obstacle = "matches the same line as another submission"
             grade = self._grade(row.score, max_score)
-            left_out += [f"{row.id} ({grade}) {obstacle}"] if obstacle else []
+            if obstacle:
+                left_out.append(f"{row.id} ({grade}) {obstacle}")
             for line in lines:
                 if reason := self._reason_to_keep(line):
                     left_out.append(f"{row.id} ({grade}): the cell of {self.register.names[line]} {reason}")
@@ -156,8 +157,10 @@ class Gradebook:
             return (), str(obstacle)
 
     def _reason_to_keep(self, line: int) -> str:
+        if line in self.locked:
+            return "is locked"
         cell = self.sheet.cell(line, self.column)
-        return "is locked" if line in self.locked else "" if _GRADE_OR_BLANK.fullmatch(cell) else f"says {cell}"
+        return "" if _GRADE_OR_BLANK.fullmatch(cell) else f"says {cell}"
 
     def _grade(self, score: float, max_score: float) -> str:
         if self.register.system == "moodle":  # which rejects a grade above the maximum
@@ -247,7 +250,12 @@ def _moodle(sheet: Sheet, name: str | None) -> Gradebook:
     logins = index([*details, named.get("email address", {})])
     label = participants[min(ids)]["label"]
     names = named.get("full name", columns[1])
-    teams = [named["group"]] if "group" in named else [] if "identifier" in named else details[1:]
+    if "group" in named:
+        teams = [named["group"]]
+    elif "identifier" in named:
+        teams = []
+    else:
+        teams = details[1:]
     register = Register("moodle", index([ids]), logins, names, teams, "group" in named, label)
     locked = {line for line, cell in named.get("grade can be changed", {}).items() if plain(cell) == "no"}
     return Gradebook(sheet, register, column, columns[last][min(ids)], locked)

@@ -32,7 +32,7 @@ def templates() -> jinja2.Environment:
     environment.filters |= {
         "number": number,
         "listed": listed,
-        "signed": lambda points: "+" * (points >= 0) + number(points),
+        "signed": lambda points: f"+{number(points)}" if points >= 0 else number(points),
     }
     return environment
 

@@ -86,7 +86,8 @@ def read_contents(submission: Submission, wanted: Collection[str], expected_name
         try:
             path = _free_path(upload.member.path, files)
             data = upload.member.read()
-            files[path], room = data, room - len(data)
+            files[path] = data
+            room -= len(data)
             aliases.setdefault(upload.alias or path, data)
             candidates += _as_candidate(path, upload, data, wanted, desperate=not any(c.defines for c in candidates))
         except InputError as error:

@@ -1,6 +1,6 @@
 """Tell from a file's place and name whose it is, in each course system's download.
 
-The list also holds the results of every attempt, a hundred kilobytes for each student, so it is read as a stream.
+Gradescope's list of submitters also holds every attempt's results, 100 kB a student, so it is read as a stream.
 """
 
 import math
@@ -175,7 +175,8 @@ def blackboard(members: Sequence[Member]) -> Found:
         latest = [(found["file"], member) for found, member in files if found["time"] == chosen]
         uploads = tuple(Upload(_renamed(member, file)) for file, member in latest if file)
         name, login = next((_on_receipt(member) for file, member in latest if not file), ("", ""))
-        notes = (f"{len(attempts)} attempts; graded the last that holds code, of {chosen}",) * (len(attempts) > 1)
+        note = f"{len(attempts)} attempts; graded the last that holds code, of {chosen}"
+        notes = (note,) if len(attempts) > 1 else ()
         user = login if owner.endswith(f"_{login}") else owner.removeprefix(prefix)
         submissions.append(Submission(user, uploads, name, "blackboard", user, notes=notes))
     return submissions, rest
@@ -191,7 +192,7 @@ def gradescope(members: Sequence[Member]) -> Found:
     for folder in sorted(folders.keys() | submitters.keys()):
         uploads = tuple(Upload(_renamed(member, "")) for _, member in folders.get(folder, ()))
         group = submitters.get(folder) or [{}]
-        notes = (f"{folder} was handed in by a group of {len(group)}",) * (len(group) > 1)
+        notes = (f"{folder} was handed in by a group of {len(group)}",) if len(group) > 1 else ()
         for person in group:
             user = str(person.get(":sid") or person.get(":email") or folder)
             submissions.append(

@@ -113,7 +113,12 @@ def _own_entries(folder: Path) -> list[Path]:
 
 def _generated(folder: Path) -> tuple[str, ...]:
     """What a tool has put there. A student's own work may lie beside it."""
-    return (*OUTPUTS, ADJUSTMENTS) * (folder / STATE_FOLDER).exists() + _ENVIRONMENT * (folder / "pyvenv.cfg").exists()
+    names: tuple[str, ...] = ()
+    if (folder / STATE_FOLDER).exists():
+        names += (*OUTPUTS, ADJUSTMENTS)
+    if (folder / "pyvenv.cfg").exists():
+        names += _ENVIRONMENT
+    return names
 
 
 def list_archive(source: Path | bytes, name: str, limit: ArchiveLimit) -> list[Member]:

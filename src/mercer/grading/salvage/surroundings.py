@@ -103,7 +103,9 @@ def contained(folder: Path, name: str) -> Iterator[None]:
     saved = Path.cwd(), sys.argv, time.sleep, os._exit, sys.dont_write_bytecode
     os.chdir(folder)
     sys.argv = [name]
-    time.sleep, os._exit, sys.dont_write_bytecode = Inert(), sys.exit, True  # type: ignore[assignment]
+    time.sleep = Inert()  # type: ignore[assignment]
+    os._exit = sys.exit  # type: ignore[assignment]
+    sys.dont_write_bytecode = True
     try:
         yield
     finally:

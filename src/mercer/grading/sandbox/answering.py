@@ -31,7 +31,8 @@ def answer(loaded: Loaded, inputs: wire.Inputs, batch: wire.Batch, run: Run, cal
         definitions = vars(loaded.modules[0]) | loaded.functions
         for position, calls in enumerate(cases):
             for result in run(position, definitions, calls):
-                room -= 0 if result.value is None else result.value.nbytes
+                if result.value is not None:
+                    room -= result.value.nbytes
                 outcomes.append(result if room >= 0 else _TOO_MUCH)
     return wire.encode(outcomes)
 

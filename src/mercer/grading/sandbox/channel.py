@@ -40,7 +40,8 @@ class Watchdog:
         self.check()  # or a child that always answers quickly would never be looked at
 
     def _start(self, seconds: float) -> None:
-        self._seconds, self._started = seconds, time.monotonic()
+        self._seconds = seconds
+        self._started = time.monotonic()
         self._used = 0.0
         self._cpu: float | None = None
 

@@ -42,39 +42,41 @@ class _History:
 
 def replace_methods(owner: str, cls: Any, faulty: Collection[str], ask: Ask, undo: contextlib.ExitStack) -> None:
     histories: dict[int, _History] = {}
-
-    def watched(name: str, own: Any) -> Callable[..., Any]:
-        signature = _signature(functools.partial(own, None)) if own else None
-
-        def method(self: object, /, *arguments: Any, **keywords: Any) -> Any:
-            history = histories.setdefault(id(self), _History(self))
-            if not history.calls and name != "__init__":  # the class has no constructor of its own
-                history.calls.append(("__init__", (), {}))
-            forms = list(_versions(signature, arguments, keywords))
-            asked = ([*past, (name, *form)] for past in history.versions() for form in forms if name in faulty)
-            if reply := next(filter(None, (ask(f"{owner}.{name}", calls) for calls in asked)), None):
-                history.calls += [] if history.is_busy else [(name, *_kept(forms[-1]))]
-                return reply[0]
-            if own is None:
-                raise AttributeError(f"{owner} has no method {name}")
-            if history.is_busy:
-                return own(self, *arguments, **keywords)
-            history.calls.append((name, *_kept(forms[-1])))
-            history.is_busy = True
-            try:
-                return own(self, *arguments, **keywords)
-            finally:
-                history.is_busy = False
-
-        return method
-
     public = (name for name in dir(cls) if not name.startswith("_") or name in ("__init__", "__call__"))
     for name in {*public, *faulty}:
         own = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
         if isinstance(own, FunctionType) or (own is None and name in faulty):
-            _set(cls, name, watched(name, own), undo)
+            _set(cls, name, _watched(owner, name, own, histories, ask if name in faulty else None), undo)
         elif isinstance(own, staticmethod) and name in faulty:
             _set(cls, name, staticmethod(stand_in(f"{owner}.{name}", own.__func__, ask)), undo)
+
+
+def _watched(owner: str, name: str, own: Any, histories: dict[int, _History], ask: Ask | None) -> Callable[..., Any]:
+    """The method `own`, with its calls noted. With `ask`, the grader answers in its place where it can."""
+    signature = _signature(functools.partial(own, None)) if own else None
+
+    def method(self: object, /, *arguments: Any, **keywords: Any) -> Any:
+        history = histories.setdefault(id(self), _History(self))
+        if not history.calls and name != "__init__":  # the class has no constructor of its own
+            history.calls.append(("__init__", (), {}))
+        forms = list(_versions(signature, arguments, keywords))
+        asked = ([*past, (name, *form)] for past in history.versions() for form in forms)
+        if ask and (reply := next(filter(None, (ask(f"{owner}.{name}", calls) for calls in asked)), None)):
+            if not history.is_busy:
+                history.calls.append((name, *_kept(forms[-1])))
+            return reply[0]
+        if own is None:
+            raise AttributeError(f"{owner} has no method {name}")
+        if history.is_busy:
+            return own(self, *arguments, **keywords)
+        history.calls.append((name, *_kept(forms[-1])))
+        history.is_busy = True
+        try:
+            return own(self, *arguments, **keywords)
+        finally:
+            history.is_busy = False
+
+    return method
 
 
 def _set(cls: type, name: str, method: object, undo: contextlib.ExitStack) -> None:

@@ -90,8 +90,10 @@ def decode(message: bytes | bytearray, count: int) -> list[Outcome]:
         outcomes = []
         used = 0
         for entry in header:
-            outcomes.append(outcome := _outcome(entry, values[used:]))
-            used += 0 if outcome.value is None else outcome.value.size
+            outcome = _outcome(entry, values[used:])
+            outcomes.append(outcome)
+            if outcome.value is not None:
+                used += outcome.value.size
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise Garbled from None
     if len(outcomes) != count:
