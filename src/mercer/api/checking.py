@@ -18,7 +18,8 @@ from mercer.counterexamples.adapters import adapt, label
 from mercer.errors import InputError
 from mercer.runtime.random_states import random_states_kept
 from mercer.subject.criteria import Kind
-from mercer.views import check_text
+from mercer.views import check as check_view
+from mercer.views.showing import Shown
 
 if TYPE_CHECKING:
     import pytest
@@ -109,7 +110,7 @@ class _OneCheck:
         # A failure with no test of its own to show it must not hide behind a skip.
         orphans = [failure for failure in report.failures if failure.check not in self.run.names]
         if failure := result.failure or (orphans[0] if orphans and result.status == "blocked" else None):
-            raise AssertionError(check_text.failure_in(report, failure))
+            raise AssertionError(check_view.failure_in(report, failure))
         if result.status == "inconclusive":
             raise AssertionError(f"{self.name} is inconclusive, so it has not passed: {result.note}")
         if result.status != "passed":
@@ -119,13 +120,11 @@ class _OneCheck:
         return f"<check {self.name}>"
 
 
-class CheckReport(Report):
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckReport(Shown, check_view.Checked):
     """A report that prints as `mercer check` does."""
 
-    def __str__(self) -> str:
-        return check_text.unstyled(check_text.report(self))
-
-    __repr__ = __str__
+    _view = check_view
 
 
 def check_kernel(

@@ -24,8 +24,10 @@ from mercer.subject.domains import Domain
 from mercer.subject.domains.choosing import domains_for
 from mercer.subject.result import Effort, Outcome, Result
 from mercer.subject.unlisted_items import is_blind_to_floats, is_plain_function, refuse_item_kernel
-from mercer.views import finding_json, finding_test, finding_text
+from mercer.views import finding as finding_view
 from mercer.views.finding_model import Described, KernelDescription
+from mercer.views.regression_test import regression_test
+from mercer.views.showing import Shown
 from mercer.writing import save_figure
 
 if TYPE_CHECKING:
@@ -33,28 +35,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Finding(Described):
+class Finding(Shown, Described):
     """A search's result, which can print, draw and save itself."""
 
-    def __repr__(self) -> str:
-        return finding_text.as_text(self)
-
-    def _repr_html_(self) -> str:
-        from mercer.views.finding_html import as_html  # Jinja is slow to load
-
-        return as_html(self)
-
-    def as_dict(self) -> dict[str, Any]:
-        """What `mercer find --json` prints."""
-        return finding_json.as_dict(self)
+    _view = finding_view
 
     def regression_test(self) -> str:
         """The source of a NumPy-only test that fails for as long as the kernel fails on these points."""
-        return finding_test.regression_test(self)
+        return regression_test(self)
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
         """Draw the points, the Gram matrix and its spectrum, and save the picture if given a path."""
-        from mercer.views.finding_plot import draw  # and so is Matplotlib
+        from mercer.views.finding_plot import draw  # Matplotlib is slow to load
 
         figure: Figure = draw(self) if self.answer is None else self.answer.plot()
         if path is not None:

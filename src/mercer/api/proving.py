@@ -16,28 +16,20 @@ from mercer.subject.criteria import checked_kind
 from mercer.validity import asking
 from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.question import Scope
-from mercer.views import proof_json, proof_text
+from mercer.views import proof
 from mercer.views.finding_model import Described, KernelDescription
+from mercer.views.report import Report
+from mercer.views.showing import Shown
 from mercer.writing import save_figure, write_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class _Shown:
-    """The views are imported as they are needed, since Matplotlib and pydantic are slow to load."""
+class _Shown(Shown):
+    """Plots and files are imported as they are needed, since Matplotlib and pydantic are slow to load."""
 
-    def __repr__(self: Any) -> str:
-        return proof_text.as_text(self)
-
-    def _repr_markdown_(self: Any) -> str:
-        from mercer.views.proof_notebook import as_markdown
-
-        return as_markdown(self)
-
-    def as_dict(self: Any) -> dict[str, Any]:
-        """What `mercer prove --json` prints."""
-        return proof_json.as_dict(self)
+    _view = proof
 
     def plot(self: Any, path: str | PathLike[str] | None = None) -> "Figure":
         """Draw the profile beside its spectrum, or the range, and save the picture if given a path."""
@@ -61,12 +53,12 @@ class Answer(_Shown, Proved):
 
     finding: Described | None = None  # where it was the search that refuted the code
 
-    def __repr__(self) -> str:
+    def _report(self) -> Report:
         if self.finding is None:
-            return super().__repr__()
-        from mercer.views.finding_text import as_text
+            return super()._report()
+        from mercer.views import finding
 
-        return "\n\n".join([as_text(self.finding), *proof_text.closing(self)])
+        return [*finding.report(self.finding), proof.closing(self)]
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
         if self.finding is None:

@@ -42,7 +42,13 @@ _MOST_READ = 1 << 26  # bytes of a saved file in which its format is sought
 @options.output("--save", ".json", help="Save the derivation for recheck.")
 @options.PLOT
 def prove(
-    target: str, vary: str | None, budget: float | None, as_json: bool, save: Path | None, plot: Path | None, **asked: Any
+    target: str,
+    vary: str | None,
+    budget: float | None,
+    as_json: bool,
+    save: Path | None,
+    plot: Path | None,
+    **asked: Any,
 ) -> None:
     """Prove that a formula is a kernel, or that it is not.
 
@@ -155,7 +161,13 @@ def _search_cut_short(name: str, stuck: bool, detail: str) -> dict[str, Any]:
 @options.budget(60.0, "The time allowed, mostly for the proof.")
 @options.AS_JSON
 def recheck(
-    file: Path, target: str | None, items: str | None, parameters: dict[str, Any], style: str, budget: float, as_json: bool
+    file: Path,
+    target: str | None,
+    items: str | None,
+    parameters: dict[str, Any],
+    style: str,
+    budget: float,
+    as_json: bool,
 ) -> None:
     """Verify a saved counterexample or derivation again.
 
@@ -244,7 +256,9 @@ def check(
                 if asked[name] is not None:
                     loaded[name] = load_code(asked[name], name, budget)
         asked |= {name: each.kernel for name, each in loaded.items()}
-        report = check_kernel(log_parameters=log_parameters or False, dtypes=dtypes or None, checks=only or None, **asked)
+        report = check_kernel(
+            log_parameters=log_parameters or False, dtypes=dtypes or None, checks=only or None, **asked
+        )
     finish(replace(report, setup=joint_setup(loaded.values())), as_json)
 
 

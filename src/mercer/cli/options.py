@@ -109,7 +109,14 @@ SPHERE = click.option("--sphere", type=float, metavar="RADIUS", help="Use a sphe
 ITEMS = click.option("--items", metavar="FILE.py:NAME", help="Use a list of any objects, or a Hypothesis strategy.")
 DATA = _together(
     click.option("--data", type=PATH, metavar="FILE", help="Use the rows of a table or .npy file."),
-    parsed("--columns", _columns, default="", show_default=False, metavar="A,B", help="The columns of --data to use: names, or positions from 1."),
+    parsed(
+        "--columns",
+        _columns,
+        default="",
+        show_default=False,
+        metavar="A,B",
+        help="The columns of --data to use: names, or positions from 1.",
+    ),
 )
 DOMAIN = _together(
     DIM,
@@ -131,7 +138,13 @@ OUTPUTS = click.option(
 )
 KIND = parsed("--variogram kind", _kind, is_flag=True, help="It is a variogram or a squared distance, not a kernel.")
 CALLING = _together(
-    parsed("--param -p parameters", _parameters, multiple=True, metavar="NAME=VALUE", help="A parameter of the kernel. May be repeated."),
+    parsed(
+        "--param -p parameters",
+        _parameters,
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A parameter of the kernel. May be repeated.",
+    ),
     click.option(
         "--style",
         type=click.Choice(["auto", "matrix", "pairwise"]),

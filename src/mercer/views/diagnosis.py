@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mercer.diagnosis.model import Evidence
-from mercer.subject.domains import columns_used
 from mercer.status import Status
+from mercer.subject.domains import columns_used
 from mercer.views.report import Headline, Report
 from mercer.views.wording import counted, paragraphs
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mercer.formulas.evaluation import Formula
 from mercer.subject.domains.items import Items
 from mercer.subject.libraries.model import Kernel, is_complex
 from mercer.subject.result import Outcome, Result
+
+_FAINTEST = 1e-13  # of the entries that count: a few hundred roundings of a float
 
 
 @dataclass(frozen=True)
@@ -58,3 +62,15 @@ class Described(Result):
         if self.outcome is not Outcome.INVALID or isinstance(self.domain, Items):
             return None
         return self.dim if self.argument is None else int(self.argument.invalid_dims[0][0])
+
+
+def faintness(finding: Described) -> float:
+    """The share by which the entries that count must change to undo the violation."""
+    largest = np.abs(finding.weights).max()
+    sizes = np.abs(finding.weights) / largest
+    return float(abs(finding.value) / largest**2 / (sizes @ np.abs(finding.gram) @ sizes))
+
+
+def is_too_faint_for_floats(finding: Described) -> bool:
+    """As a violation among exact values may be."""
+    return finding.proved and faintness(finding) < _FAINTEST

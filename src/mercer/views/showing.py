@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class View(Protocol):
 class Shown:
     """It must come first among a result's bases. The notebook's renderer loads the prover, so it is imported late."""
 
-    _view: ClassVar[View]
+    _view: View
 
     def _report(self) -> Report:
         return self._view.report(self)
