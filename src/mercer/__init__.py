@@ -27,7 +27,7 @@ _HOMES = {
     "find_counterexample": "api.finding",
     "parametrize_with_checks": "api.checking",
     "prove": "api.proving",
-    "register_adapter": "adapters.registry",
+    "register_adapter": "subject.libraries.registry",
     "register_check": "api.checking",
     "valid_range": "api.proving",
     "verify": "api.verifying",
