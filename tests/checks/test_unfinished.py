@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 from benchmarks.check_corpus import rbf
@@ -87,7 +88,14 @@ def test_the_command_never_exits_with_0_unfinished(tmp_path, arguments, status, 
 
 
 def test_a_budget_that_allows_a_handful_of_sets_is_inconclusive():
-    assert check_kernel("exp(-r)", checks=["semidefinite"], budget=0.002)["semidefinite"].status == "inconclusive"
+    report = check_kernel(lambda X, Z: np.exp(X @ Z.T), checks=["semidefinite"], budget=0.002)
+    assert report["semidefinite"].status == "inconclusive"
+
+
+def test_a_formula_with_a_proof_needs_no_search():
+    result = check_kernel("exp(-r)", checks=["semidefinite"], budget=0.002)["semidefinite"]
+    assert result.status == "passed"
+    assert "proved" in result.note
 
 
 def test_half_of_a_pairwise_matrix_is_enough_to_refute(monkeypatch):

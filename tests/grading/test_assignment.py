@@ -104,7 +104,9 @@ def test_init_writes_the_lecture_and_then_follows_the_edited_file(tmp_path):
 
 
 def test_verify_init_and_gradescope_import_nothing_that_only_unix_has():
-    modules = ", ".join(f"mercer.grading.{name}" for name in ("assignment", "local", "starter", "export.bundle"))
+    modules = ", ".join(
+        f"mercer.grading.{name}" for name in ("assignment", "self_check", "unconfined", "starter", "export.bundle")
+    )
     script = f"import sys; sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'resource', 'termios'])); import {modules}"
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -153,7 +153,8 @@ def test_it_says_how_floats_are_read_and_how_far_the_formula_holds():
     [
         (by_loops, 4),
         (ExpSineSquared(), 2),
-        (lambda X, Z: (1 + cdist(X, Z) + 0.3334 * cdist(X, Z) ** 2) * np.exp(-cdist(X, Z)), 1),
+        (lambda X, Z: (1 + cdist(X, Z) + 0.34 * cdist(X, Z) ** 2) * np.exp(-cdist(X, Z)), 1),
+        (lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))), 2),  # only the search can see it
         (
             lambda x, z: (
                 -1.0 if x[0] == z[0] == 0.5 else float(np.exp(-abs(x - z).sum())) * (1 - 2 * (x[0] > 2 < z[0]))
@@ -164,6 +165,15 @@ def test_it_says_how_floats_are_read_and_how_far_the_formula_holds():
 )
 def test_invalid_code_is_refuted(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=AMPLE).verdict == "invalid"
+
+
+def test_a_flaw_that_a_typed_constant_explains_is_neither_accused_nor_proved():
+    def matern(X, Z):
+        return (1 + cdist(X, Z) + 0.3334 * cdist(X, Z) ** 2) * np.exp(-cdist(X, Z))
+
+    answer = mercer.prove(matern, dim=1, budget=AMPLE)
+    assert answer.verdict == "unknown"
+    assert "rounded constant" in answer.obstacle
 
 
 def overflows(x, z):
@@ -187,7 +197,6 @@ def swallows(X, Z):
         lambda X, Z: (X - X.mean(0)) @ (Z - X.mean(0)).T,
         lambda X, Z: np.exp(-cdist(X, Z)) - 1e-9 * np.eye(len(X), len(Z))[::-1],
         lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if len(X) < 100 else 3))),
-        lambda X, Z: np.exp(-(cdist(X, Z) ** (1 if X.dtype == object else 3))),
         lambda X, Z: (X / (2 if X.max() > 1e3 else 1)) @ (Z / (2 if Z.max() > 1e3 else 1)).T,
         lambda X, Z: np.exp(-cdist(X, Z)) + 1e-9 * np.array_equal(X, Z) * np.eye(len(X), len(Z)),
         lambda X, Z: np.exp(-cdist(X[np.arange(len(X)) % 1024], Z)),
