@@ -26,6 +26,11 @@ def of_cosine(inverse: np.ufunc) -> Callable[[Any], Any]:
     return lambda t: inverse(t if t.dtype == object else np.where(abs(t) < 1 + _PAST_ONE, np.clip(t, -1, 1), t))
 
 
+def arccosh(t: Any) -> Any:
+    """The cosh of a distance can round to just under 1."""
+    return np.arccosh(t if t.dtype == object else np.where(t > 1 - _PAST_ONE, np.maximum(t, 1), t))
+
+
 def power(base: Any, exponent: Any) -> Any:
     """A small whole power is multiplied out, which takes a tenth of the time and costs a few roundings."""
     if type(exponent) is not np.float64 or exponent not in _MULTIPLIED or np.result_type(base) != np.float64:
@@ -56,9 +61,19 @@ def wave(nu: Any, t: Any) -> Any:
     return np.where(nu > -1, special("hyp0f1")(nu + 1, -t * t / 4), np.nan)
 
 
+def hyp2f1(a: Any, b: Any, c: Any, t: Any) -> Any:
+    t = np.where(t < 1 + _PAST_ONE, np.minimum(t, 1), np.nan)
+    return np.where((c > 0) & ((t < 1) | (c > a + b)), special("hyp2f1")(a, b, c, t), np.nan)
+
+
+def gegenbauer(n: Any, alpha: Any, t: Any) -> Any:
+    is_defined = (n == np.rint(n)) & (n >= 0) & (n <= balls.HIGHEST_DEGREE) & (alpha > 0)
+    return np.where(is_defined, special("eval_gegenbauer")(np.where(is_defined, n, 0).astype(int), alpha, t), np.nan)
+
+
 @dataclass(frozen=True)
 class Facts:
-    """About f(t), or f(nu, t). Values and derivatives are themselves formulas."""
+    """About f(t), f(nu, t), f(a, nu, t) or f(a, b, nu, t). Values and derivatives are themselves formulas."""
 
     derivative: str = ""
     parity: Literal["even", "odd", ""] = ""
@@ -105,6 +120,12 @@ _MATERN = Facts("", "even", -1, (0, 1), (("nu", ">"),), {"0": "1", "inf": "0"})
 # Proofs write every other order as a Matérn profile.
 _BESSEL_K0 = Facts("-matern(1, t)/t", "", -1, (0, inf), (("t", ">"),))
 _WAVE = Facts("-t/(2*nu + 2) * wave(nu + 1, t)", "even", requires=(("nu + 1", ">"),), values={"0": "1"})
+_ARCCOSH = Facts("(t - 1)^-0.5 * (t + 1)^-0.5", "", 1, (0, inf), (("t - 1", ">="),), {"1": "0"})
+_HYP2F1 = Facts(
+    "a*b/nu * hyp2f1(a + 1, b + 1, nu + 1, t)",
+    requires=(("nu", ">"), ("1 - t", ">="), ("max(1 - t, nu - a - b)", ">")),
+    values={"0": "1"},
+)
 
 FUNCTIONS: dict[str, Function] = {
     "+": _operator(np.add, operator.add, "+"),
@@ -147,6 +168,7 @@ FUNCTIONS: dict[str, Function] = {
     ),
     "arcsin": Function(of_cosine(np.arcsin), balls.arcsin, "np.arcsin", facts=_ARCSIN),
     "arccos": Function(of_cosine(np.arccos), balls.arccos, "np.arccos", facts=_ARCCOS),
+    "arccosh": Function(arccosh, balls.arccosh, "np.arccosh", facts=_ARCCOSH),
     "arctan": _numpy(
         "arctan",
         "atan",
@@ -175,6 +197,10 @@ FUNCTIONS: dict[str, Function] = {
     "sinc": Function(sinc, balls.method("sinc"), "sinc"),
     "matern": Function(matern, balls.matern, "matern", (2, 2), _MATERN),
     "wave": Function(wave, balls.wave, "wave", (2, 2), _WAVE),
+    "hyp2f1": Function(hyp2f1, balls.hyp2f1, "scipy.special.hyp2f1", (4, 4), _HYP2F1),
+    "gegenbauer": Function(
+        gegenbauer, balls.gegenbauer, "scipy.special.eval_gegenbauer", (3, 3), Facts(requires=(("nu", ">"),))
+    ),
 }
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 ROUNDINGS = ("floor", "round")

@@ -12,6 +12,7 @@ from flint import arb, fmpq
 
 Real: TypeAlias = Any  # an fmpq or an arb
 _MOST_BITS = 4096  # of an exact power; beyond that a ball is far quicker
+HIGHEST_DEGREE = 100  # of a Gegenbauer polynomial
 _ZERO, _ONE = fmpq(0), fmpq(1)
 
 
@@ -63,6 +64,15 @@ def arccos(value: Real) -> Real:
 
 def arcsin(value: Real) -> Real:
     return _ZERO if value == 0 else arb.pi() / 2 - arccos(value)
+
+
+def arccosh(value: Real) -> Real:
+    if value == 1:
+        return _ZERO
+    value = arb(value)
+    if value > 1 or value < 1 or not value.is_finite():
+        return value.acosh()
+    return arb(0).union(value.upper().acosh())  # it is monotone
 
 
 def maximum(a: Real, b: Real) -> Real:
@@ -140,3 +150,22 @@ def matern(nu: Real, t: Real) -> Real:
 
 def wave(nu: Real, t: Real) -> Real:
     return arb(-t * t / 4).hypgeom_0f1(arb(nu + 1)) if nu > -1 else arb.nan()
+
+
+def hyp2f1(a: Real, b: Real, c: Real, t: Real) -> Real:
+    if not (c > 0 and (t < 1 or (t == 1 and c > a + b))):
+        return arb.nan()
+    # FLINT takes a limit where these are whole numbers, which a ball around a fraction would hide from it.
+    gaps = {"ab": a - b, "ac": a - c, "bc": b - c, "abc": a + b - c}
+    whole = {name: type(gap) is fmpq and gap.q == 1 for name, gap in gaps.items()}
+    return arb(t).hypgeom_2f1(arb(a), arb(b), arb(c), **whole)
+
+
+def gegenbauer(n: Real, alpha: Real, t: Real) -> Real:
+    degree = arb(n).unique_fmpz() if arb(n).is_integer() else None
+    if degree is None or not (0 <= degree <= HIGHEST_DEGREE and alpha > 0):
+        return arb.nan()
+    before, value = _ZERO, _ONE
+    for k in range(int(degree)):
+        before, value = value, (2 * (k + alpha) * t * value - (k + 2 * alpha - 1) * before) / (k + 1)
+    return value

@@ -13,7 +13,7 @@ from mercer.formulas.tree import Node, call, number
 
 MAX_DEPTH = 100
 VARIABLES = ("pi", "r", "x", "z")
-_MEANT = {"y": "the two points are x and z", "e": "write exp(…)", "inf": "for the max norm, write max(abs(x - z))"}
+_MEANT = {"e": "write exp(…)", "inf": "for the max norm, write max(abs(x - z))"}
 _OPERATORS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -53,6 +53,11 @@ class _Parser:
             advice = "write abs(…) or norm(…)" if set("|‖") & set(self.text) else "write products as 2*r or dot(x, z)"
             message = f"cannot read the formula ({problem})"
             self.refuse(column, f"{message}; {advice}" if "invalid" in problem else message)
+        used = {node.id: node for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        if "y" in used and "y" not in self.names:
+            if "z" in used:
+                self.refuse(used["y"], "the second point is y or z, not both; its coordinates are z[0], z[1], …")
+            self.names["y"] = Node("z")
         return self.node(tree.body, 0)
 
     def refuse(self, where: ast.expr | int, problem: str) -> NoReturn:

@@ -15,13 +15,16 @@ SCALES = ["0.001", "0.01", "0.1", "0.5", "1", "1", "2", "3", "10", "100", "10000
 _STEPS = [Fraction(each) for each in SCALES]
 CONSTANTS = ["0", "1", "1", "2", "(-1)", "0.5", "pi", "(pi/2)", "sqrt(2)", "log(6)", "floor(0.5)", *SCALES]
 UNARY = (
-    "abs sign floor round sqrt exp expm1 log log1p sin cos tan arcsin arccos arctan sinh cosh tanh gamma erf erfc sinc"
+    "abs sign floor round sqrt exp expm1 log log1p sin cos tan arcsin arccos arctan sinh cosh tanh gamma erf erfc sinc "
+    "arccosh"
 )
 WITH_ORDER = {
     "besselj": ["0", "1", "0.5", "1.5"],
     "besselk": ["0", "1", "0.5", "(-1)", "0.3"],
     "matern": ["0.3", "0.5", "1", "1.5", "2.2", "2.5"],
     "wave": ["(-0.7)", "(-0.5)", "0", "0.5", "1.5"],
+    "hyp2f1": ["0.3, 0.6, 1.5", "1.2, 0.5, 0.4", "(-0.5), 0.7, 2.3", "(-2), 1.5, 0.7"],
+    "gegenbauer": ["0, 1", "1, 0.5", "2, 1.5", "3, 0.5", "4, 1"],
 }
 EXPONENTS = ["2", "2", "3", "(-1)", "(-2)", "0.5", "1.5", "(-0.5)", "(1/3)", "0", "sqrt(2)", "floor(0.5)"]
 COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]

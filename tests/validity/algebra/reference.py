@@ -115,6 +115,16 @@ def _wave(nu, t):
     return mpmath.hyp0f1(nu + 1, -t * t / 4)
 
 
+def _hyp2f1(a, b, c, t):
+    if t != 1:
+        _clear(1 - t, 1)
+    return _clear(mpmath.hyp2f1(a, b, c, t, zeroprec=mp.prec), 1)
+
+
+def _gegenbauer(n, alpha, t):
+    return _clear(mpmath.gegenbauer(n, alpha, t, zeroprec=mp.prec), 1)
+
+
 def _in_unit(t):
     return minus(Fraction(1), abs(t)) >= 0
 
@@ -131,6 +141,7 @@ _SMOOTH = {
     "sinc": (lambda t: _wavy(mpmath.sin)(t) / t, None, {0: 1}),
     "arcsin": (mpmath.asin, _in_unit, {0: 0}),
     "arccos": (lambda t: _clear(mpmath.acos(t), 1), _in_unit, {1: 0}),
+    "arccosh": (lambda t: _clear(mpmath.acosh(t), 1), lambda t: minus(t, Fraction(1)) >= 0, {1: 0}),
     "arctan": (mpmath.atan, None, {0: 0}),
     "sinh": (mpmath.sinh, None, {0: 0}),
     "cosh": (mpmath.cosh, None, {0: 1}),
@@ -146,6 +157,8 @@ _SMOOTH = {
     "besselk": (_besselk, lambda nu, t: t > 0, {}),
     "matern": (_matern, lambda nu, t: nu > 0, {0: 1}),
     "wave": (_wave, lambda nu, t: nu > -1, {0: 1}),
+    "hyp2f1": (_hyp2f1, lambda a, b, c, t: (gap := minus(Fraction(1), t)) > 0 or (gap == 0 and c > a + b), {0: 1}),
+    "gegenbauer": (_gegenbauer, lambda n, alpha, t: alpha > 0, {}),
 }
 _COMPARISONS = {
     "<": operator.lt,

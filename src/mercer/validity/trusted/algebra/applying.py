@@ -6,6 +6,7 @@ from functools import cache, reduce
 from math import ceil, factorial
 
 from mercer.formulas.function_table import FUNCTIONS, ROUNDINGS
+from mercer.formulas.on_balls import HIGHEST_DEGREE
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import number_text
 from mercer.formulas.tree import Node
@@ -53,6 +54,7 @@ _DEFINITIONS = {
 _COSINES = {Fraction(1, 6): "sqrt(3)/2", Fraction(1, 4): "sqrt(2)/2", Fraction(1, 3): "0.5"}  # of that multiple of π
 _OF_INVERSE = {("cos", "arccos"): "t", ("sin", "arcsin"): "t", ("log", "exp"): "t", ("tan", "arctan"): "t"}
 _OF_INVERSE |= dict.fromkeys([("sin", "arccos"), ("cos", "arcsin")], "sqrt(1 - t^2)")
+_OF_INVERSE |= {("cosh", "arccosh"): "t", ("sinh", "arccosh"): "sqrt(t^2 - 1)", ("arccosh", "cosh"): "abs(t)"}
 _LARGEST_FACTORIAL = 500
 _MOST_GAMMA_STEPS = 8  # with a symbol, each step leaves a factor in the expression
 
@@ -86,7 +88,9 @@ def definition(op: str, args: tuple[Expr, ...]) -> Node | None:
 
 
 def named_arguments(args: tuple[Expr, ...]) -> dict[str, Expr]:
-    return {"t": args[-1], "nu": args[0]}
+    """As the table's facts name them: f(t), f(nu, t), f(a, nu, t) or f(a, b, nu, t)."""
+    *orders, t = args
+    return {"t": t, **dict(zip(["nu"], orders[-1:], strict=False)), **dict(zip("ab", orders[:-1], strict=False))}
 
 
 def apply(op: str, *args: Expr) -> Expr:
@@ -169,6 +173,19 @@ def _gamma(op: str, argument: Expr) -> Expr | None:
         return None
     lowered = [add(argument, number(-step)) for step in range(1, steps + 1)]
     return multiply(apply("gamma", lowered[-1]), *lowered) if bounds(lowered[-1]).positive.shown else None
+
+
+def _gegenbauer(n: Expr, alpha: Expr, t: Expr) -> Expr:
+    """Σₖ (−1)ᵏ (α)ₙ₋ₖ (2t)ⁿ⁻²ᵏ / (k! (n − 2k)!)."""
+    degree = n.whole
+    if degree is None or not 0 <= degree <= HIGHEST_DEGREE:
+        raise Stuck(f"a Gegenbauer polynomial needs a whole degree from 0 to {HIGHEST_DEGREE}")
+    terms = []
+    for k in range(degree // 2 + 1):
+        scale = number(Fraction((-1) ** k, factorial(k) * factorial(degree - 2 * k)))
+        rising = (add(alpha, number(step)) for step in range(degree - k))
+        terms.append(multiply(scale, *rising, power(multiply(TWO, t), number(degree - 2 * k))))
+    return add(*terms)
 
 
 def raised(base: Expr, exponent: Expr) -> Expr:
@@ -258,6 +275,7 @@ _CONSTRUCTORS: dict[str, Callable[..., Expr]] = {
     "exp": exp,
     "abs": absolute,
     "negative": negate,
+    "gegenbauer": _gegenbauer,
     "max": lambda *args: reduce(lambda a, b: _extreme("max", a, b), args),
     "min": lambda *args: reduce(lambda a, b: _extreme("min", a, b), args),
     ">": _comparison(if_positive, swapped=False, negated=False),

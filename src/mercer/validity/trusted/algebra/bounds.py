@@ -128,6 +128,8 @@ def _function(name: str, parts: list[Interval]) -> Interval:
         known &= POSITIVE
     if name == "wave" and orders[0].low >= -0.5:
         known = _UNIT
+    if name == "hyp2f1" and all(part.low >= 0 for part in parts):  # then no term of its series is negative
+        known = Interval(Fraction(1))
 
     def at(end: End) -> Interval:
         value = facts.values.get(str(end), "")
@@ -143,6 +145,8 @@ def _function(name: str, parts: list[Interval]) -> Interval:
             return found & known
         if name in ("arcsin", "arccos"):
             argument &= _UNIT
+        if name == "arccosh":
+            argument &= Interval(Fraction(1))
         if facts.parity == "even":
             argument = abs(argument)
         image = argument.rising(at) if facts.trend > 0 else -argument.rising(lambda end: -at(end))

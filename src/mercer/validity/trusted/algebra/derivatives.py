@@ -51,13 +51,14 @@ def _outer_derivative(expr: Expr) -> str:
 def singular_parts(expr: Expr) -> Iterator[tuple[Expr, bool]]:
     """The expression is analytic wherever none of these is zero, and those marked True are positive."""
     for part in {part: None for part in expr.walk() if part.args and not part.constant}:
-        if part.op in _NOT_SMOOTH or (part.op in ("matern", "wave") and not part.args[0].constant):
+        if part.op in _NOT_SMOOTH or (part.op in FUNCTIONS and not all(order.constant for order in part.args[:-1])):
             raise Stuck("it is not given by one smooth formula")
         if part.op == "power":
             if (part.args[1].whole or 0) <= 0:
                 yield part.args[0], part.args[1].whole is None
         elif part.op in FUNCTIONS:
-            for text, relation in FUNCTIONS[part.op].facts.requires:
+            # The last condition of hyp2f1 is for the end t = 1, where it is not analytic anyway.
+            for text, relation in FUNCTIONS[part.op].facts.requires[: 2 if part.op == "hyp2f1" else None]:
                 yield written(text, **named_arguments(part.args)), relation != "!="
             if part.op == "matern":
                 yield part.args[1], False

@@ -15,7 +15,7 @@ from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import branch_of, distributed, expanded, test_of
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, rebuilt
-from mercer.validity.trusted.algebra.terms import MINUS_ONE, ONE, PIECEWISE, ZERO, Expr, T, number, variable
+from mercer.validity.trusted.algebra.terms import HALF, MINUS_ONE, ONE, PIECEWISE, ZERO, Expr, T, number, variable
 
 Term = tuple[Expr, Expr]  # exponent, coefficient
 _FLAT = number(1000)  # the order given to what vanishes faster than any power
@@ -133,6 +133,10 @@ class _Expander:
         if expr.op in ("arccos", "arcsin") and centre == ONE:
             angle = written("2*arcsin(sqrt((1 - t)/2))", t=expr.args[0])
             return self.of(angle if expr.op == "arccos" else written("pi/2 - t", t=angle))
+        if expr.op == "arccosh" and centre == ONE:
+            return self.of(written("log(t + sqrt(t^2 - 1))", t=expr.args[0]))
+        if expr.op == "hyp2f1" and centre == ONE:
+            return self.hypergeometric_at_one(expr, small)
         outer = apply(expr.op, *expr.args[:-1], variable(POSITIVE if bounds(centre).positive.shown else REALS))
         if not all(sign(at(part, centre)) for part, _ in singular_parts(outer)):
             raise Stuck("it has no known expansion")
@@ -142,12 +146,23 @@ class _Expander:
             outer = derivative(outer)
         return self.composed(coefficients, small)
 
+    def hypergeometric_at_one(self, expr: Expr, small: Series) -> Series:
+        """F(1 − s) − F(1) is of the order s^min(c − a − b, 1), with a logarithm at most. Half of that order is safe."""
+        *orders, _ = expr.args
+        excess = subtract(orders[2], add(*orders[:2]))
+        if sign(excess) <= 0:
+            raise Stuck("it has no known expansion")
+        error = multiply(HALF, apply("min", excess, ONE), small.order)
+        return self.series([(ZERO, apply("hyp2f1", *orders, ONE))], error)
+
     def at_infinity(self, expr: Expr, inner: Series) -> Series:
         if expr.op in ("sin", "cos"):
             return Series((), ZERO)
         order, scale = self.leading(inner)
         if expr.op == "arctan":
             return self.of(written("a*pi/2 - arctan(1/t)", a=number(sign(scale)), t=expr.args[0]))
+        if expr.op == "arccosh":
+            return Series((), _LOGARITHMIC)
         if expr.op == "wave":
             return Series((), written("-a*(nu + 0.5)", a=order, nu=expr.args[0]))
         if expr.op in ("erf", "tanh"):
