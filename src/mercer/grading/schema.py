@@ -43,6 +43,7 @@ def _python_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_python_name)]
+DottedName = Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]
 Points = Annotated[float, Field(ge=0, le=1e6)]
 
 
@@ -112,6 +113,7 @@ class FunctionTable(Table):
     directions: Directions | None = None
     root: bool | None = None
     result: int | None = Field(default=None, ge=0)
+    forbid: list[DottedName] = Field(default_factory=list)
     domain: DomainTable | None = None
 
 
@@ -203,7 +205,10 @@ class LimitsTable(Table):
 
 
 class MarkingTable(Table):
-    edge_share: float = Field(default=0.75, ge=0, le=1)  # of the points, for what fails only at edges
+    edge_share: float = Field(default=0.75, ge=0, le=1)  # of the points, for a failure at edges or a blemish
+    forgive_precision: bool = False
+    forgive_shape: bool = False
+    forgive_in_place: bool = False
     follow_through: bool = True
     claims_need_right_functions: bool = True
 
@@ -217,6 +222,7 @@ class CustomTable(Table):
     compare: Annotated[Any, AfterValidator(_comparisons)] = "values"
     properties: list[str] = Field(default_factory=list)
     tolerance: str | None = None
+    forbid: list[DottedName] = Field(default_factory=list)
     domain: DomainTable | None = None
 
 
@@ -225,7 +231,7 @@ class AssignmentFile(Table):
     title: str = "Kernel methods"
     file: str = Field(default="kernels.py", pattern=r"^\w[\w.-]*\.py$")
     seed: int = Field(default=0, ge=0)
-    allowed_imports: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]] | None = None
+    allowed_imports: list[DottedName] | None = None
     modules: list[str] = Field(default_factory=list)
     solution: str | None = None
     functions: dict[str, FunctionEntry] | None = None
