@@ -34,7 +34,7 @@ def score_formulas(cases: dict[str, list[Case]]) -> None:
     for truth in ("valid", "invalid"):
         for case in cases[truth]:
             start = time.process_time()
-            answer = mercer.prove(case["formula"], **options(case))
+            answer = mercer.prove(case["formula"], **options(case), for_all=case.get("for_all"))
             seconds.append(time.process_time() - start)
             result = "decided" if answer.verdict == truth else "unknown" if answer.verdict == "unknown" else "WRONG"
             tally[result] += 1

@@ -71,6 +71,7 @@ def _with_witness(answer: "Proved", searched: Result) -> "Proved":
         tuple(map(as_written, searched.weights)),
         searched.enclosure or f"{searched.value:.6g}",
         proved=searched.proved,
+        outputs=searched.outputs,
     )
     if any(low <= searched.dim <= (high or searched.dim) for low, high in answer.valid_dims):
         return replace(answer, witness=witness, proofs=(), obstacle=_DEPARTS)
@@ -284,11 +285,19 @@ def _offered(given: "GivenKernel", scope: "Scope", points: Any, weights: Any, li
     return recheck(given.on(domain)[0], points, weights.tolist(), limits)
 
 
-def search_formula(question: "Question", scope: "Scope", work: float, reach: float) -> tuple[Any, Any]:
-    """Points and weights for the prover to verify, found in half of the processor time that it has left."""
+def search_formula(question: "Question", scope: "Scope", work: float, reach: float) -> tuple[Any, Any, tuple[int, ...]]:
+    """Points, weights and outputs for the prover to verify, found in half of the processor time that it has left."""
     from mercer.counterexamples.search import search
+    from mercer.validity.trusted.question import entries_of
 
-    formula, reserve = Formula("", question.parameters, question.tree), seconds_left() / 2
+    formulas = [[Formula("", question.parameters, entry) for entry in row] for row in entries_of(question.tree)]
+    reserve = seconds_left() / 2
+
+    def formula(X: Any, Z: Any) -> Any:
+        if question.outputs == 1:
+            return formulas[0][0](X, Z)
+        blocks = np.array([[entry(X, Z) for entry in row] for row in formulas])
+        return blocks.transpose(2, 0, 3, 1).reshape(len(X) * question.outputs, -1)
 
     def on_the_provers_clock(X: Any, Z: Any) -> Any:
         bands = []
@@ -299,8 +308,10 @@ def search_formula(question: "Question", scope: "Scope", work: float, reach: flo
         return np.concatenate(bands)
 
     domain, shrinking = _domain(scope, reach), min(work, _SHRINKING)
-    searched = search(on_the_provers_clock, domain, kind=question.kind, work=work, shrink_work=shrinking)
-    return searched.points, searched.weights
+    searched = search(
+        on_the_provers_clock, domain, kind=question.kind, outputs=question.outputs, work=work, shrink_work=shrinking
+    )
+    return searched.points, searched.weights, searched.outputs
 
 
 def _scope(problems: "Sequence[Problem]") -> "Scope":

@@ -81,9 +81,10 @@ def _point_sets(scope):
 
 
 def _has_a_bad_matrix(kind, text, scope):
-    formula = Formula("", {}, parse(text))
+    tree = parse(text)
+    rows = [row.args for row in tree.args] if kind == "block" else [[tree]]
     for points in _point_sets(scope):
-        gram = formula(points, points)
+        gram = np.block([[Formula("", {}, entry)(points, points) for entry in row] for row in rows])
         # Rounding moves an eigenvalue by about n·eps·max|K|; this allows a thousand times that.
         tolerance = 1e3 * len(gram) * np.finfo(float).eps * np.nanmax(np.abs(gram))
         if not np.isfinite(gram).all() or np.abs(gram - gram.T).max() > tolerance:
@@ -92,7 +93,7 @@ def _has_a_bad_matrix(kind, text, scope):
             lowest = gram.min()
         else:
             centring = np.eye(len(gram)) - 1 / len(gram)
-            lowest = np.linalg.eigvalsh(gram if kind == "kernel" else -centring @ gram @ centring)[0]
+            lowest = np.linalg.eigvalsh(gram if kind != "variogram" else -centring @ gram @ centring)[0]
         if lowest < -tolerance:
             return True
     return False

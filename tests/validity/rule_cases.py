@@ -24,8 +24,83 @@ SPHERICAL = "where(t < 1, 1 - 1.5*t + 0.5*t^3, 0)"
 ONE, ZERO = (1, 1), (0, 0)
 NOUGHT = "(log(6) - log(2) - log(3))"  # which the algebra cannot tell from zero
 BY_AXIS, H0, H1 = {"dim": 2, "by_axis": True}, "(x[0] - z[0])", "(x[1] - z[1])"
+SLOPE = {"of": "0", "along": "x"}
+
+
+def square(first, across, second):
+    return f"[[{first}, {across}], [{across}, {second}]]"
+
+
+def with_slope(k, dz, dxz):
+    """For an even function of x − z, whose derivative in x is minus that in z."""
+    return f"block: [[{k}, {dz}], [-({dz}), {dxz}]]; block: [[{k}]]"
+
 
 CASES = [
+    Case("change of unit", "profile: exp(-P*t) @ 2; profile: exp(-t) @ 2", (0.1, 3), given={"c": "P"}),
+    Case("change of unit", "monotone: exp(-P*t); monotone: exp(-t)", (), -1, "c is positive", {"c": "P"}),
+    Case("sum of blocks", "block: [[2, P], [P, 1 + x*z]]; block: [[2, P], [P, 1]]; block: [[0, 0], [0, x*z]]", (-1, 1)),
+    Case(
+        "product of blocks",
+        f"block: {square('cos(r)', 'P*cos(r)', 'cos(r)')}; block: [[1, P], [P, 1]]; block: {square(*['cos(r)'] * 3)}",
+        (-1, 1),
+    ),
+    Case(
+        "one process",
+        f"block: {square('cos(r)', 'P*cos(r)', 'P^2*cos(r)')}; kernel: cos(r)",
+        (-2, 2),
+        given={"w1": "P"},
+    ),
+    Case("coregionalisation", "block: [[1, P*z], [P*x, x*z]]", (-1, 1), 1.1, "the coefficients are semidefinite"),
+    Case("coregionalisation", "block: [[1, P], [0, 1]]", ZERO, 0.1, "the coefficients are symmetric"),
+    Case(
+        "derivative",
+        with_slope("exp(-r^2/2)", "(x - z)*exp(-r^2/2)", "(P - r^2)*exp(-r^2/2)"),
+        ONE,
+        0.9,
+        "the last row and column are those derivatives",
+        SLOPE,
+    ),
+    Case(
+        "derivative",
+        with_slope("(1 + P*r)*exp(-P*r)", "P^2*(x - z)*exp(-P*r)", "P^2*(1 - P*r)*exp(-P*r)"),
+        (0.1, 3),
+        given=SLOPE,
+    ),
+    Case(
+        "derivative",
+        "block: [[2 - x[0]^2 - x[1]^2, 0], [-2*x[0], 0]]; block: [[2 - x[0]^2 - x[1]^2]]",
+        (),
+        1,
+        "the domain has an interior",
+        {"of": "0", "along": "x[0]"},
+        {"dim": 2, "sphere": 1, "by_axis": True},
+    ),
+    Case(
+        "spectral matrix",
+        f"block: {square('exp(-r)', 'P*matern(1.5, r)', 'matern(2.5, r)')}",
+        (-0.74, 0.74),
+        0.8,
+        "the spectral matrix is semidefinite",
+        {"Q": "r^2"},
+        PLANE,
+    ),
+    Case(
+        "spectral matrix",
+        "block: [[exp(-r), P*exp(-r)], [0.5*exp(-r), exp(-r)]]",
+        (0.5, 0.5),
+        0.2,
+        "the matrix is symmetric",
+        {"Q": "r^2"},
+    ),
+    Case(
+        "indefinite spectral matrix",
+        f"no block: {square('exp(-r)', 'P*exp(-2*r)', 'exp(-r)')}",
+        (0.7, 1),
+        0.4,
+        "the spectral matrix is indefinite there",
+        {"Q": "r^2", "w": "100"},
+    ),
     Case("rewriting", "kernel: 1 - P*(1 - exp(-r)); kernel: exp(-r)", ONE, 2, "the two are equal"),
     Case("constant", "kernel: P", (0, 5), -0.1, "the constant is not negative"),
     Case("multiple", "kernel: P*exp(-r); kernel: exp(-r)", (0.1, 5), -1, "the factor is not negative", {"factor": "P"}),
@@ -751,6 +826,13 @@ CASES = [
 
 # Steps that no tactic proposes, but that an edited file may hold. Each conclusion is false, and each premise is true.
 FORGERIES = [
+    Case("sum of blocks", "block: [[1, 2], [2, 1]]; block: [[1]]", ()),
+    Case("one process", "block: [[x^2, x*z], [x*z, -1]]; kernel: 1", (), given={"w0": "x"}),
+    # A nugget across outputs, which no spectrum shows.
+    Case("spectral matrix", f"block: {square('exp(-r)', '2*(r == 0)', 'exp(-r)')}", (), given={"Q": "r^2"}),
+    Case("spectral matrix", f"block: {square('exp(-r)', '2', 'exp(-r)')}", (), given={"Q": "r^2"}),
+    Case("derivative", with_slope("exp(-r)", "sign(x - z)*exp(-r)", "-exp(-r)"), (), given=SLOPE),
+    Case("derivative", with_slope("exp(-r)", "0", "-exp(-r)"), (), given=SLOPE),
     Case("decay", "monotone: exp(-arctan(tan(t)))", ()),
     Case("spectrum", "profile: exp(-arctan(tan(t))) @ 1", ()),
     Case("multiple", "kernel: x^2*exp(-r); kernel: exp(-r)", (), given={"factor": "x^2"}),

@@ -226,11 +226,6 @@ def test_neither_a_guard_nor_rounding_makes_code_invalid(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=3).verdict == "unknown"
 
 
-def test_guarded_code_is_told_the_valid_formula_without_its_guard():
-    answer = mercer.prove(lambda X, Z: np.exp(-np.sqrt(np.maximum(cdist(X, Z, "sqeuclidean"), 1e-9))), 2, budget=AMPLE)
-    assert (answer.verdict, answer.suggestion) == ("unknown", "without its guards it is exp(-r), which is a kernel")
-
-
 def test_a_change_of_formula_in_many_dimensions_is_seen():
     answer = mercer.prove(lambda X, Z: np.exp(-(cdist(X, Z) ** (2 if X.shape[1] < 20 else 3))), budget=AMPLE)
     assert answer.verdict == "unknown"

@@ -74,7 +74,7 @@ def test_a_file_that_mercer_did_not_write_is_kept(run):
         ('"kind": "kernel",\n "param', '"kind": "variogram",\n "param'),
         ('"valid": true', '"valid": false'),
         ('"omitted": ""', '"omitted": "origin"'),
-        ('"version": 1', '"version": 2'),
+        ('"version": 1', '"version": 3'),
         ('"Q"', '"claim"'),
         ('"premises": [\n      1\n', '"premises": [\n      2\n'),
     ],

@@ -175,7 +175,7 @@ def test_what_is_not_defined_is_not_valid(formula):
 def test_a_formula_that_lacks_only_its_limit_is_told_so():
     answer = mercer.prove("sin(r)/r", dim=3, budget=AMPLE)
     assert answer.verdict == "unknown"
-    assert "where(r > 0, sin(r)/r, 1), which is a kernel" in answer.suggestion
+    assert answer.suggestion == "where(r > 0, sin(r)/r, 1)"
 
 
 def test_only_the_origin_is_left_out():

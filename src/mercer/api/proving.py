@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from mercer.deciding import prover_first, search_formula
+from mercer.errors import InputError
 from mercer.runtime.limits import checked_seconds
 from mercer.runtime.random_states import random_states_kept
 from mercer.subject.criteria import checked_kind
@@ -49,7 +51,7 @@ class _Shown(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer(_Shown, Proved):
-    """It has `verdict`, `steps` and `counterexample`, and is true only if the verdict is "valid"."""
+    """It has `verdict`, `steps`, `counterexample`, `values` and `suggestion`, and is true only if "valid"."""
 
     finding: Described | None = None  # where it was the search that refuted the code
 
@@ -95,6 +97,8 @@ def prove(
     budget: float = 5.0,
     *,
     style: str = "auto",
+    for_all: Mapping[str, tuple[float, float]] | bool | None = None,
+    outputs: int | None = None,
 ) -> Answer:
     """Prove that a formula is a kernel, or that it is not. The verdict is "unknown" if neither is found.
 
@@ -102,8 +106,12 @@ def prove(
     about the formula that is recovered from it. The domain is all of space, unless `low`, `high` or the radius of a
     `sphere` is given. With no `dim`, "valid" means in every dimension and "invalid" in at least one.
     `kind="variogram"` asks about conditional negative definiteness. `budget` is in seconds.
+
+    `for_all={"l": (0, math.inf)}` asks about every value in these open intervals, and `for_all=True` about every value
+    that a library's constraints allow. With several `outputs`, a formula is a matrix such as "[[a, b], [c, d]]".
     """
-    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget)
+    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget, outputs)
+    request = asking.for_all_values(request, for_all)
     decision = prover_first(request)
     assert decision.answer is not None
     finding = None
@@ -128,20 +136,29 @@ def valid_range(
     budget: float = 30.0,
     *,
     style: str = "auto",
+    outputs: int | None = None,
 ) -> Range:
     """Split the `span` of a parameter into parts that are proved valid, proved invalid or undecided.
 
     Each part is proved for every value in it. The other arguments are those of `prove`.
     """
-    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget)
+    request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget, outputs)
     return Range(**vars(asking.split(request, parameter, span, search_formula)))
 
 
 def _request(
-    kernel: object, scope: Scope, parameters: Mapping[str, Any] | None, kind: str, style: str, budget: float
+    kernel: object,
+    scope: Scope,
+    parameters: Mapping[str, Any] | None,
+    kind: str,
+    style: str,
+    budget: float,
+    outputs: int | None,
 ) -> asking.Request:
+    if outputs is not None and (isinstance(outputs, bool) or not isinstance(outputs, Integral) or outputs < 1):
+        raise InputError(f"outputs must be a whole number, at least 1, not {outputs!r}")
     seconds = checked_seconds("budget", budget)
-    return asking.Request(kernel, scope, dict(parameters or {}), checked_kind(kind), style, seconds)
+    return asking.Request(kernel, scope, dict(parameters or {}), checked_kind(kind), style, seconds, outputs=outputs)
 
 
 def recheck_derivation(path: Path, budget: float = 60.0) -> Answer | Range:

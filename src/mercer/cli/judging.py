@@ -36,6 +36,15 @@ _MOST_READ = 1 << 26  # bytes of a saved file in which its format is sought
 @options.SPHERE
 @options.KIND
 @click.option("--vary", metavar="NAME=LOW:HIGH", help="Find where in this span it is valid.")
+@click.option(
+    "--for-all",
+    multiple=True,
+    is_flag=False,
+    flag_value="",
+    metavar="[NAME=LOW:HIGH]",
+    help="Prove it for all these values, as in l=0:inf. May be repeated. Alone, it takes a library's constraints.",
+)
+@options.OUTPUTS
 @options.CALLING
 @options.budget(None, "The time allowed: 5, or 30 with --vary.")
 @options.AS_JSON
@@ -44,6 +53,7 @@ _MOST_READ = 1 << 26  # bytes of a saved file in which its format is sought
 def prove(
     target: str,
     vary: str | None,
+    for_all: tuple[str, ...],
     budget: float | None,
     as_json: bool,
     save: Path | None,
@@ -58,11 +68,17 @@ def prove(
     """
     if budget is not None:
         asked["budget"] = budget
+    if for_all and vary:
+        raise InputError("give --vary or --for-all, not both")
+    if for_all:
+        asked["for_all"] = _spans(for_all)
     with supervised_run(as_json, _proof_cut_short) if names_code(target) else nullcontext():
         from mercer.api import proving
 
         kernel = load_target(target, budget=budget).kernel if names_code(target) else target
-        answer = proving.valid_range(kernel, *_span(vary), **asked) if vary else proving.prove(kernel, **asked)
+        answer = (
+            proving.valid_range(kernel, *_span("--vary", vary), **asked) if vary else proving.prove(kernel, **asked)
+        )
     has_points = isinstance(answer, proving.Answer) and answer.finding is not None
     has_proofs = answer.question is not None and (isinstance(answer, proving.Range) or bool(answer.proofs))
     with shown_after(answer, as_json):
@@ -75,12 +91,21 @@ def prove(
     exit_for(answer)
 
 
-def _span(text: str) -> tuple[str, tuple[float, float]]:
+def _spans(texts: tuple[str, ...]) -> dict[str, tuple[float, float]] | bool:
+    if texts == ("",):
+        return True
+    spans = dict(_span("--for-all", text) for text in texts)
+    if len(spans) < len(texts):
+        raise InputError("--for-all names a parameter twice")
+    return spans
+
+
+def _span(flag: str, text: str) -> tuple[str, tuple[float, float]]:
     name, _, ends = text.replace("−", "-").partition("=")
     try:
         low, high = map(float, ends.split(":"))
     except ValueError:
-        raise InputError(f"--vary takes NAME=LOW:HIGH, such as a=0.1:4, not {text!r}") from None
+        raise InputError(f"{flag} takes NAME=LOW:HIGH, such as a=0.1:4, not {text!r}") from None
     return name.strip(), (low, high)
 
 

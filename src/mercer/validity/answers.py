@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import groupby
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.question import Question, Scope
+
+if TYPE_CHECKING:
+    from mercer.validity.suggestions import Nearby
 
 Dims = tuple[int, int | None]  # from and to, where None is no end
 
@@ -26,6 +29,7 @@ class Counterexample:
     enclosure: str  # a ball that holds vᵀKv
     found: bool = True
     proved: bool = True  # else the violation is well clear of the code's noise, and `enclosure` is vᵀKv in floats
+    outputs: tuple[int, ...] = ()  # where there are several, the one that is observed at each point
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,17 @@ class Proved(Inquiry):
     witness: Counterexample | None = None  # of the code itself, where its formula was not refuted
     fails_above: bool = False  # the highest refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
-    suggestion: str = ""  # of a nearby formula that is valid, where this one is undecided
+    nearby: "Nearby | None" = None
+
+    @property
+    def suggestion(self) -> str:
+        """A near formula that is proved valid, if this one is not and one was found."""
+        return self.nearby.suggestion.formula if self.nearby and self.nearby.suggestion else ""
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Of the parameters, at which a claim for all of them fails."""
+        return {name: float(value) for name, value in self.refutation.values.items()} if self.refutation else {}
 
     @property
     def refutation(self) -> Proof | None:
@@ -108,7 +122,9 @@ class Proved(Inquiry):
         points, weights = (np.array(each, dtype=float) for each in (found.points, found.weights))
         if self.scope.radius is not None:
             points *= float(self.scope.radius) / np.linalg.norm(points, axis=1, keepdims=True)
-        return Counterexample(points, weights, found.points, found.weights, self.refutation.enclosure)
+        return Counterexample(
+            points, weights, found.points, found.weights, self.refutation.enclosure, outputs=found.outputs
+        )
 
     def __bool__(self) -> bool:
         """So that `assert mercer.prove(...)` cannot pass by accident."""

@@ -2,35 +2,36 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from mercer.counterexamples.formula import parse_formula
 from mercer.errors import InputError
-from mercer.formulas.evaluation import Formula, OnFloats, as_written
+from mercer.formulas.evaluation import Formula, as_written
 from mercer.runtime.limits import OutOfTime, attempt, seconds_left
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
 from mercer.validity.answers import Inquiry, Proved, Split
-from mercer.validity.deriving import Deriver, least_dimension
+from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
-from mercer.validity.intended import suggestion
 from mercer.validity.methods import QUICK_EFFORT, Methods, PointSearch
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
+from mercer.validity.suggestions import Nearby
+from mercer.validity.trusted.algebra.intervals import Interval, between, trial_values
 from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.derivation import Part
-from mercer.validity.trusted.question import Question, Scope
+from mercer.validity.trusted.question import Question, Scope, is_matrix
 
 if TYPE_CHECKING:
     from mercer.validity.recovery import Code
 
-_SUGGESTING = 0.1  # of the budget
+_SUGGESTING = 0.4  # of the budget, spent after it
 _NEARLY_OUT = 0.05  # of the budget; each step takes a share of what is left, so some always remains
 _GENERIC = 0.618  # of the way along a span: a value that is unlikely to be special
 
@@ -43,6 +44,8 @@ class Request:
     kind: Kind = "kernel"
     style: str = "auto"
     seconds: float = 5.0  # of processor time for the prover, and by the clock for each call of code
+    for_all: Mapping[str, Interval] | Literal[True] = field(default_factory=dict)  # True for a library's constraints
+    outputs: int | None = None
 
 
 def scope_of(dim: object, low: Any, high: Any, sphere: Any) -> Scope:
@@ -68,38 +71,55 @@ def _exact(name: str, values: Any, unbounded: float | None = None) -> tuple[Frac
     return tuple(map(as_written, entries))
 
 
+def for_all_values(request: Request, for_all: object) -> Request:
+    if for_all is None or isinstance(for_all, bool):
+        return replace(request, for_all=True) if for_all else request
+    if not isinstance(for_all, Mapping):
+        raise InputError(f'for_all takes an interval for each parameter, as in {{"l": (0, math.inf)}}, not {for_all!r}')
+    spans = {}
+    for name, span in for_all.items():
+        ends = list(np.ravel(np.array(span, dtype=object)))
+        if (
+            not isinstance(name, str)
+            or len(ends) != 2
+            or not all(isinstance(end, Real) for end in ends)
+            or not ends[0] < ends[1]
+        ):
+            raise InputError(f"the interval of {name} must be two numbers, the lower first, not {span!r}")
+        low, high = (
+            (_exact(f"the ends of {name}", end, far) or [far])[0]
+            for end, far in zip(ends, (-math.inf, math.inf), strict=True)
+        )
+        if name in request.parameters:
+            raise InputError(f"{name} is varied, so it cannot also be given a value")
+        spans[name] = between(low, high)
+    return replace(request, for_all=spans)
+
+
 def _about_formula(request: Request, varied: str) -> Inquiry:
-    kernel = request.kernel
+    if request.for_all is True:
+        raise InputError("a formula has no constraints of its own; give an interval for each parameter, as in l=0:inf")
+    kernel, spans = request.kernel, request.for_all
     source, known = (kernel.text, kernel.parameters) if isinstance(kernel, Formula) else (str(kernel), {})
-    formula = parse_formula(source, {**known, **request.parameters})
-    if varied and not any(node.name == varied for node in formula.tree.walk()):
-        raise InputError(f"the formula has no parameter {varied!r} to vary")
-    fixed = {name: value for name, value in formula.exact_parameters.items() if name != varied}
-    question = Question(formula.tree, request.kind, fixed, varied)
-    return Inquiry(formula.text, question.kind, _fitted(formula, question, request.scope), question, formula.text)
+    formula = parse_formula(source, {**known, **request.parameters, **next(trial_values(spans))})
+    free = [varied] if varied else list(spans)
+    for name in set(free) - {node.name for node in formula.tree.walk()}:
+        raise InputError(f"the formula has no parameter {name!r} to vary")
+    fixed = {name: value for name, value in formula.exact_parameters.items() if name not in free}
+    question = Question(formula.tree, request.kind, fixed, varied, spans)
+    _require_outputs(request, question)
+    scope = fitted(replace(question, parameters=formula.exact_parameters), request.scope)
+    return Inquiry(formula.text, question.kind, scope, question, formula.text)
 
 
-def _fitted(formula: Formula, question: Question, scope: Scope) -> Scope:
-    """With only the dimensions in which the formula is a number, such as 1 for min(x, z)."""
-
-    def problem(dim: int) -> InputError | None:
-        try:
-            OnFloats(np.ones((1, dim)), np.ones((1, dim)), formula.exact_parameters).number(formula.tree)
-        except InputError as error:
-            return error
-        return None
-
-    first = max(scope.fewest, least_dimension(question))
-    widths = [len(node.args) for node in formula.tree.walk() if node.op == "vector"]
-    tried = [scope.fewest]
-    if scope.most is None:
-        tried = sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
-    dims = [dim for dim in tried if not problem(dim)]
-    if not dims:
-        raise problem(tried[0]) or InputError
-    if scope.most is None and dims == tried:
-        return replace(scope, fewest=first)
-    return scope.in_dimension(dims[-1])
+def _require_outputs(request: Request, question: Question) -> None:
+    count = request.outputs
+    if count not in (None, question.outputs):
+        raise InputError(
+            f"with {count} outputs the formula must be a {count} × {count} matrix, written as [[a, b], [c, d]]"
+        )
+    if is_matrix(question.tree) and (question.kind != "kernel" or question.outputs == 1):
+        raise InputError("a matrix of formulas must have two outputs or more, and be a kernel and not a variogram")
 
 
 def _code(request: Request, varied: str = "") -> "Code":
@@ -112,6 +132,8 @@ def _code(request: Request, varied: str = "") -> "Code":
 def _inquiry(request: Request, varied: str = "") -> Inquiry:
     if isinstance(request.kernel, str | Formula):
         return _about_formula(request, varied)
+    if request.for_all or request.outputs not in (None, 1):
+        raise InputError("for_all and outputs need a formula")
     return _code(request, varied).inquiry(request.scope)
 
 
@@ -120,7 +142,7 @@ def answer(request: Request, search: PointSearch) -> Proved:
     inquiry = _inquiry(request)
     if inquiry.question is None:
         return Proved(**vars(inquiry))
-    with attempt(request.seconds * (1 - _SUGGESTING)) as whole:
+    with attempt(request.seconds) as whole:
         survey = Survey(inquiry.question, inquiry.scope, search, widens=not inquiry.is_for_one_dimension).run()
     obstacle = "the formula is nested too deeply for the prover" if whole.too_deep else _obstacle(survey)
     tried = tuple({name: None for each in survey.attempts for name in each.tried})
@@ -136,10 +158,9 @@ def _obstacle(survey: Survey) -> str:
 
 
 def with_suggestion(found: Proved, seconds: float) -> Proved:
-    if found.question is None or found.verdict != "unknown":
+    if found.question is None or found.verdict == "valid":
         return found
-    with attempt(seconds * _SUGGESTING):
-        return replace(found, suggestion=suggestion(found.question, found.scope, is_code=found.is_code))
+    return replace(found, nearby=Nearby(found.question, found.scope, seconds * _SUGGESTING, found.verdict == "invalid"))
 
 
 def _finished(request: Request, found: Proved) -> Proved:

@@ -5,23 +5,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+import numpy as np
+
+from mercer.errors import InputError
+from mercer.formulas.evaluation import OnFloats
 from mercer.validity.tactics.moves import OutOfEffort, Prover, Tactics
 from mercer.validity.tactics.order import TACTICS
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import DIMENSION
 from mercer.validity.trusted.checker import Undischarged, checked, is_undefined_where_omitted, ways_to_meet
-from mercer.validity.trusted.claims import Claim, Inference, Kind, Rule, claim
+from mercer.validity.trusted.claims import Claim, Inference, Rule, claim
 from mercer.validity.trusted.derivation import Proof, steps_of
 from mercer.validity.trusted.forms.features import summands
-from mercer.validity.trusted.question import Omitted, Question, Scope
+from mercer.validity.trusted.question import Omitted, Question, Scope, entries_of
 from mercer.validity.trusted.reading import Requirement, read
 
 _MOST_AXES = 100  # that are written out one by one
 _FEW_AXES = 6  # that are written out even if the formula can be read without
 _MOST_REQUIREMENTS = 12
 _REFUTING_EFFORT = 10_000  # moves; never reached
-_DENIALS: dict[str, Kind] = {"kernel": "no kernel", "variogram": "no variogram"}
 _OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
 
 
@@ -78,6 +81,8 @@ class Deriver:
             else:
                 yield domain if expr.uses & DIMENSION and domain.most else whole
                 most_axes = _FEW_AXES if self._axes_matter(domain, valid) else 0
+                if self.question.outputs > domain.fewest:  # they may be derivatives
+                    most_axes = _MOST_AXES
             if domain.fewest == domain.most and domain.fewest <= most_axes:
                 yield replace(domain, by_axis=True)
 
@@ -88,7 +93,7 @@ class Deriver:
 
     def _derived(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
         question = self.question
-        kind: Kind = question.kind if valid else _DENIALS[question.kind]
+        kind = question.claimed(valid)
         try:
             reading = read(question.tree, scope, question.values)
             if prover.is_plainly_false(claim(kind, reading.expr)):
@@ -140,6 +145,31 @@ def least_dimension(question: Question) -> int:
     return max((start + 1 if stop is None else stop for start, stop in spans), default=1)
 
 
+def fitted(question: Question, scope: Scope) -> Scope:
+    """With only the dimensions in which the formula is a number, such as 1 for min(x, z)."""
+    values = question.at(*question.trials(1)).parameters
+    entries = [entry for row in entries_of(question.tree) for entry in row]
+
+    def problem(dim: int) -> InputError | None:
+        try:
+            list(map(OnFloats(np.ones((1, dim)), np.ones((1, dim)), values).number, entries))
+        except InputError as error:
+            return error
+        return None
+
+    first = max(scope.fewest, least_dimension(question))
+    widths = [len(node.args) for entry in entries for node in entry.walk() if node.op == "vector"]
+    tried = [scope.fewest]
+    if scope.most is None:
+        tried = sorted({first, first + 1, first + 2, *(each for each in widths if each >= first)})
+    dims = [dim for dim in tried if not problem(dim)]
+    if not dims:
+        raise problem(tried[0]) or InputError
+    if scope.most is None and dims == tried:
+        return replace(scope, fewest=first)
+    return scope.in_dimension(dims[-1])
+
+
 def _lemma(prover: Prover, requirement: Requirement) -> Inference:
     for kind, expr in ways_to_meet(requirement):
         if found := prover.prove(claim(kind, expr)):
@@ -149,6 +179,8 @@ def _lemma(prover: Prover, requirement: Requirement) -> Inference:
 
 def _uncovered(prover: Prover, goal: Claim) -> Claim:
     """The one term or factor that failed, as far down as there is just one."""
+    if goal.kind == "block":
+        return goal
     parts = summands(goal.expr) if goal.expr.op == "add" else [each for each in goal.expr.factors if not each.constant]
     failed = [part for part in map(goal.about, parts) if part != goal and not prover.prove(part)]
     if len(failed) == 1 and len(parts) > 1 and not prover.is_plainly_false(failed[0]):

@@ -99,7 +99,8 @@ class Survey:
         while proof := self._decide(dim, quickly=True, share=0.3):
             if proof.scope.most is None or proof.scope.most >= last or len(self.proofs) >= _MOST_PROOFS:
                 return self
-            if not proof.valid and (self.search is None or fails_in_more_dimensions(self.question, proof.scope)):
+            is_enough = self.search is None or self.question.spans  # another dimension may fail at other values
+            if not proof.valid and (is_enough or fails_in_more_dimensions(self.question, proof.scope)):
                 return self
             dim = proof.scope.most + 1
         for at, further in enumerate(_FURTHER):

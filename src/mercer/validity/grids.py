@@ -20,7 +20,9 @@ _MOST_GRID_DIMS = 5
 _CLEAR = 1e-12  # of k(x, x): above the error of an FFT in floats
 
 
-def from_floats(question: Question, scope: Scope, points: Any, weights: Any) -> PointSet | None:
+def from_floats(
+    question: Question, scope: Scope, points: Any, weights: Any, outputs: tuple[int, ...]
+) -> PointSet | None:
     """The set as exact numbers, with few decimals if it can do with them, provided that it still fails."""
     if not len(weights):
         return None
@@ -32,7 +34,7 @@ def from_floats(question: Question, scope: Scope, points: Any, weights: Any) -> 
         forms = [*(points.round(places) for places in _PLACES), points]
     for form in forms:
         exact_points = tuple(tuple(map(as_written, row)) for row in form)
-        if found := _verified(question, scope, PointSet(exact_points, tuple(exact_weights))):
+        if found := _verified(question, scope, PointSet(exact_points, tuple(exact_weights), outputs)):
             return found
     return None
 

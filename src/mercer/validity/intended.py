@@ -3,32 +3,22 @@
 It is only ever suggested. A verdict is about the formula as it stands.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
 from mercer.formulas.function_table import ROUNDINGS
 from mercer.formulas.printing import as_text
-from mercer.formulas.tree import Node, call, number
-from mercer.runtime.limits import seconds_left
+from mercer.formulas.tree import Node
 from mercer.validity.answers import Proved
-from mercer.validity.deriving import Deriver
 from mercer.validity.trusted.algebra import display
-from mercer.validity.trusted.algebra.series import limit
-from mercer.validity.trusted.algebra.stuck import Stuck, trying
-from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, symbol
-from mercer.validity.trusted.forms.distances import candidate_squares, profile_of
+from mercer.validity.trusted.algebra.stuck import trying
+from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
 
 # A guard is a constant this near to a whole number, or a cap this far out. They decide no verdict of "valid".
 _SLIGHT, _FAR = Fraction(1, 1000), 10
-_GUARDING = ("+", "max", "min")
-_INEQUALITIES = {"<": "<=", "<=": "<=", ">": ">", ">=": ">"}  # and what each becomes as its bound falls to 0
 _PLAIN, _SHORT = 2, 4  # significant digits
-_EFFORT = 600  # moves
 
 
 def _is_nearly_whole(node: Node) -> bool:
@@ -71,51 +61,6 @@ def _significant_digits(value: Fraction) -> int:
     if value.denominator == 1 or Fraction(repr(float(value))) != value:
         return 0
     return len(Decimal(repr(float(value))).as_tuple().digits)
-
-
-def _without_guards(node: Node, keeps_branches: bool) -> Node:
-    """A guard's branch is kept for the exact case, as r < 1e-9 becomes r <= 0, or else is dropped."""
-    if _is_nearly_whole(node) and round(node.number):  # a tiny number that only multiplies is a scale, and stays
-        return number(round(node.number))
-    if node.op in _GUARDING and len(node.args) == 2:
-        kept = [arg for arg in node.args if not _is_tiny(arg) and not (node.op != "+" and _is_far_cap(arg))]
-        if len(kept) == 1:
-            return _without_guards(kept[0], keeps_branches)
-    test = node.args[0] if node.op == "where" and not keeps_branches else node
-    if test is not node and test.op in _INEQUALITIES and _is_nearly_whole(bound := test.args[1]):
-        holds_usually = test.op.startswith(">") == _is_tiny(bound)
-        return _without_guards(node.args[1 if holds_usually else 2], keeps_branches)
-    if node.op in _INEQUALITIES and _is_tiny(node.args[1]):
-        return call(_INEQUALITIES[node.op], _without_guards(node.args[0], keeps_branches), number(0))
-    return replace(node, args=tuple(_without_guards(arg, keeps_branches) for arg in node.args))
-
-
-def _with_limit(question: Question, scope: Scope) -> Iterator[Node]:
-    with suppress(Stuck):
-        reading = read(question.tree, scope, question.values)
-        for square in candidate_squares(reading.expr) if reading.unsettled else ():
-            if (profile := profile_of(reading.expr, square)) is not None:
-                distance = Node("r") if question.in_distance else display.tree(square)
-                value = display.tree(limit(profile, ZERO))
-                yield call("where", call(">", distance, number(0)), question.tree, value)
-
-
-def suggestion(question: Question, scope: Scope, *, is_code: bool) -> str:
-    """A sentence about a formula close to this one that is proved valid, or nothing."""
-    bare = [_without_guards(question.tree, keeps) for keeps in (True, False)] if is_code else [question.tree]
-    with trying(seconds_left()):
-        for start in dict.fromkeys(bare):
-            for tree in [start, *_with_limit(replace(question, tree=start), scope)]:
-                meant = replace(question, tree=tree)
-                if (
-                    meant != question
-                    and (proof := Deriver(meant).validity(scope, _EFFORT))
-                    and proof.scope.covers(scope)
-                ):
-                    change = "without its guards" if start != question.tree else "with its limit where x = z"
-                    text = tidied(meant, scope) if is_code else as_text(tree)
-                    return f"{change} it is {text}, which is a {question.kind}"
-    return ""
 
 
 def tidied(question: Question, scope: Scope) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from mercer.runtime.limits import check_time, seconds_left
 from mercer.validity.deriving import Deriver
 from mercer.validity.grids import from_floats, on_grids
-from mercer.validity.small_sets import among_small_sets
-from mercer.validity.tactics.order import SLOW_TACTICS
+from mercer.validity.small_sets import among_small_sets, at_many_scales
+from mercer.validity.tactics.order import ENDS_FIRST, SLOW_TACTICS
 from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.checker import checked
 from mercer.validity.trusted.derivation import Proof
@@ -22,6 +22,7 @@ _FULL_EFFORT = 4000
 _BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
 _NEAR, _FAR = 3.0, 100.0  # how far the coordinates reach where the domain has no end
 _MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
+_MOST_VALUES = 200  # of the parameters, at which a claim for all is tried
 _LOCAL_RULES = (
     "behaviour at zero",
     "negative Taylor coefficient",
@@ -29,8 +30,9 @@ _LOCAL_RULES = (
     "indefinite coefficients",
 )
 
-# Takes the work allowed, and how far to reach. Gives points and weights in floats, or empty arrays.
-PointSearch = Callable[[Question, Scope, float, float], tuple[Any, Any]]
+# Takes the work allowed, and how far to reach. Gives points and weights in floats, or empty arrays, and the outputs.
+PointSearch = Callable[[Question, Scope, float, float], tuple[Any, Any, tuple[int, ...]]]
+Values = dict[str, Fraction]
 Method = tuple[str, Callable[[], Proof | None]]
 
 
@@ -49,7 +51,7 @@ class Methods:
     def run(self, *, quickly: bool = False, with_points: bool = True) -> "Methods":
         """`quickly` leaves out what is slow. `with_points` looks for points even after an argument has refuted it."""
         self.proof = self._first(self._methods(quickly))
-        if with_points and self.proof and not self.proof.valid and not self.proof.points:
+        if with_points and self.proof and not self.proof.valid and not self.proof.points and not self.question.spans:
             with_both = self._first(self._for_points(self.proof))
             self.proof = (
                 replace(self.proof, points=with_both.points, enclosure=with_both.enclosure) if with_both else self.proof
@@ -80,10 +82,10 @@ class Methods:
 
     def _methods(self, quickly: bool) -> Iterator[Method]:
         deriver, scope = self.deriver, self.scope
-        terms = sum(node.op == "+" for node in self.question.tree.walk())
-        yield "the rules of validity", partial(deriver.validity, scope, max(QUICK_EFFORT, terms))
-        yield "small sets in high precision", partial(self._small_sets, thorough=False)
-        yield "necessary conditions", partial(deriver.refutation, scope)
+        if self.question.spans:
+            yield from self._for_all_values(quickly)
+            return
+        yield from self._at_a_glance()
         yield "the rules of validity", partial(deriver.validity, scope, _FULL_EFFORT)
         if quickly:
             return
@@ -94,6 +96,50 @@ class Methods:
         yield "the search for points", partial(self._search, _LONG_SEARCH)
         if scope.radius is None and not scope.interval(None).finite:
             yield "the search for points", partial(self._search, _LONG_SEARCH / 2, _FAR)
+
+    def _at_a_glance(self) -> Iterator[Method]:
+        yield "the rules of validity", self._quick_validity
+        yield "small sets in high precision", partial(self._small_sets, thorough=False)
+        yield "necessary conditions", partial(self.deriver.refutation, self.scope)
+
+    def _quick_validity(self) -> Proof | None:
+        terms = sum(node.op == "+" for node in self.question.tree.walk())
+        return self.deriver.validity(self.scope, max(QUICK_EFFORT, terms) * self.question.outputs)
+
+    def _for_all_values(self, quickly: bool) -> Iterator[Method]:
+        """A proof has the parameters as symbols. A refutation needs only one value of each."""
+        name, undecided = "single values of the parameters", list[Values]()
+        yield "the rules of validity", self._quick_validity
+        yield name, self._sifted_values
+        yield "the rules of validity", partial(self.deriver.validity, self.scope, QUICK_EFFORT, tactics=ENDS_FIRST)
+        yield name, partial(self._values_at_a_glance, undecided)
+        yield "the rules of validity", partial(self.deriver.validity, self.scope, _FULL_EFFORT)
+        if not quickly:
+            yield from ((name, partial(self._value_in_full, values)) for values in undecided[::-1])
+
+    def _at(self, values: Values) -> "Methods":
+        return Methods(self.question.at(values), self.scope, self.search)
+
+    def _sifted_values(self) -> Proof | None:
+        for values in self.question.trials(_MOST_VALUES):
+            check_time()
+            if proof := self._at(values)._many_scales():
+                return replace(proof, values=values)
+        return None
+
+    def _values_at_a_glance(self, undecided: list[Values]) -> Proof | None:
+        for values in self.question.trials(_MOST_VALUES):
+            check_time()
+            fixed = self._at(values)
+            if (proof := fixed._first(fixed._at_a_glance())) is None:
+                undecided.append(values)
+            elif not proof.valid:
+                return replace(proof, values=values)
+        return None
+
+    def _value_in_full(self, values: Values) -> Proof | None:
+        proof = self._at(values).run().proof
+        return replace(proof, values=values) if proof and not proof.valid else None
 
     def _for_points(self, argument: Proof) -> Iterator[Method]:
         if argument.steps[-1].rule in _LOCAL_RULES:
@@ -116,12 +162,15 @@ class Methods:
     def _small_sets(self, *, thorough: bool) -> Proof | None:
         return self._proved(among_small_sets(self.question, self._searched, thorough=thorough))
 
+    def _many_scales(self) -> Proof | None:
+        return self._proved(at_many_scales(self.question, self._searched))
+
     def _search(self, work: float, reach: float = _NEAR) -> Proof | None:
         if self.search is None:
             return None
         check_time()
-        points, weights = self.search(self.question, self._searched, work, reach)
-        return self._proved(from_floats(self.question, self._searched, points, weights))
+        found = self.search(self.question, self._searched, work, reach)
+        return self._proved(from_floats(self.question, self._searched, *found))
 
     def _grids(self) -> Proof | None:
         if self.question.in_distance is None or self.scope.radius is not None:

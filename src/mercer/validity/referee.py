@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.derivation import Part, Proof
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, refuting_value
-from mercer.validity.trusted.question import Question, Scope
+from mercer.validity.trusted.question import Question, Scope, entries_of
 
 LOG = logging.getLogger("mercer.referee")
 
@@ -33,6 +34,7 @@ _MOST_CONFIRMED = 6  # sets; a formula that cancels looks wrong in floats at man
 _HIGH_DIM = 8  # stands for the dimensions beyond it, unless one of those was asked for
 _MOST_NUMBERS = 1 << 22  # in one array, which thins out the sets from some hundreds of dimensions
 _IN_A_RANGE = Fraction(1, 1000), Fraction(1, 2), Fraction(999, 1000)
+_VALUES_EACH = 4  # more settings of the parameters, for each one that a proof covers
 _BITS = (128, 1024)
 
 
@@ -79,10 +81,10 @@ def refereed_range(answer: Split) -> Split:
 def objection(question: Question, asked: Scope, proved: Scope, *, reach: bool = True) -> Objection | None:
     """To a proof about `proved`, on the domain that was `asked` about. With `reach`, in other dimensions too."""
     dims = _dimensions(question, asked, proved) if reach else [asked.fewest]
-    for dim in dims:
-        if found := _objection_in(question, asked.in_dimension(dim), omits_zeros=bool(proved.omitted)):
+    for values, dim in product(question.trials(_VALUES_EACH * len(question.spans) + 1), dims):
+        if found := _objection_in(question.at(values), asked.in_dimension(dim), omits_zeros=bool(proved.omitted)):
             LOG.error("A derivation for %s was overruled. This is a bug in Mercer.", as_text(question.tree))
-            return found
+            return replace(found, refutation=found.refutation and replace(found.refutation, values=values))
     return None
 
 
@@ -94,13 +96,13 @@ def _dimensions(question: Question, asked: Scope, proved: Scope) -> list[int]:
     highest = max(min(proved.most or _HIGH_DIM, _HIGH_DIM), proved.fewest)
     if question.in_distance is not None:  # a low dimension lies inside a higher one
         return list(dict.fromkeys([int(own), max(highest, int(own))]))
-    return list(dict.fromkeys([int(own), proved.fewest, highest]))
+    return list(dict.fromkeys([int(own), max(proved.fewest, 2 if asked.radius else 1), highest]))
 
 
 def _objection_in(question: Question, scope: Scope, omits_zeros: bool) -> Objection | None:
     sets = point_sets(scope)
     try:
-        grams = OnFloats(sets[:, :, None], sets[:, None], question.parameters).number(question.tree)
+        grams = grams_on(question, sets)
     except InputError as error:
         return Objection(str(error))
     for index, weights in suspects(grams, question.kind):
@@ -108,14 +110,22 @@ def _objection_in(question: Question, scope: Scope, omits_zeros: bool) -> Object
             return Objection(f"a derivation was overruled by points in dimension {scope.fewest}", found)
     has_no_value = np.isnan(grams)
     if omits_zeros:
-        is_included = sets.all(axis=2)
+        is_included = sets.all(axis=2).repeat(question.outputs, axis=1)
         has_no_value &= is_included[:, :, None] & is_included[:, None]
     for index in np.flatnonzero(has_no_value.any(axis=(1, 2)))[:_MOST_CONFIRMED]:
-        pair = sets[index][np.argwhere(has_no_value[index])[0]]
+        pair = sets[index][np.argwhere(has_no_value[index])[0] // question.outputs]
         if _is_undefined(question, scope, pair):
             x, z = (", ".join(f"{value:.6g}" for value in point[:_HIGH_DIM]) for point in pair)
             return Objection(f"it has no value at x = ({x}), z = ({z})")
     return None
+
+
+def grams_on(question: Question, sets: Any) -> Any:
+    """In floats. With several outputs, each point has a row for each."""
+    pairs = OnFloats(sets[:, :, None], sets[:, None], question.parameters)
+    entries = np.array([[pairs.number(entry) for entry in row] for row in entries_of(question.tree)])
+    size = sets.shape[1] * len(entries)
+    return entries.transpose(2, 3, 0, 4, 1).reshape(len(sets), size, size)
 
 
 @lru_cache(maxsize=32)
@@ -186,18 +196,18 @@ def suspects(grams: Any, kind: str) -> Iterator[tuple[int, Any]]:
 def _confirmed(question: Question, scope: Scope, points: Any, matrix: Any, weights: Any) -> Proof | None:
     if weights is None:
         pair = np.unravel_index(np.nan_to_num(np.abs(matrix - matrix.T)).argmax(), matrix.shape)
-        found = PointSet(_exact_points(scope, points[list(pair)]), ())
+        found = PointSet.of_rows(question, exact_points(scope, points), list(map(int, pair)))
     else:
         exact = [as_written(f"{weight:.9g}") for weight in weights[weights != 0] / np.abs(weights).max()]
         if question.kind == "variogram":
             exact[0] -= sum(exact)
-        found = PointSet(_exact_points(scope, points[weights != 0]), tuple(exact))
+        found = PointSet.of_rows(question, exact_points(scope, points), np.flatnonzero(weights).tolist(), exact)
     with suppress(Stuck):
         return Proof(False, scope, points=found, enclosure=refuting_value(question, scope, found).str(8))
     return None
 
 
-def _exact_points(scope: Scope, points: Any) -> tuple[Point, ...]:
+def exact_points(scope: Scope, points: Any) -> tuple[Point, ...]:
     """A float may lie a hair outside an end such as 1/3."""
 
     def inside(value: Fraction, axis: int) -> Fraction:
@@ -214,11 +224,13 @@ def _is_undefined(question: Question, scope: Scope, pair: Any) -> bool:
     """A NaN counts if no overflow led to it, and balls give no value either."""
     try:
         with np.errstate(all="ignore", over="raise", under="raise"):
-            OnFloats(pair[:1], pair[1:], question.parameters).value(question.tree)
+            for row in entries_of(question.tree):
+                list(map(OnFloats(pair[:1], pair[1:], question.parameters).value, row))
     except FloatingPointError:
         return False
     for bits in _BITS:
         with ctx.workprec(bits):
-            if arb(gram(question, scope, _exact_points(scope, pair))[0, 1]).is_finite():
+            across = gram(question, scope, exact_points(scope, pair))[: question.outputs, question.outputs :]
+            if all(arb(entry).is_finite() for entry in across.flat):
                 return False
     return True

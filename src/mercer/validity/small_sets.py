@@ -13,6 +13,7 @@ from flint import arb, ctx
 from mercer.runtime.limits import check_time
 from mercer.subject.criteria import CRITERIA
 from mercer.subject.weights import on_differences, whole_weights
+from mercer.validity import referee
 from mercer.validity.trusted.algebra.intervals import around
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.point_sets import Point, PointSet, gram, lies_in, refuting_value
@@ -20,7 +21,8 @@ from mercer.validity.trusted.question import Question, Scope
 
 Shape = list[tuple[int, ...]]
 Trial = tuple[tuple[Point, ...], int]  # points, and the bits to work in
-_CIRCLE_BITS = 256
+_PLAIN_BITS = 256  # for points that are not close together
+_DIGITS = 6
 _USUAL = tuple(map(Fraction, ("1", "0.5", "0.1", "2", "0.01", "10")))
 _EXTREME = tuple(Fraction(10) ** k for k in (-3, -4, -6, 2, 4, -9, 8, -15, 20, -30, -60, 100, -160))
 _MOST_BITS = 4000
@@ -92,7 +94,7 @@ def _circles(dim: int, thorough: bool) -> Iterator[Trial]:
         places = 3 if count < 20 else 9  # few enough to read, unless the set is too large for that anyway
         rows = np.column_stack([np.cos(angles), np.sin(angles)]).round(places).tolist()
         zeros = (Fraction(0),) * (dim - 2)
-        yield tuple((Fraction(str(x)), Fraction(str(y)), *zeros) for x, y in rows), _CIRCLE_BITS
+        yield tuple((Fraction(str(x)), Fraction(str(y)), *zeros) for x, y in rows), _PLAIN_BITS
 
 
 def among_small_sets(question: Question, scope: Scope, *, thorough: bool) -> PointSet | None:
@@ -107,6 +109,14 @@ def among_small_sets(question: Question, scope: Scope, *, thorough: bool) -> Poi
         trios = [(_simplex(1, 2), sorted((each for each in (*_USUAL, *_EXTREME) if each < 1), reverse=True)[:9])]
         return _first_failing(question, scope, _placed(question, scope, trios)) or found
     return found
+
+
+def at_many_scales(question: Question, scope: Scope) -> PointSet | None:
+    """Among the referee's sets, which floats sift in a millisecond or two."""
+    sets = referee.point_sets(scope)
+    suspects = (sets[index] for index, _ in referee.suspects(referee.grams_on(question, sets), question.kind))
+    short = ([[float(f"{value:.{_DIGITS}g}") for value in point] for point in points] for points in suspects)
+    return _first_failing(question, scope, ((referee.exact_points(scope, each), _PLAIN_BITS) for each in short))
 
 
 def _placed(question: Question, scope: Scope, shapes: Iterable[tuple[Shape, Sequence[Fraction]]]) -> Iterator[Trial]:
@@ -133,13 +143,13 @@ def _bits_for(spacing: Fraction, shape: Shape) -> int:
 
 def _refutation(question: Question, scope: Scope, points: tuple[Point, ...], bits: int) -> PointSet | None:
     matrix = np.frompyfunc(arb, 1, 1)(gram(question, scope, points))
-    usable = [at for at in range(len(points)) if matrix[at, at].is_finite()]
+    usable = [at for at in range(len(matrix)) if matrix[at, at].is_finite()]
     for at in list(usable):
         if not all(matrix[at, other].is_finite() for other in usable):
             usable.remove(at)
     for i, j in itertools.combinations(usable, 2):
         if matrix[i, j] != matrix[j, i]:
-            return PointSet((points[i], points[j]), ())
+            return PointSet.of_rows(question, points, (i, j))
     if not usable:
         return None
     entries = matrix[np.ix_(usable, usable)].ravel()
@@ -152,9 +162,22 @@ def _refutation(question: Question, scope: Scope, points: tuple[Point, ...], bit
         rest = [each for each in chosen if each != at]
         if fewer := _negative_direction(question, matrix, rest, ridge):
             chosen = rest[: len(fewer)]
-    return _with_round_weights(
-        question, scope, tuple(points[at] for at in chosen), _steepest(question, matrix, chosen, ridge, bits)
-    )
+    weights = _steepest(question, matrix, chosen, ridge, bits)
+    return _with_round_weights(question, scope, points, matrix, chosen, weights)
+
+
+def _with_round_weights(
+    question: Question, scope: Scope, points: tuple[Point, ...], matrix: Any, chosen: list[int], weights: list[arb]
+) -> PointSet | None:
+    direction = np.array([around(weight.mid()).low for weight in weights], dtype=object)
+    for v in whole_weights(direction, question.kind):
+        if CRITERIA[question.kind].sign * (v @ matrix[np.ix_(chosen, chosen)] @ v) < 0:
+            used = {row: Fraction(weight) for row, weight in zip(chosen, v, strict=True) if weight}
+            rows = sorted(used, key=lambda row: points[row // question.outputs])
+            found = PointSet.of_rows(question, points, rows, [used[row] for row in rows])
+            refuting_value(question, scope, found)
+            return found
+    return None
 
 
 def _negative_direction(question: Question, matrix: Any, chosen: list[int], ridge: arb) -> list[arb] | None:
@@ -190,17 +213,3 @@ def _steepest(question: Question, matrix: Any, chosen: list[int], ridge: arb, bi
         else:
             high = middle
     return best + [arb(0)] * (len(chosen) - len(best))
-
-
-def _with_round_weights(
-    question: Question, scope: Scope, points: tuple[Point, ...], weights: list[arb]
-) -> PointSet | None:
-    direction = np.array([around(weight.mid()).low for weight in weights], dtype=object)
-    matrix = gram(question, scope, points)
-    for v in whole_weights(direction, question.kind):
-        if CRITERIA[question.kind].sign * (v @ matrix @ v) < 0:
-            used = sorted((point, Fraction(weight)) for point, weight in zip(points, v, strict=True) if weight)
-            found = PointSet(*map(tuple, zip(*used, strict=True)))
-            refuting_value(question, scope, found)
-            return found
-    return None

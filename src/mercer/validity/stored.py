@@ -13,11 +13,12 @@ from mercer.errors import InputError
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
 from mercer.validity.answers import Proved, Split
+from mercer.validity.trusted.algebra.intervals import Interval, between
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.checker import DEEPEST, checked
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.point_sets import PointSet
-from mercer.validity.trusted.question import Omitted, Question, Scope
+from mercer.validity.trusted.question import Omitted, Question, Scope, is_matrix
 
 FORMAT = "mercer-derivation"
 MAX_BYTES = 1 << 26
@@ -43,6 +44,8 @@ class _Proof:
     steps: list[Step]
     points: list[list[Number]] | None = None
     weights: list[Number] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+    values: dict[str, Number] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class _Part:
 @dataclass(frozen=True)
 class _File:
     format: Literal["mercer-derivation"]
-    version: Literal[1]
+    version: Literal[1, 2]  # 2 only if it has `for_all` or several outputs, so that earlier releases open the others
     name: str
     formula: str
     kind: Literal["kernel", "variogram"]
@@ -65,6 +68,7 @@ class _File:
     varied: str = ""
     parts: list[_Part] = field(default_factory=list)
     is_code: bool = False
+    for_all: dict[str, tuple[Number | None, Number | None]] = field(default_factory=dict)  # None where there is no end
 
 
 def _texts(values: Any) -> Any:
@@ -90,8 +94,22 @@ def _scope(domain: _Domain) -> Scope:
 
 
 def _stored_proof(proof: Proof) -> _Proof:
-    points, weights = (proof.points.points, proof.points.weights) if proof.points else (None, ())
-    return _Proof(proof.valid, _stored_domain(proof.scope), list(proof.steps), _texts(points), _texts(weights))
+    values = {name: number_text(value) for name, value in proof.values.items()}
+    stored = _Proof(proof.valid, _stored_domain(proof.scope), list(proof.steps), values=values)
+    if (found := proof.points) is None:
+        return stored
+    return replace(stored, points=_texts(found.points), weights=_texts(found.weights), outputs=list(found.outputs))
+
+
+def _end(end: Any) -> Any:
+    return None if abs(end) == inf else number_text(end)
+
+
+def _span(low: str | None, high: str | None) -> Interval:
+    span = between(-inf if low is None else Fraction(low), inf if high is None else Fraction(high))
+    if span.low >= span.high:
+        raise Stuck("a parameter's interval is empty")
+    return span
 
 
 def as_data(answer: Proved | Split) -> dict[str, Any]:
@@ -99,7 +117,9 @@ def as_data(answer: Proved | Split) -> dict[str, Any]:
         raise InputError("there is no derivation to save, since the code's formula could not be recovered")
     parameters = {name: number_text(value) for name, value in question.parameters.items()}
     about = answer.name, as_text(question.tree), answer.kind, parameters, _stored_domain(answer.scope)
-    file = _File("mercer-derivation", 1, *about, is_code=answer.is_code)
+    for_all = {name: (_end(span.low), _end(span.high)) for name, span in question.spans.items()}
+    version: Literal[1, 2] = 2 if for_all or question.outputs > 1 else 1
+    file = _File("mercer-derivation", version, *about, is_code=answer.is_code, for_all=for_all)
     if isinstance(answer, Proved):
         return asdict(replace(file, proofs=list(map(_stored_proof, answer.proofs))))
     parts = [
@@ -118,7 +138,7 @@ def replayed(path: Path) -> Proved | Split:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
-            f"{path} is not a version 1 derivation ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+            f"{path} is not a version 1 or 2 derivation ({'.'.join(map(str, first['loc']))}: {first['msg']})"
         ) from None
     except (Stuck, InputError, RecursionError) as error:
         raise InputError(f"{path} is REJECTED: {error}") from None
@@ -136,16 +156,26 @@ def _is_about(proof: Proof, stated: Scope, *, is_range: bool) -> bool:
 
 def _replayed(file: _File) -> Proved | Split:
     """The file's `name` and `is_code` cannot be checked without the code, so the answer is about the formula."""
-    tree = parse(file.formula, [*file.parameters, file.varied], DEEPEST)
+    tree = parse(file.formula, [*file.parameters, *file.for_all, file.varied], DEEPEST)
     used = {node.name for node in tree.walk() if node.op == "parameter"}
     parameters = {name: Fraction(value) for name, value in file.parameters.items() if name in used}
-    question, scope = Question(tree, file.kind, parameters, file.varied), _scope(file.domain)
+    spans = {name: _span(*ends) for name, ends in file.for_all.items()}
+    question, scope = Question(tree, file.kind, parameters, file.varied, spans), _scope(file.domain)
+    if spans and (file.varied or not set(spans) <= used - set(parameters)):
+        raise Stuck("a parameter with an interval must be in the formula, and have no value")
+    if is_matrix(tree) and (file.kind != "kernel" or question.outputs == 1):
+        raise Stuck("a matrix must be a kernel with two outputs or more")
     if file.varied and (file.varied in parameters or not file.varied.isidentifier() or scope.fewest != scope.most):
         raise Stuck("a range needs one dimension, and one parameter that has no value")
 
     def verified(stored: _Proof, asked: Question) -> Proof:
-        points = PointSet(_numbers(stored.points), _numbers(stored.weights)) if stored.points else None
-        proof = Proof(stored.valid, _scope(stored.domain), tuple(stored.steps), points)
+        points = (
+            PointSet(_numbers(stored.points), _numbers(stored.weights), tuple(stored.outputs))
+            if stored.points
+            else None
+        )
+        values = {name: Fraction(value) for name, value in stored.values.items()}
+        proof = Proof(stored.valid, _scope(stored.domain), tuple(stored.steps), points, values=values)
         if not _is_about(proof, scope, is_range=bool(file.varied)):
             raise Stuck("a proof is about another domain than the one stated")
         return checked(asked, proof)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from fractions import Fraction
+from math import inf
 from typing import Any
 
 from mercer.formulas.printing import number_text
@@ -10,6 +11,7 @@ from mercer.status import Status
 from mercer.validity.answers import Counterexample, Dims, Inquiry, Proved, Split, Stretch
 from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Proof
+from mercer.validity.trusted.point_sets import PointSet
 from mercer.validity.trusted.question import Scope
 from mercer.views.report import Headline, Line, Paragraph, Report, Section, Steps, Table
 from mercer.views.wording import first_few, paragraphs, sentence, short
@@ -17,6 +19,7 @@ from mercer.views.wording import first_few, paragraphs, sentence, short
 _MOST_ROWS = 12
 _MOST_COORDINATES = 6
 _MOST_READINGS = 4
+_MOST_VALUES = 12
 _MOST_UNDECIDED = 1e-3  # of a range that has done its job
 _OMITTED = {"origin": "the origin", "zeros": "points with a zero coordinate"}
 _STATUSES: dict[str, Status] = {"valid": "passed", "invalid": "failed", "unknown": "inconclusive"}
@@ -66,6 +69,8 @@ def data(answer: Proved | Split) -> dict[str, Any]:
         "dimensions": {"valid": answer.valid_dims, "invalid": answer.invalid_dims, "unknown": answer.unknown_dims},
         "steps": [{**asdict(step), "source": RULES[step.rule].source} for step in answer.steps],
         "counterexample": None if found is None else _counterexample_data(found),
+        "for_all": _intervals(answer),
+        "values": answer.values,
         "suggestion": answer.suggestion or None,
         "tried": answer.tried,
     }
@@ -78,6 +83,15 @@ def _counterexample_data(found: Counterexample) -> dict[str, Any]:
         "exact_points": [list(map(number_text, point)) for point in found.exact_points],
         "exact_weights": list(map(number_text, found.exact_weights)),
         "enclosure": found.enclosure,
+        "outputs": found.outputs,
+    }
+
+
+def _intervals(answer: Proved) -> dict[str, list[float | None]]:
+    """JSON has no infinity, so a missing end is null."""
+    spans = answer.question.spans if answer.question else {}
+    return {
+        name: [None if abs(end) == inf else float(end) for end in (span.low, span.high)] for name, span in spans.items()
     }
 
 
@@ -85,7 +99,11 @@ def headline(answer: Proved | Split) -> str:
     scope, name, lowest = answer.scope, _name(answer), _lowest_dim(answer.scope)
     asked = _dims([(scope.fewest, scope.most)], lowest)
     domain = _domain(scope)
-    what = f"a {answer.kind} {domain}," if domain else f"a {answer.kind}"
+    what = f"a {answer.kind}"
+    if answer.question and answer.question.outputs > 1:
+        what += f" with {answer.question.outputs} outputs"
+    if domain:
+        what += f" {domain},"
     if isinstance(answer, Split):
         return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
@@ -95,14 +113,30 @@ def headline(answer: Proved | Split) -> str:
         how = "proved" if answer.witness is None or answer.witness.proved else "numerical"
         return f"INVALID ({how}): {name} is not {what} {dims}."
     if answer.verdict == "unknown":
-        return f"UNKNOWN: no proof either way that {name} is {what} {_dims(answer.unknown_dims, lowest)}."
-    return f"VALID (proved): {name} is {what} {_dims(answer.valid_dims, lowest)}{_exception(answer.proofs)}."
+        dims = _dims(answer.unknown_dims, lowest)
+        return f"UNKNOWN: no proof either way that {name} is {what} {dims}{_for_all(answer)}."
+    dims = _dims(answer.valid_dims, lowest)
+    return f"VALID (proved): {name} is {what} {dims}{_for_all(answer)}{_exception(answer.proofs)}."
+
+
+def _for_all(answer: Inquiry) -> str:
+    spans = answer.question.spans if answer.question else {}
+    conditions = [_condition(name, span.low, span.high) for name, span in spans.items()]
+    return f", for all {first_few(conditions, _MOST_VALUES)}" if conditions else ""
+
+
+def _condition(name: str, low: Any, high: Any) -> str:
+    if high == inf:
+        return name if low == -inf else f"{name} > {number_text(low)}"
+    return f"{name} < {number_text(high)}" if low == -inf else f"{number_text(low)} < {name} < {number_text(high)}"
 
 
 def _name(answer: Inquiry) -> str:
-    parameters = answer.question.parameters if answer.question else {}
-    values = ", ".join(f"{name} = {number_text(value)}" for name, value in parameters.items())
-    return short(f"{answer.name} with {values}" if values else answer.name)
+    parameters = dict(answer.question.parameters if answer.question else {})
+    if isinstance(answer, Proved) and answer.refutation:
+        parameters |= answer.refutation.values
+    values = first_few([f"{name} = {number_text(value)}" for name, value in parameters.items()], _MOST_VALUES)
+    return f"{short(answer.name)} with {values}" if values else short(answer.name)
 
 
 def _lowest_dim(scope: Scope) -> int:
@@ -180,17 +214,20 @@ def _proofs(answer: Proved) -> Iterator[Section]:
         if proof.steps:
             yield [Steps([(step.expression, step.justification) for step in proof.steps])]
         if proof.points:
-            yield _points_table(proof.points.points, proof.points.weights)
+            yield _points_table(proof.points)
             yield [Paragraph(_about_points(proof, answer.kind))]
 
 
-def _points_table(points: Sequence[tuple[Fraction, ...]], weights: Sequence[Fraction]) -> Section:
-    if len(points) > _MOST_ROWS:
+def _points_table(found: PointSet) -> Section:
+    if len(found.points) > _MOST_ROWS:
         return []
-    if not weights:
-        return [Table([[_point(point)] for point in points], ["point"])]
-    rows = [(_point(point), number_text(weight)) for point, weight in zip(points, weights, strict=True)]
-    return [Table(rows, ["point", "weight v"])]
+    columns = {
+        "point": list(map(_point, found.points)),
+        "output": list(map(str, found.outputs)),
+        "weight v": list(map(number_text, found.weights)),
+    }
+    used = {title: cells for title, cells in columns.items() if cells}
+    return [Table(list(zip(*used.values(), strict=True)), list(used))]
 
 
 def _point(point: tuple[Fraction, ...]) -> str:
@@ -229,11 +266,13 @@ def closing(answer: Proved | Split) -> Section:
     elif answer.witness is not None:
         remarks = [short(answer.obstacle)]
     elif answer.verdict == "unknown":
-        remarks = [short(answer.obstacle), short(answer.suggestion)]
+        remarks = [short(answer.obstacle)]
         if answer.tried:
             remarks.append(f"tried {', '.join(answer.tried)}")
     else:
         remarks = []
+    if isinstance(answer, Proved) and answer.nearby and (found := answer.nearby.suggestion):
+        remarks.append(f"{found.change} it is {short(found.formula)}, which is proved to be a {answer.kind}")
     return [Paragraph(sentence(remark)) for remark in remarks if remark]
 
 

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula
+from mercer.formulas.printing import number_text
 from mercer.validity.answers import Proved, Split
-from mercer.validity.trusted.question import Scope
+from mercer.validity.referee import grams_on
+from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.spectra.integration import forecast, half_length, quadrature
 from mercer.views.drawing import BLUE, GREY, RED, draw_matrix, eigenvalues, titled, unframe
 from mercer.views.proof import headline, stretch_text
-from mercer.views.wording import plain
+from mercer.views.wording import plain, short
 
 _COLOURS = {"valid": BLUE, "invalid": RED, "unknown": GREY}
 _REACH = 100.0  # how far a profile is integrated, in its own lengths
@@ -31,14 +33,19 @@ def draw(answer: Proved | Split) -> Figure:
         figure = titled(headline(answer), height=2.6)
         _draw_range(figure.subplots(), answer)
         return figure
-    formula = Formula("", answer.question.parameters, answer.question.tree)
+    # A claim for all values is drawn at those that refute it, or else at plain ones.
+    values = answer.refutation.values if answer.refutation else answer.question.trials(1)[0]
+    question = answer.question.at(values)
     dim = answer.refutation.scope.fewest if answer.refutation else answer.scope.most or answer.scope.fewest
     figure = titled(headline(answer), height=4)
     left, right = figure.subplots(1, 2)
     if answer.question.in_distance is not None and answer.scope.radius is None:
-        _draw_profile(left, right, answer, formula, dim)
+        _draw_profile(left, right, answer, Formula("", question.parameters, question.tree), dim)
     else:
-        _draw_section(left, right, answer, formula, dim)
+        _draw_section(left, right, question, answer.scope, dim)
+    if values and not answer.refutation:
+        shown = ", ".join(f"{name} = {number_text(value)}" for name, value in values.items())
+        left.set_title(plain(f"{left.get_title()}, at {short(shown)}"), parse_math=False, wrap=True)
     unframe(left, right)
     return figure
 
@@ -89,14 +96,21 @@ def _draw_signed(axes: Axes, across: Any, values: Any, floor: float) -> None:
         axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(-values.min())))
 
 
-def _draw_section(left: Axes, right: Axes, answer: Proved, formula: Formula, dim: int) -> None:
+def _draw_section(left: Axes, right: Axes, question: Question, scope: Scope, dim: int) -> None:
     """The Gram matrix along a great circle, or along the domain's diagonal, and its eigenvalues."""
-    points, ends, name = _section(answer.scope, dim)
-    gram = np.nan_to_num(formula(points, points), posinf=0, neginf=0)
-    draw_matrix(left, gram, origin="lower", extent=(*ends, *ends))
-    left.set(title="Values", xlabel=name)
-    values = eigenvalues(gram, answer.kind)[::-1]
-    _draw_signed(right, np.arange(1, _SECTION + 1), values / (np.abs(values).max() or 1), floor=_EIGENVALUE_ERROR)
+    points, ends, name = _section(scope, dim)
+    gram = np.nan_to_num(grams_on(question, points[None])[0], posinf=0, neginf=0)
+    if question.outputs == 1:
+        draw_matrix(left, gram, origin="lower", extent=(*ends, *ends))
+        left.set(title="Values", xlabel=name)
+    else:
+        by_output = np.arange(len(gram)).reshape(_SECTION, -1).T.ravel()
+        last = question.outputs - 0.5
+        draw_matrix(left, gram[np.ix_(by_output, by_output)], extent=(-0.5, last, last, -0.5))
+        ticks = range(question.outputs)
+        left.set(title="Values", xlabel=f"output, and within each: {name}", xticks=ticks, yticks=ticks)
+    values = eigenvalues(gram, question.kind)[::-1]
+    _draw_signed(right, np.arange(1, len(gram) + 1), values / (np.abs(values).max() or 1), floor=_EIGENVALUE_ERROR)
     right.set(title=f"Eigenvalues on those {_SECTION} points, over the largest", xlabel="rank")
 
 

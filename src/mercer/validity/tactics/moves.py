@@ -13,9 +13,11 @@ from mercer.formulas.evaluation import OnFloats
 from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.display import tree
+from mercer.validity.trusted.algebra.intervals import members
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.terms import EACH, PARAMETER, PIECEWISE, ZERO, Expr, T
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import EACH, PIECEWISE, ZERO, Expr, T, number, parameters_in
 from mercer.validity.trusted.claims import Claim, Inference, Rule, applied
 from mercer.validity.trusted.question import Scope
 
@@ -23,6 +25,7 @@ _PLAINLY = 1e-6  # of the largest value: far above rounding, even where the form
 _GRID = np.array([0.0031, 0.031, 0.31, 2.1, 31.0])[:, None] * np.arange(1, 11)
 _LAGS = np.abs(np.arange(11)[:, None] - np.arange(11))
 
+_PLAIN_VALUES = 3  # of a parameter, which are taken in turn so that no two cancel
 _DEPTH = 32
 _IN_ONE_VARIABLE = ("monotone", "series")
 _MOST_ASIDE = 300
@@ -36,7 +39,13 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
     expr, kind = claim.expr, claim.kind
     if kind in ("monotone", "series") and any(part.op in PIECEWISE for part in expr.walk() if part.uses & T):
         return False
-    if expr.uses & PARAMETER or scope.fewest > _MOST_SAMPLED_AXES:
+    if kind in ("block", "no block"):
+        return True
+    spans = {each: bounds(each) for each in parameters_in(expr)}
+    # In a range, the rules that fail tell where to split it.
+    if len(spans) > 1 or not all(span.finite for span in spans.values()):
+        return _is_plausible_at_a_value(claim, scope)
+    if spans or scope.fewest > _MOST_SAMPLED_AXES:
         return not bounds(expr).negative.shown or kind not in ("monotone", "kernel", "profile")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if kind == "monotone":
@@ -53,6 +62,16 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
             if kind in ("kernel", "variogram"):
                 return _is_semidefinite(gram if kind == "kernel" else -gram, kind == "variogram")
             return not gram.min() < -_PLAINLY * np.abs(gram).max() - _TINY
+    return True
+
+
+def _is_plausible_at_a_value(claim: Claim, scope: Scope) -> bool:
+    expr = claim.expr
+    with suppress(Stuck):
+        for at, parameter in enumerate(parameters_in(expr)):
+            values = members(bounds(parameter))
+            expr = replaced(expr, parameter, number(values[at % min(len(values), _PLAIN_VALUES)]))
+        return is_plausible(claim.about(expr), scope)
     return True
 
 

@@ -5,20 +5,56 @@ from contextlib import suppress
 
 from mercer.validity.tactics.moves import DEAR, Move, Proves, by, costly
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.building import (
+    absolute,
+    add,
+    coefficient,
+    divide,
+    multiply,
+    negate,
+    power,
+    subtract,
+)
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.intervals import POSITIVE
-from mercer.validity.trusted.algebra.rewriting import hyperbolic, square_root, together
+from mercer.validity.trusted.algebra.rewriting import constant_part, hyperbolic, square_root, together
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, replaced
-from mercer.validity.trusted.algebra.terms import AUXILIARY, ONE, TWO, ZERO, Expr, T, number, symbol, variable
+from mercer.validity.trusted.algebra.terms import (
+    AUXILIARY,
+    MINUS_ONE,
+    ONE,
+    PARAMETER,
+    TWO,
+    ZERO,
+    Expr,
+    T,
+    number,
+    parameters_in,
+    symbol,
+    variable,
+)
 from mercer.validity.trusted.claims import Claim, claim
 from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.rules import closure, monotone_and_series, profiles
 
 _HIGHEST_WALK = 31  # the dimension beyond which walks are not tried
 _HIGHEST_LIFT = 8  # the dimension from which a profile is no longer proved in a higher, odd one
+
+
+def without_unit(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A parameter that only sets the length is taken out."""
+    parameters = parameters_in(goal.expr)
+    if not parameters:
+        return
+    t, units = variable(POSITIVE), [power(each, MINUS_ONE) for each in parameters]
+    for scale, rest in (constant_part(part) for part in goal.expr.walk() if part.op == "multiply"):
+        if rest.as_power[0] == t and scale.uses & PARAMETER:
+            units.append(power(absolute(coefficient(scale)[1]), divide(ONE, rest.as_power[1])))
+    for c in dict.fromkeys(units[::-1]):
+        if bounds(c).positive.shown and len(parameters_in(plain := at(goal.expr, divide(t, c)))) < len(parameters):
+            yield by(closure.change_of_unit, goal.about(plain), c=c)
 
 
 def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:

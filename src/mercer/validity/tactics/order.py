@@ -1,6 +1,6 @@
 """The tactics for each kind of claim, with those that give the plainest derivation first."""
 
-from mercer.validity.tactics import geometry, kernels, one_variable, refuting
+from mercer.validity.tactics import geometry, kernels, one_variable, outputs, refuting
 from mercer.validity.tactics.kernels import scale_mixtures
 from mercer.validity.tactics.moves import Tactic
 from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
@@ -31,7 +31,8 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         *(kernels.indicators, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
-        *(plain, one_variable.known_monotone, each_part, one_variable.composed, rewritten(together, factored)),
+        *(plain, one_variable.known_monotone, each_part, one_variable.without_unit),
+        *(one_variable.composed, rewritten(together, factored)),
         *(one_variable.hyperbolic_form, one_variable.monotone_by_calculus, one_variable.in_a_root, grouped_parts),
     ),
     "series": (
@@ -40,6 +41,7 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
     ),
     "profile": (
         *(
+            one_variable.without_unit,
             one_variable.known_profiles,
             plain,
             each_part,
@@ -50,8 +52,10 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         grouped_parts,
         rewritten(distributed, half_angles),
     ),
+    "block": (outputs.one_kernel, outputs.few_features, outputs.derivatives, outputs.spectra, outputs.parts),
+    "no block": (outputs.negative_spectra,),
     **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
     **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
 }
 SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}
-ENDS_FIRST = {kind: (from_the_ends, *tactics) for kind, tactics in TACTICS.items()}
+ENDS_FIRST = {kind: tactics if "block" in kind else (from_the_ends, *tactics) for kind, tactics in TACTICS.items()}

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from itertools import combinations, islice
 
 from mercer.validity.tactics.moves import Move, Proves, Tactic, by, costly
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.rewriting import collected, constant_part, distributed
+from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import replaced
-from mercer.validity.trusted.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number
+from mercer.validity.trusted.algebra.terms import EACH, MINUS_ONE, ONE, PARAMETER, Expr, number, parameters_in
 from mercer.validity.trusted.claims import Claim, Rule
 from mercer.validity.trusted.forms.features import may_separate, multiplicands, summands
 from mercer.validity.trusted.rules import closure
@@ -105,10 +107,14 @@ def rewritten(*forms: Callable[[Expr], Expr]) -> Tactic:
 
 def from_the_ends(goal: Claim, proves: Proves) -> Iterator[Move]:
     """With a parameter: a mean of its values at the ends, or the value at one end times an exponential."""
+    for parameter in parameters_in(goal.expr):
+        if bounds(parameter).finite:
+            with suppress(Stuck):
+                yield from _between_ends(goal, parameter)
+
+
+def _between_ends(goal: Claim, parameter: Expr) -> Iterator[Move]:
     expr = goal.expr
-    parameter = next((part for part in expr.walk() if part.op == "symbol" and part.uses == PARAMETER), None)
-    if parameter is None:
-        return
     low, high = number(bounds(parameter).low), number(bounds(parameter).high)
     first, last = (replaced(expr, parameter, end) for end in (low, high))
     if goal.kind != "variogram":

@@ -19,13 +19,14 @@ from mercer.validity.trusted.algebra.terms import Expr, T, variable
 from mercer.validity.trusted.claims import RULES, VARIABLE_RANGES, Claim, Kind, applied, claim
 from mercer.validity.trusted.derivation import Proof, Step
 from mercer.validity.trusted.point_sets import gram, refuting_value
-from mercer.validity.trusted.question import Question, Scope
+from mercer.validity.trusted.question import Question, Scope, entries_of
 from mercer.validity.trusted.reading import Reading, Requirement, is_whole_vector, read
 from mercer.validity.trusted.rules import (
     closure,
     line,
     monotone_and_series,
     norms,
+    outputs,
     profiles,
     refuting,
     sphere,
@@ -40,6 +41,7 @@ RULE_MODULES = (
     monotone_and_series,
     line,
     norms,
+    outputs,
     profiles,
     sphere,
     symmetry,
@@ -63,6 +65,11 @@ def checked(question: Question, proof: Proof) -> Proof:
         raise Stuck("it has no steps")
     if proof.scope.by_axis and proof.scope.fewest != proof.scope.most:
         raise Stuck("it names no one dimension")
+    if proof.values and (proof.valid or question.varied):
+        raise Stuck("it is about single values of the parameters, and not about all")
+    if not all(name in question.spans and question.spans[name].holds(value) for name, value in proof.values.items()):
+        raise Stuck("its values of the parameters do not lie in their intervals")
+    question = question.at(proof.values)
     if proof.points:
         proof = replace(proof, enclosure=refuting_value(question, proof.scope, proof.points).str(_SHOWN_DIGITS))
     return replace(proof, steps=_replayed(question, proof)) if proof.steps else proof
@@ -74,7 +81,8 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
     steps = []
     if not proof.valid and (not question.is_exact or scope.fewest != scope.most):
         raise Stuck("a refutation must be in one dimension, and cannot rest on a rounded number")
-    if scope.most != 1 and is_whole_vector(question.tree):  # its coordinates may cancel in the normal form
+    entries = (entry for row in entries_of(question.tree) for entry in row)
+    if scope.most != 1 and any(map(is_whole_vector, entries)):  # its coordinates may cancel in the normal form
         raise Stuck("it is a vector, not a number")
     if scope.omitted and not is_undefined_where_omitted(question, scope):
         raise Stuck("it leaves out points at which the formula is defined")
@@ -89,10 +97,7 @@ def _replayed(question: Question, proof: Proof) -> tuple[Step, ...]:
         steps.append(replace(step, reason=reason))
     whole = read(question.tree, scope, question.values)
     _require_discharged(whole.unsettled, claims)
-    if (
-        claims[-1].kind != (question.kind if proof.valid else f"no {question.kind}")
-        or not equal(claims[-1].expr, whole.expr).shown
-    ):
+    if claims[-1].kind != question.claimed(proof.valid) or not equal(claims[-1].expr, whole.expr).shown:
         raise Stuck("its last step is not about the formula")
     return tuple(steps)
 
@@ -143,5 +148,6 @@ def is_undefined_where_omitted(question: Question, scope: Scope) -> bool:
     inside = [min(max(Fraction(1), span.low), span.high) for span in map(scope.interval, range(dim))]
     zeroed = [range(dim)] if scope.omitted == "origin" else [[axis] for axis in range(min(dim, 4))]
     points = [tuple(Fraction(0) if axis in axes else value for axis, value in enumerate(inside)) for axes in zeroed]
+    question = question.at(*question.trials(1))
     with ctx.workprec(BITS):
-        return not any(arb(gram(question, scope, (point,))[0, 0]).is_finite() for point in points)
+        return not any(all(arb(each).is_finite() for each in gram(question, scope, (point,)).flat) for point in points)

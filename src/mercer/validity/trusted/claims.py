@@ -13,10 +13,12 @@ from mercer.validity.trusted.algebra.terms import AUXILIARY, POINTS, Expr, T, X
 Kind = Literal[
     "kernel",  # positive semidefinite
     "variogram",  # conditionally negative definite
+    "block",  # a matrix of formulas that is a kernel with several outputs
     "nonnegative",
     "positive",
     "no kernel",
     "no variogram",
+    "no block",
     "monotone",  # F(t) is completely monotone for t > 0
     "series",  # for |t| below `limit`, F(t) is a power series with no negative coefficient
     "profile",  # φ(‖x − z‖), with φ made continuous at 0 and at its knots, is a kernel in `limit` dimensions
@@ -49,6 +51,8 @@ class Claim:
 def claim(kind: Kind, expr: Expr, limit: Expr | None = None) -> Claim:
     if expr.uses & (AUXILIARY | (POINTS if kind in VARIABLE_RANGES else T)):
         raise Stuck("the claim is about the wrong variables")
+    if (expr.op == "block") != (kind in ("block", "no block")) or (limit is not None and limit.op == "block"):
+        raise Stuck("the claim takes a matrix for a number, or a number for a matrix")
     if kind == "series" and limit is not None and not (limit.constant and above(limit).shown):
         raise Stuck("a series' radius must be a positive constant")
     return Claim(kind, on(expr, VARIABLE_RANGES[kind]) if kind in VARIABLE_RANGES else expr, limit)
@@ -104,7 +108,7 @@ def applied(to: Rule, conclusion: Claim, premises: Sequence[Claim], given: Mappi
         raise Stuck(f"the rule '{to.name}' does not draw that conclusion from those premises")
     for name, value in given.items():
         [allowed] = getattr(to.check.__annotations__.get(name), "__metadata__", [0])
-        if value.uses & (POINTS | T | AUXILIARY) & ~allowed:
+        if value.uses & (POINTS | T | AUXILIARY) & ~allowed or value.op == "block":
             raise Stuck(f"{name} depends on the wrong variables")
     return to.check(conclusion, *premises, **given)
 

@@ -44,6 +44,8 @@ class Step:
 _PREDICATES = {
     "kernel": "is a kernel",
     "variogram": "is conditionally negative definite",
+    "block": "is a kernel with several outputs",
+    "no block": "is not a kernel with several outputs",
     "nonnegative": "is not negative",
     "positive": "is positive",
     "no kernel": "is not a kernel",
@@ -61,6 +63,7 @@ class Proof:
     steps: tuple[Step, ...] = ()
     points: PointSet | None = None
     enclosure: str = ""  # of vᵀKv; filled in by the checker
+    values: Mapping[str, Fraction] = field(default_factory=dict)  # at which a claim for all values is refuted
 
 
 @dataclass(frozen=True)

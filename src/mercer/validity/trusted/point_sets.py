@@ -1,8 +1,10 @@
 """A set of points as a proof: vᵀKv is enclosed on the formula as it was written, with no algebra in between."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
-from mercer.validity.trusted.question import Question, Scope
+from mercer.validity.trusted.question import Question, Scope, entries_of, is_matrix
 from mercer.validity.trusted.reading import read
 
 Point = tuple[Fraction, ...]
@@ -31,6 +33,16 @@ class PointSet:
 
     points: tuple[Point, ...]
     weights: tuple[Fraction, ...]
+    outputs: tuple[int, ...] = ()  # where there are several, the one that is observed at each point
+
+    @classmethod
+    def of_rows(
+        cls, question: Question, points: Sequence[Point], rows: Sequence[int], weights: Sequence[Fraction] = ()
+    ) -> "PointSet":
+        """Of these rows of the points' `gram`."""
+        count = question.outputs
+        outputs = tuple(row % count for row in rows) if count > 1 else ()
+        return cls(tuple(points[row // count] for row in rows), tuple(weights), outputs)
 
     @property
     def dim(self) -> int:
@@ -38,7 +50,12 @@ class PointSet:
 
 
 def gram(question: Question, scope: Scope, points: tuple[Point, ...]) -> Any:
-    """At flint's working precision."""
+    """At flint's working precision. With several outputs, each point has a row for each."""
+    if is_matrix(question.tree):
+        entries = [
+            [gram(replace(question, tree=each), scope, points) for each in row] for row in entries_of(question.tree)
+        ]
+        return np.array(entries).transpose(2, 0, 3, 1).reshape(len(points) * len(entries), -1)
     if question.in_distance is not None and scope.radius is None:
         values, index = _by_distance(question, points)
         return values[index]
@@ -78,14 +95,24 @@ def _by_distance(question: Question, points: tuple[Point, ...]) -> tuple[Any, An
     return np.concatenate(values), index.reshape(len(points), -1)
 
 
+def _matrix(question: Question, scope: Scope, found: PointSet) -> Any:
+    if not found.outputs:
+        return gram(question, scope, found.points)
+    places = {point: at for at, point in enumerate(dict.fromkeys(found.points))}
+    rows = [
+        places[point] * question.outputs + output for point, output in zip(found.points, found.outputs, strict=True)
+    ]
+    return gram(question, scope, tuple(places))[np.ix_(rows, rows)]
+
+
 def _form(question: Question, scope: Scope, found: PointSet) -> arb:
     if not found.weights:
-        matrix = gram(question, scope, found.points)
+        matrix = _matrix(question, scope, found)
         return -abs(arb(matrix[0, 1] - matrix[1, 0]))
     unit = math.lcm(*(weight.denominator for weight in found.weights))
     whole = np.array([int(weight * unit) for weight in found.weights], dtype=object)
     if question.in_distance is None or scope.radius is not None or np.abs(whole).sum() ** 2 >= 2**53:
-        return arb(whole @ gram(question, scope, found.points) @ whole) / unit**2
+        return arb(whole @ _matrix(question, scope, found) @ whole) / unit**2
     values, index = _by_distance(question, found.points)
     counts = np.bincount(index.ravel(), np.outer(whole.astype(float), whole.astype(float)).ravel())  # exact below 2⁵³
     return arb(values @ counts.astype(np.int64).astype(object)) / unit**2
@@ -104,6 +131,9 @@ def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
     """A ball around vᵀKv, or `Stuck` unless it has the wrong sign."""
     if not lies_in(scope, found.points) or len(found.points) != (len(found.weights) or 2):
         raise Stuck("the points do not lie in the domain, each with its weight")
+    count = len(found.points) if question.outputs > 1 else 0
+    if len(found.outputs) != count or not all(0 <= each < question.outputs for each in found.outputs):
+        raise Stuck("the points do not each name one of the outputs")
     is_variogram = question.kind == "variogram" and bool(found.weights)
     if is_variogram and sum(found.weights, Fraction(0)):
         raise Stuck("the weights do not sum to zero")
@@ -112,9 +142,9 @@ def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
             value = _form(question, scope, found)
         if value > 0 if is_variogram else value < 0:
             return value
-        if value != 0 or value.is_zero() or question.span:
+        if value != 0 or value.is_zero() or question.spans:
             break
-    if question.span and found.weights and _holds_throughout(question, scope, found):
+    if question.spans and found.weights and _holds_throughout(question, scope, found):
         return value
     raise Stuck("vᵀKv does not have the wrong sign on those points")
 
@@ -127,13 +157,12 @@ def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool
         square = sum((each**2 for each in point), Fraction(0)) / scope.radius**2 if scope.radius else Fraction(1)
         return [multiply(number(each), power(number(square), number(Fraction(-1, 2)))) for each in point]
 
-    rows = list(map(placed, found.points))
+    rows = list(zip(map(placed, found.points), found.weights, found.outputs or repeat(0), strict=False))
+    entries, by_axis = entries_of(question.tree), scope.in_dimension(found.dim, by_axis=True)
     terms = []
-    for x, u in zip(rows, found.weights, strict=True):
-        for z, v in zip(rows, found.weights, strict=True):
-            entry = read(
-                question.tree, scope.in_dimension(found.dim, by_axis=True), question.values, at={"x": x, "z": z}
-            )
+    for x, u, i in rows:
+        for z, v, j in rows:
+            entry = read(entries[i][j], by_axis, question.values, at={"x": x, "z": z})
             if entry.unsettled:
                 return False
             terms.append(multiply(number(u * v if question.kind == "kernel" else -u * v), entry.expr))

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from math import inf
 from typing import Literal
 
 from mercer.errors import InputError
 from mercer.formulas.on_balls import Real, exact
 from mercer.formulas.tree import Node, call
-from mercer.validity.trusted.algebra.intervals import Interval, between
+from mercer.validity.trusted.algebra.intervals import Interval, between, trial_values
 from mercer.validity.trusted.algebra.terms import EACH, PARAMETER, Expr, Space, X, Z, number, symbol
+from mercer.validity.trusted.claims import Kind
 
 Omitted = Literal["", "origin", "zeros"]
 
@@ -95,30 +97,48 @@ class Scope:
 
 @dataclass(frozen=True)
 class Question:
-    """Is this a kernel, or a variogram? With `varied`, for every value of that parameter in `span`."""
+    """Is this a kernel, or a variogram, for all values of the parameters in `spans`?
+
+    With several outputs the tree is a square matrix, as in [[a, b], [c, d]]. Its entry (i, j) is the covariance of
+    output i at x with output j at z.
+    """
 
     tree: Node
     kind: Literal["kernel", "variogram"] = "kernel"
     parameters: Mapping[str, Fraction] = field(default_factory=dict)
-    varied: str = ""
-    span: Interval | None = None
+    varied: str = ""  # the parameter of a range; a refutation must then hold for every value in its span
+    spans: Mapping[str, Interval] = field(default_factory=dict)
 
     @cached_property
     def free(self) -> dict[str, Expr]:
-        """The varied parameter, by its name in a derivation, where t is taken."""
-        name = "a" if self.varied == "t" else self.varied
-        return {name: symbol(name, PARAMETER, self.span)} if self.span else {}
+        """The parameters in `spans`, by their names in a derivation, where t is taken."""
+        spare = "a"
+        while spare in self.spans:
+            spare += "_"
+        names = [spare if name == "t" else name for name in self.spans]
+        return {name: symbol(name, PARAMETER, span) for name, span in zip(names, self.spans.values(), strict=True)}
 
     @property
     def values(self) -> dict[str, Expr]:
         fixed = {name: number(value) for name, value in self.parameters.items()}
-        return fixed | dict(zip([self.varied], self.free.values(), strict=False))
+        return fixed | dict(zip(self.spans, self.free.values(), strict=True))
 
     @property
     def balls(self) -> dict[str, Real]:
-        return {name: exact(value) for name, value in self.parameters.items()} | (
-            {self.varied: self.span.ball()} if self.span else {}
-        )
+        fixed = {name: exact(value) for name, value in self.parameters.items()}
+        return fixed | {name: span.ball() for name, span in self.spans.items()}
+
+    @property
+    def outputs(self) -> int:
+        return len(entries_of(self.tree))
+
+    def claimed(self, valid: bool) -> Kind:
+        """The kind of claim that a proof must end with."""
+        if is_matrix(self.tree):
+            return "block" if valid else "no block"
+        if valid:
+            return self.kind
+        return "no kernel" if self.kind == "kernel" else "no variogram"
 
     @cached_property
     def in_distance(self) -> Node | None:
@@ -129,12 +149,30 @@ class Question:
     def about(self, low: Fraction, high: Fraction) -> "Question":
         """For the one value of the varied parameter, or for those strictly between two."""
         if low == high:
-            return replace(self, parameters={**self.parameters, self.varied: low}, span=None)
-        return replace(self, span=between(low, high))
+            return self.at({self.varied: low})
+        return replace(self, spans={self.varied: between(low, high)})
+
+    def at(self, values: Mapping[str, Fraction]) -> "Question":
+        """With these parameters fixed."""
+        spans = {name: span for name, span in self.spans.items() if name not in values}
+        return replace(self, parameters={**self.parameters, **values}, spans=spans) if values else self
+
+    def trials(self, count: int) -> list[dict[str, Fraction]]:
+        """At most this many settings of the parameters in `spans`, with plain values first."""
+        return list(islice(trial_values(self.spans), count))
 
     @property
     def is_exact(self) -> bool:
         return not any(node.rounded for node in self.tree.walk())
+
+
+def is_matrix(tree: Node) -> bool:
+    return tree.op == "vector" and all(row.op == "vector" and len(row.args) == len(tree.args) for row in tree.args)
+
+
+def entries_of(tree: Node) -> list[tuple[Node, ...]]:
+    """Row by row. A formula with one output is its own only entry."""
+    return [row.args for row in tree.args] if is_matrix(tree) else [(tree,)]
 
 
 def _with_r(node: Node) -> Node:

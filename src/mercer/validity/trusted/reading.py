@@ -21,8 +21,20 @@ from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import assuming, swapped
-from mercer.validity.trusted.algebra.terms import BRANCHES, EACH, HALF, ONE, TWO, ZERO, Expr, X, number, remembered
-from mercer.validity.trusted.question import Scope
+from mercer.validity.trusted.algebra.terms import (
+    BRANCHES,
+    EACH,
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    Expr,
+    X,
+    block,
+    number,
+    remembered,
+)
+from mercer.validity.trusted.question import Scope, entries_of, is_matrix
 
 Vector = list[Expr]  # one entry for a number, and for a vector whose coordinates are not written out
 Condition = tuple[Expr, tuple[int, ...]]  # a test, and the signs that it may have
@@ -48,9 +60,14 @@ def read(
 ) -> Reading:
     """With `each`, x and z may stand for one coordinate, as they do under a sum. `at` gives them fixed values."""
     reader = _Reader(scope, values, at)
-    expr, *others = reader.vector(tree)
-    if others or (expr.uses & EACH and not each):
-        raise Stuck("it is a vector, not a number")
+
+    def entry(node: Node) -> Expr:
+        expr, *others = reader.vector(node)
+        if others or (expr.uses & EACH and not each):
+            raise Stuck("it is a vector, not a number")
+        return expr
+
+    expr = block([list(map(entry, row)) for row in entries_of(tree)]) if is_matrix(tree) else entry(tree)
     return Reading(expr, tuple(dict.fromkeys(reader.unsettled)))
 
 

@@ -276,6 +276,7 @@ _CONSTRUCTORS: dict[str, Callable[..., Expr]] = {
     "abs": absolute,
     "negative": negate,
     "gegenbauer": _gegenbauer,
+    "block": lambda *entries: Expr("block", entries),
     "max": lambda *args: reduce(lambda a, b: _extreme("max", a, b), args),
     "min": lambda *args: reduce(lambda a, b: _extreme("min", a, b), args),
     ">": _comparison(if_positive, swapped=False, negated=False),

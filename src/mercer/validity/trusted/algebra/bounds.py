@@ -17,6 +17,7 @@ from mercer.validity.trusted.algebra.terms import BRANCHES, OVER_COORDINATES, PO
 
 BITS = 128
 _UNIT = Interval(Fraction(-1), Fraction(1))
+_DEFINED_ON = {"arcsin": _UNIT, "arccos": _UNIT, "arccosh": Interval(Fraction(1))}
 
 
 def ball(expr: Expr, given: Mapping[str, Real] | None = None) -> Real:
@@ -143,10 +144,8 @@ def _function(name: str, parts: list[Interval]) -> Interval:
         if not facts.trend:
             found = around(function.on_balls(*(part.ball() for part in parts))) if argument.finite else REALS
             return found & known
-        if name in ("arcsin", "arccos"):
-            argument &= _UNIT
-        if name == "arccosh":
-            argument &= Interval(Fraction(1))
+        if name in _DEFINED_ON:
+            argument &= _DEFINED_ON[name]
         if facts.parity == "even":
             argument = abs(argument)
         image = argument.rising(at) if facts.trend > 0 else -argument.rising(lambda end: -at(end))

@@ -1,4 +1,4 @@
-"""The sign of a constant, exactly or on balls. With a parameter, the sign must hold over its whole interval."""
+"""The sign of a constant, exactly or on balls. With parameters, it must hold for all their values."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,19 +6,32 @@ from contextvars import ContextVar
 from fractions import Fraction
 from functools import cmp_to_key
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 from flint import arb, ctx, fmpq_poly
 
 from mercer.formulas.on_balls import exact
 from mercer.runtime.limits import check_time
+from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import BITS, ball, bounds
-from mercer.validity.trusted.algebra.building import coefficient, subtract
+from mercer.validity.trusted.algebra.building import add, coefficient, subtract
 from mercer.validity.trusted.algebra.derivatives import derivative
-from mercer.validity.trusted.algebra.intervals import REFUTED, SHOWN, UNSETTLED, Interval, Truth, around, simplest
-from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored
+from mercer.validity.trusted.algebra.intervals import (
+    POSITIVE,
+    REFUTED,
+    SHOWN,
+    UNSETTLED,
+    Interval,
+    Truth,
+    around,
+    members,
+    simplest,
+)
+from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored, together
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr
+from mercer.validity.trusted.algebra.substitution import replaced
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, number, parameters_in, symbol
 
 _PRECISIONS = (512, 4096)  # bits, tried in turn
 _MOST_DEGREE = 400
@@ -91,7 +104,7 @@ def nonzero(expr: Expr) -> Truth:
 
 
 def as_polynomial(expr: Expr, uses: int) -> fmpq_poly | None:
-    """If it is one, with rational coefficients, in the one symbol with this mark."""
+    """If it is one, with rational coefficients, in the symbol with this mark. There must be no second such symbol."""
     coefficients: dict[int, Fraction] = {}
     for scale, rest in map(coefficient, distributed(expr).terms):
         base, exponent = rest.as_power
@@ -132,19 +145,22 @@ def _sign_throughout(expr: Expr) -> int | None:
     """Where the sign changes is noted, so that the parameter's interval can be split there."""
     if not expr.uses:
         return sign(expr) or None
-    parameter = next(part for part in expr.walk() if part.op == "symbol" and part.uses)
+    parameter, *others = parameters_in(expr)
     span = bounds(parameter)
+    polynomial = None if others else as_polynomial(expr, PARAMETER)
+    if polynomial is None and (others or not span.finite):
+        return _sign_on_half_lines(expr)
 
     def value(low: Fraction, high: Fraction, function: Expr = expr) -> arb:
         return arb(ball(function, {parameter.key: Interval(low, high).ball()}))
 
     with ctx.workprec(BITS):
-        if (polynomial := as_polynomial(expr, PARAMETER)) is not None:
+        if polynomial is not None:
             for root in (roots := real_roots(polynomial, span)):
                 _note_root(root, span)
             if roots:
                 return None
-            return 1 if polynomial(exact((span.low + span.high) / 2)) > 0 else -1
+            return 1 if polynomial(exact(members(span)[0])) > 0 else -1
         grid = [span.low + (span.high - span.low) * step / _SAMPLES for step in range(_SAMPLES + 1)]
         crossings = [(a, b) for a, b in pairwise(grid) if value(a, a) * value(b, b) < 0]
         crossings += [(each, each) for each in grid[1:-1] if value(each, each).is_zero()]
@@ -161,8 +177,26 @@ def _sign_throughout(expr: Expr) -> int | None:
         return found if _positive_on_pieces(size, parameter) else None
 
 
+def _sign_on_half_lines(expr: Expr) -> int | None:
+    """Each parameter as a function of one that is only known to be positive. The terms may then all have one sign."""
+    for parameter in parameters_in(expr):
+        span, s = bounds(parameter), symbol(f"{parameter.key} moved", PARAMETER, POSITIVE)
+        if span.finite and span.open_low and span.open_high:
+            expr = replaced(expr, parameter, written("(a + b*t)/(1 + t)", a=number(span.low), b=number(span.high), t=s))
+        elif span.low > -inf and span.open_low:
+            expr = replaced(expr, parameter, add(number(span.low), s))
+        elif span.high < inf and span.open_high:
+            expr = replaced(expr, parameter, subtract(number(span.high), s))
+    interval = bounds(together(expr))
+    if interval.positive.shown:
+        return 1
+    return -1 if interval.negative.shown else None
+
+
 def _note_root(root: Interval, span: Interval) -> None:
     """A simple fraction itself, and else the short decimals on either side of it."""
+    if not span.finite:
+        return
     width = (span.high - span.low) * _ROOT_WIDTH
     guess = root.low if root.low == root.high else simplest(root.low - width, root.high + width)
     step = Fraction(10) ** (len(str(abs(guess.numerator))) - len(str(guess.denominator)) - _TURNING_DIGITS)

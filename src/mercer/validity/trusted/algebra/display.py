@@ -41,6 +41,8 @@ def tree(expr: Expr) -> Node:
             return _product(expr)
         case "if positive" | "if zero":
             return _choice(expr)
+        case "block":
+            return call("vector", *(call("vector", *map(tree, row)) for row in terms.rows_of(expr)))
     return call(_FOLDS.get(expr.op, expr.op), *map(tree, expr.args))
 
 

@@ -3,10 +3,12 @@
 Balls would not do for those: a proof often turns on 1 − x ≥ 0 at x = 1.
 """
 
-from collections.abc import Callable, Iterable
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import floor, inf
+from itertools import zip_longest
+from math import floor, inf, log10
 from typing import Any, NoReturn, TypeAlias
 
 from flint import arb
@@ -15,6 +17,10 @@ from mercer.formulas.on_balls import Real, exact
 
 End: TypeAlias = Any  # a Fraction, or ±inf
 _MOST_BITS = 3000  # an end that needs more is rounded outwards
+_SIZES = tuple(
+    map(Fraction, ("1", "0.5", "2.5", "0.1", "10", "0", "1.5", "0.3", "4", "0.01", "100", "1e-4", "1e4", "1e8"))
+)
+_SHARES = tuple(Fraction(k, 8) for k in (4, 2, 6, 1, 7, 3, 5))  # of the way along an interval
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +194,34 @@ def simplest(low: Fraction, high: Fraction) -> Fraction:
     if low == whole:
         return whole + Fraction(1, floor(1 / (high - whole)) + 1)
     return whole + 1 / simplest(1 / (high - whole), 1 / (low - whole))
+
+
+def members(span: Interval) -> list[Fraction]:
+    """Values from inside it to try: plain ones first, and then ones that are ever nearer to its ends."""
+    found = [sign * size for size in _SIZES for sign in (1, -1)]
+    if span.finite:
+        width = span.high - span.low
+        step = Fraction(10) ** floor(log10(width))
+        evenly = [round((span.low + width * share) / step, 1) * step for share in _SHARES]
+        found = [*found[:2], *evenly, *found[2:]]
+        offsets = [step / size for size in _SIZES if size >= 10]
+    else:
+        offsets = list(_SIZES)
+    near_ends = [end + side * offset for offset in offsets for end, side in ((span.low, 1), (span.high, -1))]
+    turns = (each for pair in zip_longest(found, near_ends) for each in pair if isinstance(each, Fraction))
+    return [each for each in dict.fromkeys(turns) if span.low < each < span.high]
+
+
+def trial_values(spans: Mapping[str, Interval]) -> Iterator[dict[str, Fraction]]:
+    """Plain values for all. Then, in turns, each parameter at its next value, and all of them at random ones."""
+    options = {name: members(span) for name, span in spans.items()}
+    plain = {name: values[0] for name, values in options.items()}
+    yield plain
+    rng = random.Random(0)
+    for turn in range(1, max(map(len, options.values()), default=0)):
+        yield from (plain | {name: values[turn]} for name, values in options.items() if turn < len(values))
+        for _ in range(len(options) - 1):
+            yield {name: rng.choice(values[: 2 * turn + 1]) for name, values in options.items()}
 
 
 def _below(value: arb) -> End:

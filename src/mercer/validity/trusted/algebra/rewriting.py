@@ -21,7 +21,7 @@ from mercer.validity.trusted.algebra.building import (
     prime_powers,
     subtract,
 )
-from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, shown_if
+from mercer.validity.trusted.algebra.intervals import UNSETTLED, Truth, every, shown_if
 from mercer.validity.trusted.algebra.stuck import Stuck, Undefined
 from mercer.validity.trusted.algebra.substitution import assuming, rebuilt
 from mercer.validity.trusted.algebra.terms import (
@@ -237,6 +237,9 @@ def half_angles(expr: Expr) -> Expr:
 @remembered
 def equal(left: Expr, right: Expr) -> Truth:
     """Wherever both are defined."""
+    if "block" in (left.op, right.op):
+        are_alike = left.op == right.op and len(left.args) == len(right.args)
+        return every(map(equal, left.args, right.args)) if are_alike else UNSETTLED
     try:
         return shown_if(left == right or _vanishes(subtract(left, right), _MOST_CASES))
     except Stuck:

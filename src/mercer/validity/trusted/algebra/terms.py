@@ -5,16 +5,17 @@ functions of the table, `op` is one of:
 
 - "number", "symbol", "add", "multiply", and "power", whose exponent is a constant;
 - "if positive" and "if zero", with a test and two branches;
-- "sum", "prod", "largest" and "least", over the coordinates. Inside them x and z stand for one coordinate each.
+- "sum", "prod", "largest" and "least", over the coordinates. Inside them x and z stand for one coordinate each;
+- "block", whose arguments are the entries of a square matrix, row by row. It never stands inside another expression.
 """
 
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce, wraps
-from math import inf
+from math import inf, isqrt
 from typing import Any, TypeVar, cast
 
 from mercer.validity.trusted.algebra.intervals import REALS, Interval
@@ -107,7 +108,7 @@ class Expr:
 
     @property
     def constant(self) -> bool:
-        """It may still hold the parameter that is being varied."""
+        """It may still hold parameters."""
         return not self.uses & _VARIABLE
 
     @property
@@ -172,6 +173,21 @@ def symbol(
     name: str, uses: int, interval: Interval = REALS, axis: int | None = None, space: Space | None = None
 ) -> Expr:
     return Expr("symbol", value=Symbol(name, uses, interval, axis, space or Space()))
+
+
+def block(rows: Sequence[Sequence[Expr]]) -> Expr:
+    return Expr("block", tuple(entry for row in rows for entry in row))
+
+
+def rows_of(matrix: Expr) -> list[tuple[Expr, ...]]:
+    size = isqrt(len(matrix.args))
+    return [matrix.args[at : at + size] for at in range(0, size * size, size)]
+
+
+def parameters_in(expr: Expr) -> list[Expr]:
+    if not expr.uses & PARAMETER:
+        return []
+    return list({part: None for part in expr.walk() if part.op == "symbol" and part.uses == PARAMETER})
 
 
 def variable(interval: Interval) -> Expr:

@@ -32,6 +32,7 @@ from mercer.validity.trusted.algebra.substitution import (
 from mercer.validity.trusted.algebra.terms import (
     EACH,
     OVER_COORDINATES,
+    PARAMETER,
     PIECEWISE,
     POINTS,
     TWO,
@@ -92,7 +93,8 @@ def linear_rank(expr: Expr) -> int:
         return term.value.fewest if above(scale).shown else 0
     with suppress(Stuck):
         matrix = without_constant(coefficients(negate(expr)))
-        if all(each.op == "symbol" and not each.uses & EACH for each in features(matrix)) and expr.uses == POINTS:
+        is_in_points = expr.uses & ~PARAMETER == POINTS
+        if all(each.op == "symbol" and not each.uses & EACH for each in features(matrix)) and is_in_points:
             return sum(above(pivot).shown for pivot in _pivots(expr) or ())
     return 0
 

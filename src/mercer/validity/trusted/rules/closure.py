@@ -4,10 +4,11 @@ from mercer.validity.trusted.algebra.applying import apply, over_coordinates
 from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.display import DOT, text
+from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.rewriting import branch_of, equal, test_of
 from mercer.validity.trusted.algebra.signs import evident
-from mercer.validity.trusted.algebra.substitution import replaced, swapped, with_points
-from mercer.validity.trusted.algebra.terms import EACH, ONE, OVER_COORDINATES, Expr, X, Z
+from mercer.validity.trusted.algebra.substitution import at, replaced, swapped, with_points
+from mercer.validity.trusted.algebra.terms import EACH, ONE, OVER_COORDINATES, Expr, X, Z, variable
 from mercer.validity.trusted.claims import Claim, OfPoints, OfX, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import coordinates, stays_in_domain
 from mercer.validity.trusted.forms.features import (
@@ -69,6 +70,13 @@ def product(claim: Claim, *parts: Claim) -> Remarks:
 def whole_power(claim: Claim, base: Claim, *, count: Expr) -> Remarks:
     require((count.whole or 0) > 0, "the power is a positive whole number")
     require_form(claim, power(base.expr, count))
+    return None
+
+
+@rule("change of unit", "monotone, profile", "same", reason="that function of ct, with c = {c} > 0", source="algebra")
+def change_of_unit(claim: Claim, plain: Claim, *, c: Expr) -> Remarks:
+    require(above(c), "c is positive")
+    require_form(claim, at(plain.expr, multiply(c, variable(POSITIVE))))
     return None
 
 
