@@ -81,7 +81,7 @@ class Facts:
     bounds: tuple[float, float] = (-inf, inf)  # of its values
     requires: tuple[tuple[str, str], ...] = ()  # where it is defined: (formula, its relation to 0)
     values: Mapping[str, str] = field(default_factory=dict)  # exact ones, by argument; "inf" for the limit
-    series_radius: str = ""  # if its power series at 0 has no negative coefficient
+    series_radius: str = ""  # if its power series at 0 has no negative coefficient, given that no order is negative
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ _HYP2F1 = Facts(
     "a*b/nu * hyp2f1(a + 1, b + 1, nu + 1, t)",
     requires=(("nu", ">"), ("1 - t", ">="), ("max(1 - t, nu - a - b)", ">")),
     values={"0": "1"},
+    series_radius="1",
 )
 
 FUNCTIONS: dict[str, Function] = {
