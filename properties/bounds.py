@@ -13,6 +13,7 @@ from .model import Mismatch
 
 EPS = float(np.finfo(np.float64).eps)
 UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy
+FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 5,000, a thorough one under 250,000
 
 _WRONG = "gives a wrong result"
 _PLAINLY_WRONG = 1e-3  # nobody would put a larger error down to rounding
@@ -25,6 +26,15 @@ def rounding(terms: int) -> float:
     factor 32 for methods that centre first, square a root or factorise, and for the oracle's own rounding.
     """
     return 16 * (terms + 4) * EPS
+
+
+def sampling_error(features: int, variance: Any = 1.0, largest: Any = 2.0) -> Any:
+    """Bernstein's bound, which a mean of this many terms passes with a chance below FALSE_FAILURE.
+
+    The defaults bound a term's variance and size for Fourier features, with random phases or in sine and cosine pairs.
+    """
+    log_odds = math.log(2 / FALSE_FAILURE)
+    return np.sqrt(2 * variance * log_odds / features) + 4 * largest * log_odds / (3 * features)
 
 
 @dataclass(frozen=True)

@@ -79,13 +79,43 @@ def kernel_lms(K: Array, y: Array, lr: float, n_steps: int) -> Expected:
     return Expected.within(vectors @ (gains * (y @ vectors)), tolerance)
 
 
+class Shifted:
+    """K + λI, by its eigenvalues, which rise."""
+
+    def __init__(self, K: Array, lam: float) -> None:
+        values, self.vectors = np.linalg.eigh(K)
+        self.values = values + lam
+
+    def solve(self, right_side: Array) -> Array:
+        solution: Array = self.vectors @ (right_side.T @ self.vectors / self.values).T
+        return solution
+
+
 def fit_kernel_ridge(K: Array, y: Array, lam: float) -> Expected:
-    values, vectors = np.linalg.eigh(K)
-    shifted = values + lam
+    shifted = Shifted(K, lam)
+    least, most = shifted.values[0], shifted.values[-1]
     # An explicit inverse errs by κ·ε·‖(K + λI)⁻¹‖ in any direction, not only along α. Woodbury's form,
     # (y − Kα)/λ, has 1/λ in place of that norm, which is larger.
-    tolerance = rounding(len(K)) * (shifted[-1] / shifted[0]) * norm(y) / min(lam, shifted[0])
-    return Expected.within(vectors @ (y @ vectors / shifted), tolerance)
+    tolerance = rounding(len(K)) * (most / least) * norm(y) / min(lam, least)
+    return Expected.within(shifted.solve(y), tolerance)
+
+
+def primal_weights(Phi: Array, y: Array, lam: float) -> Array:
+    """Ridge regression on the features themselves."""
+    return np.asarray(np.linalg.solve(Phi.T @ Phi + lam * np.eye(Phi.shape[1]), Phi.T @ y), dtype=np.float64)
+
+
+def in_span(rows: Array, vector: Array) -> Array:
+    """The vector's part in the span of the rows, or in a space of as many dimensions that holds them."""
+    basis = np.linalg.svd(rows, full_matrices=False)[2]
+    part: Array = basis.T @ (basis @ vector)
+    return part
+
+
+def best_of_rank(K: Array, count: int) -> tuple[Array, Array]:
+    """For a semidefinite K, the rising eigenvalues of its best approximation of this rank, and of the rest."""
+    rest, top = np.split(np.linalg.svd(K, compute_uv=False, hermitian=True)[::-1], [len(K) - count])
+    return top, np.pad(rest, (count, 0))
 
 
 def effective_dof(K: Array, lam: float) -> Expected:

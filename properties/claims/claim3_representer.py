@@ -44,11 +44,10 @@ def every_step(Phi: Array, y: Array, Phi_new: Array, share: float, n_steps: int)
 )
 def stays_in_span(Phi: Array, y: Array, Phi_new: Array, share: float, n_steps: int) -> Experiment:
     run = Descent(Phi, y, share, n_steps)
-    inside, outside = np.split(np.linalg.svd(Phi)[2], [len(Phi)])
-    projected = inside.T @ (inside @ run.theta)
+    projected = oracles.in_span(Phi, run.theta)
 
     def judge(beta: Array) -> None:
-        require_at_most("the part of θ outside the span of the features", norm(outside @ run.theta), run.tolerance)
+        require_at_most("the part of θ outside the span of the features", norm(run.theta - projected), run.tolerance)
         require_close("Φᵀβ", Phi.T @ beta, projected, run.tolerance, problem=_DISAGREES)
 
     return Experiment((run.call,), judge)

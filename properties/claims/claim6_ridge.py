@@ -35,7 +35,7 @@ _PENALTY_PAIRS = st.tuples(ms.penalties, ms.penalties).map(sorted)
 def primal_equals_dual(Phi: Array, y: Array, Phi_new: Array, lam: float) -> Experiment:
     K = gram(Phi)
     K_new = Phi_new @ Phi.T
-    weights = np.linalg.solve(Phi.T @ Phi + lam * np.eye(Phi.shape[1]), Phi.T @ y)
+    weights = oracles.primal_weights(Phi, y, lam)
     # α's error through Φᵀ, and the primal solve's own.
     primal_error = rounding(sum(Phi.shape)) * (norm(K) / lam + 1) * (norm(weights) + norm(y) / lam**0.5)
     tolerance = norm(Phi) * norm(oracles.fit_kernel_ridge(K, y, lam).error) + primal_error

@@ -11,7 +11,7 @@ from mercer.kernels.arguments import Array
 
 from .. import oracles
 from .. import strategies as ms
-from ..bounds import eigenvalues, norm, require_at_most, require_close, require_semidefinite, rounding
+from ..bounds import eigenvalues, norm, require_at_most, require_close, require_semidefinite, rounding, sampling_error
 from ..declaring import Group, cases, extended
 from ..domain import OPTIONAL
 from ..model import Case, Experiment, Mismatch, call
@@ -21,22 +21,11 @@ from .lecture import Spectrum
 
 APPROXIMATIONS = fourier, nystrom, kernel_pca = tuple(Group(name, sign.returns) for name, sign in OPTIONAL.items())
 
-FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 5,000, a thorough one under 250,000
-
 _SEEDS = st.integers(0, 2**31)
 _SPREAD = cases(U=ms.point_sets(st.integers(1, 3), ms.sizes(4), -1, 1), sigma=ms.magnitudes(0.01, 50), seed=_SEEDS)
 _SPREAD_CORNERS = [
     {"U": np.array([[0.0, 0], [0.5, 0.25], [-0.5, 1]]), "sigma": sigma, "seed": 0} for sigma in (2.0, 0.1)
 ]
-
-
-def sampling_error(features: int) -> float:
-    """Bernstein's bound, which a mean over this many features passes with a chance below FALSE_FAILURE.
-
-    With random phases or with sine and cosine pairs, the mean has variance at most 1/D, and no term moves it by 4/D.
-    """
-    log_odds = math.log(2 / FALSE_FAILURE)
-    return math.sqrt(2 * log_odds / features) + 8 * log_odds / (3 * features)
 
 
 def _estimates(U: Array, sigma: float, draws: list[list[tuple[int, int]]]) -> Experiment:
@@ -165,8 +154,7 @@ def semidefinite_remainder(F: Array, rows: list[int]) -> Experiment:
 )
 def best_low_rank(K: Array, fraction: float) -> Experiment:
     count = max(1, round(fraction * len(K)))
-    rest, top = np.split(np.linalg.svd(K, compute_uv=False)[::-1], [len(K) - count])
-    left = np.pad(rest, (count, 0))
+    top, left = oracles.best_of_rank(K, count)
     tolerance = 2 * rounding(len(K)) * norm(K)
 
     def judge(Y: Array) -> None:

@@ -133,7 +133,7 @@ class Spectrum:
 
     def __init__(self, X: Array, count: int, centred: bool) -> None:
         self.X = X - X.mean(axis=0) if centred else X
-        _, singular, self.directions = np.linalg.svd(self.X)
+        _, singular, self.directions = np.linalg.svd(self.X, full_matrices=len(X) < X.shape[1])
         self.values = np.pad(singular**2, (0, X.shape[1] + 1 - len(singular)))
         self.count = count
         self.least_error = float(self.values[count:].sum())

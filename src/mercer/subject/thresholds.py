@@ -133,6 +133,20 @@ PLATEAU_RUNGS = 8  # k(x, z) has settled once it stays near k(x, x) over this ma
 RELAPSE = 30  # times as far from k(x, x) as it had settled: no wave or second length scale brings a kernel back so far
 LEAST_RELAPSE = 2 * WORST_SINGLE  # of k(x, x): rounding in float32 explains less, on both values together
 
+# ---- How far may a right estimator be off?
+
+SOLVER_TOLERANCE = 1e-5  # the relative residual at which SciPy's iterative solvers stop, unless `tol` says more
+SVM_TOLERANCE = 1e-3  # of the margin, at which LIBSVM stops
+JITTER = 1e-5  # libraries add from 1e-10 to this to a diagonal or a variance, whatever its size
+# Where a problem's conditioning is not known, a solver's tolerance may cost this many times as much. Beyond that,
+# the effect of rounding is measured.
+UNKNOWN_CONDITIONING = 100
+RANDOM_SOLVER = 0.25  # of a result: a solver whose seed matters more than this has not solved the problem
+TELLING = 0.25  # of a result: with a wider bound, a comparison says nothing, and does not count towards a pass
+SMALLEST_SIZE = 0.05  # of a result's size on ordinary data: one that cancels to less keeps the rounding of its terms
+CLEAR_GAP = 0.02  # of the largest eigenvalue: across a smaller gap, an iterative solver may mix two directions
+RESOLVED = 1e-3  # of the largest eigenvalue: the direction of a smaller one drowns in the errors of the others
+
 # ---- When is a derivative wrong?
 
 # Of the variable's size. The long steps outlast float32 rounding, and the short ones a fast wave.
