@@ -83,8 +83,8 @@ def _in_box(
     spreads = np.maximum(_DECAY ** np.arange(rank), np.linspace(0.5, 0.1, rank))
     hidden = rng.uniform(-1, 1, (size + _NEW_ROWS, rank)) * spreads
     if layout == "ties":  # pairs of opposite points on the axes
-        places = np.arange(size)
-        hidden[:size] = np.eye(rank)[places // 2 % rank] * (-1) ** places[:, None]
+        rows = np.arange(size)
+        hidden[:size] = np.eye(rank)[rows // 2 % rank] * (-1) ** rows[:, None]
     directions = np.eye(rank, dim) if layout == "ties" else np.linalg.qr(rng.normal(size=(dim, rank)))[0].T
     unit = hidden @ directions  # each row's length is below 1.4, and so is each coordinate
     unit[size:] += rng.uniform(-0.1, 0.1, (_NEW_ROWS, dim))  # off the training rows' subspace
@@ -103,7 +103,7 @@ def _in_box(
 def _targets(X: Array, kind: str, rng: np.random.Generator) -> Array:
     """None has mean 0 or variance 1, which would hide a fault in standardising."""
     along = (X - X.mean(axis=0)) @ rng.normal(size=X.shape[1])
-    smooth = 2 * np.sin(2 * along / (np.abs(along).max() or 1.0)) + 1.5
+    smooth: Array = 2 * np.sin(2 * along / (np.abs(along).max() or 1.0)) + 1.5
     if kind == "smooth":
         return np.round(smooth, 6)
     if kind == "constant":

@@ -9,7 +9,9 @@ from mercer.installation import VERSION
 __version__ = VERSION
 __all__ = [
     "InputError",
+    "assert_valid_estimator",
     "assert_valid_kernel",
+    "check_estimator",
     "check_kernel",
     "diagnose",
     "find_counterexample",
@@ -21,7 +23,9 @@ __all__ = [
     "verify",
 ]
 _HOMES = {
+    "assert_valid_estimator": "api.checking",
     "assert_valid_kernel": "api.checking",
+    "check_estimator": "api.checking",
     "check_kernel": "api.checking",
     "diagnose": "api.diagnosing",
     "find_counterexample": "api.finding",
@@ -35,7 +39,14 @@ _HOMES = {
 _MODULES = ("kernels", "strategies")
 
 if TYPE_CHECKING:
-    from mercer.api.checking import assert_valid_kernel, check_kernel, parametrize_with_checks, register_check
+    from mercer.api.checking import (
+        assert_valid_estimator,
+        assert_valid_kernel,
+        check_estimator,
+        check_kernel,
+        parametrize_with_checks,
+        register_check,
+    )
     from mercer.api.diagnosing import diagnose
     from mercer.api.finding import find_counterexample
     from mercer.api.proving import prove, valid_range

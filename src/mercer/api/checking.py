@@ -1,4 +1,4 @@
-"""Check any kernel from Python or a test."""
+"""Check any kernel or estimator from Python or a test. The estimators' claims are loaded only when one comes."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +16,7 @@ from mercer.checks.report import Report
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import adapt, label
 from mercer.errors import InputError
+from mercer.estimators.facts import is_estimator
 from mercer.runtime.random_states import random_states_kept
 from mercer.subject.criteria import Kind
 from mercer.views import check as check_view
@@ -24,8 +25,14 @@ from mercer.views.showing import Shown
 if TYPE_CHECKING:
     import pytest
 
+    from mercer.estimators.specimen import Declared
+
 AssertionT = TypeVar("AssertionT", bound=Callable[..., object])
 Reasons = Mapping[str, str]  # a check's name -> why it is known to fail
+
+_DECLARED = ("method", "kernel", "penalty", "equivalent")
+_FOR_BOTH = ("parameters", "dim", "low", "high", "data", "columns", "dtypes", "checks", "examples", "seed", "budget")
+ESTIMATOR_OPTIONS = (*_DECLARED, *_FOR_BOTH)
 
 
 @random_states_kept()
@@ -33,19 +40,41 @@ def run_checks(kernel: object, settings: Settings) -> Report:
     return suite.check(kernel, settings)
 
 
-def cases_for(title: str, kernel: object, settings: Settings, expected: Mapping[str, str]) -> list[Any]:
-    """`expected` gives the reason for each check that is known to fail."""
+@random_states_kept()
+def run_claims(estimator: object, declared: "Declared", settings: Settings) -> Report:
+    from mercer.checks import estimators
+
+    return estimators.check(estimator, declared, settings)
+
+
+def cases_for(
+    title: str, kernel: object, settings: Settings, expected: Reasons, declared: "Declared | None"
+) -> list[Any]:
+    """`expected` gives the reason for each check that is known to fail. With `declared`, it is an estimator."""
     import pytest
 
     try:
-        run = _Run(kernel, replace(settings, checks=_names(kernel, settings)))
+        names = _names(kernel, settings) if declared is None else _claim_names(kernel, declared, settings)
+        run = _Run(kernel, replace(settings, checks=names), declared)
     except InputError as error:
-        return [pytest.param(kernel, _Unsupported(str(error)), id=f"{title}-unsupported")]
+        return [pytest.param(kernel, _Unsupported(_noun(declared), str(error)), id=f"{title}-unsupported")]
     marks = {name: pytest.mark.xfail(reason=why, raises=AssertionError, strict=True) for name, why in expected.items()}
     return [
         pytest.param(kernel, _OneCheck(name, run), id=f"{title}-{name}", marks=marks.get(name, ()))
         for name in run.names
     ]
+
+
+def _noun(declared: "Declared | None") -> str:
+    return "kernel" if declared is None else "estimator"
+
+
+def _claim_names(estimator: object, declared: "Declared", settings: Settings) -> list[str]:
+    from mercer.checks import estimators
+    from mercer.estimators.specimen import Specimen
+
+    specimen = Specimen(estimator, declared, estimators.parameter_sets(settings)[0])
+    return [claim.name for claim in estimators.selected(specimen, settings)]
 
 
 def _names(kernel: object, settings: Settings) -> list[str]:
@@ -64,6 +93,7 @@ class _Run:
 
     kernel: object
     settings: Settings
+    declared: "Declared | None"
     _report: Report | None = None
     _has_refused: bool = False
 
@@ -77,23 +107,28 @@ class _Run:
 
         __tracebackhide__ = True
         if self._has_refused:
-            pytest.skip("this kernel cannot be checked, as an earlier test has reported")
+            pytest.skip(f"this {_noun(self.declared)} cannot be checked, as an earlier test has reported")
         try:
-            self._report = run_checks(self.kernel, self.settings) if self._report is None else self._report
+            if self._report is None and self.declared is None:
+                self._report = run_checks(self.kernel, self.settings)
+            elif self._report is None and self.declared is not None:
+                self._report = run_claims(self.kernel, self.declared, self.settings)
+            assert self._report is not None
             return self._report
         except InputError as error:
-            self._has_refused, refusal = True, _Unsupported(str(error))
+            self._has_refused, refusal = True, _Unsupported(_noun(self.declared), str(error))
         return refusal(self.kernel)
 
 
 @dataclass(frozen=True)
 class _Unsupported:
+    noun: str
     reason: str
 
     def __call__(self, kernel: object) -> NoReturn:
         import pytest
 
-        pytest.fail(f"Mercer cannot check this kernel: {self.reason}", pytrace=False)
+        pytest.fail(f"Mercer cannot check this {self.noun}: {self.reason}", pytrace=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +140,9 @@ class _OneCheck:
         import pytest
 
         __tracebackhide__ = True
-        report = (self.run if kernel is self.run.kernel else _Run(kernel, self.run.settings)).report()
+        report = (
+            self.run if kernel is self.run.kernel else _Run(kernel, self.run.settings, self.run.declared)
+        ).report()
         result = report[self.name]
         # A failure with no test of its own to show it must not hide behind a skip.
         orphans = [failure for failure in report.failures if failure.check not in self.run.names]
@@ -200,7 +237,77 @@ def assert_valid_kernel(kernel: object, *, expected_failures: Reasons | None = N
     """
     __tracebackhide__ = True
     expected = _reasons(expected_failures)
-    report = _report(kernel, _settings(options))
+    _require_passed(_report(kernel, _settings(options)), expected)
+
+
+def check_estimator(
+    estimator: object,
+    method: str | None = None,
+    kernel: object = None,
+    penalty: float | Callable[[Any], float] | None = None,
+    parameters: Mapping[str, Any] | SearchStrategy[Mapping[str, Any]] | None = None,
+    equivalent: Mapping[str, Sequence[Any]] | None = None,
+    *,
+    dim: int | None = None,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    data: Any = None,
+    columns: Sequence[str | int] = (),
+    dtypes: Sequence[DTypeLike] | None = None,
+    checks: Sequence[str] | None = None,
+    examples: int = Settings.examples,
+    seed: int = 0,
+    budget: float | None = None,
+) -> CheckReport:
+    """Check the mathematics of an estimator on many small data sets. The estimator is never fitted or changed.
+
+    Args:
+        estimator: A class or an object with `fit`, and `predict`, `decision_function` or `transform`. Or a function
+            from (X, y) to an exact Gaussian process of GPyTorch, GPy or tinygp.
+        method: "kernel_ridge", "gaussian_process", "svm", "pca", "kernel_pca", "nystroem" or "random_features".
+            This and the next three are read from scikit-learn's estimators.
+        kernel: The kernel that it should use, as for `check_kernel`, or a function from the fitted estimator to that.
+        penalty: λ, the noise variance, or an SVM's C. Or a function from the fitted estimator to that.
+        parameters: Arguments of its constructor, as values or Hypothesis strategies.
+        equivalent: Settings that must give the same results, as in {"svd_solver": ["full", "arpack"]}.
+        dim: The number of columns. By default several are tried.
+        low, high: The box that the rows lie in. By default −3 and 3.
+        data: An array, a data frame or a file, to use its rows in place of the box. `columns` picks from a table.
+        dtypes: The input types in which it must be stable. By default float64, or float32 if `data` has that type.
+        checks: Run only these.
+        examples: Generated data sets, besides the fixed ones.
+        seed: The same seed tries the same inputs.
+        budget: Seconds after which one call is taken to hang: 30 by default, and at least 10.
+
+    Raises:
+        InputError: If it is no estimator, its method is not known, or an option is unusable.
+    """
+    given = locals()
+    options = {name: given[name] for name in ESTIMATOR_OPTIONS}
+    return CheckReport(**vars(run_claims(estimator, *_for_estimator(options))))
+
+
+def assert_valid_estimator(estimator: object, *, expected_failures: Reasons | None = None, **options: Any) -> None:
+    """Raise `AssertionError`, with the smallest failing data, unless `check_estimator(estimator, **options)` passes.
+
+    `expected_failures` is as for `assert_valid_kernel`.
+    """
+    __tracebackhide__ = True
+    expected = _reasons(expected_failures, of_estimator=True)
+    _require_passed(CheckReport(**vars(run_claims(estimator, *_for_estimator(options)))), expected)
+
+
+def _for_estimator(options: Mapping[str, Any]) -> tuple["Declared", Settings]:
+    from mercer.estimators.specimen import Declared
+
+    for name in options.keys() - set(ESTIMATOR_OPTIONS):
+        raise InputError(f"an estimator has no option {name!r}; its options are {', '.join(ESTIMATOR_OPTIONS)}")
+    declared = Declared(**{name: options[name] for name in _DECLARED if name in options})
+    return declared, Settings(**{name: options[name] for name in _FOR_BOTH if name in options})
+
+
+def _require_passed(report: CheckReport, expected: Reasons) -> None:
+    __tracebackhide__ = True
     failed = {failure.check for failure in report.failures}
     if failed - expected.keys() or any(result.status == "inconclusive" for result in report.verdicts):
         raise AssertionError(str(report))
@@ -216,6 +323,9 @@ def parametrize_with_checks(
 ) -> "pytest.MarkDecorator":
     """Make one pytest test for each kernel and check. `options` are those of `check_kernel`.
 
+    For a list of estimators, or with `method`, the test takes `estimator` and `check`, and the options are those of
+    `check_estimator`.
+
         @mercer.parametrize_with_checks([RBF(), Matern()], dim=2, low=-3, high=3)
         def test_kernel(kernel, check):
             check(kernel)
@@ -228,15 +338,27 @@ def parametrize_with_checks(
 
     if not isinstance(kernels, Iterable) or isinstance(kernels, str) or callable(kernels):
         raise InputError("kernels must be a list of kernels, or a mapping from names to kernels")
-    named = list(kernels.items()) if isinstance(kernels, Mapping) else [(label(kernel), kernel) for kernel in kernels]
+    named = list(kernels.items()) if isinstance(kernels, Mapping) else [(_label(each), each) for each in kernels]
     if not named:
         raise InputError("kernels is empty, so nothing would be checked")
-    settings, cases = _settings(options), []
-    catalogue.selected(settings)  # a mistake in the options shows at collection
+    declared, cases = None, []
+    if "method" in options or any(is_estimator(each) for _, each in named):
+        declared, settings = _for_estimator(options)
+    else:
+        settings = _settings(options)
+        catalogue.selected(settings)  # a mistake in the options shows at collection
     for title, kernel in named:
-        expected = _reasons(expected_failures(kernel) if callable(expected_failures) else expected_failures)
-        cases += cases_for(title, kernel, settings, expected)
-    return pytest.mark.parametrize(("kernel", "check"), cases)
+        reasons = expected_failures(kernel) if callable(expected_failures) else expected_failures
+        cases += cases_for(title, kernel, settings, _reasons(reasons, of_estimator=declared is not None), declared)
+    return pytest.mark.parametrize((_noun(declared), "check"), cases)
+
+
+def _label(thing: object) -> str:
+    if not is_estimator(thing):
+        return label(thing)
+    from mercer.estimators import specimen
+
+    return specimen.label(thing)
 
 
 @overload
@@ -271,10 +393,15 @@ def _settings(options: Mapping[str, Any]) -> Settings:
     return Settings(**options)
 
 
-def _reasons(expected: Reasons | None) -> Reasons:
+def _reasons(expected: Reasons | None, of_estimator: bool = False) -> Reasons:
     if expected is None:
         return {}
     if not isinstance(expected, Mapping) or not all(isinstance(why, str) and why.strip() for why in expected.values()):
         raise InputError('expected_failures must give a reason for each check, as in {"finite": "0/0 at the origin"}')
-    catalogue.known(expected)
+    if of_estimator:
+        from mercer.properties.estimators.running import claim_names
+
+        catalogue.known(expected, claim_names())
+    else:
+        catalogue.known(expected)
     return expected

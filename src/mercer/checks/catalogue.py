@@ -120,9 +120,9 @@ def is_listed(check: Check, settings: Settings, outputs: int) -> bool:
     return check is not DERIVATIVES or outputs > 1 or bool(settings.checks or settings.derivatives)
 
 
-def known(names: Iterable[str]) -> set[str]:
-    """The names, once it is sure that each is a check's."""
-    choices = [*(check.name for check in CHECKS), *REGISTERED]
+def known(names: Iterable[str], choices: Sequence[str] = ()) -> set[str]:
+    """The names, once it is sure that each is a check's: one of the `choices`, or by default one on kernels."""
+    choices = choices or [*(check.name for check in CHECKS), *REGISTERED]
     for name in names:
         if name not in choices:
             close = difflib.get_close_matches(str(name), choices, 1)

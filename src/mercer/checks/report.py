@@ -11,7 +11,7 @@ from mercer.subject.result import Result as SearchResult
 
 @dataclass(frozen=True, eq=False)
 class Failure:
-    """The smallest failure found. `script` prints `values` again, wherever `kernel` names the kernel."""
+    """The smallest failure found. `script` prints `values` again, once `kernel` or `estimator` is defined."""
 
     check: str
     kind: str
@@ -21,6 +21,7 @@ class Failure:
     script: str = field(repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     counterexample: SearchResult | None = field(default=None, repr=False)
+    hint: str = ""  # for an estimator, the likely mistake
 
     @property
     def points(self) -> Any:
@@ -54,6 +55,8 @@ class Report:
     kind: str = "kernel"
     precision: str = "float64"  # that the code runs in
     remarks: tuple[str, ...] = ()  # worth knowing, though no fault
+    method: str | None = None  # for an estimator, whose name is then in `kernel`
+    scope: str = ""  # what was tried, where that is more than the domain
 
     @property
     def box(self) -> Box:

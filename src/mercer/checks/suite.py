@@ -17,16 +17,29 @@ from mercer.checks.runner import Run, Sighting, run
 from mercer.checks.settings import Settings
 from mercer.counterexamples.adapters import label
 from mercer.errors import InputError
+from mercer.estimators.facts import is_estimator
 from mercer.runtime.calls import quiet
 from mercer.runtime.hypothesis_driver import falsify, sample
 from mercer.runtime.limits import Limit, TimedOut, time_limit
 from mercer.runtime.tuning import tuned_for_many_matrices
 from mercer.status import worst
+from mercer.subject.libraries.registry import adapter_for
 
 _POOL = 10  # draws for each one that is run, from which the extremes are taken
 _SHRINKS = 25
 
 Values = Mapping[str, Any]
+
+
+def parameter_pool(settings: Settings) -> list[Values]:
+    assert settings.drawn_parameters is not None
+    try:
+        pool = sample(settings.drawn_parameters, examples=_POOL * settings.examples, seed=settings.seed)
+    except HypothesisException as error:
+        raise InputError(f"the strategy for the parameters drew no values: {error}") from None
+    if not all(isinstance(values, Mapping) for values in pool):
+        raise InputError("a strategy for the parameters must draw dictionaries from names to values")
+    return pool
 
 
 def run_over_parameters(
@@ -35,12 +48,7 @@ def run_over_parameters(
     """The simplest draw gets the whole run. The extremes and the other draws get a brief one."""
     strategy, draws = settings.drawn_parameters, _POOL * settings.examples
     assert strategy is not None
-    try:
-        pool = sample(strategy, examples=draws, seed=settings.seed)
-    except HypothesisException as error:
-        raise InputError(f"the strategy for the parameters drew no values: {error}") from None
-    if not all(isinstance(values, Mapping) for values in pool):
-        raise InputError("a strategy for the parameters must draw dictionaries from names to values")
+    pool = parameter_pool(settings)
     first = CheckedKernel(kernel, settings, pool[0], limit)
     runs = {repr(pool[0]): run(first, checks)}
 
@@ -62,7 +70,7 @@ def run_over_parameters(
         return falsify(strategy, sighting, examples=draws, seed=settings.seed, shrink_attempts=_SHRINKS) or found[name]
 
     found: dict[str, Sighting] = {}
-    for values in [*pool[: settings.examples], *_extremes(pool)]:
+    for values in [*pool[: settings.examples], *extremes(pool)]:
         found = run_with(values).sightings | found
         if run_with(values).hung:
             break
@@ -71,7 +79,7 @@ def run_over_parameters(
     return first, Run(results, {name: smallest(name) for name in found}, remarks)
 
 
-def _extremes(pool: Sequence[Values]) -> Iterator[Values]:
+def extremes(pool: Sequence[Values]) -> Iterator[Values]:
     """The draws with the least and the greatest value of each number. Faults gather at the ends of a range."""
     for name in pool[0]:
         if numeric := [values for values in pool if isinstance(values.get(name), Real)]:
@@ -86,6 +94,8 @@ def _weakest(name: str, runs: Sequence[Run]) -> CheckResult:
 
 
 def check(kernel: object, settings: Settings) -> Report:
+    if is_estimator(kernel) and not adapter_for(type(kernel)):
+        raise InputError(f"{label(kernel)} is an estimator, not a kernel: use check_estimator, or --method")
     checks = selected(settings)
     try:
         with quiet(), tuned_for_many_matrices(), time_limit(settings.patience) as limit:

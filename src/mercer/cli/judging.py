@@ -12,7 +12,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,6 +22,9 @@ from mercer.cli.targets import joint_setup, load_code, load_items, load_target, 
 from mercer.errors import InputError
 from mercer.runtime.tuning import ask_for_one_thread
 from mercer.writing import write_output
+
+if TYPE_CHECKING:
+    from mercer.api.checking import CheckReport
 
 _CODE = "FILE.py:NAME"
 _MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
@@ -230,6 +233,10 @@ def _is_derivation(file: Path) -> bool:
 @click.option("--derivatives/--no-derivatives", default=None, help="Whether the outputs are f and its gradient.")
 @options.KIND
 @options.CALLING
+@click.option("--method", metavar="NAME", help="TARGET is an estimator of this method, such as kernel_ridge or pca.")
+@click.option("--kernel", metavar="TARGET", help="The kernel that the estimator should use.")
+@click.option("--penalty", type=float, metavar="VALUE", help="Its λ or noise variance, or an SVM's C.")
+@options.EQUIVALENT
 @click.option("--reference", metavar="TARGET", help="A kernel that this one must equal.")
 @click.option("--features", metavar=_CODE, help="A feature map whose inner products it must equal.")
 @click.option("--gradient", metavar=_CODE, help="Its gradient in the parameters, as (n, m, P).")
@@ -255,22 +262,24 @@ def check(
     target: str,
     reference: str | None,
     items: str | None,
-    log_parameters: tuple[str, ...],
     dtypes: tuple[str, ...],
     only: tuple[str, ...],
     as_json: bool,
     **asked: Any,
 ) -> None:
-    """Run every check that applies to any kernel.
+    """Run every check that applies to a kernel or an estimator.
 
     TARGET is file.py:name, module:name or a formula such as "max(0, 1 - r)".
-    The dimension defaults to the kernel's own, or else to 2.
+    A kernel's dimension defaults to its own, or else to 2. An estimator needs --method, unless it is scikit-learn's.
     The exit status is 0 if every check passed, 1 if one failed, and 3 if one was inconclusive.
     """
     parameters, budget = asked["parameters"], asked["budget"]
+    declared = {name: asked.pop(name) for name in ("method", "kernel", "penalty", "equivalent")}
+    asked |= {"dtypes": dtypes or None, "checks": only or None}
     with supervised_run(as_json, _checks_cut_short, died="FAILED"):
         with _loading(plugins=items is not None):
             from mercer.api.checking import check_kernel
+            from mercer.estimators.facts import is_estimator
 
             loaded = {"kernel": load_target(target, parameters, budget=budget)}
             if reference is not None:
@@ -280,11 +289,29 @@ def check(
             for name in ("features", "gradient", "input_gradient"):
                 if asked[name] is not None:
                     loaded[name] = load_code(asked[name], name, budget)
-        asked |= {name: each.kernel for name, each in loaded.items()}
-        report = check_kernel(
-            log_parameters=log_parameters or False, dtypes=dtypes or None, checks=only or None, **asked
-        )
-    finish(replace(report, setup=joint_setup(loaded.values())), as_json)
+        if is_estimator(loaded["kernel"].kernel) or any(value is not None for value in declared.values()):
+            report = _estimator_report(target, declared, asked)
+        else:
+            asked |= {name: each.kernel for name, each in loaded.items()}
+            asked["log_parameters"] = asked["log_parameters"] or False
+            report = replace(check_kernel(**asked), setup=joint_setup(loaded.values()))
+    finish(report, as_json)
+
+
+def _estimator_report(target: str, declared: dict[str, Any], asked: dict[str, Any]) -> "CheckReport":
+    from mercer.api.checking import ESTIMATOR_OPTIONS, check_estimator
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) is click.core.ParameterSource.COMMANDLINE
+        if is_given and option.name not in (*ESTIMATOR_OPTIONS, "target", "only", "as_json"):
+            raise InputError(f"{option.opts[0]} is for a kernel, not an estimator")
+    loaded = [load_target(target, variable="estimator", budget=asked["budget"])]
+    if declared["kernel"] is not None and names_code(declared["kernel"]):
+        loaded.append(load_target(declared["kernel"], budget=asked["budget"]))
+        declared["kernel"] = loaded[1].kernel
+    shared = {name: value for name, value in asked.items() if name in ESTIMATOR_OPTIONS}
+    return replace(check_estimator(loaded[0].kernel, **declared, **shared), setup=joint_setup(loaded))
 
 
 @contextmanager

@@ -85,6 +85,17 @@ def _parameters(texts: Sequence[str]) -> dict[str, Any]:
     return parameters
 
 
+def _alternatives(texts: Sequence[str]) -> dict[str, list[Any]] | None:
+    """Read each NAME=A,B."""
+    alternatives = {}
+    for text in texts:
+        name, _, values = (part.strip() for part in text.partition("="))
+        if not name or not all(value.strip() for value in values.split(",")):
+            raise InputError(f"--equivalent takes NAME=A,B, such as solver=svd,eigh, not {text!r}")
+        alternatives[name] = [_parameters([f"{name}={value}"])[name] for value in values.split(",")]
+    return alternatives or None
+
+
 def _about_commas(name: str, value: str) -> str:
     if re.fullmatch(r"[+-]?\d+,\d+", value):
         return f"write {name}={value.replace(',', '.')} for a number, or {name}=[{value}] if the code takes a list"
@@ -143,7 +154,7 @@ CALLING = _together(
         _parameters,
         multiple=True,
         metavar="NAME=VALUE",
-        help="A parameter of the kernel. May be repeated.",
+        help="A parameter of TARGET. May be repeated.",
     ),
     click.option(
         "--style",
@@ -151,6 +162,13 @@ CALLING = _together(
         default="auto",
         help="How a function is called: k(X, Z) on sets of rows, or k(x, z) on single points.",
     ),
+)
+EQUIVALENT = parsed(
+    "--equivalent",
+    _alternatives,
+    multiple=True,
+    metavar="NAME=A,B",
+    help="Its settings that must agree. May be repeated.",
 )
 
 SEED = click.option(

@@ -52,3 +52,8 @@ def output_of(method: Method) -> str:
     if method == "svm":
         return "decision_function"
     return "predict" if method in SUPERVISED else "transform"
+
+
+def is_estimator(thing: object) -> bool:
+    """Some kernels have `fit` too, but they have nothing to predict or transform with."""
+    return hasattr(thing, "fit") and any(hasattr(thing, output_of(method)) for method in METHODS)

@@ -149,7 +149,7 @@ def _ridge(estimator: Any) -> Facts:
 
 
 def _gaussian_process(estimator: Any) -> Facts:
-    scaling = {"intercept": "mean", "ddof": 0} if estimator.normalize_y else {"intercept": "none"}
+    scaling = {"intercept": "mean", "ddof": 0} if estimator.normalize_y else {"intercept": "none", "ddof": None}
     return Facts(
         "gaussian_process",
         kernel=lambda model, X: Gram(model.kernel_, "k = model.kernel_", within=model.kernel_),

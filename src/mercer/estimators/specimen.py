@@ -17,7 +17,17 @@ from mercer.counterexamples.adapters import adapt, fixed_dim
 from mercer.counterexamples.formula import Formula, parse_formula
 from mercer.errors import InputError
 from mercer.estimators import for_sklearn, processes
-from mercer.estimators.facts import METHODS, SUPERVISED, Changes, Facts, Gram, Method, checked_method, output_of
+from mercer.estimators.facts import (
+    METHODS,
+    SUPERVISED,
+    Changes,
+    Facts,
+    Gram,
+    Method,
+    checked_method,
+    is_estimator,
+    output_of,
+)
 from mercer.formulas.numpy_source import as_function
 from mercer.runtime.calls import describe
 from mercer.subject.domains import Array
@@ -58,11 +68,6 @@ class Declared:
             raise InputError('equivalent must map parameters to lists of values, as in {"solver": ["svd", "eigh"]}')
 
 
-def is_estimator(thing: object) -> bool:
-    """Some kernels have `fit` too, but they have nothing to predict or transform with."""
-    return hasattr(thing, "fit") and any(hasattr(thing, output_of(method)) for method in METHODS)
-
-
 def label(estimator: object) -> str:
     """A name that is the same in every process, as pytest-xdist needs."""
     if (
@@ -86,6 +91,9 @@ class Specimen:
         read = _OF_PROCESSES if self.is_process else for_sklearn.read(self.prototype) or Facts()
         self.method = self._method(declared, read)
         self.is_precomputed = _has_parameter(self.prototype, "kernel", "precomputed")
+        self.copies = (
+            self.setting("copy") is not False and self.setting("copy_X") is not False
+        )  # or it may work in place
         self.seed_name = next((name for name in SEED_NAMES if self._can_set(name)), None)
         self.facts = self._facts(declared, read if read.method == self.method else Facts())
         self.dim = None if declared.kernel is None or _takes_the_model(declared.kernel) else fixed_dim(declared.kernel)

@@ -1,5 +1,6 @@
-"""The report on a kernel's checks."""
+"""The report on the checks of a kernel or an estimator."""
 
+import re
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
@@ -23,12 +24,11 @@ _MARKS: dict[Status, Line] = {  # in the order of the summary
     "not applicable": Line("n/a", "faint"),
 }
 _LONGEST_SCRIPT = 4000  # characters; a longer one would bury the report
-_NO_SETUP = "# Define `kernel` as it was given to Mercer."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Checked(Checks):
-    setup: str = _NO_SETUP  # the source that binds `kernel`, to head each script
+    setup: str = ""  # the source that binds `kernel` or `estimator`, if it is known
 
 
 def status(checks: Checked) -> Status:
@@ -42,13 +42,13 @@ def report(checks: Checked) -> Report:
     columns = columns_used(checks.domain.columns) if isinstance(checks.domain, Rows) else []
     sections: list[Section] = [[Headline(_title(checks), status(checks))], [Table(rows)]]
     sections += [[Line(remark)] for remark in (*columns, *checks.remarks)]
-    sections += [[_fault(failure, checks.setup)] for failure in checks.failures]
+    sections += [[_fault(checks, failure, checks.setup)] for failure in checks.failures]
     return [*sections, [Line(_summary(checks))]]
 
 
 def failure_in(checks: Checks, failure: Failure) -> str:
     """The message of one failed test."""
-    return as_text([[_fault(failure, _NO_SETUP)], [Line(_title(checks))]])
+    return as_text([[_fault(checks, failure, "")], [Line(_title(checks))]])
 
 
 def _title(checks: Checks) -> str:
@@ -57,7 +57,7 @@ def _title(checks: Checks) -> str:
         traits.append(f"{checks.outputs} outputs")
     if checks.kind != "kernel":
         traits.append(checks.kind)
-    return f"{checks.kernel} ({', '.join(traits)}) on {checks.domain}, seed {checks.seed}"
+    return f"{checks.kernel} ({', '.join(traits)}) on {checks.scope or checks.domain}, seed {checks.seed}"
 
 
 def _summary(checks: Checks) -> str:
@@ -66,15 +66,26 @@ def _summary(checks: Checks) -> str:
     return f"{tally}. Nothing was found wrong, which is not a proof." if checks.passed else f"{tally}."
 
 
-def _fault(failure: Failure, setup: str) -> Fault:
-    lines = [""]
+def _script(checks: Checks, failure: Failure, setup: str) -> str:
+    names = "`kernel` as it was"
+    if checks.method:
+        names = (
+            "`estimator` and `kernel` as they were"
+            if re.search(r"\bk = .*\bkernel\b(?<!\.kernel)", failure.script)
+            else "`estimator` as it was"
+        )
+    return f"{setup or f'# Define {names} given to Mercer.'}\n{failure.script}"
+
+
+def _fault(checks: Checks, failure: Failure, setup: str) -> Fault:
+    lines = [f"The claim: {checks[failure.check].statement}.", ""] if checks.method else [""]
     lines += [_named(name, value, "") for name, value in failure.inputs.items() if len(value)]
     lines += [_named(name, value, ".10g") for name, value in failure.values.items() if value is not None]
     if len(failure.script) <= _LONGEST_SCRIPT:
-        lines += ["", "Reproduce with:", textwrap.indent(f"{setup}\n{failure.script}", "  ")]
+        lines += ["", "Reproduce with:", textwrap.indent(_script(checks, failure, setup), "  ")]
     else:
         lines += ["", "The script that reproduces this is long; it is in the failure's `script`, and in --json."]
-    return Fault(str(failure), textwrap.indent("\n".join(lines), "  "))
+    return Fault(str(failure), textwrap.indent("\n".join(lines), "  "), failure.hint)
 
 
 def _named(name: str, value: Any, form: str) -> str:
@@ -105,7 +116,7 @@ def data(checks: Checked) -> dict[str, Any]:
             "statement": verdict.statement,
             "status": verdict.status,
             "note": verdict.note,
-            "failure": _failure_data(verdict.failure, checks.setup) if verdict.failure else None,
+            "failure": _failure_data(checks, verdict.failure) if verdict.failure else None,
         }
         for verdict in checks.verdicts
     ]
@@ -113,6 +124,7 @@ def data(checks: Checked) -> dict[str, Any]:
         "version": 1,
         "kernel": checks.kernel,
         "style": checks.style,
+        "method": checks.method,
         **box,
         "seed": checks.seed,
         "domain": checks.domain.encode(),
@@ -125,7 +137,7 @@ def data(checks: Checked) -> dict[str, Any]:
     }
 
 
-def _failure_data(failure: Failure, setup: str) -> dict[str, Any]:
+def _failure_data(checks: Checked, failure: Failure) -> dict[str, Any]:
     inputs = {name: as_json(value) if isinstance(value, list) else value for name, value in failure.inputs.items()}
     return {
         "kind": failure.kind,
@@ -134,5 +146,6 @@ def _failure_data(failure: Failure, setup: str) -> dict[str, Any]:
         "inputs": inputs,
         "values": failure.values,
         "proved": failure.counterexample is not None and failure.counterexample.proved,
-        "script": f"{setup}\n{failure.script}",
+        "script": _script(checks, failure, checks.setup),
+        "hint": failure.hint or None,
     }
