@@ -7,6 +7,7 @@ differ only in who goes first. Both sides are slow to load, so each is imported 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.runtime.calls import quiet
 from mercer.runtime.limits import GRACE, Budget, Exhausted, TimedOut, seconds_left, time_limit
-from mercer.subject.domains import Box, Domain, Sphere
+from mercer.subject.domains import Domain, Sphere
+from mercer.subject.domains.items import Items
 from mercer.subject.result import Outcome, Result
 
 if TYPE_CHECKING:
     from mercer.counterexamples.problems import GivenKernel, Problem
+    from mercer.subject.guards import Guarded
     from mercer.subject.libraries.model import Kernel
     from mercer.validity.answers import Proved
     from mercer.validity.asking import Request
@@ -29,11 +32,11 @@ _GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for
 _BEFORE, _AFTER = 0.25, 0.2  # the prover's shares of a search's time
 _LONGEST = 30.0  # seconds of which it gets those shares, if there is no nearer deadline
 _MANY = 100  # points; a lower dimension may then fail on more than the search can try
-_REACH = 3.0  # of the coordinates that are searched where the domain has no end, as in `find`
 _WORK_ON_CODE = 0.6  # as much as a default check
 _SHRINKING = 0.1  # work
+_READING = 5.0  # seconds by the clock for each call of the code, while its formula is read
 _BAND = 256  # rows of a formula's matrix that are evaluated between two looks at the prover's clock
-_GUARDED = "as it stands the formula is not valid, but a guard or a rounded constant in the code could explain that"
+_GUARDED = "as it stands the formula is not valid, but a rounded or tiny constant in the code could explain that"
 _DEPARTS = "on some points the code does not follow that formula"
 
 
@@ -51,11 +54,9 @@ def decide(answer: "Proved", searched: Result | None) -> "Proved":
     A confirmed counterexample always wins. Without one, a refutation of code counts only if the formula that was read
     is surely the one that was meant.
     """
-    from mercer.validity.intended import is_as_meant
-
     if searched is not None and searched.found:
         return answer if answer.refutation else _with_witness(answer, searched)
-    if answer.refutation and not is_as_meant(answer):
+    if answer.refutation and answer.inexact:
         valid = tuple(proof for proof in answer.proofs if proof.valid)
         return replace(answer, proofs=valid, fails_above=False, obstacle=_GUARDED)
     return answer
@@ -76,6 +77,29 @@ def _with_witness(answer: "Proved", searched: Result) -> "Proved":
     if any(low <= searched.dim <= (high or searched.dim) for low, high in answer.valid_dims):
         return replace(answer, witness=witness, proofs=(), obstacle=_DEPARTS)
     return replace(answer, witness=witness)
+
+
+def with_guards_read(problem: "Problem", given: "GivenKernel") -> "Problem":
+    """The search then judges a violation without the code's guards. They are read when it meets the first.
+
+    A formula that was typed means just what it says, so it has none.
+    """
+
+    @cache
+    def guarded() -> "Guarded | None":
+        from mercer.formulas.tracing.symbols import Untraceable
+        from mercer.subject.guards import read_guards
+        from mercer.validity.recovery import Code
+
+        code = Code(given.kernel, given.parameters, given.style, kind=given.kind, seconds=_READING)
+        with suppress(Untraceable, InputError, RecursionError):
+            return read_guards(code.as_traced(_scope([problem])), problem.domain)
+        return None
+
+    if isinstance(given.kernel, str | Formula):
+        return replace(problem, code=[given.kernel])
+    problem = replace(problem, code=[given.kernel, given.parameters])
+    return problem if problem.outputs > 1 or isinstance(problem.domain, Items) else replace(problem, guarded=guarded)
 
 
 def search_first(
@@ -227,9 +251,8 @@ def _on_the_code(request: "Request", answer: "Proved") -> Decision:
     """The sets that could tell against the prover's answer come first. The search proper is for what stays open."""
     from mercer.counterexamples.problems import GivenKernel
     from mercer.counterexamples.search import quiet_numerics, search_in_turn
-    from mercer.validity.intended import is_as_meant
 
-    if answer.refutation and is_as_meant(answer):
+    if answer.refutation and not answer.inexact:
         return Decision(None, answer)
     given, limits = GivenKernel(request.kernel, request.parameters, request.style, answer.kind), Budget(request.seconds)
     with quiet_numerics(), limits.enforced():
@@ -242,7 +265,8 @@ def _on_the_code(request: "Request", answer: "Proved") -> Decision:
                 return Decision(offered, answer)
         prepared = given.on_each(_domains(answer), limits)
     limits.work_limit = limits.work + _WORK_ON_CODE
-    searched = search_in_turn([problem for problem, _ in prepared], limits, shrink_work=_SHRINKING)
+    problems = [with_guards_read(problem, given) for problem, _ in prepared]
+    searched = search_in_turn(problems, limits, shrink_work=_SHRINKING)
     if searched.effort.interrupted:
         raise KeyboardInterrupt
     kernel = next(kernel for problem, kernel in prepared if problem.domain is searched.domain)
@@ -253,9 +277,10 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     """Tracing may have missed a branch, so the code itself must pass on the referee's sets."""
     from mercer.subject.calling import KernelFault
     from mercer.subject.thresholds import MARGIN
+    from mercer.validity.guarded import domain_of
     from mercer.validity.referee import point_sets, suspects
 
-    problem, kernel = given.on(_domain(scope, _REACH))
+    problem, kernel = given.on(domain_of(scope))
     subject, sets = problem.subjects(Budget())[0], point_sets(scope)
     grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
     for index, points in enumerate(sets):
@@ -279,15 +304,17 @@ def _offered(given: "GivenKernel", scope: "Scope", points: Any, weights: Any, li
     """The search's judgement of points that the prover's side has chosen."""
     from mercer.counterexamples.reporting import recheck
     from mercer.subject.criteria import CRITERIA
+    from mercer.validity.guarded import REACH, domain_of
 
-    domain = _domain(scope.in_dimension(points.shape[1]), max(_REACH, np.abs(points).max()))
+    domain = domain_of(scope.in_dimension(points.shape[1]), max(REACH, np.abs(points).max()))
     weights = CRITERIA[given.kind].allowed(weights / np.abs(weights).max())
-    return recheck(given.on(domain)[0], points, weights.tolist(), limits)
+    return recheck(with_guards_read(given.on(domain)[0], given), points, weights.tolist(), limits)
 
 
 def search_formula(question: "Question", scope: "Scope", work: float, reach: float) -> tuple[Any, Any, tuple[int, ...]]:
     """Points, weights and outputs for the prover to verify, found in half of the processor time that it has left."""
     from mercer.counterexamples.search import search
+    from mercer.validity.guarded import domain_of
     from mercer.validity.trusted.question import entries_of
 
     formulas = [[Formula("", question.parameters, entry) for entry in row] for row in entries_of(question.tree)]
@@ -307,7 +334,7 @@ def search_formula(question: "Question", scope: "Scope", work: float, reach: flo
             bands.append(formula(X[at : at + _BAND], Z))
         return np.concatenate(bands)
 
-    domain, shrinking = _domain(scope, reach), min(work, _SHRINKING)
+    domain, shrinking = domain_of(scope, reach), min(work, _SHRINKING)
     searched = search(
         on_the_provers_clock, domain, kind=question.kind, outputs=question.outputs, work=work, shrink_work=shrinking
     )
@@ -322,26 +349,19 @@ def _scope(problems: "Sequence[Problem]") -> "Scope":
     dim = domain.dim if len(problems) == 1 else None
     if isinstance(domain, Sphere):
         return scope_of(dim, None, None, domain.radius)
-    low, high = (ends[:1] if np.ptp(ends) == 0 else ends for ends in (domain.hull.low, domain.hull.high))
+    box = domain.hull
+    highs = (
+        np.where(box.high > box.low, box.high, box.low + 1) if domain.discrete else box.high
+    )  # for a constant column
+    low, high = (ends[:1] if np.ptp(ends) == 0 else ends for ends in (box.low, highs))
     return scope_of(dim, low.tolist(), high.tolist(), None)
 
 
 def _domains(answer: "Proved") -> list[Domain]:
     """Where to search what the prover has left open: in the dimension of its refutation, or as `find` would."""
     from mercer.subject.domains.choosing import RISING_DIMS
+    from mercer.validity.guarded import domain_of
 
     scope = answer.refutation.scope if answer.refutation else answer.scope
     dims = [dim for dim in RISING_DIMS if scope.fewest <= dim <= (scope.most or dim)] or [scope.fewest]
-    return [_domain(scope.in_dimension(dim), _REACH) for dim in dims]
-
-
-def _domain(scope: "Scope", reach: float) -> Domain:
-    """A missing end is put at ±`reach`, or twice that far beyond the other end."""
-    if scope.radius is not None:
-        return Sphere(scope.fewest, float(scope.radius))
-    low, high = np.array(scope.low or [-reach], dtype=float), np.array(scope.high or [reach], dtype=float)
-    if not scope.low:
-        low = np.minimum(high, reach) - 2 * reach
-    if not scope.high:
-        high = np.maximum(low, -reach) + 2 * reach
-    return Box.of(scope.fewest, np.broadcast_to(low, scope.fewest), np.broadcast_to(high, scope.fewest))
+    return [domain_of(scope.in_dimension(dim)) for dim in dims]

@@ -10,7 +10,7 @@ import mercer
 SOURCE = Path(mercer.__file__).parent
 SMALL = 0.1
 ACCUSING = {
-    "subject": "ball_proofs confirming error guards item_guards surroundings",
+    "subject": "ball_proofs confirming error guards surroundings unseen_guards",
     "checks": "consistency dtypes equations given_gradient gradients gram_and_diag input_derivatives specification "
     "stability",
 }

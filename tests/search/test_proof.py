@@ -135,14 +135,6 @@ def test_a_rounded_constant_proves_nothing():
     assert not proof_of(zero, [1], [1]).holds
 
 
-def test_a_guard_in_code_is_not_the_formula_but_one_in_a_formula_is():
-    points, weights = [1e-5, 1], [1, -1]
-    proof = proof_of(lambda X, Z: X @ Z.T / (lengths(X, Z) + 1e-8), points, weights)
-    assert proof.refutes
-    assert "guard 1e-08" in proof.obstacle
-    assert proof_of(parse_formula("dot(x, z) / (norm(x) * norm(z) + 1e-8)"), points, weights).holds
-
-
 @pytest.mark.parametrize("width", np.geomspace(2e-9, 1e-6, 6))
 def test_cancellation_at_tiny_distances_is_noise_with_no_proof_to_help(width):
     subject, rng = Subject(in_type(fejer, float), Box.of(1, -20, 20)), np.random.default_rng(0)

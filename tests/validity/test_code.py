@@ -167,15 +167,6 @@ def test_invalid_code_is_refuted(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=AMPLE).verdict == "invalid"
 
 
-def test_a_flaw_that_a_typed_constant_explains_is_neither_accused_nor_proved():
-    def matern(X, Z):
-        return (1 + cdist(X, Z) + 0.3334 * cdist(X, Z) ** 2) * np.exp(-cdist(X, Z))
-
-    answer = mercer.prove(matern, dim=1, budget=AMPLE)
-    assert answer.verdict == "unknown"
-    assert "rounded constant" in answer.obstacle
-
-
 def overflows(x, z):
     try:
         return 1 / math.cosh(math.dist(x, z))
@@ -216,13 +207,12 @@ def test_what_tracing_cannot_see_is_unknown(kernel):
 @pytest.mark.parametrize(
     ("kernel", "dim"),
     [
-        (lambda x, z: x @ z / max(np.linalg.norm(x) * np.linalg.norm(z), 1e-8), 2),
         (lambda X, Z: (1 + cdist(X, Z) * 0.7310585786300151) * np.exp(-cdist(X, Z) * LENGTH), 1),
         (lambda X, Z: np.round(np.exp(-(cdist(X, Z) ** 2)), 9), 2),
         (next(case.kernel for case in CANCELLING if case.name == "projector_of_years"), 4),
     ],
 )
-def test_neither_a_guard_nor_rounding_makes_code_invalid(kernel, dim):
+def test_rounding_does_not_make_code_invalid(kernel, dim):
     assert mercer.prove(kernel, dim=dim, budget=3).verdict == "unknown"
 
 

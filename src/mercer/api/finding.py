@@ -15,7 +15,7 @@ from mercer.counterexamples.formula import parse_formula
 from mercer.counterexamples.problems import GivenKernel
 from mercer.counterexamples.reporting import recheck
 from mercer.counterexamples.search import Progress, quiet_numerics, search_in_turn
-from mercer.deciding import search_first
+from mercer.deciding import search_first, with_guards_read
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, TimedOut, checked_seconds
 from mercer.runtime.random_states import random_states_kept
@@ -122,7 +122,7 @@ def find_counterexample(
                 refuse_item_kernel(kernel, parameters)
     except TimedOut:
         return _stuck(question, domains[0], limits)
-    problems = [problem for problem, _ in prepared]
+    problems = [with_guards_read(problem, question) for problem, _ in prepared]
     search = partial(search_in_turn, problems, limits, seed=seed, shrink=shrink, progress=progress)
     decision = search_first(question, problems, limits, search)
     assert decision.result is not None
@@ -163,7 +163,7 @@ def recheck_certificate(
     try:
         with quiet_numerics(), limits.enforced():
             problem, adapted = question.on(domain)
-            result = recheck(problem, points, certificate.weights, limits)
+            result = recheck(with_guards_read(problem, question), points, certificate.weights, limits)
     except TimedOut:
         return _stuck(question, domain, limits)
     return _finding(result, KernelDescription.of(kernel, adapted, parameters))

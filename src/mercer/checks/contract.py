@@ -17,6 +17,7 @@ from mercer.subject.pairs import Numbered
 from mercer.subject.thresholds import EPS, OTHER_CODE, SAME_CODE
 
 _MOST_ROWS = 50_000  # of a data set
+_ORDINARY = 24  # points; if one of them has no value, such points are too common to avoid
 
 
 def varied(subject: CheckedKernel) -> Sequence[Example]:
@@ -66,6 +67,39 @@ def _hazards(subject: CheckedKernel) -> Iterator[Example]:
             {"X": many, "Z": few},
             {"X": few, "Z": many[::-1] if draw % 4 else points.spread(space, 250, 99 + draw)},
         )
+
+
+def _holes(subject: CheckedKernel, X: Array) -> list[bool]:
+    """For each point, whether k(x, x) is not finite or raises an error."""
+    known = subject.memo.setdefault("holes", {})
+    for x in X:
+        if x.tobytes() not in known:
+            try:
+                subject.matrix_of(subject.kernel.matrix, "k(X, Z)", x[None], x[None])
+            except KernelFault:
+                known[x.tobytes()] = True
+            else:
+                known[x.tobytes()] = False
+    return [known[x.tobytes()] for x in X]
+
+
+def _is_a_set(subject: CheckedKernel, value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.shape[1:] == (subject.space.dim,)
+
+
+def is_at_a_hole(subject: CheckedKernel, fault: KernelFault) -> bool:
+    """Did the call include a point at which the kernel has no value, though it has one at ordinary points?"""
+    if fault.kind not in ("not_finite", "raised") or any(_holes(subject, points.spread(subject.space, _ORDINARY))):
+        return False
+    return any(any(_holes(subject, X)) for X in fault.inputs.values() if _is_a_set(subject, X))
+
+
+def avoiding_holes(subject: CheckedKernel, example: Example) -> Example | None:
+    """The same example with an ordinary point in place of each such point, if it has any."""
+    spare = points.spread(subject.space, _ORDINARY)[0]
+    holes = {name: np.array(_holes(subject, X)) for name, X in example.items() if _is_a_set(subject, X)}
+    mended = {name: np.where(found[:, None], spare, example[name]) for name, found in holes.items() if found.any()}
+    return {**example, **mended} if mended else None
 
 
 def _afresh(subject: CheckedKernel) -> Callable[[Array, Array], Any]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,7 +13,7 @@ from hypothesis import currently_in_test_context
 
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
-from mercer.checks.contract import REPEATABLE
+from mercer.checks.contract import REPEATABLE, avoiding_holes, is_at_a_hole
 from mercer.checks.faults import HOMES, Example, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
@@ -102,6 +103,11 @@ class Sighting:
     def home(self) -> str:
         return HOMES.get(self.fault.kind, self.check.name)
 
+    @cached_property
+    def blocks(self) -> bool:
+        """A fault at a few odd points, such as 0/0 at the origin, leaves other checks all the rest."""
+        return not is_at_a_hole(self.subject, self.fault)
+
     def shrunk(self) -> Failure:
         subject = self.subject
         with suppress(TimedOut):  # the smallest example so far stands
@@ -180,7 +186,7 @@ def _status(check: Check, subject: CheckedKernel, done: Run) -> tuple[Status, st
     try:
         if obstacle := check.obstacle(subject):
             return "not applicable", obstacle
-        if causes := [name for name in check.needs if name in done.sightings]:
+        if causes := [name for name in check.needs if name in done.sightings and done.sightings[name].blocks]:
             return "blocked", f"needs {causes[0]}"
         trial.run()
     except TimedOut:
@@ -211,6 +217,8 @@ class _Trial:
         self.passes = self.swamped = 0
         self.applies = False  # is some example unsuited for another reason than that the kernel lacks a feature?
         self.note = self.doubt = ""
+        self.blocker = ""  # another check that some example fails
+        self.met_a_hole = False
 
     def run(self) -> None:
         check, subject = self.check, self.subject
@@ -232,13 +240,15 @@ class _Trial:
     def status(self) -> tuple[Status, str]:
         if self.check.name in self.sightings:
             return "failed", ""
-        if self.sightings:
-            return "blocked", f"some inputs fail {next(iter(self.sightings))}"
+        if self.blocker or (self.sightings and not self.passes):
+            return "blocked", f"some inputs fail {self.blocker or next(iter(self.sightings))}"
         if self.doubt:
             return "inconclusive", self.doubt
         # The easy examples of a requested check, such as a point with itself, must not carry the rest.
         if not self.passes or (self.check.request and self.swamped > _MOST_SWAMPED * self.passes):
             return "inconclusive" if self.applies else "not applicable", self.unsuited.most_common(1)[0][0]
+        if self.met_a_hole:
+            return "passed", "apart from points at which k(x, x) has no value"
         return "passed", self.note
 
     def _try(self, example: Example, generated: bool) -> None:
@@ -249,7 +259,11 @@ class _Trial:
             self.unsuited[str(outcome)] += 1
             self.applies |= not isinstance(outcome, NotApplicable)
             self.swamped += isinstance(outcome, Swamped)
-        elif (sighting := Sighting(self.check, self.subject, outcome, example, generated)).home not in self.sightings:
+        elif not (sighting := Sighting(self.check, self.subject, outcome, example, generated)).blocks:
+            self._record(sighting)
+            if self.check.name not in self.sightings and (other := avoiding_holes(self.subject, example)):
+                self._try(other, generated=False)
+        elif sighting.home not in self.sightings or not self.blocker:
             # Judges are deterministic, so a fault that does not come back means that the kernel is not.
             if sighting.home != "repeatable" and not isinstance(
                 _attempt(self.check, self.subject, example), KernelFault
@@ -260,3 +274,7 @@ class _Trial:
 
     def _record(self, sighting: Sighting) -> None:
         self.sightings.setdefault(sighting.home, sighting)
+        if sighting.blocks:
+            self.blocker = self.blocker or sighting.home
+        else:
+            self.met_a_hole = True

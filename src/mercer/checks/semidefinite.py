@@ -1,7 +1,7 @@
 """Gram matrices have no negative eigenvalue: the counterexample search, then generated sets."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,14 +14,14 @@ from mercer.checks.pacing import Paced
 from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.search import MAX_POINTS, search_in_turn
-from mercer.deciding import Decision, search_first
+from mercer.deciding import Decision, search_first, with_guards_read
 from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault
 from mercer.subject.confirming import confirm
 from mercer.subject.criteria import CRITERIA
-from mercer.subject.domains import Array
+from mercer.subject.domains import Array, Kernel
 from mercer.subject.domains.outputs import WithOutputs
-from mercer.subject.result import Outcome, Result
+from mercer.subject.result import Outcome, Result, about_guards
 from mercer.subject.thresholds import WORST_DOUBLE
 from mercer.subject.witness import Witness, examine
 
@@ -42,6 +42,18 @@ _KINDS = {
 }
 
 
+def _given(subject: CheckedKernel) -> GivenKernel:
+    return GivenKernel(subject.original, subject.parameters, subject.settings.style, subject.settings.kind)
+
+
+def _problem(subject: CheckedKernel, kernel: Kernel) -> Problem:
+    """The code's guards are read only once."""
+    if "problem" not in subject.memo:
+        problem = Problem(kernel, subject.space.domain, subject.settings.kind, subject.outputs)
+        subject.memo["problem"] = with_guards_read(problem, _given(subject))
+    return replace(cast(Problem, subject.memo["problem"]), kernel=kernel)
+
+
 def _search(subject: CheckedKernel) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
@@ -49,7 +61,7 @@ def _search(subject: CheckedKernel) -> str:
     paced = Paced(subject, share)
     kernel, seconds = paced.for_search(work)
     problems, limits = (
-        [Problem(kernel, subject.space.domain, settings.kind, subject.outputs)],
+        [_problem(subject, kernel)],
         Budget(seconds, share * work),
     )
     max_points = MAX_POINTS if subject.space.has_items else largest * subject.outputs
@@ -62,8 +74,7 @@ def _search(subject: CheckedKernel) -> str:
         subject.limit.renew()
         return result
 
-    given = GivenKernel(subject.original, subject.parameters, settings.style, settings.kind)
-    decision = search_first(given, problems, limits, search, share * _PROVING)
+    decision = search_first(_given(subject), problems, limits, search, share * _PROVING)
     result = decision.result
     assert result is not None
     if decision.by_prover and result.faulty:
@@ -114,7 +125,7 @@ def _judge(subject: CheckedKernel, X: Array) -> None:
     candidate = Witness(X.repeat(subject.outputs, axis=0), gram, kind=kind)
     if not candidate.negative or candidate.depth < WORST_DOUBLE * max(candidate.size, subject.typical):
         return
-    searched, _ = Problem(Paced(subject), subject.space.domain, kind, subject.outputs).subjects(Budget())
+    searched, _ = _problem(subject, Paced(subject)).subjects(Budget())
     rows = searched.domain.each_output(X) if isinstance(searched.domain, WithOutputs) else X
     try:
         result = result_of(confirm(searched, examine(searched, rows)), searched)
@@ -133,10 +144,8 @@ def _require_sound(subject: CheckedKernel, result: Result) -> None:
         cost = result.value / float(result.weights @ result.weights)
         if abs(cost) > abs(subject.memo.setdefault("guard's cost", 0.0)):
             subject.memo["guard's cost"] = cost
-            subject.remarks["semidefinite"] = (
-                f"A guard in the code, which acts {result.guard}, costs definiteness: "
-                f"vᵀKv = {cost:.2g} for a unit vector v on {len(result.points)} points."
-            )
+            shown = f"vᵀKv = {cost:.2g} for a unit vector v on {len(result.points)} points"
+            subject.remarks["semidefinite"] = about_guards(result.guards, shown)
     elif result.imprecise:
         # Were the formula valid, some entry would have to be off by |vᵀKv| / ‖v‖₁².
         error = abs(result.value) / np.abs(result.weights).sum() ** 2

@@ -13,7 +13,7 @@ from mercer.counterexamples.descent import descend
 from mercer.counterexamples.families import IN_DATA, IN_SPACE, Family
 from mercer.counterexamples.proposals import Proposals, Proposer
 from mercer.subject.calling import MOST_NUMBERS, KernelFault, Subject
-from mercer.subject.confirming import Confirmation, confirm, is_asymmetric, shows_in_floats
+from mercer.subject.confirming import Confirmation, confirm, guard_behind, is_asymmetric, less_guards, shows_in_floats
 from mercer.subject.domains import Array, Rows
 from mercer.subject.result import Outcome
 from mercer.subject.simplifying import roundings, simplify_fault, trimmed
@@ -76,6 +76,7 @@ class Hunt:
         ]
         self.confirmed: Confirmation | None = None
         self.false_alarm: Confirmation | None = None
+        self.guard_alarm: Confirmation | None = None  # kept apart, since it is no guide to the next violation
         self.fault: KernelFault | None = None
         self.cholesky_fails = self.is_smallest = False
         self.work = 0.0
@@ -100,6 +101,11 @@ class Hunt:
         if self.fault is not None and self.fault.outcome in (Outcome.ASYMMETRIC, Outcome.NOT_REPEATABLE):
             return True
         return self.faults >= _HOPELESS and self.faults > 4 * self.candidates  # four sets in five
+
+    @property
+    def worst_alarm(self) -> Confirmation | None:
+        """The false alarm to report."""
+        return max(filter(None, (self.false_alarm, self.guard_alarm)), key=_gravity, default=None)
 
     @property
     def over(self) -> bool:
@@ -171,6 +177,10 @@ class Hunt:
 
     def _worth_a_look(self, witness: Witness) -> bool:
         """A noisy kernel makes nearly every large set negative; do not pay for the eigenvectors of each."""
+        if self.guard_alarm is not None and self.guard_alarm.guards:
+            bare = Witness(witness.points, less_guards(self.subject, witness.points, witness.gram), kind=witness.kind)
+            if not bare.falls_below(-_CLEAR * NUMERICAL_FLOOR):
+                return False
         if self.false_alarm is None or len(witness) < _DEAR:
             return True
         if self._may_retry:
@@ -201,6 +211,8 @@ class Hunt:
         familiar = self._resembles_false_alarm(witness)
         if not shows_in_floats(witness) or (familiar and not self._may_retry):
             return False
+        if self.guard_alarm is not None and guard_behind(self.subject, witness).guard:
+            return False
         before = self.subject.budget.work
         judged = confirm(self.subject, witness, self._proof_share, _WARY_MARGIN if familiar else MARGIN)
         if familiar:
@@ -212,6 +224,8 @@ class Hunt:
     def _record(self, judged: Confirmation) -> bool:
         if judged.proof.holds or (judged.confirmed and not self._misled):
             self.confirmed = judged
+        elif judged.guard:
+            self.guard_alarm = self.guard_alarm or judged
         elif self.false_alarm is None or _gravity(judged) > _gravity(self.false_alarm):
             self.false_alarm = replace(judged, confirmed=False)
         return self.confirmed is not None

@@ -224,8 +224,9 @@ class ItemHunt(Hunt):
         ):
             with suppress(KernelFault):
                 self.confirmed = faint_violation(self.surveyor, witness)
-        # The whole list settles every subset, unless noise in a long one may hide the violation of a few.
-        if self._has_tried_all and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS):
+        # The whole list settles every subset, unless a guard, or noise in a long one, may hide the violation of a few.
+        is_settled = self.guard_alarm is None and (self.false_alarm is None or self.largest < _ENOUGH_ITEMS)
+        if self._has_tried_all and is_settled:
             self._queues = [queue for queue in self._queues if queue.family is _GROWING]  # for symmetry
 
     def _pursue(self, witness: Witness) -> None:

@@ -17,6 +17,7 @@ from mercer.subject.domains import Array, Domain
 from mercer.subject.domains import Kernel as MatrixFunction
 from mercer.subject.domains.items import Items
 from mercer.subject.domains.outputs import WithOutputs
+from mercer.subject.guards import Guarded
 from mercer.subject.lending import on_copies
 from mercer.subject.libraries.calling_styles import array_from
 from mercer.subject.libraries.model import as_real, has_imaginary_part, is_complex_hermitian
@@ -39,9 +40,17 @@ class Problem:
     domain: Domain
     kind: Kind = "kernel"
     outputs: int = 1
+    code: object = None  # as the user gave it; `deciding.with_guards_read` sets this and the next
+    guarded: Callable[[], Guarded | None] = lambda: None
 
     def subjects(self, budget: Budget) -> tuple[Subject, Subject]:
         """One for judging sets, and one for measuring the kernel on plain points."""
+        subjects = self._subjects(budget)
+        for subject in subjects:
+            subject.code, subject.guarded = self.code or self.kernel, self.guarded
+        return subjects
+
+    def _subjects(self, budget: Budget) -> tuple[Subject, Subject]:
         if self.outputs > 1 and self.kind != "kernel":
             raise InputError("a variogram has one real output; for several, test the covariance as a kernel")
         if isinstance(self.domain, Items):

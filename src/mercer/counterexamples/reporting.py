@@ -35,6 +35,7 @@ def result_of(confirmation: Confirmation, subject: Subject) -> Result:
         enclosure=enclosure,
         detail=proof.obstacle,
         guard=confirmation.guard,
+        guards=confirmation.guards,
         imprecise=confirmation.imprecise,
     )
 

@@ -184,7 +184,7 @@ def _most_telling(hunts: list[Hunt]) -> Hunt:
     ranked = [
         *(hunt for hunt in hunts if hunt.confirmed),
         *(hunt for hunt in hunts if hunt.fault),
-        *(hunt for hunt in hunts if hunt.false_alarm),
+        *(hunt for hunt in hunts if hunt.worst_alarm),
     ]
     return ranked[0] if ranked else hunts[-1]
 
@@ -202,6 +202,6 @@ def _result(hunts: list[Hunt], starved: bool) -> Result:
         return replace(
             result_at(Outcome.INCONCLUSIVE, hunt.subject), detail="time ran out before enough sets were tried"
         )
-    if hunt.false_alarm is not None:
-        return result_of(hunt.false_alarm, hunt.subject)
+    if hunt.worst_alarm is not None:
+        return result_of(hunt.worst_alarm, hunt.subject)
     return result_at(Outcome.NONE_FOUND, hunt.subject)

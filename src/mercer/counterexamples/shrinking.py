@@ -16,7 +16,7 @@ from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.proposals import Proposal, low_diagonal
 from mercer.formulas.balls import OUT_OF_TIME
 from mercer.subject.calling import KernelFault
-from mercer.subject.confirming import Confirmation, confirm, shows_in_floats
+from mercer.subject.confirming import Confirmation, confirm, guard_behind, shows_in_floats
 from mercer.subject.simplifying import asked_again, plainer_forms, pruned, without
 from mercer.subject.thresholds import EPS, MARGIN, NUMERICAL_FLOOR, PROVED_FLOOR
 from mercer.subject.witness import Witness, examine
@@ -88,6 +88,7 @@ class _Shrinker:
         self._least_depth = 0.0
         if MARGIN * first.noise < first.candidate.depth:  # else it was the proof that counted
             self._least_depth = _SAFETY * MARGIN * first.noise
+        self._may_meet_a_guard = bool(first.guards) or (not first.proof.holds and hunt.subject.guarded() is None)
         self.found = [first.candidate]
 
     @property
@@ -97,7 +98,9 @@ class _Shrinker:
     def holds(self, witness: Witness) -> bool:
         least_depth = self._least_depth * min(1.0, witness.size / self.found[0].size)  # smaller values err less
         clear = witness.strength > self._least_strength and witness.depth > least_depth
-        return clear and shows_in_floats(witness)
+        if not (clear and shows_in_floats(witness)):
+            return False
+        return not (self._may_meet_a_guard and guard_behind(self._subject, witness).guard)
 
     def run(self) -> None:
         if self._subject.domain.discrete:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mercer.subject.result import Guard
+
 Cause = Literal["none", "singular", "precision", "indefinite", "asymmetric", "not finite", "inconclusive"]
 
 
@@ -45,6 +47,7 @@ class Evidence:
     columns: list[str] = field(default_factory=list)  # of a table, that were the coordinates
     remedies: list[Remedy] = field(default_factory=list)
     guard: str = ""  # where a guard acts that explains the negative eigenvalue
+    guards: list[Guard] = field(default_factory=list)  # that one and any others, if the code could be read
 
     @property
     def gap(self) -> float:

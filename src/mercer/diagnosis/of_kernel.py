@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.counterexamples.problems import GivenKernel, Problem
+from mercer.deciding import with_guards_read
 from mercer.diagnosis.factoring import Cholesky
 from mercer.diagnosis.matrices import Floats, Gram, as_square
 from mercer.diagnosis.model import Evidence, Remedy
@@ -15,11 +17,12 @@ from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import THE_KERNEL, Caller, KernelFault, Subject
-from mercer.subject.confirming import confirm, is_asymmetric
+from mercer.subject.confirming import confirm, is_asymmetric, less_guards
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Rows
 from mercer.subject.error import noise_near
 from mercer.subject.libraries.model import Kernel
+from mercer.subject.result import UNSEEN
 from mercer.subject.surroundings import Surroundings
 from mercer.subject.thresholds import MARGIN
 from mercer.subject.witness import Witness, examine
@@ -116,7 +119,8 @@ def _is_stationary(kernel: Kernel, points: Points) -> bool:
 def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
     """Nothing mends it, so measure the code's noise, as the search would."""
     data = Rows.of(points)
-    subject = Subject(kernel.matrix, data, Budget(work=_JUDGING_WORK), found.kind)
+    problem = with_guards_read(Problem(kernel.matrix, data, found.kind), GivenKernel(kernel, {}, kind=found.kind))
+    subject, _ = problem.subjects(Budget(work=_JUDGING_WORK))
     if found.cause == "asymmetric":
         pair = examine(subject, data.data[found.rows])
         if _is_noise(subject, pair, found.gap / 2):
@@ -124,17 +128,26 @@ def _judged(kernel: Kernel, points: Points, found: Evidence) -> Evidence:
         is_faint = pair.asymmetry > found.gap / 2 and not is_asymmetric(subject, pair)
         return replace(found, cause="precision", ambiguous=True) if is_faint else found
     sample = _including(data.data, np.array(found.rows), _MOST_JUDGED)
-    clearest = clearest_rows(_gram(replace(kernel, single=None), sample), found.kind, _CLEAR)
-    judged = [confirm(subject, examine(subject, X)) for X in (sample[clearest], data.data[found.rows]) if len(X)]
+    gram = _gram(replace(kernel, single=None), sample)
+    sets = [sample[clearest_rows(gram, found.kind, _CLEAR)], data.data[found.rows]]
+    judged = [confirm(subject, examine(subject, X)) for X in sets if len(X)]
+    if judged[0].guards and not any(each.confirmed for each in judged):  # a fainter fault may lie behind the guard
+        with np.errstate(all="ignore"):
+            bare = less_guards(subject, sample, subject.factor * gram) / subject.factor
+        if len(rows := clearest_rows(bare, found.kind, _CLEAR)):
+            weights = Witness(sample[rows], subject.factor * bare[np.ix_(rows, rows)], kind=found.kind).weights
+            judged.append(confirm(subject, examine(subject, sample[rows]).weighted(weights)))
     if any(each.confirmed for each in judged):
         return replace(found, cause="indefinite", ambiguous=False, rounded_to="", jitter=None)
     best, depth = judged[0], abs(found.value or 0) / np.abs(found.weights).sum() ** 2
     if (
-        best.proof.refutes
+        best.guard
+        or best.proof.refutes
         or MARGIN * best.noise > best.candidate.depth > 0
         or _is_noise(subject, best.candidate, depth)
     ):
-        return replace(found, cause="precision", ambiguous=False, guard=best.guard)
+        guards = list(best.guards) if best.guard else []
+        return replace(found, cause="precision", ambiguous=best.guard == UNSEEN, guard=best.guard, guards=guards)
     # Either it is too faint to count as mathematics, or it is gone when the other rows are.
     return replace(found, cause="precision" if best.candidate.value < 0 else found.cause, ambiguous=True)
 

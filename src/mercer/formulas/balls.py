@@ -28,8 +28,6 @@ from mercer.formulas.on_balls import Real
 _TYPED_SLACK = 2.0**-48  # 16 ulps, for a short decimal such as 0.1
 _COMPUTED_SLACK = 2.0**-40  # 4,096 ulps, for np.sqrt(5) or an entry of an inverse
 _TYPED_DIGITS = 10  # a computed number has this few by chance, once in a million
-LARGEST_GUARD = 1e-5
-_SMALL = 1e-3  # an added constant up to this may still behave as a guard, in the units of the kernel
 _LONGEST_RATIONAL = 4096  # bits; repeated squaring would otherwise never end
 OUT_OF_TIME = "the budget left no time for ball arithmetic"
 UNDECIDED = "the kernel branches on a comparison that balls cannot decide"
@@ -46,10 +44,7 @@ class Watch:
     deadline: float = math.inf
     rational: bool = False  # keep rational numbers exact, which is slower, but decides ties
     doubt: float = 0.0  # a further error in each computed constant, as a share of itself or of 1 if that is more
-    guard_scale: float = 1.0
     refusal: str = ""
-    guard: float = 0.0  # the largest tiny constant that the code has added
-    may_be_guarded: bool = False  # has the code compared a value, or added a small constant?
     met_fractions: bool = False  # as a typed formula's constants are, and code's hardly ever
 
 
@@ -80,28 +75,6 @@ def watched(watch: Watch, bits: int) -> Iterator[None]:
                 gc.enable()
     if watch.refusal:
         raise Unprovable(watch.refusal)
-
-
-def _note_if_small(value: Any) -> None:
-    if isinstance(value, float) or (isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"):
-        current.may_be_guarded |= bool(np.any((value > 0) & (value <= _SMALL)))
-
-
-def _choosing(function: Callable[[Real, Real], Real]) -> Callable[[Real, Real], Real]:
-    def noted(left: Real, right: Real) -> Real:
-        current.may_be_guarded = True
-        return function(left, right)
-
-    return noted
-
-
-def _as_guard(value: Any) -> Any:
-    """Note a tiny float that is added, as in `norm + 1e-8`, and scale it if asked to."""
-    _note_if_small(value)
-    if not isinstance(value, float | np.floating) or not 0 < value <= LARGEST_GUARD:
-        return value
-    current.guard = max(current.guard, float(value))
-    return float(value) * current.guard_scale
 
 
 def as_printed(value: float) -> fmpq:
@@ -195,7 +168,6 @@ def _comparison(holds: Callable[[Real, Real], bool], fails: Callable[[Real, Real
         if isinstance(other, np.ndarray):
             return NotImplemented
         other = _real(other)
-        current.may_be_guarded = True
         if holds(self.value, other):
             return True
         return False if fails(self.value, other) else refuse(UNDECIDED)
@@ -220,7 +192,7 @@ class Ball:
         return enclose(self)
 
     def __add__(self, other: Any) -> Any:
-        return Ball(self.value + other.value) if type(other) is Ball else self._plus(_as_guard(other))
+        return Ball(self.value + other.value) if type(other) is Ball else self._plus(other)
 
     __radd__, _plus = __add__, _binary(operator.add)
     __mul__ = __rmul__ = _binary(operator.mul)
@@ -240,7 +212,7 @@ class Ball:
     exp2 = _unary(lambda t: 2 ** arb(t))
     log2, log10 = _unary(lambda t: arb(t).log_base(2)), _unary(lambda t: arb(t).log_base(10))
     sqrt, arccos, arcsin = _unary(_root), _unary(on_balls.arccos), _unary(on_balls.arcsin)
-    maximum, minimum = _binary(_choosing(on_balls.maximum)), _binary(_choosing(on_balls.minimum))
+    maximum, minimum = _binary(on_balls.maximum), _binary(on_balls.minimum)
     arctan2, hypot = _binary(lambda a, b: arb.atan2(arb(a), arb(b))), _binary(lambda a, b: _root(a * a + b * b))
 
     __float__ = __complex__ = _refusal("the kernel converts its input to floats")
@@ -276,8 +248,6 @@ class BallArray(np.ndarray):
             refuse(OUT_OF_TIME)
         if ufunc is np.power and method == "__call__" and type(inputs[1]) is int and inputs[1] == 2:
             ufunc, inputs = np.square, inputs[:1]  # the commonest power, and several times faster so
-        if ufunc in (np.add, np.hypot):
-            inputs = tuple(map(_as_guard, inputs))
         inputs = tuple(map(_lifted, inputs))
         if "out" in options:
             options["out"] = tuple(np.asarray(array) for array in options["out"])

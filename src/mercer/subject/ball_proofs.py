@@ -16,7 +16,7 @@ from mercer.runtime.limits import Cost
 from mercer.subject.calling import Subject
 from mercer.subject.domains import Array, Sphere
 from mercer.subject.domains.outputs import space_of
-from mercer.subject.thresholds import BLOWN_UP, LITERAL_DIGITS, SAME_ON_BALLS, VANISHING_GUARD, VIOLATION_GONE
+from mercer.subject.thresholds import LITERAL_DIGITS, SAME_ON_BALLS
 from mercer.subject.witness import Witness
 
 # Bits, and whether rationals stay exact. That decides ties, such as 0.5 − 0.4 < 0.1, but is slower.
@@ -36,7 +36,6 @@ class Proof:
     enclosure: str = ""
     obstacle: str = ""
     cost: Cost = (0.0, 0.0)  # of a proof on this many points, where the code allows one
-    guard: str = ""  # if the formula fails only because of one, where it acts
 
 
 NO_PROOF = Proof()
@@ -68,20 +67,11 @@ def prove_negative(subject: Subject, witness: Witness, share: float = 1.0, doubt
 
 
 def is_typed_formula(subject: Subject, witness: Witness) -> bool:
-    """Such a kernel means just what it says, so none of its constants is a guard. Adapters hide its type."""
+    """Such a kernel means just what it says, so its steps are no noise. Adapters hide its type."""
     watch = Watch(rational=True)
     with suppress(Unprovable):
         _gram(subject, witness.points[:1], watch, _ARITHMETICS[0][0])
     return watch.met_fractions
-
-
-def may_have_guards(subject: Subject, points: Array) -> bool:
-    """Not if it is a typed formula, or if it runs on balls and meets no threshold and no small added constant."""
-    watch = Watch(rational=True)
-    with suppress(Unprovable):
-        _gram(subject, points[:1], watch, _ARITHMETICS[0][0])
-        return watch.may_be_guarded and not watch.met_fractions
-    return not watch.met_fractions
 
 
 def _attempt(subject: Subject, witness: Witness, watch: Watch, bits: int) -> Proof:
@@ -92,21 +82,8 @@ def _attempt(subject: Subject, witness: Witness, watch: Watch, bits: int) -> Pro
         return Proof(refutes=True, obstacle="in exact arithmetic vᵀKv is not negative" if value >= 0 else _UNSETTLED)
     if not math.isclose(float(value), witness.value, rel_tol=SAME_ON_BALLS):
         return Proof(obstacle="the kernel gives other values on balls than on floats")
-    if watch.guard and _owed_to_guards(subject, witness, watch, bits):
-        obstacle = f"vᵀKv is negative only because of the guard {watch.guard:g} in the code"
-        return Proof(refutes=True, obstacle=obstacle, guard=f"by adding {watch.guard:g}")
     digits = value.str(12)
     return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
-
-
-def _owed_to_guards(subject: Subject, witness: Witness, watch: Watch, bits: int) -> bool:
-    """A tiny constant that is added acts everywhere, smoothly, so no place need betray it. Run again without it.
-
-    If the values blow up as it vanishes, as in 1 / (r³ + 1e-9), it is no guard but the kernel's length scale.
-    """
-    gram = _gram(subject, witness.points, replace(watch, guard_scale=VANISHING_GUARD), bits)
-    bounded = all(abs(entry) < BLOWN_UP * witness.size for entry in gram.ravel().tolist())
-    return bounded and not _form(subject, gram, witness.weights, bits) < VIOLATION_GONE * witness.value
 
 
 def _form(subject: Subject, gram: NDArray[np.object_], weights: Array, bits: int) -> arb:

@@ -20,6 +20,7 @@ from mercer.runtime.plain_data import NotNumbers, as_array
 from mercer.subject.cost import BUSY, CallTimes, FixedShapes, call_work
 from mercer.subject.criteria import CRITERIA, Kind
 from mercer.subject.domains import Array, Domain, Kernel
+from mercer.subject.guards import Guarded
 from mercer.subject.libraries.model import is_complex_hermitian
 from mercer.subject.result import Outcome, Result
 from mercer.subject.thresholds import EPS
@@ -117,6 +118,8 @@ class Subject(Caller):
         self.factor = float(CRITERIA[kind].sign)
         self.stuck: KernelFault | None = None  # a call that had to be broken off
         self.lengths: dict[bytes, tuple[Array, float]] = {}  # the kernel's own at a site, and the work that they took
+        self.code: object = kernel  # as the user gave it, with its parameters
+        self.guarded: Callable[[], Guarded | None] = lambda: None  # reads the code's formula, if that can be done
         self._shapes = kernel if isinstance(kernel, FixedShapes) else None
         self._has_scale = False
 

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from mercer.subject import error, thresholds
-from mercer.subject.ball_proofs import NO_PROOF, Proof, is_typed_formula, may_have_guards, prove_negative
+from mercer.subject.ball_proofs import NO_PROOF, Proof, is_typed_formula, prove_negative
 from mercer.subject.calling import Subject
+from mercer.subject.cost import call_work
+from mercer.subject.domains import Array
 from mercer.subject.domains.items import numbers_of
-from mercer.subject.guards import guard_at, suspects
-from mercer.subject.item_guards import guard_among_items
+from mercer.subject.guards import Guarded
 from mercer.subject.pairs import ItemSubject
+from mercer.subject.result import UNSEEN, Guard
 from mercer.subject.surroundings import Surroundings
 from mercer.subject.thresholds import EPS_SINGLE, MARGIN, NUMERICAL_FLOOR
+from mercer.subject.unseen_guards import is_within_allowance, may_hold_a_guard
 from mercer.subject.witness import Witness
 
 
@@ -29,6 +32,7 @@ class Confirmation:
     noise: float = 0.0
     proof: Proof = NO_PROOF
     guard: str = ""  # if a guard in the code explains the violation, where it acts
+    guards: tuple[Guard, ...] = ()  # that were left out in judging it
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
 
 
@@ -46,7 +50,8 @@ def confirm(
     around = Surroundings(subject, witness.points[error.weightiest_first(witness.weights)])
     with np.errstate(all="ignore"):
         judged = _on_points(around, witness, proof_share, margin)
-        if not judged.confirmed and _is_imprecise(around, witness):
+        is_read = bool(judged.guard and judged.guards)  # and then the noise is known to be far less
+        if not judged.confirmed and not is_read and _is_imprecise(around, witness):
             return replace(judged, guard="", imprecise=True)
     return judged
 
@@ -86,29 +91,38 @@ def _on_points(around: Surroundings, witness: Witness, proof_share: float, margi
     if noise > depth / margin:
         return Confirmation(witness, confirmed=False, noise=noise)
 
-    tolerable = min(depth / margin, thresholds.WILDEST_NOISE * witness.size)
+    tolerable = _tolerable(witness, margin)
     noise = max(noise, error.noise_near(around, witness.points, witness.gram, witness.weights, enough=tolerable / 2))
     if noise >= tolerable and witness.strength < thresholds.GROSS_VIOLATION and not is_typed_formula(subject, witness):
         return Confirmation(witness, confirmed=False, noise=noise)
 
-    sizes = np.abs(witness.points * around.free).max(axis=1)
-    points = witness.points[suspects(witness, sizes)]
-    if may_have_guards(subject, points) and (guard := guard_at(around, points, witness)):
-        noise = max(noise, error.garbling(around, witness))  # noise can start as suddenly as a guard
-        place = guard.place if noise < depth / 2 else ""
-        return Confirmation(witness, confirmed=False, noise=max(noise, guard.error), guard=place)
+    excuse = guard_behind(subject, witness, noise)
+    if excuse.guard and excuse.guards:
+        return excuse
+    judged = _beyond_cancellation(around, replace(excuse, guard=""), proof_share, margin)
+    return excuse if judged.confirmed and excuse.guard else judged  # an unseen guard is the last resort
 
+
+def _beyond_cancellation(around: Surroundings, judged: Confirmation, proof_share: float, margin: float) -> Confirmation:
+    witness, noise = judged.candidate, judged.noise
+    tolerable = _tolerable(witness, margin)
     # A computed constant, such as an inverse, may have only half its digits right.
     smooth_error = 0.0
-    if depth <= NUMERICAL_FLOOR * around.ordinary_size:
+    if witness.depth <= NUMERICAL_FLOOR * around.ordinary_size:
         smooth_error = NUMERICAL_FLOOR * error.subtracted_size(around, witness)
-    proof = prove_negative(subject, witness, proof_share, doubt=NUMERICAL_FLOOR if depth <= smooth_error else 0.0)
+    doubt = NUMERICAL_FLOOR if witness.depth <= smooth_error else 0.0
+    proof = prove_negative(around.subject, witness, proof_share, doubt)
     if proof.holds or proof.refutes or noise >= tolerable or witness.strength <= NUMERICAL_FLOOR:
-        return Confirmation(witness, proof.holds, noise, proof, guard=proof.guard)
+        return replace(judged, confirmed=proof.holds, proof=proof)
 
     lost_digits = error.noise_of_lost_digits(around, witness)
     noise = max(noise, smooth_error / margin, lost_digits, error.garbling(around, witness))
-    return Confirmation(witness, noise < tolerable, noise, proof)
+    return replace(judged, confirmed=noise < tolerable, noise=noise, proof=proof)
+
+
+def _tolerable(witness: Witness, margin: float) -> float:
+    """The noise below which the violation counts."""
+    return min(witness.depth / margin, thresholds.WILDEST_NOISE * witness.size)
 
 
 def _is_imprecise(around: Surroundings, witness: Witness) -> bool:
@@ -127,8 +141,8 @@ def _on_items(subject: ItemSubject, witness: Witness, typical: float) -> Confirm
         proof = _exact_proof(values, whole.weights.tolist(), subject.factor)
         return Confirmation(whole, proof.holds, proof=proof)
     noise = max(error.error_on_items(subject, whole, typical), MARGIN * whole.asymmetry)
-    if whole.depth > noise and (guard := guard_among_items(subject, whole)):
-        return Confirmation(whole, confirmed=False, noise=guard.error, guard=guard.place)
+    if whole.depth > noise and (excuse := guard_behind(subject, whole, noise)).guard:
+        return excuse
     proof = Proof(obstacle="the values are floats; integers or Fractions would give an exact proof")
     return Confirmation(whole, whole.depth > noise, noise, proof)
 
@@ -138,3 +152,52 @@ def _exact_proof(values: list[list[Any]], weights: list[float], factor: float) -
     products = (sum(value * weight for value, weight in zip(row, exact, strict=True)) for row in values)
     form = Fraction(factor) * sum(total * weight for total, weight in zip(products, exact, strict=True))
     return Proof(holds=True, enclosure=str(form)) if form < 0 else Proof(refutes=True)
+
+
+# ---- Guards
+
+
+def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Confirmation:
+    """Judge the violation without the code's guards. The result has a `guard` only if it is then gone."""
+    unexcused = Confirmation(witness, confirmed=False, noise=noise)
+    guarded = subject.guarded()
+    if guarded is not None:
+        written, bare = (_on(witness, gram) for gram in _grams(subject, guarded, witness.points))
+        if abs(written.value - witness.value) < abs(witness.value) / 2:  # the code follows its formula here
+            if abs(bare.value - written.value) < abs(witness.value) / 2:
+                return replace(unexcused, guards=tuple(guarded.protecting))
+            return _without_guards(subject, guarded, unexcused)
+    if may_hold_a_guard(subject.code) and is_within_allowance(subject, witness):
+        return replace(unexcused, guard=UNSEEN)
+    return unexcused
+
+
+def less_guards(subject: Subject, points: Array, gram: Array) -> Array:
+    """The code's own matrix, with its noise and its faults, less what its guards add."""
+    guarded = subject.guarded()
+    if guarded is None:
+        return gram
+    written, bare = _grams(subject, guarded, points)
+    return gram + np.nan_to_num(bare - written, posinf=0, neginf=0)
+
+
+def _grams(subject: Subject, guarded: Guarded, points: Array) -> tuple[Array, Array]:
+    """Of the formula as it is written, and without its guards."""
+    subject.budget.work += 2 * call_work(len(points) ** 2, points.shape[1])
+    written, bare = guarded.without_any.grams(points)
+    return subject.factor * written, subject.factor * bare
+
+
+def _on(witness: Witness, gram: Array) -> Witness:
+    return Witness(witness.points, gram, witness.weights, witness.kind)
+
+
+def _without_guards(subject: Subject, guarded: Guarded, judged: Confirmation) -> Confirmation:
+    witness = judged.candidate
+    bare = _on(witness, subject.factor * guarded.without_any.exact_gram(witness.points))
+    if bare.strength > MARGIN * NUMERICAL_FLOOR and bare.depth > MARGIN * judged.noise:
+        return replace(judged, guards=tuple(guarded.protecting))
+    removals = {**guarded.protecting, **guarded.roundings}
+    changes = {guard: np.subtract(*removal.grams(witness.points)) for guard, removal in removals.items()}
+    cause = max(changes, key=lambda guard: abs(_on(witness, np.nan_to_num(changes[guard])).value))
+    return replace(judged, guard=cause.place, guards=tuple(dict.fromkeys([cause, *guarded.protecting])))

@@ -27,7 +27,6 @@ from numpy.typing import NDArray
 from mercer.subject import thresholds
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.domains import Array
-from mercer.subject.guards import RUNGS_TO_DOUBLE, lines_from
 from mercer.subject.pairs import ItemSubject
 from mercer.subject.surroundings import CALLS, Region, Surroundings, drops, nudged
 from mercer.subject.thresholds import EPS, EPS_SINGLE, MARGIN, TINY
@@ -45,6 +44,9 @@ _WEIGHTIEST = 2  # points at which the curvature of k(x, x) is taken
 _DIRECTIONS = 3  # from each of them, since one alone may lie near a null space
 _RUNGS = np.linspace(0, 1, 17)  # on the way to where vanished values come back
 _REFINEMENTS = 3  # of that place
+_QUARTERS = 4.0 ** np.arange(-40, 1)  # shares of the way to a far point, at which to look for garbage
+_NEAREST = 1e-12  # of x's own size, where a step still has a few digits
+_SMALLEST_POINT = 1e-8  # a smaller x counts as this
 _NUDGES = 4  # copies of the inputs that differ in their last bits
 
 Matrix = Callable[[Array, Array], Array]
@@ -343,15 +345,20 @@ def garbling(around: Surroundings, witness: Witness) -> float:
     least = gaps[gaps > 0].min(initial=np.inf)
     if least >= thresholds.GARBLED_WITHIN * around.domain.widths.max():
         return 0.0
+    start, end = points[:1], around.far_from(points[0])
+    length = float(np.abs(end - start).max())
+    if not length:
+        return 0.0
+    shares = _QUARTERS[_QUARTERS * length > _NEAREST * min(max(np.abs(start).max(), _SMALLEST_POINT), length)]
+    line = around.toward(start[0], end, shares)
     with suppress(KernelFault):
-        for line in lines_from(around, points[:1])[:1]:
-            rungs = line.rungs[:: 2 * RUNGS_TO_DOUBLE]
-            drop = np.nan_to_num(np.abs((line.own + line.diagonal_at(rungs)) / 2 - line.row_at(rungs)))
-            worst_before = np.maximum.accumulate(drop)[:-3]
-            next_three = np.max([drop[1:-2], drop[2:-1], drop[3:]], axis=0, initial=EPS * abs(line.own))
-            recovered = np.flatnonzero(worst_before > thresholds.RECOVERY * next_three)
-            if len(recovered) and least < rungs[recovered[0] + 1]:
-                return float(worst_before[recovered[0]])
+        own, row = around.diagonal(np.vstack([start, line])), around.subject(start, line, finite=False)
+        drop = np.nan_to_num(np.abs(drops(row, own[:1], own[1:])[0]))
+        worst_before = np.maximum.accumulate(drop)[:-3]
+        next_three = np.max([drop[1:-2], drop[2:-1], drop[3:]], axis=0, initial=EPS * abs(own[0]))
+        recovered = np.flatnonzero(worst_before > thresholds.RECOVERY * next_three)
+        if len(recovered) and least < length * shares[recovered[0] + 1]:
+            return float(worst_before[recovered[0]])
     return 0.0
 
 

@@ -1,536 +1,597 @@
-"""Measure the error that a guard brings into a kernel's values, from the code's behaviour alone.
+"""Read the guards in the formula that code computes, and give the formula without them.
 
-A threshold, however it is written, leaves a switch: a kink or a jump. An added constant leaves a shortfall that fades
-like a power of t. A smooth feature that dies away faster, such as a narrow bump, is neither.
-
-A guard is a threshold or a tiny added constant that matters only where a formula breaks down. It leaves a valid
-kernel indefinite in exact arithmetic too, so the departure from the formula counts as the code's error. A departure is
-a guard's if all of these hold, and is otherwise part of the kernel:
-
-- its shape is a guard's;
-- its place is between nearly equal points, or where a divisor vanishes, or at values that underflow or overflow;
-- its extent is negligible, and within it the values are held back, with no feature of their own.
+A guard is a constant that stands in for a limit: 1e-8 for 0, 0.9999 for 1, 700 for infinity, 1.732 for √3. Without
+the guard, the constant is at that limit. Its place in the formula proposes it, and it counts only if that change is
+negligible between ordinary points. Anything else is part of the kernel.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb, ctx
 
-from mercer.formulas.balls import LARGEST_GUARD
-from mercer.subject.calling import KernelFault
-from mercer.subject.domains import Array, Sphere
-from mercer.subject.domains.outputs import space_of
-from mercer.subject.surroundings import Surroundings, drops
+from mercer.formulas.evaluation import Exactly, Formula, OnFloats
+from mercer.formulas.on_balls import exact
+from mercer.formulas.printing import as_text
+from mercer.formulas.tree import Node, call, number
+from mercer.subject.domains import Array, Domain
+from mercer.subject.result import Guard
 from mercer.subject.thresholds import (
-    EPS,
+    ACCIDENT,
+    FAR_CAP,
     GUARD_CEILING,
+    GUARD_CHANGE,
     GUARD_EQUALITY,
     GUARD_FLOOR,
-    GUARD_FLOOR_SINGLE,
-    GUARD_HOLDS,
-    GUARD_PADDING,
-    GUARD_SAFETY,
-    GUARD_SPECK,
-    GUARD_WIDTH,
-    SLIGHT_VIOLATION,
-    TINY,
+    GUARD_JUMP,
+    GUARD_SERIES,
+    GUARD_SIZE,
+    LAST_BITS,
+    LEAST_ROUNDED_DIGITS,
+    SAME_CODE,
 )
-from mercer.subject.witness import Witness
 
-CLOSE, DIVISOR = "between nearly equal points", "where a norm that it divides by is small"
+CLOSE, DIVISOR = "between nearly equal points", "where a norm or another divisor is small"
+FLOOR, CEILING = "as a floor under its values", "as a ceiling on its values"
+ROUNDED = "as a rounding"
 
-_ORDER = 4  # of the differences, which remove a cubic; so a switch spoils those within this many steps
-_MOST_TRIED = 3  # spikes
-_ZOOM = 8
-_SPIKE = 20  # times the median difference after zooming in, where a smooth curve or noise has no spike
-_FITTED = 8  # points on either side of a switch
-_POWERS = 0.2, 8.5  # from a root of a root to a constant that is added to a product of fourth powers
-_STEADY = 3  # estimates of the power in a row...
-_SPREAD = 0.15  # ...which differ by less than this share
-
-RUNGS_TO_DOUBLE, _FINE_RUNGS_TO_DOUBLE = 4, 80
-_FAR = 2e-3  # of a line
-_FEW = 12  # rungs
-_NEAREST = 1e-12  # of x's own size, where a step still has a few digits
-_SMALLEST_POINT = 1e-8  # a smaller x counts as this, or the rungs would be too many
-
-_LEVEL = 1e-3  # the spread of values that are meant to be the same
-_AT_THE_LEVEL = 3  # samples; at the rest the divisor may be 0, as after a ReLU
-_SLOWEST_FADING = 5e-4  # of a dip is left at 16 times its half-width, if it fades like a power
-_SCALE_FREE = 2.5  # growth of the drop on a ring four times as wide: 1 around 0 / 0, 4 for Laplace, 16 if smooth
-_ROUNDING = 1e-9  # of a correlation
-
-_OVERSHOOT = 1 / 64  # of a departure: the most by which rounding could put k(x, y) above k(x, x)
-_RUNGS = 80
-_ROUGH = 1.9  # a law t^p is rough below this; a constant added to t² leaves its drop as it was
-
-_WEIGHTY = 1e-6  # of the largest weight: a point with less plays no part
-_STEEPNESS = 2, 60  # −t k″ / k′ at a floor: 3 for 1 / t², and 41 where exp(−t²) is 1e-9
+_VANISHING = Fraction(1, 2**100)  # of a guard: far below any violation, and it still turns 0/0 into its limit
+_BITS = 1024  # enough for a series that cancels to the fifth order in what is then left of the guard
+_ANCHORS = 7  # ordinary points; it takes most of them to reject a guard, since one may lie near a divisor's zero
+_RUNGS = 64  # from each, so close together that a Gaussian's tail falls by less than ten between two
+_BEYOND = np.geomspace(1, 1e6, 96)  # times the way to another point, since a cut-off may lie outside the domain
+_NEARER = np.geomspace(1, 1e-10, 100)  # times the way to another point, or to the origin
+_MOST_ON_BALLS = 100  # entries, besides a few for each point
+_LARGEST_DENOMINATOR = 120  # 5!, as in the series of the sine
+_UNKNOWN = Node("parameter", name="…")
+_ZERO = number(0)
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_SINGULAR = {"/": 1, "besselk": 1, "sqrt": 0, "log": 0, "gamma": 0, "arccosh": 0, "^": 0}  # in which argument
+_OF_A_COSINE = ("arccos", "arcsin")
 
 
-class Guard(NamedTuple):
-    error: float  # that it may cause in an entry
-    place: str
+class Edit(NamedTuple):
+    """What takes a node's place without the guard, and with a vanishing one."""
 
-
-class Switch(NamedTuple):
-    """What changes at t = `at`, from inside to outside. Derivatives are multiplied by `at`, to be sizes of values."""
-
-    at: float
-    jump: float
-    kink: float = 0.0
-    bend: float = 0.0
-
-
-class Shortfall(NamedTuple):
-    """The values fall short of their law by the share (core / t)^power."""
-
-    core: float
-    power: float
-
-    def at(self, distance: float) -> float:
-        return float((self.core / max(distance, self.core)) ** self.power)
-
-
-def switches(function: Callable[[Array], Array], rungs: Array, values: Array) -> Iterator[Switch]:
-    """`values` are the function's at the `rungs`, which rise by a fixed ratio."""
-    spikes = _spikes(rungs, values)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(spikes, 2 * _ORDER), 4 * _ORDER + 1)
-    is_peak = spikes == windows[:, _ORDER + 1 : -_ORDER - 1].max(axis=1)
-    below, above = np.sqrt(windows[:, 0]), np.sqrt(windows[:, -1])  # a power of t has their product in between
-    prominence = is_peak * spikes / np.where(below * above > 0, below * above, (below + above) ** 2)
-    for at in np.argsort(-prominence)[:_MOST_TRIED]:
-        if prominence[at] > 2 and (found := _zoomed(function, rungs[at], rungs[1] / rungs[0], rungs[[0, -1]])):
-            yield found
-
-
-def _spikes(rungs: Array, values: Array) -> Array:
-    """No lower than the values' own rounding."""
-    differences = _without(values, rungs[1] / rungs[0], range(_ORDER))
-    rounding = EPS * np.convolve(np.abs(values), np.ones(_ORDER + 1), "valid")
-    return np.asarray(np.nan_to_num(np.abs(differences) + rounding, posinf=0) + TINY)
-
-
-def _without(values: Array, ratio: float, powers: range | list[int]) -> Array:
-    """Differences that remove these powers of t. A second 0 removes log t."""
-    return np.convolve(values, np.poly(ratio ** np.array(powers)), "valid")
-
-
-def _zoomed(function: Callable[[Array], Array], start: float, ratio: float, ends: Array) -> Switch | None:
-    low, high = np.clip(start * ratio ** np.array([-1, _ORDER + 1]), *ends)
-    rungs = np.geomspace(low, high, (_ORDER + 2) * _ZOOM + 1)
-    spikes = _spikes(rungs, values := function(rungs))
-    at = int(spikes.argmax())
-    inside, outside = np.s_[max(at + 1 - _FITTED, 0) : at + 1], np.s_[at + _ORDER : at + _ORDER + _FITTED]
-    if spikes[at] < _SPIKE * np.median(spikes) or not _ORDER <= at < len(spikes) - _ORDER:
-        return None
-    if not np.isfinite(values).all():
-        return None
-    middle = float(rungs[at + _ORDER // 2])
-    before, after = (np.polyfit(rungs[side] / middle - 1, values[side], _ORDER - 1) for side in (inside, outside))
-    half_bend, kink, gap = (after - before)[-3:].tolist()
-    # If it is not quite at the middle, a kink looks like a slight jump there, and a bend like a slight kink.
-    offset, bend = float(rungs[at + _ORDER] / middle - 1), 2 * half_bend
-    jump = gap if abs(gap) > abs(kink) * offset + abs(half_bend) * offset**2 else 0.0
-    return Switch(middle, jump, kink if abs(kink) > abs(bend) * offset else 0.0, bend)
-
-
-def shortfall(rungs: Array, logs: Array) -> Shortfall | None:
-    """Of values with these logarithms, from a power of t times a smooth function. The `rungs` rise by a fixed ratio."""
-    rungs, logs = rungs[::2], logs[::2]  # wider steps leave more of a shortfall, beside the noise
-    ratio, removed = rungs[1] / rungs[0], [0, *range(_ORDER)]
-    left = _without(logs, ratio, removed)  # positive for a shortfall
-    powers = np.where(left[1:] > 0, np.log(left[:-1] / left[1:]) / np.log(ratio), np.nan)
-    runs = np.lib.stride_tricks.sliding_window_view(powers, _STEADY)
-    is_likely = (runs.min(axis=1) > _POWERS[0]) & (runs.max(axis=1) < _POWERS[1])
-    spreads = np.where(is_likely, np.ptp(runs, axis=1) / runs[:, 0], np.inf)
-    if spreads[at := int(spreads.argmin())] > _SPREAD:
-        return None
-    power = float(runs[at].mean())
-    share = left[at] / np.prod(ratio ** np.array(removed) - ratio**-power)
-    return Shortfall(float(rungs[at] * share ** (1 / power)), power) if share < 1 else None
+    bare: Node
+    vanishing: Node
+    generic: Node | None = None  # if it differs from `bare`: the same away from a divisor's zeros
 
 
 @dataclass(frozen=True)
-class Line:
-    """Distances are along the axis on which the line moves most. A value that the kernel fails on is NaN."""
+class Site:
+    """One use of a constant that may be a guard."""
 
-    around: Surroundings
-    start: Array
-    end: Array
-    entry: float = 0.0  # the share of the way at which it enters the domain
+    node: Node
+    edit: Edit
+    size: float  # uses of one size are one guard, as in (a + ε) / (b + ε)
+    code: str
+    place: str
+    tolerance: float = GUARD_CHANGE  # of the kernel's values; infinite if its place in the formula is proof enough
 
-    @cached_property
-    def length(self) -> float:
-        return float(np.abs(self.end - self.start).max())
 
-    @cached_property
-    def rungs(self) -> Array:
-        size = float(np.abs(self.start * self.around.free).max()) or self.length
-        nearest = _NEAREST * min(max(size, _SMALLEST_POINT), self.length)
-        return _rungs_between(max(nearest, self.entry * self.length), self.length)
+@dataclass(frozen=True, eq=False)
+class Removal:
+    """A formula, and the same with some of its guards taken out."""
 
-    @cached_property
-    def fine_rungs(self) -> Array:
-        """For the far part, where values may fall like exp(−t²)."""
-        return _rungs_between(_FAR * self.length, self.length, _FINE_RUNGS_TO_DOUBLE)
-
-    def points(self, distances: Array) -> Array:
-        return self.around.toward(self.start, self.end, distances / self.length)
-
-    def row_at(self, distances: Array) -> Array:
-        """k(x, y), for y at each distance."""
-        return np.asarray(self.around.subject(self.start[None], self.points(distances), finite=False)[0])
-
-    def diagonal_at(self, distances: Array) -> Array:
-        """k(y, y)."""
-        return self.around.diagonal(self.points(distances))
+    written: Node
+    edits: Mapping[Node, Edit]
+    parameters: Mapping[str, Fraction]
 
     @cached_property
-    def own(self) -> float:
-        """k(x, x)."""
-        return float(self.around.diagonal(self.start[None])[0])
+    def bare(self) -> Node:
+        """It may be 0/0 where the guard gave it a value."""
+        return rewritten(replaced(self.written, {node: edit.bare for node, edit in self.edits.items()}), _simpler)
 
     @cached_property
-    def row(self) -> Array:
-        return self.row_at(self.rungs)
+    def generic(self) -> Node:
+        """Without the branches for a divisor of exactly 0 either."""
+        edits = {node: edit.generic or edit.bare for node, edit in self.edits.items()}
+        return rewritten(replaced(self.written, edits), _simpler)
 
     @cached_property
-    def diagonal(self) -> Array:
-        some = self.diagonal_at(self.rungs[:: -(-len(self.rungs) // _FEW)])
-        is_level = (np.append(some, self.around.ordinary_diagonal) == some[0]).all()  # which spares many calls
-        return np.full(len(self.rungs), some[0]) if is_level else self.diagonal_at(self.rungs)
+    def _vanishing(self) -> Node:
+        tree = replaced(self.written, {node: edit.vanishing for node, edit in self.edits.items()})
+        return rewritten(tree, lambda node: replace(node, rounded=False))
 
-    def switches(self, function: Callable[[Array], Array], values: Array) -> Iterator[Switch]:
-        """Of the row or the diagonal, starting with any that lies below every rung."""
-        yield Switch(float(self.rungs[0]), float(values[0]) - self.own)
-        yield from switches(function, self.rungs, values)
+    def grams(self, points: Array) -> tuple[Array, Array]:
+        """As written and bare, in floats."""
+        written = Formula("", self.parameters, self.written)(points, points)
+        return written, Formula("", self.parameters, self.bare)(points, points) if self.edits else written
 
-    def dip_within(self, distance: float) -> float:
-        """How far k(x, x) lies below a parabola through k(y, y) at t, 2t and 4t, at most, for t up to this."""
-        near = self.rungs[self.rungs < min(distance, self.length / 4)]
-        first, second, third = (np.interp(times * near, self.rungs, self.diagonal) for times in (1, 2, 4))
-        return float(np.nanmax((8 * first - 6 * second + third) / 3 - self.own, initial=0))
+    def on_balls(self, x: Array, z: Array) -> float:
+        """One bare value. Floats fail just where a guard was needed, so this takes the limit in high precision."""
+        left, right = (np.array([[exact(Fraction(each)) for each in point.tolist()]], dtype=object) for point in (x, z))
+        values = {name: exact(value) for name, value in self.parameters.items()}
+        with ctx.workprec(_BITS):
+            return float(arb(Exactly(left, right, values).number(self._vanishing)[0]).mid())
+
+    def exact_gram(self, points: Array) -> Array:
+        """The bare matrix, with the entries that the guards change most taken on balls."""
+        written, bare = self.grams(points)
+        changes = np.triu(np.nan_to_num(np.abs(bare - written), nan=np.inf))
+        worst = np.argsort(-changes, axis=None)[: _MOST_ON_BALLS + 4 * len(points)]
+        for i, j in zip(*np.unravel_index(worst, changes.shape), strict=True):
+            if changes[i, j] > SAME_CODE * abs(written[i, j]):
+                value = self.on_balls(points[i], points[j])
+                bare[i, j] = bare[j, i] = written[i, j] if math.isnan(value) else value
+        return bare
+
+    def largest_change(self, x: Array, z: Array, enough: float = 0.0) -> float:
+        """Among these pairs, one to a row. A change that floats put above `enough` is taken again on balls."""
+        written, bare = map(OnFloats(x, z, self.parameters).number, (self.written, self.bare))
+        changes = np.where(np.isfinite(written), np.nan_to_num(np.abs(bare - written), nan=np.inf), 0.0)
+        largest = 0.0
+        for at in np.argsort(-changes)[:_MOST_ON_BALLS]:
+            if changes[at] <= max(largest, enough):
+                return max(largest, float(changes[at]))
+            change = abs(self.on_balls(x[at], z[at]) - written[at])
+            largest = largest if math.isnan(change) else max(largest, float(change))
+        return largest
+
+
+@dataclass(frozen=True, eq=False)
+class Guarded:
+    """What was read in a formula. Each guard comes with the removal of that one alone."""
+
+    given: Node
+    written: Node  # the same function, with each branch narrowed to the part that it chooses
+    probes: "Probes"
+    protecting: Mapping[Guard, Removal]
+    roundings: Mapping[Guard, Removal]
+
+    def agrees_at_equal_points(self, tree: Node) -> bool:
+        with np.errstate(all="ignore"):
+            gaps = np.abs(self.probes.values(tree) - self.probes.values(self.written))[:, 0, 0]
+            return bool((gaps <= GUARD_CHANGE * self.probes.sizes(self.written)).mean() > 1 / 2)
+
+    def without(self, *groups: Mapping[Guard, Removal]) -> Removal:
+        edits = {node: edit for group in groups for each in group.values() for node, edit in each.edits.items()}
+        return Removal(self.written, edits, self.probes.parameters)
 
     @cached_property
-    def drop(self) -> Array:
-        """(k(x, x) + k(y, y)) / 2 − k(x, y). For a kernel it is half the squared distance between features."""
-        return (self.own + self.diagonal) / 2 - self.row
-
-    def drop_at(self, distance: float) -> float:
-        return float(np.interp(distance, self.rungs, self.drop))
-
-    @cached_property
-    def kernel_length(self) -> float:
-        """The distance at which half of the drop has come about, leaving aside a step at the start."""
-        change = np.nan_to_num(np.abs(self.drop - self.drop[0]))
-        half = float(self.rungs[(change >= change.max() / 2).argmax()])
-        if half < self.length / 4:
-            return half
-        # It is still falling at the end, and no kernel falls faster than a parabola.
-        return half * math.sqrt(max(1.0, abs(self.own) / max(float(change.max()), TINY)))
+    def without_any(self) -> Removal:
+        return self.without(self.protecting, self.roundings)
 
 
-def _rungs_between(low: float, high: float, to_double: int = RUNGS_TO_DOUBLE) -> Array:
-    return np.geomspace(low, high, max(2 * _FEW, round(to_double * float(np.log2(high / low)))))
+class Probes:
+    """Pairs of ordinary points. Each anchor is paired with itself, and then with ever further points on a line."""
+
+    def __init__(self, domain: Domain, parameters: Mapping[str, Fraction]) -> None:
+        self.parameters, self._domain = parameters, domain
+        self.x = domain.sample(np.random.default_rng(0), _ANCHORS)[:, None]
+        gaps = np.abs(self.x - self.x[:, 0]).max(axis=2)
+        self._way = self.x[gaps.argmax(axis=1)] - self.x
+        nearest = GUARD_EQUALITY * min(1.0, float(domain.widths.max()))
+        self._first = nearest / np.maximum(gaps.max(axis=1), nearest or 1.0)
+        shares = np.geomspace(np.where(self._first > 0, self._first, 1.0), 1, _RUNGS, axis=1)
+        self.z = np.concatenate([self.x, self._inside(self.x + shares[..., None] * self._way)], axis=1)
+        self.further = np.concatenate([self.z, self.x + _BEYOND[:, None] * self._way], axis=1)
+
+    def _inside(self, points: Array) -> Array:
+        return self._domain.project(points.reshape(-1, points.shape[-1])).reshape(points.shape)
+
+    def values(self, node: Node, *, further: bool = False) -> Array:
+        """By anchor, pair and coordinate."""
+        z = self.further if further else self.z
+        value = OnFloats(self.x, z, self.parameters).value(node)
+        return np.broadcast_to(value, (*z.shape[:2], np.shape(value)[-1] if np.ndim(value) else 1))
+
+    def sizes(self, tree: Node) -> Array:
+        """Of the values at each anchor: k(x, x) or, as for a variogram, those with distant points."""
+        values = np.nan_to_num(np.abs(self.values(tree)[..., 0]), posinf=0)
+        return np.asarray(np.maximum(values[:, 0], np.median(values[:, -1])))
+
+    def is_negligible(self, removal: Removal, tolerance: float) -> bool:
+        """A jump must be negligible on every line, even beyond the domain. Any other change, on most."""
+        is_jump = tolerance == GUARD_JUMP
+        lines = zip(self.x, self.further if is_jump else self.z, tolerance * self.sizes(removal.written), strict=True)
+        fails = sum(removal.largest_change(np.broadcast_to(x, z.shape), z, most) > most for x, z, most in lines)
+        return fails <= (0 if is_jump else len(self.x) // 2)
+
+    def cost(self, removal: Removal) -> float:
+        """The largest change, where guards act too: between closer points, and towards the origin."""
+        closer = self._inside(self.x[:1] + _NEARER[:, None] * self._first[0] * self._way[:1])[0]
+        smaller = self._inside(self.x[[0, -1]] * _NEARER[:, None])
+        anchors, first = np.broadcast_to(self.x, self.z.shape), np.broadcast_to(self.x[0], closer.shape)
+        x, z = np.vstack([*anchors, first, smaller[0], smaller[0]]), np.vstack([*self.z, closer, *smaller])
+        return removal.largest_change(x, z)
 
 
-def lines_from(around: Surroundings, points: Array) -> list[Line]:
-    """One from each point and two from the first. A guard on an angle does not show along a radius."""
-    steps = around.samples - points[0]
-    radial = np.abs(steps @ points[0]) / (np.linalg.norm(steps, axis=1) + TINY) + np.where(steps.any(axis=1), 0, np.inf)
-    across = around.samples[radial.argmin()]
-    ends = [around.far_from(points[0]), across, *around.samples[::-1]]
-    pairs = list(zip([points[0], *points], ends, strict=False))
-    if len(points) > 1 and np.ptp(diagonal := around.diagonal(points)) > 0:  # others may lead where k(x, x) stays low
-        pairs.append((points[diagonal.argmin()], points[diagonal.argmax()]))
-    lines = (Line(around, x, around.moved(x, end)) for x, end in pairs)
-    return [line for line in lines if line.length > TINY]
+def read_guards(tree: Node, domain: Domain, parameters: Mapping[str, Fraction] | None = None) -> Guarded:
+    with np.errstate(all="ignore"):
+        probes = Probes(domain, parameters or {})
+        written = rewritten(tree, _Branches(probes).narrowed)
+        by_size = defaultdict(list)
+        for site in _Reader(written, probes).sites():
+            by_size[site.size].append(site)
+        protecting = dict(filter(None, (_as_guard(written, sites, probes) for sites in by_size.values())))
+        taken = {arg for removal in protecting.values() for node in removal.edits for arg in node.args}
+        roundings = dict(_roundings(written, probes, taken))
+    return Guarded(tree, written, probes, protecting, roundings)
 
 
-def lines_across(around: Surroundings) -> list[Line]:
-    """The longest, both ways and along one axis, since another factor may vanish where a line meets a guard."""
-    start, end = around.diameter
-    on_axis = np.where(np.abs(end - start) == np.abs(end - start).max(), end, start)
-    return [
-        Line(around, *ends)
-        for ends in ((start, end), (end, start), (start, on_axis))
-        if np.abs(end - start).max() > TINY
-    ]
-
-
-def ray_through(around: Surroundings, point: Array) -> Line | None:
-    """From the origin to the domain's edge. If the origin is outside, the longest such line, through a corner."""
-    box, free, origin = around.domain.hull, around.free, np.where(around.free, 0.0, point)
-    corner = np.where(free, np.where(-box.low > box.high, box.low, box.high), point)
-    if isinstance(space_of(around.domain), Sphere):
+def _as_guard(written: Node, sites: list[Site], probes: Probes) -> tuple[Guard, Removal] | None:
+    removal = Removal(written, {site.node: site.edit for site in sites}, probes.parameters)
+    first = min(sites, key=lambda site: [CLOSE, CEILING, FLOOR, DIVISOR].index(site.place))
+    if not probes.is_negligible(removal, min(site.tolerance for site in sites)):
         return None
-    if around.domain.discrete:
-        stretch = np.abs(corner - origin).max() / np.abs(point - origin).max()
-    elif (entry := float(np.nan_to_num(box.project(origin) / corner)[free].max())) > 0:
-        return Line(around, origin, corner, entry) if entry < 1 else None
-    else:
-        stretch = (np.where(point > 0, box.high, box.low) / point)[free & (point != 0)].min()
-    return Line(around, origin, origin + stretch * (point - origin))
+    return Guard(first.code, first.place, math.inf if first.place == CEILING else probes.cost(removal)), removal
 
 
-def dips(line: Line, candidate: Witness) -> Iterator[Guard]:
-    """Follow k(y, y) outwards from a point that may lie in one."""
-    if line.own + line.around.lift < 0 or (line.diagonal == line.own).all():
+# ---- One spelling for a branch
+
+
+class _Branches:
+    """Code that branches gives a whole formula for each outcome. This finds the one part in which they differ."""
+
+    def __init__(self, probes: Probes) -> None:
+        self._probes = probes
+
+    def narrowed(self, node: Node) -> Node:
+        if node.op != "where":
+            return node
+        test, then, otherwise = node.args
+        differences = set(_differences(then, otherwise, set()))
+        if len(differences) != 1:
+            return node
+        [(first, second)] = differences
+        return _merged(then, otherwise, self._as_clamp(test, first, second) or call("where", test, first, second), {})
+
+    def _as_clamp(self, test: Node, then: Node, otherwise: Node) -> Node | None:
+        """where(u < c, f(c), f(u)) is f(max(u, c)), also if the code has worked f(c) out."""
+        found = _threshold(test)
+        if found is None or found.op in ("==", "!=") or (_value(then) is None) == (_value(otherwise) is None):
+            return None
+        is_held_if_true = _value(then) is not None
+        held, free = (then, otherwise) if is_held_if_true else (otherwise, then)
+        at_bound = _value(replaced(free, {found.operand: found.bound}))
+        if at_bound is None or not math.isclose(at_bound, _value(held) or 0.0, rel_tol=SAME_CODE):
+            return None
+        op = "max" if found.op.startswith("<") == is_held_if_true else "min"
+        return replaced(free, {found.operand: call(op, found.operand, found.bound)})
+
+
+def _is_alike(first: Node, second: Node) -> bool:
+    """Are they one operation, and both on the points or both not?"""
+    is_same = replace(first, args=()) == replace(second, args=()) and len(first.args) == len(second.args)
+    return is_same and first.op not in ("slice", "spread", "vector") and (len(first.args) > 1 or not _folds(first))
+
+
+def _folds(node: Node) -> bool:
+    return node.op in ("sum", "prod", "max", "min", "norm")
+
+
+def _differences(first: Node, second: Node, seen: set[tuple[Node, Node]]) -> Iterator[tuple[Node, Node]]:
+    if first == second or (first, second) in seen:
         return
-    for depth, width in _dips(line):
-        is_faint = depth < LARGEST_GUARD * line.own  # in a term that another outweighs, so that no ring shows it
-        if GUARD_SAFETY * depth > candidate.depth / 2 and breaks_down(
-            line.around, line.start, np.inf if is_faint else width
-        ):
-            yield Guard(GUARD_SAFETY * depth, DIVISOR)
-
-
-def _dips(line: Line) -> Iterator[tuple[float, float]]:
-    """The depth and width of each that has a guard's shape."""
-    values, widest = line.diagonal + line.around.lift, GUARD_WIDTH * line.around.unit
-    for switch in line.switches(line.diagonal_at, line.diagonal):
-        if switch.at < widest:
-            yield min(abs(switch.jump) + abs(switch.kink), line.dip_within(2 * switch.at)), switch.at
-    if (short := shortfall(line.rungs, np.log(values))) and _is_added_constant(short, line.around):
-        yield (
-            line.dip_within(max(2 * short.core, widest)),
-            max(short.core, min(line.kernel_length, widest) / GUARD_SAFETY),
-        )
-    yield from _dip_in_a_constant(line, values)
-
-
-def _dip_in_a_constant(line: Line, values: Array) -> Iterator[tuple[float, float]]:
-    """If k(x, x) is meant to be constant, its shortfall can be read off, wherever the divisor's zero may lie."""
-    around, own = line.around, line.own + line.around.lift
-    ordinary = around.ordinary_diagonal + around.lift
-    level = max(float(ordinary.max()), float(np.nanmax(values)))
-    dip, rise = level - own, values - own
-    width, halved = (float(line.rungs[each > dip / 2].min(initial=line.length)) for each in (np.abs(rise), rise))
-    beyond = values[line.rungs > 16 * halved]
-    constant = dip * min(1.0, width / around.unit) ** 2  # that would cause this dip, if added to a square
-    variation = min(level, GUARD_SAFETY**2 * np.ptp(around.ordinary))  # a nearly constant kernel has little to lose
-    if (
-        np.count_nonzero(ordinary > (1 - _LEVEL) * level) >= _AT_THE_LEVEL
-        and (len(beyond) < 4 or np.ptp(beyond) > _SLOWEST_FADING * dip)
-        and constant < 2 * LARGEST_GUARD * variation
-    ):
-        yield dip, width
-
-
-def towards_the_origin(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
-    """Most divisors vanish at the origin, and a constant that is added to one is felt far from there."""
-    by_size = {float(np.abs(line.start * line.around.free).max()): line for line in lines}
-    if not (size := min(filter(None, by_size), default=0.0)):
+    seen.add((first, second))
+    if not _is_alike(first, second):
+        yield first, second
         return
-    around = by_size[size].around
-    if (ray := ray_through(around, by_size[size].start)) and ((values := ray.diagonal + around.lift) >= 0).all():
-        # A polynomial that is added to the quotient leaves no trace unless the logarithm is taken.
-        short = shortfall(ray.rungs, np.log(values)) or shortfall(ray.rungs, values / values[0])
-        if short and _is_added_constant(short, around):
-            nearest = around.moved(ray.start, ray.start)
-            if breaks_down(around, nearest, short.core if np.array_equal(nearest, ray.start) else np.inf):
-                yield Guard(GUARD_SAFETY * short.at(size) * candidate.size, DIVISOR)
+    for pair in zip(first.args, second.args, strict=True):
+        yield from _differences(*pair, seen)
 
 
-def _is_added_constant(short: Shortfall, around: Surroundings) -> bool:
-    """Beside a high power of the norm, even a tiny constant has a wide core."""
-    return bool(short.core < max(GUARD_WIDTH, LARGEST_GUARD ** (1 / short.power)) * around.unit)
+def _merged(first: Node, second: Node, choice: Node, done: dict[tuple[Node, Node], Node]) -> Node:
+    if first == second:
+        return first
+    if not _is_alike(first, second):
+        return choice
+    if (first, second) not in done:
+        pairs = zip(first.args, second.args, strict=True)
+        done[first, second] = replace(first, args=tuple(_merged(a, b, choice, done) for a, b in pairs))
+    return done[first, second]
 
 
-def breaks_down(around: Surroundings, point: Array, width: float) -> bool:
-    """Does the formula need a guard within this distance of the point? If not, a dip there is a dent.
+class _Threshold(NamedTuple):
+    """`operand op bound`, with a constant bound."""
 
-    Around 0 / 0, points on a small ring are as unlike each other as those on a large one. If the dip is too narrow or
-    too wide to look at so, it is enough that the kernel is not stationary.
-    """
-    box, free, widest = around.domain.hull, around.free, GUARD_WIDTH * around.unit
-    if free.sum() == 1 and (box.low * box.high)[free] >= 0 and np.abs(point[free]) < max(widest, width):
-        return True  # on a half-line even the cosine is constant
-    if _is_stationary(around, point):
-        return False
-    if not GUARD_SPECK * around.unit < width < widest:
-        return True
-    for radius in (2 * GUARD_SAFETY * width, 2 * widest):  # the point may lie at the edge of a wider dip
-        here, wider = (_drop_on_a_ring(around, point, each) for each in (radius, 4 * radius))
-        elsewhere = _drop_on_a_ring(around, around.far_from(point), radius)
-        if here + _ROUNDING > max(wider / _SCALE_FREE, 2 * elsewhere):
-            return True
-    return False
+    operand: Node
+    op: str
+    bound: Node
+    value: float
 
 
-def _drop_on_a_ring(around: Surroundings, centre: Array, radius: float) -> float:
-    """The largest 1 − correlation, among the points that are out of any dip."""
-    steps = np.vstack([around.samples - centre, centre - around.samples])
-    steps *= radius / (np.abs(steps).max(axis=1, keepdims=True) + TINY)
-    ring = around.moved(centre, centre + steps)
-    points = np.vstack([centre, ring[np.abs(ring - centre).max(axis=1) > radius / 2]])
-    gram = around.subject(points) + around.lift
-    diagonal, lengths = gram.diagonal(), np.sqrt(np.abs(gram.diagonal()) + TINY)
-    is_out = diagonal - diagonal[0] >= (diagonal.max() - diagonal[0]) / 8 - _ROUNDING * abs(diagonal.max())
-    is_out |= np.ptp(points[is_out], axis=0).max() < radius / 2  # the rest lie down a slope
-    is_out[0] = False
-    return float((1 - gram / lengths / lengths[:, None])[is_out][:, is_out].max(initial=0))
-
-
-def _is_stationary(around: Surroundings, near: Array) -> bool:
-    """Does shifting a set leave the kernel as it was? The set keeps clear of a dip at `near`."""
-    steps, shift = around.samples - near, (around.far_from(near) - near) / 2
-    distances = np.geomspace(2 * GUARD_WIDTH * around.unit, around.domain.widths[around.free].max() / 2, len(steps))
-    cluster = near + steps * np.minimum(distances / (np.abs(steps).max(axis=1) + TINY), 1 / 2)[:, None]
-    here, there = (around.subject(around.moved(near, points)) for points in (cluster, cluster + shift))
-    return bool(np.abs(here - there).max() < _LEVEL * np.ptp(here))
-
-
-def switch_between_close_points(line: Line, switch: Switch, candidate: Witness) -> Iterator[Guard]:
-    """A floor under a distance, a clamped cosine, a limit filled in near 0, or a loose test for equality."""
-    around, length, size, step = line.around, line.kernel_length, abs(line.own + line.around.lift), -switch.jump
-    is_tiny, unit = switch.at < GUARD_EQUALITY * around.unit, max(length, around.unit)
-    # A guard keeps the law from changing, so it departs by no more than the law changes next door.
-    # If it jumps, that is to rejoin the law, whose slope it then takes up too.
-    change = GUARD_SAFETY * (line.drop_at(2.4 * switch.at) - line.drop_at(1.2 * switch.at))
-    is_held = switch.at < GUARD_HOLDS * length and -switch.kink < change and abs(step) < GUARD_SAFETY * abs(switch.kink)
-    is_held &= is_tiny or abs(step) < GUARD_HOLDS * size
-    lowered = GUARD_SAFETY * max(-switch.kink, 0) - step  # k(x, x), from what the law would give
-    error = lowered * (is_held and not (line.drop[line.rungs < switch.at] < _OVERSHOOT * -lowered).any())
-    # If k(x, x) is raised, that is valid white noise, and only a pair within the tolerance is wrong.
-    is_equality = switch.at < GUARD_EQUALITY * unit and switch.at * step < GUARD_SPECK * unit * size
-    if (is_held or is_equality) and has_pair_within(candidate, line.drop_at(switch.at / 1.2) + step / 2):
-        error = max(error, step)
-    if error > candidate.depth / 2 and (switch.at < GUARD_SPECK * around.unit or _moves_with_the_point(line, switch)):
-        yield Guard(error, CLOSE)
-    # Near 0 / 0 the kernel's own length shrinks to nothing, and a guard may change anything but k(x, x).
-    is_short = length < min(GUARD_EQUALITY * around.unit, GUARD_HOLDS * line.length)
-    if is_tiny and is_short and switch.at > line.rungs[0] and breaks_down(around, line.start, switch.at):
-        yield Guard(GUARD_SAFETY * (abs(step) + abs(switch.kink)), DIVISOR)
-
-
-def constant_between_close_points(line: Line) -> Iterator[Guard]:
-    """One that is added to the distance or its square, or that stands in for a distance of 0."""
-    around, length = line.around, line.kernel_length
-    if (short := shortfall(line.rungs, np.log(line.drop))) and short.power < _ROUGH:
-        lowered = line.drop_at(2 * short.core) / (2**short.power - 1)
-        # A stand-in for a distance of 0 leaves closer pairs above k(x, x), so it must be as tiny as a tolerance.
-        is_stand_in, overshoots = line.drop[0] < -lowered / GUARD_SAFETY, (line.drop < _OVERSHOOT * -lowered).any()
-        if short.core < (GUARD_SPECK * is_stand_in if overshoots else GUARD_WIDTH) * min(length, around.unit):
-            yield Guard(GUARD_SAFETY * lowered, CLOSE)
-    # With ε added to the distance, a smooth law t² gains the share 2ε / t, and every value moves by ε times the slope.
-    if (
-        (gain := shortfall(line.rungs, -np.log(line.drop)))
-        and round(gain.power) == 1
-        and gain.core < 2 * GUARD_PADDING * around.unit
-    ):
-        yield Guard(gain.core * float(np.nanmax(line.drop)) / min(length, line.length), "by padding the distance")
-
-
-def floor_in_float32(line: Line) -> Iterator[Guard]:
-    """Rounding hides the kink of a slight floor there. But a kernel's drop grows at most like t², unless held back."""
-    if (line.row.astype(np.float32) == line.row).all():
-        near, far = np.s_[:-RUNGS_TO_DOUBLE], np.s_[RUNGS_TO_DOUBLE:]
-        growth = (line.rungs[far] / line.rungs[near]) ** 2
-        excess = (line.drop[far] - growth * line.drop[near]) / (growth - 1)
-        at = int(np.where(line.rungs[near] < GUARD_HOLDS * line.kernel_length, excess, -np.inf).argmax())
-        lowered, is_lasting = float(excess[at]), excess[at : at + RUNGS_TO_DOUBLE + 1].min() > 0  # unlike a bump's
-        if is_lasting and lowered < GUARD_FLOOR_SINGLE * max(abs(line.own), line.around.lift):
-            yield Guard(GUARD_SAFETY * lowered, CLOSE)
-
-
-def _moves_with_the_point(line: Line, switch: Switch) -> bool:
-    """If not, it is the edge of a region that the point happens to lie near."""
-    beyond = Line(line.around, line.points(np.array([min(2 * switch.at, line.length / 2)]))[0], line.end)
-    rungs = switch.at * np.geomspace(1 / GUARD_SAFETY, GUARD_SAFETY, _RUNGS)
-    return any(switches(beyond.row_at, rungs, beyond.row_at(rungs)))
-
-
-def has_pair_within(candidate: Witness, drop: float) -> bool:
-    diagonal, points = candidate.gram.diagonal(), candidate.points
-    rows, columns = np.nonzero(np.triu(drops(candidate.gram, diagonal, diagonal) < drop, 1))
-    return bool((points[rows[: len(points)]] != points[columns[: len(points)]]).any())
-
-
-def suspects(candidate: Witness, sizes: Array) -> list[int]:
-    """The points at which to look: the two weightiest, the smallest, and those whose k(x, x) is extreme."""
-    weights = np.abs(candidate.weights)
-    order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > _WEIGHTY * weights.max())]
-    least = (order[measure[order].argmin()] for measure in (candidate.gram.diagonal(), sizes))
-    huge = [candidate.gram.diagonal().argmax()] if candidate.size > GUARD_CEILING else []
-    return list(dict.fromkeys(map(int, [*order[:2], *least, *huge])))
-
-
-def guard_at(around: Surroundings, points: Array, candidate: Witness, *, finely: bool = True) -> Guard | None:
-    """A guard at one of these points that explains the violation. Each error is a bound, so it needs little margin."""
-    with suppress(KernelFault):
-        guards = _guards(around, points, candidate, finely) if around.free.any() else ()
-        return next((guard for guard in guards if guard.error > candidate.depth / 2), None)
+def _threshold(node: Node) -> _Threshold | None:
+    """Of a comparison, a clamp or a sum: the argument that varies, and the constant."""
+    if len(node.args) != 2:
+        return None
+    left, right = node.args
+    first, second = _value(left), _value(right)
+    if first is None and second is not None:
+        return _Threshold(left, node.op, right, second)
+    if second is None and first is not None:
+        return _Threshold(right, _MIRRORED.get(node.op, node.op), left, first)
     return None
 
 
-def _guards(around: Surroundings, points: Array, candidate: Witness, finely: bool) -> Iterator[Guard]:
-    lines = lines_from(around, points)
-    if lines and not is_slight(candidate, max(candidate.size, around.ordinary_size)):
-        lines = _with_sudden_change(lines, candidate.depth / (2 * GUARD_SAFETY))
-    for line in lines:
-        for switch in line.switches(line.row_at, line.row):
-            yield from switch_between_close_points(line, switch, candidate)
-        yield from constant_between_close_points(line)
-        yield from floor_in_float32(line)
-        yield from dips(line, candidate)
-    yield from towards_the_origin(lines, candidate)
-    if finely and candidate.depth < 2 * GUARD_SAFETY * GUARD_FLOOR * candidate.size:
-        yield from _slight_kinks([*lines[:2], *lines_across(around)], candidate)
-    if candidate.size > GUARD_CEILING or 0 < candidate.gram.diagonal().min() < GUARD_FLOOR * around.ordinary_size:
-        diagonal = around.diagonal(points)
-        for at in {diagonal.argmax(), diagonal.argmin()}:
-            yield from _at_an_extreme(around, points[at], candidate.size)
+def _value(node: Node) -> float | None:
+    """If it is one constant number."""
+    if node.uses("x", "z", "r", "parameter", "vector", "spread"):
+        return None
+    with np.errstate(all="ignore"):
+        return float(OnFloats(None, None, {}).value(node))
 
 
-def _with_sudden_change(lines: list[Line], least: float) -> list[Line]:
-    """Only a gross change near a point can explain a gross violation. One call for that spares a slow kernel many."""
-    around, distances = (
-        lines[0].around,
-        np.array([0, 2 * GUARD_WIDTH, 4 * GUARD_WIDTH, 6 * GUARD_WIDTH, GUARD_EQUALITY]),
+def limit_near(value: float) -> int | None:
+    """The 0, 1 or −1 that this is very near to."""
+    return next((limit for limit in (0, 1, -1) if 0 < abs(value - limit) <= GUARD_SIZE * (1 + SAME_CODE)), None)
+
+
+# ---- Where a constant may be a guard
+
+
+class _Reader:
+    def __init__(self, tree: Node, probes: Probes) -> None:
+        self._tree, self._probes = tree, probes
+        self._nodes = list(dict.fromkeys(tree.walk()))
+        self._in_a_cosine = _below(node.args[0] for node in self._nodes if node.op in _OF_A_COSINE)
+        singular = (node for node in self._nodes if node.op in _SINGULAR and not _is_polynomial(node))
+        self._protected = self._in_a_cosine | _below(node.args[_SINGULAR[node.op]] for node in singular)
+
+    def sites(self) -> Iterator[Site]:
+        for node in self._nodes:
+            if node.op == "where":
+                site = self._stand_in(node)
+            elif (found := _threshold(node)) is None:
+                site = self._relative_tolerance(node)
+            elif node.op in ("max", "min"):
+                site = self._clamp(node, found)
+            elif node.op in ("<", "<=", ">", ">="):
+                site = self._comparison(node, found)
+            else:
+                site = self._padding(node, found)
+            if site is not None:
+                yield site
+
+    def _holds(self, operand: Node, op: str, bound: Node, *, further: bool = False) -> Any:
+        """For each anchor and each pair, on any axis."""
+        return self._probes.values(call(op, operand, bound), further=further).any(axis=2)
+
+    def _place(self, found: _Threshold, limit: int) -> str:
+        """Where the operand is between the constant and its limit, or beyond."""
+        acts = self._holds(found.operand, "<=" if found.value >= limit else ">=", found.bound)
+        if acts[:, 0].all() or limit:
+            return CLOSE
+        has_faded = self._holds(call("abs", found.operand), "<=", found.bound, further=True)[:, -1]
+        return FLOOR if (acts.any() or has_faded.all()) and not acts[:, 0].any() else DIVISOR
+
+    def _is_in_the_tail(self, found: _Threshold, share: float) -> bool:
+        return bool(abs(found.value) <= share * (1 + SAME_CODE) * np.median(self._probes.sizes(found.operand)))
+
+    def _padding(self, node: Node, found: _Threshold) -> Site | None:
+        """sqrt(t + 1e-12), t / (norm + 1e-8), arccos(0.999999 * t) or sqrt(1.000001 − t²)."""
+        limit = limit_near(found.value)
+        if node in self._in_a_cosine:
+            is_guard = node.op in ("+", "-") or (node.op in ("*", "/") and limit == 1)
+        else:
+            is_added = node.op == "+" or (node.op == "-" and node.args[0] == found.bound and limit == 1)
+            is_guard = node in self._protected and is_added and found.value > (limit or 0)
+        if limit is None or not is_guard:
+            return None
+        is_divisor = node in _below(each.args[1] for each in self._nodes if each.op == "/")
+        return _moved(node, found, limit, DIVISOR if is_divisor and self._place(found, limit) != CLOSE else CLOSE)
+
+    def _clamp(self, node: Node, found: _Threshold) -> Site | None:
+        """max(t, 1e-8), min(cosine, 0.9999) or exp(−min(t, 50))."""
+        limit = limit_near(found.value)
+        if limit is None:
+            return self._cap(node, found)
+        if (found.value > limit) != (node.op == "max"):
+            return None
+        place = self._place(found, limit)
+        if place == FLOOR and not self._is_in_the_tail(found, GUARD_FLOOR):
+            return None
+        return _moved(node, found, limit, place)
+
+    def _cap(self, node: Node, found: _Threshold) -> Site | None:
+        """It is huge, or holds an exponential at a value that is tiny or huge."""
+        place = CEILING if abs(found.value) >= GUARD_CEILING and (found.value > 0) == (node.op == "min") else ""
+        for outer in self._nodes:
+            if outer.op == "exp" and node in _below(outer.args):
+                held = self._probes.values(replaced(outer, {node: found.bound}))
+                if held.min() >= GUARD_CEILING:
+                    place = CEILING
+                elif held.max() <= min(GUARD_FLOOR, GUARD_CHANGE * self._probes.values(outer).max()):
+                    place = place or FLOOR
+        if not place or abs(found.value) in (0, 1):
+            return None
+        return Site(node, Edit(found.operand, found.operand), found.value, _spelling(node, found), place, math.inf)
+
+    def _comparison(self, node: Node, found: _Threshold) -> Site | None:
+        """t < 1e-8, a series for t < 0.01, or a tail that is cut off from t > 700."""
+        holds, limit = self._holds(found.operand, found.op, found.bound, further=True), limit_near(found.value)
+        if limit is not None:
+            place = self._place(found, limit)
+            if place == FLOOR and not self._is_in_the_tail(found, GUARD_JUMP):
+                return None
+            # White noise may take nearly equal points for equal, but no others.
+            is_noise = place == CLOSE and self._without(node, holds) == "differs"
+            site = _tightened(node, found, limit, place, place == DIVISOR and found.operand in self._protected)
+            return replace(site, tolerance=GUARD_JUMP if is_noise else GUARD_CHANGE)
+        if len(set(holds[:, 0].tolist())) > 1:
+            return None
+        is_near_zero = 0 < found.value <= GUARD_SERIES and holds[0, 0] == found.op.startswith("<")
+        if is_near_zero and self._without(node, holds) == "is undefined":
+            return replace(_tightened(node, found, 0, CLOSE), tolerance=GUARD_FLOOR)
+        usual = number(int(holds[0, 0]))
+        if found.value and (holds[:, -1] != holds[:, 0]).all() and node.uses("x", "r") and node.uses("z", "r"):
+            return Site(node, Edit(usual, usual), found.value, _spelling(node, found), FLOOR, GUARD_JUMP)
+        return None
+
+    def _without(self, test: Node, holds: Any) -> str:
+        """What becomes of k(x, x) if the test comes out the other way there."""
+        own = self._probes.values(self._tree)[:, 0]
+        other = self._probes.values(replaced(self._tree, {test: number(int(not holds[0, 0]))}))[:, 0]
+        if not np.isfinite(other).any():
+            return "is undefined"
+        return "stays" if np.allclose(own, other, rtol=GUARD_JUMP, atol=0) else "differs"
+
+    def _relative_tolerance(self, node: Node) -> Site | None:
+        """|x − z| <= 1e-8 + 1e-5 |z|, as in `isclose`."""
+        if node.op not in ("<", "<=") or not _is_tiny(tolerance := node.args[1]):
+            return None
+        vanishing = call("<=", node.args[0], call("*", number(_VANISHING), tolerance))
+        code = f"… {node.op} {as_text(tolerance)}"
+        return Site(node, Edit(call("<=", node.args[0], _ZERO), vanishing), 0.0, code, CLOSE, GUARD_JUMP)
+
+    def _stand_in(self, node: Node) -> Site | None:
+        """where(t == 0, 1e-8, t), or a formula's value at such a stand-in, as the code worked it out."""
+        test, then, otherwise = node.args
+        found = _threshold(test)
+        if found is None or test.op not in _MIRRORED or not (found.value == 0 or limit_near(found.value) == 0):
+            return None
+        is_if_true = found.op in ("==", "<", "<=")
+        special, usual = (then, otherwise) if is_if_true else (otherwise, then)
+        value = _value(special)
+        is_tiny = value is not None and value > 0 and limit_near(value) == 0 and node in self._protected
+        if not (is_tiny and usual == found.operand):
+            is_computed = value is not None and any(part.rounded for part in special.walk())
+            if not is_computed or np.isfinite(self._probes.values(usual)[:, 0]).any():
+                return None
+        near = replaced(usual, {found.operand: number(_VANISHING**2)})
+        vanishing = call("where", test, *((near, usual) if is_if_true else (usual, near)))
+        place = self._place(found, 0)
+        code = f"{as_text(special)} where … {found.op if is_if_true else '<='} {as_text(found.bound)}"
+        return Site(node, Edit(usual, vanishing), value or 0.0, code, CLOSE if place == CLOSE else DIVISOR)
+
+
+def _is_polynomial(node: Node) -> bool:
+    exponent = _value(node.args[1]) if node.op == "^" else None
+    return exponent is not None and exponent >= 0 and exponent.is_integer()
+
+
+def _is_tiny(node: Node) -> bool:
+    """A tiny constant, a multiple of one, or a sum of such terms."""
+    if node.op == "+":
+        return all(map(_is_tiny, node.args))
+    if node.op == "*" and _value(node) is None:
+        return any(map(_is_tiny, node.args))
+    return limit_near(_value(node) or 0.0) == 0
+
+
+def _spelling(node: Node, found: _Threshold) -> str:
+    return as_text(replace(node, args=tuple(_UNKNOWN if arg == found.operand else arg for arg in node.args)))
+
+
+def _near_limit(found: _Threshold, limit: int) -> Node:
+    return number(limit + (Fraction(found.value) - limit) * _VANISHING)
+
+
+def _moved(node: Node, found: _Threshold, limit: int, place: str) -> Site:
+    bare, vanishing = (
+        replace(node, args=tuple(bound if arg == found.bound else arg for arg in node.args))
+        for bound in (number(limit), _near_limit(found, limit))
     )
-    points = [line.points(distances * min(around.unit, line.length / distances.max())) for line in lines]
-    whole = around.subject(np.vstack(points), finite=False).reshape((len(lines), len(distances)) * 2)
-    grams = np.einsum("iaib->iab", whole)
-    dips, falls = np.diff(np.einsum("iaa->ia", grams[:, :4, :4]), 3)[:, 0], grams[:, 0, 0] - grams[:, 0, -1]
-    return [line for line, change in zip(lines, np.abs(dips) + np.abs(falls), strict=True) if not change < least]
+    return Site(node, Edit(bare, vanishing), abs(found.value), _spelling(node, found), place)
 
 
-def is_slight(candidate: Witness, size: float) -> bool:
-    """Is the violation slight beside values of this size, or are two of its points nearly alike?"""
-    return candidate.depth < SLIGHT_VIOLATION * size or has_pair_within(candidate, SLIGHT_VIOLATION * size)
+def _tightened(node: Node, found: _Threshold, limit: int, place: str, is_of_a_divisor: bool = False) -> Site:
+    """The branch stays, for the exact case alone: t < 1e-8 becomes t <= 0."""
+    is_less = found.op.startswith("<")
+    op = found.op[0] + ("=" if is_less == (found.value > limit) else "")
+    usual = number(int(is_less != (found.value > limit))) if is_of_a_divisor else None
+    edit = Edit(call(op, found.operand, number(limit)), call(found.op, found.operand, _near_limit(found, limit)), usual)
+    return Site(node, edit, abs(found.value), _spelling(node, found), place)
 
 
-def _at_an_extreme(around: Surroundings, point: Array, size: float) -> Iterator[Guard]:
-    """Far from the origin, a clipped exponent stops k(x, x) from overflowing or underflowing."""
-    box = around.domain.hull
-    ray = Line(around, around.moved(point, 0 * point), around.moved(point, np.where(point > 0, box.high, box.low)))
-    if not ray.length or not ((values := ray.diagonal_at(rungs := ray.fine_rungs)) > 0).all():
-        return
-    for switch in switches(lambda distances: np.log(ray.diagonal_at(distances)), rungs, np.log(values)):
-        level = float(np.interp(switch.at, rungs, values))
-        if switch.kink < 0 and GUARD_CEILING * max(1.0, ray.own) < level < GUARD_SAFETY * size:
-            yield Guard(size, f"as a ceiling of {level:.1g} on its values")
-        if switch.kink > 1 and level < GUARD_FLOOR * values.max():
-            yield Guard(GUARD_SAFETY * level, f"as a floor of {level:.1g} under its values")
+def has_unread_guard(tree: Node) -> bool:
+    """Is a constant left that may only protect the arithmetic, in some way that is not understood?"""
+    caps = (_threshold(node) for node in tree.walk() if node.op in ("max", "min"))
+    is_far = any(found and abs(found.value) >= FAR_CAP for found in caps)
+    return is_far or any(limit_near(float(node.number)) is not None for node in tree.walk())
 
 
-def _slight_kinks(lines: list[Line], candidate: Witness) -> Iterator[Guard]:
-    """Those that a steep or curved term hides show on finer rungs."""
-    for line in lines:
-        for switch in switches(line.row_at, line.fine_rungs, line.row_at(line.fine_rungs)):
-            yield from _floor_in_the_tail(switch, max(candidate.size, abs(line.own)))
-            yield from switch_between_close_points(line, switch, candidate)
+# ---- Typed constants
 
 
-def _floor_in_the_tail(switch: Switch, size: float) -> Iterator[Guard]:
-    """A term that was falling like exp(−a t) stops at a floor f. That is a kink of a f and a bend of −a² f."""
-    is_floor = not switch.jump and switch.kink and _STEEPNESS[0] < -switch.bend / switch.kink < _STEEPNESS[1]
-    if is_floor and (floor := abs(switch.kink / switch.bend * switch.kink)) < GUARD_FLOOR * size:
-        yield Guard(GUARD_SAFETY * floor, f"as a floor of {floor:.1g} under its values")
+def typed_range(node: Node) -> tuple[Fraction, Fraction] | None:
+    """The numbers that give this one when they are rounded or cut off, if it has enough digits to be such a one."""
+    typed = abs(node.number)
+    if node.op != "number" or typed.denominator == 1 or Fraction(repr(float(typed))) != typed:
+        return None
+    _, digits, exponent = Decimal(repr(float(typed))).as_tuple()
+    if len(digits) < LEAST_ROUNDED_DIGITS:
+        return None
+    unit = Fraction(10) ** int(exponent)
+    return typed - unit / 2, typed + unit
+
+
+def _roundings(written: Node, probes: Probes, taken: set[Node]) -> Iterator[tuple[Guard, Removal]]:
+    for node in dict.fromkeys(written.walk()):
+        ends = typed_range(node)
+        if ends and node.number > 0 and node not in taken and (meant := _simplest_within(*ends, node.number)):
+            removal = Removal(written, {node: Edit(meant, meant)}, probes.parameters)
+            yield Guard(f"{as_text(node)} for {as_text(meant)}", ROUNDED, probes.cost(removal)), removal
+
+
+def _simplest_within(low: Fraction, high: Fraction, typed: Fraction) -> Node | None:
+    """A fraction, its root, or its product or quotient with π. It must be too simple to lie there by accident."""
+    pi = Node("pi")
+    forms: list[tuple[Callable[[float], float], Callable[[Node], Node]]] = [
+        (lambda t: t, lambda ratio: ratio),
+        (lambda t: t * t, lambda ratio: call("sqrt", ratio)),
+        (lambda t: t / math.pi, lambda ratio: pi if ratio == number(1) else call("*", ratio, pi)),
+        (lambda t: t * math.pi, lambda ratio: call("/", ratio, pi)),
+    ]
+    for denominator in range(1, _LARGEST_DENOMINATOR + 1):
+        for undone, form in forms:
+            start, end = undone(float(low)), undone(float(high))
+            ratio = Fraction(math.ceil(start * denominator), denominator)
+            is_rare = denominator**2 * (end - start) < ACCIDENT and ratio.numerator <= _LARGEST_DENOMINATOR
+            if is_rare and ratio < end * (1 - SAME_CODE):
+                meant = form(number(ratio))
+                return None if math.isclose(_value(meant) or 0.0, typed, rel_tol=LAST_BITS) else meant
+    return None
+
+
+# ---- Rewriting a formula, with each shared part done once
+
+
+def _below(roots: Iterable[Node]) -> set[Node]:
+    return {part for root in set(roots) for part in root.walk()}
+
+
+def replaced(tree: Node, replacements: Mapping[Node, Node]) -> Node:
+    """Replacements apply within a replacement too, except to the node that it stands for."""
+    done: dict[Node, Node] = {}
+
+    def visit(node: Node) -> Node:
+        if node not in done:
+            done[node] = node
+            new = replacements.get(node, node)
+            is_a_part = new != node and new in replacements
+            done[node] = visit(new) if is_a_part else replace(new, args=tuple(map(visit, new.args)))
+        return done[node]
+
+    return visit(tree)
+
+
+def rewritten(tree: Node, change: Callable[[Node], Node]) -> Node:
+    done: dict[Node, Node] = {}
+
+    def visit(node: Node) -> Node:
+        if node not in done:
+            done[node] = change(replace(node, args=tuple(map(visit, node.args))))
+        return done[node]
+
+    return visit(tree)
+
+
+def _simpler(node: Node) -> Node:
+    """Without what a constant at its limit leaves behind."""
+    if node.op == "+" and _ZERO in node.args:
+        return node.args[node.args[0] == _ZERO]
+    if node.op == "where" and node.args[0].op == "number":
+        return node.args[1 if node.args[0].number else 2]
+    if node.op == "where" and node.args[1] == node.args[2]:
+        return node.args[1]
+    return node

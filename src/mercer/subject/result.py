@@ -1,5 +1,7 @@
 """What a search reports."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -8,6 +10,8 @@ import numpy as np
 
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain
+
+UNSEEN = "unseen"  # where a guard may act, in code that could not be read
 
 
 class Outcome(str, Enum):
@@ -22,6 +26,37 @@ class Outcome(str, Enum):
     WRONG_SHAPE = "wrong shape"
     ASYMMETRIC = "asymmetric"
     NOT_REPEATABLE = "not repeatable"  # on items: asked again, the kernel gives other values
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A constant in the code that stands in for a limit."""
+
+    code: str  # as it is used, such as "max(…, 1e-8)"
+    place: str  # where it acts
+    cost: float  # the largest change that it was seen to make in a value; infinite for a ceiling
+
+    def as_dict(self) -> dict[str, Any]:
+        """JSON has no infinity."""
+        return {"code": self.code, "place": self.place, "cost": self.cost if self.cost < math.inf else None}
+
+    def __str__(self) -> str:
+        if self.cost == math.inf:
+            return f"The guard {self.code} acts {self.place}, so there is no bound on what it changes"
+        if self.cost == 0:
+            return f"The guard {self.code} acts {self.place}, and was not seen to change a value in floats"
+        return f"The guard {self.code} acts {self.place}, and changes a value by up to about {self.cost:.1g}"
+
+
+def about_guards(guards: Sequence[Guard], violation: str) -> str:
+    """Why a violation is excused. With no guards, the code could not be read."""
+    if not guards:
+        return (
+            f"The code's formula could not be read, so a guard in it may be all that costs definiteness: {violation}. "
+            "A fault so slight cannot be ruled out."
+        )
+    listed = " ".join(f"{guard}." for guard in guards)
+    return f"A guard in the code costs definiteness: {violation}. Without the guard, these points pass. {listed}"
 
 
 @dataclass(frozen=True)
@@ -62,6 +97,7 @@ class Result:
     kind: Kind = "kernel"
     outputs: tuple[int, ...] = ()  # of each point, counted from 0, if the kernel has several
     guard: str = ""  # if a guard in the code explains the violation, where it acts
+    guards: tuple[Guard, ...] = ()  # that were read in the code, and left out in judging the violation
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
     smallest: bool = False  # every smaller subset of a list of items was tried, and none fails
     cholesky_fails: bool = False  # on some rows of the data, in the kernel's own precision

@@ -119,25 +119,6 @@ class Surroundings:
         return self.moved(point, few[np.abs(few - point).sum(axis=1).argmax()])
 
     @cached_property
-    def diameter(self) -> tuple[Array, Array]:
-        """Nearly the two points furthest apart, of those given and the samples."""
-        points = np.vstack([self.moved(self._points[0], self._points), self.samples])
-        end = start = points[0]
-        for _ in range(2):
-            start, end = end, points[np.linalg.norm(points - end, axis=1).argmax()]
-        return start, end
-
-    @cached_property
-    def unit(self) -> float:
-        """What a constant in the code is small beside: 1, or the domain's width if that is less."""
-        return min(1.0, float(self.domain.widths[self.free].max(initial=0)))
-
-    @cached_property
-    def lift(self) -> float:
-        """What to add to K to make it a kernel: 1 − cos has the guards of cos, on a diagonal of 0."""
-        return self.ordinary_size if self.subject.kind == "variogram" else 0.0
-
-    @cached_property
     def ordinary(self) -> Array:
         """The Gram matrix of the samples, with 0 for what the kernel fails on."""
         with suppress(KernelFault):
@@ -147,10 +128,6 @@ class Surroundings:
     @cached_property
     def ordinary_size(self) -> float:
         return float(np.abs(self.ordinary).max())
-
-    @cached_property
-    def ordinary_diagonal(self) -> Array:
-        return self.diagonal(self.samples)
 
     def diagonal(self, points: Array) -> Array:
         """k(x, x), without the white noise that code adds when it is given the same set twice."""

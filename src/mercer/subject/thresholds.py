@@ -87,26 +87,24 @@ ITEM_ASYMMETRY = 1e-3  # less passes for an iterative method's error
 
 SAME_ON_BALLS = 0.5  # of vᵀKv: if balls and floats differ by more, the code took another route on balls
 LITERAL_DIGITS = 6  # a plain number with more digits was computed in floats, and not typed
-VANISHING_GUARD = 2.0**-100  # scales a guard to far below any violation, and still leaves a divisor above 0
-BLOWN_UP = 1e9  # times the values: a constant that held back this much is the kernel's length scale, and no guard
-VIOLATION_GONE = 1e-3  # of the violation: if less is left without the guard, the guard caused it
 
-# ---- Is a guard in the code negligible?
+# ---- Is a constant in the code a guard?
 
-# Distances. The first is a share of the kernel's length. The others are shares of 1, or of a smaller domain.
-GUARD_HOLDS = 1 / 16  # within which close points are treated alike; enough for a cosine clamped to 0.9999
-GUARD_WIDTH = 1 / 30  # from a divisor's zero; enough for a floor of 1e-6 under a product of squared norms
-GUARD_EQUALITY = 2e-3  # within which points count as equal; enough for a tolerance of 1e-3
-GUARD_SPECK = 2.5e-4  # so little that only a test for equality or for zero acts there
-GUARD_PADDING = 1.25e-6  # added to a distance; more would hide a faint term with a cusp
-
-GUARD_FLOOR = 1e-4  # about exp(−9): an exponent is clipped against underflow only below this
+GUARD_SIZE = 1e-3  # how far from 0, 1 or −1 it may be; enough for a floor of 1e-3 under a distance
+GUARD_CHANGE = 0.05  # that it may make between ordinary points; enough for a cosine clamped to 0.9999 under arccos
+GUARD_EQUALITY = 2e-3  # of 1, or of a smaller domain: closer points are not ordinary, which allows a tolerance of 1e-3
+GUARD_SERIES = 0.5  # up to which a series may stand in for a formula that is 0/0
+GUARD_FLOOR = 1.25e-4  # exp(−9): an exponent is clipped against underflow only below this
 GUARD_CEILING = 1e8  # about exp(18): and against overflow only above this
-GUARD_FLOOR_SINGLE = 5e-4  # a larger floor has a kink that shows even in float32
-GUARD_SAFETY = 4  # a departure is measured on one line, and other entries may depart further
-SLIGHT_VIOLATION = 2e-2  # a larger one needs a guard that changes the values grossly near one of its points
-ITEM_CLAMP = 1e-4  # of k(a, a): the most that a clamp or an added constant takes from it
-ITEM_CLAMP_IF_ALIKE = ITEM_CLAMP**0.5  # what arccos makes of that, which matters only between items that are alike
+GUARD_JUMP = EPS_SINGLE  # a tail that is cut off any sooner has not underflowed even beside 1 in float32
+FAR_CAP = 9  # a clamp this far out may be against underflow, even where that is not understood
+LEAST_ROUNDED_DIGITS = 3  # 3.14 and 1.73 may be roundings, while 0.3 and 1.4 mean what they say
+ACCIDENT = 0.2  # about three times the chance that so simple a number has those digits by accident
+
+# ---- What could a guard do, in code that cannot be read?
+
+UNSEEN_GUARD = 1e-5  # to any entry: the largest constant that is commonly added to a divisor
+UNSEEN_IF_ALIKE = 1e-2  # to one between points that are this alike, where a root magnifies a floor
 
 # ---- When do two results that should be equal differ?
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.subject.result import Guard
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.question import Question, Scope
 
@@ -43,7 +44,9 @@ class Inquiry:
     formula: str = ""
     is_code: bool = False
     float_readings: Mapping[str, str] = field(default_factory=dict)
-    inexact: bool = False  # the code has a computed float, or a constant that may only protect the arithmetic
+    guards: tuple[Guard, ...] = ()  # of the code; `question` and `formula` are without them
+    as_written: Question | None = None  # with them, if there are any
+    inexact: bool = False  # a rounded or tiny constant in the code could explain a refutation
     obstacle: str = ""  # why it is not wholly decided
     hung: bool = False  # the code did not return in time
     has_white_noise: bool = False  # the code's k(X) adds some to its diagonal, and the formula leaves it out

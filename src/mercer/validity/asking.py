@@ -19,6 +19,7 @@ from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
 from mercer.validity.answers import Inquiry, Proved, Split
 from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
+from mercer.validity.guarded import apart_from_guards, survives_rounding
 from mercer.validity.methods import QUICK_EFFORT, Methods, PointSearch
 from mercer.validity.ranges import split_span
 from mercer.validity.referee import refereed, refereed_range
@@ -134,7 +135,9 @@ def _inquiry(request: Request, varied: str = "") -> Inquiry:
         return _about_formula(request, varied)
     if request.for_all or request.outputs not in (None, 1):
         raise InputError("for_all and outputs need a formula")
-    return _code(request, varied).inquiry(request.scope)
+    inquiry = _code(request, varied).inquiry(request.scope)
+    with attempt(request.seconds):
+        return apart_from_guards(inquiry, {varied: as_written(request.parameters[varied])} if varied else {})
 
 
 def answer(request: Request, search: PointSearch) -> Proved:
@@ -166,7 +169,10 @@ def with_suggestion(found: Proved, seconds: float) -> Proved:
 def _finished(request: Request, found: Proved) -> Proved:
     found = refereed(found)
     if found.is_code:
-        found = _code(request).confirmed(found)
+        confirmed = _code(request).confirmed(replace(found, question=found.as_written or found.question))
+        found = replace(confirmed, question=found.question)
+        if found.refutation and not found.inexact:
+            found = replace(found, inexact=not survives_rounding(found))
     return _with_reach(found)
 
 

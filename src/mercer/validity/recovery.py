@@ -23,7 +23,7 @@ from mercer.subject.libraries.model import Kernel
 from mercer.validity import agreement
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
 from mercer.validity.answers import Inquiry, Proved
-from mercer.validity.intended import may_be_inexact, tidied
+from mercer.validity.guarded import tidied
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
 from mercer.validity.trusted.question import Question, Scope
@@ -71,7 +71,18 @@ class Code:
         question = Question(found.tree, kind, varied=self.varied)
         formula = tidied(question, found.scope)
         inquiry = Inquiry(found.name, kind, found.scope, question, formula, True, found.readings)
-        return replace(inquiry, inexact=may_be_inexact(found.tree), has_white_noise=found.noise != agreement.NONE)
+        return replace(inquiry, has_white_noise=found.noise != agreement.NONE)
+
+    def as_traced(self, scope: Scope) -> Node:
+        """In one dimension, and not compared with the code. `Untraceable` says why there is none."""
+        try:
+            with quiet(), time_limit(self.seconds + GRACE):
+                adapted = self.adapted(scope)
+                if (text := adapted.formula()) is not None:
+                    return agreement.split(parse(text))[0]
+                return self._traced(adapted, scope, FloatReader())[0]
+        except TimedOut:
+            raise Untraceable("it did not return in the time allowed") from None
 
     def confirmed(self, answer: Proved) -> Proved:
         """Without its refutation, unless the code computes the formula on the points that refute it."""

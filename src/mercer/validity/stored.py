@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
+from mercer.subject.result import Guard
 from mercer.validity.answers import Proved, Split
 from mercer.validity.trusted.algebra.intervals import Interval, between
 from mercer.validity.trusted.algebra.stuck import Stuck
@@ -56,6 +57,13 @@ class _Part:
 
 
 @dataclass(frozen=True)
+class _Guard:
+    code: str
+    place: str
+    cost: Annotated[float, Field(ge=0)] | None
+
+
+@dataclass(frozen=True)
 class _File:
     format: Literal["mercer-derivation"]
     version: Literal[1, 2]  # 2 only if it has `for_all` or several outputs, so that earlier releases open the others
@@ -68,6 +76,7 @@ class _File:
     varied: str = ""
     parts: list[_Part] = field(default_factory=list)
     is_code: bool = False
+    guards: list[_Guard] = field(default_factory=list)  # that the code has, and `formula` has not
     for_all: dict[str, tuple[Number | None, Number | None]] = field(default_factory=dict)  # None where there is no end
 
 
@@ -119,7 +128,8 @@ def as_data(answer: Proved | Split) -> dict[str, Any]:
     about = answer.name, as_text(question.tree), answer.kind, parameters, _stored_domain(answer.scope)
     for_all = {name: (_end(span.low), _end(span.high)) for name, span in question.spans.items()}
     version: Literal[1, 2] = 2 if for_all or question.outputs > 1 else 1
-    file = _File("mercer-derivation", version, *about, is_code=answer.is_code, for_all=for_all)
+    guards = [_Guard(**guard.as_dict()) for guard in answer.guards]
+    file = _File("mercer-derivation", version, *about, is_code=answer.is_code, guards=guards, for_all=for_all)
     if isinstance(answer, Proved):
         return asdict(replace(file, proofs=list(map(_stored_proof, answer.proofs))))
     parts = [
@@ -155,7 +165,7 @@ def _is_about(proof: Proof, stated: Scope, *, is_range: bool) -> bool:
 
 
 def _replayed(file: _File) -> Proved | Split:
-    """The file's `name` and `is_code` cannot be checked without the code, so the answer is about the formula."""
+    """The file's `name`, `is_code` and `guards` cannot be checked, so the answer is about the formula."""
     tree = parse(file.formula, [*file.parameters, *file.for_all, file.varied], DEEPEST)
     used = {node.name for node in tree.walk() if node.op == "parameter"}
     parameters = {name: Fraction(value) for name, value in file.parameters.items() if name in used}
@@ -181,10 +191,11 @@ def _replayed(file: _File) -> Proved | Split:
         return checked(asked, proof)
 
     about = as_text(tree), file.kind, scope, question, as_text(tree)
+    guards = tuple(Guard(each.code, each.place, inf if each.cost is None else each.cost) for each in file.guards)
     if not file.varied:
         if not file.proofs:
             raise Stuck("it holds no proof")
-        return Proved(*about, proofs=tuple(verified(each, question) for each in file.proofs))
+        return Proved(*about, guards=guards, proofs=tuple(verified(each, question) for each in file.proofs))
     ends = [(Fraction(part.low), Fraction(part.high)) for part in file.parts]
     if not ends or any(low > high for low, high in ends) or any(a[1] != b[0] or a == b for a, b in pairwise(ends)):
         raise Stuck("its parts do not join up")
@@ -194,4 +205,4 @@ def _replayed(file: _File) -> Proved | Split:
         Part(*pair, verified(part.proof, question.about(*pair)) if part.proof else None)
         for pair, part in zip(ends, file.parts, strict=True)
     )
-    return Split(*about, parameter=file.varied, parts=tuple(parts))
+    return Split(*about, guards=guards, parameter=file.varied, parts=tuple(parts))

@@ -38,7 +38,8 @@ def report(found: Evidence) -> Report:
 
 
 def data(found: Evidence) -> dict[str, Any]:
-    return {"version": 1, **asdict(found), "condition": found.condition}
+    guards = [guard.as_dict() for guard in found.guards]
+    return {"version": 1, **asdict(found), "guards": guards, "condition": found.condition}
 
 
 def _listed(numbers: Sequence[float]) -> str:
@@ -129,8 +130,12 @@ def _cure_for_code(found: Evidence, jitter: str) -> Iterator[str]:
     yield from _remedies(found)
     if cure := _cure(found):
         yield cure + jitter
+    elif found.guards:
+        yield " ".join(["A guard in the code explains it.", *(f"{guard}." for guard in found.guards)])
+        yield f"Cure: make the guard smaller.{jitter}"
     elif found.guard:
-        yield f"A guard in the code, which acts {found.guard}, explains it. Cure: make the guard smaller.{jitter}"
+        yield "The code's formula could not be read. A guard in it could explain this, and so could a slight fault."
+        yield f"Cure: make any guard smaller.{jitter}"
     elif found.ambiguous:
         yield "It is so faint that Mercer cannot tell the error of a constant or a series from a fault in the formula."
         size = f"of {found.jitter:g}, which was tried" if found.jitter else "above that size"

@@ -11,7 +11,7 @@ import numpy as np
 from mercer.status import Status
 from mercer.subject.domains import Array, Box, Rows, Sphere, columns_used
 from mercer.subject.domains.items import Items, as_json, source_of
-from mercer.subject.result import Outcome
+from mercer.subject.result import Outcome, about_guards
 from mercer.subject.thresholds import MARGIN
 from mercer.views.finding_model import Described, faintness, is_too_faint_for_floats
 from mercer.views.regression_test import has_test, regression_test
@@ -66,6 +66,7 @@ def data(finding: Described) -> dict[str, Any]:
         "value": finding.value if is_weighted and math.isfinite(finding.value) else None,
         "noise": finding.noise if is_weighted and math.isfinite(finding.noise) else None,
         "guard": finding.guard or None,
+        "guards": [guard.as_dict() for guard in finding.guards],
         "imprecise": finding.imprecise,
         "enclosure": finding.enclosure or None,
         "detail": finding.detail or None,
@@ -163,6 +164,8 @@ def _about_counterexample(finding: Described) -> Iterator[str]:
     where = f"On {size_text(finding)}, too many to print, " if len(finding.points) > MOST_ROWS else ""
     yield f"{where}{_value(finding)} {sign}. {_why(finding)}"
     yield _how_sure(finding)
+    if finding.guards:
+        yield f"The violation remains without the code's guards: {'; '.join(each.code for each in finding.guards)}."
     if finding.smallest and len(finding.points) > 1:
         yield "No smaller subset of the list fails."
 
@@ -194,10 +197,7 @@ def _how_sure(finding: Described) -> str:
 def _about_noise(finding: Described) -> str:
     if finding.guard:
         cost = -abs(finding.value) / float(finding.weights @ finding.weights)
-        return (
-            f"A guard in the code, which acts {finding.guard}, costs definiteness: on {size_text(finding)} "
-            f"there is an eigenvalue of {cost:.2g} or less. The formula that it guards is not refuted."
-        )
+        return about_guards(finding.guards, f"on {size_text(finding)} there is an eigenvalue of {cost:.2g} or less")
     cause = f"For the worst, {finding.detail}." if finding.refuted else _against_noise(finding)
     return f"Negative eigenvalues appeared, but none clear of the code's own error. {cause}"
 

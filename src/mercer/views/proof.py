@@ -54,6 +54,7 @@ def data(answer: Proved | Split) -> dict[str, Any]:
         "kind": answer.kind,
         "obstacle": answer.obstacle or None,
         "white_noise_left_out": answer.has_white_noise,
+        "guards": [guard.as_dict() for guard in answer.guards],
     }
     if isinstance(answer, Split):
         parts = [
@@ -104,6 +105,8 @@ def headline(answer: Proved | Split) -> str:
         what += f" with {answer.question.outputs} outputs"
     if domain:
         what += f" {domain},"
+    if answer.guards and answer.is_code:
+        name += f", apart from its {_guards(answer)},"
     if isinstance(answer, Split):
         return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
@@ -189,10 +192,19 @@ def _by_dimension(answer: Proved) -> Section:
     return []
 
 
+def _guards(answer: Inquiry) -> str:
+    return "guard" if len(answer.guards) == 1 else "guards"
+
+
 def _about_code(answer: Inquiry) -> Iterator[str]:
+    if answer.guards and not answer.is_code:
+        yield f"The file says that code computes this formula without its {_guards(answer)}. That was not checked."
+        yield from (f"{guard}." for guard in answer.guards)
     if not answer.is_code or answer.question is None:
         return
-    yield f"The code computes {short(answer.formula)}."
+    subject = f"Without its {_guards(answer)}, the code" if answer.guards else "The code"
+    yield f"{subject} computes {short(answer.formula)}."
+    yield from (f"{guard}." for guard in answer.guards)
     yield "Any proof is about that formula; mercer check tests the code itself."
     if answer.has_white_noise:
         yield "Its white noise was left out. That cannot spoil a valid kernel, but may hide a fault from k(X)."
