@@ -1,8 +1,9 @@
 """Random formulas: near the limits of validity, wild, or valid by construction."""
 
+import math
 import random
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 _NUDGES = (0, 0, 0, 1e-9, -1e-9, 1e-3, -1e-3, 0.05, -0.05, 0.3, -0.3, 1, -1)
@@ -150,6 +151,53 @@ _CONSTANTS = {
     "p": ["1", "2", "0.5", "0.1", "1.5", "30", "pi", "log(2)"],
     "0": ["log(6) - log(2) - log(3)", "sin(1)^2 + cos(1)^2 - 1", "sqrt(3 + 2*sqrt(2)) - 1 - sqrt(2)", "0"],
 }
+# With a dimension, or 0 for any, and a domain.
+_SPECIAL: list[tuple[str, int, dict[str, Any]]] = [
+    ("exp(-arccosh(<1> + r^2/(2*x[1]*z[1]))^<1>)", 2, {"low": 0.1, "high": 9}),
+    ("exp(-arccosh(1 + <2>*r^2/((1 - dot(x, x))*(1 - dot(z, z)))))", 2, {"low": -0.7, "high": 0.7}),
+    ("exp(-<0.3>*arccosh(sqrt(1 + dot(x, x))*sqrt(1 + dot(z, z)) - <1>*dot(x, z)))", 0, {}),
+    ("exp(-arccosh(<1> + r^<2>)^<1>)", 0, {}),
+    ("hyp2f1(<0.3>, <1>, <1>, -r^<2>)", 0, {}),
+    ("hyp2f1(<2>, <1>, <1>, -r^2)", 0, {}),
+    ("hyp2f1(<0>, <1>, <2.5>, dot(x, z))", 3, {"sphere": 1}),
+    ("max(0, 1 - r^2)^<2.5>*hyp2f1(<1>, 1.5, 3.5, max(0, 1 - r^2))", 0, {}),
+    ("max(0, 1 - r^2)^3.5*hyp2f1(<1.5>, <2>, 4.5, max(0, 1 - r^2))", 0, {}),
+    ("gegenbauer(3, <0.5>, dot(x, z)) + <0>*gegenbauer(2, 1, dot(x, z))", 3, {"sphere": 1}),
+    ("(abs(x)^1.2 + abs(z)^1.2)^1.5 - <1>*abs(x - z)^<1.8>", 1, {}),
+    ("(x + z)^<2> - x^2 - z^2", 1, {"low": 0}),
+    ("exp((<0> + x + z)^<2>/50)", 1, {"low": 0, "high": 9}),
+    ("exp(-(x + z)*log(x + z + <0>)/(-<1>))", 1, {"low": 0.1, "high": 3}),
+    ("1/(x*z + <1>*abs(x - z)^<1>)", 1, {"low": 0.1, "high": 9}),
+    ("((<1> + dot(x, x))*(1 + dot(z, z)) - <1>*dot(x, z)^2)^-<0.5>", 0, {}),
+    ("1/(<1>*norm(x)*norm(z) - dot(x, z))", 2, {"low": 0.1, "high": 3}),
+    ("exp(x[0] + z[0])*{P}", 0, {}),
+    ("(<0> + x[0]^2)*(<0> + z[0]^2)*{P}", 0, {}),
+    ("{P}", 3, {"sphere": 1}),
+    ("{P}*(<1> + x[0]*z[0])", 2, {"sphere": 2}),
+    ("max(0, 1 - sqrt(2 - 2*dot(x, z)))^<2>", 3, {"sphere": 1}),
+    ("exp(-<1>*r)*cos(<0.577>*r)", 0, {}),
+]
+# A kernel, its derivative in z[0], and the derivative of that in x[0], with h for x[0] − z[0].
+_WITH_SLOPES = [
+    ("exp(-r^2/2)", "<1>*h*exp(-r^2/2)", "(<1.0> - h^2)*exp(-r^2/2)"),
+    ("exp(-r^2/2)", "h*exp(-r^2/2)", "(1 - h^2)*exp(-r^2/2)"),
+    ("(3 + 3*r + r^2)*exp(-r)", "h*(1 + r)*exp(-r)", "(<1> + r - h^2)*exp(-r)"),
+    ("(1 + abs(h))*exp(-abs(h))", "h*exp(-abs(h))", "(1 - <1>*abs(h))*exp(-abs(h))"),
+    ("exp(-abs(h))", "sign(h)*exp(-abs(h))", "-exp(-abs(h))"),
+    ("cos(r^2)", "2*h*sin(r^2)", "2*sin(r^2) + 4*h^2*cos(r^2)"),
+    ("<0> + cos(h)", "sin(h)", "cos(h)"),
+    ("(1 + r^2)^-<1>", "2*<1>*h*(1 + r^2)^(-<1> - 1)", "2*<1>*(1 + r^2 - 2*(<1> + 1)*h^2)*(1 + r^2)^(-<1> - 2)"),
+    ("1 - abs(h)^3", "3*h*abs(h)", "6*abs(h)"),
+]
+_MIXINGS = [
+    [["1", "<1>"], ["<1>", "1"]],
+    [["4", "-<2>"], ["-<2>", "<1>"]],
+    [["1", "0"], ["0", "<0>"]],
+    [["2", "1"], ["<1>", "2"]],
+    [["1", "<1>*z[0]"], ["<1>*x[0]", "x[0]*z[0]"]],
+    [["1", "-<0.5>", "-<0.5>"], ["-<0.5>", "1", "-<0.5>"], ["-<0.5>", "-<0.5>", "1"]],
+]
+_NUMBER = re.compile(r"(?<![\w.\[])(?<!e-)\d+(\.\d+)?(?![\w.])")
 _OF_ONE_POINT = ("{F:X[0]}", "{F:X[0]}", "sum({F:X})", "{F:norm(X)}", "{F:sum(X)}", "max({F:X})")
 _ENDS = (
     *[(None, None)] * 5,
@@ -169,6 +217,7 @@ class Sample:
     domain: dict[str, Any]
     is_valid: bool = False  # by construction; otherwise nothing is known
     span: tuple[float, float] | None = None  # of the parameter a
+    for_all: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def generated(seed: int) -> Sample:
@@ -176,6 +225,85 @@ def generated(seed: int) -> Sample:
     while len((sample := _drawn(rng)).formula) > _LONGEST:
         pass
     return sample
+
+
+def of_families(seed: int) -> Sample:
+    """With several parameters, several outputs or a special function, or with a range that only points can refute."""
+    rng = random.Random(seed)
+    draw = rng.random()
+    if draw < 0.35:
+        sample = _with_outputs(rng)
+    elif draw < 0.6:
+        template, dim, domain = rng.choice(_SPECIAL)
+        formula = _nudged(rng, template.replace("{P}", f"({_near_a_limit(rng, 'P', False)})"))
+        sample = Sample(formula, "kernel", dim or rng.choice([1, 2, 3]), domain)
+    else:
+        must_be_valid = rng.random() < 0.6  # at its own numbers, or else few families would be
+        while (sample := generated(rng.getrandbits(40))).span or (must_be_valid and not sample.is_valid):
+            pass
+    if rng.random() < 0.08:
+        return _with_a_range(rng, replace(sample, is_valid=False))
+    return _with_intervals(rng, sample) if draw >= 0.6 or rng.random() < 0.3 else sample
+
+
+def _with_intervals(rng: random.Random, sample: Sample) -> Sample:
+    """A few of its numbers become parameters, each wherever it stands or in one place only."""
+    formula, spans = sample.formula, {}
+    for name in rng.sample(["a", "b", "t", "nu"], rng.randint(1, 3)):
+        if not (numbers := list(_NUMBER.finditer(formula))):
+            break
+        chosen = rng.choice(numbers)
+        places = [each for each in numbers if each[0] == chosen[0]] if rng.random() < 0.6 else [chosen]
+        for place in reversed(places):
+            formula = f"{formula[: place.start()]}{name}{formula[place.end() :]}"
+        value = float(chosen[0])
+        low = rng.choice([0, 0, 0, -math.inf, value, value / 2, round(value - 0.01, 12)])
+        spans[name] = (
+            low,
+            rng.choice([each for each in (math.inf, math.inf, value, 2 * value, value + 0.5) if each > low]),
+        )
+    return replace(sample, formula=formula, is_valid=False, for_all=spans)
+
+
+def _with_outputs(rng: random.Random) -> Sample:
+    dim = rng.choice([1, 1, 2, 3])
+    if (draw := rng.random()) < 0.35:
+        return _multivariate_matern(rng, dim)
+    if draw < 0.7:
+        k, slope, bend = (each.replace("h", "(x[0] - z[0])") for each in rng.choice(_WITH_SLOPES))
+        rows = [[k, slope], [f"-({slope})" if rng.random() < 0.9 else slope, bend]]
+    else:
+        terms = [(rng.choice(_MIXINGS), _near_a_limit(rng, "K", False)) for _ in range(rng.randint(1, 2))]
+        size = min(len(mixing) for mixing, _ in terms)
+        rows = [[" + ".join(f"{B[i][j]}*({k})" for B, k in terms) for j in range(size)] for i in range(size)]
+    near = {number: _nudged(rng, number) for number in re.findall(r"<[\d.]+>", str(rows))}
+    low, high = rng.choice(_ENDS)
+    return Sample(
+        re.sub(r"<[\d.]+>", lambda part: near[part[0]], _matrix(rows)), "kernel", dim, {"low": low, "high": high}
+    )
+
+
+def _multivariate_matern(rng: random.Random, dim: int) -> Sample:
+    """With one length and the mean smoothness across, the limit of ρ is known (Gneiting, Kleiber and Schlather)."""
+    first, second = (rng.choice([0.3, 0.5, 1, 1.5, 2.5]) for _ in range(2))
+    across = round((first + second) / 2, 3)
+    size = [math.gamma(nu + dim / 2) / math.gamma(nu) for nu in (first, second, across)]
+    share = rng.choice([0.1, 0.5, 0.999, 0.999, 1.001, 1.2])
+    rho = round(rng.choice([1, -1]) * share * math.sqrt(size[0] * size[1]) / size[2], 6)
+    is_plain = rng.random() < 0.5
+    rates = [1, 1, 1] if is_plain else rng.choices([0.5, 1, 1, 2], k=3)
+    if not is_plain:
+        across = round(across + rng.choice([0, 0, -0.1, 0.5]), 3)
+    a, b, c = (f"matern({nu}, {rate}*r)" for nu, rate in zip((first, second, across), rates, strict=True))
+    return Sample(_matrix([[a, f"{rho}*{c}"], [f"{rho}*{c}", b]]), "kernel", dim, {}, is_valid=is_plain and share < 1)
+
+
+def _matrix(rows: list[list[str]]) -> str:
+    return str(rows).replace("'", "")
+
+
+def _nudged(rng: random.Random, template: str) -> str:
+    return re.sub(r"<([\d.]+)>", lambda part: f"({round(float(part[1]) + rng.choice(_NUDGES), 10)})", template)
 
 
 def _drawn(rng: random.Random) -> Sample:
@@ -215,7 +343,7 @@ def _times(unit: float, end: float | None) -> float | None:
 
 def _with_a_range(rng: random.Random, sample: Sample) -> Sample:
     """One of its numbers becomes the parameter."""
-    numbers = list(re.finditer(r"(?<![\w.\[])(?<!e-)\d+(\.\d+)?(?![\w.])", sample.formula))
+    numbers = list(_NUMBER.finditer(sample.formula))
     if not numbers:
         return sample
     chosen = rng.choice(numbers)
@@ -226,12 +354,9 @@ def _with_a_range(rng: random.Random, sample: Sample) -> Sample:
 def _near_a_limit(rng: random.Random, start: str, on_sphere: bool) -> str:
     def text(symbol: str, depth: int) -> str:
         options = [each for each in _GRAMMAR[symbol] if depth < 2 or not re.search("{[KV]}", each)]
-        distance = "arccos(dot(x, z))" if on_sphere and rng.random() < 0.5 else near(rng.choice(_GRAMMAR["u"]))
-        template = near(rng.choice(options)).replace("{u}", distance)
+        distance = "arccos(dot(x, z))" if on_sphere and rng.random() < 0.5 else _nudged(rng, rng.choice(_GRAMMAR["u"]))
+        template = _nudged(rng, rng.choice(options)).replace("{u}", distance)
         return re.sub(r"{(\w)}", lambda part: f"({text(part[1], depth + 1)})", template)
-
-    def near(template: str) -> str:
-        return re.sub(r"<([\d.]+)>", lambda part: f"({round(float(part[1]) + rng.choice(_NUDGES), 10)})", template)
 
     return text(start, rng.choice([0, 1, 1]))
 

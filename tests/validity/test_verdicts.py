@@ -9,7 +9,7 @@ import pytest
 
 import mercer
 from benchmarks.validity.engines import outcome
-from benchmarks.validity.generated import generated
+from benchmarks.validity.generated import generated, of_families
 from benchmarks.validity.measure import load, options, range_result
 from mercer.deciding import search_formula
 from mercer.formulas.parser import parse
@@ -66,6 +66,10 @@ def test_a_known_range_is_sharp(case):
 def test_the_fuzzer_meets_no_false_verdict(first):
     results = [outcome(generated(seed)) for seed in range(first, first + 60)]
     assert results.count("valid") > 10
+
+
+def test_the_fuzzer_meets_no_false_verdict_on_families():
+    assert {"valid", "invalid", "for all"} <= {outcome(of_families(seed)) for seed in range(40)}
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ _OMISSIONS: tuple[Omitted, ...] = ("origin", "zeros")
 
 @dataclass
 class Deriver:
-    """`obstacles` says what stood in the way, by the ends of the box that was tried."""
+    """`obstacles` says what stood in the way, by the ends of the box or the radius that was tried."""
 
     question: Question
     obstacles: dict[object, str] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Deriver:
                 continue
             prover = Prover(tactics, reading, effort, only)
             with suppress(OutOfEffort):
-                if proof := self._derived(reading, True, prover):
+                if (proof := self._derived(reading, True, prover)) and not (scope.radius and proof.scope.omitted):
                     return proof
                 if not (only or prover.cut_short):
                     self._dead_ends.add(reading)
@@ -118,7 +118,7 @@ class Deriver:
 
     def _explain(self, scope: Scope, obstacle: str) -> None:
         if obstacle:
-            self.obstacles.setdefault((scope.low, scope.high), obstacle)
+            self.obstacles.setdefault((scope.low, scope.high, scope.radius), obstacle)
 
     def _without_some_points(self, scope: Scope, valid: bool, prover: Prover) -> Proof | None:
         if not valid or scope.omitted or scope.radius is not None:
@@ -134,7 +134,7 @@ class Deriver:
 def _wider(scope: Scope) -> list[Scope]:
     """The scope, the same with the origin in it, and all of space."""
     if scope.radius is not None or scope.unbounded:
-        return [scope]
+        return list(dict.fromkeys([scope, replace(scope, radius=None)]))
     low = None if scope.low is None else tuple(min(Fraction(0), end) for end in scope.low)
     high = None if scope.high is None else tuple(max(Fraction(0), end) for end in scope.high)
     return list(dict.fromkeys([scope, replace(scope, low=low, high=high), replace(scope, low=None, high=None)]))

@@ -16,7 +16,7 @@ from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Proof
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
-from mercer.validity.trusted.rules import profiles
+from mercer.validity.trusted.rules import outputs, profiles
 
 _REACHING_EFFORT = 60  # moves, to carry a derivation to more dimensions
 _FURTHER = (0, 1, 3, 8)  # dimensions beyond the first undecided one in which a refutation is looked for
@@ -29,6 +29,8 @@ def widened(question: Question, proof: Proof) -> Proof:
     if scope.most is None or scope.by_axis or scope.has_axes:
         return proof
     rules = {RULES[step.rule] for step in proof.steps}
+    if outputs.cramer in rules:  # each dimension would take as long as this one did
+        return proof
     if profiles.turning_bands in rules:
         rules.add(profiles.fewer_dimensions)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from itertools import combinations, islice, product
+from math import inf
 from typing import Any
 
 from mercer.runtime.limits import check_time, seconds_left
@@ -22,7 +24,11 @@ _FULL_EFFORT = 4000
 _BRIEF_SEARCH, _LONG_SEARCH = 0.06, 0.8  # work, as the search counts it
 _NEAR, _FAR = 3.0, 100.0  # how far the coordinates reach where the domain has no end
 _MOST_SEARCHED_DIMS = 8  # for a formula in r alone, whose points can be padded with zeros
-_MOST_VALUES = 200  # of the parameters, at which a claim for all is tried
+_FIRST_VALUES, _MOST_VALUES = 16, 200  # of the parameters, at which a claim for all is tried before a proof, and in all
+_NEAR_AN_END = Fraction(1, 10**4)  # of an interval's width, or of 1 if that is less
+_SMALL = Fraction(
+    1, 10
+)  # stands for the end 0, as its inverse does for infinity, since faults at extreme scales are faint
 _LOCAL_RULES = (
     "behaviour at zero",
     "negative Taylor coefficient",
@@ -41,6 +47,7 @@ class Methods:
     question: Question
     scope: Scope
     search: PointSearch | None = None
+    points_first: bool = False  # for one value among many, since the rules are slow to give up on a faint fault
     proof: Proof | None = None
     tried: dict[str, None] = field(default_factory=dict)
     out_of_time: bool = False
@@ -69,7 +76,7 @@ class Methods:
 
     @property
     def obstacle(self) -> str:
-        return self.deriver.obstacles.get((self.scope.low, self.scope.high), "")
+        return self.deriver.obstacles.get((self.scope.low, self.scope.high, self.scope.radius), "")
 
     def _first(self, methods: Iterator[Method]) -> Proof | None:
         for name, method in methods:
@@ -98,8 +105,12 @@ class Methods:
             yield "the search for points", partial(self._search, _LONG_SEARCH / 2, _FAR)
 
     def _at_a_glance(self) -> Iterator[Method]:
-        yield "the rules of validity", self._quick_validity
-        yield "small sets in high precision", partial(self._small_sets, thorough=False)
+        rules = "the rules of validity", self._quick_validity
+        small_sets = "small sets in high precision", partial(self._small_sets, thorough=False)
+        if self.points_first:
+            yield from (("sets at many scales", self._many_scales), small_sets, rules)
+        else:
+            yield from (rules, small_sets)
         yield "necessary conditions", partial(self.deriver.refutation, self.scope)
 
     def _quick_validity(self) -> Proof | None:
@@ -109,26 +120,28 @@ class Methods:
     def _for_all_values(self, quickly: bool) -> Iterator[Method]:
         """A proof has the parameters as symbols. A refutation needs only one value of each."""
         name, undecided = "single values of the parameters", list[Values]()
+        trials = self.question.trials(_MOST_VALUES)
+        yield name, partial(self._sifted_values, trials[:_FIRST_VALUES])
         yield "the rules of validity", self._quick_validity
-        yield name, self._sifted_values
-        yield "the rules of validity", partial(self.deriver.validity, self.scope, QUICK_EFFORT, tactics=ENDS_FIRST)
+        yield name, partial(self._sifted_values, trials[_FIRST_VALUES:])
         yield name, partial(self._values_at_a_glance, undecided)
+        yield "the rules of validity", partial(self.deriver.validity, self.scope, QUICK_EFFORT, tactics=ENDS_FIRST)
         yield "the rules of validity", partial(self.deriver.validity, self.scope, _FULL_EFFORT)
         if not quickly:
-            yield from ((name, partial(self._value_in_full, values)) for values in undecided[::-1])
+            yield from ((name, partial(self._value_in_full, values)) for values in undecided)
 
     def _at(self, values: Values) -> "Methods":
-        return Methods(self.question.at(values), self.scope, self.search)
+        return Methods(self.question.at(values), self.scope, self.search, points_first=True)
 
-    def _sifted_values(self) -> Proof | None:
-        for values in self.question.trials(_MOST_VALUES):
+    def _sifted_values(self, trials: list[Values]) -> Proof | None:
+        for values in trials:
             check_time()
             if proof := self._at(values)._many_scales():
                 return replace(proof, values=values)
         return None
 
     def _values_at_a_glance(self, undecided: list[Values]) -> Proof | None:
-        for values in self.question.trials(_MOST_VALUES):
+        for values in islice(_towards_the_corners(self.question), _MOST_VALUES):
             check_time()
             fixed = self._at(values)
             if (proof := fixed._first(fixed._at_a_glance())) is None:
@@ -176,3 +189,20 @@ class Methods:
         if self.question.in_distance is None or self.scope.radius is not None:
             return None
         return self._proved(on_grids(self.question, self._searched))
+
+
+def _towards_the_corners(question: Question) -> Iterator[Values]:
+    """Plain values; then with one parameter near an end of its interval; then with two, and so on."""
+    [plain] = question.trials(1)
+    ends = {}
+    for name, span in question.spans.items():
+        width = min(span.high - span.low, Fraction(1))
+        ends[name] = [
+            plain[name] - side / _SMALL if abs(end) == inf else end + side * width * (_NEAR_AN_END if end else _SMALL)
+            for end, side in ((span.low, 1), (span.high, -1))
+        ]
+    for count in range(len(ends) + 1):
+        for names in combinations(ends, count):
+            yield from (
+                plain | dict(zip(names, values, strict=True)) for values in product(*(ends[each] for each in names))
+            )

@@ -16,9 +16,9 @@ from mercer.formulas.tree import Node, call, number
 from mercer.runtime.limits import seconds_left
 from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.methods import QUICK_EFFORT
+from mercer.validity.ranges import plain_value
 from mercer.validity.referee import objection
 from mercer.validity.trusted.algebra import display
-from mercer.validity.trusted.algebra.intervals import simplest
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck, trying
 from mercer.validity.trusted.algebra.terms import ZERO
@@ -31,6 +31,8 @@ _POWERS = [Fraction(k, 2) for k in range(1, 17)]
 _FACTORS = [Fraction(each) for each in ("0.9", "1.1", "0.5", "2", "0.1", "10", "0.01", "100")]
 _HALVINGS = 7  # of the gap between a valid number and an invalid one, which leaves about two digits
 _MOST_NUMBERS = 8
+_SIMPLE = 12  # the largest denominator of a fraction that reads better than a decimal
+_LONGEST = 2.0  # seconds, since every printed refutation waits for this
 _SHARE = 0.25  # of the time that is left, for one formula
 _ORDERED = ("matern", "wave", "besselj", "besselk")
 
@@ -53,7 +55,7 @@ class Nearby:
     @cached_property
     def suggestion(self) -> Suggestion | None:
         tree = _with_values(self.question)
-        with trying(self.seconds):
+        with trying(min(self.seconds, _LONGEST)):
             for change, other in self._changes(tree) if self.is_refuted else self._with_limit(tree):
                 if other != tree and self._is_valid(other):
                     return Suggestion(as_text(other), change)
@@ -118,7 +120,7 @@ class Nearby:
             return valid
         for _ in range(_HALVINGS):
             low, high = sorted((valid, old))
-            middle = simplest(low + (high - low) / 4, high - (high - low) / 4)
+            middle = plain_value(low, high, _SIMPLE)
             if self._is_valid(changed(middle)):
                 valid = middle
             else:

@@ -1,6 +1,6 @@
 """Random formulas in every function of the language, their domains, and points in those."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
@@ -106,20 +106,22 @@ class Case:
     scope: Scope = _ALL_OF_SPACE
     t: Interval = POSITIVE
     a: Interval = _AROUND_ZERO  # the range of the parameter
+    b: Interval = POSITIVE  # and of a second one
 
     @cached_property
     def tree(self):
-        return parse(self.text, ("t", "a"))
+        return parse(self.text, ("t", "a", "b"))
 
     def read(self):
-        return read(self.tree, self.scope, {"t": variable(self.t), "a": symbol("a", PARAMETER, self.a)})
+        parameters = {"a": symbol("a", PARAMETER, self.a), "b": symbol("b", PARAMETER, self.b)}
+        return read(self.tree, self.scope, {"t": variable(self.t), **parameters})
 
     def places(self, rng, count=6):
         for _ in range(count):
             dim = rng.randint(self.scope.fewest, self.scope.most or 4)
             x = self._point(rng, dim)
             z = x if rng.random() < 0.2 else self._point(rng, dim)
-            yield {"x": x, "z": z, "t": member(rng, self.t), "a": member(rng, self.a)}
+            yield {"x": x, "z": z, "t": member(rng, self.t), "a": member(rng, self.a), "b": member(rng, self.b)}
 
     def _point(self, rng, dim):
         if self.scope.radius:
@@ -165,3 +167,17 @@ def of_parameter(rng):
     """A constant, which may hold the parameter."""
     leaves = rng.choice([["a"], ["a"], CONSTANTS])
     return Case(formula(rng, leaves, rng.randint(1, 3)), Scope(), Interval(), _parameter(rng))
+
+
+def of_two_parameters(rng):
+    """A constant, with parameters whose intervals may have no end. Polynomials are common."""
+    a, b = (between(span.low, span.high) for span in (interval(rng), interval(rng)))
+    leaves = rng.choice([["a", "b"], ["a", "b", "(a*b)", "(a - b)", "(1 - a^2)", "(a + b - a*b)"], ["a"]])
+    if rng.random() < 0.5:
+        return Case(formula(rng, leaves, rng.randint(1, 2)), a=a, b=b)
+    return Case(" + ".join(f"{rng.choice(CONSTANTS)}*{rng.choice(leaves)}" for _ in range(3)), a=a, b=b)
+
+
+def of_t_and_two_parameters(rng):
+    case = of_two_parameters(rng)
+    return replace(case, text=formula(rng, ["t", "t", "a", "(b*t)"], rng.randint(1, 2)))

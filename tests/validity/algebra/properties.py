@@ -4,12 +4,17 @@ from contextlib import suppress
 from fractions import Fraction
 from math import inf
 
+import numpy as np
+from flint import arb, ctx
 from mpmath import mp
 
+from mercer.formulas.on_balls import exact
+from mercer.validity.trusted import taylor
 from mercer.validity.trusted.algebra import constants, derivatives, rewriting, series, signs, substitution
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import negate
 from mercer.validity.trusted.algebra.display import tree
+from mercer.validity.trusted.algebra.intervals import Interval
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PIECEWISE, number
 from tests.validity.algebra.formulas import member
@@ -171,3 +176,27 @@ def limits_are_right(case, rng):
         *gaps, last = (abs(real(value(case.tree, {"t": t, "a": a}, 200)) - target) for t in places)
         assert last <= max(1e-20 * (1 + abs(target)), max(gaps) / 2), f"it does not tend to {found} at {end}, a = {a}"
         yield
+
+
+def series_in_a_parameter_are_right(case, rng):
+    """Taylor's theorem: the coefficients at the middle of a piece, and the last one over all of it, enclose a value."""
+    for at, expected in _values(case, rng):
+        step = Fraction(1, rng.choice([30, 1000]))
+        low, middle = at["a"] - 2 * step, at["a"] - step
+        with ctx.workprec(256), suppress(Stuck):
+            near, over = (_jet(case, at, each) for each in (exact(middle), Interval(low, at["a"]).ball()))
+            terms = [
+                *(taylor.coefficient(near, k) for k in range(taylor.ORDER)),
+                taylor.coefficient(over, taylor.ORDER),
+            ]
+            found = sum(term * exact(step) ** k for k, term in enumerate(terms))
+            with mp.workdps(DIGITS):
+                reference = arb(str(real(expected))) * arb(1, 1e-28)
+            if found.is_finite():
+                assert found.overlaps(reference), f"its series gives {found} at {at}, and not {expected}"
+                yield
+
+
+def _jet(case, at, centre):
+    point = np.array([[exact(at["t"])]], dtype=object)
+    return taylor.OnSeries(point, point, {"t": exact(at["t"]), "a": taylor.Jet.around(centre)}).number(case.tree)[0]

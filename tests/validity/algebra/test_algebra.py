@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 
 from mercer.formulas.function_table import FUNCTIONS, Facts
-from mercer.validity.trusted import reading
+from mercer.validity.trusted import reading, taylor
 from mercer.validity.trusted.algebra import (
     applying,
     bounds,
@@ -26,7 +26,14 @@ from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS, Interval,
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.question import Scope
 from tests.validity.algebra import properties, reference
-from tests.validity.algebra.formulas import Case, of_parameter, of_points, of_t
+from tests.validity.algebra.formulas import (
+    Case,
+    of_parameter,
+    of_points,
+    of_t,
+    of_t_and_two_parameters,
+    of_two_parameters,
+)
 
 _EXAMPLES = int(os.environ.get("MERCER_ALGEBRA_EXAMPLES", "80"))  # raise it to hunt for faults
 LINE = Scope(1, 1, by_axis=True)
@@ -40,6 +47,10 @@ PROPERTIES = [
     (properties.evident_signs_are_right, of_points),
     (properties.signs_on_a_span_are_right, of_t),
     (properties.signs_of_constants_are_right, of_parameter),
+    (properties.signs_of_constants_are_right, of_two_parameters),
+    (properties.bounds_enclose, of_t_and_two_parameters),
+    (properties.signs_on_a_span_are_right, of_t_and_two_parameters),
+    (properties.series_in_a_parameter_are_right, of_parameter),
     (properties.derivatives_are_right, of_t),
     (properties.series_are_right, of_t),
     (properties.limits_are_right, of_t),
@@ -159,6 +170,26 @@ FAULTS = {
         properties.signs_of_constants_are_right,
         Case("0.5 + cos(12*pi*a)"),
         constant(constants, "_positive_on_pieces", lambda *args: True),
+    ),
+    "two parameters are taken for one": (
+        properties.signs_of_constants_are_right,
+        Case("1 + a - b", a=between(Fraction(0), Fraction(1))),
+        changed(constants, "parameters_in", lambda right, expr: right(expr)[:1]),
+    ),
+    "a series keeps one branch throughout": (
+        properties.series_in_a_parameter_are_right,
+        Case("abs(sin(100*a))"),
+        constant(taylor, "_sign", lambda series: 1),
+    ),
+    "a Matérn profile of any order is smooth at 0": (
+        properties.series_are_right,
+        Case("matern(a, t)", a=POSITIVE),
+        changed(series, "apply", lambda right, op, *args: terms.TWO if op == "min" else right(op, *args)),
+    ),
+    "a hypergeometric function is smooth at 1": (
+        properties.series_are_right,
+        Case("hyp2f1(0.3, 0.6, 1.1, t)", t=between(Fraction(0), Fraction(1))),
+        changed(series, "apply", lambda right, op, *args: terms.TWO if op == "min" else right(op, *args)),
     ),
     "a Matérn profile has another slope": (
         properties.derivatives_are_right,

@@ -6,16 +6,24 @@ from fractions import Fraction
 from math import inf
 
 from mercer.validity.tactics.moves import Move, Proves, by, costly
-from mercer.validity.trusted.algebra.applying import apply
+from mercer.validity.trusted.algebra.applying import apply, over_coordinates
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import power, subtract
+from mercer.validity.trusted.algebra.display import DOT
 from mercer.validity.trusted.algebra.intervals import POSITIVE
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import at, on
 from mercer.validity.trusted.algebra.terms import ONE, TWO, ZERO, Expr, number
 from mercer.validity.trusted.claims import Claim, claim
-from mercer.validity.trusted.forms.distances import candidate_squares, function_of, line_of, profile_of, square_count
+from mercer.validity.trusted.forms.distances import (
+    candidate_squares,
+    coordinates,
+    function_of,
+    line_of,
+    profile_of,
+    square_count,
+)
 from mercer.validity.trusted.forms.pieces import pieces_of
 from mercer.validity.trusted.rules import closure, line, profiles, sphere, variograms
 
@@ -23,9 +31,12 @@ _TAYLOR_DEGREES = (2, 4, 8)
 
 
 def squares_for(expr: Expr) -> Iterator[Expr]:
-    """Its own squared distances and, on a line, those of x and of log x."""
+    """Its own squared distances and, on a sphere, the chord's, or on a line, those of x and of log x."""
     found = list(candidate_squares(expr))
     yield from found
+    for dot in {part: None for part in expr.walk() if part.key == DOT and part.value.radius}:
+        if (chord := over_coordinates("sum", power(subtract(*coordinates(dot)), TWO), dot.value)) not in found:
+            yield chord
     with suppress(Stuck):
         x, z = line_of(expr)
         warps = [(x, z), (apply("log", x), apply("log", z))] if bounds(x).positive.shown else [(x, z)]

@@ -6,22 +6,33 @@ from itertools import combinations, islice, permutations, product
 from math import inf
 
 from mercer.validity.tactics.moves import Move, Proves, by, costly
-from mercer.validity.trusted.algebra.applying import apply, if_positive, if_zero
+from mercer.validity.trusted.algebra.applying import apply, if_positive, if_zero, without_abs
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.building import add, coefficient, divide, exp, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.building import (
+    absolute,
+    add,
+    coefficient,
+    divide,
+    exp,
+    multiply,
+    negate,
+    power,
+    subtract,
+)
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import (
     branch_of,
     constant_part,
     distributed,
+    equal,
     expanded,
     square_root,
     test_of,
     together,
 )
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.substitution import at, diagonal, on, replaced, swapped
+from mercer.validity.trusted.algebra.substitution import at, diagonal, on, rebuilt, replaced, swapped, with_points
 from mercer.validity.trusted.algebra.terms import (
     BRANCHES,
     EACH,
@@ -99,7 +110,8 @@ def few_features(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 def one_point_factors(goal: Claim, proves: Proves) -> Iterator[Move]:
     if f := _factor_in_x(goal.expr):
-        yield by(closure.scaling, goal.about(_without(goal.expr, f)), f=f)
+        rule = closure.scaling if goal.kind == "kernel" else refuting.unscaling
+        yield by(rule, goal.about(_without(goal.expr, f)), f=f)
 
 
 def _factor_in_x(expr: Expr) -> Expr | None:
@@ -213,6 +225,66 @@ def shared_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
         yield costly(by(closure.scaling, goal.about(rest), f=f))
 
 
+def _separable_terms(total: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Its terms ±g(x)g(z), each with its g."""
+    for term in total.args:
+        scale, rest = constant_part(term)
+        if (f := _factor_in_x(rest)) and rest == multiply(f, swapped(f)) and bounds(scale).nonzero.shown:
+            yield term, multiply(square_root(absolute(scale)), f)
+
+
+def inner_scaling(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """A sum with a term g(x)g(z) is divided by that, as xz + |x − z| becomes xz·(1 + |1/x − 1/z|)."""
+    for total in dict.fromkeys(part for part in goal.expr.walk() if part.op == "add" and part.two_point):
+        for term, f in _separable_terms(total):
+            if total != goal.expr and bounds(f).positive.shown:
+                divided = add(*(_with_differences(divide(each, term)) for each in total.args))
+                if (other := replaced(goal.expr, total, multiply(term, divided))) != goal.expr:
+                    yield costly(by(closure.rewriting, goal.about(other)))
+    if (other := _with_differences(goal.expr)) != goal.expr:
+        yield costly(by(closure.rewriting, goal.about(other)))
+
+
+def _with_differences(expr: Expr) -> Expr:
+    """(g(x) − g(z))/(g(x)g(z)) as 1/g(z) − 1/g(x), in any power."""
+    expr = rebuilt(expr, _with_differences)
+    for base, exponent in (factor.as_power for factor in expr.factors):
+        inner = without_abs(base)
+        if len(inner.terms) == 2 and is_difference(inner).shown:
+            product = negate(multiply(*inner.terms))
+            rest = multiply(expr, power(base, negate(exponent)), power(product, exponent))
+            if bounds(product).positive.shown and len(rest.factors) < len(expr.factors) - 1:
+                turned = add(*(divide(term, product) for term in inner.terms))
+                return multiply(rest, power(absolute(turned) if base.op == "abs" else turned, exponent))
+    return expr
+
+
+def of_a_sum(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """F(f(x) + f(z)), as in bifractional and sub-fractional Brownian motion."""
+    for total in dict.fromkeys(part for part in goal.expr.walk() if part.op == "add" and part.two_point):
+        is_sum = not depending_on(list(total.args), POINTS) and total == swapped(total) and total != goal.expr
+        if is_sum and (F := function_of(goal.expr, total, nonnegative=True)):
+            bend = claim("monotone", negate(derivative(derivative(on(F, POSITIVE)))))
+            yield by(variograms.function_of_a_sum, bend, F=F, f=multiply(HALF, diagonal(total)))
+
+
+def hyperbolic_distances(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """The scale is the product's own factor in x, or else its value with z at the origin."""
+    if goal.kind == "variogram" and goal.expr.op != "arccosh":
+        return
+    product = goal.expr.args[0] if goal.kind == "variogram" else add(goal.expr, ONE)
+    if not equal(diagonal(product), ONE).shown:
+        return
+    joined = together(product)
+    scales = [_factor_in_x(joined)]
+    with suppress(Stuck):
+        scales.append(together(with_points(product, {Z: lambda _: ZERO})))
+    for f in filter(None, scales):
+        scale = power(multiply(f, swapped(f)), MINUS_ONE)
+        for psi in (add(*(multiply(term, scale) for term in product.terms)), multiply(joined, scale)):
+            yield by(variograms.hyperbolic_distance, claim("variogram", psi), f=f)
+
+
 def gathered_sums(goal: Claim, proves: Proves) -> Iterator[Move]:
     """Several sums over the coordinates as one, with a constant shared out among them."""
     parts = [constant_part(term) for term in summands(goal.expr) if not term.constant]
@@ -255,6 +327,11 @@ def signs(goal: Claim, proves: Proves) -> Iterator[Move]:
     for term in (negate(term) for term in expr.terms if coefficient(term)[0] < 0):
         root = multiply(*(power(base, multiply(HALF, count)) for base, count in (f.as_power for f in term.factors)))
         yield by(variograms.cauchy_schwarz, claim("kernel", root))
+    if bounds(constant).positive.shown:
+        yield by(variograms.bounded_kernel, claim("kernel", subtract(constant, expr)), f=square_root(constant))
+    for term, f in _separable_terms(expr) if expr.op == "add" else ():
+        for kernel in (subtract(term, expr), subtract(expr, term)):
+            yield by(variograms.bounded_kernel, claim("kernel", kernel), f=f)
 
 
 def _anchors(expr: Expr) -> Iterator[dict[str, Expr]]:

@@ -60,6 +60,8 @@ def without_unit(goal: Claim, proves: Proves) -> Iterator[Move]:
 def known_monotone(goal: Claim, proves: Proves) -> Iterator[Move]:
     base, _ = goal.expr.as_power
     yield by(monotone_and_series.decay if base.op == "exp" else monotone_and_series.inverse_power)
+    if base.op == "hyp2f1":
+        yield by(monotone_and_series.eulers_integral)
     for part in (factor.as_power[0] for factor in goal.expr.factors):
         if part.op in ("matern", "cosh", "sinh"):
             yield by(monotone_and_series.gaussian_mixture, u=part.args[-1])
@@ -80,7 +82,7 @@ def composed(goal: Claim, proves: Proves) -> Iterator[Move]:
             inner = power(argument, TWO)
             value = square_root(u)
         else:
-            inner, value = (negate(argument), negate(u)) if part.op == "exp" else (argument, u)
+            inner, value = (negate(argument), negate(u)) if part.op in ("exp", "hyp2f1") else (argument, u)
         with suppress(Stuck):
             if not derivative(inner).constant and not (outer := replaced(goal.expr, argument, value)).uses & T:
                 yield _composition(goal, replaced(outer, u, variable(POSITIVE)), inner)
@@ -129,7 +131,7 @@ def known_series(goal: Claim, proves: Proves) -> Iterator[Move]:
         yield by(monotone_and_series.identity)
     elif expr.op not in ("add", "multiply", "number"):
         rule = monotone_and_series.binomial_series if expr.op == "power" else monotone_and_series.known_series
-        inner = subtract(at(expr.args[0], ZERO), expr.args[0]) if expr.op == "power" else expr.args[0]
+        inner = subtract(at(expr.args[0], ZERO), expr.args[0]) if expr.op == "power" else expr.args[-1]
         if derivative(inner).constant:
             yield by(rule)
         else:
@@ -142,6 +144,10 @@ def series_by_calculus(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 def known_profiles(goal: Claim, proves: Proves) -> Iterator[Move]:
     yield from map(by, (profiles.bessel, profiles.askey, profiles.euclids_hat))
+    if any(part.op == "hyp2f1" for part in goal.expr.walk()):
+        yield by(profiles.gauss_hypergeometric)
+    if goal.expr.uses & PARAMETER:  # with numbers, the spectrum does as well
+        yield by(profiles.damped_cosine)
 
 
 def by_transform(goal: Claim, proves: Proves) -> Iterator[Move]:

@@ -23,12 +23,12 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
         *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
         *(kernels.outer_functions, scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
         *(kernels.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling),
-        *(kernels.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling),
+        *(kernels.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling, kernels.inner_scaling),
     ),
     "variogram": (
         *(kernels.direct, plain, kernels.one_point_terms, each_part, kernels.few_features, kernels.settled_choices),
         *(kernels.outer_functions, *_BY_GEOMETRY, kernels.mirror_images, kernels.gathered_sums),
-        *(kernels.indicators, grouped_parts, _ANY_FORM),
+        *(kernels.hyperbolic_distances, kernels.of_a_sum, kernels.indicators, grouped_parts, _ANY_FORM),
     ),
     "monotone": (
         *(plain, one_variable.known_monotone, each_part, one_variable.without_unit),
@@ -54,8 +54,11 @@ TACTICS: dict[str, tuple[Tactic, ...]] = {
     ),
     "block": (outputs.one_kernel, outputs.few_features, outputs.derivatives, outputs.spectra, outputs.parts),
     "no block": (outputs.negative_spectra,),
-    **dict.fromkeys(("nonnegative", "positive"), (kernels.settled_choices, kernels.signs)),
-    **dict.fromkeys(("no kernel", "no variogram"), _REFUTING),
+    **dict.fromkeys(
+        ("nonnegative", "positive"), (kernels.settled_choices, kernels.signs, kernels.hyperbolic_distances)
+    ),
+    "no kernel": (*_REFUTING, kernels.one_point_factors),
+    "no variogram": _REFUTING,
 }
-SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes)}
+SLOW_TACTICS = TACTICS | {"no kernel": (refuting.by_integration, refuting.on_fewer_axes, kernels.one_point_factors)}
 ENDS_FIRST = {kind: tactics if "block" in kind else (from_the_ends, *tactics) for kind, tactics in TACTICS.items()}

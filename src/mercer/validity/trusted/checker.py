@@ -9,8 +9,8 @@ from flint import arb, ctx
 
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
-from mercer.validity.trusted.algebra.bounds import BITS
-from mercer.validity.trusted.algebra.building import negate
+from mercer.validity.trusted.algebra.bounds import BITS, bounds
+from mercer.validity.trusted.algebra.building import multiply, negate
 from mercer.validity.trusted.algebra.display import text
 from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, Interval
 from mercer.validity.trusted.algebra.rewriting import equal
@@ -136,10 +136,17 @@ def _require_discharged(requirements: Iterable[Requirement], claims: Sequence[Cl
 
 
 def ways_to_meet(requirement: Requirement) -> list[tuple[Kind, Expr]]:
+    """Any one of these claims will do. Positive factors may be left out, and a positive base has positive powers."""
     expr, relation = requirement.expr, requirement.relation
-    if relation == ">=":
-        return [("nonnegative", expr), ("positive", expr)]
-    return [("positive", expr), ("positive", negate(expr))] if relation == "!=" else [("positive", expr)]
+    rest = multiply(*(factor for factor in expr.factors if not bounds(factor).positive.shown))
+    ways: list[tuple[Kind, Expr]] = []
+    for form in dict.fromkeys([expr, rest]):
+        if relation == ">=":
+            ways.append(("nonnegative", form))
+        ways.append(("positive", form))
+        if relation == "!=":
+            ways.append(("positive", negate(form)))
+    return [*ways, ("positive", rest.args[0])] if rest.op == "power" else ways
 
 
 def is_undefined_where_omitted(question: Question, scope: Scope) -> bool:

@@ -1,7 +1,8 @@
 """A set of points as a proof: vᵀKv is enclosed on the formula as it was written, with no algebra in between."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import repeat
@@ -12,18 +13,22 @@ from flint import arb, ctx
 
 from mercer.formulas import on_balls
 from mercer.formulas.evaluation import Exactly
-from mercer.formulas.on_balls import exact
+from mercer.formulas.on_balls import Real, exact
 from mercer.runtime.limits import check_time
 from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.constants import above
+from mercer.validity.trusted.algebra.intervals import Interval
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
 from mercer.validity.trusted.question import Question, Scope, entries_of, is_matrix
 from mercer.validity.trusted.reading import read
+from mercer.validity.trusted.taylor import ORDER, Jet, OnSeries, TooWide, coefficient
 
 Point = tuple[Fraction, ...]
 _PRECISIONS = (128, 512, 4096)
 _MOST_SYMBOLIC = 40  # points on which vᵀKv is written out as a function of the parameter
+_SAMPLES = 6
+_MOST_PIECES = 60  # of a parameter's interval
 _BLOCK = 4000  # numbers evaluated between two looks at the clock
 
 
@@ -49,14 +54,18 @@ class PointSet:
         return len(self.points[0])
 
 
-def gram(question: Question, scope: Scope, points: tuple[Point, ...]) -> Any:
-    """At flint's working precision. With several outputs, each point has a row for each."""
+def gram(question: Question, scope: Scope, points: tuple[Point, ...], jet: Jet | None = None) -> Any:
+    """At flint's working precision. With several outputs, each point has a row for each.
+
+    With `jet` for the varied parameter, each entry is a series in it.
+    """
     if is_matrix(question.tree):
         entries = [
-            [gram(replace(question, tree=each), scope, points) for each in row] for row in entries_of(question.tree)
+            [gram(replace(question, tree=each), scope, points, jet) for each in row]
+            for row in entries_of(question.tree)
         ]
         return np.array(entries).transpose(2, 0, 3, 1).reshape(len(points) * len(entries), -1)
-    if question.in_distance is not None and scope.radius is None:
+    if question.in_distance is not None and scope.radius is None and jet is None:
         values, index = _by_distance(question, points)
         return values[index]
     rows = np.array([[exact(value) for value in point] for point in points], dtype=object)
@@ -66,7 +75,8 @@ def gram(question: Question, scope: Scope, points: tuple[Point, ...]) -> Any:
     step = max(1, _BLOCK // rows.size)
     for at in range(0, len(rows), step):
         check_time()
-        pairs = Exactly(rows[at : at + step, None], rows[None], question.balls)
+        x, z = rows[at : at + step, None], rows[None]
+        pairs = OnSeries(x, z, question.balls | {question.varied: jet}) if jet else Exactly(x, z, question.balls)
         if scope.radius is not None and question.tree.uses("r"):  # two copies of a ball do not cancel
             pairs.r[np.arange(len(pairs.r)), np.arange(at, at + len(pairs.r))] = exact(0)
         blocks.append(pairs.number(question.tree))
@@ -95,14 +105,14 @@ def _by_distance(question: Question, points: tuple[Point, ...]) -> tuple[Any, An
     return np.concatenate(values), index.reshape(len(points), -1)
 
 
-def _matrix(question: Question, scope: Scope, found: PointSet) -> Any:
+def _matrix(question: Question, scope: Scope, found: PointSet, jet: Jet | None = None) -> Any:
     if not found.outputs:
-        return gram(question, scope, found.points)
+        return gram(question, scope, found.points, jet)
     places = {point: at for at, point in enumerate(dict.fromkeys(found.points))}
     rows = [
         places[point] * question.outputs + output for point, output in zip(found.points, found.outputs, strict=True)
     ]
-    return gram(question, scope, tuple(places))[np.ix_(rows, rows)]
+    return gram(question, scope, tuple(places), jet)[np.ix_(rows, rows)]
 
 
 def _form(question: Question, scope: Scope, found: PointSet) -> arb:
@@ -144,13 +154,51 @@ def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
             return value
         if value != 0 or value.is_zero() or question.spans:
             break
-    if question.spans and found.weights and _holds_throughout(question, scope, found):
+    may_hold = question.spans and 0 < len(found.weights) <= _MOST_SYMBOLIC
+    if may_hold and (_holds_on_pieces(question, scope, found) or _holds_throughout(question, scope, found)):
         return value
     raise Stuck("vᵀKv does not have the wrong sign on those points")
 
 
+def _holds_on_pieces(question: Question, scope: Scope, found: PointSet) -> bool:
+    """By Taylor's theorem in the varied parameter, on pieces of its closed interval."""
+    if set(question.spans) != {question.varied} or not (span := question.spans[question.varied]).finite:
+        return False
+    weights = np.array(list(map(exact, found.weights)), dtype=object)
+    side = 1 if question.kind == "variogram" else -1
+
+    def terms(value: Real, orders: Iterable[int]) -> list[arb]:
+        matrix = _matrix(question, scope, found, Jet.around(value))
+        return [side * (weights @ np.frompyfunc(coefficient, 2, 1)(matrix, order) @ weights) for order in orders]
+
+    pieces = [(span.low, span.high)]
+    with suppress(Stuck), ctx.workprec(_PRECISIONS[1]):
+        if not all(terms(exact(end), [0])[0] > 0 for end in pieces[0]):
+            return False
+        for _ in range(_MOST_PIECES):
+            low, high = pieces.pop()
+            middle, reach = (low + high) / 2, exact((high - low) / 2)
+            margin = arb(0)
+            with suppress(TooWide):
+                value, *slopes = terms(exact(middle), range(ORDER))
+                if not value > 0:
+                    return False
+                slopes += terms(Interval(low, high).ball(), [ORDER])
+                margin = value - sum(abs(slope) * reach**order for order, slope in enumerate(slopes, start=1))
+            if not margin > 0:
+                pieces += [(low, middle), (middle, high)]
+            if not pieces:
+                return True
+    return False
+
+
 def _holds_throughout(question: Question, scope: Scope, found: PointSet) -> bool:
-    if len(found.points) > _MOST_SYMBOLIC or not question.is_exact:
+    """By algebra, which also serves where vᵀKv tends to 0 at an open end."""
+    if not question.is_exact:
+        return False
+    with ctx.workprec(_PRECISIONS[1]):  # the algebra is slow to give up
+        samples = [_form(question.at(values), scope, found) for values in question.trials(_SAMPLES)]
+    if not all(each > 0 if question.kind == "variogram" else each < 0 for each in samples):
         return False
 
     def placed(point: Point) -> list[Expr]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from fractions import Fraction
 from functools import cmp_to_key
 from itertools import pairwise
@@ -31,7 +30,7 @@ from mercer.validity.trusted.algebra.intervals import (
 from mercer.validity.trusted.algebra.rewriting import distributed, equal, factored, together
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import replaced
-from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, number, parameters_in, symbol
+from mercer.validity.trusted.algebra.terms import PARAMETER, TURNING_POINTS, ZERO, Expr, number, parameters_in, symbol
 
 _PRECISIONS = (512, 4096)  # bits, tried in turn
 _MOST_DEGREE = 400
@@ -39,8 +38,6 @@ _MOST_PIECES = 200
 _SAMPLES = 12
 _ROOT_WIDTH = Fraction(1, 10**12)  # of the interval
 _COINCIDENCE = 1e-5  # about the chance that a root lies so near so simple a fraction by accident
-
-_turning_points: ContextVar[set[Fraction]] = ContextVar("turning_points")
 _TURNING_DIGITS = 11  # after the first, in the decimals that stand on either side of a root
 
 
@@ -48,11 +45,11 @@ _TURNING_DIGITS = 11  # after the first, in the decimals that stand on either si
 def turning_points() -> Iterator[set[Fraction]]:
     """Collect the values of the parameter at which a sign that the block asks for changes. They only guide a search."""
     found: set[Fraction] = set()
-    token = _turning_points.set(found)
+    token = TURNING_POINTS.set(found)
     try:
         yield found
     finally:
-        _turning_points.reset(token)
+        TURNING_POINTS.reset(token)
 
 
 def sign(expr: Expr) -> int:
@@ -195,7 +192,7 @@ def _sign_on_half_lines(expr: Expr) -> int | None:
 
 def _note_root(root: Interval, span: Interval) -> None:
     """A simple fraction itself, and else the short decimals on either side of it."""
-    if not span.finite:
+    if (found := TURNING_POINTS.get()) is None or not span.finite:
         return
     width = (span.high - span.low) * _ROOT_WIDTH
     guess = root.low if root.low == root.high else simplest(root.low - width, root.high + width)
@@ -203,7 +200,7 @@ def _note_root(root: Interval, span: Interval) -> None:
     is_simple = root.low == root.high or guess.denominator**2 * width < _COINCIDENCE
     for value in [guess] if is_simple else [root.low // step * step, -(-root.high // step) * step]:
         if span.low < value < span.high:
-            _turning_points.get(set()).add(value)
+            found.add(value)
 
 
 def _positive_on_pieces(expr: Expr, parameter: Expr) -> bool:

@@ -11,6 +11,7 @@ from mercer.formulas.on_balls import exact
 from mercer.validity.trusted.algebra.applying import written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import (
+    absolute,
     add,
     coefficient,
     divide,
@@ -142,6 +143,8 @@ def together(expr: Expr) -> Expr:
         return multiply(power(scale, expr.args[1]), power(divide(base, scale), expr.args[1]))
     if expr.op in ("multiply", "power"):
         return rebuilt(expr, together)
+    if expr.op == "abs" and any(bounds(part.as_power[1]).negative.shown for part in expr.walk()):
+        return absolute(together(expr.args[0]))
     if expr.op != "add":
         return expr
     terms = [together(term) for term in expr.args]

@@ -9,7 +9,7 @@ from mercer.formulas.function_table import FUNCTIONS
 from mercer.validity.trusted.algebra.applying import apply, written
 from mercer.validity.trusted.algebra.bounds import bounds
 from mercer.validity.trusted.algebra.building import add, divide, exp, multiply, negate, power, subtract
-from mercer.validity.trusted.algebra.constants import by_size, compare, sign
+from mercer.validity.trusted.algebra.constants import by_size, compare, nonzero, sign
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
 from mercer.validity.trusted.algebra.intervals import POSITIVE, REALS
 from mercer.validity.trusted.algebra.rewriting import branch_of, distributed, expanded, test_of
@@ -173,6 +173,8 @@ class _Expander:
 
     def matern(self, nu: Expr, inner: Series) -> Series:
         """Σ (t/2)^2k / (k! (1 − ν)ₖ) − Γ(1 − ν)/Γ(1 + ν) (t/2)^2ν + …; at a whole ν that last term has a logarithm."""
+        if nu.uses and not nonzero(subtract(nu, ONE)).shown:  # on either side of 1 the rest is O(t^2ν) or O(t² log t)
+            return Series(((ZERO, ONE),), multiply(apply("min", nu, ONE), inner.order))
         quarter = self.times(self.constant(number(Fraction(1, 4))), self.times(inner, inner))
         regular = [ONE]
         denominators = []

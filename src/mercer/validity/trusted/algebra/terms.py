@@ -12,6 +12,7 @@ functions of the table, `op` is one of:
 import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce, wraps
@@ -31,6 +32,7 @@ _MOST_KNOWN = 150_000  # expressions and results that are kept: some tens of meg
 _known: dict[Hashable, Any] = {}
 _serials = itertools.count()
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+TURNING_POINTS: ContextVar[set[Fraction] | None] = ContextVar("turning_points", default=None)  # see `constants`
 OVER_COORDINATES = ("sum", "prod", "largest", "least")
 BRANCHES = ("if positive", "if zero")
 PIECEWISE = (*BRANCHES, "abs", "max", "min")
@@ -151,15 +153,16 @@ def _keep(identity: Hashable, value: object) -> None:
 
 
 def remembered(function: _Function) -> _Function:
-    """For a function of expressions alone. With a parameter it runs again, so that it notes its turning points."""
+    """For a function of expressions alone. It runs again if it may have turning points to note."""
 
     @wraps(function)
     def recalled(*args: Expr) -> Any:
+        if TURNING_POINTS.get() is not None and any(arg.uses & PARAMETER for arg in args):
+            return function(*args)
         identity = (function, *[arg.serial for arg in args])
         if (result := _known.get(identity, _known)) is _known:
             result = function(*args)
-            if not any(arg.uses & PARAMETER for arg in args):
-                _keep(identity, result)
+            _keep(identity, result)
         return result
 
     return cast(_Function, recalled)

@@ -61,6 +61,21 @@ def gaussian_mixture(claim: Claim, *, u: OfT) -> Remarks:
     return {"name": "u/sinh(u)"}
 
 
+@rule(
+    "Euler's integral",
+    "monotone",
+    reason="₂F₁(a, b; c; −u), for a rising line u, is a mixture of (1 + su)^−a",
+    source="Euler's integral for ₂F₁; DLMF 15.6.1",
+)
+def eulers_integral(claim: Claim) -> Remarks:
+    a, b, c, t = expect(claim.expr.args if claim.expr.op == "hyp2f1" else None, "₂F₁")
+    expect(a.constant and b.constant and c.constant, "constant orders")
+    require(_is_rising_line(negate(t)), "the argument is −(a + bt) with a, b ≥ 0")
+    is_mixture = at_least(a).shown and at_least(b).shown and (at_least(c, a).shown or at_least(c, b).shown)
+    require(is_mixture, "a and b are not negative, and one is at most c")
+    return None
+
+
 def require_smooth(function: Expr, span: Span) -> None:
     require(is_analytic(function, span), "it is smooth")
 
@@ -151,10 +166,11 @@ def _require_inner(claim: Claim, inner: Expr, premise: Claim | None) -> None:
 def known_series(claim: Claim, inner: Claim | None = None) -> Remarks:
     name = claim.expr.op
     radius = FUNCTIONS[name].facts.series_radius if name in FUNCTIONS else ""
-    require(radius, "the function's series has no negative coefficient")
-    _require_inner(claim, claim.expr.args[0], inner)
+    has_no_negative_order = all(order.constant and at_least(order).shown for order in claim.expr.args[:-1])
+    require(radius and has_no_negative_order, "the function's series has no negative coefficient")
+    _require_inner(claim, claim.expr.args[-1], inner)
     if radius not in ("inf", ""):
-        margin = subtract(written(radius), claim.expr.args[0])
+        margin = subtract(written(radius), claim.expr.args[-1])
         require(positive(margin, Span(ZERO, claim.limit)), "its argument stays within the radius")
     return {"name": name}
 

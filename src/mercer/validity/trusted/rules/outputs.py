@@ -6,12 +6,12 @@ from math import inf
 
 from mercer.formulas.function_table import ROUNDINGS
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
+from mercer.validity.trusted.algebra.building import add, multiply, negate, power
 from mercer.validity.trusted.algebra.constants import at_least
 from mercer.validity.trusted.algebra.derivatives import derivative, singular_parts
 from mercer.validity.trusted.algebra.intervals import POSITIVE, every
-from mercer.validity.trusted.algebra.rewriting import equal, factored, together
-from mercer.validity.trusted.algebra.signs import Span, evident, nonnegative, positive
+from mercer.validity.trusted.algebra.rewriting import equal, together
+from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.substitution import at, on, replaced, swapped
 from mercer.validity.trusted.algebra.terms import (
     AUXILIARY,
@@ -19,7 +19,6 @@ from mercer.validity.trusted.algebra.terms import (
     EACH,
     ONE,
     TWO,
-    ZERO,
     Expr,
     block,
     rows_of,
@@ -32,9 +31,9 @@ from mercer.validity.trusted.forms.features import Matrix, coefficients, is_symm
 from mercer.validity.trusted.rules.closure import require_form
 from mercer.validity.trusted.rules.refuting import require_all_of_space
 from mercer.validity.trusted.spectra.closed_form import spectrum_of
+from mercer.validity.trusted.spectra.matrices import Rows, is_semidefinite
 from mercer.validity.trusted.spectra.positivity import exactly
 
-Rows = Sequence[Sequence[Expr]]
 _MOST_KINKS = 3
 
 
@@ -140,36 +139,17 @@ def last_is_a_derivative(claim: Claim, others: Claim, *, of: Expr, along: OfX) -
     return None
 
 
-def spectral_matrix(matrix: Expr, square: Expr, dim: int, w: Expr) -> Rows:
-    """At ω² = w, for entries that are continuous functions of one distance, and vanish at infinity."""
+def _spectral_matrix(matrix: Expr, square: Expr, dim: int, w: Expr) -> Rows:
+    """At ω² = w, for entries that are functions of one distance and vanish at infinity. Nuggets are left out."""
 
     def transform(entry: Expr) -> Expr:
-        profile = expect(profile_of(entry, square), "functions of that distance")
-        smooth = on(profile, POSITIVE)
-        found = spectrum_of(smooth, dim)
-        expect(equal(at(profile, ZERO), at(smooth, ZERO)).shown and not found.at_infinity.terms, "integrable entries")
+        found = spectrum_of(on(expect(profile_of(entry, square), "functions of that distance"), POSITIVE), dim)
+        expect(not found.at_infinity.terms, "integrable entries")
         return exactly(found, w)
 
     rows = rows_of(matrix)
     require(equal(matrix, block(list(zip(*rows, strict=True)))), "the matrix is symmetric")
     return [list(map(transform, row)) for row in rows]
-
-
-def _is_semidefinite_at_each_frequency(rows: Rows) -> bool:
-    """By elimination. Each entry is a function of t > 0."""
-    (pivot, *row), *others = rows
-    if not (positive if any(entry.terms for entry in row) else nonnegative)(pivot, Span()).shown:
-        return False
-    if not others:
-        return True
-    rest = [
-        [
-            factored(subtract(entry, divide(multiply(u, v), pivot))) if u.terms else entry
-            for entry, v in zip(entries, row, strict=True)
-        ]
-        for u, *entries in others
-    ]
-    return _is_semidefinite_at_each_frequency(rest)
 
 
 @rule(
@@ -181,8 +161,9 @@ def _is_semidefinite_at_each_frequency(rows: Rows) -> bool:
 def cramer(claim: Claim, *, Q: OfPoints) -> Remarks:
     count = expect(square_count(Q), "a squared distance")
     expect(0 < count < inf, "finitely many dimensions")
-    spectra = spectral_matrix(claim.expr, Q, int(count), variable(POSITIVE))
-    require(_is_semidefinite_at_each_frequency(spectra), "the spectral matrix is semidefinite")
+    expect(not any(part.op in BRANCHES for part in claim.expr.walk()), "entries with no nugget")
+    spectra = _spectral_matrix(claim.expr, Q, int(count), variable(POSITIVE))
+    require(is_semidefinite(spectra), "the spectral matrix is semidefinite")
     return None
 
 
@@ -196,6 +177,6 @@ def indefinite_spectral_matrix(claim: Claim, *, Q: OfPoints, w: Expr) -> Remarks
     dim = expect(linear_rank(Q), "a squared distance")
     require_all_of_space(Q)
     require(at_least(w), "ω² is not negative")
-    matrix = {(i, j): together(entry) for i, j, entry in _by_output(spectral_matrix(claim.expr, Q, dim, w))}
+    matrix = {(i, j): together(entry) for i, j, entry in _by_output(_spectral_matrix(claim.expr, Q, dim, w))}
     require(pivots_if_semidefinite(matrix) is None, "the spectral matrix is indefinite there")
     return {"dim": str(dim)}

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from mercer.validity.trusted.algebra.applying import written
-from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, subtract
+from mercer.validity.trusted.algebra.building import add, divide, multiply, negate, power, subtract
 from mercer.validity.trusted.algebra.constants import above, at_least
 from mercer.validity.trusted.algebra.derivatives import derivative
 from mercer.validity.trusted.algebra.intervals import POSITIVE, every
@@ -11,13 +11,13 @@ from mercer.validity.trusted.algebra.rewriting import equal, square_root, togeth
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.signs import nonnegative
 from mercer.validity.trusted.algebra.substitution import at, on
-from mercer.validity.trusted.algebra.terms import HALF, ZERO, Expr, number, variable
+from mercer.validity.trusted.algebra.terms import HALF, ONE, TWO, ZERO, Expr, number, variable
 from mercer.validity.trusted.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import is_profile_of, square_count
 from mercer.validity.trusted.forms.pieces import Pieces, pieces_of
 from mercer.validity.trusted.rules.closure import require_form
 from mercer.validity.trusted.spectra import cosine_transforms
-from mercer.validity.trusted.spectra.closed_form import spectrum_of, wave_form
+from mercer.validity.trusted.spectra.closed_form import as_exponential, spectrum_of, wave_form
 from mercer.validity.trusted.spectra.positivity import is_nonnegative
 
 _T = variable(POSITIVE)
@@ -147,6 +147,40 @@ def bessel(claim: Claim) -> Remarks:
     require(at_least(scale), "the factor is not negative")
     require(at_least(nu, number(Fraction(claim.dim - 2, 2))), "ν is at least d/2 − 1")
     return {"nu": nu}
+
+
+@rule(
+    "damped cosine",
+    "profile",
+    reason="exp(−at)·cos(bt), where |b|/a is at most tan(π/2d)",
+    source="Zastavnyi, On positive definiteness of some functions (2000)",
+)
+def damped_cosine(claim: Claim) -> Remarks:
+    """Its spectrum is Re λ(λ² + ω²)^(−(d + 1)/2) for λ = a + ib, whose phase runs from −d·arg λ to arg λ."""
+    expect([factor.op for factor in sorted(claim.expr.factors, key=str)] == ["cos", "exp"], "exp(−at)·cos(bt)")
+    rate = as_exponential(claim.expr, ONE).rate
+    room = written("a*sin(pi/(2*t))", a=rate.real, t=number(claim.dim))
+    turn = written("b*cos(pi/(2*t))", b=rate.imag, t=number(claim.dim))
+    require(at_least(room, turn).shown and at_least(room, negate(turn)).shown, "|b|/a is at most tan(π/2d)")
+    return None
+
+
+@rule(
+    "Gauss hypergeometric",
+    "profile",
+    reason="a multiple of u^(c − 1)·₂F₁(a, b; c; u) for u = 1 − (t/R)², as the generalised Wendland functions are",
+    source="Emery and Alegría, The Gauss hypergeometric covariance kernel (2022)",
+)
+def gauss_hypergeometric(claim: Claim) -> Remarks:
+    formula, radius = _one_piece(claim)
+    series = expect(next((part for part in formula.factors if part.op == "hyp2f1"), None), "₂F₁")
+    a, b, c, u = series.args
+    expect(a.constant and b.constant and c.constant and equal(u, written("1 - (t/a)^2", t=_T, a=radius)).shown, "₂F₁")
+    constant_ratio(divide(formula, series), power(u, subtract(c, ONE)), radius)
+    alpha = add(c, negate(a), negate(b), number(Fraction(claim.dim, 2)))
+    holds = at_least(multiply(TWO, a, b), alpha).shown and at_least(add(a, b), add(alpha, HALF)).shown
+    require(holds, "2ab ≥ α and a + b ≥ α + 1/2, for α = c − a − b + d/2")
+    return None
 
 
 @rule(

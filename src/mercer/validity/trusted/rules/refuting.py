@@ -18,9 +18,9 @@ from mercer.validity.trusted.algebra.rewriting import collected, equal, together
 from mercer.validity.trusted.algebra.series import Series, expansion, leading_at_infinity, limit
 from mercer.validity.trusted.algebra.signs import Span, evident, is_analytic, positive
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.substitution import at, on, with_points
+from mercer.validity.trusted.algebra.substitution import at, on, swapped, with_points
 from mercer.validity.trusted.algebra.terms import EACH, ONE, PARAMETER, PI, TWO, ZERO, Expr, X, Z, number, variable
-from mercer.validity.trusted.claims import Claim, OfPoints, OfT, Remarks, expect, require, rule
+from mercer.validity.trusted.claims import Claim, OfPoints, OfT, OfX, Remarks, expect, require, rule
 from mercer.validity.trusted.forms.distances import (
     coordinates,
     function_of,
@@ -94,6 +94,20 @@ def on_axes(expr: Expr, first: int, count: int) -> Expr:
 @rule("restriction", EITHER, "same", reason="it fails already with the other coordinates at 0", source="the definition")
 def restriction(claim: Claim, part: Claim, *, first: Expr, count: Expr) -> Remarks:
     require_form(part, on_axes(claim.expr, first.whole or 0, count.whole or 0))
+    return None
+
+
+@rule(
+    "unscaling",
+    "no kernel",
+    "same",
+    reason="it is f(x)f(z) times that, and f(x) = {f} is never zero",
+    source="dividing a kernel by f(x)f(z) would leave a kernel",
+)
+def unscaling(claim: Claim, inner: Claim, *, f: OfX) -> Remarks:
+    expect(not f.uses & EACH, "a function of the whole point")
+    require(evident(f, "!="), "f is never zero")
+    require_form(claim, multiply(f, swapped(f), inner.expr))
     return None
 
 

@@ -175,3 +175,57 @@ def cauchy_schwarz(claim: Claim, kernel: Claim, *, c: Expr | None = None) -> Rem
         require(c is not None and evident(subtract(c, own), relation).shown, "c bounds the diagonal")
         require_form(claim, add(c or ZERO, kernel.expr))
     return None
+
+
+@rule(
+    "bounded kernel",
+    "nonnegative, positive",
+    "kernel",
+    reason="|k(x, z)| ≤ f(x)f(z), since k(x, x) ≤ f(x)² for f(x) = {f}",
+    source="BCR 3.1.8",
+)
+def bounded_kernel(claim: Claim, kernel: Claim, *, f: OfX) -> Remarks:
+    bound = multiply(f, swapped(f))
+    require(evident(f, ">="), "f is not negative")
+    margin = subtract(power(f, TWO), diagonal(kernel.expr))
+    require(evident(margin, ">" if claim.kind == "positive" else ">="), "f² bounds the diagonal")
+    if not equal(claim.expr, add(bound, kernel.expr)).shown:
+        require_form(claim, subtract(bound, kernel.expr))
+    return None
+
+
+@rule(
+    "function of a sum",
+    "variogram",
+    "monotone",
+    reason="F(f(x) + f(z)) for F(t) = {F} and f(x) = {f} ≥ 0, where −F″ is completely monotone",
+    source="it is a mixture of −exp(−sf(x))·exp(−sf(z)), plus terms in one point; BCR 4.4.3",
+)
+def function_of_a_sum(claim: Claim, bend: Claim, *, F: OfT, f: OfX) -> Remarks:
+    smooth = on(F, POSITIVE)
+    require(evident(f, ">="), "f is not negative")
+    require_form(claim, at(F, add(f, swapped(f))))
+    require_form(bend, negate(derivative(derivative(smooth))))
+    require_smooth(smooth, Span())
+    if not evident(f, ">").shown:
+        require(equal(at(F, ZERO), limit(smooth, ZERO)), "F is continuous at 0")
+    return None
+
+
+@rule(
+    "hyperbolic distance",
+    "variogram, nonnegative",
+    "variogram",
+    reason="f(x)·ψ·f(z), with f(x) = {f}, is 1 where x = z, and so is the cosh of a distance in hyperbolic space",
+    source="Faraut and Harzallah, Distances hilbertiennes invariantes sur un espace homogène (1974)",
+)
+def hyperbolic_distance(claim: Claim, psi: Claim, *, f: OfX) -> Remarks:
+    """A positive ψ has one positive eigenvalue, so its scaled matrix holds the Lorentz products of unit vectors."""
+    product = multiply(f, swapped(f), psi.expr)
+    require(evident(f, ">"), "f is positive")
+    require(equal(diagonal(product), ONE), "the product is 1 where x = z")
+    if claim.kind == "nonnegative":
+        require_form(claim, subtract(product, ONE))
+    else:
+        expect(claim.expr.op == "arccosh" and equal(claim.expr.args[0], product).shown, "the arccosh of that product")
+    return None
