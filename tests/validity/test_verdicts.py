@@ -14,7 +14,9 @@ from benchmarks.validity.measure import load, options, range_result
 from mercer.deciding import search_formula
 from mercer.formulas.parser import parse
 from mercer.validity.asking import scope_of
+from mercer.validity.deriving import Deriver
 from mercer.validity.methods import Methods
+from mercer.validity.tactics.order import SLOW_TACTICS
 from mercer.validity.trusted.question import Question
 
 AMPLE = 300  # seconds: the effort is counted, so that no verdict here depends on the clock
@@ -162,6 +164,11 @@ def test_three_points_refute_an_exponent_just_above_two():
         value = sum(u * v * mpmath.exp(-(abs(x - z) ** mpmath.mpf("2.0000001"))) for x, u in pairs for z, v in pairs)
     assert len(pairs) == 3
     assert value < 0
+
+
+def test_a_profile_that_cannot_be_integrated_is_no_error():
+    question = Question(parse("hyp2f1(1.95, 1, 0.7, -r^2)"))
+    assert Deriver(question).refutation(scope_of(2, None, None, None), SLOW_TACTICS) is None
 
 
 def test_a_spectrum_says_nothing_of_a_box():

@@ -15,16 +15,12 @@ from mercer.formulas.printing import as_text, number_text
 from mercer.formulas.tree import Node, call, number
 from mercer.runtime.limits import seconds_left
 from mercer.validity.deriving import Deriver, fitted
+from mercer.validity.guarded import with_limit
 from mercer.validity.methods import QUICK_EFFORT
 from mercer.validity.ranges import plain_value
 from mercer.validity.referee import objection
-from mercer.validity.trusted.algebra import display
-from mercer.validity.trusted.algebra.series import limit
-from mercer.validity.trusted.algebra.stuck import Stuck, trying
-from mercer.validity.trusted.algebra.terms import ZERO
-from mercer.validity.trusted.forms.distances import candidate_squares, profile_of
+from mercer.validity.trusted.algebra.stuck import trying
 from mercer.validity.trusted.question import Question, Scope
-from mercer.validity.trusted.reading import read
 
 Change = tuple[str, Node]  # what was done, in words, and the result
 _POWERS = [Fraction(k, 2) for k in range(1, 17)]
@@ -128,13 +124,9 @@ class Nearby:
         return valid
 
     def _with_limit(self, tree: Node) -> Iterator[Change]:
-        with suppress(Stuck):
-            reading = read(tree, self.scope, self.question.values)
-            for square in candidate_squares(reading.expr) if reading.unsettled and self.question.outputs == 1 else ():
-                if (profile := profile_of(reading.expr, square)) is not None:
-                    distance = Node("r") if self.question.in_distance else display.tree(square)
-                    value = display.tree(limit(profile, ZERO))
-                    yield "with its limit where x = z", call("where", call(">", distance, number(0)), tree, value)
+        if self.question.outputs == 1:
+            for other in with_limit(replace(self.question, tree=tree), self.scope):
+                yield "with its limit where x = z", other
 
 
 def _everywhere(node: Node, change: Callable[[Node], Node]) -> Node:

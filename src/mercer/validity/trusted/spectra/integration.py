@@ -52,6 +52,9 @@ def _continued(expr: Expr, t: acb, analytic: bool) -> acb:
 
 def windowed_spectrum(pieces: Pieces, at_zero: Expr, dim: int, omega: Fraction, window: Fraction) -> arb:
     """∫ φ(t) exp(−(window·t)²) wave(d/2 − 1, ωt) t^(d−1) dt, supposing that |φ| ≤ φ(0), as it is for a kernel."""
+    # FLINT cannot pass on an exception from the integrand, so it is raised here.
+    for formula in pieces.formulas:
+        _continued(formula, acb(1), analytic=False)
     if not window and not pieces.compact:
         raise Stuck("a profile without compact support needs a window")
     with ctx.workprec(_BITS):
