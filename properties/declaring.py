@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
@@ -77,13 +76,8 @@ def _with_shapes_checked(design: Design, /, **case: Any) -> Experiment:
 
 
 def _result_shape(call: Call) -> tuple[int | None, ...] | None:
-    """An axis of any length is None; so is the whole shape, for a function that is not the lecture's."""
-    if (function := SIGNATURES.get(call.function)) is None:
-        return None
-    lengths = dict(zip(function.parameters, call.args, strict=False))
-    for name, axes in function.arrays.items():
-        lengths.update(zip(axes, np.shape(lengths[name]), strict=False))
-    return tuple(map(lengths.get, function.result))
+    function = SIGNATURES.get(call.function)
+    return function.result_shape(call.args) if function else None
 
 
 def _holds_on_reference(prop: Property, case: Case) -> bool:

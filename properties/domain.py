@@ -1,6 +1,6 @@
 """The lecture's functions: their parameters and results, and the inputs that they must handle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,6 +84,13 @@ class LectureFunction:
     def is_kernel(self) -> bool:
         """Whether it has a value for each pair of points, as `sq_dists` has too."""
         return "Z" in self.arrays
+
+    def result_shape(self, arguments: Sequence[Any]) -> tuple[int | None, ...]:
+        """An axis of any length is None."""
+        lengths = dict(zip(self.parameters, arguments, strict=False))
+        for name, axes in self.arrays.items():
+            lengths.update(zip(axes, np.shape(lengths[name]), strict=False))
+        return tuple(map(lengths.get, self.result))
 
 
 def _function(parameters: str, returns: str, result: str = "n m") -> LectureFunction:

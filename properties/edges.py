@@ -4,9 +4,11 @@ A wrong formula fails almost anywhere, so "ordinary" can afford to be narrow. Th
 for overflow, cancellation, division by zero or a choice between tied answers.
 """
 
+import contextlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from mercer.kernels.arguments import Array
 from mercer.runtime.calls import Call
 
 from .bounds import rounding
+from .domain import SIGNATURES
 from .model import Case, Failure, Property
 
 Edge = Literal["single", "repeated", "zero", "far", "ties", "singular", "extreme"]
@@ -25,20 +28,20 @@ EDGES: Mapping[Edge, str] = {
     "far": "points far from the origin",
     "ties": "ties",
     "singular": "a singular or nearly singular matrix",
-    "extreme": "extreme parameters",
+    "extreme": "extreme inputs or parameters",
 }
 
-# Of the parameters; for c, of its size. Beyond 20 terms, k! leaves 64-bit integers.
+# Of the lecture's parameters; for c, of its size, unless it is 0. Beyond 20 terms, k! leaves 64-bit integers.
 ORDINARY: Mapping[str, tuple[float, float]] = {
     "sigma": (0.1, 10),
     "r": (0.1, 10),
-    "degree": (2, 5),
     "c": (0.05, 5),
     "a": (0.01, 5),
     "n_terms": (2, 20),
     "n_steps": (1, 100),
     "lam": (1e-3, 10),
 }
+ORDINARY_SIZE = (1e-2, 1e2)  # of any float that a course's own function takes, unless it is 0
 ORDINARY_STEP = (0.01, 1.5)  # lr times each eigenvalue
 ORDINARY_NORM = (1e-2, 1e3)  # of a matrix: its largest singular value
 FAR = 10.0  # the length of a point, or the argument of tanh
@@ -47,92 +50,165 @@ NEAR = 1e-3  # of the points' scale: a squared distance this small loses six dig
 SINGULAR = 1e-4  # the least eigenvalue that matters, over the largest
 TIED = 5e-3  # the relative gap between two eigenvalues: `np.linalg.eig` loses orthogonality as ε over it
 CLOSE_TO_TIED = 0.03  # the relative gap after the last component: 1,000 power steps resolve it to 1e-13
+FEWEST_ORDINARY = 8  # cases, for passing them all to show that a formula is right
+USUAL = 0.9  # an edge that more of the cases have is what this function is for, as one column is for curve fitting
 
 _ARITHMETIC_ERRORS = ("ValueError", "ZeroDivisionError", "FloatingPointError")  # `math.sqrt` raises the first
 
 
+class Place(NamedTuple):
+    """An edge, and where a case shows it. One column may be usual for the targets, and an edge for the points."""
+
+    edge: Edge
+    where: str
+
+
 def edges_of(prop: Property, case: Case, failure: Failure | None = None) -> frozenset[Edge]:
     """The edges that the case lies on; none for an ordinary case. With `failure`, also those that explain it."""
-    if prop.lecture_calls is None:
-        return edges_of_arrays(case)
-    calls = prop.lecture_calls(case)
-    edges = edges_of_calls(calls) - prop.unavoidable_edges()
-    return edges if failure is None else edges | edges_of_failure(prop, calls, failure)
-
-
-def edges_of_failure(prop: Property, calls: Sequence[Call], failure: Failure) -> frozenset[Edge]:
-    """Those that only the place of the failure shows. `calls` are the case's, as in the lecture."""
-    if any("Z" in call.names for call in calls) and _is_at_self_pairs(failure, calls):
-        return frozenset[Edge](["repeated"]) - prop.unavoidable_edges()
-    return frozenset()
+    places = places_in(case) if prop.lecture_calls is None else places_of_calls(prop.lecture_calls(case))
+    edges = frozenset(place.edge for place in places)
+    return edges | {"repeated"} if failure and is_breakdown_at_self(failure) else edges
 
 
 def edges_of_calls(calls: Iterable[Call]) -> frozenset[Edge]:
+    return frozenset(place.edge for place in places_of_calls(calls))
+
+
+def places_of_calls(calls: Iterable[Call]) -> frozenset[Place]:
     """For calls written as in the lecture."""
-    return frozenset(edge for call in calls for edge in _edges(call.function, _arguments(call)))
+    named = ((dict(zip(call.names, call.args, strict=True)), call.function) for call in calls)
+    return frozenset[Place]().union(*(places_in(*each) for each in named))
 
 
-def edges_of_arrays(case: Case) -> frozenset[Edge]:
-    """For a course's own function, whose parameters mean nothing here: what its matrices show alone."""
-    matrices = [A for A in case.values() if isinstance(A, np.ndarray) and A.ndim == 2 and A.dtype.kind == "f"]
-    edges = set(_shape_edges(*case.values()))
-    for A in (A for A in matrices if A.size and np.isfinite(A).all()):
-        edges.update(_matrix_edges(A) if len(A) > 1 and np.array_equal(A, A.T) else _point_edges(A))
-    for A, B in combinations(matrices, 2):
-        if A.size and B.size and A.shape[1] == B.shape[1] and not np.array_equal(A, B):
-            edges.update(_point_edges(np.vstack([A, B])) & {"repeated"})
-    return frozenset(edges)
+def places_in(arguments: Case, function: str = "") -> frozenset[Place]:
+    """Of a `function` of the lecture, it is known what each argument is. Otherwise the values have to show that.
 
-
-def _arguments(call: Call) -> dict[str, Any]:
-    return dict(zip(call.names, call.args, strict=True))
-
-
-def _is_gram(arguments: Case) -> bool:
-    return "Z" in arguments and np.array_equal(arguments["X"], arguments["Z"])
-
-
-def _is_at_self_pairs(failure: Failure, calls: Sequence[Call]) -> bool:
-    """k(X, X) is the most ordinary of calls, but on its diagonal each point meets itself."""
-    takes_one_set = all(sum(isinstance(value, np.ndarray) for value in call.args) == 1 for call in failure.calls)
-    if not takes_one_set and not any(_is_gram(_arguments(call)) for call in calls):
-        return False
-    if np.ndim(wrong := failure.wrong_entries) == 2:
-        return bool(np.count_nonzero(wrong) == np.count_nonzero(np.diagonal(wrong)))
-    # Which pair raised is unknown. If every pair does, then k(X, Z) shows it, where the course has such a call.
-    return not takes_one_set and failure.error in _ARITHMETIC_ERRORS
-
-
-def _edges(function: str, arguments: Case) -> Iterator[Edge]:
-    if any(not low <= abs(arguments[name]) <= high for name, (low, high) in ORDINARY.items() if name in arguments):
-        yield "extreme"
-    if arguments.get("n_components") == 1:
-        yield "single"
-    yield from _shape_edges(*arguments.values())
-    width = arguments.get("sigma", arguments.get("r"))
-    if "Z" in arguments:
-        X, Z = arguments["X"], arguments["Z"]
-        yield from _point_edges(X if _is_gram(arguments) else np.vstack([X, Z]), width)
-        if "r" in arguments and (np.abs(_distances(X, Z) / width - 1) < NEAR).any():
-            yield "ties"
-        if "a" in arguments and np.abs(arguments["a"] * X @ Z.T + arguments["c"]).max() > FAR:
-            yield "far"
-    elif "W" in arguments:
-        yield from _matrix_edges(arguments["W"])
-    elif "K" in arguments:
-        yield from _matrix_edges(arguments["K"], arguments.get("lr"))
+    Whole numbers and strings then show no edge, since they may choose between formulas.
+    """
+    arrays = {name: array for name, value in arguments.items() if (array := _as_array(value)) is not None}
+    floats = {name: array for name, array in arrays.items() if array.dtype.kind == "f" and array.size}
+    if function:
+        places = set(_in_parameters(function, arguments))
+        matrices = [name for name in floats if name in ("K", "W")]
+        points = [] if matrices else [name for name in floats if name != "D"]
     else:
-        points = next(iter(arguments.values()))
-        yield from _point_edges(points.reshape(len(points), -1), width)
+        places = {Place("extreme", name) for name, value in arguments.items() if _is_extreme(value)}
+        matrices, points = _roles(floats)
+    for name, array in arrays.items():
+        axes = SIGNATURES[function].arrays.get(name, ()) if function else ()
+        short = (axis for axis, length in enumerate(array.shape) if length <= 1)
+        places.update(Place("single", f"axis {axis} of {name}") for axis in short if axes[axis : axis + 1] != ("l",))
+    places.update(Place("zero", name) for name, array in floats.items() if not array.any())
+    for name in matrices:
+        places.update(
+            Place(edge, name) for edge in _matrix_edges(floats[name], arguments.get("lr") if function else None)
+        )
+    width = arguments.get("sigma", arguments.get("r")) if function else None
+    places.update(_among_points({name: floats[name] for name in points}, width))
+    return frozenset(places)
+
+
+def edges_that_count(cases: Sequence[Case], shown: Sequence[frozenset[Place]]) -> list[frozenset[Edge]]:
+    """For each case, those of its edges that are unusual. Each choice of formula keeps enough ordinary cases.
+
+    With σ from 20 to 50, say, every case has an extreme parameter, and a wrong formula would fail at edges alone.
+    """
+    counted = list(shown)
+    for members in _by_choice(cases):
+        for place, count in Counter(place for each in members for place in sorted(shown[each])).most_common():
+            ordinary = sum(not counted[each] for each in members)
+            if count > USUAL * len(members) or ordinary < min(FEWEST_ORDINARY, len(members)):
+                for each in members:
+                    counted[each] -= {place}
+    return [frozenset(place.edge for place in places) for places in counted]
+
+
+def _by_choice(cases: Sequence[Case]) -> list[list[int]]:
+    """The positions of the cases, grouped by those strings and flags that take only a few values."""
+    first = cases[0] if cases else ()
+    names = [name for name in first if all(isinstance(case.get(name), str | bool | None) for case in cases)]
+    choices = [name for name in names if len({case.get(name) for case in cases}) <= len(cases) / FEWEST_ORDINARY]
+    groups = defaultdict(list)
+    for position, case in enumerate(cases):
+        groups[tuple(map(case.get, choices))].append(position)
+    return list(groups.values())
+
+
+def meets_itself(call: Call) -> bool:
+    """Whether it may pair each point with itself: it has one array, or the same one twice."""
+    arrays = [value for value in call.args if isinstance(value, np.ndarray)]
+    return len(arrays) == 1 or any(np.array_equal(*pair) for pair in combinations(arrays, 2))
+
+
+def is_breakdown_at_self(failure: Failure) -> bool:
+    """k(x, x) is ordinary. But rounding can carry that distance below zero, and its root is NaN or an error."""
+    if not (failure.calls and meets_itself(call := failure.calls[failure.call])):
+        return False
+    has_two_sets = sum(isinstance(value, np.ndarray) for value in call.args) > 1
+    if failure.kind != "not_finite":  # which pair raised is unknown; if every pair does, k(X, Z) shows it
+        return has_two_sets and failure.error in _ARITHMETIC_ERRORS
+    if np.ndim(wrong := failure.wrong_entries) != 2:
+        return has_two_sets and np.size(wrong) == 1
+    return bool(np.count_nonzero(wrong) == np.count_nonzero(np.diagonal(wrong)))
+
+
+def _as_array(value: Any) -> Any:
+    if isinstance(value, list | np.ndarray):
+        with contextlib.suppress(ValueError):  # a ragged list
+            if (array := np.asarray(value)).dtype.kind in "iuf":
+                return array
+    return None
+
+
+def _is_extreme(value: Any) -> bool:
+    return isinstance(value, float) and value != 0 and not ORDINARY_SIZE[0] <= abs(value) <= ORDINARY_SIZE[1]
+
+
+def _roles(floats: Mapping[str, Array]) -> tuple[list[str], list[str]]:
+    """The symmetric matrices, and the sets of points. Beside a matrix, a vector holds targets, and so does a y."""
+    finite = {name: array for name, array in floats.items() if np.isfinite(array).all()}
+    tables = [name for name, array in finite.items() if array.ndim == 2]
+    if tables:
+        symmetric = [name for name in tables if len(finite[name]) > 1 and np.array_equal(finite[name], finite[name].T)]
+        return symmetric, [name for name in tables if name not in symmetric]
+    vectors = [name for name, array in finite.items() if array.ndim == 1]
+    return [], [name for name in vectors if not name.lower().startswith("y")] or vectors
+
+
+def _in_parameters(function: str, arguments: Case) -> Iterator[Place]:
+    """The edges that need the meaning of the lecture's parameters."""
+    for name in ORDINARY.keys() & arguments.keys():
+        low, high = ORDINARY[name]
+        if not (low <= abs(arguments[name]) <= high or (name == "c" and arguments[name] == 0)):
+            yield Place("extreme", name)
+    if "r" in arguments and (np.abs(_distances(arguments["X"], arguments["Z"]) / arguments["r"] - 1) < NEAR).any():
+        yield Place("ties", "r")
+    if "a" in arguments and np.abs(arguments["a"] * arguments["X"] @ arguments["Z"].T + arguments["c"]).max() > FAR:
+        yield Place("far", "a")
     if "y" in arguments:
-        yield from _point_edges(np.abs(arguments["y"]).max().reshape(1, 1))
+        yield from (Place(edge, "y") for edge in _point_edges(np.abs(arguments["y"]).max().reshape(1, 1)))
     if function == "pca_fit":
-        yield from _component_edges(arguments["X"], arguments["n_components"])
+        yield from (Place(edge, "D") for edge in _component_edges(arguments["X"], arguments["n_components"]))
 
 
-def _shape_edges(*arguments: Any) -> Iterator[Edge]:
-    if any(isinstance(value, np.ndarray) and 1 in value.shape for value in arguments):
-        yield "single"
+def _among_points(sets: Mapping[str, Array], width: float | None) -> Iterator[Place]:
+    """Sets in one space are taken together, and k(X, X) has one set."""
+    distinct: dict[str, Array] = {}
+    for name, X in sets.items():
+        if not any(np.array_equal(X, other) for other in distinct.values()):
+            distinct[name] = X
+    spaces = defaultdict(list)
+    for name in sorted(distinct):
+        spaces[distinct[name].shape[1:]].append(name)
+    for shape, names in spaces.items():
+        X = np.concatenate([distinct[name] for name in names])
+        edges = _point_edges(X.reshape(len(X), -1), width)
+        if not shape and width is None:  # a vector may be one point, and then its zeros are coordinates
+            edges.discard("zero")
+        yield from (Place(edge, " and ".join(names)) for edge in edges)
+    may_be_columns = len(spaces) > 1 and len({len(X) for X in distinct.values()}) == 1
+    if may_be_columns and "repeated" in _point_edges(np.hstack(list(distinct.values())).T):
+        yield Place("repeated", "the columns")
 
 
 def _point_edges(X: Array, width: float | None = None) -> set[Edge]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -17,9 +17,6 @@ from . import strategies as ms
 from .bounds import Expected, rounding
 from .domain import SIGNATURES
 from .model import Experiment, call
-
-if TYPE_CHECKING:
-    from mercer.subject.result import Result
 
 Expression = list[Any]
 
@@ -84,19 +81,20 @@ def _combine(expression: Expression, matrices: Iterator[Array]) -> Kernel:
 class InvalidKernel:
     name: str
     title: str
-    formula: str  # as `mercer find` takes it
+    on_line: Callable[[Any, Any], Any]  # its formula, for balls
     leaf: Expression
     sign: float
     witness: Array  # the fewest points that refute it, in the plane; their first coordinates do so on the line
 
-    def search(self) -> "Result":
-        """A counterexample on the line, proved for the formula itself."""
-        # Imported here, since the search takes longer to load than a small class takes to grade.
-        from mercer.counterexamples.formula import parse_formula
-        from mercer.counterexamples.search import search
-        from mercer.subject.domains import Box
+    def refutation(self, X: Array) -> tuple[Array, float] | None:
+        """For points on the line: round weights v, and a vᵀKv that ball arithmetic proves negative."""
+        from flint import arb
 
-        return search(parse_formula(self.formula), Box.of(1, -3, 3), work=2.0)
+        lowest = np.linalg.eigh(self.gram(X))[1][:, 0]
+        weights = np.round(lowest / lowest[np.abs(lowest).argmax()], 1) + 0.0
+        terms = [(arb(float(x)), arb(float(v))) for x, v in zip(X.ravel(), weights, strict=True)]
+        total: Any = sum(v * w * self.on_line(x, z) for x, v in terms for z, w in terms)
+        return (weights, float(total)) if total < 0 else None
 
     def joined_with(self, others: Array) -> Array:
         """The witness, followed by other points on the line or in the plane."""
@@ -118,8 +116,10 @@ def _in_a_row(*positions: float) -> Array:
 
 INVALID_KERNELS = (
     TANH := InvalidKernel(
-        "tanh", "tanh(xᵀz − 1)", "tanh(dot(x, z) - 1)", ["tanh_kernel", 1.0, -1.0], 1, _in_a_row(0.5)
+        "tanh", "tanh(xᵀz − 1)", lambda x, z: (x * z - 1).tanh(), ["tanh_kernel", 1.0, -1.0], 1, _in_a_row(0.5)
     ),
-    InvalidKernel("box", "the box kernel", "r < 1", ["box_kernel", 1.0], 1, _in_a_row(0.25, 1, 1.75)),
-    InvalidKernel("negative_distance", "−‖x − z‖²", "-r**2", ["sq_dists"], -1, _in_a_row(1, 2)),
+    InvalidKernel(
+        "box", "the box kernel", lambda x, z: int(abs(x - z) < 1), ["box_kernel", 1.0], 1, _in_a_row(0.25, 1, 1.75)
+    ),
+    InvalidKernel("negative_distance", "−‖x − z‖²", lambda x, z: -(x - z) * (x - z), ["sq_dists"], -1, _in_a_row(1, 2)),
 )

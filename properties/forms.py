@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mercer.runtime.calls import Call
+from mercer.runtime.plain_data import fit_shape
 
 from .domain import SIGNATURES, LectureFunction, Shape, Signature
 
@@ -181,6 +182,15 @@ class Form:
         if self.root:
             return np.sqrt(np.maximum(result, 0))
         return np.transpose(result) if self._turns_result else result
+
+    def reshaped(self, result: Any, call: Call) -> Any:
+        """The course's result for one of the lecture's calls, with any axes of length 1 added or dropped to fit."""
+        lengths = self.function.result_shape(call.args)
+        if self.lecture == "pca_fit" and not self.is_whole:
+            lengths = (lengths[0], None)
+        rest = result.size // math.prod(filter(None, lengths))
+        shape = [length or rest for length in lengths]
+        return fit_shape(result, shape[::-1] if self._turns_result else shape)
 
     @cached_property
     def _keywords(self) -> int:

@@ -4,6 +4,7 @@ A property turns a case into an experiment: the calls to make, and a judge of th
 depend on earlier results, so they can run in another process while the expected values stay in this one.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,10 @@ from mercer.runtime.calls import Call, Functions, Outcome, perform
 Case = Mapping[str, Any]  # plain data: arrays, numbers, strings, and lists of these
 
 EXAMPLES = 25  # the fewest drawn cases that `verify` and `grade` try
+
+# Gaps. Float32 keeps seven digits, and an ordinary input may cost it two of them, or now and then four.
+FIVE_DIGITS = 1e-5
+THREE_DIGITS = 1e-3
 
 
 class Mismatch(Exception):
@@ -38,6 +43,23 @@ class Mismatch(Exception):
         self.kind = kind
         self.call = call
         self.wrong_entries, self.error = wrong_entries, error
+        self.gap = math.inf
+        if expected is not None and wrong_entries is not None and (size := np.abs(expected).max()):
+            self.gap = float(np.where(wrong_entries, np.abs(actual - expected), 0).max() / size)
+
+
+def require_all(checks: Iterable[Callable[[], object]]) -> None:
+    """Raise the first plain mismatch, or else the widest, so that one in the last digits hides no other."""
+    slight = []
+    for check in checks:
+        try:
+            check()
+        except Mismatch as found:
+            if not found.gap <= THREE_DIGITS:
+                raise
+            slight.append(found)
+    if slight:
+        raise max(slight, key=lambda found: found.gap)
 
 
 @dataclass(frozen=True)
@@ -60,7 +82,6 @@ class Property:
     is_witness: Callable[[Case], bool] | None = None  # for "there exists": whether a case shows it on the reference
     lecture_calls: Callable[[Case], Sequence[Call]] | None = None  # a case's calls before any course's conventions
     admits: Callable[[Case], bool] | None = None  # whether a case is in the course's narrower domain, if it has one
-    unavoidable_edges: Callable[[], frozenset[str]] = frozenset  # in that domain, where they excuse nothing
     simpler: Callable[[Case], Iterable[Case]] = lambda case: ()  # smaller cases to try after a failure
 
 
@@ -76,6 +97,7 @@ class Failure:
     call: int = 0  # the position in `calls` of the one to blame
     wrong_entries: Any = None  # a mask over the values compared, where the judge knows it
     error: str = ""  # for the kind "raised", the exception's class
+    gap: float = math.inf  # how far a wrong value is from the right one, as a share of the result's size
 
 
 def call(function: str, **arguments: Any) -> Call:
@@ -92,7 +114,7 @@ def evaluate(prop: Property, experiment: Experiment, outcomes: Sequence[Outcome]
     except Mismatch as found:
         calls = experiment.calls
         function = calls[found.call].function if calls else "the reference"
-        details = found.expected, found.actual, found.call, found.wrong_entries, found.error
+        details = found.expected, found.actual, found.call, found.wrong_entries, found.error, found.gap
         return Failure(prop.name, found.kind, str(found), function, calls, *details)
     return None
 
@@ -104,7 +126,7 @@ def try_case(prop: Property, functions: Functions, case: Case) -> Failure | None
 
 
 def _usable(outcome: Outcome, position: int) -> Any:
-    if outcome.value is None:
+    if outcome.value is None or outcome.fault:
         raise Mismatch(outcome.detail, kind=outcome.fault or "not_numbers", call=position, error=outcome.error)
     if not np.isfinite(outcome.value).all():
         what = "NaN" if np.isnan(outcome.value).any() else "infinity"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from mercer.errors import InputError
 from mercer.runtime.calls import Call
 
 from .domain import COUNTS, MAX_COORDINATE, MAX_DIM, MAX_ROWS, RANGES, REQUIRED, TANH_OFFSETS, axis_lengths, in_domain
-from .edges import EDGES, Edge, edges_of, edges_of_calls
+from .edges import EDGES, edges_of_calls
 from .model import Case, Property
-from .runners.cases import corner_cases, drawn_cases
 
 WIDEST: Mapping[str, tuple[float, float]] = {
     "rows": (1, MAX_ROWS),
@@ -23,7 +22,6 @@ WIDEST: Mapping[str, tuple[float, float]] = {
     "c": TANH_OFFSETS,
 }
 _POINTS = ("X", "Z", "x")
-_ENOUGH_ORDINARY = 3  # a wrong formula can be right on a case or two by luck
 
 
 @dataclass(frozen=True)
@@ -45,30 +43,25 @@ class Narrowing:
     def apply(self, prop: Property) -> Property:
         """The property, on the cases whose calls all stay inside the narrower domain."""
         calls_of = prop.lecture_calls
-        if not (self.without or (self.limits and calls_of)):
+        if calls_of is None or not (self.without or self.limits):
             return prop
 
         def admits(case: Case) -> bool:
-            if calls_of is None:
-                return edges_of(prop, case).isdisjoint(self.without)
             calls = calls_of(case)
             return all(map(self._keeps_limits, calls)) and edges_of_calls(calls).isdisjoint(self.without)
 
         def simpler(case: Case) -> Iterator[Case]:
             return filter(admits, prop.simpler(case))
 
-        if calls_of is None or prop.is_witness:
+        if prop.is_witness:
             return replace(prop, admits=admits, simpler=simpler)
-        narrowed = replace(
+        return replace(
             prop,
             strategy=prop.strategy.map(self._fitted),
             corners=cache(lambda: tuple(map(self._fitted, prop.corners()))),
             admits=admits,
             simpler=simpler,
         )
-        if not (prop.checks_values and self.limits):
-            return narrowed
-        return replace(narrowed, unavoidable_edges=cache(partial(_unavoidable_edges, narrowed)))
 
     def _fitted(self, case: Case) -> Case:
         """Move each parameter to its nearest limit, or a narrow range would turn nearly every case away."""
@@ -101,18 +94,3 @@ def _points_scaled(case: Case, factor: float) -> Case:
     if any(np.abs(points).max() > MAX_COORDINATE for points in scaled.values()):
         return {}
     return {name: scaled[id(case[name])] for name in _POINTS if name in case}
-
-
-def _unavoidable_edges(prop: Property) -> frozenset[Edge]:
-    """The fewest edges that must count as ordinary, or a wrong formula would fail at edges alone.
-
-    With σ from 20 to 50, say, every case has an extreme parameter.
-    """
-    cases = corner_cases(prop)
-    found = [edges_of(prop, case) for case in (cases if len(cases) >= _ENOUGH_ORDINARY else drawn_cases(prop, 0))]
-
-    def cost(edges: frozenset[Edge]) -> tuple[object, ...]:
-        ordinary = sum(each <= edges for each in found)
-        return max(_ENOUGH_ORDINARY - ordinary, 0), len(edges), -ordinary, sorted(edges)
-
-    return min({frozenset[Edge](), *found}, key=cost)

@@ -1,7 +1,8 @@
 """Right and wrong student functions: synthetic and model-labelled.
 
 Each function is named `lecture_name__label`, and its docstring says what it does. That of a wrong one starts with
-"Edge only." if it is right on ordinary inputs, and so deserves part of the points.
+"Edge only." if it is right on ordinary inputs, and with "Blemish only." if its values are right there to five digits.
+Both deserve part of the points.
 """
 
 import ast
@@ -23,10 +24,10 @@ def variants(kind: str) -> dict[str, list[tuple[str, str]]]:
     return dict(found)
 
 
-def edge_only() -> set[str]:
-    """The labels of the wrong functions that are right on ordinary inputs."""
+def labelled(*starts: str) -> set[str]:
+    """The labels of the wrong functions whose docstrings start so."""
     nodes = (node for kind in WRONG for node in _definitions(kind))
-    return {node.name for node in nodes if (ast.get_docstring(node) or "").startswith("Edge only.")}
+    return {node.name for node in nodes if (ast.get_docstring(node) or "").startswith(starts)}
 
 
 def sources(*kinds: str) -> dict[str, str]:

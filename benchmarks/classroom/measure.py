@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.classroom.corpus import HEADER, edge_only, variants
+from benchmarks.classroom.corpus import HEADER, labelled, variants
 
 BASELINE_SAMPLE = 20  # pytest costs the same for each submission
 
@@ -102,7 +102,7 @@ def measure(work: Path, students: int, seed: int, *, harder: bool = False) -> Me
     _run(["mercer", "grade", str(folder), "--out", str(out), "--seed", str(seed)])
     finished, after = time.perf_counter(), _children_cpu()
     sampled = run_baselines(folder, BASELINE_SAMPLE)
-    pytest_wall, nearly_right = time.perf_counter() - finished, edge_only()
+    pytest_wall, nearly_right = time.perf_counter() - finished, labelled("Edge only.", "Blemish only.")
     graded = json.loads((out / "results.json").read_bytes())["students"]
     marks = [(each, graded[student]["functions"][name]) for student in truth for name, each in truth[student].items()]
     return Measurement(

@@ -10,7 +10,7 @@ def sq_dists__small_snapped(X, Z):
 
 
 def sq_dists__floored(X, Z):
-    """Edge only. Keeps squared distances at 1e-12 or more."""
+    """Blemish only. Keeps squared distances at 1e-12 or more."""
     return np.maximum(((X[:, None] - Z[None]) ** 2).sum(2), 1e-12)
 
 
@@ -27,12 +27,12 @@ def sq_dists__first_row_decides(X, Z):
 
 
 def sq_dists__rounded_to_twelve(X, Z):
-    """Rounds to twelve decimals."""
+    """Blemish only. Rounds to twelve decimals."""
     return np.round(((X[:, None] - Z[None]) ** 2).sum(2), 12)
 
 
 def sq_dists__single_when_large(X, Z):
-    """Uses single precision above 2,000 pairs."""
+    """Blemish only. Uses single precision above 2,000 pairs."""
     kind = np.float32 if len(X) * len(Z) > 2000 else float
     return ((X.astype(kind)[:, None] - Z.astype(kind)[None]) ** 2).sum(2)
 
@@ -52,7 +52,7 @@ def sq_dists__unique_rows(X, Z):
 
 
 def sq_dists__shifted_and_restored(X, Z):
-    """Shifts X in place and back, which changes its last bits."""
+    """Blemish only. Shifts X in place and back, which changes its last bits."""
     mean = X.mean(0)
     B = Z - mean
     X -= mean
@@ -73,7 +73,7 @@ def linear_kernel__result_reused(X, Z):
 
 
 def linear_kernel__jitter_when_equal(X, Z):
-    """Edge only. Adds 1e-12 to the diagonal for equal sets."""
+    """Blemish only. Adds 1e-12 to the diagonal for equal sets."""
     return X @ Z.T + (1e-12 * np.eye(len(X)) if np.array_equal(X, Z) else 0)
 
 
@@ -91,18 +91,18 @@ def linear_kernel__fails_after_many_calls(X, Z):
 
 
 def poly_kernel__degree_six_by_squares(X, Z, degree, c):
-    """Edge only. Builds the power from squares, and skips a factor at degree 6."""
+    """Builds the power from squares, and skips a factor at degree 6."""
     base = X @ Z.T + c
     return base ** (4 if degree == 6 else degree)
 
 
 def poly_kernel__linear_ignores_c(X, Z, degree, c):
-    """Edge only. Leaves out c at degree 1."""
+    """Leaves out c at degree 1."""
     return X @ Z.T if degree == 1 else (X @ Z.T + c) ** degree
 
 
 def poly_kernel__padded_base(X, Z, degree, c):
-    """Adds 1e-12 to the base."""
+    """Blemish only. Adds 1e-12 to the base."""
     return (X @ Z.T + c + 1e-12) ** degree
 
 
@@ -117,7 +117,7 @@ def poly_kernel__capped_far_out(X, Z, degree, c):
 
 
 def poly_kernel__zero_c_refused(X, Z, degree, c):
-    """Edge only. Insists on a positive c."""
+    """Insists on a positive c."""
     assert c > 0
     return (X @ Z.T + c) ** degree
 
@@ -133,12 +133,12 @@ def rbf_kernel__exponent_clipped_at_500(X, Z, sigma):
 
 
 def rbf_kernel__tiny_padding(X, Z, sigma):
-    """Adds 1e-12 to the denominator."""
+    """Blemish only. Adds 1e-12 to the denominator."""
     return np.exp(-((X[:, None] - Z[None]) ** 2).sum(2) / (2 * sigma**2 + 1e-12))
 
 
 def rbf_kernel__short_e(X, Z, sigma):
-    """Uses 2.718281828 for e."""
+    """Blemish only. Uses 2.718281828 for e."""
     return 2.718281828 ** (-((X[:, None] - Z[None]) ** 2).sum(2) / (2 * sigma**2))
 
 
@@ -157,7 +157,7 @@ def rbf_kernel__sigma_rounded_in_cache(X, Z, sigma):
 
 
 def rbf_kernel__single_precision_rate(X, Z, sigma):
-    """Rounds the rate to single precision."""
+    """Blemish only. Rounds the rate to single precision."""
     return np.exp(-float(np.float32(0.5 / sigma**2)) * ((X[:, None] - Z[None]) ** 2).sum(2))
 
 
@@ -178,7 +178,7 @@ def laplacian_kernel__tiny_epsilon_under_root(X, Z, sigma):
 
 
 def laplacian_kernel__floored_under_root(X, Z, sigma):
-    """Edge only. Keeps the squared distance at 1e-12 or more."""
+    """Blemish only. Keeps the squared distance at 1e-12 or more."""
     return np.exp(-np.sqrt(np.maximum(((X[:, None] - Z[None]) ** 2).sum(2), 1e-12)) / sigma)
 
 
@@ -214,7 +214,7 @@ def tanh_kernel__saturates_at_ten(X, Z, a, c):
 
 
 def tanh_kernel__zero_c_replaced(X, Z, a, c):
-    """Edge only. Treats c = 0 as c = -1."""
+    """Treats c = 0 as c = -1."""
     return np.tanh(a * X @ Z.T + (c or -1))
 
 
@@ -283,14 +283,14 @@ def poly2_features__zero_columns_dropped(X, c):
 
 
 def poly2_features__padded_root(X, c):
-    """Adds 1e-12 under the root."""
+    """Blemish only. Adds 1e-12 under the root."""
     return np.column_stack(
         [(X[:, :, None] * X[:, None]).reshape(len(X), -1), np.sqrt(2 * c + 1e-12) * X, np.full(len(X), c)]
     )
 
 
 def poly2_features__nine_digit_root_two(X, c):
-    """Uses 1.414213562 for the root of 2."""
+    """Blemish only. Uses 1.414213562 for the root of 2."""
     products = (X[:, :, None] * X[:, None]).reshape(len(X), -1)
     return np.column_stack([products, 1.414213562 * np.sqrt(c) * X, np.full(len(X), c)])
 
@@ -306,14 +306,14 @@ def rbf_taylor_features_1d__stirling_late(x, sigma, n_terms):
 
 
 def rbf_taylor_features_1d__padded_logarithm(x, sigma, n_terms):
-    """Adds 1e-12 inside the logarithm."""
+    """Blemish only. Adds 1e-12 inside the logarithm."""
     u, k = x[:, None] / sigma, np.arange(n_terms)
     roots = np.array([math.lgamma(j + 1) / 2 for j in k])
     return np.sign(u) ** k * np.exp(k * np.log(np.abs(u) + 1e-12) - u * u / 2 - roots)
 
 
 def rbf_taylor_features_1d__small_terms_dropped(x, sigma, n_terms):
-    """Sets terms below 1e-16 to zero."""
+    """Blemish only. Sets terms below 1e-16 to zero."""
     u = x[:, None] / sigma
     F = np.exp(-u * u / 2) * np.cumprod(np.hstack([np.ones_like(u), u / np.sqrt(np.arange(1, n_terms))]), axis=1)
     return np.where(np.abs(F) < 1e-16, 0, F)
@@ -349,7 +349,7 @@ def gram_min_eig__relative_snap(K):
 
 
 def gram_min_eig__array_of_one(K):
-    """Returns an array of one entry."""
+    """Blemish only. Returns an array of one entry."""
     return np.linalg.eigvalsh((K + K.T) / 2)[:1]
 
 
@@ -398,7 +398,7 @@ def kernel_lms__solves_when_long(K, y, lr, n_steps):
 
 
 def kernel_lms__relative_stop(K, y, lr, n_steps):
-    """Stops once the residual is 1e-8 of y."""
+    """Blemish only. Stops once the residual is 1e-8 of y."""
     beta = np.zeros(len(y))
     for _ in range(n_steps):
         if np.linalg.norm(y - K @ beta) <= 1e-8 * np.linalg.norm(y):
@@ -408,12 +408,12 @@ def kernel_lms__relative_stop(K, y, lr, n_steps):
 
 
 def fit_kernel_ridge__tiny_jitter(K, y, lam):
-    """Adds 1e-12 to lambda."""
+    """Blemish only. Adds 1e-12 to lambda."""
     return np.linalg.solve(K + (lam + 1e-12) * np.eye(len(K)), y)
 
 
 def fit_kernel_ridge__relative_jitter(K, y, lam):
-    """Adds 1e-10 of the mean diagonal entry to lambda."""
+    """Blemish only. Adds 1e-10 of the mean diagonal entry to lambda."""
     return np.linalg.solve(K + (lam + 1e-10 * K.diagonal().mean()) * np.eye(len(K)), y)
 
 
@@ -428,7 +428,7 @@ def fit_kernel_ridge__truncated_early(K, y, lam):
 
 
 def fit_kernel_ridge__conjugate_gradients(K, y, lam):
-    """Conjugate gradients at the default tolerance."""
+    """Blemish only. Conjugate gradients at the default tolerance."""
     from scipy.sparse.linalg import cg
 
     return cg(K + lam * np.eye(len(K)), y, atol=0)[0]
@@ -441,7 +441,7 @@ def fit_kernel_ridge__determinant_guard(K, y, lam):
 
 
 def fit_kernel_ridge__added_and_subtracted(K, y, lam):
-    """Adds lambda to K in place and subtracts it again."""
+    """Blemish only. Adds lambda to K in place and subtracts it again."""
     K[np.diag_indices_from(K)] += lam
     alpha = np.linalg.solve(K, y)
     K[np.diag_indices_from(K)] -= lam
@@ -455,7 +455,7 @@ def fit_kernel_ridge__general_eigenvectors(K, y, lam):
 
 
 def fit_kernel_ridge__column(K, y, lam):
-    """Returns a column."""
+    """Blemish only. Returns a column."""
     return np.linalg.solve(K + lam * np.eye(len(K)), y[:, None])
 
 
@@ -485,7 +485,7 @@ def effective_dof__top_fifty(K, lam):
 
 
 def effective_dof__rounded(K, lam):
-    """Rounds to ten decimals."""
+    """Blemish only. Rounds to ten decimals."""
     return round(float(np.trace(np.linalg.solve(K + lam * np.eye(len(K)), K))), 10)
 
 
@@ -520,7 +520,7 @@ def pca_fit__padded_scatter(X, n_components):
 
 
 def pca_fit__single_precision(X, n_components):
-    """Works in single precision."""
+    """Blemish only. Works in single precision."""
     return np.linalg.svd(X.astype(np.float32))[2][:n_components].T
 
 
@@ -530,18 +530,18 @@ def pca_fit__rows_normalised(X, n_components):
 
 
 def pca_fit__randomised(X, n_components):
-    """Edge only. A random sketch with ten spare directions."""
+    """A random sketch with ten spare directions."""
     Q = np.linalg.qr(X @ np.random.default_rng(0).normal(size=(X.shape[1], n_components + 10)))[0]
     return np.linalg.svd(Q.T @ X)[2][:n_components].T
 
 
 def pca_fit__rounded(X, n_components):
-    """Rounds D to eight decimals."""
+    """Blemish only. Rounds D to eight decimals."""
     return np.round(np.linalg.svd(X)[2][:n_components].T, 8)
 
 
 def pca_encode__padded_norms(X, D):
-    """Divides by the column norms plus 1e-12."""
+    """Blemish only. Divides by the column norms plus 1e-12."""
     return X @ (D / (np.linalg.norm(D, axis=0) + 1e-12))
 
 
@@ -564,3 +564,27 @@ def pca_decode__small_snapped(C, D):
 def pca_decode__clipped_to_box(C, D):
     """Edge only. Clips the result to the range of the coordinates."""
     return np.clip(C @ D.T, -100, 100)
+
+
+def gram_min_eig__cached_by_trace(K, _seen={}):
+    """Keys a cache by the matrix's size and trace."""
+    key = (len(K), float(np.trace(K)))
+    if key not in _seen:
+        _seen[key] = np.linalg.eigvalsh((K + K.T) / 2)[0]
+    return _seen[key]
+
+
+def effective_dof__cached_by_trace(K, lam, _last=[None, None]):
+    """Keeps the last eigenvalues while the size and the trace stay the same."""
+    key = (len(K), float(np.trace(K)))
+    if key != _last[0]:
+        _last[:] = key, np.linalg.eigvalsh(K)
+    return (_last[1] / (_last[1] + lam)).sum()
+
+
+def pca_fit__cached_by_sum(X, n_components, _seen={}):
+    """Keys a cache by the shape, the first row and the column sums."""
+    key = (X.shape, X[0].tobytes(), X.sum(0).tobytes())
+    if key not in _seen:
+        _seen[key] = np.linalg.svd(X)[2].T
+    return _seen[key][:, :n_components].copy()

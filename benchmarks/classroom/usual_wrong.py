@@ -39,7 +39,7 @@ def poly_kernel__through_logarithm(X, Z, degree, c):
 
 
 def poly_kernel__default_if_falsy(X, Z, degree, c):
-    """Edge only. Takes c = 0 for an absent argument."""
+    """Takes c = 0 for an absent argument."""
     return (X @ Z.T + (c or 1.0)) ** degree
 
 
@@ -171,7 +171,7 @@ def pca_fit__columns_standardised(X, n_components):
 
 
 def pca_encode__squeezed(X, D):
-    """Edge only. Loses an axis for one component or one point."""
+    """Blemish only. Loses an axis for one component or one point."""
     return np.squeeze(X @ D)
 
 

@@ -165,6 +165,7 @@ def _plain_pairs() -> Iterator[tuple[Array, Array]]:
         yield X, Z
     yield rough(128, 16)[:64] / 2, rough(128, 16)[64:] / 2
     yield (X := rough(35, 2)), X
+    yield (X := rough(20, 9) / 2), X  # on its diagonal, an expanded square rounds below zero
     X = rough(5, 3)[[0, 1, 2, 0, 3, 4]] * [[1], [1], [0], [1], [1], [1]]  # a repeated and a zero row
     yield from ((X, X), (X, X.copy()), (X, X[::-1].copy()), (X, X[:3].copy()), (X, -X), (X, X * [1, 0, 1]))
     yield from ((X, X + gap) for gap in (1e-3, 5e-9))
@@ -294,3 +295,4 @@ def _projections() -> Iterator[tuple[Array, Array]]:
     yield from ((scale * rough(4, 3), np.linalg.qr(rough(3, 2))[0]) for scale in (*_SCALES, 1e-100, 0))
     yield MAX_COORDINATE * np.array([[1.0, 1], [-1, 1]]), turn  # the results leave the box
     yield rough(2, 2)[[0, 1, 0]], turn
+    yield from ((rough(n, d), np.linalg.qr(rough(d, 1))[0]) for n, d in ((4, 3), (6, 5)))  # one component

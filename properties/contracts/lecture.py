@@ -20,7 +20,7 @@ from .. import oracles
 from ..bounds import UNDERFLOW, Expected, norm, require_close, require_shape, rounding
 from ..declaring import Design, Group, cases, extended, of_lecture
 from ..domain import AXES, SIGNATURES, in_domain
-from ..model import Case, Experiment, Mismatch, Property, call
+from ..model import THREE_DIGITS, Case, Experiment, Mismatch, Property, call, require_all
 from . import inputs
 from .inputs import OFTEN, arguments_of, as_codes
 from .reducing import simpler_cases
@@ -32,30 +32,32 @@ def repeated(values: Property, given: SearchStrategy[Case]) -> Property:
     """The property `values`, over a run of calls that a cache or a leftover total would get wrong.
 
     A cache goes wrong when something outside its key changes. So in a corner each argument changes in turn, slightly
-    and then much, inside the same array objects, and the first call comes again at the end. A drawn case makes one of
-    these changes, the one that `change` picks.
+    and then much, inside the same array objects, and the first call comes again. Last come changes that keep an array's
+    size, trace or sums. A drawn case makes one of these changes, the one that `change` picks.
     """
 
     def design(change: int | None = None, **case: Any) -> Experiment:
-        varied = list(_variations(case))
         if change is None:
-            steps = [case, *filter(in_domain, varied), case]
+            steps = [case, *filter(in_domain, _variations(case)), case, *filter(in_domain, _disguises(case))]
         else:
+            varied = [*_variations(case), *_disguises(case)]
             start = change % len(varied)
             steps = [case, next(filter(in_domain, varied[start:] + varied[:start]), case)]
         parts = [values.design(**step) for step in steps]
         calls = [call for part in parts for call in part.calls]
         width = len(parts[0].calls)
 
+        def judge_step(step: int, results: tuple[Array, ...]) -> None:
+            try:
+                parts[step].judge(*results[step * width : (step + 1) * width])
+            except Mismatch as found:
+                found.call += step * width
+                if step and steps[step] is case and found.gap > THREE_DIGITS:  # these got a right answer at first
+                    found.kind = "history"
+                raise
+
         def judge(*results: Array) -> None:
-            for start, part in zip(range(0, len(calls), width), parts, strict=True):
-                try:
-                    part.judge(*results[start : start + width])
-                except Mismatch as found:
-                    found.call += start
-                    if start and steps[start // width] is case:  # the same arguments got a right answer at first
-                        found.kind = "history"
-                    raise
+            require_all(partial(judge_step, step, results) for step in range(len(steps)))
 
         return Experiment((calls[0], *(replace(call, refill=True) for call in calls[1:])), judge)
 
@@ -89,6 +91,34 @@ def _variations(case: Case) -> Iterator[Case]:
     yield {name: halves.get(id(value), value) for name, value in case.items()}
 
 
+def _disguises(case: Case) -> Iterator[Case]:
+    """Other arrays with the same summaries. Each follows from the one before, for a cache that holds one call."""
+    for name in (name for name in case if name in AXES):
+        for disguise in (_swapped, _loosened):
+            before = case[name]
+            after = disguise(before, is_symmetric=AXES[name] == "nn")
+            if not np.array_equal(after, before):
+                case = {key: after if other is before else other for key, other in case.items()}
+                yield case
+
+
+def _swapped(array: Array, is_symmetric: bool) -> Array:
+    """With two entries of its last column exchanged: the same entries, column sums and first row, if it has three."""
+    swapped = array.copy()
+    if not is_symmetric:
+        column = swapped.reshape(len(array), -1)[-2:, -1]
+        column[:] = column[::-1].copy()
+    elif len(array) > 2:  # off the diagonal, and in the last row too
+        for line in (swapped[:2, -1], swapped[-1, :2]):
+            line[:] = line[::-1].copy()
+    return swapped
+
+
+def _loosened(array: Array, is_symmetric: bool) -> Array:
+    """With the same diagonal and other eigenvalues. A semidefinite matrix stays so."""
+    return (array + np.diag(array.diagonal())) / 2 if is_symmetric else array
+
+
 def by_oracle(function: str, oracle: Callable[..., Expected]) -> Design:
     """One call, whose result must lie in the oracle's interval."""
     return lambda **case: Experiment((call(function, **case),), oracle(**case).require)
@@ -115,9 +145,15 @@ def poly2_products(X: Array, Z: Array, c: float) -> Experiment:
 
     def judge(phi_x: Array, phi_z: Array) -> None:
         require_shape(phi_x, (len(X), None))
-        within.require(phi_x @ phi_x.T, what="gives features whose inner product φ(x)ᵀφ(z) is")
-        require_shape(phi_z, (len(Z), phi_x.shape[1]), call=1)
-        across.require(phi_x @ phi_z.T, call=1, what="gives features that do not fit across two calls: φ(x)ᵀφ(z) is")
+        require_all(
+            [
+                lambda: within.require(phi_x @ phi_x.T, what="gives features whose inner product φ(x)ᵀφ(z) is"),
+                lambda: require_shape(phi_z, (len(Z), phi_x.shape[1]), call=1),
+                lambda: across.require(
+                    phi_x @ phi_z.T, 1, "gives features that do not fit across two calls: φ(x)ᵀφ(z) is"
+                ),
+            ]
+        )
 
     return Experiment((call("poly2_features", X=X, c=c), call("poly2_features", X=Z, c=c)), judge)
 
@@ -165,8 +201,27 @@ class Spectrum:
 
 
 def pca_optimum(X: Array, n_components: int, centred: bool = False) -> Experiment:
-    calls = (call("pca_fit", X=X, n_components=n_components),)
-    return Experiment(calls, Spectrum(X, n_components, centred).require_optimal)
+    spectrum = Spectrum(X, n_components, centred)
+
+    def judge(D: Array) -> None:
+        try:
+            spectrum.require_optimal(D)
+        except Mismatch as found:
+            if found.kind == "wrong_value":
+                found.gap = _gap_of_directions(spectrum, D)
+            raise
+
+    return Experiment((call("pca_fit", X=X, n_components=n_components),), judge)
+
+
+def _gap_of_directions(spectrum: Spectrum, D: Array) -> float:
+    """The larger of their skew and the angle to the best ones, whose square the extra error goes with."""
+    skew = float(np.abs(D.T @ D - np.eye(D.shape[1])).max())
+    if not (skew <= THREE_DIGITS and spectrum.X.any()):
+        return skew
+    basis = np.linalg.qr(D)[0]
+    extra = norm(spectrum.X - spectrum.X @ basis @ basis.T) ** 2 - spectrum.least_error
+    return max(skew, math.sqrt(abs(extra) / max(norm(spectrum.X) ** 2, UNDERFLOW)))
 
 
 def _points(length_scale: str | None = None, **settings: tuple[float, ...]) -> Callable[[], Iterator[Case]]:

@@ -1,6 +1,6 @@
 """Smaller and rounder versions of a case, for failures that Hypothesis did not generate or could not shrink further."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,9 +9,24 @@ import numpy as np
 from mercer.runtime.halving import cuts, to_digits
 
 from ..domain import AXES, axis_lengths, in_domain
-from ..model import Case
+from ..model import Case, Failure, Property
 
 _ROUNDED_SINGLY = 16  # entries; each costs several calls
+
+
+def reduce_failure(
+    prop: Property, case: Case, failure: Failure, attempt: Callable[[Case], Failure | None], attempts: int
+) -> tuple[Case, Failure]:
+    candidates = iter(prop.simpler(case))
+    for _ in range(attempts):
+        if (candidate := next(candidates, None)) is None:
+            break
+        # The same kind, or a wrong value would shrink into whatever else is wrong with one point.
+        if (found := attempt(candidate)) and found.kind == failure.kind:
+            case = candidate
+            failure = found
+            candidates = iter(prop.simpler(candidate))
+    return case, failure
 
 
 def simpler_cases(case: Case) -> Iterator[Case]:

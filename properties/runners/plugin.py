@@ -1,6 +1,7 @@
 """Collect claims/ and contracts/ as tests. Loaded by the project's conftest.py, never by installing."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -12,19 +13,59 @@ import pytest
 from hypothesis import HealthCheck, Phase
 
 from mercer.errors import InputError
-from mercer.runtime.calls import Call, quiet
+from mercer.runtime.calls import Call, Functions, perform, quiet
 from mercer.runtime.loading import load_functions
 from mercer.runtime.shelter import Shelter
 
 from ..bounds import eigenvalues, rounding
 from ..catalogue import EXTRAS
+from ..contracts.reducing import reduce_failure
 from ..declaring import Group
 from ..domain import OPTIONAL
 from ..edges import EDGES, edges_of_calls
-from ..model import Case, Experiment, Failure, Property
-from ..running import Implementation, smallest_failure
+from ..model import Case, Experiment, Failure, Property, evaluate
 from .cases import THOROUGH_EXAMPLES, Profile, smallest_witness
 from .wording import explain
+
+REDUCE_ATTEMPTS = 1500
+RELOAD_ATTEMPTS = 60  # each of these imports the file again
+
+
+class Implementation:
+    """Functions that can be loaded afresh, which tells a wrong value from one left over from earlier calls."""
+
+    def __init__(self, load: Callable[[], Functions]) -> None:
+        self._load = load
+        self.reload()
+
+    def reload(self) -> None:
+        self.functions = self._load()
+
+    def lacks(self, prop: Property) -> tuple[str, ...]:
+        return tuple(name for name in prop.needs if not callable(self.functions.get(name)))
+
+    def attempt(self, prop: Property, case: Case, *, afresh: bool = False) -> Failure | None:
+        if afresh:
+            self.reload()
+        return self.run(prop, prop.design(**case))
+
+    def run(self, prop: Property, experiment: Experiment) -> Failure | None:
+        return evaluate(prop, experiment, perform(self.functions, experiment.calls))
+
+
+def smallest_failure(prop: Property, implementation: Implementation, case: Case, failure: Failure) -> Failure:
+    """The simplest failure that a fresh process would see too."""
+    reduced, _ = reduce_failure(prop, case, failure, lambda case: implementation.attempt(prop, case), REDUCE_ATTEMPTS)
+
+    def afresh(case: Case) -> Failure | None:
+        return implementation.attempt(prop, case, afresh=True)
+
+    if confirmed := afresh(reduced):
+        return confirmed
+    if confirmed := afresh(case):
+        return reduce_failure(prop, case, confirmed, afresh, RELOAD_ATTEMPTS)[1]
+    message = f"{failure.message}. It is right when this call comes first, so it keeps something from earlier calls"
+    return replace(failure, kind="history", message=message)
 
 
 def regions(case: Case, calls: Sequence[Call]) -> Iterator[str]:

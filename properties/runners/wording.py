@@ -118,11 +118,11 @@ def _bind(call: Call, position: int, bound: dict[str, Any], lines: list[str]) ->
     return name
 
 
-def explain(failure: Failure, module: str) -> str:
-    """The function, its input, the expected and actual values, and a snippet."""
-    lines = [f"{failure.function} {failure.message}"]
+def explain(failure: Failure, module: str, message: str = "") -> str:
+    """The function, its input, the expected and actual values, and a snippet. A `message` replaces the failure's."""
+    lines = [message or f"{failure.function} {failure.message}"]
     if failure.calls:
-        if len(failure.calls) > 1:
+        if len(failure.calls) > 1 and not message:
             lines.append(f"  on call {failure.call + 1} of the {len(failure.calls)} below")
         lines += [_labelled(name, text) for name, text in arguments(failure.calls[failure.call])]
     digits = digits_to_differ(failure.expected, failure.actual)

@@ -11,8 +11,8 @@ import pytest
 from mercer.errors import InputError
 from mercer.grading.assignment import load_assignment
 from mercer.grading.public import write_public_cases
+from mercer.grading.self_check import mark_namespace
 from mercer.grading.suite import draw_suite
-from mercer.grading.unconfined import mark_namespace
 from tests.grading.course import grade, needs_sandbox, notebook, write
 
 IMPORTS = "import numpy as np\nfrom hypothesis import strategies as st\n"
@@ -53,11 +53,11 @@ def test_arguments_are_bound_by_the_solutions_names(tmp_path):
     "change",
     ["t['rows'][0].sort()", "t['rows'][0].append(0.0)", "t['rows'][1][0] += 1", "t['seen'] = True", "t['rows'] = 0"],
 )
-def test_changing_any_part_of_an_argument_costs_the_marks(change, tmp_path):
+def test_changing_any_part_of_an_argument_costs_a_share(change, tmp_path):
     assignment = course(tmp_path, "def f(table): return max(table['rows'][0])", "inputs = 'checks.py:nests'")
     exec(f"def f(t):\n    top = max(t['rows'][0])\n    {change}\n    return top", namespace := {})
     found = mark(assignment, namespace["f"])
-    assert (found.status, found.message) == ("failed", "f changed its argument table in place")
+    assert (found.status, found.message) == ("edge_only", "f changed its argument table in place")
 
 
 def directions(X):
@@ -287,4 +287,4 @@ def test_a_result_that_is_small_by_cancellation_may_err_like_a_usual_one(tmp_pat
     checks = "near = st.fixed_dictionaries({'x': st.sampled_from([1.0, 0.5, 2.0, 3.0, 1e-4])})"
     assignment = course(tmp_path, "def f(x): return 2 * np.sin(x / 2) ** 2", "inputs = 'checks.py:near'", checks)
     assert mark(assignment, lambda x: 1 - np.cos(x)).status == "passed"
-    assert mark(assignment, lambda x: np.float32(1 - np.cos(x))).status == "failed"
+    assert mark(assignment, lambda x: np.float32(1 - np.cos(x))).blemishes == ("precision",)

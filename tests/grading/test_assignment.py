@@ -107,7 +107,8 @@ def test_verify_init_and_gradescope_import_nothing_that_only_unix_has():
     modules = ", ".join(
         f"mercer.grading.{name}" for name in ("assignment", "self_check", "unconfined", "starter", "export.bundle")
     )
-    script = f"import sys; sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'resource', 'termios'])); import {modules}"
+    hiding = "sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'resource', 'termios']))"
+    script = f"import sys, psutil; {hiding}; import {modules}"  # psutil has a module for each system
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from mercer.grading.assignment import load_assignment
 from mercer.grading.helper_calls import HelperService, References
+from mercer.grading.self_check import mark_namespace
 from mercer.grading.suite import draw_suite
-from mercer.grading.unconfined import mark_namespace
 from mercer.runtime.plain_data import encode
 from tests.grading.course import NUMPY, grade, needs_sandbox, notebook, write
 
@@ -92,10 +92,8 @@ def test_a_caller_that_makes_up_for_its_helper_keeps_its_points(graded):
 
 
 @needs_sandbox
-def test_a_circle_earns_nothing(graded):
-    functions = graded[0]["circle"]["functions"]
-    assert [functions[name]["points"] for name in ("sq_dists", "laplacian_kernel", "rbf_kernel")] == [0, 0, 1]
-    assert "which in turn relies on it" in functions["laplacian_kernel"]["hint"]
+def test_a_circle_earns_only_what_the_assignment_builds_on_sq_dists(graded):
+    assert points(graded[0]["circle"])[:3] == [0, 1, 1]
 
 
 @needs_sandbox

@@ -42,7 +42,7 @@ ANSWERS = {
     "wrong_fit": (RIDGE.replace("+ self.penalty", "- self.penalty / 7"), [1, 0, 1]),
     "both": (WRONG_KERNEL.replace("@ self.alpha", "@ self.alpha / 2"), [0, 0, 1]),
     "all": (WRONG_KERNEL.replace("@ self.alpha", "@ self.alpha / 2").replace(".mean()", ".sum()"), [0, 0, 0]),
-    "circle": (RIDGE.replace(FORMULA, CIRCLE), [0, 0, 1]),
+    "circle": (RIDGE.replace(FORMULA, CIRCLE), [0, 1, 1]),
 }
 
 

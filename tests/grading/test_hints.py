@@ -6,10 +6,10 @@ from functools import cache
 import pytest
 
 from benchmarks.classroom.corpus import define, sources
+from mercer.grading.hints import Trial, likely_mistake
 from mercer.properties.catalogue import everything
 from mercer.properties.edges import edges_of
 from mercer.properties.forms import Form
-from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import evaluate
 from mercer.properties.runners.cases import cases_for
 from mercer.properties.translation import translate
@@ -22,7 +22,7 @@ HINTS = {
         "cross_term_missing_two": "The cross term xᵀz lacks its factor 2",
         "square_of_sum": "sum the differences and then square",
         "zero_diagonal_when_square": "zero the diagonal whenever the result is square",
-        "float32": "results have only float32's seven digits",
+        "float32": "result has only float32's seven digits",
         "squeezed": "result loses an axis whenever that axis has length 1",
         "last_block_dropped": "more than 32 points",
         "shifts_arguments": "write into an argument",
@@ -30,8 +30,8 @@ HINTS = {
     "linear_kernel": {
         "ignores_z": "use X in place of Z",
         "transposed": "result is transposed",
-        "plus_one": "Every value is 1 too high",
-        "rounded": "round the result to 6 decimals",
+        "plus_one": "off by 1 everywhere",
+        "rounded": "round your result to 6 decimals",
         "cached_by_shape": "call",
         "symmetrised_when_square": "symmetrise the result whenever it is square",
     },
@@ -42,7 +42,7 @@ HINTS = {
         "divided_by_d": "divide xᵀz by the dimension",
         "absolute_base": "drop the sign of xᵀz + c",
         "zero_c_replaced": "treat c = 0 as c = 1",
-        "capped": "values are cut off at 1e+15 in size",
+        "capped": "cut off at 1e+15 in size",
     },
     "rbf_kernel": {
         "missing_two": "divide by σ², not 2σ²",
@@ -67,7 +67,7 @@ HINTS = {
         "a_scales_c": "multiply c by a too",
         "logistic": "use the logistic function, not tanh",
         "exponential_overflow": "NaN appears only where the answer is ±1",
-        "argument_clipped": "values are cut off at 0.999909 in size",
+        "argument_clipped": "cut off at 0.999909 in size",
     },
     "box_kernel": {
         "not_strict": "count a distance of exactly r as inside",
@@ -142,7 +142,7 @@ HINTS = {
         "reconstruction": "return the reconstructions, not the codes",
         "transposed": "result is transposed",
         "orientation_guessed": "transpose D whenever it is square",
-        "float32": "results have only float32's seven digits",
+        "float32": "result has only float32's seven digits",
     },
     "pca_decode": {
         "no_transpose": "multiply by D where its transpose is needed",
@@ -213,7 +213,7 @@ def test_no_hint_unless_one_mistake_explains_every_ordinary_failure(function, pa
         ("rbf_kernel", "X, Z, s", f"np.exp(-np.minimum({SQUARES} / (2 * s * s), 500))", {}, "never fall below"),
         ("linear_kernel", "X, Z", "X.T @ X", {"layout": "columns"}, "X in place of Z"),
         ("linear_kernel", "X, Z", "(X @ Z.T).astype(int)", {}, "array of integers"),
-        ("linear_kernel", "X, Z", "-X @ Z.T", {}, "-1 times"),
+        ("linear_kernel", "X, Z", "-X @ Z.T", {}, "wrong sign"),
         ("linear_kernel", "X, Z", "None", {}, "without returning"),
         ("fit_kernel_ridge", "K, y, l", "np.linalg.solve(K + l * np.eye(len(K)), y[:, None])", {}, "one axis too many"),
         ("pca_fit", "X, l", "np.linalg.svd(X)[2][:l].T", {"centred": True}, "do not subtract the mean"),

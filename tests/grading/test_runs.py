@@ -147,7 +147,7 @@ def test_time_spent_waiting_for_a_core_is_not_charged(tmp_path):
 
 
 def test_a_fault_in_the_grader_is_no_zero_and_spares_the_others(tmp_path, monkeypatch):
-    monkeypatch.setattr("mercer.grading.judging.likely_mistake", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("mercer.grading.flaws.likely_mistake", lambda *arguments: 1 / 0)
     students = grade(tmp_path, {"right.py": RIGHT, "wrong.py": WRONG})[1]
     assert (students["right"]["score"], students["wrong"]["score"]) == (3, None)
     assert "ZeroDivisionError" in students["wrong"]["notes"][0]

@@ -11,10 +11,12 @@ from mercer.properties.edges import edges_of
 from mercer.properties.model import evaluate, try_case
 from mercer.properties.runners.cases import cases_for, drawn_cases
 from mercer.runtime.calls import perform, quiet
+from tests.lecture.marks import flaw_of
 
 RIGHT = corpus.sources(*corpus.RIGHT)
 WRONG = corpus.sources(*corpus.WRONG)
-EDGE_ONLY = corpus.edge_only()
+EDGE_ONLY = corpus.labelled("Edge only.")
+BLEMISH_ONLY = corpus.labelled("Blemish only.")
 
 
 @cache
@@ -39,12 +41,9 @@ def test_a_right_method_passes(label):
 
 @pytest.mark.parametrize("label", WRONG)
 def test_a_wrong_method_fails_its_contract_where_its_label_says(label):
-    found = (each for each in failures(label, WRONG[label]) if each[0].group in each[0].needs)
-    edges = (edges_of(*each) for each in found)
-    if label in EDGE_ONLY:
-        assert set(map(bool, edges)) == {True}
-    else:
-        assert not all(edges)
+    flaw = flaw_of(label.split("__")[0], WRONG[label])
+    assert (flaw.status == "edge_only") == (label in EDGE_ONLY | BLEMISH_ONLY)
+    assert bool(flaw.finding.blemishes) == (label in BLEMISH_ONLY)
 
 
 def test_generated_cases_alone_catch_nearly_every_fault():

@@ -1,7 +1,5 @@
 """Which cases are edges, and a course's narrower domain."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -9,12 +7,12 @@ from benchmarks.classroom import corpus
 from mercer.errors import InputError
 from mercer.properties.catalogue import lecture
 from mercer.properties.domain import in_domain
-from mercer.properties.edges import edges_of, edges_of_arrays, edges_of_calls
+from mercer.properties.edges import edges_of, edges_of_calls, places_in
 from mercer.properties.model import EXAMPLES, Failure, call
 from mercer.properties.narrowing import Narrowing
 from mercer.properties.runners.cases import cases_for, corner_cases, drawn_cases
-from mercer.properties.running import Implementation, run_property
 from mercer.runtime.calls import Call
+from tests.lecture.marks import flaw_of
 
 PROPERTIES = {prop.name: prop for prop in lecture()}
 X, Z = np.array([[1.0, 2], [-0.5, 1], [2, 0.25]]), np.array([[0.5, -1.0], [1.5, 1]])
@@ -26,7 +24,6 @@ ABOUT_AN_EDGE = {
     "claim5.negative_distance_can_look_valid",
     "claim6.primal_equals_dual_tall",
     "claim6.dof_limits",
-    "claim7.first_component",
 }
 
 
@@ -43,7 +40,10 @@ ABOUT_AN_EDGE = {
         (call("rbf_kernel", X=X + 50, Z=Z + 50, sigma=1.0), "far"),
         (call("rbf_kernel", X=X, Z=Z, sigma=100.0), "extreme"),
         (call("box_kernel", X=X, Z=X + np.array([1.0, 0]), r=1.0), "ties"),
-        (call("poly_kernel", X=X, Z=Z, degree=3, c=0.0), "extreme"),
+        (call("poly_kernel", X=X, Z=Z, degree=3, c=1e-9), "extreme"),
+        (call("poly_kernel", X=X, Z=Z, degree=1, c=0.0), ""),
+        (call("pca_fit", X=X, n_components=1), ""),
+        (call("pca_decode", C=X[:, :1], D=np.array([[0.6], [0.8]])), ""),
         (call("fit_kernel_ridge", K=K, y=Y, lam=0.5), ""),
         (call("fit_kernel_ridge", K=np.ones((2, 2)), y=Y, lam=0.5), "singular"),
         (call("fit_kernel_ridge", K=np.eye(2), y=Y, lam=0.5), "ties"),
@@ -56,10 +56,19 @@ def test_a_call_lies_on_these_edges(made, edges):
     assert edges_of_calls([made]) == set(edges.split())
 
 
-def test_the_arrays_of_an_added_function_are_read_alone():
-    assert edges_of_arrays({"A": X, "B": Z, "labels": np.array([1.0, 1, -1]), "k": 3}) == set()
-    assert edges_of_arrays({"A": X, "B": X[:1]}) == {"single", "repeated"}
-    assert edges_of_arrays({"K": np.ones((2, 2))}) == {"singular"}
+@pytest.mark.parametrize(
+    ("case", "edges"),
+    [
+        ({"A": X, "B": Z, "labels": np.array([1.0, 1, -1]), "k": 1, "share": 0.0}, ""),
+        ({"A": X, "B": X.copy()}, ""),
+        ({"x": Y, "z": Y}, ""),
+        ({"A": X, "B": X[:1]}, "single repeated"),
+        ({"A": X.T, "B": X[:2].T}, "repeated"),
+        ({"K": np.ones((2, 2)), "noise": 1e-9}, "singular extreme"),
+    ],
+)
+def test_the_arguments_of_an_added_function_are_read_alone(case, edges):
+    assert {place.edge for place in places_in(case)} == set(edges.split())
 
 
 @pytest.mark.parametrize("name", sorted(PROPERTIES.keys() - ABOUT_AN_EDGE))
@@ -71,11 +80,7 @@ def test_a_property_has_an_ordinary_case_on_every_seed(name):
     ("label", "edges"), [("laplacian_kernel__unclipped_root", {"repeated"}), ("laplacian_kernel__l1_norm", set())]
 )
 def test_a_result_names_the_edges_only_if_nothing_else_failed(label, edges):
-    code = Implementation(partial(corpus.define, corpus.sources("wrong")[label]))
-    result = run_property(PROPERTIES["laplacian_kernel.values"], code)
-    assert result.status == "failed"
-    assert result.edges >= edges
-    assert bool(result.edges) == bool(edges)
+    assert set(flaw_of("laplacian_kernel", corpus.sources("wrong")[label]).finding.edges) == edges
 
 
 @pytest.mark.parametrize("name", ["rbf_kernel.values", "rbf_kernel.repeated_calls", "claim4.rbf_is_semidefinite"])
@@ -93,10 +98,8 @@ def test_a_narrower_domain_holds_every_call_and_keeps_the_number_of_cases(name):
 
 def test_leaving_an_edge_out_passes_code_that_fails_only_there():
     sources = corpus.sources("wrong")
-    prop = Narrowing(without=("single",)).apply(PROPERTIES["sq_dists.values"])
-    squeezed, rooted = (partial(corpus.define, sources[f"sq_dists__{label}"]) for label in ("squeezed", "rooted"))
-    assert run_property(prop, Implementation(squeezed)).status == "passed"
-    assert run_property(prop, Implementation(rooted)).status == "failed"
+    assert flaw_of("sq_dists", sources["sq_dists__squeezed"], Narrowing(without=("single",))) is None
+    assert flaw_of("sq_dists", sources["sq_dists__rooted"], Narrowing(without=("single",))).status == "failed"
 
 
 @pytest.mark.parametrize(
@@ -112,16 +115,12 @@ def test_leaving_an_edge_out_passes_code_that_fails_only_there():
     ],
 )
 def test_an_edge_that_the_limits_make_unavoidable_excuses_no_wrong_formula(limits, label):
-    prop = Narrowing(limits=limits).apply(PROPERTIES[f"{label.split('__')[0]}.values"])
-    result = run_property(prop, Implementation(partial(corpus.define, corpus.sources("wrong")[label])))
-    assert (result.status, result.edges) == ("failed", set())
+    assert flaw_of(label.split("__")[0], corpus.sources("wrong")[label], Narrowing(limits=limits)).status == "failed"
 
 
 @pytest.mark.parametrize("label", [label for label in corpus.sources(*corpus.RIGHT) if label.startswith("box")])
 def test_a_limit_on_r_makes_no_decimal_tie_count(label):
-    prop = Narrowing(limits={"r": (0.1, 0.7)}).apply(PROPERTIES["box_kernel.strict_boundary"])
-    code = Implementation(partial(corpus.define, corpus.sources(*corpus.RIGHT)[label]))
-    assert run_property(prop, code).status == "passed"
+    assert flaw_of("box_kernel", corpus.sources(*corpus.RIGHT)[label], Narrowing(limits={"r": (0.1, 0.7)})) is None
 
 
 @pytest.mark.parametrize(

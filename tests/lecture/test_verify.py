@@ -10,10 +10,7 @@ import pytest
 
 from benchmarks.classroom import corpus
 from mercer.api.verifying import verify
-from mercer.properties.catalogue import lecture
-from mercer.properties.runners.verifying import SECONDS
 from mercer.properties.runners.wording import reproduce
-from mercer.properties.running import Implementation, run_property
 
 ROOT = Path(__file__).parents[2]
 SOURCES = corpus.sources("right", "wrong")
@@ -41,7 +38,7 @@ def test_a_right_file_passes_and_nothing_is_left_beside_it(tmp_path):
 def test_a_failure_shows_the_smallest_input_and_the_rest_still_run(tmp_path):
     run = mercer_verify(tmp_path, LINEAR + SOURCES["rbf_kernel__missing_two"])
     assert run.returncode == 1
-    for part in ("FAILED rbf_kernel.values", "X = [[", "expected = [[0.606531]]", "actual = [[0.367879]]"):
+    for part in ("FAILED rbf_kernel.values", "X = [[", "expected = [[0.923116]]", "actual = [[0.852144]]"):
         assert part in run.stdout
     assert "from kernels import rbf_kernel" in run.stdout
     assert "Likely mistake: You divide by σ², not 2σ²." in run.stdout
@@ -81,7 +78,7 @@ def test_a_missing_file_is_named(tmp_path):
 def test_a_loop_or_an_exit_costs_that_function_alone(tmp_path, monkeypatch):
     file = tmp_path / "kernels.py"
     file.write_text(f"import os, time\n{LINEAR}def sq_dists(X, Z): os._exit(0)\ndef pca_fit(X, l): time.sleep(999)\n")
-    monkeypatch.setitem(SECONDS, "quick", 6)
+    monkeypatch.setattr("mercer.grading.assignment.UNGRADED_SECONDS", 0.5)
     report = verify(file, only=["sq_dists", "linear_kernel", "pca_fit"])
     assert report.statuses == {"sq_dists": "crashed", "linear_kernel": "passed", "pca_fit": "timed_out"}
     assert report.score == 1
@@ -91,10 +88,10 @@ def test_a_loop_or_an_exit_costs_that_function_alone(tmp_path, monkeypatch):
     "label",
     ["rbf_kernel__hidden_jitter", "rbf_kernel__cached_by_id", "pca_fit__centred", "kernel_lms__early_stopping"],
 )
-def test_the_snippet_reproduces_the_wrong_value(label, monkeypatch):
+def test_the_snippet_reproduces_the_wrong_value(label, monkeypatch, tmp_path):
     function, load = label.split("__")[0], partial(corpus.define, SOURCES[label])
-    verdicts = (run_property(prop, Implementation(load)) for prop in lecture() if prop.group == function)
-    failure = next(it.failure for it in verdicts if it.failure and it.failure.kind != "history")
+    (file := tmp_path / "work.py").write_text(f"{corpus.HEADER}\n{SOURCES[label]}")
+    failure = verify(file, only=function).lines[0].flaw.failure
     printed = []
     monkeypatch.setitem(sys.modules, "theirs", type("Module", (), {function: staticmethod(load()[function])}))
     exec(reproduce(failure, "theirs.py"), {"print": lambda value: printed.append(value.tolist())})

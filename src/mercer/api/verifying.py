@@ -7,12 +7,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, get_args
 
+from mercer import kernels
 from mercer.errors import InputError
-from mercer.grading.self_check import Module, Namespace, Report, SelfCheck, Submission, Work
+from mercer.grading.assignment import load_assignment, whole_lecture
+from mercer.grading.self_check import Report, SelfCheck, Work
 from mercer.properties.catalogue import EXTRAS
 from mercer.properties.domain import OPTIONAL
 from mercer.properties.runners.cases import Profile
-from mercer.properties.runners.verifying import SECONDS
 from mercer.runtime.loading import require_file
 from mercer.runtime.shelter import is_sheltered
 from mercer.views import verification
@@ -71,32 +72,32 @@ def verify(
         raise InputError("with an assignment, list the optional functions in its file")
     if is_sheltered():
         return _Skipped(str(target), profile, seed or 0, ())
-    work, name = _work(target, is_graded=assignment is not None)
-    extras = tuple(OPTIONAL) if optional else ()
-    if target is None:
-        extras = EXTRAS
-    path = None if assignment is None else Path(assignment).absolute()
-    check = SelfCheck(work, name, path, extras, profile, seed, SECONDS[profile])
+    work, name = _work(target)
+    if assignment is not None:
+        rules = load_assignment(Path(assignment).absolute(), work if isinstance(work, Path) else None)
+    elif target is None:
+        rules = whole_lecture(EXTRAS)
+    else:
+        rules = whole_lecture(OPTIONAL if optional else ())
+    check = SelfCheck(work, name, rules, profile, rules.seed if seed is None else seed, is_reference=target is None)
     if isinstance(only, str):
         only = [only]
     words = [word.strip() for each in only for word in str(each).split(",")]
     return Verification(**vars(check.report(words)))
 
 
-def _work(target: Target, is_graded: bool) -> tuple[Work, str]:
+def _work(target: Target) -> tuple[Work, str]:
     """The work, and the name by which a snippet imports it."""
     if target is None:
-        return Module(None), "mercer.kernels"
+        return vars(kernels), "mercer.kernels"
     if isinstance(target, ModuleType):
-        return Namespace(vars(target)), "Your code" if target.__name__ == "__main__" else target.__name__
+        return vars(target), "Your code" if target.__name__ == "__main__" else target.__name__
     if isinstance(target, Mapping):
-        return Namespace(target), "Your code"
+        return target, "Your code"
     if not isinstance(target, str | os.PathLike):
         raise InputError(
             f"verify takes a path, a module or a namespace such as globals(), not a {type(target).__name__}"
         )
     path = Path(target)
     require_file(path)
-    if is_graded or path.suffix.lower() == ".ipynb":
-        return Submission(path.resolve()), str(path)
-    return Module(path), str(path)
+    return path, str(path)

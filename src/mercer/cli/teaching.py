@@ -1,9 +1,11 @@
 """The commands for a course: `verify`, `init`, `grade`, `gradescope` and `demo`."""
 
 import atexit
+import contextlib
 import gc
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +21,18 @@ from mercer.writing import check_output, save_figure, write_output
 _EXPERIMENTS = ("feature_maps", "validity", "regression", "components")
 _ASSIGNMENT = click.option("--assignment", type=options.PATH, help="An assignment file. Default: the whole lecture.")
 _SEED = click.option("--seed", type=click.IntRange(0), help="For the cases. Default: the assignment's.")
+
+
+@contextlib.contextmanager
+def _importing() -> Iterator[None]:
+    """For a command that draws thousands of cases, and runs small matrices through them."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts threads that would only spin
+    atexit.register(gc.freeze)  # the last collection would visit every case
+    gc.disable()  # what the imports make is all kept
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @click.command()
@@ -39,7 +53,8 @@ def verify(file: Path | None, as_json: bool, **asked: Any) -> None:
 
     FILE is your script or notebook. Without it, the reference is checked.
     """
-    from mercer.api import verifying
+    with _importing():
+        from mercer.api import verifying
 
     finish(verifying.verify(file, **asked), as_json)
 
@@ -124,23 +139,19 @@ def grade(
     To change a score, add a line with the student, the points and a reason to adjustments.csv in the --out folder,
     and run the command again.
     """
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy starts threads that would only spin
-    atexit.register(gc.freeze)  # the last collection would visit every case
-
     if sys.platform == "win32":
         raise InputError("grading needs Linux, or macOS with --trusted. On Windows, run it under WSL 2")
-    gc.disable()  # what the imports make is all kept
-    from mercer.grading.assignment import load_assignment
-    from mercer.grading.classroom import grade_class
-    from mercer.grading.export.gradebook import read_gradebook
-    from mercer.grading.intake.roster import read_roster, results_entry
-    from mercer.grading.isolation import Isolation
-    from mercer.grading.public import staleness
-    from mercer.grading.store import Store
-    from mercer.views import grades
-    from mercer.views.progress import grading_bar
+    with _importing():
+        from mercer.grading.assignment import load_assignment
+        from mercer.grading.classroom import grade_class
+        from mercer.grading.export.gradebook import read_gradebook
+        from mercer.grading.intake.roster import read_roster, results_entry
+        from mercer.grading.isolation import Isolation
+        from mercer.grading.public import staleness
+        from mercer.grading.store import Store
+        from mercer.views import grades
+        from mercer.views.progress import grading_bar
 
-    gc.enable()
     store, skipped = Store(out), results_entry(path, out)
     if (column or groups) and not gradebook:
         raise InputError(f"{'--column' if column else '--groups'} applies to the sheet given with --gradebook")

@@ -15,9 +15,11 @@ from mercer.grading.course_files import read_course_files
 from mercer.grading.results import Item
 from mercer.grading.salvage.loader import Request
 from mercer.grading.salvage.surroundings import stand_in
+from mercer.grading.sandbox.stand_ins import find_callable
 from mercer.grading.schema import AssignmentFile, MarkingTable, read_file, read_functions, unknown
 from mercer.properties.catalogue import TITLES, everything
-from mercer.properties.domain import OPTIONAL, SIGNATURES
+from mercer.properties.contracts.reference import REFERENCE
+from mercer.properties.domain import OPTIONAL, REQUIRED, SIGNATURES
 from mercer.properties.forms import Form
 from mercer.properties.model import Property
 from mercer.properties.narrowing import Narrowing
@@ -25,6 +27,7 @@ from mercer.properties.translation import Conventions
 from mercer.status import Status
 
 TOOLS = ("sq_dists",)  # the lecture builds its kernels from these, and makes no claim about them
+UNGRADED_SECONDS = 30  # for a function; right code written with plain loops needs a fiftieth of this
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,16 @@ class Assignment:
     solutions: tuple[Path, ...]  # every file that students must not get
     modules: tuple[str, ...]  # the course's own code and data, as the assignment file lists them
     course_files: Mapping[str, bytes]  # what those hold
+    instructor: InstructorFiles
+
+    @property
+    def lacks_solution(self) -> bool:
+        """As a student's copy does."""
+        return not all(self.instructor.has(str(path)) for path in self.solutions)
+
+    @property
+    def tools(self) -> set[str]:
+        return {form.name for form in self.conventions.forms if form.lecture in TOOLS}
 
     @property
     def added(self) -> dict[str, Added]:
@@ -84,7 +97,8 @@ class Assignment:
     def request(self) -> Request:
         """How a submission is to be loaded."""
         wanted = tuple(dict.fromkeys(name for item in self.functions for name in item.needs))
-        return Request(wanted, self.allowed_imports, self.seconds, course_files=self.course_files)
+        forbidden = tuple(name for item in self.functions for name in item.forbidden)
+        return Request(wanted, self.allowed_imports, self.seconds, course_files=self.course_files, forbidden=forbidden)
 
     @property
     def packages(self) -> list[str]:
@@ -106,6 +120,11 @@ class Assignment:
             raise InputError(f"{self.path}: the solution {self.solution.name} does not exist")
         if absent := [package for package in self.packages if not is_installed(package)]:
             raise InputError(f"{self.path} allows {absent[0]}, which is not installed here: install it first")
+        if unknown := [name for name in self.request.forbidden if find_callable(name) is None]:
+            raise InputError(
+                f"{self.path} forbids {unknown[0]}, which is no function or class of a module that is installed here. "
+                'Give its full name, as in "numpy.linalg.svd". For a whole package, use allowed_imports'
+            )
 
 
 def is_installed(package: str) -> bool:
@@ -123,6 +142,18 @@ def load_assignment(path: Path | None = None, work: Path | None = None) -> Assig
         return _build(spec, path, work)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def whole_lecture(extras: Collection[str]) -> Assignment:
+    """For `verify`: with these further groups, for no points, and the parts of the claims that run on the reference."""
+    points = dict.fromkeys(REQUIRED, 1) | {name: 0 for name in OPTIONAL if name in extras}
+    spec = AssignmentFile.model_validate({"functions": points, "limits": {"seconds": UNGRADED_SECONDS}})
+    lecture = _build(spec, None, None)
+    properties = everything(extras)
+    claims = [replace(claim, properties=_of(claim.name, properties)) for claim in lecture.claims]
+    if promises := _of(REFERENCE.name, properties):
+        claims.insert(0, Item(REFERENCE.name, REFERENCE.title, 0, promises, 0, ()))
+    return replace(lecture, claims=tuple(claims))
 
 
 def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assignment:
@@ -146,6 +177,8 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
     added = {name: read_added(name, spec, files, domains[name]) for name in spec.custom}
     graded = {*(form.name for form in conventions.forms), *added}
     functions += [_added_item(name, each, spec.custom[name].points, graded, share) for name, each in added.items()]
+    forbid = {name: tuple(table.forbid) for each in (tables, spec.custom) for name, table in each.items()}
+    functions = [replace(item, forbidden=forbid[item.name]) for item in functions]
     solution = files.path(spec.solution) if spec.solution else None
     solutions = tuple(dict.fromkeys(filter(None, [solution, *(each.solution_file for each in added.values())])))
     assignment = Assignment(
@@ -166,6 +199,7 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
         solutions=solutions,
         modules=tuple(spec.modules),
         course_files=read_course_files(files.folder, spec.modules, private=solutions),
+        instructor=files,
     )
     if not assignment.max_score:
         raise InputError("nothing earns any points")

@@ -77,7 +77,7 @@ def _grade(root: Path, assignment: Assignment) -> dict[str, Any]:
         (grader,) = pool.graders(suite)
         marked, _ = grader.mark(contents)
     notes = (*contents.notes, *remarks(assignment, marked.marking, marked.denied, contents, ()))
-    doubts = list(suspicions(assignment, contents))
+    doubts = list(suspicions(assignment, marked.marking, contents))
     for_staff = {"graded": True, "protections": grader.protections, "notes": doubts}
     print(*doubts, sep="\n")  # Gradescope shows this output to the staff alone
     return _as_results(assignment, marked.marking, notes) | {"extra_data": for_staff}
@@ -87,7 +87,7 @@ def _as_results(assignment: Assignment, marking: Marking, notes: tuple[str, ...]
     marks = [marking.marks[item.name] for item in assignment.items]
     tests = [
         {
-            "name": f"{item.name.capitalize()}: {item.title}" if item.is_claim else item.name,
+            "name": f"{item.name.capitalize()}: {item.title}" if item.is_claim else item.heading,
             "score": item.earned(mark.status),
             "max_score": item.points,
             "status": "passed" if mark.status == "passed" else "failed",

@@ -16,13 +16,12 @@ from mercer.grading.adjustments import Instruction, adjusted, read_adjustments
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.pages import write_feedback, write_overview
 from mercer.grading.export.tables import grades_text, results_text
-from mercer.grading.flaws import listed
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
 from mercer.grading.isolation import Grader, Isolation, open_sandboxes
 from mercer.grading.remarks import remarks, suspicions
-from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row
+from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row, listed
 from mercer.grading.sandbox.wire import CannotGrade
 from mercer.grading.solution_check import require_full_marks
 from mercer.grading.store import Store, page_names
@@ -64,6 +63,8 @@ def slips(assignment: Assignment, marking: Marking, defined: Collection[str]) ->
 
 def _description(mark: Mark) -> str:
     raised = _RAISED.search(mark.message)
+    if mark.blemishes and not mark.hint:
+        return mark.shortfall
     if mark.edges and not mark.hint:
         return f"Wrong only on {listed(mark.edges)}"
     return mark.hint or _WITHOUT_HINT.get(mark.status) or (f"It raises {raised[1]}" if raised else _UNEXPLAINED)
@@ -188,7 +189,7 @@ class _Clerk:
             return _Graded(write_page(_ungraded(assignment), [f"Mercer failed on this submission: {describe(error)}"]))
         notes = remarks(assignment, marked.marking, marked.denied, contents, self.roster.ids)
         row = write_page(marked.marking, [*contents.notes, *notes])
-        row = replace(row, notes=(*row.notes, *suspicions(assignment, contents)))
+        row = replace(row, notes=(*row.notes, *suspicions(assignment, marked.marking, contents)))
         return _Graded(row, marked.key, tuple(slips(assignment, marked.marking, contents.functions)), was_reused)
 
     def _write_page(self, submission: Submission, page: str, marking: Marking, notes: Sequence[str]) -> Row:

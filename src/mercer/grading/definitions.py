@@ -10,6 +10,15 @@ MAX_CHARACTERS = 6000
 _START = re.compile(r"([ \t]*)(?:(def|class)[ \t]+(\w+)|(\w+)(?:\[[^\]\n]{0,80}\]|[ \t]*:[^=\n]{0,80})?[ \t]*=(?!=))")
 _RENAMING = re.compile(r"\b(\w+)[ \t]+as[ \t]+(\w+)")
 _QUOTES = re.compile("\"\"\"|'''")
+_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([\w\s,]{0,2000}\)|[\w., \t]+)", re.MULTILINE)
+_DOTTED = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*")
+_PROSE = re.compile(r"#.*|(\"\"\"|''')[\s\S]{0,6000}?\1")
+# A definition that only passes an argument on, and perhaps picks from the result; or another name for a function.
+_ONE_CALL = re.compile(
+    r"(?:def \w+ ?\(.*\).*:\s*(?:return |\w+(?:, ?\w+)* ?= ?)|\w+ ?= ?(?:lambda[^:\n]*: ?)?)"
+    r"(?:float\()?([\w.]+)(?:\([\w.=]*[,)].*(?:\n\s*return .*)?)?"
+)
+_LONGEST_CALL = 400  # characters
 _LONGEST = 2000  # lines: so that text made of nested definitions still takes little time
 
 
@@ -55,6 +64,40 @@ class Definitions:
             reached |= found
             pending += found
         return helper in reached
+
+    def handed_to(self, name: str) -> str | None:
+        """The full name of what does all of this function's work in one call, if that is imported."""
+        if name not in self._starts:
+            return self._imported.get(name)
+        code = _IMPORT.sub("", _PROSE.sub("", self.text(name)))
+        lines = "\n".join(line.rstrip() for line in code.split("\n") if line.strip())
+        found = _ONE_CALL.fullmatch(re.sub(r"([(,])\n\s*|\n\s*(?=\))", r"\1", lines)[:_LONGEST_CALL])
+        return self._in_full(found[1]) if found else None
+
+    @property
+    def library_names(self) -> set[str]:
+        """In full, each imported name that the code uses."""
+        return set(filter(None, map(self._in_full, _DOTTED.findall(_PROSE.sub("", self._source)))))
+
+    def _in_full(self, dotted: str) -> str | None:
+        first, dot, rest = dotted.partition(".")
+        is_imported = first in self._imported and first not in self._starts
+        return self._imported[first] + dot + rest if is_imported else None
+
+    @cached_property
+    def _imported(self) -> dict[str, str]:
+        """What each name that an import binds stands for."""
+        imported = {}
+        for home, names in _IMPORT.findall(self._source):
+            for words in filter(None, (each.split() for each in names.strip("()").split(","))):
+                if home:
+                    imported[words[-1]] = f"{home}.{words[0]}"
+                elif words[1:]:
+                    imported[words[-1]] = words[0]
+                else:
+                    package = words[0].partition(".")[0]
+                    imported[package] = package
+        return imported
 
     @cached_property
     def _mentions(self) -> dict[str, set[str]]:

@@ -3,35 +3,40 @@
 import contextlib
 import operator
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from pydantic import TypeAdapter, ValidationError
 
 from mercer.errors import InputError
-from mercer.grading.flaws import Flaw
+from mercer.grading import hints
+from mercer.grading.added.answers import Answer
+from mercer.grading.added.contracts import call_on
+from mercer.grading.flaws import Flaw, failure_in
 from mercer.grading.helper_calls import HelperService
 from mercer.grading.intake.contents import Contents
 from mercer.grading.judging import Judge, are_right, split
 from mercer.grading.results import Item
 from mercer.grading.salvage.loader import MAX_PROBLEMS, MAX_TEXT, Problem, Request
+from mercer.grading.sandbox import wire
 from mercer.grading.sandbox.wire import PATIENCE, Batch, CannotGrade, Garbled, Serve, Stopped
 from mercer.grading.suite import Step, Suite
-from mercer.properties.model import Case, Failure, Property, evaluate
+from mercer.properties.contracts.reducing import reduce_failure
+from mercer.properties.model import Case, Failure
 from mercer.properties.runners.cases import size
-from mercer.properties.running import reduce_failure
 from mercer.runtime.calls import Call, quiet
 from mercer.runtime.hypothesis_driver import falsify
 
 MAX_LOST_LOADS = 12
 MAX_REPORT_BYTES = 1 << 20
-LOAD_GRACE_SECONDS = 2  # so that the loader's own timer comes first
 
 READABLE = (8, 160)  # the size of a case that needs no shrinking: its numbers, and its length as text
 SHRINK_ATTEMPTS = 60
 HYPOTHESIS_SHRINK_ATTEMPTS = 200  # it knows nothing of rows and columns, so it needs more
 SHRINK_SECONDS = 1.0
+CENTRED_CASES = 8  # on which a function is tried again with centred data
 
 
 class Session(Protocol):
@@ -45,7 +50,11 @@ class Session(Protocol):
 
 
 class Host(Protocol):
-    """Where submissions run: the sandbox, or a student's own process."""
+    """Where submissions run: the sandbox, a worker on the student's machine, or the student's own process."""
+
+    @property
+    def grace_seconds(self) -> float:
+        """For loading, beyond the limit."""
 
     def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager[Session]: ...
 
@@ -94,7 +103,7 @@ class Sessions:
     @contextlib.contextmanager
     def _loaded(self) -> Iterator[Session]:
         with self._host.start(self._contents, self._request) as session:
-            report = _read_report(session.listen(self._request.seconds + LOAD_GRACE_SECONDS))
+            report = _read_report(session.listen(self._request.seconds + self._host.grace_seconds))
             self._report = self._report or report
             yield session
 
@@ -134,8 +143,8 @@ class Examiner:
     def stopped(self, stop: Stopped) -> Flaw:
         step = self._steps[min(stop.position, len(self._steps) - 1)]
         calls = step.experiment.calls
-        failure = Failure(step.prop.name, stop.status, str(stop), calls[0].function, calls)
-        return Flaw(step, failure)
+        function = calls[0].function if calls else "the reference"
+        return Flaw(step, Failure(step.prop.name, stop.status, str(stop), function, calls))
 
     def excused(self, sessions: Sessions, flaw: Flaw) -> Flaw:
         """After a stop at an edge, the ordinary cases run alone, in their share of the time."""
@@ -148,8 +157,8 @@ class Examiner:
 
         def run(session: Session, item: Item) -> bool:
             message = self._ask(session, _calls(*ordinary), self._seconds * len(ordinary) / len(cases))
-            if are_right(ordinary, message):
-                outcome.append(replace(flaw, edges=tuple(sorted(at_stop))))
+            if are_right(item, ordinary, message):
+                outcome.append(flaw.found(edges=tuple(sorted(at_stop))))
             return False
 
         sessions.each([self._item] if at_stop and ordinary else [], run)
@@ -157,23 +166,41 @@ class Examiner:
 
     def confirmed(self, session: Session, flaw: Flaw) -> Flaw | None:
         """The flaw on the simplest case found, if its own case fails again."""
-        prop, case = flaw.step.prop, flaw.step.case
-        if (failure := self._attempt(session, prop, case, self._seconds)) is None:
+        case = flaw.step.case
+        if (failure := self._attempt(session, flaw, case, self._seconds)) is None:
             return None
-        if flaw.cause != "failed" or flaw.step.is_stateful:
+        if flaw.cause != "failed" or flaw.step.is_stateful or "precision" in flaw.finding.blemishes:
             return flaw
         if self._item.added and any(map(operator.gt, flaw.step.size, READABLE)):  # it has no round corners to fail on
             case, failure = self._shrink_by_hypothesis(session, flaw, failure)
         elif flaw.step.size > READABLE:
-            case, failure = self._shrink(session, flaw, failure)
-        self._judge.confirm(flaw := replace(flaw, step=Step.of(prop, case), failure=failure))
+            attempt = partial(self._attempt, session, flaw)
+            case, failure = reduce_failure(flaw.step.prop, case, failure, attempt, SHRINK_ATTEMPTS)
+        if not flaw.finding.hint and failure.kind == "wrong_value" and self._needs_centred_data(session):
+            flaw = flaw.found(hint=hints.NOT_CENTRED)
+        self._judge.confirm(flaw := replace(flaw, step=Step.of(flaw.step.prop, case), failure=failure))
         return flaw
 
-    def _shrink(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:
-        prop = flaw.step.prop
-        return reduce_failure(
-            prop, flaw.step.case, failure, lambda case: self._attempt(session, prop, case), SHRINK_ATTEMPTS
-        )
+    def _needs_centred_data(self, session: Session) -> bool:
+        """Whether centring mends its failures on ordinary cases. The solution cannot show that: only the code can."""
+        edges = self._suite.edges(self._item)
+        ordinary = [step.experiment for step, at in zip(self._steps, edges, strict=True) if not at]
+        tried = [(it.calls[0], it.judge) for it in ordinary if isinstance(it.judge, Answer)][-CENTRED_CASES:]
+
+        def count_right(axes: Sequence[int]) -> int:
+            """The result should not move with the data's mean; if points are rows, it may, as the mean itself does."""
+            cases = [hints.centred(answer.case, axes) for _, answer in tried]
+            calls = [(call_on(call, case),) for (call, _), case in zip(tried, cases, strict=True)]
+            outcomes = wire.decode(self._ask(session, calls, self._seconds), len(calls))
+            rights = [answer for _, answer in tried]
+            if axes == (0,):
+                rights = [hints.answer_on(answer, case) or answer for answer, case in zip(rights, cases, strict=True)]
+            return sum(map(hints.accepts, rights, (outcome.result for outcome in outcomes)))
+
+        with quiet(), contextlib.suppress(ValueError):  # its data have no such axis
+            if tried and count_right(()) <= len(tried) - hints.ENOUGH:
+                return any(count_right(axes) == len(tried) for axes in ((0,), (1,), (0, 1)))
+        return False
 
     def _shrink_by_hypothesis(self, session: Session, flaw: Flaw, failure: Failure) -> tuple[Case, Failure]:
         """Only the instructor's strategy knows which smaller inputs are still allowed."""
@@ -181,7 +208,7 @@ class Examiner:
 
         def fails_alike(case: Case) -> tuple[Case, Failure] | None:
             try:
-                found = self._attempt(session, prop, case) if prop.admits is None or prop.admits(case) else None
+                found = self._attempt(session, flaw, case) if prop.admits is None or prop.admits(case) else None
             except InputError:  # the solution fails there too, on a case that nobody is graded by
                 return None
             return (case, found) if found and found.kind == failure.kind else None
@@ -196,16 +223,17 @@ class Examiner:
             )
         return found if found and size(found[0]) <= flaw.step.size else (flaw.step.case, failure)
 
-    def _attempt(self, session: Session, prop: Property, case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
-        step = Step.of(prop, case)
+    def _attempt(self, session: Session, flaw: Flaw, case: Case, seconds: float = SHRINK_SECONDS) -> Failure | None:
+        step = Step.of(flaw.step.prop, case)
         outcomes = split(self._ask(session, _calls(step), seconds), [step])[0]
         with quiet():
-            return evaluate(prop, step.experiment, outcomes)
+            return failure_in(self._item, step, outcomes, flaw.finding.overlooked)
 
-    def _ask(self, session: Session, cases: str | list[tuple[Call, ...]], seconds: float) -> bytearray:
+    def _ask(self, session: Session, cases: str | Sequence[Sequence[Call]], seconds: float) -> bytearray:
+        batch = Batch(cases, forbidden=self._item.forbidden)
         if self._service is None:
-            return session.ask(Batch(cases), seconds)
-        return session.ask(Batch(cases, self._service.helpers), seconds * PATIENCE, self._service)
+            return session.ask(batch, seconds)
+        return session.ask(replace(batch, helpers=self._service.helpers), seconds * PATIENCE, self._service)
 
 
 def _calls(*steps: Step) -> list[tuple[Call, ...]]:

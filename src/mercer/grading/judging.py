@@ -6,38 +6,22 @@ import io
 import os
 import pickle
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
-from mercer.grading.added import hints
-from mercer.grading.flaws import Flaw
+from mercer.grading.flaws import Answers, Assessment, Failures, Finding, Flaw, failure_in
 from mercer.grading.helper_calls import References
-from mercer.grading.results import Item
+from mercer.grading.public import manner_of
+from mercer.grading.results import BLEMISHES, Blemish, Item
 from mercer.grading.sandbox import wire
 from mercer.grading.suite import Step, Suite
-from mercer.properties.edges import Edge, edges_of_failure
-from mercer.properties.hints.inference import Trial, likely_mistake
 from mercer.properties.model import Case, Failure, evaluate
 from mercer.runtime.calls import Outcome, quiet
 
 REMEMBERED = 100_000  # digests of each kind, at about 200 bytes each
-REMEMBERED_FAILURES = 2_000  # each holds one wrong result
-
-Answers = Sequence[Sequence[Outcome]]  # to an item's cases, step by step
-
-_NO_EDGE_EXCUSES = ("changed_argument", "overwritten", "history")  # these harm the caller, wherever they show
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What is wrong with the answers to one item's cases."""
-
-    position: int  # of the case that shows it best
-    failed_cases: int
-    hint: str
-    edges: tuple[Edge, ...]
+REMEMBERED_FAILURES = 2_000  # each holds a wrong result or two
 
 
 @dataclass(frozen=True)
@@ -46,7 +30,7 @@ class Known:
 
     items: dict[str, Finding | None] = field(default_factory=dict)  # None if all its answers are right
     right_cases: dict[str, None] = field(default_factory=dict)
-    confirmed: dict[str, tuple[Case, Failure]] = field(default_factory=dict)  # the simplest form of an item's failure
+    confirmed: dict[str, tuple[Case, Failure, str]] = field(default_factory=dict)  # at its simplest, with its hint
 
 
 class Findings:
@@ -99,6 +83,7 @@ class Judge:
         self._findings = findings or Findings()
         self._flaws: dict[str, Flaw] = {}
         self.references = References(suite)
+        self.manner = cache(partial(manner_of, suite.assignment))
 
     def flaw(self, item: Item, message: bytearray, *, stateful: bool = False) -> Flaw | None:
         """The smallest failure in the answers to an item's cases; if `stateful`, one that spans several calls."""
@@ -110,7 +95,7 @@ class Judge:
             return None
         with quiet():
             outcomes = split(message, self._suite.steps[item.name])
-            flaw = self._shown(item, outcomes, finding) if finding else None
+            flaw = self._shown(item, outcomes, finding, {}) if finding else None
             if (flaw := flaw or self._judged(item, outcomes, digest, stateful)) is None:
                 return None
         remember(self._flaws, {digest: replace(flaw, digest=digest)}, REMEMBERED_FAILURES)
@@ -120,11 +105,12 @@ class Judge:
         """Its simplest form, if another submission gave the very same answers and failed again in a new process."""
         if (found := self._findings.known().confirmed.get(flaw.digest)) is None:
             return None
-        return replace(flaw, step=Step.of(flaw.step.prop, found[0]), failure=found[1])
+        case, failure, hint = found
+        return replace(flaw, step=Step.of(flaw.step.prop, case), failure=failure).found(hint=hint)
 
     def confirm(self, flaw: Flaw) -> None:
         if flaw.digest:
-            self._findings.add(Known(confirmed={flaw.digest: (flaw.step.case, flaw.failure)}))
+            self._findings.add(Known(confirmed={flaw.digest: (flaw.step.case, flaw.failure, flaw.finding.hint)}))
 
     def _judged(self, item: Item, outcomes: Answers, digest: str, stateful: bool) -> Flaw | None:
         failed: dict[int, Failure] = {}
@@ -137,77 +123,46 @@ class Judge:
                 failed[position] = failure
             else:
                 new.right_cases[key] = None
-        new.items[digest] = finding = self._find(item, outcomes, failed, stateful) if failed else None
+        finding = None
+        if failed:
+            assessment = Assessment(item, self._suite.steps[item.name], self._suite.edges(item), outcomes, failed)
+            finding = assessment.finding(self._forgiven(item, assessment.blemishes), stateful)
+        new.items[digest] = finding
         self._findings.add(new)
-        return None if finding is None else self._shown(item, outcomes, finding, failed[finding.position])
+        return None if finding is None else self._shown(item, outcomes, finding, failed)
 
-    def _shown(self, item: Item, outcomes: Answers, finding: Finding, seen: Failure | None = None) -> Flaw | None:
+    def _forgiven(self, item: Item, found: Collection[Blemish]) -> set[Blemish]:
+        """By the assignment's rules, or because the solution does the same."""
+        forgiven = {name for name in found if getattr(self._suite.assignment.marking, f"forgive_{name}")}
+        if "in_place" in found and (manner := self.manner(item.name)) and manner.is_in_place:
+            forgiven.add("in_place")
+        return forgiven
+
+    def _shown(self, item: Item, outcomes: Answers, finding: Finding, seen: Failures) -> Flaw | None:
         """Judged again on copies, so that what is remembered does not keep the whole message alive."""
         steps = self._suite.steps[item.name]
-        step, answer = steps[finding.position], outcomes[finding.position]
-        copies = [each._replace(value=None if each.value is None else each.value.copy()) for each in answer]
-        if (failure := evaluate(step.prop, step.experiment, copies) or seen) is None:  # a property that uses chance
-            return None
-        return Flaw(step, failure, finding.failed_cases, len(steps), finding.hint, finding.edges)
-
-    def _find(self, item: Item, outcomes: Answers, failed: dict[int, Failure], stateful: bool) -> Finding:
-        steps = self._suite.steps[item.name]
-        ordinary, edges = self._ordinary_or_edges(item, failed)
-
-        def difficulty(position: int) -> tuple[bool, bool, tuple[int, int]]:
-            """What goes wrong on ordinary inputs matters most, though it may be shown on a smaller one."""
-            is_aside = ordinary is not None and failed[position].kind != ordinary.kind
-            return steps[position].is_stateful != stateful, is_aside, steps[position].size
-
-        trials = [
-            Trial(step.experiment, outcomes[position], failed.get(position), not at)
-            for position, (step, at) in enumerate(zip(steps, self._suite.edges(item), strict=True))
-        ]
-        hint = None
-        if item.form:
-            hint = likely_mistake(item.form, trials)
-        elif item.added:
-            hint = hints.likely_mistake(trials)
-        return Finding(min(failed, key=difficulty), len(failed), hint or "", edges)
-
-    def _ordinary_or_edges(self, item: Item, failed: dict[int, Failure]) -> tuple[Failure | None, tuple[Edge, ...]]:
-        """A failure that no edge excuses; or, if there is none, the edges that account for them all."""
-        steps = self._suite.steps[item.name]
-        known = self._suite.edges(item)
-
-        def edges_at(position: int) -> frozenset[Edge]:
-            """Where in the result it fails may show a further edge, such as the diagonal of k(X, X)."""
-            step = steps[position]
-            return known[position] | edges_of_failure(step.prop, step.lecture_calls, failed[position])
-
-        for position, failure in failed.items():
-            if failure.kind in _NO_EDGE_EXCUSES or not (known[position] or edges_at(position)):
-                return failure, ()
-        return None, _explaining(list(map(edges_at, failed)), known)
+        failures = []
+        for position in finding.positions:
+            copies = [it if it.value is None else it._replace(value=it.value.copy()) for it in outcomes[position]]
+            failure = failure_in(item, steps[position], copies, finding.overlooked) or seen.get(position)
+            if failure is None:  # a property that uses chance
+                return None
+            failures.append(failure)
+        return Flaw(steps[finding.positions[0]], failures[0], finding, len(steps), tuple(failures[1:]))
 
 
-def are_right(steps: Sequence[Step], message: bytearray) -> bool:
+def are_right(item: Item, steps: Sequence[Step], message: bytearray) -> bool:
+    """Blemishes aside."""
     with quiet():
         answers = zip(steps, split(message, steps), strict=True)
-        return not any(evaluate(step.prop, step.experiment, outcomes) for step, outcomes in answers)
+        return not any(failure_in(item, step, outcomes, BLEMISHES) for step, outcomes in answers)
 
 
 def _digest(item: Item, position: int, outcomes: Sequence[Outcome]) -> str:
     digest = hashlib.sha256(f"{item.name} {position}".encode())
-    for value, _, _, _, layout in outcomes:
-        digest.update(b"fault" if value is None else f"({value.shape} {layout!a})".encode() + value.tobytes())
+    for value, fault, _, _, layout in outcomes:
+        digest.update(b"fault" if value is None or fault else f"({value.shape} {layout!a})".encode() + value.tobytes())
     return digest.hexdigest()
-
-
-def _explaining(failed: list[frozenset[Edge]], every: Sequence[frozenset[Edge]]) -> tuple[Edge, ...]:
-    """A case may lie on several edges. The cause is one that many failed cases have, and few that passed."""
-    totals = Counter(edge for each in every for edge in each)
-    chosen: list[Edge] = []
-    while failed:
-        counts = Counter(edge for each in failed for edge in sorted(each))
-        chosen.append(max(counts, key=lambda edge: counts[edge] ** 2 / max(totals[edge], counts[edge])))
-        failed = [each for each in failed if chosen[-1] not in each]
-    return tuple(chosen)
 
 
 def split(message: bytearray, steps: Sequence[Step]) -> list[list[Outcome]]:

@@ -5,13 +5,18 @@ A copy of the reference is found by runs of tokens, so new names, comments or la
 
 import keyword
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
+from pathlib import Path, PurePosixPath
+
+import numpy as np
 
 from mercer.grading.assignment import Assignment
-from mercer.grading.intake.contents import Contents
-from mercer.grading.results import Marking
+from mercer.grading.definitions import Definitions
+from mercer.grading.intake.contents import Contents, code_in
+from mercer.grading.results import Marking, listed
 from mercer.installation import package_folders
 
 RUN_LENGTH = 10  # tokens; shorter runs recur in any NumPy code
@@ -21,6 +26,11 @@ ENOUGH_RUNS = 40  # about four lines; the textbook's own way to write a function
 _TOKEN = re.compile(r'''#.*|"""[\s\S]*?"""|\.?\w+|[^\w\s]''')
 _FUNCTION = re.compile(r"^def (\w+)\([\s\S]*?:\n((?:(?: .*)?\n)+)", re.MULTILINE)
 _USES_PRIVATE_PARTS = re.compile(r"\b(arguments|distances)\.")  # then nobody writes the whole of it by chance
+# Beside ufuncs and the methods of arrays, these only spell out arithmetic.
+_PLAIN_NUMPY = {
+    *("array", "asarray", "block", "column_stack", "concatenate", "diag", "einsum", "hstack", "inner", "inv", "norm"),
+    *("outer", "solve", "stack", "tensordot", "vstack", "where"),
+}
 _KEYWORDS = frozenset(keyword.kwlist)
 
 
@@ -61,7 +71,7 @@ def remarks(
     marks = marking.marks
     if all(mark.status == "passed" for mark in marks.values()):
         return
-    if all(mark.status in ("missing", "blocked") for mark in marks.values()):
+    if all(marks[item.name].status == "missing" for item in assignment.functions):
         yield "none of the assignment's functions is written: is it the right file?"
     elif misnamed := [name for name, mark in marks.items() if mark.status == "missing" and mark.hint]:
         yield f"{', '.join(misnamed)} may be written under another name or in another place"
@@ -73,8 +83,12 @@ def remarks(
             yield f"imports {module}, {_why_absent(module, assignment, classmates)}"
 
 
-def suspicions(assignment: Assignment, contents: Contents) -> Iterator[str]:
+def suspicions(assignment: Assignment, marking: Marking, contents: Contents) -> Iterator[str]:
     """Those for the instructor alone, who must judge them first."""
+    for name, mark in marking.marks.items():
+        if mark.leans_on and assignment.marking.follow_through:
+            yield f"{name} may be right once {listed(mark.leans_on)} is, which the solution does not call there"
+    yield from _one_liners(assignment, marking, contents)
     if copied := copied_functions(contents.source):
         given = (data for name, data in assignment.course_files.items() if name.endswith(".py"))
         handed_out = copied_functions(b"\n".join(given).decode(errors="replace"))
@@ -82,6 +96,37 @@ def suspicions(assignment: Assignment, contents: Contents) -> Iterator[str]:
             yield f"{', '.join(names)} may be copied from mercer.kernels"
     if "mercer.kernels" in contents.source and "mercer" in contents.imports:
         yield "imports mercer.kernels, the reference"
+
+
+def _one_liners(assignment: Assignment, marking: Marking, contents: Contents) -> Iterator[str]:
+    """With no solution to compare, NumPy and SciPy are the course's own tools."""
+    source = Definitions(contents.source)
+    earning = (item for item in assignment.functions if item.earned(marking.marks[item.name].status))
+    for name in dict.fromkeys(name for item in earning for name in item.defines):
+        if (called := source.handed_to(name)) is None:
+            continue
+        package = called.partition(".")[0]
+        last = called.rpartition(".")[2]
+        is_own = any(
+            package in PurePosixPath(path).with_suffix("").parts for path in (*contents.files, *assignment.course_files)
+        )
+        is_plain = isinstance(getattr(np, last, None), np.ufunc) or hasattr(np.ndarray, last) or last in _PLAIN_NUMPY
+        if is_own or package in sys.stdlib_module_names - {"statistics"} or (package == "numpy" and is_plain):
+            continue
+        if not assignment.solutions and package not in ("numpy", "scipy"):
+            yield f"{name} is one call of {called}"
+        elif assignment.solutions and not any(_uses(path, called) for path in assignment.solutions):
+            yield f"{name} is one call of {called}, which the solution does not use"
+
+
+def _uses(solution: Path, called: str) -> bool:
+    """From whichever module of the package."""
+    names = Definitions(code_in(solution.name, solution.read_bytes())).library_names
+    return any(_ends(name) == _ends(called) for name in names)
+
+
+def _ends(name: str) -> tuple[str, str]:
+    return name.partition(".")[0], name.rpartition(".")[2]
 
 
 def messages(marking: Marking) -> list[str]:

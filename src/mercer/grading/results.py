@@ -1,6 +1,8 @@
 """What earns points, and what grading finds out. Terminal text, tables and pages are views of these."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from mercer.grading.added.reading import Added
 from mercer.grading.salvage.loader import Problem
@@ -8,6 +10,19 @@ from mercer.properties.domain import Signature
 from mercer.properties.forms import Form
 from mercer.properties.model import Property
 from mercer.status import Status
+
+Blemish = Literal["precision", "shape", "in_place"]  # each has its key in [marking], such as forgive_shape
+
+BLEMISHES: Mapping[Blemish, str] = {
+    "precision": "it keeps only about five digits",
+    "shape": "its result has an axis of length 1 too many or too few",
+    "in_place": "it changes an argument",
+}
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,18 @@ class Item:
     signature: Signature | None = None  # a claim has none
     form: Form | None = None  # of a function from the lecture
     added: Added | None = None  # of one that the course adds
+    forbidden: tuple[str, ...] = ()  # what it may not call, such as "numpy.linalg.svd"
+
+    @property
+    def heading(self) -> str:
+        """For students. A table that is named after what they write, as GP_predict is, shows under that name."""
+        stems = [name for name in self.needs if self.name.startswith(f"{name}_")]
+        if self.name in self.needs or not stems:
+            return self.name
+        stem = max(stems, key=len)
+        rest = self.name.removeprefix(f"{stem}_")
+        is_method = self.added is not None and f"{stem}.{rest}" in self.added.usage.methods
+        return f"{stem}.{rest}" if is_method else f"{stem} ({rest.replace('_', ' ')})"
 
     @property
     def is_claim(self) -> bool:
@@ -72,7 +99,21 @@ class Mark:
     edges: tuple[str, ...] = ()  # in words, where it fails only there
     helpers: tuple[str, ...] = ()  # faulty functions that it calls: it was judged with right ones in their place
     source: str = ""  # the student's own definition
-    waits_for: tuple[str, ...] = ()  # faulty functions that it calls, for which no right ones were at hand
+    waits_for: tuple[str, ...] = ()  # faulty functions that it calls, which it takes the solution to replace
+    leans_on: tuple[str, ...] = ()  # it would earn more with these replaced, but the solution does without them
+    blemishes: tuple[Blemish, ...] = ()  # in right values; if it passed, they were forgiven
+
+    @property
+    def shortfall(self) -> str:
+        """Why it earns only a part of its points."""
+        if self.status != "edge_only":
+            return ""
+        sentences = []
+        if self.blemishes:
+            sentences.append(f"Its values are right, but {listed(BLEMISHES[each] for each in self.blemishes)}.")
+        if self.edges:
+            sentences.append(f"It fails on {listed(self.edges)}.")
+        return " ".join(sentences if self.blemishes else ["It is right on ordinary inputs.", *sentences])
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,50 @@
-"""`mercer verify`: run the properties on one's own work, and put what fails to the grader's own marking."""
+"""`mercer verify`: put one's own work to the grader's marker."""
 
+import contextlib
 import difflib
-import os
 import sys
-import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment, load_assignment
+from mercer.grading.assignment import Assignment
 from mercer.grading.definitions import Definitions
-from mercer.grading.flaws import listed
-from mercer.grading.follow_through import suspects
-from mercer.grading.results import Item, Mark, Marking
-from mercer.grading.salvage.loader import Loaded
-from mercer.grading.unconfined import load_submission, mark_loaded, mark_namespace, source_of
-from mercer.properties.catalogue import TITLES, everything
-from mercer.properties.model import Property
-from mercer.properties.runners.cases import Drawn, Profile
-from mercer.properties.runners.verifying import STOPS, Job, run_in_this_process, run_in_workers
-from mercer.properties.running import PropertyResult
-from mercer.runtime.calls import Functions, is_stub
-from mercer.runtime.loading import load_functions
-from mercer.runtime.shelter import Shelter, settle_in
-from mercer.runtime.workers import CutShort, run_tasks, settle_worker
-from mercer.status import Status, worst
+from mercer.grading.examining import Host
+from mercer.grading.flaws import Flaw
+from mercer.grading.intake.contents import Contents
+from mercer.grading.judging import Judge
+from mercer.grading.marking import Marker, suspects
+from mercer.grading.results import Item, Mark, Marking, listed
+from mercer.grading.sandbox.wire import CannotGrade
+from mercer.grading.suite import Suite, draw_suite
+from mercer.grading.unconfined import ThisProcess, Workers, as_module, as_submission, source_of
+from mercer.properties.model import EXAMPLES, Case, Failure, Property
+from mercer.properties.runners.cases import THOROUGH_EXAMPLES, Profile
+from mercer.runtime.random_states import random_states_kept
+from mercer.runtime.shelter import Shelter
+from mercer.runtime.workers import seldom_collecting
+from mercer.status import Status
 
-Results = Mapping[str, tuple[PropertyResult, ...]]  # by function or claim
+Work = Path | Mapping[str, Any]  # a script or a notebook, or functions that exist in this process alone
+
+ROUNDS = THOROUGH_EXAMPLES // EXAMPLES  # of the thorough profile, each with as many new cases as a grade draws
+
+
+@dataclass(frozen=True)
+class PropertyResult:
+    """With the student's own helpers."""
+
+    property: str
+    group: str
+    statement: str
+    status: Status
+    cases: int = 0
+    failure: Failure | None = None
+    witness: Case | None = None
+    missing: tuple[str, ...] = ()  # the functions for want of which it did not run
 
 
 @dataclass(frozen=True)
@@ -37,8 +52,10 @@ class Line:
     """One function or claim."""
 
     name: str
+    heading: str
     mark: Mark  # as the grader would give it
     results: tuple[PropertyResult, ...]
+    flaw: Flaw | None  # the failure that shows best what is wrong
     points: float | None = None  # None: it is not for credit
     earned: float | None = None  # None also where only the grader can tell
     rests_on: tuple[str, ...] = ()  # of a claim: the functions that it tests and that have not passed
@@ -46,13 +63,12 @@ class Line:
     @property
     def status(self) -> Status:
         """The thorough profile may find a fault that the grade's cases miss."""
-        is_missed = self.mark.status == "passed" and not self.mark.helpers and not self.holds
-        return "failed" if is_missed else self.mark.status
+        return "failed" if self.flaw and self.mark.status == "passed" else self.mark.status
 
     @property
     def holds(self) -> bool:
         """Whether it is right as it stands, with the student's own helpers."""
-        return self.mark.status == "passed" and all(result.status == "passed" for result in self.results)
+        return self.status == "passed" and not self.mark.helpers
 
 
 @dataclass(frozen=True)
@@ -91,226 +107,168 @@ class Report:
         return round(sum(line.points or 0.0 for line in self.lines), 6)
 
 
-class BrokenDefinition(Exception):
-    """Raised in place of a function that the file failed to define."""
-
-
-@dataclass(frozen=True)
-class Namespace:
-    """Functions that exist in this process alone."""
-
-    names: Mapping[str, Any]
-
-    def source(self) -> str:
-        return ""
-
-    def functions(self, assignment: Assignment) -> Functions:
-        return _written(self.names)
-
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
-        return mark_namespace(assignment, self.names, seed, only, drawn)
-
-
-@dataclass(frozen=True)
-class Module:
-    """A file that is imported whole, as Python would. With no file, the reference. For a worker."""
-
-    path: Path | None
-
-    def source(self) -> str:
-        return source_of(self.path) if self.path else ""
-
-    def functions(self, assignment: Assignment) -> Functions:
-        return _written(self._load())
-
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
-        return mark_namespace(assignment, self._load(), seed, only, drawn)
-
-    def _load(self) -> Functions:
-        if self.path:
-            settle_in(Path())
-        return load_functions(self.path)
-
-
-@dataclass(frozen=True)
-class Submission:
-    """A script or a notebook that is loaded as the grader loads it. For a worker."""
-
-    path: Path  # absolute
-
-    def source(self) -> str:
-        return source_of(self.path)
-
-    def functions(self, assignment: Assignment) -> Functions:
-        loaded = self._load(assignment)
-        broken = {name: partial(_fail, f"{it.where}: {it.message}") for it in loaded.problems for name in it.names}
-        return _written({**broken, **vars(loaded.modules[0]), **loaded.functions})
-
-    def mark(self, assignment: Assignment, seed: int, only: Collection[str], drawn: Drawn) -> Marking:
-        return mark_loaded(assignment, partial(self._load, assignment), seed, only, self.source(), drawn)
-
-    def _load(self, assignment: Assignment) -> Loaded:
-        settle_in(self.path.parent)
-        course_folder = assignment.path.parent if assignment.path else None
-        loaded = load_submission(self.path, assignment.request, course_folder)
-        os.chdir(loaded.home)
-        return loaded
-
-
-Work = Namespace | Module | Submission
-
-
-def _written(names: Mapping[str, Any]) -> Functions:
-    return {name: value for name, value in names.items() if not is_stub(value)}
-
-
-def _fail(reason: str, *arguments: object, **keywords: object) -> NoReturn:
-    raise BrokenDefinition(reason)
-
-
-def named(groups: Sequence[str], items: Mapping[str, Item], only: Collection[str]) -> list[str]:
+def named(items: Sequence[Item], only: Collection[str]) -> list[Item]:
     """A function goes by its own name or its item's, and a claim by its number too."""
     spellings: dict[str, list[str]] = {}
-    for name in groups:
-        own = items[name].defines if name in items else ()
-        for spelling in {name, name.replace(" ", ""), name.removeprefix("claim "), *own}:
+    for item in items:
+        name = item.name
+        for spelling in {name, item.heading, name.replace(" ", ""), name.removeprefix("claim "), *item.defines}:
             spellings.setdefault(spelling, []).append(name)
     for word in (word for word in only if word not in spellings):
         close = difflib.get_close_matches(word, spellings, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(groups)}."
+        advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(item.name for item in items)}."
         raise InputError(f"there is no function or claim called {word!r}. {advice}")
-    return [name for name in groups if not only or any(name in spellings[word] for word in only)]
+    return [item for item in items if not only or any(item.name in spellings[word] for word in only)]
 
 
-def status_of(results: Sequence[PropertyResult]) -> Status:
-    stops = [STOPS[it.failure.kind] for it in results if it.failure and it.failure.kind in STOPS]
-    return worst(stops or [result.status for result in results] or ["inconclusive"])
+@dataclass(frozen=True)
+class Round:
+    """One run of the marker."""
 
-
-def worth_marking(
-    items: Sequence[Item], results: Results, source: Definitions, stops: Collection[str]
-) -> tuple[str, ...]:
-    """What is written and did not pass, the unwritten helpers of that, and the claims that rest on either.
-
-    Marking an item means drawing its cases again, so the rest is left out. So is whatever ended in one of `stops`.
-    """
-    statuses = {item.name: status_of(results[item.name]) for item in items}
-    functions = [item for item in items if not item.is_claim and statuses[item.name] not in ("passed", *stops)]
-    written = [it for it in functions if all(set(it.defines).isdisjoint(each.missing) for each in results[it.name])]
-    names = {item.name for item in functions if any(suspects(each, item.parts, source) for each in written)}
-    names |= {item.name for item in written}
-    for claim in (item for item in items if item.is_claim and statuses[item.name] not in stops):
-        is_runnable = all(statuses[name] == "passed" or name in names for name in claim.subjects)
-        if is_runnable and (statuses[claim.name] != "passed" or not names.isdisjoint(claim.tests)):
-            names |= {claim.name, *(item.name for item in functions if item.name in claim.tools)}
-    return tuple(item.name for item in items if item.name in names)
+    suite: Suite
+    marker: Marker
+    marking: Marking
 
 
 @dataclass(frozen=True)
 class SelfCheck:
     work: Work
     target: str  # as reports name the work
-    assignment_path: Path | None  # absolute; None stands for the whole lecture
-    extras: tuple[str, ...]  # groups of properties beyond the sixteen functions and the claims
+    assignment: Assignment
     profile: Profile
-    chosen_seed: int | None
-    seconds: float  # for one property
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker that is not forked reads the assignment again, since properties cannot be pickled."""
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    seed: int
+    is_reference: bool = False  # which earns no points, and needs no shelter
 
     def report(self, only: Collection[str] = ()) -> Report:
-        groups = self._items if self.assignment_path else dict.fromkeys(prop.group for prop in self._properties())
-        shown = named(list(groups), self._items, only)
-        if not isinstance(self.work, Namespace):  # each worker has a shelter of its own
-            return self._report(shown)
-        with (shelter := Shelter()).at(Path.cwd()):
-            if self.assignment_path:  # a scenario may import the course's modules
-                sys.path.append(str(shelter.twin(self.assignment_path.parent)))
-            return self._report(shown)
+        shown = named(self.assignment.items, only)
+        with self._sheltered(), seldom_collecting():
+            first = self._graded(shown)
+            lines = {item.name: self._line(item, first) for item in shown}
+            for number in range(1, ROUNDS if self.profile == "thorough" else 1):
+                lines |= self._tried_further(lines, first, number)
+        return Report(self.target, self.profile, self.seed, tuple(lines.values()), tuple(self._notes(lines.values())))
 
-    def _report(self, shown: Sequence[str]) -> Report:
-        results = self._run(shown)
-        if any(name in TITLES or status_of(results[name]) not in ("passed", "inconclusive") for name in shown):
-            # The points of a claim, or of a function with a faulty helper, depend on the other functions.
-            results |= self._run([item.name for item in self.assignment.functions if item.name not in shown])
-        marks = self._marks(results)
-        lines = tuple(self._line(name, marks, results[name]) for name in shown)
-        return Report(self.target, self.profile, self.seed, lines, tuple(self._notes(lines)))
-
-    @cached_property
-    def assignment(self) -> Assignment:
-        return load_assignment(self.assignment_path, work=self.work.path if isinstance(self.work, Submission) else None)
+    def mark(self, items: Collection[Item], seed: int) -> Round:
+        suite = draw_suite(self.assignment, seed, items)
+        name = self.work.name if isinstance(self.work, Path) else self.assignment.file
+        marker = Marker(suite, Judge(suite), self._host(suite), Contents({}, (name,), self._source, ()))
+        try:
+            with random_states_kept():  # marking seeds the global generators, and later cells should not notice
+                marking = marker.mark()
+        except CannotGrade as error:
+            raise InputError(f"{self.target} could not be checked: {error}") from None
+        if marking.problems and self._is_imported:
+            raise InputError(marking.problems[0].message)
+        return Round(suite, marker, marking)
 
     @property
-    def seed(self) -> int:
-        return self.assignment.seed if self.chosen_seed is None else self.chosen_seed
+    def _is_imported(self) -> bool:
+        """A script that is no answer to an assignment has to load whole."""
+        return isinstance(self.work, Path) and self.assignment.path is None and self.work.suffix.lower() != ".ipynb"
 
     @cached_property
-    def _items(self) -> dict[str, Item]:
-        return {item.name: item for item in self.assignment.items}
+    def _source(self) -> str:
+        return source_of(self.work) if isinstance(self.work, Path) else ""
 
-    @cached_property
-    def _source(self) -> Definitions:
-        return Definitions(self.work.source())
+    def _host(self, suite: Suite) -> Host:
+        if not isinstance(self.work, Path):
+            return ThisProcess(self.work, suite.inputs)
+        if self._is_imported:
+            return Workers(partial(as_module, self.work), suite.inputs)
+        course_folder = self.assignment.path.parent if self.assignment.path else None
+        return Workers(partial(as_submission, self.work.resolve(), course_folder), suite.inputs)
 
-    def _properties(self) -> Sequence[Property]:
-        """Without an assignment, also the parts of the claims that call none of the student's functions."""
-        return self.assignment.properties if self.assignment_path else everything(self.extras)
+    @contextlib.contextmanager
+    def _sheltered(self) -> Iterator[None]:
+        if self.is_reference or isinstance(self.work, Path):  # each worker has a shelter of its own
+            yield
+            return
+        with (shelter := Shelter()).at(Path.cwd()):
+            if self.assignment.path:  # a scenario may import the course's modules
+                sys.path.append(str(shelter.twin(self.assignment.path.parent)))
+            yield
 
-    def _load(self) -> Functions:
-        return self.work.functions(self.assignment)
+    def _graded(self, shown: Sequence[Item]) -> Round:
+        """The points of a claim, or of a function that fails, may depend on other functions."""
+        names = {name for item in shown for name in (item.name, *item.tests)}
+        first = self.mark([item for item in self.assignment.items if item.name in names], self.seed)
+        source = Definitions(self._source)
+        failing = [item for item in self.assignment.functions if item.name in first.marker.unaided]
+        others = (item for item in self.assignment.functions if item.name not in names)
+        if not (helpers := {it.name for it in others if any(suspects(each, it.parts, source) for each in failing)}):
+            return first
+        return self.mark([item for item in self.assignment.items if item.name in names | helpers], self.seed)
 
-    def _run(self, groups: Sequence[str]) -> dict[str, tuple[PropertyResult, ...]]:
-        chosen = [index for index, prop in enumerate(self._properties()) if prop.group in groups]
-        job = Job(self._properties, self._load, self.target, self.profile, self.seed, self.seconds)
-        found = (run_in_this_process if isinstance(self.work, Namespace) else run_in_workers)(job, chosen)
-        return {name: tuple(found[index] for index in chosen if found[index].group == name) for name in groups}
+    def _tried_further(self, lines: Mapping[str, Line], first: Round, number: int) -> dict[str, Line]:
+        """New cases for what is exactly right so far. The points stay those of the grade's own cases."""
+        marks = first.marking.marks
+        exact = {name for name, mark in marks.items() if mark.status == "passed" and not mark.blemishes}
+        items = [
+            replace(item, properties=tuple(map(_drawn_only, filter(lambda it: not it.is_witness, item.properties))))
+            for item in self.assignment.items
+            if item.name in lines and lines[item.name].holds and exact.issuperset((item.name, *item.tests))
+        ]
+        if not items:
+            return {}
+        later = self.mark(items, self.seed * ROUNDS + number)
+        further = {}
+        for item in items:
+            line = lines[item.name]
+            results = {result.property: result for result in line.results}
+            for result in self._results(item, later):
+                results[result.property] = replace(result, cases=result.cases + results[result.property].cases)
+            further[item.name] = replace(
+                line, results=tuple(results.values()), flaw=later.marker.unaided.get(item.name)
+            )
+        return further
 
-    def _marks(self, results: Results) -> dict[str, Mark]:
-        statuses = {name: status_of(each) for name, each in results.items()}
-        marks = {name: Mark("blocked" if name in TITLES and it == "missing" else it) for name, it in statuses.items()}
-        items = [item for item in self.assignment.items if item.name in results]
-        drawn = {result.property: result.drawn for each in results.values() for result in each}
-        # A crash would end the marking too. So would a function that sleeps, though not one that loops.
-        attempts = (worth_marking(items, results, self._source, stops) for stops in (["crashed"], STOPS.values()))
-        for names in dict.fromkeys(attempts):
-            if (found := self._mark(names, drawn) if names else {}) is not None:
-                return marks | found
-        return marks
-
-    def _mark(self, names: Sequence[str], drawn: Drawn) -> dict[str, Mark] | None:
-        """None if the work took the marking down with it."""
-        if isinstance(self.work, Namespace):
-            return self.work.mark(self.assignment, self.seed, names, drawn).marks
-        with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
-            start = partial(self._start_marking, names, drawn, Path(scratch))
-            ((_, marks),) = run_tasks(start, [0], 1, self.seconds * len(names))
-        return None if isinstance(marks, CutShort) else marks
-
-    def _start_marking(self, names: Sequence[str], drawn: Drawn, scratch: Path) -> Callable[[int], dict[str, Mark]]:
-        settle_worker(scratch)
-        return lambda _: self.work.mark(self.assignment, self.seed, names, drawn).marks
-
-    def _line(self, name: str, marks: Mapping[str, Mark], results: tuple[PropertyResult, ...]) -> Line:
-        if (item := self._items.get(name)) is None or self.work == Module(None):
-            return Line(name, marks[name], results)
-        mark = marks[name]
+    def _line(self, item: Item, first: Round) -> Line:
+        marks = first.marking.marks
+        mark = marks[item.name]
         if mark.status == "passed" and item.added and item.added.is_unchecked:
             mark = Mark("inconclusive")
-        # Only the grader has a right version of an added function to put in the place of a faulty one.
-        withheld = {part for each in self.assignment.withheld for part in self._items[each].parts}
-        may_follow_through = self.assignment.marking.follow_through and withheld.intersection(mark.waits_for)
-        is_open = mark.status == "inconclusive" or (mark.status == "failed" and may_follow_through)
+        line = Line(item.name, item.heading, mark, tuple(self._results(item, first)), first.marker.flaws.get(item.name))
+        if self.is_reference or (self.assignment.path is None and not item.points):
+            return line
+        is_open = mark.status == "inconclusive" or (mark.waits_for and self.assignment.lacks_solution)
         faulty = tuple(each for each in item.subjects if marks[each].status != "passed")
-        return Line(name, mark, results, item.points, None if is_open else item.earned(mark.status), faulty)
+        return replace(line, points=item.points, earned=None if is_open else item.earned(mark.status), rests_on=faulty)
 
-    def _notes(self, lines: Sequence[Line]) -> Iterator[str]:
-        begun = [line.name for line in lines if line.name in self.assignment.withheld and line.status != "missing"]
+    def _results(self, item: Item, marked: Round) -> Iterator[PropertyResult]:
+        marks = marked.marking.marks
+        mark = marks[item.name]
+        flaw = marked.marker.unaided.get(item.name)
+        failures = {each.property: each for each in (flaw.failure, *flaw.others)} if flaw else {}
+        functions = (each for each in self.assignment.functions if each.name in marks)
+        unwritten = {name for it in functions if marks[it.name].status == "missing" for name in it.defines or it.needs}
+        for prop in item.properties:
+            result = partial(PropertyResult, prop.name, prop.group, prop.statement)
+            cases = [step.case for step in marked.suite.steps[item.name] if step.prop is prop]
+            if mark.status in ("missing", "blocked") and not flaw and (absent := unwritten.intersection(prop.needs)):
+                yield result("missing", missing=tuple(sorted(absent)))
+            elif mark.status == "missing":
+                yield result("missing", missing=prop.needs)
+            elif prop.name in failures:
+                yield result("failed", len(cases), failures[prop.name])
+            elif marked.marker.was_run(item):
+                yield result("passed", len(cases), witness=cases[0] if prop.is_witness and cases else None)
+            else:
+                yield result("broken" if mark.status == "broken" else "blocked")
+
+    def _notes(self, lines: Collection[Line]) -> Iterator[str]:
+        begun = [line for line in lines if line.name in self.assignment.withheld and line.status != "missing"]
         for is_unchecked, ending in ((True, "which this check cannot do"), (False, "on other cases")):
-            if names := [name for name in begun if self.assignment.added[name].is_unchecked == is_unchecked]:
+            if names := [it.heading for it in begun if self.assignment.added[it.name].is_unchecked == is_unchecked]:
                 it = "them" if names[1:] else "it"
                 yield f"{listed(names)}: the grade also compares {it} with the course's solution, {ending}."
-        if names := [line.name for line in lines if line.points and line.earned is None and line.status == "failed"]:
+        if names := [line.heading for line in lines if line.points and line.earned is None and line.mark.waits_for]:
             yield f"The grade may give {listed(names)} the points, if the fault lies in another function of yours."
+
+
+def _drawn_only(prop: Property) -> Property:
+    return replace(prop, corners=tuple, examples=min(prop.examples, EXAMPLES))
+
+
+def mark_namespace(assignment: Assignment, namespace: Mapping[str, Any], seed: int) -> Marking:
+    """For `globals()`, or `vars(module)`."""
+    return SelfCheck(namespace, "Your code", assignment, "quick", seed).mark(assignment.items, seed).marking

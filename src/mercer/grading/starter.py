@@ -15,8 +15,7 @@ from mercer.grading.added.contracts import Solution
 from mercer.grading.assignment import Assignment
 from mercer.grading.drafting.outline import definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
-from mercer.grading.flaws import listed
-from mercer.grading.results import Item
+from mercer.grading.results import Item, listed
 from mercer.grading.salvage.statements import Statement
 from mercer.properties.catalogue import TITLES
 from mercer.properties.domain import OPTIONAL, REQUIRED

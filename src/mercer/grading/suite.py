@@ -3,25 +3,28 @@
 import contextlib
 import hashlib
 import json
+import pickle
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mercer.errors import InputError
 from mercer.grading.assignment import Assignment
 from mercer.grading.results import Item
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
-from mercer.properties.edges import Edge, edges_of_calls
+from mercer.properties.edges import Edge, edges_that_count, places_of_calls
 from mercer.properties.model import Case, Experiment, Property
-from mercer.properties.runners.cases import Drawn, cases_for, size
+from mercer.properties.runners.cases import cases_for, size
 from mercer.properties.translation import Translated
 from mercer.runtime.calls import Call, describe, quiet
-from mercer.runtime.plain_data import decode_case, encode_case
+from mercer.runtime.plain_data import as_decoded, decode_case, encode_case
 from mercer.runtime.workers import spread
 from mercer.writing import writing
 
@@ -55,7 +58,7 @@ class Step:
     @property
     def is_stateful(self) -> bool:
         """Whether it tests a run of calls for something kept from one to the next."""
-        return self.experiment.calls[-1].refill
+        return any(call.refill for call in self.experiment.calls)
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,10 @@ class Suite:
         if item.name not in self._edges:
             steps = self.steps[item.name]
             with quiet():
-                if item.added:
-                    by_property = ([step.case for step in steps if step.prop is prop] for prop in item.properties)
-                    self._edges[item.name] = [each for cases in by_property for each in item.added.edges(cases)]
-                else:
-                    self._edges[item.name] = [
-                        edges_of_calls(step.lecture_calls) - step.prop.unavoidable_edges() for step in steps
-                    ]
+                places = [
+                    item.added.places(it.case) if item.added else places_of_calls(it.lecture_calls) for it in steps
+                ]
+            self._edges[item.name] = edges_that_count([step.case for step in steps], places)
         return self._edges[item.name]
 
 
@@ -95,22 +95,23 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     cases = _saved(path, heading)
     try:
         cases = {name: each for name, each in cases.items() if not _has_public(assignment, name, each)}
-        designed = {prop.name: _steps(prop, cases[prop.name]) for prop in properties if prop.name in cases}
+        designed = {
+            prop.name: _steps(prop, map(decode_case, cases[prop.name])) for prop in properties if prop.name in cases
+        }
     except (TypeError, KeyError) as error:
         raise InputError(f"the cases in {path} do not fit ({describe(error)}): delete it to draw new ones") from None
     if absent := [prop for prop in properties if prop.name not in cases]:
         texts = {name: _as_json(each) for name, each in cases.items()} | {prop.name: "" for prop in absent}
-        drawn = spread(lambda _: lambda i: _draw(absent[i], seed), len(absent), min(workers, len(absent)))
+        drawn = spread(lambda _: lambda i: _draw_to_save(absent[i], seed), len(absent), min(workers, len(absent)))
         with contextlib.closing(drawn):
-            for index, text in drawn:  # the expected values are worked out while the workers draw on
-                prop = absent[index]
-                designed[prop.name] = _steps(prop, json.loads(text))
-                texts[prop.name] = text
+            for index, (new, text) in drawn:  # the expected values are worked out while the workers draw on
+                designed[absent[index].name] = _steps(absent[index], new)
+                texts[absent[index].name] = text
         with writing(path) as file:  # from the texts, since writing numbers out is slow
             listed = ",".join(f"{_as_json(name)}:{text}" for name, text in texts.items())
             file.write(f'{_as_json({"version": CASES_VERSION, **heading})[:-1]},"cases":{{{listed}}}}}')
     items = [
-        (item.name, item.added.rules if item.added else None, [prop.name for prop in item.properties])
+        (item.name, item.added.rules if item.added else item.forbidden, [prop.name for prop in item.properties])
         for item in assignment.items
     ]
     marking = assignment.marking.model_dump(exclude={"edge_share"})  # which changes points, but no status
@@ -120,10 +121,9 @@ def prepare_suite(assignment: Assignment, seed: int, path: Path, workers: int = 
     return Suite(assignment, seed, _by_item(assignment.items, designed), fingerprint)
 
 
-def draw_suite(assignment: Assignment, seed: int, items: Collection[Item], drawn: Drawn | None = None) -> Suite:
-    """The same cases for some of the items, with nothing saved. Those in `drawn` are not drawn again."""
-    properties = (prop for item in items for prop in item.properties)
-    designed = {it.name: _steps(it, json.loads(_draw(it, seed, (drawn or {}).get(it.name)))) for it in properties}
+def draw_suite(assignment: Assignment, seed: int, items: Collection[Item]) -> Suite:
+    """The same cases for some of the items, with nothing saved."""
+    designed = {prop.name: _steps(prop, _draw(prop, seed)) for item in items for prop in item.properties}
     return Suite(assignment, seed, _by_item(items, designed))
 
 
@@ -145,25 +145,36 @@ def _has_public(assignment: Assignment, name: str, encoded: Sequence[Any]) -> bo
     return any(split.is_published(decode_case(case)) for split in splits if split for case in encoded)
 
 
-def _draw(prop: Property, seed: int, drawn: Sequence[Case] | None = None) -> str:
-    """As JSON, the smallest first, and none twice."""
+def _draw(prop: Property, seed: int) -> list[Case]:
+    """The smallest first, none twice, and each just as it would be read from the file."""
     try:
         with quiet():
-            texts = (_as_json(encode_case(case)) for case in sorted(cases_for(prop, seed, drawn), key=size))
-        return f"[{','.join(dict.fromkeys(texts))}]"
+            cases = {pickle.dumps(case): case for case in map(_as_read, cases_for(prop, seed))}
+        return sorted(cases.values(), key=size)
     except InputError:
         raise
     except Exception as error:  # an instructor's strategy
         raise InputError(f"the cases of {prop.name} could not be drawn: {describe(error)}") from None
 
 
+def _as_read(case: Case) -> Case:
+    """Arguments that are one array stay one."""
+    arrays = {id(value): as_decoded(value) for value in case.values() if isinstance(value, np.ndarray)}
+    return {name: arrays[id(it)] if isinstance(it, np.ndarray) else as_decoded(it) for name, it in case.items()}
+
+
+def _draw_to_save(prop: Property, seed: int) -> tuple[list[Case], str]:
+    cases = _draw(prop, seed)
+    return cases, _as_json(list(map(encode_case, cases)))
+
+
 def _as_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _steps(prop: Property, encoded: Sequence[Any]) -> list[Step]:
+def _steps(prop: Property, cases: Iterable[Case]) -> list[Step]:
     with quiet():
-        return [Step(prop, case, prop.design(**case)) for case in map(decode_case, encoded)]
+        return [Step(prop, case, prop.design(**case)) for case in cases]
 
 
 def _by_item(items: Collection[Item], designed: Mapping[str, Sequence[Step]]) -> dict[str, Sequence[Step]]:

@@ -1,39 +1,72 @@
-"""Load and mark one's own work as the grader would, but in this process and on any system."""
+"""Run one's own work for the marker, on any system: a file in worker processes, and a namespace in this one.
+
+The workers mean that a loop, a crash or `os._exit` ends in a mark. They are no sandbox.
+"""
 
 import contextlib
+import json
+import multiprocessing
+import os
 import pickle
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import signal
+import socket
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from mercer.errors import InputError
-from mercer.grading.assignment import Assignment
 from mercer.grading.intake.contents import Contents
-from mercer.grading.judging import Judge
-from mercer.grading.marking import Marker
-from mercer.grading.results import Marking
 from mercer.grading.salvage.cells import Cell, Unreadable, read_cells
-from mercer.grading.salvage.loader import Loaded, Request, load
+from mercer.grading.salvage.loader import MAX_TEXT, Loaded, Problem, Request, load
 from mercer.grading.sandbox import answering
+from mercer.grading.sandbox.channel import Child, Watchdog, explained
 from mercer.grading.sandbox.wire import Batch, Callback, Inputs, Serve, Stopped
-from mercer.grading.suite import draw_suite
-from mercer.properties.runners.cases import Drawn
 from mercer.runtime.calls import Call, Functions, Outcome, perform
 from mercer.runtime.limits import TimedOut, call_within
-from mercer.runtime.loading import require_file
-from mercer.runtime.random_states import random_states_kept
-from mercer.runtime.shelter import sheltered
+from mercer.runtime.loading import load_file, require_file
+from mercer.runtime.shelter import settle_in, sheltered
+from mercer.runtime.workers import settle_worker, start_process
+
+_EXIT_SECONDS = 1  # for a worker that has closed its channel
+
+Note = Callable[[int], None]  # is told the statement that is about to run
+Load = Callable[[Request, Note], Loaded]
 
 
-def load_submission(path: Path, request: Request, course_folder: Path | None = None) -> Loaded:
+def load_submission(
+    path: Path, request: Request, course_folder: Path | None = None, note: Note = lambda key: None
+) -> Loaded:
     """Run the script or notebook afresh, in the present shelter. It may import its neighbours and the course's."""
     file = sheltered(path)
     try:
-        return load(file.parent, [file], request, course_folder=sheltered(course_folder) if course_folder else None)
+        return load(
+            file.parent, [file], request, note, course_folder=sheltered(course_folder) if course_folder else None
+        )
     except Unreadable as error:
         raise InputError(str(error)) from None
+
+
+def as_submission(path: Path, course_folder: Path | None, request: Request, note: Note) -> Loaded:
+    """As the grader loads it. For a worker."""
+    settle_in(path.parent)
+    loaded = load_submission(path, request, course_folder, note)
+    os.chdir(loaded.home)
+    return loaded
+
+
+def as_module(path: Path, request: Request, note: Note) -> Loaded:
+    """Whole, as Python would import it, so that its only problem is that it could not be. For a worker."""
+    settle_in(Path())
+    try:
+        for ending in request.fatal.values():
+            raise InputError(f"{path} could not be imported: it {ending}")
+        return from_namespace(vars(load_file(path)), request)
+    except InputError as error:
+        return Loaded({}, {}, (Problem(str(path), str(error)[:MAX_TEXT], ""),), (_module_over({}),), Path.cwd())
 
 
 def cells_of(path: Path) -> list[Cell]:
@@ -48,43 +81,14 @@ def source_of(path: Path) -> str:
     return "\n".join(code for cell in cells_of(path) for code in cell.code())
 
 
-def mark_loaded(
-    assignment: Assignment,
-    load: Callable[[], Loaded],
-    seed: int,
-    only: Collection[str] = (),
-    source: str = "",
-    drawn: Drawn | None = None,
-) -> Marking:
-    """`load` runs the work afresh where it can, and leaves this process in its working folder. `source` is its text.
-
-    With `only`, the other items are left out, and count as right where these depend on them.
-    """
-    suite = draw_suite(assignment, seed, [item for item in assignment.items if not only or item.name in only], drawn)
-    first = load()
-    entries = tuple(dict.fromkeys(path.name for path in first.origins.values())) or (assignment.file,)
-    host = _ThisProcess(load, suite.inputs, [first])
-    with random_states_kept():  # marking seeds the global generators, and a notebook's later cells should not notice
-        return Marker(suite, Judge(suite), host, Contents({}, entries, source, ())).mark()
-
-
-def mark_namespace(
-    assignment: Assignment,
-    namespace: Mapping[str, Any],
-    seed: int,
-    only: Collection[str] = (),
-    drawn: Drawn | None = None,
-) -> Marking:
+def from_namespace(namespace: Mapping[str, Any], request: Request) -> Loaded:
     """For `globals()`, or `vars(module)`."""
-    functions = {name: namespace[name] for name in assignment.request.wanted if callable(namespace.get(name))}
+    functions = {name: namespace[name] for name in request.wanted if callable(namespace.get(name))}
     homes = {id(each.__globals__): each.__globals__ for each in functions.values() if isinstance(each, FunctionType)}
     own = [each for each in homes.values() if each is not namespace and not _is_library(each)]
-    modules = tuple(
-        _module_over(each) for each in (namespace if isinstance(namespace, dict) else dict(namespace), *own)
-    )
+    first = namespace if isinstance(namespace, dict) else dict(namespace)
     origins = dict.fromkeys(functions, Path(namespace.get("__file__") or "notebook.ipynb"))
-    loaded = Loaded(functions, origins, (), modules, Path.cwd())
-    return mark_loaded(assignment, lambda: loaded, seed, only, drawn=drawn)
+    return Loaded(functions, origins, (), tuple(map(_module_over, (first, *own))), Path.cwd())
 
 
 def _is_library(namespace: Mapping[str, Any]) -> bool:
@@ -102,16 +106,53 @@ def _module_over(namespace: dict[str, Any]) -> Any:
     return module
 
 
-@dataclass
-class _ThisProcess:
-    load: Callable[[], Loaded]
+@dataclass(frozen=True)
+class Workers:
+    """A host that loads the work in a new process each time, and talks to it as to the sandbox."""
+
+    load: Load
     inputs: Inputs
-    unused: list[Loaded]
+    grace_seconds = 30.0  # the sandbox imports the slow libraries at its own cost, and a worker cannot
+
+    @contextlib.contextmanager
+    def start(self, contents: Contents, request: Request) -> Iterator[Child]:
+        ours, theirs = socket.socketpair()
+        position = multiprocessing.RawValue("Q")  # shared, so that it outlives a crash
+        with ours, tempfile.TemporaryDirectory(prefix="mercer-", ignore_cleanup_errors=True) as scratch:
+            with theirs:
+                process = start_process(self._work, request, theirs, position, Path(scratch))
+            try:
+                yield Child(ours, Watchdog(process.pid, None), None)
+            except Stopped as stop:
+                if stop.status == "crashed":
+                    process.join(_EXIT_SECONDS)
+                raise explained(stop, process.exitcode or 0, position.value) from None
+            finally:
+                process.kill()
+                process.join()
+
+    def _work(self, request: Request, channel: socket.socket, position: Any, scratch: Path) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+        settle_worker(scratch)
+        answering.seed_new_generators()
+        note = partial(setattr, position, "value")
+        with contextlib.suppress(EOFError, ConnectionError), channel.makefile("rb") as requests:
+            pickle.load(requests)
+            answering.send(channel.send, json.dumps({"held": {}}).encode())
+            answering.converse(self.load(request, note), self.inputs, requests, channel.send, note)
+
+
+@dataclass(frozen=True)
+class ThisProcess:
+    """A host for functions that exist only here, as a notebook's do. They cannot be loaded afresh."""
+
+    namespace: Mapping[str, Any]
+    inputs: Inputs
+    grace_seconds = 0.0
 
     @contextlib.contextmanager
     def start(self, contents: Contents, request: Request) -> Iterator["_Session"]:
-        loaded = self.unused.pop() if self.unused else self.load()
-        yield _Session(loaded, self.inputs)
+        yield _Session(from_namespace(self.namespace, request), self.inputs)
 
 
 @dataclass

@@ -26,10 +26,14 @@ from mercer.runtime.plain_data import CONTAINERS, is_unchanged, leaves
 from mercer.runtime.scenarios import Scenario
 
 Functions = Mapping[str, Callable[..., object]]
-Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten"]
+Fault = Literal["raised", "not_numbers", "changed_argument", "overwritten", "forbidden"]
 # For each argument that a function could change: its position, and for an array the first at which it stands.
 Changeable = tuple[tuple[int, int | None], ...]
 _LONGEST_MESSAGE = 500  # characters; an error may quote a whole array
+
+
+class Forbidden(BaseException):
+    """Raised in place of a call that the course forbids. Not an `Exception`, so that handlers let it through."""
 
 
 def is_stub(function: object) -> bool:
@@ -57,7 +61,7 @@ class Call:
 
 
 class Outcome(NamedTuple):
-    """What a call returned, as float64, or the fault that it showed."""
+    """What a call returned, as float64, or the fault that it showed. One that changed an argument has both."""
 
     value: NDArray[np.float64] | None = None
     fault: Fault | None = None
@@ -144,16 +148,14 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
         if call.keywords or call.part is not None:
             function = partial(_apply, function, call)
         result = _on_pairs(function, call, passed) if call.pairwise else function(*passed)
-        for position, first in call.changeable:
-            now, before = passed[position], call.args[position]
-            if first is None:
-                is_same = is_unchanged(now, before)
-            else:
-                is_same = now.tobytes() == before.tobytes() and now.shape == before.shape
-            if not is_same:
-                name = call.names[position] if call.names else position + 1
-                return None, Outcome(fault="changed_argument", detail=f"changed its argument {name} in place")
-        return result, _as_numbers(result, call)
+        if (changed := _changed_argument(call, passed)) is None:
+            return result, _as_numbers(result, call)
+        if call.pairwise:  # later pairs got rows that earlier ones had changed
+            result = _on_pairs(lambda *arguments: function(*map(copy.copy, arguments)), call, list(call.args))
+        detail = f"changed its argument {changed} in place"
+        return result, _as_numbers(result, call)._replace(fault="changed_argument", detail=detail)
+    except Forbidden as name:
+        return None, Outcome(fault="forbidden", detail=f"calls {name}, which this assignment forbids here")
     except plain_data.NotNumbers as found:
         return None, Outcome(fault="not_numbers", detail=f"returned {found}")
     except (KeyboardInterrupt, TimedOut):
@@ -161,6 +163,18 @@ def _attempt(functions: Functions, call: Call, passed: list[Any]) -> tuple[objec
     except BaseException as error:
         built_in = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")
         return None, Outcome(fault="raised", detail=f"raised {describe(error)}", error=built_in)
+
+
+def _changed_argument(call: Call, passed: list[Any]) -> str | None:
+    for position, first in call.changeable:
+        now, before = passed[position], call.args[position]
+        if first is None:
+            is_same = is_unchanged(now, before)
+        else:
+            is_same = now.tobytes() == before.tobytes() and now.shape == before.shape
+        if not is_same:
+            return call.names[position] if call.names else str(position + 1)
+    return None
 
 
 def _apply(function: Callable[..., object], call: Call, *arguments: Any) -> object:

@@ -89,6 +89,31 @@ def draw(strategy: SearchStrategy[Any], rng: random.Random, choices: Sequence[An
         raise InputError(f"the strategy for the items failed: {cause}") from error
 
 
+class _Unrecorded(ConjectureData):
+    """For a value that is never varied or shrunk. The record of its choices would cost twice as much as the value."""
+
+    def draw(self, strategy: SearchStrategy[Any], *args: Any, **keywords: Any) -> Any:
+        strategy.validate()
+        return strategy.do_draw(self)
+
+    def draw_bytes(self, min_size: int = 0, max_size: int = 1 << 32, **keywords: Any) -> bytes:
+        if min_size == max_size and self._random is not None:
+            return self._random.randbytes(min_size)
+        return super().draw_bytes(min_size, max_size, **keywords)
+
+
+def fresh_values(strategy: SearchStrategy[Any], rng: random.Random, count: int) -> Iterator[Any]:
+    """At random, each apart from the others. There are fewer if the strategy rejects one."""
+    data = _Unrecorded(random=rng, provider=_Provider)
+    for _ in range(count):
+        try:
+            with BuildContext(data, wrapped_test=draw):
+                value = data.draw(strategy)
+        except (StopTest, UnsatisfiedAssumption):
+            return
+        yield value
+
+
 def mutated(drawn: Drawn, rng: random.Random) -> Choices:
     """The choices with one small change: a new value for one, or a short run dropped, doubled or drawn afresh."""
     choices, steps = list(drawn.choices), drawn.steps

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -65,6 +65,13 @@ def encode(value: Any) -> Any:
             return {tag: sorted(parts, key=repr) if isinstance(value, set | frozenset) else parts}
     what = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
     raise TypeError(f"an argument must be an array, a number or a string, or a list, tuple or dict of them, not {what}")
+
+
+def as_decoded(value: Any) -> Any:
+    """What `decode` would make of its encoding, without turning the arrays into lists on the way."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return np.array(value, order="C")
+    return decode(encode(value))
 
 
 def decode(encoded: Any) -> Any:
@@ -172,6 +179,12 @@ def parts(nested: Nested, place: str = "") -> Iterator[tuple[str, Any]]:
             yield from parts(part, f"{place}[{key!r}]")
     else:
         yield place, nested
+
+
+def fit_shape(array: NDArray[np.float64], shape: Sequence[int]) -> NDArray[np.float64]:
+    """The array in this shape, if only axes of length 1 tell them apart; otherwise as it is."""
+    is_alike = [length for length in array.shape if length != 1] == [length for length in shape if length != 1]
+    return array.reshape(shape) if is_alike else array
 
 
 def flatten(nested: Nested) -> tuple[NDArray[np.float64], Layout]:

@@ -61,14 +61,20 @@ def _without_main() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
+def start_process(target: Callable[..., object], *arguments: Any) -> Any:
+    """It ends if this one does. Where processes are not forked, the arguments are pickled."""
+    context: Any = multiprocessing.get_context(START_METHOD)
+    process = context.Process(target=_run_with_parent, args=(target, *arguments))
+    with nullcontext() if START_METHOD == "fork" else _without_main():
+        process.start()
+    return process
+
+
 class _Worker:
     def __init__(self, start: Callable[[], Callable[[int], object]]) -> None:
-        context: Any = multiprocessing.get_context(START_METHOD)
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(start, theirs))
-        with nullcontext() if context.get_start_method() == "fork" else _without_main():
-            self.process.start()
-        theirs.close()
+        self.pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            self.process = start_process(_serve, start, theirs)
 
     def assign(self, task: int, seconds: float) -> None:
         self.task = task
@@ -135,7 +141,6 @@ def run_tasks(
 
 
 def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         run = start()
         while True:
@@ -144,6 +149,11 @@ def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
         pass
     except Exception as error:
         pipe.send(error)
+
+
+def _run_with_parent(target: Callable[..., object], *arguments: Any) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    target(*arguments)
 
 
 def _end_with_parent() -> None:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from mercer.grading.drafting.entries import Added
 from mercer.grading.drafting.recognition import Match
 from mercer.grading.drafting.survey import Survey
-from mercer.grading.flaws import listed
+from mercer.grading.results import listed
 from mercer.properties.edges import EDGES
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mercer.grading.flaws import listed
+from mercer.grading.flaws import Flaw
+from mercer.grading.results import listed
 from mercer.grading.self_check import Line as Entry
+from mercer.grading.self_check import PropertyResult
 from mercer.grading.self_check import Report as Verified
 from mercer.properties.catalogue import TITLES
 from mercer.properties.expressions import INVALID_KERNELS
 from mercer.properties.model import Failure
 from mercer.properties.runners.wording import argument_names, explain, reproduce, shown
-from mercer.properties.running import PropertyResult
 from mercer.status import Status
 from mercer.views.report import Code, Fault, Headline, Line, Paragraph, Report, Section, Table
 
@@ -56,7 +57,9 @@ def _is_claim(entry: Entry) -> bool:
 
 
 def _is_waiting(entry: Entry) -> bool:
-    return entry.status == "blocked" and any(result.status == "missing" for result in entry.results)
+    return (
+        _is_claim(entry) and entry.status == "blocked" and any(result.status == "missing" for result in entry.results)
+    )
 
 
 def _table(heading: str, entries: Sequence[Entry], verified: Verified) -> Section:
@@ -75,7 +78,7 @@ def _table(heading: str, entries: Sequence[Entry], verified: Verified) -> Sectio
 
 
 def _title(entry: Entry) -> str:
-    return f"{entry.name.removeprefix('claim ')}. {TITLES[entry.name]}" if _is_claim(entry) else entry.name
+    return f"{entry.name.removeprefix('claim ')}. {TITLES[entry.name]}" if _is_claim(entry) else entry.heading
 
 
 def _points(entry: Entry) -> str:
@@ -90,6 +93,10 @@ def _mark(entry: Entry) -> Line:
         return Line(f"right once {listed(entry.mark.helpers)} is", "doubtful")
     if entry.rests_on and entry.status in ("failed", "blocked"):
         return Line(f"needs {listed(entry.rests_on)}", "bad")
+    if entry.status == "edge_only" and entry.mark.blemishes:
+        return Line("nearly right", "doubtful")
+    if entry.status == "blocked" and not _is_claim(entry):
+        return Line(f"needs {listed(entry.mark.waits_for + entry.mark.leans_on)}", "bad")
     return _MARKS.get(entry.status, Line(entry.status.replace("_", " ").upper(), "bad"))
 
 
@@ -101,10 +108,8 @@ def _counterexamples(verified: Verified) -> Section:
         if not witness:
             continue
         lines.append(f"  {kernel.title}: Hypothesis found x = {shown(witness['X'].ravel())}")
-        found = kernel.search()
-        if found.proved:
-            points, weights = shown(found.points.ravel()), shown(found.weights)
-            lines.append(f"    proved: vᵀKv = {found.value:.4g} at x = {points} with v = {weights}")
+        if refutation := kernel.refutation(witness["X"]):
+            lines.append(f"    proved: vᵀKv = {refutation[1]:.4g} with v = {shown(refutation[0])}")
     if not lines:
         return []
     return [Line("Counterexamples for claim 5, on the line:"), Code("\n".join(lines))]
@@ -113,58 +118,50 @@ def _counterexamples(verified: Verified) -> Section:
 def _faults(verified: Verified) -> Iterator[Fault]:
     """One failure for each wrong function, with the properties that it takes along; then any other failure."""
     for entry in verified.lines:
-        has_failure = any(result.failure for result in entry.results)
-        if _is_claim(entry) or not has_failure or entry.status in ("missing", "passed"):
+        if entry.status in ("missing", "passed") or entry.rests_on:
             continue
-        if entry.mark.helpers or entry.status == "broken":
+        if entry.status == "broken" or (entry.flaw and entry.mark.helpers):
             yield _fault_from_mark(entry)
-        else:
-            yield _fault_of_function(entry, verified)
-    unexplained = [each.name for each in verified.lines if _is_claim(each) and not (each.rests_on or each.mark.helpers)]
-    for result in verified.results:
-        if result.failure and result.group in unexplained:
-            yield Fault(f"FAILED {result.property}", f"{result.statement}\n{explain(result.failure, verified.target)}")
+        elif entry.flaw:
+            yield _fault(entry, entry.flaw, verified)
 
 
-def _fault_of_function(entry: Entry, verified: Verified) -> Fault:
-    failed = [(result, result.failure) for result in verified.results if result.failure]
-    own = [(result, failure) for result, failure in failed if result.group == entry.name]
-    chosen, failure = min(own, key=lambda pair: _obscurity(*pair))
+def _fault(entry: Entry, flaw: Flaw, verified: Verified) -> Fault:
+    failure = flaw.failure
     others = []
-    for result, seen in failed:
-        is_caused = result.group in TITLES and any(call.function == failure.function for call in seen.calls)
-        if result is not chosen and (result.group == entry.name or is_caused):
+    for result in verified.results:
+        calls = result.failure.calls if result.failure and result.group in TITLES else ()
+        is_caused = not _is_claim(entry) and any(call.function == failure.function for call in calls)
+        if result.failure and result.property != failure.property and (result.group == entry.name or is_caused):
             others.append(result.property)
-    evidence = f"{chosen.statement}\n{explain(failure, verified.target)}"
-    if entry.mark.edges:
-        evidence = f"It is right on ordinary inputs. It fails on {listed(entry.mark.edges)}.\n{evidence}"
-    return Fault(f"FAILED {chosen.property}", evidence, entry.mark.hint, ", ".join(others))
-
-
-def _obscurity(result: PropertyResult, failure: Failure) -> tuple[bool, bool]:
-    """Ordinary inputs come first. A failure that needs unlisted earlier calls has no snippet that reproduces it."""
-    return bool(result.edges), failure.kind == "history" and len(failure.calls) <= 1
+    words = explain(failure, verified.target, entry.mark.message if entry.mark.example else "")
+    evidence = "\n".join(filter(None, (entry.mark.shortfall, flaw.step.prop.statement, words)))
+    heading, *others = (name.replace(f"{entry.name}.", f"{entry.heading}.", 1) for name in (failure.property, *others))
+    return Fault(f"FAILED {heading}", evidence, entry.mark.hint or flaw.finding.hint, ", ".join(others))
 
 
 def _fault_from_mark(entry: Entry) -> Fault:
     """A run with a faulty helper shows nothing about the caller, so this tells what the marking found."""
     mark = entry.mark
     if mark.status == "broken":
-        return Fault(f"FAILED {entry.name}", mark.message)
+        return Fault(f"FAILED {entry.heading}", mark.message)
     lines = [f"It calls {listed(mark.helpers)}: mend that first. Even with a right one, {mark.message}"]
     if mark.example:
         lines += [f"  {name} = {value}" for name, value in mark.example.arguments]
-    return Fault(f"FAILED {entry.name}", "\n".join(lines), mark.hint)
+    return Fault(f"FAILED {entry.heading}", "\n".join(lines), mark.hint)
 
 
 def _remarks(verified: Verified) -> Iterator[str]:
     if helped := [entry for entry in verified.lines if entry.status == "passed" and entry.mark.helpers]:
         helpers = listed(dict.fromkeys(name for entry in helped for name in entry.mark.helpers))
-        callers = listed(entry.name for entry in helped)
+        callers = listed(entry.heading for entry in helped)
         yield f"Mend {helpers} first. Nothing else is wrong with {callers}, so no points are lost there."
+    for entry in verified.lines:
+        if entry.holds and entry.mark.blemishes:
+            yield f"{entry.heading}: {entry.mark.message}"
     if unwritten := [entry for entry in verified.lines if entry.status == "missing"]:
-        yield f"Left to write: {', '.join(entry.name for entry in unwritten)}."
-        yield from (f"{entry.name}: {entry.mark.hint}" for entry in unwritten if entry.mark.hint)
+        yield f"Left to write: {', '.join(entry.heading for entry in unwritten)}."
+        yield from (f"{entry.heading}: {entry.mark.hint}" for entry in unwritten if entry.mark.hint)
     if waiting := [entry.name.removeprefix("claim ") for entry in verified.lines if _is_waiting(entry)]:
         yield f"Claims that wait for unwritten functions: {', '.join(waiting)}."
     yield from verified.notes
@@ -217,6 +214,7 @@ def _mark_data(entry: Entry) -> dict[str, Any]:
         "points": entry.points,
         "hint": entry.mark.hint or None,
         "helpers": entry.mark.helpers,
+        "blemishes": entry.mark.blemishes,
     }
 
 
@@ -241,7 +239,7 @@ def _failure_data(failure: Failure, target: str) -> dict[str, Any]:
     ]
     return {
         "function": failure.function,
-        "kind": failure.kind,
+        "kind": "timeout" if failure.kind == "timed_out" else failure.kind,
         "message": failure.message,
         "calls": calls,
         "expected": failure.expected,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from mercer.grading.added.comparing import WORDS, Compare, aligned, conformed, for_each_part, free_vectors, spare_free
 from mercer.grading.added.sensitivity import MARGIN, Habits, allowed_errors, least_allowed
 from mercer.kernels.arguments import Array
-from mercer.properties.bounds import Expected, require_shape
-from mercer.properties.model import Case, Mismatch
-from mercer.runtime.plain_data import Nested, parts
+from mercer.properties.bounds import UNDERFLOW, Expected, require_shape
+from mercer.properties.model import Case, Mismatch, require_all
+from mercer.runtime.plain_data import Nested, fit_shape, mapped, parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,8 @@ class Answer:
 
     def __call__(self, actual: Nested) -> None:
         try:
-            for position, (place, array) in enumerate(parts(conformed(actual, self.value))):
-                if not self.admits(position, array):
-                    self._object(position, array, f" in part {place} of its result" if place else "")
+            given = enumerate(parts(conformed(actual, self.value)))
+            require_all(partial(self._require, position, array, place) for position, (place, array) in given)
         except Mismatch as found:
             found.expected, found.actual = self.value, actual
             raise
@@ -65,6 +64,13 @@ class Answer:
             return [array for _, array in parts(conformed(actual, self.value))]
         except Mismatch:
             return None
+
+    def reshaped(self, actual: Nested) -> Nested:
+        """With any axes of length 1 added or dropped to fit."""
+        if (arrays := self.arrays_of(actual)) is None:
+            return actual
+        given = iter(arrays)
+        return mapped(lambda expected: fit_shape(next(given), expected.shape), self.value)
 
     def admits(self, position: int, actual: Array) -> bool:
         expected, how = self.arrays[position], self.hows[position]
@@ -78,7 +84,9 @@ class Answer:
         wrong = ~((interval.low <= moved) & (moved <= interval.high))
         return not wrong.any() or spare_free(how, wrong, self.free[position])
 
-    def _object(self, position: int, actual: Array, place: str) -> None:
+    def _require(self, position: int, actual: Array, place: str) -> None:
+        if self.admits(position, actual):
+            return
         expected, how = self.arrays[position], self.hows[position]
         try:
             require_shape(actual, expected.shape)
@@ -86,8 +94,14 @@ class Answer:
                 raise Mismatch("returned vectors that span another space than the right ones")
             Expected.within(expected, self.allowed[position]).require(aligned(how, actual, expected))
         except Mismatch as found:
-            signs = f", with {WORDS[how]} chosen to fit" if how.endswith("sign") and found.kind == "wrong_value" else ""
-            found.args = (f"{found}{place}{signs}",)
+            part = f" in part {place} of its result" if place else ""
+            signs = ""
+            if found.kind == "wrong_value":
+                signs = f", with {WORDS[how]} chosen to fit" if how.endswith("sign") else ""
+                # A result that is small by cancellation keeps the digits of a usual one.
+                size = max(np.abs(expected).max(), self.habits().usual_size(position), UNDERFLOW)
+                found.gap = float(np.abs(aligned(how, actual, expected) - expected).max() / size)
+            found.args = (f"{found}{part}{signs}",)
             raise
 
     def solved(self, case: Case) -> list[Array] | None:

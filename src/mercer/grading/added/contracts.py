@@ -79,15 +79,14 @@ class Solution:
         outcome = self._outcome(call)
         if outcome.value is None or not np.isfinite(outcome.value).all():
             advice = "Mend it, or leave such cases out of the inputs"
-            if outcome.fault == "changed_argument" and call.scenario:
-                advice = "If students may change it, have the scenario pass a copy"
             if outcome.error == "NameError" and self.problems:
                 advice = f"While its file was loaded: {self.problems[0]}"
-            fault = outcome.detail or "is not finite"
+            fault = outcome.detail if outcome.value is None else "is not finite"
             raise InputError(f"the solution of {call.function} {fault} on {_as_text(call)}. {advice}")
         ordered = dict(zip(call.names, call.args, strict=True))
         tolerances = self._tolerances(call, outcome.result)
-        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, lambda: self._habits)
+        habits = Habits if self.tolerance else lambda: self._habits
+        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, habits)
 
     def _outcome(self, call: Call) -> Outcome:
         with self.home():

@@ -38,7 +38,7 @@ class InstructorFiles:
         self.folder = folder.resolve()
         self._without = without.resolve() if without else None
         self._modules: dict[str, ModuleType] = {}
-        self._solutions: dict[str, tuple[Mapping[str, Any], dict[str, str]]] = {}
+        self._solutions: dict[Path, tuple[Mapping[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []
 
     @cached_property
@@ -71,16 +71,16 @@ class InstructorFiles:
 
     def solution(self, file: str, name: str | None = None) -> Mapping[str, Any]:
         """All that a solution's file defines, which must include `name`."""
-        if file not in self._solutions:
-            self._solutions[file] = self._load_solution(file)
-        definitions, problems = self._solutions[file]
+        if (path := self.path(file)) not in self._solutions:
+            self._solutions[path] = self._load_solution(file)
+        definitions, problems = self._solutions[path]
         if name is not None and not callable(definitions.get(name)):
             raise InputError(f"{file} does not define {name}" + (f": {problems[name]}" if name in problems else ""))
         return definitions
 
     def problems(self, file: str) -> list[str]:
         """With statements of a solution that would have defined something."""
-        return list(self._solutions[file][1].values())
+        return list(self._solutions[self.path(file)][1].values())
 
     @property
     def sources(self) -> tuple[Path, ...]:

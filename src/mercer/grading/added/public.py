@@ -1,10 +1,11 @@
 """The solution's results on some cases, for students to check against. They are not the cases that are graded."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import Compare
 from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.scenarios import Usage
+from mercer.grading.added.sensitivity import Habits
 from mercer.properties.model import Case, Property
 from mercer.properties.runners.cases import drawn_cases
 from mercer.runtime.calls import Call
@@ -77,6 +79,14 @@ class PublicCases:
         return self.answers.get(key_of(case))
 
 
+@dataclass(frozen=True)
+class Manner:
+    """How the solution goes about one item, beyond what it returns."""
+
+    helpers: tuple[str, ...] = ()  # the other graded functions and methods that it calls
+    is_in_place: bool = False
+
+
 def key_of(case: Case) -> str:
     return json.dumps({name: encode(value) for name, value in case.items()}, sort_keys=True)
 
@@ -119,24 +129,35 @@ def _rounded_up(tolerance: Any) -> Any:
     return rounded.flat[0] if len(np.unique(rounded)) == 1 else rounded
 
 
-def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -> PublicCases | None:
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[Any]:
+    """With no file, one that holds nothing."""
     try:
-        saved = json.loads((folder / FILE).read_bytes())
+        path = folder / FILE
+        saved = json.loads(path.read_bytes()) if path.exists() else {"version": VERSION, "functions": {}}
         if saved["version"] != VERSION:
             raise ValueError(f"it has format {saved['version']}, not {VERSION}")
-        if (entry := saved["functions"].get(name)) is None:
-            return None
-        answers = [
-            Answer(
-                decode_case(it["arguments"]), decode(it["result"]), compare, lambda _: None, decode(it["tolerances"])
-            )
-            for it in entry["cases"]
-        ]
-        by_case = {key_of(answer.case): answer for answer in answers}
-        usage = Usage(tuple(entry["needs"]), dict(entry["methods"]))
-        made_by = (entry["scenario"], entry["checks"])
-        return PublicCases(tuple(entry["parameters"]), entry["keywords"], usage, *made_by, by_case)
-    except FileNotFoundError:
-        return None
+        yield saved
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{FILE} cannot be read ({error}): ask for a new copy") from None
+
+
+def read_public(folder: Path, name: str, compare: Compare | Sequence[Compare]) -> PublicCases | None:
+    with _opened(folder) as saved:
+        if (entry := saved["functions"].get(name)) is None:
+            return None
+        habits = cache(lambda: Habits.of([], [answer.arrays for answer in answers.values()]))
+        answers: dict[str, Answer] = {}
+        for each in entry["cases"]:
+            case, result = decode_case(each["arguments"]), decode(each["result"])
+            answers[key_of(case)] = Answer(case, result, compare, lambda _: None, decode(each["tolerances"]), habits)
+        usage = Usage(tuple(entry["needs"]), dict(entry["methods"]))
+        made_by = (entry["scenario"], entry["checks"])
+        return PublicCases(tuple(entry["parameters"]), entry["keywords"], usage, *made_by, answers)
+
+
+def read_manner(folder: Path, name: str) -> Manner | None:
+    """A file from before 0.3.0 has none."""
+    with _opened(folder) as saved:
+        entry = saved.get("solution", {}).get(name)
+        return Manner(tuple(entry["helpers"]), entry["is_in_place"]) if entry else None

@@ -1,7 +1,7 @@
 """Read a `[custom]` table: the instructor's solution, a strategy for the inputs, and perhaps a scenario."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from importlib.util import decode_source
@@ -15,13 +15,13 @@ from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.contracts import Setting, Solution, solution_contract, stated_property
 from mercer.grading.added.files import InstructorFiles, split
-from mercer.grading.added.inputs import Inputs, edges_that_count, places_in
+from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import FILE, PublicCases, Split, code_digest, read_public, scenario_digest
 from mercer.grading.added.scenarios import Usage, cut_out, usage_of
 from mercer.grading.definitions import Definitions
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.domain import Signature
-from mercer.properties.edges import Edge
+from mercer.properties.edges import Place, places_in
 from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
 from mercer.runtime.calls import Call, quiet
@@ -51,8 +51,11 @@ class Added:
         definitions = self.solution.definitions if self.solution else {}
         return {name: definitions[name] for name in self.usage.needs if name in definitions}
 
-    def edges(self, cases: Sequence[Case]) -> list[frozenset[Edge]]:
-        return edges_that_count(cases, [places_in(case, self.answer(case)) for case in cases])
+    def places(self, case: Case) -> frozenset[Place]:
+        """The edges in the arguments, and the ties that show only in the solution's result."""
+        answer = self.answer(case)
+        ties = {Place("ties", "the result")} if answer and any(answer.free) else set()
+        return places_in(case) | ties
 
     def public_answers(self) -> list[Answer]:
         return list(filter(None, map(self.answer, self.split.public_cases if self.split else ())))

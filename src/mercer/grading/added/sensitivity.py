@@ -131,8 +131,11 @@ class Habits:
         sizes = (np.median(list(map(_largest, arrays))) for arrays in zip(*results, strict=False))
         return cls(frozenset(labels), tuple(map(float, sizes)))
 
+    def usual_size(self, position: int) -> float:
+        return self.usual_sizes[position] if position < len(self.usual_sizes) else 0.0
+
     def floor(self, position: int, array: Array) -> Any:
-        usual = self.usual_sizes[position] if position < len(self.usual_sizes) else 0.0
+        usual = self.usual_size(position)
         at_zero = ROOT_OF_ROUNDING * max(_largest(array), min(usual, 1))
         return least_allowed(array) + NEGLIGIBLE * usual + np.where(array == 0, at_zero, 0)
 

@@ -9,8 +9,7 @@ import jinja2
 
 from mercer.grading.assignment import Assignment
 from mercer.grading.export.tables import number, visible
-from mercer.grading.flaws import listed
-from mercer.grading.results import ClassReport, Marking, Row
+from mercer.grading.results import ClassReport, Marking, Row, listed
 from mercer.writing import write_output
 
 _BANDS = 10
@@ -40,7 +39,7 @@ def templates() -> jinja2.Environment:
 def write_feedback(folder: Path, assignment: Assignment, row: Row, marking: Marking) -> None:
     helped = {
         item.name: [
-            each.name for each in assignment.functions if set(item.parts) & set(marking.marks[each.name].helpers)
+            each.heading for each in assignment.functions if set(item.parts) & set(marking.marks[each.name].helpers)
         ]
         for item in assignment.functions
         if marking.marks[item.name].status != "passed"

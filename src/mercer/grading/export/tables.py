@@ -99,6 +99,7 @@ def _student(assignment: Assignment, row: Row, marking: Marking) -> dict[str, An
 
 def _entry(item: Item, mark: Mark) -> dict[str, Any]:
     details = {"message": mark.message, "hint": mark.hint, "helpers": mark.helpers, "edges": mark.edges}
+    details["blemishes"] = mark.blemishes
     counts = {"failed_cases": mark.failed_cases, "cases": mark.cases} if mark.failed_cases else {}
     filled = {key: value for key, value in details.items() if value}
     return {"status": mark.status, "points": item.earned(mark.status), **filled, **counts}

@@ -15,6 +15,8 @@ from typing import Any
 from mercer.grading.salvage.cells import Cell, is_notebook, read_cells
 from mercer.grading.salvage.surroundings import stand_in
 
+FORBIDDEN_IMPORT = "forbidden import"
+
 _NEVER_SHADOWED = frozenset({"math", "numpy", "scipy", *sys.builtin_module_names})
 _PLAIN_STANDARD_LIBRARY = sys.stdlib_module_names - {"importlib", "runpy", "pkgutil"}  # these import by name
 
@@ -187,7 +189,9 @@ class Importer:
             raise ImportError("a submission may not import mercer, which holds the reference")
         if not (self._is_allowed(name) or self._holds_allowed(name)):
             choices = ", ".join(sorted({"numpy", *(self._allowed or ())}))
-            raise ImportError(f"this assignment does not allow {name}, only the standard library and {choices}")
+            raise ImportError(
+                f"{FORBIDDEN_IMPORT}: this assignment does not allow {name}, only the standard library and {choices}"
+            )
 
     def _is_allowed(self, name: str) -> bool:
         package = name.partition(".")[0]

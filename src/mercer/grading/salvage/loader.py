@@ -51,6 +51,7 @@ class Request:
     run_demos: bool = True
     fatal: Mapping[int, str] = field(default_factory=dict)  # statements that ended an earlier process, and how
     course_files: Mapping[str, bytes] = field(default_factory=dict)  # the assignment's `modules`, by relative path
+    forbidden: tuple[str, ...] = ()  # the calls that some function may not make
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""Talk to one child in the sandbox without trusting it, under limits that its code cannot lift."""
+"""Talk to one child without trusting it, under limits that its code cannot lift."""
 
 import contextlib
 import itertools
 import json
 import pickle
 import re
+import signal
 import socket
 import time
 from pathlib import Path
@@ -20,16 +21,19 @@ MAX_SCRATCH_BYTES = 256 << 20
 MAX_SCRATCH_FILES = 5000
 STARVED = 200  # times the CPU limit on the wall clock: the machine is at fault, not the student
 
-_START_SECONDS = 10.0
+_START_SECONDS = 60.0  # a process that is not forked imports NumPy first
 _SEND_SECONDS = 60.0  # only a request that overfills the socket's buffer waits at all
 # The watchdog takes a child that waits for the grader to be asleep. Rare looks keep a busy machine from costing marks.
 _SERVING_SECONDS = 5 * TICK_SECONDS
 
 
 class Watchdog:
-    """Counts CPU time and time spent asleep, never time spent waiting for a core, so load changes no mark."""
+    """Counts CPU time and time spent asleep, never time spent waiting for a core, so load changes no mark.
 
-    def __init__(self, pid: int, scratch: Path) -> None:
+    A process with no `scratch` folder is a student's own check, and only its time is limited.
+    """
+
+    def __init__(self, pid: int, scratch: Path | None) -> None:
         self._pid, self._scratch = pid, scratch
         self._last_look = time.monotonic()
         self._start(0)
@@ -52,7 +56,7 @@ class Watchdog:
         self._last_look = now
         with contextlib.suppress(psutil.NoSuchProcess):  # its channel is about to say so
             self._check_process(psutil.Process(self._pid))
-        if not self._scratch_is_small():
+        if self._scratch and not _is_small(self._scratch):
             raise Stopped("over_limit", "wrote too many files, or too much to them")
         if now - self._started > STARVED * max(self._seconds, 1):
             raise CannotGrade("the machine was too busy to run the submission")
@@ -61,16 +65,17 @@ class Watchdog:
         with process.oneshot():
             cpu = sum(process.cpu_times()[:2])
             status = process.status()
-            threads = process.num_threads()
+            threads = process.num_threads() if self._scratch else 1
         if self._cpu is not None:
-            is_idle = status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+            # Elsewhere a process that sleeps is listed as running.
+            is_idle = not psutil.LINUX or status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
             self._used += max(cpu - self._cpu, TICK_SECONDS if is_idle else 0.0)
         self._cpu = cpu
         if self._used > self._seconds:
             raise Stopped("timed_out", f"did not finish within its {self._seconds:g} s", had_threads=threads > 1)
         if threads > MAX_THREADS:
             raise Stopped("over_limit", f"started more than {MAX_THREADS} threads", had_threads=True)
-        if self._holds_too_much():
+        if self._scratch and self._holds_too_much():
             raise Stopped("over_limit", "took more memory than it is allowed", had_threads=threads > 1)
 
     def _holds_too_much(self) -> bool:
@@ -83,18 +88,29 @@ class Watchdog:
         kilobytes = re.findall(r"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)", facts, re.MULTILINE)
         return limit is not None and sum(map(int, kilobytes)) << 10 > int(limit[1])
 
-    def _scratch_is_small(self) -> bool:
-        try:
-            paths = list(itertools.islice(self._scratch.rglob("*"), MAX_SCRATCH_FILES + 1))
-            return len(paths) <= MAX_SCRATCH_FILES and sum(path.lstat().st_size for path in paths) <= MAX_SCRATCH_BYTES
-        except FileNotFoundError:  # removed while we looked
-            return True
-        except (OSError, RecursionError):  # nested too deep to measure
-            return False
+
+def _is_small(scratch: Path) -> bool:
+    try:
+        paths = list(itertools.islice(scratch.rglob("*"), MAX_SCRATCH_FILES + 1))
+        return len(paths) <= MAX_SCRATCH_FILES and sum(path.lstat().st_size for path in paths) <= MAX_SCRATCH_BYTES
+    except FileNotFoundError:  # removed while we looked
+        return True
+    except (OSError, RecursionError):  # nested too deep to measure
+        return False
 
 
 class Gone(Stopped):
     """The child closed its channel."""
+
+
+def explained(stop: Stopped, status: int, position: int) -> Stopped:
+    """With what is known once the child has ended: its exit status, and the statement or case that it was at."""
+    if isinstance(stop, Gone) and status >= 0:
+        stop = Stopped("crashed", f"ended the Python process, with exit status {status}")
+    elif isinstance(stop, Gone):
+        stop = Stopped("crashed", f"crashed the Python process ({signal.strsignal(-status)})")
+    stop.position = position
+    return stop
 
 
 class Child:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import signal
 import site
 import socket
 import subprocess
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from mercer.grading.intake.contents import Contents
 from mercer.grading.salvage.loader import Request
-from mercer.grading.sandbox.channel import Child, Gone, Watchdog
+from mercer.grading.sandbox.channel import Child, Watchdog, explained
 from mercer.grading.sandbox.confinement import Policy
 from mercer.grading.sandbox.wire import CannotGrade, SandboxError, Stopped
 
@@ -38,6 +37,8 @@ def _worth_preloading(source: str) -> list[str]:
 
 class Sandbox:
     """One warm process and its scratch folder. It runs one child at a time."""
+
+    grace_seconds = 2.0  # so that the loader's own timer comes first
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -88,7 +89,7 @@ class Sandbox:
     def start(self, contents: Contents, request: Request) -> contextlib.AbstractContextManager[Child]:
         """A confined process that loads this submission."""
         course = (data.decode(errors="replace") for name, data in request.course_files.items() if name.endswith(".py"))
-        preload = _worth_preloading("\n".join([contents.source, *course]))
+        preload = _worth_preloading("\n".join([contents.source, *course, *request.forbidden]))
         return self.child(contents.files, ("load", contents.entries, request), preload)
 
     @contextlib.contextmanager
@@ -111,9 +112,7 @@ class Sandbox:
                     self._control.send("end")
                     status, position = self._control.recv()
             if stopped is not None:
-                stopped = Stopped("crashed", _ending(status)) if isinstance(stopped, Gone) else stopped
-                stopped.position = position
-                raise stopped
+                raise explained(stopped, status, position)
 
     def _fill_scratch(self, files: Mapping[str, bytes]) -> None:
         for leftover in self._scratch.iterdir():
@@ -136,12 +135,6 @@ class Sandbox:
             log = self._home / "log"
             last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
             raise SandboxError(f"the sandbox failed: {last_words or error or 'its process ended'}") from error
-
-
-def _ending(status: int) -> str:
-    if status >= 0:
-        return f"ended the Python process, with exit status {status}"
-    return f"crashed the Python process ({signal.strsignal(-status)})"
 
 
 def _environment() -> dict[str, str]:

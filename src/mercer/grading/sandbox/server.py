@@ -10,7 +10,6 @@ import json
 import mmap
 import os
 import pickle
-import random
 import shutil
 import signal
 import struct
@@ -20,7 +19,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from mercer.grading.salvage.loader import Loaded, Request, load
 from mercer.grading.sandbox import answering, wire
 from mercer.grading.sandbox.confinement import Confinement, probe
 from mercer.grading.sandbox.wire import PATIENCE, Inputs
-from mercer.runtime.calls import Call, Functions, Outcome, perform
 
 PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
 
@@ -36,54 +34,29 @@ PROGRESS = struct.Struct("<Q")  # the statement or the case that is running
 def main(confine: Callable[[], None], channel: int, inputs: wire.Inputs, progress: mmap.mmap) -> NoReturn:
     try:
         requests = os.fdopen(channel, "rb")
+        write = partial(os.write, channel)
         try:
             confine()
             job, *arguments = pickle.load(requests)
             held = probe(*arguments) if job == "probe" else {}
         except Exception as error:
-            _send(channel, json.dumps({"error": str(error)}).encode())
+            answering.send(write, json.dumps({"error": str(error)}).encode())
             raise
-        _send(channel, json.dumps({"held": held}).encode())  # sent before any student's code runs, so it is trusted
+        answering.send(write, json.dumps({"held": held}).encode())  # before any student's code runs, so it is trusted
         if job == "load":
-            loaded = _load(progress, *arguments)
-            _send(channel, answering.report(loaded))
-            run, call_out = partial(_run, progress), partial(_call_out, channel, requests)
-            while True:
-                _send(channel, answering.answer(loaded, inputs, pickle.load(requests), run, call_out))
+            note = partial(PROGRESS.pack_into, progress, 0)
+            answering.converse(_load(note, *arguments), inputs, requests, write, note)
     finally:
         os._exit(1)
 
 
-def _load(progress: mmap.mmap, files: Sequence[str], request: Request) -> Loaded:
+def _load(note: Callable[[int], None], files: Sequence[str], request: Request) -> Loaded:
     folder = Path.cwd()
     paths = [folder / file for file in files]
     sys.path.append(str(paths[0].parent))
     os.chdir(paths[0].parent)
-    vars(np.random.bit_generator)["randbits"] = random.getrandbits  # where `default_rng()` finds its entropy
-    answering.seed()
-    return load(folder, paths, request, lambda key: PROGRESS.pack_into(progress, 0, key), is_scratch=True)
-
-
-def _run(progress: mmap.mmap, position: int, functions: Functions, calls: Sequence[Call]) -> list[Outcome]:
-    PROGRESS.pack_into(progress, 0, position)
-    try:
-        return perform(functions, calls)
-    except KeyboardInterrupt:  # no keyboard reaches here, so the code raised it itself
-        return [Outcome(fault="raised", detail="raised KeyboardInterrupt", error="KeyboardInterrupt")] * len(calls)
-
-
-def _call_out(channel: int, requests: BinaryIO, message: bytes, call_back: Callable[[wire.Callback], bytes]) -> Any:
-    _send(channel, message)
-    while isinstance(reply := pickle.load(requests), wire.Callback):
-        _send(channel, call_back(reply))
-    return reply
-
-
-def _send(channel: int, message: bytes) -> None:
-    for part in (wire.LENGTH.pack(len(message)), message):
-        remaining = memoryview(part)
-        while remaining:
-            remaining = remaining[os.write(channel, remaining) :]
+    answering.seed_new_generators()
+    return load(folder, paths, request, note, is_scratch=True)
 
 
 def serve(control: Connection) -> None:

@@ -2,6 +2,8 @@
 
 A method's result depends on its object, whose attributes are the student's own affair. So the grader is told the calls
 that the object has had from outside, and makes them again on an object of the solution's class.
+
+A function that the course forbids gets a stand-in too, which refuses the student's calls.
 """
 
 import contextlib
@@ -9,15 +11,18 @@ import copy
 import functools
 import inspect
 import json
+import pkgutil
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from mercer.grading.salvage.loader import Loaded
 from mercer.grading.sandbox import wire
+from mercer.runtime.calls import Forbidden
 from mercer.runtime.plain_data import encode, is_tensor
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -203,3 +208,54 @@ def _replace(loaded: Loaded, name: str, ask: Ask, undo: contextlib.ExitStack) ->
 
 def _forward(*arguments: Any, _stand_in: Any, **keywords: Any) -> Any:
     return _stand_in(*arguments, **keywords)
+
+
+def find_callable(name: str) -> tuple[ModuleType, str] | None:
+    """The module that holds a function or class such as "numpy.linalg.svd" or "sorted", and its name there."""
+    home, _, attribute = name.rpartition(".")
+    try:
+        module = pkgutil.resolve_name(home or "builtins")
+    except (ImportError, AttributeError, ValueError):
+        return None
+    return (
+        (module, attribute) if isinstance(module, ModuleType) and callable(getattr(module, attribute, None)) else None
+    )
+
+
+class _Refusing:
+    """To a library, and to the course's scenario, it is the real thing."""
+
+    def __init__(self, name: str, real: Any, namespaces: Sequence[dict[str, Any]]) -> None:
+        self._name = name
+        self._real = real
+        self._namespaces = namespaces
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        caller = sys._getframe(1).f_globals
+        if any(caller is namespace for namespace in self._namespaces):
+            raise Forbidden(self._name)
+        return self._real(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return isinstance(instance, self._real)
+
+
+@contextlib.contextmanager
+def refusing(loaded: Loaded, forbidden: Sequence[str]) -> Iterator[None]:
+    """Under any name that the student has given them. This is a course rule, and no barrier."""
+    own = [vars(module) for module in loaded.modules]
+    with contextlib.ExitStack() as undo:
+        for name in forbidden:
+            if (found := find_callable(name)) is None:  # it is not installed here, so nobody calls it
+                continue
+            real = getattr(*found)
+            refusal = _Refusing(name, real, own)
+            surroundings = [each["__builtins__"] for each in own if isinstance(each.get("__builtins__"), dict)]
+            for namespace in (vars(found[0]), *own, *surroundings):
+                for key in [key for key, value in namespace.items() if value is real]:
+                    undo.callback(namespace.__setitem__, key, real)
+                    namespace[key] = refusal
+        yield

@@ -67,6 +67,7 @@ class Batch:
 
     cases: str | Sequence[Sequence[Call]]  # the name of a function or claim, or each case's calls
     helpers: tuple[str, ...] = ()  # functions whose results the grader gives, in place of the student's own
+    forbidden: tuple[str, ...] = ()  # such as "numpy.linalg.svd"
 
 
 def encode(outcomes: Sequence[Outcome]) -> bytes:
@@ -78,6 +79,8 @@ def encode(outcomes: Sequence[Outcome]) -> bytes:
 def _entry(outcome: Outcome) -> object:
     if outcome.value is None:
         return {"fault": outcome.fault, "detail": outcome.detail, "error": outcome.error}
+    if outcome.fault:
+        return {"changed": outcome.detail, "result": _entry(outcome._replace(fault=None))}
     return outcome.value.shape if outcome.layout is None else {"layout": plain_data.encode(outcome.layout)}
 
 
@@ -105,6 +108,9 @@ def _outcome(entry: Any, values: Any) -> Outcome:
     """`values` start with this outcome's."""
     if not isinstance(entry, dict):
         return Outcome(values[: plain_data.size_of(entry)].reshape(entry))
+    if "changed" in entry:
+        detail = str(entry["changed"])[:MAX_DETAIL]
+        return _outcome(entry["result"], values)._replace(fault="changed_argument", detail=detail)
     if "layout" in entry:
         layout = plain_data.decode(entry["layout"])
         size = sum(plain_data.size_of(shape) for _, shape in plain_data.parts(layout))

@@ -1,4 +1,4 @@
-"""Well-known mistakes, each as the wrong function that it leads to.
+"""Well-known mistakes in the lecture's functions, each as the wrong function that it leads to.
 
 A model takes the lecture's arguments. Where it can, it returns an oracle's interval for changed arguments;
 otherwise an array, or for pca_fit the Spectrum whose optimum it finds.
@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import oracles as right
-from ..bounds import Expected
-from ..contracts.lecture import Spectrum
-from ..forms import Form, widths_of
+from mercer.properties import oracles as right
+from mercer.properties.bounds import Expected
+from mercer.properties.contracts.lecture import Spectrum
+from mercer.properties.forms import Form, widths_of
 
 Models = Mapping[str, Callable[..., Any]]  # by hint
 
@@ -299,7 +299,7 @@ _WITH_ROOT: Models = {
 }
 
 
-def foreign_words(form: Form) -> list[str]:
+def _foreign_words(form: Form) -> list[str]:
     """A hint that holds one of these is in terms that the course does not use."""
     words = []
     if form.bandwidth != "sigma":
@@ -314,7 +314,12 @@ def foreign_words(form: Form) -> list[str]:
 
 
 def mistakes_in(form: Form) -> Models:
-    models = dict(_WITH_ROOT) if form.root else {}
+    """Those that can be made in this form, in its own terms."""
+    foreign = _foreign_words(form)
+    known = MISTAKES[form.lecture].items()
+    models = {hint: model for hint, model in known if not any(word in hint for word in foreign)}
+    if form.root:
+        models |= _WITH_ROOT
     if form.bandwidth == "gamma":
         models |= _IN_GAMMA.get(form.lecture, {})
     if form.penalty == "n_lambda":
@@ -326,7 +331,31 @@ def mistakes_in(form: Form) -> Models:
             hint = f"Your exponent is −‖x − z‖² {used}. It should be −‖x − z‖² {own.exponent}."
             if other != own:
                 models[hint] = partial(_with_width, own.mistaken_for(other))
+    if "Z" in form.arguments and form.layout != "pairs":
+        models |= _confusions(getattr(right, form.lecture))
     return models
+
+
+_WHEN_SQUARE: Models = {
+    "You zero the diagonal whenever the result is square, but X and Z can differ.": lambda K: K - np.diag(K.diagonal()),
+    "You put ones on the diagonal whenever the result is square.": lambda K: np.where(np.eye(len(K)), 1, K),
+    "You symmetrise the result whenever it is square, but X and Z can differ.": lambda K: (K + K.T) / 2,
+    "You mirror a triangle whenever the result is square.": lambda K: np.triu(K) + np.triu(K, 1).T,
+}
+
+
+def _confusions(oracle: Callable[..., Expected]) -> Models:
+    """Mistakes that leave a function right when X is Z."""
+
+    def if_square(change: Callable[[Any], Any], X: Any, Z: Any, *rest: Any) -> Expected:
+        K = oracle(X, Z, *rest)
+        return Expected(change(K.value), change(K.low), change(K.high)) if len(X) == len(Z) else K
+
+    return {
+        "It is right only when X is Z: you use X in place of Z.": lambda X, Z, *rest: oracle(X, X, *rest),
+        "It is right only when X is Z: you use Z in place of X.": lambda X, Z, *rest: oracle(Z, Z, *rest),
+        **{hint: partial(if_square, change) for hint, change in _WHEN_SQUARE.items()},
+    }
 
 
 def _with_width(changed: Callable[[float], float], X: Any, Z: Any, sigma: float) -> Any:

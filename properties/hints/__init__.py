@@ -1,1 +1,0 @@
-"""The likely mistake behind a failure."""
