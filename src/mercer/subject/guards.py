@@ -22,7 +22,7 @@ from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
 from mercer.formulas.tree import Node, call, number
 from mercer.subject.domains import Array, Domain
-from mercer.subject.result import Guard
+from mercer.subject.result import ROUNDED, Guard
 from mercer.subject.thresholds import (
     ACCIDENT,
     FAR_CAP,
@@ -39,8 +39,7 @@ from mercer.subject.thresholds import (
 )
 
 CLOSE, DIVISOR = "between nearly equal points", "where a norm or another divisor is small"
-FLOOR, CEILING = "as a floor under its values", "as a ceiling on its values"
-ROUNDED = "as a rounding"
+FLOOR, CEILING = "as a floor or a cut-off where values fade", "as a ceiling on its values"
 
 _VANISHING = Fraction(1, 2**100)  # of a guard: far below any violation, and it still turns 0/0 into its limit
 _BITS = 1024  # enough for a series that cancels to the fifth order in what is then left of the guard
@@ -364,6 +363,12 @@ class _Reader:
         has_faded = self._holds(call("abs", found.operand), "<=", found.bound, further=True)[:, -1]
         return FLOOR if (acts.any() or has_faded.all()) and not acts[:, 0].any() else DIVISOR
 
+    def _may_protect(self, node: Node, operand: Node) -> bool:
+        """Does it lead to a division, a root or a logarithm, or keep a distance from being 0?"""
+        if node in self._protected:
+            return True
+        return _is_never_negative(operand) and not self._probes.values(operand)[:, 0].any()
+
     def _is_in_the_tail(self, found: _Threshold, share: float) -> bool:
         return bool(abs(found.value) <= share * (1 + SAME_CODE) * np.median(self._probes.sizes(found.operand)))
 
@@ -374,7 +379,7 @@ class _Reader:
             is_guard = node.op in ("+", "-") or (node.op in ("*", "/") and limit == 1)
         else:
             is_added = node.op == "+" or (node.op == "-" and node.args[0] == found.bound and limit == 1)
-            is_guard = node in self._protected and is_added and found.value > (limit or 0)
+            is_guard = is_added and found.value > (limit or 0) and self._may_protect(node, found.operand)
         if limit is None or not is_guard:
             return None
         is_divisor = node in _below(each.args[1] for each in self._nodes if each.op == "/")
@@ -452,7 +457,7 @@ class _Reader:
         is_if_true = found.op in ("==", "<", "<=")
         special, usual = (then, otherwise) if is_if_true else (otherwise, then)
         value = _value(special)
-        is_tiny = value is not None and value > 0 and limit_near(value) == 0 and node in self._protected
+        is_tiny = value is not None and value > 0 and limit_near(value) == 0 and self._may_protect(node, usual)
         if not (is_tiny and usual == found.operand):
             is_computed = value is not None and any(part.rounded for part in special.walk())
             if not is_computed or np.isfinite(self._probes.values(usual)[:, 0]).any():
@@ -467,6 +472,17 @@ class _Reader:
 def _is_polynomial(node: Node) -> bool:
     exponent = _value(node.args[1]) if node.op == "^" else None
     return exponent is not None and exponent >= 0 and exponent.is_integer()
+
+
+def _is_never_negative(node: Node) -> bool:
+    """As a distance or a norm is, by the look of it."""
+    if node.op == "^":
+        return _is_never_negative(node.args[0]) or (_value(node.args[1]) or 1) % 2 == 0
+    if node.op == "*" and node.args[0] == node.args[1]:
+        return True
+    if node.op in ("+", "*", "/", "sum", "max"):
+        return (any if node.op == "max" else all)(map(_is_never_negative, node.args))
+    return node.op in ("sqrt", "abs", "norm", "r", "exp") or (node.op == "number" and node.number >= 0)
 
 
 def _is_tiny(node: Node) -> bool:
@@ -590,6 +606,9 @@ def _simpler(node: Node) -> Node:
     """Without what a constant at its limit leaves behind."""
     if node.op == "+" and _ZERO in node.args:
         return node.args[node.args[0] == _ZERO]
+    if node.op == "max" and len(node.args) == 2 and _ZERO in node.args:
+        other = node.args[node.args[0] == _ZERO]
+        return other if _is_never_negative(other) else node
     if node.op == "where" and node.args[0].op == "number":
         return node.args[1 if node.args[0].number else 2]
     if node.op == "where" and node.args[1] == node.args[2]:

@@ -11,6 +11,7 @@ import numpy as np
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array, Domain
 
+ROUNDED = "as a rounding"  # where a typed constant acts
 UNSEEN = "unseen"  # where a guard may act, in code that could not be read
 
 
@@ -42,10 +43,14 @@ class Guard:
 
     def __str__(self) -> str:
         if self.cost == math.inf:
-            return f"The guard {self.code} acts {self.place}, so there is no bound on what it changes"
-        if self.cost == 0:
-            return f"The guard {self.code} acts {self.place}, and was not seen to change a value in floats"
-        return f"The guard {self.code} acts {self.place}, and changes a value by up to about {self.cost:.1g}"
+            change = "so there is no bound on what it changes"
+        elif self.cost == 0:
+            change = "and was not seen to change a value in floats"
+        else:
+            change = f"and changes a value by up to about {self.cost:.1g}"
+        if self.place == ROUNDED:
+            return f"The constant {self.code} is a rounding, {change}"
+        return f"The guard {self.code} acts {self.place}, {change}"
 
 
 def about_guards(guards: Sequence[Guard], violation: str) -> str:

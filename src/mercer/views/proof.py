@@ -8,6 +8,7 @@ from typing import Any
 
 from mercer.formulas.printing import number_text
 from mercer.status import Status
+from mercer.subject.result import ROUNDED
 from mercer.validity.answers import Counterexample, Dims, Inquiry, Proved, Split, Stretch
 from mercer.validity.trusted.claims import RULES
 from mercer.validity.trusted.derivation import Proof
@@ -106,7 +107,8 @@ def headline(answer: Proved | Split) -> str:
     if domain:
         what += f" {domain},"
     if answer.guards and answer.is_code:
-        name += f", apart from its {_guards(answer)},"
+        is_refuted = isinstance(answer, Proved) and answer.verdict == "invalid"
+        name += f", {'even without' if is_refuted else 'apart from'} its {_guards(answer)},"
     if isinstance(answer, Split):
         return f"{name} as {what} {asked}:"
     if answer.verdict == "invalid":
@@ -193,7 +195,8 @@ def _by_dimension(answer: Proved) -> Section:
 
 
 def _guards(answer: Inquiry) -> str:
-    return "guard" if len(answer.guards) == 1 else "guards"
+    noun = "rounding" if all(guard.place == ROUNDED for guard in answer.guards) else "guard"
+    return noun if len(answer.guards) == 1 else f"{noun}s"
 
 
 def _about_code(answer: Inquiry) -> Iterator[str]:
