@@ -21,7 +21,7 @@ from mercer.subject.pairs import ItemSubject
 from mercer.subject.result import UNSEEN, Guard
 from mercer.subject.surroundings import Surroundings
 from mercer.subject.thresholds import EPS_SINGLE, MARGIN, NUMERICAL_FLOOR
-from mercer.subject.unseen_guards import is_within_allowance, may_hold_a_guard
+from mercer.subject.unseen_guards import could_be_a_guard
 from mercer.subject.witness import Witness
 
 
@@ -167,7 +167,7 @@ def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Conf
             if abs(bare.value - written.value) < abs(witness.value) / 2:
                 return replace(unexcused, guards=tuple(guarded.protecting))
             return _without_guards(subject, guarded, unexcused)
-    if may_hold_a_guard(subject.code) and is_within_allowance(subject, witness):
+    if could_be_a_guard(subject, witness):
         return replace(unexcused, guard=UNSEEN)
     return unexcused
 

@@ -43,9 +43,9 @@ class PairTable:
     def __call__(self, X: Array, Z: Array, budget: Budget | None = None) -> Any:
         return np.array(self.values(numbers_of(X), numbers_of(Z), budget))
 
-    def least_diagonal(self) -> float:
-        """In size, among the values so far."""
-        return float(min((abs(row[number]) for number, row in self._rows.items() if number in row), default=0))
+    def diagonal(self) -> Array:
+        """The values k(a, a) so far."""
+        return np.array([row[number] for number, row in self._rows.items() if number in row], dtype=float)
 
     def afresh(self, X: Array, Z: Array) -> Any:
         """With several outputs, each item must come with all of them, in order."""

@@ -104,7 +104,11 @@ ACCIDENT = 0.2  # about three times the chance that so simple a number has those
 # ---- What could a guard do, in code that cannot be read?
 
 UNSEEN_GUARD = 1e-5  # to any entry: the largest constant that is commonly added to a divisor
-UNSEEN_IF_ALIKE = 1e-2  # to one between points that are this alike, where a root magnifies a floor
+UNSEEN_IF_ALIKE = 1e-2  # to one between points that are this alike, or opposite, where a root magnifies a clamp
+UNSEEN_WIDTH = (
+    1 / 30
+)  # of 1, or of a smaller domain: anything this near the origin, as 1e-6 under two squared norms does
+UNSEEN_SHIFT = 0.2  # of the same: a move that takes a point well clear of a divisor's zero
 
 # ---- When do two results that should be equal differ?
 

@@ -5,10 +5,11 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from types import CodeType, FunctionType, MethodType, ModuleType
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mercer.formulas.evaluation import Formula
 from mercer.subject import thresholds
@@ -17,14 +18,16 @@ from mercer.subject.domains import Array
 from mercer.subject.domains.outputs import space_of
 from mercer.subject.guards import limit_near
 from mercer.subject.pairs import ItemSubject
-from mercer.subject.surroundings import drops
-from mercer.subject.witness import Witness
+from mercer.subject.surroundings import Surroundings, drops
+from mercer.subject.witness import Witness, examine
 
 _WITHOUT_GUARDS = {*sys.stdlib_module_names, "numpy", "scipy"} - {"ctypes", "_ctypes"}  # but for these names:
 _TINY_NAMES = {"eps", "epsilon", "tiny", "spacing", "nextafter", "isclose", "allclose"}
 _CLAMPS = {"min", "max", "minimum", "maximum", "fmin", "fmax", "clip", "COMPARE_OP"}
 _MOST_OBJECTS = 5000  # that are looked through; a library's kernel refers to more
 _SOME_ITEMS = 32  # from which the size of their floats is taken
+_SHIFTS = (1, 0.41)  # two, since one may take another of the points to the same zero
+_SUSPECTS: WeakKeyDictionary[Subject, bool] = WeakKeyDictionary()
 
 
 def may_hold_a_guard(code: object) -> bool:
@@ -85,39 +88,57 @@ def _used_by(function: FunctionType) -> list[object]:
     return [*used, *defaults, *(constant for code in codes for constant in code.co_consts)]
 
 
-def is_within_allowance(subject: Subject, witness: Witness) -> bool:
-    """Could a guard of the usual size put each entry off by enough to explain the violation?"""
-    weights, diagonal = np.abs(witness.weights), witness.gram.diagonal()
-    lengths, are_equal, are_close = _geometry(subject, witness.points)
-    sizes = np.maximum(np.outer(witness.scales, witness.scales), np.abs(witness.gram))
-    shares = thresholds.UNSEEN_GUARD / np.outer(lengths, lengths)
-    are_alike = (np.abs(drops(witness.gram, diagonal, diagonal)) < thresholds.UNSEEN_IF_ALIKE * sizes) & ~are_equal
-    for pairs, share in ((are_alike, thresholds.UNSEEN_IF_ALIKE), (are_alike & are_close, 1.0)):
-        shares += share * (pairs | np.diag(pairs.any(axis=1)))
-    usual, ceiling = _usual_size(subject), thresholds.GUARD_CEILING
-    shares += (sizes > ceiling * max(usual, 1.0)) | (sizes < min(usual, 1.0) / ceiling)
-    return bool(-witness.value < weights @ (shares * sizes) @ weights)
-
-
-def _geometry(subject: Subject, points: Array) -> tuple[Array, NDArray[np.bool_], NDArray[np.bool_]]:
-    """How near each point is to the origin, up to 1; which pairs are equal; and which are nearly so.
-
-    An item's coordinates are the floats that it holds. The origin itself counts as an ordinary point.
-    """
+def could_be_a_guard(subject: Subject, witness: Witness) -> bool:
+    """A divisor may vanish anywhere, so the violation must also outlast a shift of its points."""
+    if subject not in _SUSPECTS:
+        _SUSPECTS[subject] = may_hold_a_guard(subject.code)
+    if not _SUSPECTS[subject]:
+        return False
     if isinstance(subject, ItemSubject):
-        rows = [list(_floats_in(item)) for item in subject.domain.at(points)]
-        width = 1 + max(map(len, rows))
-        places = np.array([row + [0.0] * (width - len(row)) for row in rows])
-        others = subject.domain.objects[:: 1 + len(subject.domain.objects) // _SOME_ITEMS]
-        extent = max(np.abs(places).max(), max(map(abs, _floats_in(others)), default=0.0))
-    else:
-        space = space_of(subject.domain)
-        places, extent = points[:, : space.dim], space.widths.max()
-    unit = min(float(extent), 1.0) or 1.0
-    gaps = np.array([np.abs(places - place).max(axis=1) for place in places])
-    lengths = np.minimum(np.linalg.norm(places, axis=1) / unit, 1)
-    are_equal = np.array([(points == point).all(axis=1) for point in points])
-    return np.where(lengths > 0, lengths, 1), are_equal, (gaps > 0) & (gaps < thresholds.GUARD_EQUALITY * unit)
+        own = np.abs(subject.table.diagonal()) * abs(subject.factor)
+        return _is_within_allowance(witness, *_coordinates_of_items(subject, witness), own.min(), float(np.median(own)))
+    around, space = Surroundings(subject, witness.points), space_of(subject.domain)
+    unit, box = min(float(space.widths.max()), 1.0) or 1.0, subject.domain.hull
+    has_more_room_above = box.high - witness.points.max(axis=0) > witness.points.min(axis=0) - box.low
+    shift = np.where(has_more_room_above, 1, -1) * np.linspace(1, 0.5, box.dim) * thresholds.UNSEEN_SHIFT * unit
+    with suppress(KernelFault):
+        central = abs(subject(around.moved(witness.points[:1], np.zeros((1, box.dim))))[0, 0])
+        shifted = (examine(subject, around.moved(witness.points, witness.points + share * shift)) for share in _SHIFTS)
+        for each in chain([witness], shifted):
+            if _is_within_allowance(each, each.points[:, : space.dim], unit, central, around.ordinary_size):
+                return True
+    return False
+
+
+def _is_within_allowance(witness: Witness, places: Array, unit: float, central: float, ordinary: float) -> bool:
+    """Could a usual guard put each entry off by enough? The last two are sizes of the kernel's values."""
+    weights, diagonal = np.abs(witness.weights), witness.gram.diagonal()
+    sizes = np.maximum(np.abs(witness.gram), np.outer(witness.scales, witness.scales))
+    lengths = np.linalg.norm(places, axis=1)
+    smallness = np.where(lengths > 0, np.minimum(lengths / unit, 1), thresholds.UNSEEN_SHIFT if places.size else 1)
+    allowance = thresholds.UNSEEN_GUARD * np.maximum(sizes, ordinary) / np.outer(smallness, smallness)
+
+    are_distinct = np.array([(witness.points != point).any(axis=1) for point in witness.points])
+    are_alike = are_distinct & (np.abs(drops(witness.gram, diagonal, diagonal)) < thresholds.UNSEEN_IF_ALIKE * sizes)
+    are_opposite = places @ places.T < (thresholds.GUARD_SIZE - 1) * np.outer(lengths, lengths)
+    gaps = np.array([np.abs(places - place).max(axis=1, initial=0) for place in places])
+    are_close = are_alike & (gaps > 0) & (gaps < thresholds.GUARD_EQUALITY * unit)
+    is_extreme = (smallness < thresholds.UNSEEN_WIDTH) | (diagonal > thresholds.GUARD_CEILING * max(central, 1.0))
+    for pairs, share in (
+        (are_alike | (are_opposite & (places.shape[1] > 1)), thresholds.UNSEEN_IF_ALIKE),
+        (are_close | is_extreme | is_extreme[:, None], 1.0),
+    ):
+        allowance += share * sizes * (pairs | np.diag((pairs & ~is_extreme).any(axis=1)))
+    return bool(-witness.value < weights @ allowance @ weights)
+
+
+def _coordinates_of_items(subject: ItemSubject, witness: Witness) -> tuple[Array, float]:
+    """The floats that each item holds, and the size of such floats in the domain, up to 1."""
+    rows = [list(_floats_in(item)) for item in subject.domain.at(witness.points)]
+    width = max(map(len, rows))
+    others = subject.domain.objects[:: 1 + len(subject.domain.objects) // _SOME_ITEMS]
+    largest = max(map(abs, _floats_in([rows, others])), default=0.0)
+    return np.array([row + [0.0] * (width - len(row)) for row in rows]), min(largest, 1.0) or 1.0
 
 
 def _floats_in(item: object) -> Iterator[float]:
@@ -128,13 +149,3 @@ def _floats_in(item: object) -> Iterator[float]:
     elif isinstance(item, list | tuple | dict):
         for part in item.values() if isinstance(item, dict) else item:
             yield from _floats_in(part)
-
-
-def _usual_size(subject: Subject) -> float:
-    """k(x, x) at the point nearest the origin, or the least that an item has had."""
-    if isinstance(subject, ItemSubject):
-        return subject.table.least_diagonal() * abs(subject.factor)
-    with suppress(KernelFault):
-        nearest = subject.domain.project(np.zeros((1, subject.domain.dim)))
-        return abs(float(subject(nearest)[0, 0]))
-    return 1.0
