@@ -114,3 +114,35 @@ def test_code_that_needs_its_sets_stored_by_rows_is_not_accused(rows):
         return check_graded.rbf(X, Z)
 
     assert quick(compiled, dim=3).passed
+
+
+def cosine(X, Z):
+    return X @ Z.T / np.outer(np.linalg.norm(X, axis=1), np.linalg.norm(Z, axis=1))
+
+
+def statuses(report):
+    return {each.check: each.status for each in report.verdicts if each.status not in ("passed", "not applicable")}
+
+
+def test_a_point_with_no_value_blocks_no_other_check():
+    report = quick(cosine, dim=2)
+    assert statuses(report) == {"finite": "failed"}
+    assert "apart from points" in report["symmetric"].note
+    by_python = quick(lambda x, z: float(x @ z) / float(np.linalg.norm(x) * np.linalg.norm(z)), dim=2)
+    assert statuses(by_python) == {"shape": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "check"),
+    [
+        (lambda X, Z: np.abs(cosine(X, Z)), "semidefinite"),
+        (lambda X, Z: cosine(X, Z) * (2 + np.tanh(X[:, :1])), "symmetric"),
+        (lambda X, Z: cosine(X, Z) * (1 + (len(X) > 1000)), "size"),
+    ],
+)
+def test_another_fault_is_found_beside_such_a_point(kernel, check):
+    assert {failure.check for failure in quick(kernel, dim=2).failures} == {"finite", check}
+
+
+def test_a_kernel_with_no_value_at_ordinary_points_still_blocks_them():
+    assert statuses(quick(lambda X, Z: np.sqrt(X) @ np.sqrt(Z).T, dim=2))["size"] == "blocked"

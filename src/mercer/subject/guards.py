@@ -405,7 +405,7 @@ class _Reader:
                 held = self._probes.values(replaced(outer, {node: found.bound}))
                 if held.min() >= GUARD_CEILING:
                     place = CEILING
-                elif held.max() <= min(GUARD_FLOOR, GUARD_CHANGE * self._probes.values(outer).max()):
+                elif held.max() <= min(GUARD_FLOOR, GUARD_SIZE * self._probes.values(outer).max()):
                     place = place or FLOOR
         if not place or abs(found.value) in (0, 1):
             return None
