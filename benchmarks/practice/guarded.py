@@ -15,8 +15,13 @@ from benchmarks.zoo.model import Kernel, dist, expanded_sq, in_type, lengths, ra
 
 
 def opaque(kernel: Kernel) -> Kernel:
-    """As in PyTorch or JAX, where no proof can follow the arithmetic."""
+    """It converts to floats, so ball arithmetic cannot follow it."""
     return in_type(kernel, float)
+
+
+def sealed(kernel: Kernel) -> Kernel:
+    """As compiled code is: its formula cannot be read either."""
+    return lambda a, b: kernel(*(np.frombuffer(A.astype(float).tobytes()).reshape(A.shape).copy() for A in (a, b)))
 
 
 def cosine_by_max(x: Any, z: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Valid kernels written after the rules for guards and cancellation were settled, with other constants and places."""
+"""Valid kernels with guards and cancellation in further forms, with other constants and places."""
 
 from typing import Any
 

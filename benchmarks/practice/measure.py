@@ -1,12 +1,17 @@
-"""Count the valid kernels that `find` or `check` accuses.
+"""Count the valid kernels that `find` or `check` accuses or, with --faults, the look-alike faults that it excuses.
 
 python -m benchmarks.practice.measure [--only WORD ...] [--with find|check] [--work SECONDS] [--seed N] [--libraries]
+                                      [--faults] [--sealed]
 """
 
 import argparse
+from dataclasses import replace
 
 from benchmarks.practice.corpus import CORPUS
+from benchmarks.practice.guarded import sealed
 from benchmarks.practice.in_numpy import IN_NUMPY
+from benchmarks.practice.lookalikes import LOOKALIKES
+from benchmarks.practice.paired import GUARDED_FAULTS, GUARDED_VALID
 from benchmarks.zoo.model import Case
 from mercer import check_kernel, find_counterexample
 
@@ -31,19 +36,24 @@ def main() -> None:
     parser.add_argument("--work", type=float, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--libraries", action="store_true", help="also the kernels in PyTorch and JAX")
+    parser.add_argument("--faults", action="store_true", help="the invalid kernels instead")
+    parser.add_argument("--sealed", action="store_true", help="hide each formula, as compiled code does")
     args = parser.parse_args()
-    corpus = CORPUS + IN_NUMPY
+    corpus = LOOKALIKES + GUARDED_FAULTS if args.faults else CORPUS + IN_NUMPY + GUARDED_VALID
+    if args.sealed:
+        corpus = [replace(case, kernel=sealed(case.kernel)) for case in corpus]
     if args.libraries:
         from benchmarks.practice.in_jax import IN_JAX
         from benchmarks.practice.in_torch import IN_TORCH
 
         corpus += IN_TORCH + IN_JAX
-    cases, accused = [case for case in corpus if any(word in case.name for word in args.only)], 0
+    cases, wrong = [case for case in corpus if any(word in case.name for word in args.only)], 0
     for case in cases:
-        if accusation := by_find(case, args.work, args.seed) if args.tool == "find" else by_check(case, args.seed):
-            accused += 1
-            print(f"{case.name}: {accusation}", flush=True)
-    print(f"{args.tool} accused {accused} of {len(cases)}")
+        accusation = by_find(case, args.work, args.seed) if args.tool == "find" else by_check(case, args.seed)
+        if bool(accusation) == case.valid:
+            wrong += 1
+            print(f"{case.name}: {accusation or 'excused'}", flush=True)
+    print(f"{args.tool} was wrong about {wrong} of {len(cases)}")
 
 
 if __name__ == "__main__":

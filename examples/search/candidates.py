@@ -1,4 +1,4 @@
-"""Three kernels to try `mercer find` on. Only the last is valid."""
+"""Kernels to try `mercer find` on. The last two are valid."""
 
 from typing import Any
 
@@ -21,3 +21,9 @@ def rbf_float32(X: NDArray[Any], Z: NDArray[Any]) -> Any:
     """Valid, although rounding gives its matrices negative eigenvalues."""
     X, Z = X.astype(np.float32), Z.astype(np.float32)
     return np.exp(X @ Z.T - (X * X).sum(1)[:, None] / 2 - (Z * Z).sum(1) / 2)
+
+
+def laplace(X: NDArray[Any], Z: NDArray[Any]) -> Any:
+    """Valid apart from the floor, which keeps the root's slope finite."""
+    squares = ((X[:, None, :] - Z[None, :, :]) ** 2).sum(axis=-1)
+    return np.exp(-np.sqrt(np.maximum(squares, 1e-6)))

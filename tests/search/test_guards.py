@@ -168,7 +168,9 @@ def test_all_four_commands_name_a_guard_and_its_cost():
     report = mercer.check_kernel(kernel, dim=2, checks=["semidefinite"])
     assert report.passed
     for result in [*results, report]:
-        assert "max(…, 1e-6) acts between nearly equal points, and changes a value by up to about 1e-05" in words(result)
+        assert "max(…, 1e-6) acts between nearly equal points, and changes a value by up to about 1e-05" in words(
+            result
+        )
 
 
 def test_a_diagnosis_looks_past_a_guard_that_costs_more_than_the_fault():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from benchmarks.practice.corpus import CORPUS
+from benchmarks.practice.guarded import sealed
 from benchmarks.practice.in_numpy import IN_NUMPY
 from benchmarks.zoo.model import dist, sq
 from mercer import find_counterexample
@@ -79,18 +80,15 @@ def test_no_pair_is_evaluated_twice():
     assert set(calls.values()) == {1}
 
 
-def sealed(kernel):
-    """As compiled code is."""
-    return lambda a, b: kernel(*(np.frombuffer(each.astype(float).tobytes()).reshape(each.shape).copy() for each in (a, b)))
-
-
 UNREAD = (
     *("cosine_by_where", "pearson", "laplace_clipped", "exponent_floor_12", "exponent_ceiling", "white_if_close"),
     *("tangent", "fractional", "root_of_product", "clipped_window", "normalised_posterior"),
 )
 
 
-@pytest.mark.parametrize("case", [case for case in CORPUS + IN_NUMPY if case.name in UNREAD], ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in CORPUS + IN_NUMPY if case.name in UNREAD], ids=lambda case: case.name
+)
 def test_unread_code_is_not_accused_and_the_doubt_is_stated(case):
     result = find_counterexample(sealed(case.kernel), case.dim, case.low, case.high, work=0.1)
     assert (result.faulty, result.guard, result.guards) == (False, "unseen", ())
@@ -130,7 +128,7 @@ class Scaled:
     ("code", "may"),
     [
         (lambda a, b: a * b / (abs(a * b) + SMALL), True),
-        (lambda a, b: padded(a, b), True),  # noqa: PLW0108
+        (lambda a, b: padded(a, b), True),
         (lambda a, b, eps=1e-9: a * b + eps, True),
         (lambda a, b: a / (b + np.finfo(float).eps), True),
         (lambda a, b: math.acos(min(a * b, 0.99999)), True),
