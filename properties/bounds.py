@@ -15,6 +15,8 @@ EPS = float(np.finfo(np.float64).eps)
 UNDERFLOW = 1e-290  # results this small have passed through subnormal numbers, which keep no relative accuracy
 FALSE_FAILURE = 1e-12  # for each entry compared; a quick run compares under 5,000, a thorough one under 250,000
 
+# With fewer features that carry a row's weight, the few that were not drawn may matter most, as with exponential ones.
+_LEAST_CARRYING = 50
 _WRONG = "gives a wrong result"
 _PLAINLY_WRONG = 1e-3  # nobody would put a larger error down to rounding
 
@@ -35,6 +37,26 @@ def sampling_error(features: int, variance: Any = 1.0, largest: Any = 2.0) -> An
     """
     log_odds = math.log(2 / FALSE_FAILURE)
     return np.sqrt(2 * variance * log_odds / features) + 4 * largest * log_odds / (3 * features)
+
+
+def carrying(features: Array) -> Array:
+    """For each row, the number of features that carry its weight: all of them if they are of one size."""
+    scaled = features / np.maximum(np.abs(features).max(axis=1, keepdims=True), UNDERFLOW)
+    scaled[~scaled.any(axis=1)] = 1
+    counts: Array = (scaled**2).sum(axis=1) ** 2 / (scaled**4).sum(axis=1)
+    return counts
+
+
+def chance_error(left: Array, right: Array, variance: Array | float = 0.0) -> Array:
+    """How far left @ right.T may be from its expectation, as a mean of one random term for each feature.
+
+    The terms' own second moments and sizes stand in the bound, unless `variance` is larger.
+    """
+    count = left.shape[1]
+    moments = count * left**2 @ (right**2).T
+    largest = count * np.outer(np.abs(left).max(axis=1), np.abs(right).max(axis=1))
+    is_known = np.minimum.outer(carrying(left), carrying(right)) >= _LEAST_CARRYING
+    return np.where(is_known, sampling_error(count, np.maximum(moments, variance), largest), np.inf)
 
 
 @dataclass(frozen=True)

@@ -49,3 +49,4 @@ class MethodClaims:
     topics: Topics  # on which right estimators differ
     by_row: Callable[[Model, Term], Results]
     summary: Callable[[Model, Model], Results]
+    unit: float = 0.0  # a size that its results have by nature, however small they are

@@ -22,6 +22,7 @@ _LAST_BITS = 4  # roundings by which a coordinate is moved, to draw a fit's own 
 _FAR = 10  # times its spread from the origin, where a data set is better conditioned once it is centred
 _FAR_IN_DOUBLE = 1000  # nearer than this, even ‖x‖² + ‖z‖² − 2xᵀz keeps ten digits
 _CONTROLS = 3
+_ROUNDINGS = 32  # of a coordinate, in centring and projecting it
 
 
 def on_new_rows(model: Model) -> Results:
@@ -123,13 +124,15 @@ def _require_stable(trial: Trial, dtype: np.dtype[np.generic]) -> None:
         other = trial.fit(trial.given("X_moved", moved.X))
     else:
         how = f"on the same numbers in {dtype.name}"
-        X, Z = (trial.given(f"{name}_{dtype.name}", _cast(trial.inputs[name], dtype)) for name in "XZ")
+        X, Z = (_cast(points, dtype).named(f"{points.source}_{dtype.name}") for points in (trial.X, trial.Z))
         basis, other = trial.fit(numpy("asarray", X, dtype="float64")), trial.fit(X)
         basis.Z, other.Z = numpy("asarray", Z, dtype="float64"), Z
     results, others = basis.once(_own_summary), trial.bench.summary(basis, other)
     share = eps**thresholds.DIGITS_KEPT
     if trial.slack.solver > thresholds.SOLVER_TOLERANCE:  # other rounding can stop its solver at another step
         share = max(share, trial.slack.between_fits)
+    # The data hold only so many digits of their spread, and a mean that is summed row by row keeps fewer.
+    share += (len(trial.X) + _ROUNDINGS) * eps * _distance_in_spreads(basis.X.value)
     for what in [what for what in results if what in others]:
         size = trial.size_of(what, results[what])
         bound = share * size
@@ -138,9 +141,8 @@ def _require_stable(trial: Trial, dtype: np.dtype[np.generic]) -> None:
         trial.require_close(f"{how}, {what}", others[what], results[what], bound, size=size)
 
 
-def _cast(points: Array, dtype: np.dtype[np.generic]) -> Array:
-    cast: Array = (points if dtype.kind == "f" else np.round(points)).astype(dtype)
-    return cast
+def _cast(points: Term, dtype: np.dtype[np.generic]) -> Term:
+    return numpy("asarray", points if dtype.kind == "f" else numpy("round", points), dtype=dtype.name)
 
 
 def _unavoidable_change(basis: Model, eps: float, what: str) -> float:
@@ -154,7 +156,9 @@ def _unavoidable_change(basis: Model, eps: float, what: str) -> float:
     rng = np.random.default_rng(0)
     largest = 0.0
     for moves, factor in [rounding_of_data, rounding_of_arithmetic] * _CONTROLS:
-        other = control.fit(Term("X", nudged(control.data, moves, rng).X))
+        moved = nudged(control.data, moves, rng)
+        other = control.fit(Term("X", moved.X))
+        other.Z = Term("Z", moved.Z)
         after = control.bench.summary(control.model, other).get(what)
         if before is None or after is None or before.value.shape != after.value.shape:
             raise Skipped("the result is not determined")

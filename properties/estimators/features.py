@@ -7,15 +7,13 @@ import numpy as np
 from mercer.kernels.arguments import Array
 from mercer.subject import thresholds
 
-from ..bounds import sampling_error
+from ..bounds import chance_error
 from .claim import SMALL, MethodClaims, claim
 from .habits import follows_the_seed
 from .kernel_spectra import require_semidefinite_kernel
 from .terms import Term, computed, numpy, stacked, step
 from .trial import Model, NotApplicable, Results, Skipped, Trial
 
-# With fewer features that carry a row's weight, the few that were not drawn may matter most, as with exponential ones.
-_LEAST_CARRYING = 50
 _POOLED = 40_000  # features, for a bound of 4% of k(x, x)
 _FEWEST_SEEDS, _MOST_SEEDS = 8, 400
 _RUNGS = 10  # distances, each half the last, since the kernel's own length is not known
@@ -90,26 +88,6 @@ def remainder(trial: Trial) -> None:
     trial.require_at_most(
         "the largest eigenvalue of ΦΦᵀ − K", excess, 0.0, _allowed(trial, K), size=size, noise="rounding"
     )
-
-
-def carrying(features: Array) -> Array:
-    """For each row, the number of features that carry its weight: all of them if they are of one size."""
-    scaled = features / np.maximum(np.abs(features).max(axis=1, keepdims=True), thresholds.TINY)
-    scaled[~scaled.any(axis=1)] = 1
-    counts: Array = (scaled**2).sum(axis=1) ** 2 / (scaled**4).sum(axis=1)
-    return counts
-
-
-def chance_error(left: Array, right: Array, variance: Array | float = 0.0) -> Array:
-    """How far left @ right.T may be from its expectation, as a mean of one random term for each feature.
-
-    The terms' own second moments and sizes stand in the bound, unless `variance` is larger.
-    """
-    count = left.shape[1]
-    moments = count * left**2 @ (right**2).T
-    largest = count * np.outer(np.abs(left).max(axis=1), np.abs(right).max(axis=1))
-    is_known = np.minimum.outer(carrying(left), carrying(right)) >= _LEAST_CARRYING
-    return np.where(is_known, sampling_error(count, np.maximum(moments, variance), largest), np.inf)
 
 
 def _require_within_chance(trial: Trial, what: str, estimate: Term, K: Term, bound: Array) -> None:

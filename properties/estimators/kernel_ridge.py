@@ -139,7 +139,7 @@ def primal(trial: Trial) -> None:
     gram = model.k(stacked(trial.X, system.points))
     values, vectors = np.linalg.eigh(gram.value)
     rank = int((np.abs(values) > _NULL * values[-1]).sum())
-    if not 0 < rank < len(np.unique(trial.data.X, axis=0)) or values[-rank] < 0 or not model.penalty:
+    if not 0 < rank < len(np.unique(trial.data.X, axis=0)) or values[0] < -_NULL * values[-1] or not model.penalty:
         raise NotApplicable("the kernel has no fewer features than there are rows")
     source = f"(lambda w, V: (V * np.sqrt(abs(w)))[:, -{rank}:])(*np.linalg.eigh({gram.source}))"
     features = computed(source, (vectors * np.sqrt(np.abs(values)))[:, -rank:], gram).named("features")

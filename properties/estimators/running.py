@@ -85,7 +85,7 @@ def bench_for(
     asked = specimen.setting("n_components") if specimen.method in _WITH_COMPONENTS else None
     components = int(asked) if isinstance(asked, Integral) else 0
     plan = _plan(specimen, region, components)
-    bench = Bench(specimen, plan, method.topics, list(conventions), method.by_row, method.summary, seed)
+    bench = Bench(specimen, plan, method.topics, list(conventions), method.by_row, method.summary, method.unit, seed)
     bench.components, bench.before_call, bench.slack = (
         components,
         before_call,
@@ -124,7 +124,7 @@ def _plan(specimen: Specimen, region: Region, components: int) -> Plan:
         region.high,
         dims=(fixed,) if fixed else _dims_around(usual, 1),
         usual_rows=max(ORDINARY_ROWS, spanned + 5),
-        least_rows=2 if specimen.method in _NEEDING_TWO_ROWS else 1,
+        least_rows=max(specimen.facts.least_rows, 2 if specimen.method in _NEEDING_TWO_ROWS else 1),
         components=components if specimen.method == "pca" else 0,
         has_labels=specimen.method == "svm",
         rows=region.rows,
@@ -310,6 +310,7 @@ def likely_mistake(claim: Claim, bench: Bench, data: DataSet, found: Broken) -> 
         return found.hint or claim.hint
     for words, facts in _rivals(bench.specimen.facts, claim, len(data.X)):
         trial = Trial(bench, data, facts=facts)
+        trial.is_learning = True  # a match shows the convention, to which the failure is then compared
         with suppress(Skipped, InputError):
             if attempt(claim, trial) is None and trial.has_judged:
                 return words

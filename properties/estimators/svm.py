@@ -305,4 +305,4 @@ def margin(trial: Trial) -> None:
     trial.require_close(what, g - g.mean(), f - f.mean(), trial.slack.between_fits, size=1.0, noise="rounding")
 
 
-SVM = MethodClaims((optimal, coefficients, representer, decision, labels, margin), TOPICS, by_row, summary)
+SVM = MethodClaims((optimal, coefficients, representer, decision, labels, margin), TOPICS, by_row, summary, unit=1.0)

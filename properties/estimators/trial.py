@@ -36,7 +36,7 @@ Results = dict[str, Term]  # by what they are, in words
 Noise = Literal["none", "seeds", "rounding"]  # what may be measured and excused; "rounding" includes "seeds"
 
 _LINEAR_ALGEBRA = ("LinAlgError", "_LinAlgError", "NotPSDError", "ArpackError")
-_REFUSALS = (ValueError, AssertionError, NotImplementedError)
+_REFUSALS = (ValueError, AssertionError, NotImplementedError, ZeroDivisionError)
 
 
 @dataclass(eq=False)
@@ -102,6 +102,7 @@ class Bench:
     conventions: list[Convention]  # that fit everything seen
     by_row: Callable[["Model", Term], Results]  # all that a model says of each of these rows
     summary: Callable[["Model", "Model"], Results]  # what must agree between the first model and another of its problem
+    unit: float
     seed: int = 0
     dtypes: tuple[str, ...] = ("float64",)
     conversion: Conversion = field(default_factory=Conversion)
@@ -202,7 +203,7 @@ class Trial:
 
     def size_of(self, what: str, result: Term) -> float:
         size = float(np.abs(result.value).max(initial=0))
-        return max(size, thresholds.SMALLEST_SIZE * self.bench.sizes.setdefault(what, size))
+        return max(size, self.bench.unit, thresholds.SMALLEST_SIZE * self.bench.sizes.setdefault(what, size))
 
     def _require(
         self, close: Any, what: str, actual: Term, expected: Term, bound: Any, size: float, noise: Noise
@@ -238,7 +239,8 @@ class Trial:
         conventions = self.bench.conventions
         failures = [self._failure_under(convention, judge) for convention in conventions]
         if all(failures):
-            raise self._with_other_convention(next(filter(None, failures)), judge)
+            closest = min(filter(None, failures), key=lambda failure: failure.excess)
+            raise self._with_other_convention(closest, conventions[failures.index(closest)], judge)
         if self.is_learning:
             fitting = [failure is None or failure.excess < MARGIN for failure in failures]
             self.bench.conventions = [each for each, fits in zip(conventions, fitting, strict=True) if fits]
@@ -255,9 +257,8 @@ class Trial:
             self._convention = None
         return None
 
-    def _with_other_convention(self, failure: Broken, judge: Callable[[Convention], None]) -> Broken:
+    def _with_other_convention(self, failure: Broken, usual: Convention, judge: Callable[[Convention], None]) -> Broken:
         """A mixture of two right conventions is a common fault."""
-        usual = self.bench.conventions[0]
         for topic, choices in self.bench.topics.items():
             for choice, words in choices.items():
                 if words and choices[usual[topic]] and self._failure_under({**usual, topic: choice}, judge) is None:

@@ -1,6 +1,7 @@
 """Run an estimator's claims on many data sets, shrink each failure, and gather the report."""
 
 import inspect
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,6 +47,7 @@ _WHOLE_RUNS = 4  # draws of the parameters that get all the data; the others get
 _BRIEF = 4  # data sets
 _QUICK_FIT = 0.05  # seconds of processor time; after a slower fit, no larger set is tried
 _FEWEST_ACCEPTED = 5  # data sets; if it refuses all but fewer, too little is left
+_PLAINLY_WRONG = 30  # times the bound; a smaller example must show the fault as plainly
 _SHRINKING = 5.0  # seconds of processor time for one failure
 
 
@@ -134,9 +136,7 @@ class _Run:
             return CheckResult(name, claim.statement, "failed", failure=record.failure)
         if self.benches and (wanted := missing(claim.needs, self.benches[0].specimen.facts)):
             options = " and ".join(f"{option}=" for option in wanted)
-            return CheckResult(
-                name, claim.statement, "not applicable", f"pass {options} to check that {claim.statement}"
-            )
+            return CheckResult(name, claim.statement, "not applicable", f"pass {options}, to check: {claim.statement}")
         if blocker := (self.blocker(claim) if self.benches else "") or ("" if record.judged else record.has_met):
             return CheckResult(name, claim.statement, "blocked", f"by {blocker}")
         if interruption:
@@ -192,7 +192,8 @@ def _failure(claim: Claim, owner: Claim, trial: Trial, found: Broken) -> Failure
     def fails(data: DataSet) -> bool:
         with suppress(Skipped, InputError):
             again = attempt(claim, Trial(bench, data)) if time.process_time() < deadline else None
-            return again is not None and (again.kind, again.what) == (found.kind, found.what)
+            is_same = again is not None and (again.kind, again.what) == (found.kind, found.what)
+            return is_same and again is not None and again.excess >= min(found.excess, _PLAINLY_WRONG)
         return False
 
     for data in (trial.data if claim.is_costly else shrunk(trial.data, bench.plan, fails), trial.data):
@@ -201,25 +202,42 @@ def _failure(claim: Claim, owner: Claim, trial: Trial, found: Broken) -> Failure
             if again is not None and again.kind == found.kind:
                 trial, found = fresh, again
                 break
-    script = _script(trial, found)
+    script = _script(trial, found, is_about_state=claim in (every_method.repeatable, every_method.refit))
     inputs = {name: value for name, value in trial.inputs.items() if f"\n{name} = " in script}
     values = {each.source: each.value for each in found.shown}
     parameters = bench.specimen.parameters
     return Failure(owner.name, found.kind, found.message, inputs, values, script, parameters, hint=hint)
 
 
-def _script(trial: Trial, found: Broken) -> str:
-    steps = trial.steps.union(*(each.steps for each in found.shown))
-    body = "\n".join(
-        [*(statement for _, statement in sorted(steps)), *(f"print({each.source})" for each in found.shown)]
-    )
-    used = set(compile(body, "<script>", "exec").co_names)
+def _script(trial: Trial, found: Broken, is_about_state: bool) -> str:
+    steps = sorted(trial.steps.union(*(each.steps for each in found.shown)))
+    statements = [statement for _, statement in steps]
+    prints = [f"print({each.source})" for each in found.shown]
+    if found.kind == "wrong_value" and not is_about_state:
+        statements = _needed(statements, prints)
+    body = "\n".join([*statements, *prints])
+    used = _names_in(body)
     inputs = [f"{name} = {term(value).source}" for name, value in trial.inputs.items() if name in used or name == "X"]
     head = ["import copy"] if "copy." in body else []
     head += imports_for("\n".join([*inputs, body]))
     if trial.bench.specimen.is_process:
         head.append(inspect.getsource(processes).split('"""', 2)[2].strip())
     return "\n".join([*head, *inputs, body])
+
+
+def _names_in(source: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d]\w*", source))
+
+
+def _needed(statements: Sequence[str], prints: Sequence[str]) -> list[str]:
+    """Without those that bind or fit something that is never used."""
+    used, kept = _names_in("\n".join(prints)), []
+    for statement in reversed(statements):
+        subject = re.match(r"(\w+)( =|\.fit)", statement)
+        if subject is None or subject[1] in used or ".fit_transform(" in statement:
+            kept.append(statement)
+            used |= _names_in(statement)
+    return kept[::-1]
 
 
 def selected(specimen: Specimen, settings: Settings) -> list[Claim]:

@@ -12,14 +12,19 @@ from mercer.checks.checked_kernel import CheckedKernel
 from mercer.checks.consistency import ENTRYWISE
 from mercer.checks.contract import varied
 from mercer.checks.equations import Equation, require
-from mercer.checks.faults import Example, Unsuited
+from mercer.checks.faults import Example, Inconclusive, Unsuited, mismatch
 from mercer.checks.model import Check
 from mercer.counterexamples.adapters import parameters_named_by
 from mercer.errors import InputError
+from mercer.properties.bounds import carrying, chance_error
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.libraries.model import as_keywords
 from mercer.subject.thresholds import KEPT_APART, OTHER_CODE, SHIFTED_CODE
+
+_FEWEST_RANDOM = 16  # features
+_EVEN_SHARE = 0.1  # of the features carry each row's weight: two thirds of Fourier features do, and a sixth of ReLUs
+_WIDEST_BOUND = 0.75  # of k(x, x)
 
 
 def _trusted(
@@ -48,13 +53,15 @@ def _reference(k: CheckedKernel, X: Array, Z: Array) -> None:
     _require_agreement(k, Equation("reference", "k(X, Z)", source, sides), X, Z)
 
 
-def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
+def _mapped(k: CheckedKernel, X: Array) -> Array:
     assert k.settings.features
-    parameters = parameters_named_by(k.settings.features, k.parameters)
-    features = functools.partial(k.settings.features, **parameters)
+    features = functools.partial(k.settings.features, **parameters_named_by(k.settings.features, k.parameters))
+    return _trusted(k, lambda X: features(k.space.decoded(X)), "features(X)", {"X": X})
 
+
+def _exact_features(k: CheckedKernel, X: Array, Z: Array) -> None:
     def sides(X: Array, Z: Array) -> tuple[Array, Array]:
-        left, right = (_trusted(k, lambda X: features(k.space.decoded(X)), "features(X)", {"X": A}) for A in (X, Z))
+        left, right = _mapped(k, X), _mapped(k, Z)
         if left.ndim != 2 or (len(left), *right.shape) != (*k.flat_shape(len(X), len(Z)), left.shape[1]):
             each = "point and output" if k.outputs > 1 else "point"
             raise InputError(
@@ -63,9 +70,55 @@ def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
             )
         return k.flat(k(X, Z)), left @ right.T
 
-    left, right = (", ".join([name, *as_keywords(parameters)]) for name in "XZ")
-    source = f"features({left}) @ features({right}).T"
-    _require_agreement(k, Equation("features", k.flat_source("X", "Z"), source, sides), X, Z)
+    _require_agreement(k, Equation("features", *_sources(k), sides), X, Z)
+
+
+def _sources(k: CheckedKernel) -> tuple[str, str]:
+    keywords = as_keywords(parameters_named_by(k.settings.features, k.parameters))
+    left, right = (", ".join([name, *keywords]) for name in "XZ")
+    return k.flat_source("X", "Z"), f"features({left}) @ features({right}).T"
+
+
+def _about_chance(k: CheckedKernel) -> str:
+    """Tell whether the features are random ones, which the kernel equals only on average.
+
+    Those miss it at ordinary points, and share a row's weight evenly even on an axis, where an exact map has zeros.
+    """
+    if k.outputs > 1 or k.space.discrete or k.settings.tolerance:
+        return ""
+    X = np.vstack([k.space.project(np.eye(1, k.space.dim) * k.space.high), points.spread(k.space, 3, 19)])
+    try:
+        _exact_features(k, X, X[1:])
+    except Unsuited:
+        return ""
+    except KernelFault as fault:
+        if fault.kind != "features":
+            return ""
+    else:
+        return ""
+    features = _mapped(k, X)
+    count = features.shape[1]
+    if count <= max(_FEWEST_RANDOM, 2 * k.space.dim) or (carrying(features) < _EVEN_SHARE * count).any():
+        return ""
+    k.memo["has random features"] = True
+    share = float((chance_error(features, features).diagonal() / (features**2).sum(axis=1)).min())
+    if not share < _WIDEST_BOUND:
+        raise Inconclusive(f"{count} random features are too few to tell; check_estimator pools many seeds")
+    return f"as {count} random features: within a sampling error of about {share:.0%}, and not exactly"
+
+
+def _features(k: CheckedKernel, X: Array, Z: Array) -> None:
+    if not k.memo.get("has random features"):
+        _exact_features(k, X, Z)
+        return
+    left, right = _mapped(k, X), _mapped(k, Z)
+    actual, estimate, bound = k.flat(k(X, Z)), left @ right.T, chance_error(left, right)
+    is_beyond = np.abs(estimate - actual) > bound
+    if is_beyond.any():
+        values = dict(zip(_sources(k), (actual, estimate), strict=True))
+        fault = mismatch("features", {"X": X, "Z": Z}, values, among=is_beyond)
+        fault.message += f"; with {left.shape[1]} random features, chance explains {bound[fault.entry]:.2g} at most"
+        raise fault
 
 
 def _stationary(k: CheckedKernel, X: Array, Z: Array, to: Array) -> None:
@@ -115,6 +168,7 @@ FEATURES = Check(
     _features,
     _everywhere,
     needs=ENTRYWISE,
+    search=_about_chance,
     request="features",
 )
 STATIONARY = Check(

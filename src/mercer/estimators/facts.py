@@ -36,6 +36,7 @@ class Facts:
     equivalent: Callable[[Array], Sequence[Changes]] | None = None  # settings that give the same model on these rows
     settled: Mapping[str, Any] = field(default_factory=dict)  # choices that are documented, and so no convention
     is_exact: Callable[[Any, Array], bool] = lambda model, X: True  # or it only approximates on such rows, by design
+    least_rows: int = 1
     low: float | None = None  # below which its kernel is not defined
     has_many_targets: bool = False  # a Gaussian process that fits each column of y by itself
 

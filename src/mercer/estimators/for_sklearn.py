@@ -19,6 +19,10 @@ from mercer.subject.libraries.model import as_keywords
 
 _LIBRARY = "scikit-learn"
 _OF_POSITIVE_DATA = ("chi2", "additive_chi2")
+_LARGEST_COEFFICIENT = 10
+_DEFAULT_STEPS = 1000
+_NEAR_ORIGIN = 1000  # times the spread of the data
+_ROWS_FOR_SAG = 8  # it stops once a pass of random rows changes nothing, and on fewer rows a pass may miss some
 _NOT_COVERED = {
     "SVR": "support vector regression",
     "NuSVR": "support vector regression",
@@ -145,7 +149,15 @@ def _ridge(estimator: Any) -> Facts:
         penalty=_alpha(estimator),
         equivalent=lambda X: _others(estimator, "solver", "cholesky", "svd"),
         settled={"intercept": "free" if estimator.fit_intercept else "none"},
+        is_exact=_has_converged,
+        least_rows=_ROWS_FOR_SAG if estimator.solver in ("sag", "saga") else 1,
     )
+
+
+def _has_converged(model: Any, X: Array) -> bool:
+    """The library warns when a solver runs out of steps, so the result is not offered as the solution."""
+    steps = getattr(model, "n_iter_", None)
+    return steps is None or bool(np.max(steps) < (model.max_iter or _DEFAULT_STEPS))
 
 
 def _gaussian_process(estimator: Any) -> Facts:
@@ -170,7 +182,11 @@ def _svc(estimator: Any) -> Facts:
 
 
 def _nu_svc(estimator: Any) -> Facts:
-    return replace(_svc(estimator), penalty=None)
+    def is_exact(model: Any, X: Array) -> bool:
+        """It divides by the margin that it finds, which magnifies the solver's tolerance where that is near 0."""
+        return bool(np.abs(model.dual_coef_).max() <= _LARGEST_COEFFICIENT)
+
+    return replace(_svc(estimator), penalty=None, is_exact=is_exact)
 
 
 def _linear_svc(estimator: Any) -> Facts:
@@ -183,6 +199,7 @@ def _linear_svc(estimator: Any) -> Facts:
         kernel=_linear,
         penalty=(lambda model: float(model.C)) if has_penalty else None,
         settled={"intercept": "penalised" if estimator.fit_intercept else "none"},
+        is_exact=_has_converged,
     )
 
 
@@ -195,9 +212,16 @@ def _pca(estimator: Any) -> Facts:
     def is_exact(model: Any, X: Array) -> bool:
         return getattr(model, "_fit_svd_solver", "full") != "randomized" or _sketch_covers(model, X)
 
-    solvers = _others(estimator, "svd_solver", "full", "covariance_eigh", "arpack", "randomized")
+    def equivalent(X: Array) -> list[Changes]:
+        solvers = ["full", "randomized"]
+        if estimator.n_components is not None:  # or ARPACK gives one component fewer, as documented
+            solvers.append("arpack")
+        if np.abs(X).max() < _NEAR_ORIGIN * np.ptp(X, axis=0).max():  # further out it loses digits that the others keep
+            solvers.append("covariance_eigh")
+        return _others(estimator, "svd_solver", *solvers)
+
     settled = {"centred": True, "whitened": bool(estimator.whiten), "ddof": 1}
-    return Facts("pca", equivalent=lambda X: solvers, settled=settled, is_exact=is_exact)
+    return Facts("pca", equivalent=equivalent, settled=settled, is_exact=is_exact)
 
 
 def _incremental_pca(estimator: Any) -> Facts:

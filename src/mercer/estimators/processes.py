@@ -102,17 +102,22 @@ class OfTinygp(Reading):
         self.model, self.X, self.y = model, np.asarray(model.X), y
         self.noise = np.asarray(model.noise.diagonal())
 
-    def shaped(self, rows: Any) -> Any:
+    def padded(self, rows: Any) -> Any:
+        """JAX compiles anew for each shape, so the rows are repeated up to one of a few sizes."""
+        size = max(128, 1 << (len(rows) - 1).bit_length())
+        rows = np.resize(rows, (size, rows.shape[1]))
         return rows[:, 0] if self.X.ndim == 1 else rows
 
     def prior(self, rows: Any) -> tuple[Any, Any]:
-        rows = self.shaped(rows)
+        count, rows = len(rows), self.padded(rows)
         mean = sys.modules["jax"].vmap(self.model.mean_function)(rows)
-        return np.asarray(mean), np.asarray(self.model.kernel(rows, rows))
+        return np.asarray(mean)[:count], np.asarray(self.model.kernel(rows, rows))[:count, :count]
 
     def posterior(self, rows: Any, with_covariance: bool) -> tuple[Any, Any]:
-        conditioned = self.model.condition(self.y, self.shaped(rows), diag=0.0).gp
-        return np.asarray(conditioned.mean), np.asarray(conditioned.covariance) if with_covariance else None
+        count = len(rows)
+        conditioned = self.model.condition(self.y, self.padded(rows), diag=0.0).gp
+        covariance = np.asarray(conditioned.covariance)[:count, :count] if with_covariance else None
+        return np.asarray(conditioned.mean)[:count], covariance
 
     def log_likelihood(self) -> float:
         return float(self.model.log_probability(self.y))
