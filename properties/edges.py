@@ -51,6 +51,7 @@ SINGULAR = 1e-4  # the least eigenvalue that matters, over the largest
 TIED = 5e-3  # the relative gap between two eigenvalues: `np.linalg.eig` loses orthogonality as ε over it
 CLOSE_TO_TIED = 0.03  # the relative gap after the last component: 1,000 power steps resolve it to 1e-13
 FEWEST_ORDINARY = 8  # cases, for passing them all to show that a formula is right
+FEWEST_IN_LECTURE = 3  # whose corners are chosen to tell formulas apart
 USUAL = 0.9  # an edge that more of the cases have is what this function is for, as one column is for curve fitting
 
 _ARITHMETIC_ERRORS = ("ValueError", "ZeroDivisionError", "FloatingPointError")  # `math.sqrt` raises the first
@@ -108,8 +109,8 @@ def places_in(arguments: Case, function: str = "") -> frozenset[Place]:
     return frozenset(places)
 
 
-def edges_that_count(cases: Sequence[Case], shown: Sequence[frozenset[Place]]) -> list[frozenset[Edge]]:
-    """For each case, those of its edges that are unusual. Each choice of formula keeps enough ordinary cases.
+def edges_that_count(cases: Sequence[Case], shown: Sequence[frozenset[Place]], fewest: int) -> list[frozenset[Edge]]:
+    """For each case, those of its edges that are unusual. Each choice of formula keeps `fewest` ordinary cases.
 
     With σ from 20 to 50, say, every case has an extreme parameter, and a wrong formula would fail at edges alone.
     """
@@ -117,7 +118,7 @@ def edges_that_count(cases: Sequence[Case], shown: Sequence[frozenset[Place]]) -
     for members in _by_choice(cases):
         for place, count in Counter(place for each in members for place in sorted(shown[each])).most_common():
             ordinary = sum(not counted[each] for each in members)
-            if count > USUAL * len(members) or ordinary < min(FEWEST_ORDINARY, len(members)):
+            if count > USUAL * len(members) or ordinary < min(fewest, len(members)):
                 for each in members:
                     counted[each] -= {place}
     return [frozenset(place.edge for place in places) for places in counted]

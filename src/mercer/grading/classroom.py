@@ -19,11 +19,10 @@ from mercer.grading.export.tables import grades_text, results_text
 from mercer.grading.intake.contents import read_contents
 from mercer.grading.intake.layouts import Submission
 from mercer.grading.intake.roster import Roster
-from mercer.grading.isolation import Grader, Isolation, open_sandboxes
+from mercer.grading.isolation import Grader, Isolation, open_sandboxes, require_full_marks
 from mercer.grading.remarks import remarks, suspicions
 from mercer.grading.results import ClassReport, Mark, Marking, Mistake, Row, listed
 from mercer.grading.sandbox.wire import CannotGrade
-from mercer.grading.solution_check import require_full_marks
 from mercer.grading.store import Store, page_names
 from mercer.grading.suite import prepare_suite
 from mercer.runtime.calls import describe

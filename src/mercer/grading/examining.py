@@ -36,6 +36,7 @@ READABLE = (8, 160)  # the size of a case that needs no shrinking: its numbers, 
 SHRINK_ATTEMPTS = 60
 HYPOTHESIS_SHRINK_ATTEMPTS = 200  # it knows nothing of rows and columns, so it needs more
 SHRINK_SECONDS = 1.0
+SAMPLED = 12  # every twelfth case gives two or so for each property
 CENTRED_CASES = 8  # on which a function is tried again with centred data
 
 
@@ -139,6 +140,17 @@ class Examiner:
 
     def run(self, session: Session, *, stateful: bool = False) -> Flaw | None:
         return self._judge.flaw(self._item, self._ask(session, self._item.name, self._seconds), stateful=stateful)
+
+    def sampled(self, session: Session) -> Flaw | None:
+        """A failure on a few of its cases, for when one failure settles its mark."""
+        steps = self._steps[::SAMPLED]
+        with quiet():
+            for step, outcomes in zip(
+                steps, split(self._ask(session, _calls(*steps), self._seconds), steps), strict=True
+            ):
+                if failure := failure_in(self._item, step, outcomes, ()):
+                    return Flaw(step, failure)
+        return None
 
     def stopped(self, stop: Stopped) -> Flaw:
         step = self._steps[min(stop.position, len(self._steps) - 1)]

@@ -39,10 +39,12 @@ class Retrial:
 class Marker:
     """It marks the items that the suite has cases for, and takes any others to be right.
 
-    `verify`, `grade` and Gradescope differ only in the `host` that runs the code.
+    `verify`, `grade` and Gradescope differ only in the `host` that runs the code. If `is_itemised`, each property
+    is to be reported on.
     """
 
-    def __init__(self, suite: Suite, judge: Judge, host: Host, contents: Contents) -> None:
+    def __init__(self, suite: Suite, judge: Judge, host: Host, contents: Contents, is_itemised: bool = False) -> None:
+        self._is_itemised = is_itemised
         self._suite = suite
         self._judge = judge
         self._contents = contents
@@ -102,11 +104,18 @@ class Marker:
             self._record(item, None)
             self._unrun[item.name] = obstacle
             return True
-        self._record(item, flaw := self._examiner(item).run(session, stateful=stateful))
+        examiner = self._examiner(item)
+        flaw = examiner.sampled(session) if self._is_lost(item) else None
+        self._record(item, flaw := flaw or examiner.run(session, stateful=stateful))
         if flaw and flaw.cause == "over_limit":  # what filled the memory may be a demo's, and may still be there
             self._sessions.leave_out_demos()
             return False
         return True
+
+    def _is_lost(self, claim: Item) -> bool:
+        """Whether it earns nothing, however many of its properties hold, and nobody is told which do."""
+        is_excluded = self._assignment.marking.claims_need_right_functions and not self._is_itemised
+        return is_excluded and not all(merit(self._status(name)) for name in claim.subjects)
 
     def _claim_obstacle(self, functions: Collection[str]) -> Mark | None:
         stuck = {name for name, flaw in self.flaws.items() if flaw.cause not in ("failed", "over_limit")}

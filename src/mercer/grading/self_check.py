@@ -151,7 +151,9 @@ class SelfCheck:
     def mark(self, items: Collection[Item], seed: int) -> Round:
         suite = draw_suite(self.assignment, seed, items)
         name = self.work.name if isinstance(self.work, Path) else self.assignment.file
-        marker = Marker(suite, Judge(suite), self._host(suite), Contents({}, (name,), self._source, ()))
+        marker = Marker(
+            suite, Judge(suite), self._host(suite), Contents({}, (name,), self._source, ()), is_itemised=True
+        )
         try:
             with random_states_kept():  # marking seeds the global generators, and later cells should not notice
                 marking = marker.mark()
@@ -266,7 +268,7 @@ class SelfCheck:
 
 
 def _drawn_only(prop: Property) -> Property:
-    return replace(prop, corners=tuple, examples=min(prop.examples, EXAMPLES))
+    return replace(prop, corners=tuple, checks_values=False, examples=min(prop.examples, EXAMPLES))
 
 
 def mark_namespace(assignment: Assignment, namespace: Mapping[str, Any], seed: int) -> Marking:

@@ -19,7 +19,7 @@ from mercer.grading.assignment import Assignment
 from mercer.grading.results import Item
 from mercer.grading.sandbox.wire import Inputs
 from mercer.installation import own_files
-from mercer.properties.edges import Edge, edges_that_count, places_of_calls
+from mercer.properties.edges import FEWEST_IN_LECTURE, FEWEST_ORDINARY, Edge, edges_that_count, places_of_calls
 from mercer.properties.model import Case, Experiment, Property
 from mercer.properties.runners.cases import cases_for, size
 from mercer.properties.translation import Translated
@@ -82,7 +82,8 @@ class Suite:
                 places = [
                     item.added.places(it.case) if item.added else places_of_calls(it.lecture_calls) for it in steps
                 ]
-            self._edges[item.name] = edges_that_count([step.case for step in steps], places)
+            fewest = FEWEST_ORDINARY if item.added else FEWEST_IN_LECTURE
+            self._edges[item.name] = edges_that_count([step.case for step in steps], places, fewest)
         return self._edges[item.name]
 
 

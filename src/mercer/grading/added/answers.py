@@ -1,5 +1,6 @@
 """The solution's result on one case, and how far a right one may differ from it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,6 +14,8 @@ from mercer.kernels.arguments import Array
 from mercer.properties.bounds import UNDERFLOW, Expected, require_shape
 from mercer.properties.model import Case, Mismatch, require_all
 from mercer.runtime.plain_data import Nested, fit_shape, mapped, parts
+
+_EXACT_IN_FLOAT32 = 2**24  # whole numbers up to this
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +101,16 @@ class Answer:
             signs = ""
             if found.kind == "wrong_value":
                 signs = f", with {WORDS[how]} chosen to fit" if how.endswith("sign") else ""
-                # A result that is small by cancellation keeps the digits of a usual one.
-                size = max(np.abs(expected).max(), self.habits().usual_size(position), UNDERFLOW)
-                found.gap = float(np.abs(aligned(how, actual, expected) - expected).max() / size)
+                found.gap = self._gap(position, aligned(how, actual, expected))
             found.args = (f"{found}{part}{signs}",)
             raise
+
+    def _gap(self, position: int, actual: Array) -> float:
+        """A result that is small by cancellation keeps the digits of a usual one. A count has to be exact."""
+        expected = self.arrays[position]
+        size = max(np.abs(expected).max(), self.habits().usual_size(position), UNDERFLOW)
+        is_count = size < _EXACT_IN_FLOAT32 and not (expected % 1).any() and not (actual % 1).any()
+        return math.inf if is_count else float(np.abs(actual - expected).max() / size)
 
     def solved(self, case: Case) -> list[Array] | None:
         """The solution's arrays on other inputs."""

@@ -60,8 +60,7 @@ def _check_solution(suite: Suite, folder: Path) -> None:
     """In the sandbox, with whatever protections this system has. Windows cannot run it at all."""
     if sys.platform == "win32":
         return
-    from mercer.grading.isolation import Isolation, open_sandboxes
-    from mercer.grading.solution_check import has_solution, require_full_marks
+    from mercer.grading.isolation import Isolation, has_solution, open_sandboxes, require_full_marks
     from mercer.grading.store import Store
 
     if has_solution(suite.assignment):
