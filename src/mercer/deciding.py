@@ -281,6 +281,8 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     from mercer.validity.referee import point_sets, suspects
 
     problem, kernel = given.on(domain_of(scope))
+    if kernel.pair and kernel.recorded:  # JAX takes a millisecond for each pair; a suspect is still offered to it
+        problem = replace(problem, kernel=kernel.recorded.matrix)
     subject, sets = problem.subjects(Budget())[0], point_sets(scope)
     grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
     for index, points in enumerate(sets):

@@ -1,4 +1,4 @@
-"""Each library's kernels equal the formulas that their adapters give."""
+"""Each library's kernels equal the formulas that are traced from them."""
 
 import functools
 import warnings
@@ -16,13 +16,17 @@ import pytest
 import sklearn.gaussian_process.kernels as sklearn
 import tinygp.kernels as tinygp
 import torch
+from gpjax.parameters import PositiveReal
+from gpytorch.constraints import Interval
 from sklearn.metrics import pairwise
 from tinygp import transforms
 
 from mercer import prove
 from mercer.counterexamples.adapters import adapt, fixed_dim, label, least_dim
 from mercer.counterexamples.formula import Formula
-from mercer.formulas.parser import parse
+from mercer.formulas.tracing.symbols import Untraceable
+from mercer.validity.recovery import Code
+from mercer.validity.trusted.question import Scope
 
 ARD, FULL = [0.7, 1.9, 1.3], np.array([[2.0, 0.5, 0.1], [0.5, 1.0, -0.3], [0.1, -0.3, 1.5]])
 cov, quasisep = pymc.gp.cov, tinygp.quasisep
@@ -107,14 +111,18 @@ with warnings.catch_warnings():
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=label)
-def test_the_text_equals_the_matrix(kernel):
+def test_the_formula_equals_the_matrix(kernel):
     rng = np.random.default_rng(0)
-    X = rng.uniform(-2, 1, (8, fixed_dim(kernel) or max(3, least_dim(kernel)))) * rng.choice([0.1, 1], (8, 1))
-    adapted = adapt(kernel, X)
-    text, Z = adapted.formula(), X[3:].copy()
+    dim = fixed_dim(kernel) or max(3, least_dim(kernel))
+    X = rng.uniform(-2, 1, (8, dim)) * rng.choice([0.1, 1], (8, 1))
+    formula, Z = Formula("", {}, traced(kernel, dim)), X[3:].copy()
     # The root of an expanded square keeps half its digits at coinciding points, and so no more is asked there.
     tolerance = np.where(np.eye(8, 5, -3), 1e-7, 1e-9)
-    assert (np.abs(Formula(text, {}, parse(text))(X, Z) - adapted.matrix(X, Z)) <= tolerance).all(), text
+    assert (np.abs(formula(X, Z) - adapt(kernel, X).matrix(X, Z)) <= tolerance).all()
+
+
+def traced(kernel, dim=1):
+    return Code(kernel, {}, seconds=60).as_traced(Scope(dim, dim))
 
 
 @pytest.mark.parametrize(
@@ -122,32 +130,47 @@ def test_the_text_equals_the_matrix(kernel):
     [
         (sklearn.RBF, (), "__call__"),
         (gpytorch.RBFKernel, (), "forward"),
-        (gpytorch.RBFKernel, (), "covar_dist"),
         (tinygp.Exp, (), "evaluate"),
-        (george.ExpKernel, (1.0,), "get_value"),
         (gpy.RBF, (1,), "K_of_r"),
         (gpjax.RBF, (), "__call__"),
-        (gstools.Gaussian, (1,), "cor"),
-        (cov.ExpQuad, (1, 1.0), "square_dist"),
+        (gstools.Matern, (1,), "cor"),
+        (cov.ExpQuad, (1, 1.0), "full"),
     ],
 )
-def test_a_subclass_keeps_the_formula_only_if_it_overrides_nothing(base, arguments, method):
-    def formula(kernel):
-        return adapt(kernel + kernel, np.zeros((9, 1))).formula()
+def test_a_subclass_is_read_as_it_runs(base, arguments, method):
+    def lowered(self, *args, **options):
+        return getattr(base, method)(self, *args, **options) - 0.5
 
-    assert formula(type(base)("Renamed", (base,), {})(*arguments)) == formula(base(*arguments)) is not None
-    assert formula(type(base)(base.__name__, (base,), {method: lambda *_: 0})(*arguments)) is None
+    assert prove(type(base)("Renamed", (base,), {})(*arguments), dim=1, budget=60).verdict == "valid"
+    assert prove(type(base)("Lowered", (base,), {method: lowered})(*arguments), dim=1, budget=60).verdict == "invalid"
 
 
-def test_what_is_not_one_function_has_no_formula():
-    for kernel in (
-        gpytorch.RBFKernelGrad(),
-        gpytorch.RBFKernel(batch_shape=torch.Size([2])),
-        cov.ExpQuad(1, pymc.Gamma.dist(2, 1)),
-        george.ExpKernel(1.0, block=(0, 1)),
-        sklearn.WhiteKernel(-1),
-    ):
-        assert adapt(kernel, np.zeros((9, 1))).formula() is None
+def test_what_cannot_be_traced_has_no_formula():
+    replaced = type("ExpKernel", (george.ExpKernel,), {"get_value": lambda self, X, Z=None: X @ X.T})
+    for kernel in (cov.ExpQuad(1, pymc.Gamma.dist(2, 1)), george.ExpKernel(1.0, block=(0, 1)), replaced(1.0)):
+        with pytest.raises(Untraceable):
+            traced(kernel)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "intervals"),
+    [
+        (2.0 * sklearn.RBF(ARD[:2], (0.1, 9)), [(1e-5, 1e5), (0.1, 9), (0.1, 9)]),
+        (gpytorch.ScaleKernel(gpytorch.MaternKernel(lengthscale_constraint=Interval(1, 2))), [(0, np.inf), (1, 2)]),
+        (gpytorch.MultitaskKernel(gpytorch.RBFKernel(), 2), [(-np.inf, np.inf)] * 2 + [(0, np.inf)] * 3),
+        (2.0 * tinygp.Matern32(0.7), [(0, np.inf)] * 2),
+        (gpjax.RBF(lengthscale=PositiveReal(0.7), variance=PositiveReal(2.0)), [(0, np.inf)] * 2),
+        (gpy.Matern32(2, 2.5, 0.7) + gpy.White(2), [(0, np.inf)] * 3),
+        (george.Matern32Kernel(0.7, ndim=2), [(-np.inf, np.inf)]),
+        (gstools.Stable(dim=2, var=2.5), [(0, np.inf)] * 4 + [(0, 2)]),
+        (2.5 * cov.ExpQuad(2, 0.7), [(0, np.inf)] * 2),
+    ],
+    ids=label,
+)
+def test_hyperparameters_stay_symbols_with_the_librarys_constraints(kernel, intervals):
+    found = Code(kernel, {}, varied=True, seconds=60).recovered(Scope(2, 2))
+    assert [(each.low, each.high) for each in found.hyperparameters] == intervals
+    assert all(tree.uses("parameter") for row in found.blocks for tree in row)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +187,7 @@ def test_the_formula_reaches_a_proof(kernel, verdict):
     assert prove(kernel, dim=2, budget=60).verdict == verdict
 
 
-def test_a_method_that_is_replaced_in_any_way_takes_the_formula_away(monkeypatch):
+def test_a_method_that_is_replaced_in_any_way_is_seen(monkeypatch):
     class Warping(gpytorch.Kernel):
         def covar_dist(self, *sets, **options):
             return super().covar_dist(*sets, **options) ** 2
@@ -172,12 +195,11 @@ def test_a_method_that_is_replaced_in_any_way_takes_the_formula_away(monkeypatch
     class MixedInLater(gpytorch.RQKernel, Warping):
         pass
 
-    on_the_object = gpy.RBF(1)
-    on_the_object.K_of_r = functools.partial(np.cos)
     wrapper = functools.wraps(pairwise.rbf_kernel)(lambda X, Z: pairwise.rbf_kernel(X, Z) - 1e-9)
-    monkeypatch.setattr(sklearn.DotProduct, "__call__", lambda self, X, Y=None: -X @ X.T)
-    for kernel in (MixedInLater(), on_the_object, wrapper, sklearn.DotProduct()):
-        assert adapt(kernel, np.zeros((9, 1))).formula() is None
+    plain = sklearn.Matern.__call__
+    monkeypatch.setattr(sklearn.Matern, "__call__", functools.wraps(plain)(lambda *args: plain(*args) - 1e-9))
+    for kernel in (MixedInLater(), wrapper, sklearn.Matern(nu=0.8)):
+        assert prove(kernel, dim=1, budget=2).verdict != "valid"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -55,14 +55,24 @@ class OnFloats:
         shape = (*np.broadcast(self.x[..., 0], self.z[..., 0]).shape, 1)
         return (np.asarray(value) if np.shape(value) == shape else np.broadcast_to(value, shape))[..., 0]
 
-    def value(self, node: Node) -> Any:
+    def value(self, tree: Node) -> Any:
+        values: dict[Node, Any] = {}
+        for node, spent in _steps(tree):
+            values[node] = self.step(node, [values[arg] for arg in node.args])
+            for arg in spent:
+                del values[arg]
+        return values[tree]
+
+    def step(self, node: Node, values: list[Any]) -> Any:
+        """The value of a node, from those of its arguments."""
         if not node.args:
             if node.op in ("number", "parameter"):
                 return self.constant(node.number if node.op == "number" else self.parameters[node.name])
             return getattr(self, node.op)
-        values = [self.value(arg) for arg in node.args]
-        if node.op == "slice":
+        if node.op in ("slice", "unit"):
             return _sliced(node, values[0])
+        if node.op == "layer":
+            return _joined(values) @ node.weights
         if node.op == "vector":
             return _joined(values)
         if node.op == "spread":
@@ -117,8 +127,8 @@ class Exactly(OnFloats):
     def constant(self, value: Any) -> Any:
         return np.array([exact(value) if isinstance(value, Fraction) else value], dtype=object)
 
-    def value(self, node: Node) -> Any:
-        return self.constant(exact(node.number) * arb(1, ROUNDING)) if node.rounded else super().value(node)
+    def step(self, node: Node, values: list[Any]) -> Any:
+        return self.constant(exact(node.number) * arb(1, ROUNDING)) if node.rounded else super().step(node, values)
 
     def function(self, op: str, count: int) -> Any:
         return _on_objects(op, count)
@@ -126,6 +136,14 @@ class Exactly(OnFloats):
     @property
     def pi(self) -> Any:
         return self.constant(arb.pi())
+
+
+@lru_cache(maxsize=64)
+def _steps(tree: Node) -> list[tuple[Node, list[Node]]]:
+    """Each node after its arguments, with those of them that no later node needs."""
+    order = tree.upwards()
+    last_user = {arg: node for node in order for arg in node.args}
+    return [(node, [arg for arg in dict.fromkeys(node.args) if last_user[arg] is node]) for node in order]
 
 
 @cache

@@ -1,30 +1,29 @@
-"""Compare code with the formula that was traced from it, and with its white noise, to catch what tracing cannot see."""
+"""Compare code with the formula that was traced from it, to catch what tracing cannot see."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, OnFloats
-from mercer.formulas.parser import parse
-from mercer.formulas.tracing.symbols import Untraceable, marked, traced
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tracing.symbols import Untraceable
+from mercer.formulas.tree import Node
 from mercer.subject.calling import Caller, KernelFault
-from mercer.subject.libraries.mathematics.text import ON_THE_DIAGONAL
+from mercer.subject.libraries.functions import TRIAL_ROWS
 from mercer.subject.libraries.model import Kernel
-from mercer.validity.trusted.algebra.signs import evident
-from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, symbol
 from mercer.validity.trusted.question import Scope
-from mercer.validity.trusted.reading import read
 
 _SMALL = ((1, 1), (2, 5), (7, 0), (33, 20))  # 0: the same set twice
 _LARGE = ((130, 0), (5000, 3), (3, 5000), (300, 0), (1100, 0))  # where code may switch to blocks, or approximate
 _PATIENCE = 1.0  # processor seconds that one large set may be expected to take
+_ON_THE_FORMULA = 0.02  # the same, for the formula
+_FEW_PAIRS = 3  # points in each set, where each pair is a slow call
 _FEWEST_DISTINCT = 40  # points in a large set
 _FAR = (30.0, 1000.0)  # times the usual scale
 _EXTREMES = np.geomspace(1e-30, 1e30, 61)  # the scales, and the nearness, at which a value must not overflow
@@ -33,20 +32,38 @@ _AGREEMENT = {"float64": 1e-6, "float32": 3e-3}
 _MOST_AT_A_CUSP = 1e-4  # of k(x, x); with a short length that error is larger, but a jump is no rounding
 _LONGEST_REASON = 200  # characters
 
-NONE = number(0)
-_MARK = parse(ON_THE_DIAGONAL)
-
 
 @dataclass(frozen=True)
 class Reading:
-    """What code is taken to compute: k(x, z), and what k(X) adds to its diagonal, in x alone."""
+    """What code is taken to compute. With p outputs it has p × p trees, row by row."""
 
-    formula: Formula
-    noise: Formula
+    trees: tuple[Node, ...]
+    parameters: Mapping[str, float | Fraction]
+    has_noise: bool  # on one set, it may add something nonnegative to its diagonal
+
+    @property
+    def outputs(self) -> int:
+        return math.isqrt(len(self.trees))
+
+    def __call__(self, X: Any, Z: Any) -> Any:
+        """Point by point, as the code's matrix is."""
+        p = self.outputs
+        blocks = np.array([Formula("", self.parameters, tree)(X, Z) for tree in self.trees])
+        return blocks.reshape(p, p, len(X), len(Z)).transpose(2, 0, 3, 1).reshape(len(X) * p, len(Z) * p)
+
+    def variances(self, X: Any, moved: Any = None) -> Any:
+        """The diagonal, or that between each point and the same point moved."""
+        pairs = OnFloats(X, X if moved is None else moved, self.parameters)
+        return np.column_stack([pairs.number(tree) for tree in self.trees[:: self.outputs + 1]]).ravel()
 
 
 def require_agreement(reading: Reading, code: Kernel, scope: Scope, *, briefly: bool = False) -> None:
     """`Untraceable` names the sets on which they differ."""
+    if code.recorded is not None:  # JAX compiles for each shape, so the other sets go through what it records for them
+        count = _FEW_PAIRS if code.pair else TRIAL_ROWS
+        X, Z = _ever_closer(scope, np.geomspace(1e-2, 1, count))
+        compare_on(reading, code, np.vstack([X[:1], sample(scope, count - 1)]), Z)
+        code = code.recorded
     compare_on(reading, code, *_ever_closer(scope, np.geomspace(1e-4, 0.4, 16)))
     for shape in _SMALL:
         code_cost, formula_cost = compare_on(reading, code, *_sets(scope, *shape))
@@ -55,7 +72,7 @@ def require_agreement(reading: Reading, code: Kernel, scope: Scope, *, briefly: 
     for n, m in () if code.pair else _LARGE:
         if code_cost * n * (m or n) < _PATIENCE:
             # Where the formula is too slow for so many points, some are repeated. Every entry is still compared.
-            share = min(1.0, _PATIENCE / (4 * formula_cost * n * (m or n) + 1e-9)) ** (1 if m else 0.5)
+            share = min(1.0, _ON_THE_FORMULA / (formula_cost * n * (m or n) + 1e-9)) ** (1 if m else 0.5)
             code_cost, formula_cost = compare_on(reading, code, *_sets(scope, n, m, share))
     for scale in () if scope.radius or (scope.low and scope.high) else _FAR:
         X, Z = (_within(scope, scale * sample(scope, count)) for count in (6, 7))
@@ -65,63 +82,67 @@ def require_agreement(reading: Reading, code: Kernel, scope: Scope, *, briefly: 
 
 def _differs_far_out(reading: Reading, code: Kernel, X: Any, Z: Any) -> bool:
     with suppress(Untraceable):  # so far out, it may overflow
-        actual, expected = called(code.matrix, X, Z), reading.formula(X, Z)
+        actual, expected = called(code.matrix, X, Z), reading(X, Z)
+        if actual.dtype == np.float32:  # which has no digits left there
+            return False
         if _differ(actual, expected, reading, X, Z) or (np.isinf(expected) & (actual == 0)).any():
             return True
         if code.gram is not None:
             # At coinciding points the code's own k(X, X) may lose digits, and k(X) may or may not lose the same.
-            actual, noise = called(code.gram, X), np.diag(on_diagonal(reading.noise, X))
-            plain = reading.formula(X, X), called(code.matrix, X, X)
-            return all(_differ(actual, each + noise, reading, X, X) for each in plain)
+            actual, plain = called(code.gram, X), (reading(X, X), called(code.matrix, X, X))
+            return all(_differ(actual, each, reading, X, X) for each in plain)
     return False
 
 
 def compare_on(reading: Reading, code: Kernel, X: Any, Z: Any) -> tuple[float, float]:
-    """Returns the processor time for each entry, of the code and of the formula."""
+    """Returns the processor time for each pair, of the code and of the formula."""
     start = time.process_time()
     actual = called(code.matrix, X, Z)
     middle = time.process_time()
-    (rows, row_of), (columns, column_of) = (np.unique(each, axis=0, return_inverse=True) for each in (X, Z))
-    expected = reading.formula(rows, columns)[np.ix_(row_of.ravel(), column_of.ravel())]
-    costs = (middle - start) / expected.size, (time.process_time() - middle) / (len(rows) * len(columns))
+    (rows, row_of), (columns, column_of) = (_distinct(each, reading.outputs) for each in (X, Z))
+    on_distinct = reading(rows, columns)
+    costs = (middle - start) / (len(X) * len(Z)), (time.process_time() - middle) / (len(rows) * len(columns))
+    expected = on_distinct.take(row_of, axis=0).take(column_of, axis=1)
     sets = f"sets of {len(X)} and {len(Z)} points"
     if actual.shape != expected.shape:
         raise Untraceable(f"it returns shape {actual.shape} for {sets}")
     finite = np.isfinite(actual), np.isfinite(expected)
-    if _differ(actual, expected, reading, X, Z) or 2 * np.logical_and(*finite).sum() < np.logical_or(*finite).sum() > 4:
+    both, either = (np.count_nonzero(join(*finite)) for join in (np.logical_and, np.logical_or))
+    if _differ(actual, expected, reading, X, Z) or 2 * both < either > 4:
         raise Untraceable(f"on {sets} it does not compute the formula that one pair gives")
-    if Z is X and code.gram is not None:
-        actual, expected = called(code.gram, rows), expected[np.ix_(*[np.unique(row_of, return_index=True)[1]] * 2)]
-        if _differ(actual, expected + np.diag(on_diagonal(reading.noise, rows)), reading, rows, rows):
-            raise Untraceable("k(X) is not k(X, X) with white noise")
+    if Z is X and code.gram is not None and _differ(called(code.gram, rows), on_distinct, reading, rows, rows):
+        raise Untraceable("k(X) is not k(X, X) with white noise")
     return costs
 
 
-def on_diagonal(formula: Formula, X: Any) -> Any:
-    return OnFloats(X, X, formula.exact_parameters).number(formula.tree)
+def _distinct(X: Any, outputs: int) -> tuple[Any, Any]:
+    """The distinct points, and for each row of a matrix on X, its row in the matrix on those."""
+    points, place = np.unique(X, axis=0, return_inverse=True)
+    return points, (place.reshape(-1, 1) * outputs + np.arange(outputs)).ravel()
 
 
 def _differ(actual: Any, expected: Any, reading: Reading, X: Any, Z: Any) -> bool:
     """Each entry is judged at a unit diagonal, or against the largest where the diagonal is 0, as a variogram's is."""
     if actual.shape != expected.shape:
         return True
-    finite = np.isfinite(actual) & np.isfinite(expected)
     share = _AGREEMENT["float32" if actual.dtype == np.float32 else "float64"]
-    sizes = np.outer(*(np.sqrt(np.abs(on_diagonal(reading.formula, each))) for each in (X, Z)))
-    largest = np.abs(expected[finite]).max(initial=1e-6)
-    sizes = np.where(sizes > 0, np.maximum(sizes, np.abs(expected)), largest)
     gaps = np.abs(actual - expected)
-    rows, columns = np.nonzero(finite & (gaps > share * sizes))
-    if (X[rows] != Z[columns]).any():
-        return True
-    excused = np.minimum(_cusp_error(reading.formula, X[rows]), _MOST_AT_A_CUSP * sizes[rows, columns])
-    return not (gaps[rows, columns] <= excused).all()
-
-
-def _cusp_error(formula: Formula, X: Any) -> Any:
-    """An expanded square errs by a few eps·‖x‖², so its root takes a point to be a few √eps·‖x‖ from itself."""
-    moved = X * (1 + 4 * np.sqrt(np.finfo(float).eps))
-    return np.abs(OnFloats(X, moved, formula.exact_parameters).number(formula.tree) - on_diagonal(formula, X))
+    if reading.has_noise and Z is X:
+        np.fill_diagonal(gaps, expected.diagonal() - actual.diagonal())
+    rows, columns = np.nonzero(gaps > share * np.abs(expected))  # few are left, so the rest is quick
+    if not len(rows):
+        return False
+    gaps, values, p = gaps[rows, columns], np.abs(expected[rows, columns]), reading.outputs
+    sizes = np.sqrt(np.abs(reading.variances(X)))[rows] * np.sqrt(np.abs(reading.variances(Z)))[columns]
+    if not (sizes > 0).all():
+        values = np.where(sizes > 0, values, np.abs(expected[np.isfinite(expected)]).max(initial=1e-6))
+    sizes = np.fmax(sizes, values)
+    differs = np.isfinite(gaps) & (gaps > share * sizes)
+    if not differs.any() or (X[rows[differs] // p] != Z[columns[differs] // p]).any():
+        return bool(differs.any())
+    # An expanded square errs by a few eps·‖x‖², so its root takes a point to be a few √eps·‖x‖ from itself.
+    at_a_cusp = np.abs(reading.variances(X, X * (1 + 4 * np.sqrt(np.finfo(float).eps))) - reading.variances(X))
+    return not (gaps <= np.minimum(at_a_cusp[rows], _MOST_AT_A_CUSP * sizes))[differs].all()
 
 
 def require_finite(value: Formula, scope: Scope) -> None:
@@ -182,61 +203,3 @@ def sample(scope: Scope, count: int, seed: int = 0) -> Any:
     if scope.low and scope.high:
         return rng.uniform(low, high, shape)
     return low + np.abs(normal) if scope.low else high - np.abs(normal) if scope.high else normal
-
-
-def split(tree: Node) -> tuple[Node, Node]:
-    """A library's formula without its white noise, and what that noise comes to, through any products and powers."""
-    plain, noisy = _chosen(tree, with_noise=False), _chosen(tree, with_noise=True)
-    return plain, NONE if plain == noisy else _at_x(call("-", noisy, plain))
-
-
-def _chosen(node: Node, with_noise: bool) -> Node:
-    if node.op == "where" and node.args[0] == _MARK:
-        return node.args[1 if with_noise else 2]
-    args = tuple(_chosen(arg, with_noise) for arg in node.args)
-    if node.op == "+" and NONE in args:
-        return args[1] if args[0] == NONE else args[0]
-    return replace(node, args=args)
-
-
-def _at_x(node: Node) -> Node:
-    if node.op in ("z", "r"):
-        return Node("x") if node.op == "z" else NONE
-    return replace(node, args=tuple(map(_at_x, node.args)))
-
-
-def excesses(code: Kernel) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
-    """Two matrix functions to trace: by how much k(X) exceeds k(X, X) off its diagonal, and on it."""
-    gram = code.gram
-    assert gram is not None
-    minus = np.frompyfunc(lambda a, b: 0 if traced(a).node == traced(b).node else traced(a) - b, 2, 1)
-
-    def off_diagonal(X: Any, Z: Any) -> Any:
-        whole = np.asarray(gram(marked(np.vstack([X, Z]))))
-        return minus(whole[: len(X), len(X) :], np.asarray(code.matrix(X.copy(), Z.copy())))
-
-    def on_diagonal(X: Any, Z: Any) -> Any:
-        noisy, plain = (np.asarray(each).diagonal() for each in (gram(X.copy()), code.matrix(X.copy(), X.copy())))
-        return np.repeat(minus(noisy, plain)[:, None], len(Z), axis=1)
-
-    return off_diagonal, on_diagonal
-
-
-def require_zero(excess: Node, scope: Scope, varied: str) -> None:
-    if _normal_form(excess, scope, varied) != ZERO:
-        raise Untraceable("k(X) is not k(X, X) with white noise")
-
-
-def harmless(noise: Node, scope: Scope, varied: str) -> Node:
-    """The noise, or `NONE` if it cancels."""
-    expr = _normal_form(noise, scope, varied)
-    if expr is None or not evident(expr, ">=").shown:
-        raise Untraceable("k(X) adds noise to its diagonal that is not shown to be nonnegative")
-    return NONE if expr == ZERO else noise
-
-
-def _normal_form(tree: Node, scope: Scope, varied: str) -> Expr | None:
-    for by_axis in (False, True):
-        with suppress(Stuck):
-            return read(tree, replace(scope, by_axis=by_axis), {varied: symbol(varied, PARAMETER)}).expr
-    return None

@@ -33,6 +33,14 @@ class Counterexample:
     outputs: tuple[int, ...] = ()  # where there are several, the one that is observed at each point
 
 
+@dataclass(frozen=True)
+class Features:
+    """The code is k(g(x), g(z)), for a g that is too long to write out. The formula, and any proof, are about k."""
+
+    asked: Scope  # of x
+    space: Scope  # of g(x)
+
+
 @dataclass(frozen=True, eq=False)
 class Inquiry:
     """What was asked. `question` is None for code whose formula could not be recovered."""
@@ -50,6 +58,7 @@ class Inquiry:
     obstacle: str = ""  # why it is not wholly decided
     hung: bool = False  # the code did not return in time
     has_white_noise: bool = False  # the code's k(X) adds some to its diagonal, and the formula leaves it out
+    features: Features | None = None
 
     @property
     def is_for_one_dimension(self) -> bool:

@@ -1,9 +1,14 @@
 """The formula behind code or a library's kernel, checked against what the code computes."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import partial
+from importlib import import_module
+from math import inf
 from typing import Any, Literal
 
 import numpy as np
@@ -11,21 +16,24 @@ import numpy as np
 from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, label, least_dim
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
-from mercer.formulas.parser import parse
+from mercer.formulas.parser import VARIABLES, parse
 from mercer.formulas.tracing.floats import FloatReader
-from mercer.formulas.tracing.paths import Trace, trace
+from mercer.formulas.tracing.paths import NOT_PAIRWISE, Trace, trace
+from mercer.formulas.tracing.shortening import in_its_source, is_long, shortened, with_opaque_features
 from mercer.formulas.tracing.stand_ins import StandIns, own_namespaces
-from mercer.formulas.tracing.symbols import Traced, Untraceable
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tracing.symbols import TOO_LONG, Traced, Untraceable, marked
+from mercer.formulas.tree import Node, call, rewritten
 from mercer.runtime.calls import quiet
 from mercer.runtime.limits import GRACE, TimedOut, time_limit
-from mercer.subject.libraries.model import Kernel
-from mercer.validity import agreement
+from mercer.subject.libraries.model import Hyperparameter, Kernel, entry_names
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
-from mercer.validity.answers import Inquiry, Proved
+from mercer.validity.answers import Features, Inquiry, Proved
 from mercer.validity.guarded import tidied
+from mercer.validity.trusted.algebra.bounds import bounds
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS, Interval
+from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.terms import PARAMETER, symbol
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, symbol
 from mercer.validity.trusted.question import Question, Scope
 from mercer.validity.trusted.reading import read
 
@@ -33,82 +41,125 @@ _TRIED_DIMS, _HIGH_DIM = 10, 101
 _WITNESS_COLUMNS = 100  # a witness may have thousands of points
 _NO_NOISE = 1e-6  # of k(x, x): the root of an expanded square errs by √eps there
 _PATIENCE = 4  # times the wait for one call: for all of them, which may include a library's compiling
+_MOST_VARIED = 64  # hyperparameters
+_ALGEBRAIC = {"x", "z", "slice", "number", "parameter", "pi", "+", "-", "*", "/", "^", "negative", "sqrt", "abs", "max"}
+_FEW_FEATURES = 16  # more must share one range, or their sum would not fold
+# What is kept of an opaque feature's range: the first of these that holds it, as a function with just those values.
+_RANGES = (
+    (Interval(Fraction(0), Fraction(1), open_low=True, open_high=True), "1/(1 + exp(t))"),
+    (POSITIVE, "exp(t)"),
+    (NONNEGATIVE, "abs(t)"),
+    (Interval(Fraction(-1), Fraction(1), open_low=True, open_high=True), "tanh(t)"),
+    (REALS, "t"),
+)
+_T = Node("parameter", name="t")
 
 
 @dataclass(frozen=True)
 class Recovered:
-    tree: Node
-    noise: Node  # what k(X) adds to its diagonal
+    blocks: tuple[tuple[Node, ...], ...]  # for p outputs, p rows of p formulas
+    reading: Reading  # the same, as it is compared with the code
     scope: Scope
     name: str
     readings: Mapping[str, str]  # what each long float was taken for
+    hyperparameters: tuple[Hyperparameter, ...] = ()  # that were left as symbols
+    features: Features | None = None  # then the formula, and `scope`, are in terms of those
+
+    @property
+    def tree(self) -> Node:
+        return self.blocks[0][0]
+
+    @property
+    def has_white_noise(self) -> bool:
+        return self.reading.has_noise
 
 
 @dataclass(frozen=True)
 class Code:
-    """`varied` is traced as a symbol, and has the value that `parameters` gives it while the code is compared."""
+    """`varied` names what is traced as a symbol: a function's keywords, or a library's hyperparameters.
+
+    It is one name, several, several with the intervals that they will range over, or True for all that an object has.
+    While the code is compared, a keyword has the value that `parameters` gives it.
+    """
 
     kernel: object
     parameters: Mapping[str, Any]
     style: str = "auto"
-    varied: str = ""
+    varied: str | Collection[str] | Literal[True] = ""
     kind: Literal["kernel", "variogram"] = "kernel"
     seconds: float = 5.0  # by the clock, that a call may take
+    outputs: int | None = None
+    _in_any_dim: list[Kernel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def inquiry(self, scope: Scope) -> Inquiry:
-        kind = self.kind
         try:
-            with quiet(), time_limit(self.seconds + GRACE):
-                if dim := None if scope.most else fixed_dim(self.kernel, self.parameters):
-                    scope = scope.in_dimension(dim)
-            with quiet(), time_limit(_PATIENCE * (self.seconds + GRACE)):
-                found = self._recovered(scope)
-        except (Untraceable, TimedOut, RecursionError) as error:
-            reasons = {TimedOut: "it did not return in the time allowed", RecursionError: "it is too long"}
-            reason = reasons.get(type(error), error)
-            obstacle, hung = f"its formula could not be recovered: {reason}", isinstance(error, TimedOut)
-            return Inquiry(label(self.kernel), kind, scope, is_code=True, obstacle=obstacle, hung=hung)
-        question = Question(found.tree, kind, varied=self.varied)
+            scope = self._own_scope(scope)
+            found = self.recovered(scope)
+            if len(found.blocks) > 1:
+                raise Untraceable("it has several outputs")
+        except Untraceable as error:
+            obstacle, hung = f"its formula could not be recovered: {error}", isinstance(error, _Hung)
+            return Inquiry(label(self.kernel), self.kind, scope, is_code=True, obstacle=obstacle, hung=hung)
+        question = Question(found.tree, self.kind, varied=self.varied if isinstance(self.varied, str) else "")
         formula = tidied(question, found.scope)
-        inquiry = Inquiry(found.name, kind, found.scope, question, formula, True, found.readings)
-        return replace(inquiry, has_white_noise=found.noise != agreement.NONE)
+        inquiry = Inquiry(found.name, self.kind, found.scope, question, formula, True, found.readings)
+        return replace(inquiry, has_white_noise=found.has_white_noise, features=found.features)
+
+    def recovered(self, scope: Scope) -> Recovered:
+        """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
+        scope = self._own_scope(scope)
+        with self._limited(_PATIENCE):
+            if scope.fewest == scope.most:
+                return self._from_fewer_dimensions(scope) or self._in(scope)
+            first = max(scope.fewest, least_dim(self.kernel, self.parameters))
+            dims = [dim for dim in range(first, first + _TRIED_DIMS) if self._runs(scope.in_dimension(dim))]
+            if len(dims) < 3:  # lengths for each of three axes also broadcast against one
+                return self._in(scope.in_dimension(max(dims, default=first)))
+            compared = [dim for dim in (dims[0], dims[-1], _HIGH_DIM) if self._runs(scope.in_dimension(dim))]
+            return replace(self._in_any(scope, dims[1:3], compared), scope=replace(scope, fewest=dims[0]))
 
     def as_traced(self, scope: Scope) -> Node:
-        """In one dimension, and not compared with the code. `Untraceable` says why there is none."""
-        try:
-            with quiet(), time_limit(self.seconds + GRACE):
-                adapted = self.adapted(scope)
-                if (text := adapted.formula()) is not None:
-                    return agreement.split(parse(text))[0]
-                return self._traced(adapted, scope, FloatReader())[0]
-        except TimedOut:
-            raise Untraceable("it did not return in the time allowed") from None
+        """The formula in one dimension, not yet compared with the code."""
+        with self._limited(1):
+            found = self._read(scope, may_be_opaque=False)
+        if len(found.blocks) > 1:
+            raise Untraceable("it has several outputs")
+        return found.tree
 
     def confirmed(self, answer: Proved) -> Proved:
         """Without its refutation, unless the code computes the formula on the points that refute it."""
+        valid = tuple(proof for proof in answer.proofs if proof.valid)
+        if answer.features is not None:
+            obstacle = (
+                "it is not valid for every g, which says nothing of this one" if answer.refutation else answer.obstacle
+            )
+            return replace(answer, scope=answer.features.asked, proofs=valid, obstacle=obstacle)
         if answer.question is None or answer.refutation is None or (witness := answer.counterexample) is None:
             return answer
-        reading = self._reading(answer.question.tree, agreement.NONE)
         try:
-            with quiet(), time_limit(_PATIENCE * (self.seconds + GRACE)):
+            with self._limited(_PATIENCE):
                 code = self.adapted(answer.refutation.scope)
+                reading = Reading((answer.question.tree,), answer.question.parameters, answer.has_white_noise)
                 compare_on(reading, code, witness.points, witness.points[:_WITNESS_COLUMNS].copy())
-        except (Untraceable, TimedOut):
-            proofs = tuple(proof for proof in answer.proofs if proof.valid)
+        except Untraceable:
             obstacle = "the formula is not valid, but the code was not seen to compute it on the points that show that"
-            return replace(answer, proofs=proofs, obstacle=obstacle)
+            return replace(answer, proofs=valid, obstacle=obstacle)
         return answer
 
-    def _recovered(self, scope: Scope) -> Recovered:
-        """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
-        if scope.fewest == scope.most:
-            return self._from_fewer_dimensions(scope) or self._in(scope)
-        first = max(scope.fewest, least_dim(self.kernel, self.parameters))
-        dims = [dim for dim in range(first, first + _TRIED_DIMS) if self._runs(scope.in_dimension(dim))]
-        if len(dims) < 3:  # lengths for each of three axes also broadcast against one
-            return self._in(scope.in_dimension(max(dims, default=first)))
-        compared = [dim for dim in (dims[0], dims[-1], _HIGH_DIM) if self._runs(scope.in_dimension(dim))]
-        return replace(self._in_any(scope, dims[1:3], compared), scope=replace(scope, fewest=dims[0]))
+    @contextmanager
+    def _limited(self, calls: int) -> Iterator[None]:
+        try:
+            with quiet(), time_limit(calls * (self.seconds + GRACE)):
+                yield
+        except TimedOut:
+            raise _Hung("it did not return in the time allowed") from None
+        except RecursionError:
+            raise Untraceable(TOO_LONG) from None
+
+    def _own_scope(self, scope: Scope) -> Scope:
+        with self._limited(1):
+            dim = None if scope.most else fixed_dim(self.kernel, self.parameters)
+        return scope.in_dimension(dim) if dim else scope
 
     def _from_fewer_dimensions(self, scope: Scope) -> Recovered | None:
         """Tracing takes a step for each coordinate, and most formulas are the same with a few."""
@@ -122,101 +173,257 @@ class Code:
 
     def _in_any(self, scope: Scope, traced: list[int], compared: list[int]) -> Recovered:
         """The one formula that tracing gives in two dimensions, if the code also computes it in those `compared`."""
-        one, other = (self._in(scope.in_dimension(dim)) for dim in traced)
-        if one.tree != other.tree:
+        one, other = self._in(scope.in_dimension(traced[0])), self._read(scope.in_dimension(traced[1]))
+        if one.blocks != other.blocks or one.features or other.features:
             raise InputError(f"the formula of {one.name} differs between dimensions; give dim, or --dim")
         for each in map(scope.in_dimension, compared):
-            require_agreement(self._reading(one.tree, one.noise), self.adapted(each), each, briefly=True)
+            adapted = self.adapted(each)
+            require_agreement(one.reading, adapted.recorded or adapted, each, briefly=True)
         return one
 
     def adapted(self, scope: Scope) -> Kernel:
-        options = {"style": self.style, "parameters": self.parameters, "kind": self.kind}
-        return adapt_within(self.seconds + GRACE, self.kernel, sample(scope, 9), **options)
+        if self._in_any_dim:
+            return self._in_any_dim[0]
+        options = {"style": self.style, "parameters": self.parameters, "kind": self.kind, "outputs": self.outputs}
+        adapted = adapt_within(self.seconds + GRACE, self.kernel, sample(scope, 9), **options)
+        if adapted.recorded and adapted.style.endswith("function"):  # each trial call would compile
+            self._in_any_dim.append(adapted)
+        return adapted
 
     def _runs(self, scope: Scope) -> bool:
         with suppress(Exception, SystemExit):
             count = min(scope.fewest, _TRIED_DIMS) + 1  # unlike the dimension, so that no shape fits by coincidence
-            return bool(
-                np.shape(self.adapted(scope).matrix(sample(scope, count), sample(scope, count + 1)))
-                == (count, count + 1)
-            )
+            adapted = self.adapted(scope)
+            matrix = (adapted.recorded or adapted).matrix(sample(scope, count), sample(scope, count + 1))
+            return bool(np.shape(matrix) == (count * adapted.outputs, (count + 1) * adapted.outputs))
         return False
 
     def _in(self, scope: Scope) -> Recovered:
+        found = self._read(scope)
+        require_agreement(found.reading, self.adapted(scope), scope)
+        return found
+
+    def _read(self, scope: Scope, *, may_be_opaque: bool = True) -> Recovered:
+        """On a copy of its own, since symbols may stay behind in a cache."""
         adapted, floats = self.adapted(scope), FloatReader()
-        if adapted.outputs > 1:
-            raise Untraceable("it has several outputs")
         if not self.varied and (text := adapted.formula()) is not None:
-            tree, noise = agreement.split(parse(text))
-            if noise == agreement.NONE:
-                noise = _measured_noise(adapted, scope)
-        else:
-            tree, noise = self._traced(adapted, scope, floats)
-            tree = self._with_diagonal(tree, adapted, scope, floats)
-        noise = agreement.harmless(noise, scope, self.varied)
-        require_agreement(self._reading(tree, noise), adapted, scope)
-        return Recovered(tree, noise, scope, adapted.name, floats.readings)
+            tree = parse(text)
+            return Recovered(((tree,),), Reading((tree,), {}, _has_noise(adapted, scope)), scope, adapted.name, {})
+        symbols = _Symbols(self.varied)
+        found = self._traced(adapted, scope, floats, symbols)
+        has_noise = symbols.judged(found, scope, floats)
+        if has_noise and self.kind == "variogram":
+            raise Untraceable(NOT_PAIRWISE)
+        recovered = Recovered((), Reading(found.block, symbols.values, has_noise), scope, adapted.name, floats.readings)
+        may_be_opaque = may_be_opaque and not self.varied and adapted.outputs == 1
+        if may_be_opaque and is_long(found.block[0], scope.fewest) and (opaque := _with_features(recovered)):
+            return opaque
+        trees = tuple(shortened(graph, scope.fewest, floats) for graph in found.block)
+        if adapted.outputs == 1:
+            trees = (_with_diagonal(Formula("", symbols.values, trees[0]), adapted, scope, floats),)
+        rows = tuple(trees[at : at + adapted.outputs] for at in range(0, len(trees), adapted.outputs))
+        reading = replace(recovered.reading, trees=trees)
+        return replace(recovered, blocks=rows, reading=reading, hyperparameters=tuple(symbols.chosen))
 
-    def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader) -> tuple[Node, Node]:
-        """k(x, z), and the noise of k(X)."""
-        is_function = "function" in adapted.style
-        if not is_function and (adapted.style != "scikit-learn" or self.varied):
-            raise Untraceable(f"no formula is known for this kernel of {adapted.style}'s")
-        stand_ins, points = StandIns(), sample(scope, 3)
-        namespaces = own_namespaces(partial(called, adapted.matrix, points, points.copy()))
-        if adapted.gram is not None:
-            namespaces += own_namespaces(partial(called, adapted.gram, points))
-        if is_function:
-            symbol = {self.varied: Traced(Node("parameter", name=self.varied))} if self.varied else {}
-            given = {**self.parameters, **symbol}
-            adapted = adapt(stand_ins(self.kernel), points, style=adapted.style.split()[0], parameters=given)
-        follow = partial(trace, dim=scope.fewest, floats=floats, settled=partial(_settled, scope, self.varied))
+    def _traced(self, adapted: Kernel, scope: Scope, floats: FloatReader, symbols: "_Symbols") -> Trace:
+        stand_ins, points, namespaces = StandIns(), sample(scope, 3), []
+        if adapted.recorded is None:
+            namespaces += own_namespaces(partial(called, adapted.matrix, points, points.copy()))
+            namespaces += own_namespaces(partial(called, adapted.gram, points)) if adapted.gram else []
+        if adapted.style.endswith("function"):
+            if stand_ins(self.kernel) is not self.kernel:  # one of scikit-learn's functions
+                adapted = adapt(stand_ins(self.kernel), points, style="matrix", parameters=self.parameters)
+            if self.varied:
+                adapted = symbols.in_function(adapted, self.parameters)
+        elif self.varied:
+            adapted = symbols.in_object(adapted)
+        code = adapted.recorded or adapted
+        gram = code.gram and _within_recorders(code.gram)
         with stand_ins.within(list({id(each): each for each in namespaces}.values())):
-            found = follow(adapted.matrix)
-            of_one_set = [] if adapted.gram is None else list(map(follow, agreement.excesses(adapted)))
-        self._require_finite(found, of_one_set, scope)
-        if not of_one_set:
-            return found.tree, agreement.NONE
-        off_diagonal, on_diagonal = of_one_set
-        agreement.require_zero(off_diagonal.tree, scope, self.varied)
-        return found.tree, on_diagonal.tree
+            settled = partial(symbols.settled, scope)
+            return trace(_within_recorders(code.matrix), gram, scope.fewest, code.outputs, floats, settled)
 
-    def _require_finite(self, found: Trace, of_one_set: list[Trace], scope: Scope) -> None:
-        if not found.has_them_all or (found.taken_as_finite and self.varied):
+
+class _Hung(Untraceable):
+    pass
+
+
+def _within_recorders(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Any code may call PyTorch, once that is loaded."""
+
+    def recorded(*sets: Any) -> Any:
+        recorder: AbstractContextManager[None] = nullcontext()
+        if "torch" in sys.modules:
+            recorder = import_module("mercer.formulas.tracing.from_torch").recording()
+        with recorder:
+            return np.asarray(function(*sets))
+
+    return recorded
+
+
+class _Symbols:
+    """The hyperparameters that are left as symbols, and what the algebra can say of a graph that has them."""
+
+    def __init__(self, varied: str | Collection[str] | Literal[True]) -> None:
+        self.varied = varied
+        self.wanted = [varied] if isinstance(varied, str) and varied else [] if varied is True else list(varied)
+        self.chosen: list[Hyperparameter] = []
+        self.intervals: dict[str, Interval] = {}  # a user may ask about values that the library does not allow
+        self._paths: list[str] = []
+        self._found: set[str] = set()
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {each.name: each.value for each in self.chosen}
+
+    def in_function(self, adapted: Kernel, parameters: Mapping[str, Any]) -> Kernel:
+        if self.varied is True:
+            raise InputError("a function has no constraints of its own; name each parameter, with its interval")
+        if adapted.given is None:
+            raise Untraceable("its parameters cannot be varied")
+        keywords = (Hyperparameter(name, name, parameters[name], -inf, inf) for name in self.wanted)
+        return adapted.given({**parameters, **{each.name: self._symbol(each, each.name) for each in keywords}})
+
+    def in_object(self, adapted: Kernel) -> Kernel:
+        if adapted.varying is None:
+            raise Untraceable(f"the hyperparameters of this kernel of {adapted.style}'s cannot be varied")
+        varying = adapted.varying(self._choose)
+        if missing := [name for name in self.wanted if name not in self._found]:
+            raise InputError(
+                f"{adapted.name} has no hyperparameter {missing[0]!r}; it has {', '.join(self._paths) or 'none'}"
+            )
+        if isinstance(self.varied, str) and [each.name for each in self.chosen] != [self.varied]:
+            raise InputError(f"name one number to vary, as one of {', '.join(each.name for each in self.chosen)}")
+        return varying
+
+    def _choose(self, path: str, values: Any, low: Any, high: Any, closed: bool = False) -> Any:
+        """The values, with a symbol for each that is varied, or None if none is."""
+        self._paths.append(path)
+        entries = np.array(values, dtype=float).astype(object)
+        lows, highs = (np.broadcast_to(end, entries.shape).ravel().tolist() for end in (low, high))
+        before = len(self.chosen)
+        for at, entry in enumerate(entry_names(path, entries.size)[: entries.size]):
+            name = _identifier(entry)
+            wanted = next((each for each in self.wanted if each in (name, entry, path, _last_part(path))), "")
+            if wanted or self.varied is True:
+                if wanted.isidentifier() and entries.size == 1 and wanted not in self._found:
+                    name = wanted
+                found = Hyperparameter(name, entry, entries.flat[at], lows[at], highs[at], closed)
+                entries.flat[at] = self._symbol(found, wanted)
+        return marked(entries) if len(self.chosen) > before else None
+
+    def _symbol(self, found: Hyperparameter, wanted: str) -> Traced:
+        if len(self.chosen) == _MOST_VARIED:
+            raise Untraceable(f"it has more than {_MOST_VARIED} hyperparameters to vary")
+        while found.name in self.intervals:
+            found = replace(found, name=f"{found.name}_")
+        self.chosen.append(found)
+        self._found.add(wanted)
+        ends, closed = (-inf, inf), True
+        if self.varied is True:
+            ends, closed = (found.low, found.high), found.closed
+        elif isinstance(self.varied, Mapping):
+            ends = self.varied[wanted]
+        low, high = (end if abs(end) == inf else as_written(end) for end in ends)
+        self.intervals[found.name] = Interval(low, high, not closed, not closed)
+        return Traced(Node("parameter", name=found.name))
+
+    def _normal_form(self, tree: Node, scope: Scope) -> Any:
+        values = {name: symbol(name, PARAMETER, interval) for name, interval in self.intervals.items()}
+        return read(tree, scope, values)
+
+    def settled(self, scope: Scope, test: Node) -> bool | None:
+        """A comparison with NaN is false, so one that may be undefined is not settled."""
+        with suppress(Stuck, Untraceable):
+            reading = self._normal_form(shortened(test, 1, FloatReader()), replace(scope, by_axis=True))
+            outcome = reading.expr.rational
+            return None if outcome is None or reading.unsettled else outcome != 0
+        return None
+
+    def _simplest(self, graph: Node, scope: Scope, floats: FloatReader) -> Expr | None:
+        for by_axis in (False, True):
+            with suppress(Stuck, Untraceable):
+                expr: Expr = self._normal_form(shortened(graph, 1, floats), replace(scope, by_axis=by_axis)).expr
+                return expr
+        return None
+
+    def judged(self, found: Trace, scope: Scope, floats: FloatReader) -> bool:
+        """Has it white noise? `Untraceable` unless its matrices are its formula, with at most such noise."""
+        if any(self._simplest(gap, scope, floats) != ZERO for gap in found.gaps):
+            raise Untraceable(NOT_PAIRWISE)
+        noises = [self._simplest(noise, scope, floats) for noise in found.noise]
+        if any(noise is None or not evident(noise, ">=").shown for noise in noises):
+            raise Untraceable("on one set it adds noise to its diagonal that is not shown to be nonnegative")
+        # Only present values can be tried, and at others a special function may overflow.
+        may_overflow = any(node.uses("parameter") and not node.ops <= _ALGEBRAIC for node in found.taken_as_finite)
+        if may_overflow or not found.has_them_all:
             raise Untraceable("it looks for NaN or infinity in a value that is not known to be finite")
-        of_pairs = [node for each in of_one_set for node in each.taken_as_finite if node.uses("x") and node.uses("z")]
-        for node in dict.fromkeys([*found.taken_as_finite, *of_pairs]):
-            require_finite(self._formula(node), scope)
-
-    def _reading(self, tree: Node, noise: Node) -> Reading:
-        return Reading(self._formula(tree), self._formula(noise))
-
-    def _formula(self, tree: Node) -> Formula:
-        return Formula("", {self.varied: self.parameters[self.varied]} if self.varied else {}, tree)
-
-    def _with_diagonal(self, tree: Node, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
-        """Code may replace the NaN that 0/0 gives where x = z, which tracing cannot see."""
-        X = sample(scope, 10)
-        if np.isfinite(np.diag(self._formula(tree)(X, X))).any():
-            return tree
-        value, *others = set(np.diag(called(adapted.matrix, X, X.copy())).tolist())
-        is_mended = np.isfinite(value) and not others
-        return call("where", parse("r == 0"), floats.read(value), tree) if is_mended else tree
+        for node in found.taken_as_finite:
+            require_finite(Formula("", self.values, node), scope)
+        return any(noise != ZERO for noise in noises)
 
 
-def _measured_noise(adapted: Kernel, scope: Scope) -> Node:
-    """A registered adapter's formula does not say. It must be the same at every point that is compared."""
+def _identifier(path: str) -> str:
+    name = re.sub(r"\W+", "_", path).strip("_")
+    return name if name.isidentifier() and name not in (*VARIABLES, "t", "y") else f"the_{name}"
+
+
+def _last_part(path: str) -> str:
+    return re.split(r"\.|__", path)[-1]
+
+
+def _with_features(found: Recovered) -> Recovered | None:
+    """With whatever is long and depends on one point alone as an opaque g."""
+    graph, X = found.reading.trees[0], sample(found.scope, 10)
+    opaque = with_opaque_features(graph, partial(_ranges, found.scope))
+    if opaque is None or not np.isfinite(found.reading(X, X)).all():
+        return None
+    features = Features(found.scope, Scope(opaque.width, opaque.width))
+    return replace(found, blocks=((opaque.outer,),), scope=features.space, features=features, readings={})
+
+
+def _ranges(scope: Scope, features: list[Node]) -> list[Callable[[Node], Node]]:
+    intervals = [_range(scope, feature) for feature in features]
+    if len(intervals) > _FEW_FEATURES:  # a bound on a long sum is of little use, so a sign will do
+        intervals = [NONNEGATIVE if all(each.low >= 0 for each in intervals) else REALS] * len(intervals)
+    texts = (next(text for wider, text in _RANGES if _holds(wider, each)) for each in intervals)
+    return [partial(_at, parse(text, "t")) for text in texts]
+
+
+def _at(function: Node, argument: Node) -> Node:
+    return rewritten(function, lambda node: node, {_T: argument})
+
+
+def _holds(wider: Interval, interval: Interval) -> bool:
+    (low, open_low), (high, open_high) = interval.ends()
+    is_above = low > wider.low or (low == wider.low and (open_low or not wider.open_low or low == -inf))
+    return is_above and (
+        high < wider.high or (high == wider.high and (open_high or not wider.open_high or high == inf))
+    )
+
+
+def _range(scope: Scope, feature: Node) -> Interval:
+    function, source = in_its_source(feature, _T)
+    interval = scope.interval(source.span[0]) if source.op == "slice" else REALS
+    with suppress(Stuck):
+        return bounds(read(function, Scope(), {"t": symbol("t", PARAMETER, interval)}).expr)
+    return REALS
+
+
+def _with_diagonal(formula: Formula, adapted: Kernel, scope: Scope, floats: FloatReader) -> Node:
+    """Code may replace the NaN that 0/0 gives where x = z, which tracing cannot see."""
+    X = sample(scope, 10)
+    if np.isfinite(np.diag(formula(X, X))).any():
+        return formula.tree
+    value, *others = set(np.diag(called(adapted.matrix, X, X.copy())).tolist())
+    is_mended = np.isfinite(value) and not others
+    return call("where", parse("r == 0"), floats.read(value), formula.tree) if is_mended else formula.tree
+
+
+def _has_noise(adapted: Kernel, scope: Scope) -> bool:
+    """A registered adapter's formula does not say."""
     if adapted.gram is None:
-        return agreement.NONE
+        return False
     point = sample(scope, 1)
     noisy, plain = called(adapted.gram, point).ravel()[0], called(adapted.matrix, point, point.copy()).ravel()[0]
-    return agreement.NONE if not abs(noisy - plain) > _NO_NOISE * abs(plain) else number(as_written(noisy - plain))
-
-
-def _settled(scope: Scope, varied: str, test: Node) -> bool | None:
-    """A comparison with NaN is false, so one that may be undefined is not settled."""
-    with suppress(Stuck):
-        reading = read(test, replace(scope, by_axis=True), {varied: symbol(varied, PARAMETER)})
-        outcome = reading.expr.rational
-        return None if outcome is None or reading.unsettled else outcome != 0
-    return None
+    return bool(abs(noisy - plain) > _NO_NOISE * abs(plain))

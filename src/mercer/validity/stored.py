@@ -125,7 +125,8 @@ def as_data(answer: Proved | Split) -> dict[str, Any]:
     if (question := answer.question) is None:
         raise InputError("there is no derivation to save, since the code's formula could not be recovered")
     parameters = {name: number_text(value) for name, value in question.parameters.items()}
-    about = answer.name, as_text(question.tree), answer.kind, parameters, _stored_domain(answer.scope)
+    scope = answer.features.space if answer.features else answer.scope
+    about = answer.name, as_text(question.tree), answer.kind, parameters, _stored_domain(scope)
     for_all = {name: (_end(span.low), _end(span.high)) for name, span in question.spans.items()}
     version: Literal[1, 2] = 2 if for_all or question.outputs > 1 else 1
     guards = [_Guard(**guard.as_dict()) for guard in answer.guards]

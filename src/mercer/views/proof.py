@@ -207,6 +207,10 @@ def _about_code(answer: Inquiry) -> Iterator[str]:
         return
     subject = f"Without its {_guards(answer)}, the code" if answer.guards else "The code"
     yield f"{subject} computes {short(answer.formula)}."
+    if answer.features is not None:
+        width = answer.features.space.fewest
+        yield f"There x and z stand for g(x) and g(z), the {width:,} values that it works out from each point alone."
+        yield "A proof holds for every such g, wherever that is defined."
     yield from (f"{guard}." for guard in answer.guards)
     yield "Any proof is about that formula; mercer check tests the code itself."
     if answer.has_white_noise:

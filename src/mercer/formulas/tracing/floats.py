@@ -18,6 +18,7 @@ _SIMPLE = 10**9  # the most that p·q may be; among so few fractions, a match to
 _FACTORS = {"1": 1.0, "pi": math.pi, "1/pi": 1 / math.pi, "pi^2": math.pi**2, "1/pi^2": math.pi**-2}
 _POWERS = (1, 2, -1, -2, 3, 4, -3, -4)
 _MOST_BASES = 12  # earlier floats to which a new one is compared
+_MANY_FLOATS = 100  # so many are a network's weights, which are no powers of one another
 _SIMPLE_BESIDE_BASE = 10**5  # less, since there are about a hundred powers of earlier floats to match by accident
 _MODERATE = (1e-60, 1e60)  # the fourth powers and ratios of such floats stay in range
 
@@ -71,7 +72,7 @@ class FloatReader:
         """A fraction or its root, times a power of π or of an earlier float, as 3·l² is of a fitted length l."""
         factors = [(size, parse(text), _SIMPLE) for text, size in _FACTORS.items()]
         least, greatest = _MODERATE
-        for base, node in self._bases[-_MOST_BASES:]:
+        for base, node in self._bases[-_MOST_BASES:] if len(self._bases) < _MANY_FLOATS else ():
             if least < value < greatest and least < base < greatest:
                 for k in _POWERS:
                     raised = node if k == 1 else call("^", node, number(k))

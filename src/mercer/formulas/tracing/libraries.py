@@ -1,5 +1,6 @@
 """Versions on symbols of the library functions that would otherwise convert to floats."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial, reduce
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq_poly, fmpz_poly
 
-from mercer.formulas.tracing.symbols import applied, is_symbolic, marked, refuse, take_as_finite
+from mercer.formulas.tracing.symbols import applied, entrywise, is_symbolic, marked, refuse, take_as_finite
 
 _ALIASES = {"l2": "euclidean", "l1": "cityblock", "manhattan": "cityblock", "corr": "correlation"}
 
@@ -93,10 +94,6 @@ def square_form(distances: Any) -> Any:
     return square
 
 
-def _each(text: str, values: Any) -> Any:
-    return marked(np.frompyfunc(partial(applied, text), 1, 1)(np.asarray(values)))
-
-
 def _array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: int = 0) -> Any:
     array = as_symbols(value)
     array = array.reshape((1,) * (ndmin - array.ndim) + array.shape) if ndmin > array.ndim else array
@@ -154,7 +151,7 @@ def linear(solve: Callable[..., Any], matrix: Any, right: Any, *args: Any, **opt
     return (_inverse(matrix) if is_symbolic(matrix) else solve(matrix, np.eye(len(right)), *args, **options)) @ right
 
 
-def _sorted(values: Any, axis: int = -1) -> Any:
+def in_order(values: Any, axis: int = -1) -> Any:
     rows = list(np.moveaxis(as_symbols(values), axis, 0))
     for low, high in combinations(range(len(rows)), 2):
         rows[low], rows[high] = np.minimum(rows[low], rows[high]), np.maximum(rows[low], rows[high])
@@ -191,7 +188,7 @@ def _unit_rows(X: Any, norm: str = "l2") -> Any:
         sizes = abs(X).sum(axis=1)
     else:
         sizes = abs(X).max(axis=1)
-    return X / _each("where(a == 0, 1, a)", sizes)[:, None]
+    return X / entrywise("where(a == 0, 1, a)", sizes)[:, None]
 
 
 def _rate(gamma: float | None, X: Any) -> float:
@@ -199,7 +196,7 @@ def _rate(gamma: float | None, X: Any) -> float:
 
 
 def _chi_squared(X: Any, Y: Any) -> Any:
-    return ((X[:, None] - Y) ** 2 * _each("where(a == 0, 0, 1/a)", X[:, None] + Y)).sum(axis=2)
+    return ((X[:, None] - Y) ** 2 * entrywise("where(a == 0, 0, 1/a)", X[:, None] + Y)).sum(axis=2)
 
 
 _PAIRWISE_KERNELS: dict[str, Any] = {
@@ -255,7 +252,7 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
         "nan_to_num": lambda values, copy=True, nan=0, posinf=None, neginf=None: _array(
             take_as_finite(values), copy=copy
         )[()],
-        "sort": _sorted,
+        "sort": in_order,
         "interp": _interpolated,
         "corrcoef": lambda x, y: 1 - between(np.vstack([x, y]), metric="correlation"),
     },
@@ -276,8 +273,8 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
     },
     "scipy.stats": {
         "norm": {
-            "pdf": lambda x, loc=0, scale=1: _each("exp(-a^2/2)/sqrt(2*pi)", (x - loc) / scale) / scale,
-            "cdf": lambda x, loc=0, scale=1: _each("(1 + erf(a/sqrt(2)))/2", (x - loc) / scale),
+            "pdf": lambda x, loc=0, scale=1: entrywise("exp(-a^2/2)/sqrt(2*pi)", (x - loc) / scale) / scale,
+            "cdf": lambda x, loc=0, scale=1: entrywise("(1 + erf(a/sqrt(2)))/2", (x - loc) / scale),
         },
         "multivariate_normal": {"pdf": _normal_density},
     },
@@ -308,3 +305,36 @@ ON_SYMBOLS: dict[str, dict[str, Any]] = {
     },
 }
 LINEAR = {"numpy.linalg": ("solve",), "scipy.linalg": ("solve", "solve_triangular", "cho_solve", "lu_solve")}
+
+
+def _general_matern(kernel: Any, X: Any, Y: Any = None) -> Any:
+    if kernel.nu in (0.5, 1.5, 2.5, np.inf):
+        return NotImplemented
+    lengths = np.squeeze(kernel.length_scale)
+    distances = between(X / lengths, None if Y is None else Y / lengths)
+    return entrywise("matern(a, sqrt(2*a)*b)", kernel.nu, distances)
+
+
+def _overlap(nu: float, h: Any) -> Any:
+    """Of two balls in 2ν + 1 dimensions: the integral of (1 − t²)^ν from h to 1, scaled to be 1 at 0."""
+    if nu == 0.5:
+        return entrywise("2/pi*(arccos(a) - a*sqrt(1 - a^2))", np.minimum(h, 1))
+    if nu % 1:
+        return NotImplemented
+    terms = [Fraction((-1) ** i * math.comb(int(nu), i), 2 * i + 1) for i in range(int(nu) + 1)]
+    polynomial = 1 - sum(h ** (2 * i + 1) * (term / sum(terms)) for i, term in enumerate(terms))
+    return entrywise("where(a < 1, b, 0)", h, polynomial)
+
+
+# These scale a compiled special function by a rounded constant, which would leave a jump of 1e-16 at distance 0.
+METHODS: dict[str, dict[str, Callable[..., Any]]] = {
+    "sklearn.gaussian_process.kernels": {"Matern.__call__": _general_matern},
+    "gstools.covmodel.models": {
+        "Matern.cor": lambda model, h: (
+            NotImplemented if model.nu > 20 else entrywise("matern(a, sqrt(a)*b)", model.nu, h)
+        ),
+        "JBessel.cor": lambda model, h: entrywise("wave(a, b)", model.nu, h),
+        "HyperSpherical.cor": lambda model, h: _overlap((model.dim - 1) / 2, h),
+        "SuperSpherical.cor": lambda model, h: _overlap(model.nu, h),
+    },
+}

@@ -3,14 +3,15 @@
 import builtins
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from inspect import isfunction
 from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from mercer.formulas.tracing.libraries import LINEAR, ON_SYMBOLS, linear
+from mercer.formulas.tracing.libraries import LINEAR, METHODS, ON_SYMBOLS, linear
 from mercer.formulas.tracing.symbols import (
     UNDEFINED,
     Traced,
@@ -25,6 +26,7 @@ from mercer.formulas.tracing.symbols import (
 Namespace = dict[str, Any]
 _ABSENT = object()
 _LIBRARIES = ("mercer", "numpy", "scipy", "sklearn")
+_RECORDED = ("torch", "gpytorch", "linear_operator", "botorch", "jax", "pymc", "pytensor")  # by their own mechanisms
 _TRACED_MODULES = ("__main__", "sklearn.gaussian_process.kernels")  # users subclass those kernels, and call them
 _OVERFLOWS = {"OverflowError", "FloatingPointError", "ArithmeticError"}
 _ALLOCATORS = ("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like")
@@ -67,9 +69,10 @@ def _either(original: Callable[..., Any], on_symbols: Callable[..., Any]) -> Cal
         if not is_symbolic([*args, *options.values()]):
             return original(*args, **options)
         try:
-            return on_symbols(*args, **options)
+            result = on_symbols(*args, **options)
         except Exception as error:  # as for an unknown keyword; the code must not catch what the original never raises
             refuse(f"it calls {original.__name__} in a way that is not understood ({error})"[:200])
+        return original(*args, **options) if result is NotImplemented else result
 
     return function
 
@@ -118,13 +121,28 @@ class StandIns:
                 changed.append((namespace, name, namespace.get(name, _ABSENT)))
                 namespace[name] = other
         try:
-            yield
+            with _with_methods_replaced():
+                yield
         finally:
             for namespace, name, value in changed:
                 if value is _ABSENT:
                     del namespace[name]
                 else:
                     namespace[name] = value
+
+
+@contextmanager
+def _with_methods_replaced() -> Iterator[None]:
+    """Only a library's own method: one that a user has put in its place is traced like any other code."""
+    with ExitStack() as restoring:
+        for module in METHODS.keys() & sys.modules.keys():
+            for path, on_symbols in METHODS[module].items():
+                owner, name = getattr(sys.modules[module], path.partition(".")[0]), path.partition(".")[2]
+                original = vars(owner)[name]
+                if isfunction(original) and original.__code__.co_filename == sys.modules[module].__file__:
+                    setattr(owner, name, _either(original, on_symbols))
+                    restoring.callback(setattr, owner, name, original)
+        yield
 
 
 class _Proxy:
@@ -145,10 +163,15 @@ def own_namespaces(call: Callable[[], object]) -> list[Namespace]:
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         module = str(frame.f_globals.get("__name__"))
-        if module in _TRACED_MODULES or module.partition(".")[0] not in (*_LIBRARIES, *sys.stdlib_module_names):
+        if module in _TRACED_MODULES or module.partition(".")[0] not in (
+            *_LIBRARIES,
+            *_RECORDED,
+            *sys.stdlib_module_names,
+        ):
             found[id(frame.f_globals)] = frame.f_globals
             names.update(frame.f_code.co_names)
 
+    call()  # whatever it imports or compiles at its first call is none of its own code
     before = sys.gettrace()  # a profiler's hook could not be put back
     sys.settrace(watch)
     try:

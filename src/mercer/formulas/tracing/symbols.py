@@ -1,12 +1,17 @@
-"""Numbers that record what is done to them, and arrays of them on which unchanged NumPy code can run."""
+"""Numbers that record what is done to them, and arrays of them on which unchanged NumPy code can run.
 
+The other front ends put their libraries' operations in terms of these arrays, so all of them share these rules.
+"""
+
+import hashlib
 import math
+import operator
 import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -67,6 +72,7 @@ UFUNCS = {
     "kve": "besselk(a, b)*exp(b)",
     "beta": "gamma(a)*gamma(b)/gamma(a + b)",
     "logaddexp": "log(exp(a) + exp(b))",
+    "fmod": "a - b*sign(a/b)*floor(abs(a/b))",
     **{
         function.source.rpartition(".")[2]: f"{name}({', '.join('ab'[: function.arguments[0]])})"
         for name, function in FUNCTIONS.items()
@@ -76,7 +82,28 @@ UFUNCS = {
 COMPARING = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
 
 UNDEFINED = parse("1/0")
-_MOST_NODES = 6000
+ZERO, ONE = number(0), number(1)
+TOO_LONG = "its formula is too long"
+_MOST_STEPS = 400_000  # operations on symbols in one pass: some seconds
+_SMALLEST_LAYER = 16  # entries of a constant matrix; a product with a smaller one is written out
+_TOTAL = {"+", "-", "*", "negative", "abs", "max", "min", "where", "sin", "cos", "tanh", "erf", "exp", *COMPARISONS}
+_TOTAL |= {"x", "z", "pi", "number", "parameter", "slice", "layer", "unit"}  # all have a value for any arguments
+_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "max": max,
+    "min": min,
+}
+_ON_WHOLE_NUMBERS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "negative": operator.neg,
+}
 _REAL_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.longdouble, object)))  # whose rounding is no formula's
 _OPPOSITES = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 _LOGICAL = ("logical_and", "logical_or", "logical_not", *COMPARING)
@@ -95,6 +122,14 @@ class Run:
     asked: dict[Node, bool] = field(default_factory=dict)
     taken_as_finite: list[Node] = field(default_factory=list)  # the code asked, and would treat a NaN otherwise
     refusal: str = ""  # kept, in case the code catches the exception and carries on
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A value that no formula gives, such as the place of a maximum. It is refused only if it is used."""
+
+    reason: str
 
 
 _local = threading.local()
@@ -127,6 +162,10 @@ def take_as_finite(values: Any) -> Any:
 def traced(value: Any) -> "Traced":
     if isinstance(value, Traced):
         return value
+    if isinstance(value, np.ndarray) and value.dtype == object and not value.ndim:  # as a list of tensors gives
+        return traced(value.item())
+    if isinstance(value, Unknown):
+        refuse(value.reason)
     if isinstance(value, Integral | np.bool_ | Fraction):
         return Traced(number(value if isinstance(value, Fraction) else int(value)))
     run = current_run()
@@ -137,47 +176,117 @@ def traced(value: Any) -> "Traced":
     return Traced(run.floats.read(float(str(value))))
 
 
-_template = cache(lambda text: parse(text, "ab"))
+def varies(values: Any) -> bool:
+    """Does any entry depend on a point or a parameter?"""
+    return is_symbolic(values) and not all(map(is_constant, _plain(values).flat))
+
+
+def is_constant(entry: object) -> bool:
+    return not (entry.node.uses("x", "z", "parameter") if isinstance(entry, Traced) else isinstance(entry, Unknown))
+
+
+def is_total(node: Node) -> bool:
+    """Has it a value at all points, going by its operations alone?"""
+
+    def has_value(part: Node) -> bool:
+        if part.op in _TOTAL or not part.uses("x", "z"):
+            return part != UNDEFINED
+        if part.op == "/":
+            return not part.args[1].uses("x", "z") and part.args[1] != ZERO
+        return part.op == "^" and _is_whole(part.args[1]) and part.args[1].number > 0
+
+    return node.ops <= _TOTAL or all(map(has_value, node.walk()))
+
+
+def _is_whole(node: Node) -> bool:
+    return node.op == "number" and node.number.denominator == 1 and not node.rounded
+
+
+def simplified(node: Node) -> Node:
+    """Without a last step that does nothing. Other constants stay as they were written, since their digits matter."""
+    op, args = node.op, node.args
+    if op == "where" and (args[0].op == "number" or args[1] == args[2]):
+        return args[1] if args[0].number else args[2]
+    if op in _ON_NUMBERS and len(args) == 2 and args[0].op == args[1].op == "number":
+        value = _ON_NUMBERS[op](args[0].number, args[1].number)
+        return number(int(value)) if op in COMPARISONS else args[value != args[0].number]
+    if op in _ON_WHOLE_NUMBERS and all(map(_is_whole, args)):
+        return number(_ON_WHOLE_NUMBERS[op](*(arg.number for arg in args)))
+    return _without_neutral(node) if len(args) == 2 else node
+
+
+def _without_neutral(node: Node) -> Node:
+    op, (first, second) = node.op, node.args
+    if (op in ("+", "-") and second == ZERO) or (op in ("*", "/", "^") and second == ONE):
+        return first
+    if (op, first) in (("+", ZERO), ("*", ONE)):
+        return second
+    if op == "-" and first == ZERO:
+        return Node("negative", (second,))
+    vanishes = (
+        (op == "-" and first == second) or (op in ("*", "/", "^") and first == ZERO) or (op, second) == ("*", ZERO)
+    )
+    return ZERO if vanishes and is_total(node) else node
+
+
+_template = cache(lambda text: parse(text, "abc"))
+
+
+def _is_infinite(value: Any) -> bool:
+    return isinstance(value, float | np.floating) and math.isinf(value)
 
 
 def applied(text: str, *values: Any) -> "Traced":
-    """A formula in a and b, on these values."""
-    if text in ("max(a, b)", "min(a, b)"):  # np.clip(t, 0, np.inf)
-        finite = [
-            each for each in values if not (isinstance(each, float) and each == (-1 if "max" in text else 1) * math.inf)
-        ]
-        text, values = (text, values) if len(finite) == 2 else ("a", tuple(finite))
-    arguments = dict(zip("ab", map(traced, values), strict=False))
-    if text in ("a == b", "a != b") and arguments["a"].node == arguments["b"].node:  # K != K finds NaN
-        take_as_finite(arguments["a"])
-    if text == UFUNCS["arctan2"] and all(each.node.op == "sqrt" for each in arguments.values()):  # in one quadrant
-        text = "arcsin(sqrt(a^2/(a^2 + b^2)))"
+    """A formula in a, b and c, on these values."""
+    template = _template(text)
+    if template.size == 3 and template.op in _ON_NUMBERS and any(map(_is_infinite, values)):
+        return _beside_infinity(template.op, *values)
+    arguments = {name: traced(value).node for name, value in zip("abc", values, strict=False)}
+    if text in ("a == b", "a != b") and arguments["a"] == arguments["b"]:  # K != K finds NaN
+        take_as_finite(values[0])
+        return Traced(ONE if text == "a == b" else ZERO)
+    if text == UFUNCS["arctan2"] and all(each.op == "sqrt" for each in arguments.values()):  # in one quadrant
+        template = _template("arcsin(sqrt(a^2/(a^2 + b^2)))")
+    if run := current_run():
+        run.steps += 1
+        if run.steps > _MOST_STEPS:
+            refuse(TOO_LONG)
 
-    def filled(node: Node) -> Traced:
-        if node.op == "parameter":
-            return arguments[node.name]
-        parts = [filled(arg) for arg in node.args]
-        if node.op in ("+", "*"):
-            neutral = number(1 if node.op == "*" else 0)
-            if parts[0].node == neutral:
-                return parts[1]
-            if parts[1].node == neutral:
-                return parts[0]
-        return Traced(replace(node, args=tuple(part.node for part in parts)), 1 + sum(part.size for part in parts))
+    def filled(node: Node) -> Node:
+        if not node.args:
+            return arguments[node.name] if node.op == "parameter" else node
+        return simplified(Node(node.op, tuple(map(filled, node.args))))
 
-    return filled(_template(text))
+    return Traced(filled(template))
+
+
+def _beside_infinity(op: str, a: Any, b: Any) -> "Traced":
+    """As in clip(t, 0, inf), or abs(t) == inf."""
+    other = b if _is_infinite(a) else a
+    outcome = _ON_NUMBERS[op](*(each if _is_infinite(each) else 0.0 for each in (a, b)))
+    if op in COMPARISONS:
+        if not _is_infinite(other):
+            take_as_finite(other)
+        return traced(outcome)
+    return traced(outcome or other)
+
+
+def entrywise(text: str, *arrays: Any) -> Any:
+    """A formula in a, b and c, on each entry. A comparison gives 0 or 1, and is no branch."""
+    function = np.frompyfunc(partial(applied, text), len(arrays), 1)
+    return marked(np.asarray(function(*map(_plain, arrays)), dtype=object))
 
 
 def _operator(text: str) -> Callable[..., Any]:
     def method(self: "Traced", *other: Any) -> Any:
-        if other and isinstance(other[0], np.ndarray):
+        if other and not isinstance(other[0], Traced) and hasattr(other[0], "__len__"):  # an array of any library's
             return NotImplemented
         are_truths = all(isinstance(each, _Truth | bool | np.bool_) for each in (self, *other))
         if are_truths and "+" in text:
             refuse("it adds truth values, which is a count in Python but `or` in NumPy")
         result = applied(text, self, *other)
-        is_truth = result.node.op in COMPARISONS if text[2:-2] in COMPARISONS else are_truths
-        return (_Truth if is_truth else Traced)(result.node, result.size)
+        is_truth = are_truths or text[2:-2] in COMPARISONS
+        return (_Truth if is_truth else Traced)(result.node)
 
     return method
 
@@ -189,10 +298,8 @@ def _refusal(reason: str) -> Callable[..., NoReturn]:
 class Traced:
     """NumPy finds the named methods when it applies a function to a plain array of objects."""
 
-    def __init__(self, node: Node, size: int = 1) -> None:
-        if size > _MOST_NODES:
-            refuse("its formula is too long")
-        self.node, self.size = node, size
+    def __init__(self, node: Node) -> None:
+        self.node = node
 
     __add__, __sub__, __mul__, __truediv__, __pow__ = (_operator(f"a {op} b") for op in "+-*/^")
     __radd__, __rsub__, __rmul__, __rtruediv__, __rpow__ = (_operator(f"b {op} a") for op in "+-*/^")
@@ -207,13 +314,7 @@ class Traced:
     __hash__ = _refusal("it looks values up in a table")
 
     def __bool__(self) -> bool:
-        run = current_run() or refuse("it compares outside the call")
-        opposite = replace(self.node, op=_OPPOSITES.get(self.node.op, ""))
-        if opposite in run.asked:  # no path has both r <= 1 and r > 1, or neither
-            return not run.asked[opposite]
-        if self.node not in run.asked:
-            run.asked[self.node] = run.answer(self.node)
-        return run.asked[self.node]
+        return _holds(self.node)
 
     def __round__(self, digits: int | None = None) -> "Traced":
         return applied("round(a*b)/b", self, Fraction(10) ** (digits or 0))
@@ -236,8 +337,37 @@ class Traced:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _through(ufunc, method, inputs, options)
 
+    @classmethod
+    def __torch_function__(cls, *_: Any, **__: Any) -> Any:
+        """With this, PyTorch takes it where it takes a tensor, and so hands it to the recorder."""
+        return NotImplemented
+
     def __repr__(self) -> str:
         return refuse("it turns its input into text") if current_run() else "<symbol>"
+
+
+def _holds(test: Node) -> bool:
+    """Each comparison is asked about by itself, also where `all` or `any` has joined several."""
+    if test.op == "number":
+        return bool(test.number)
+    if _is_joined(test):
+        first, second = test.args
+        if test.op == "-":
+            return not _holds(second)
+        return (_holds(first) or _holds(second)) if test.op == "max" else (_holds(first) and _holds(second))
+    run = current_run() or refuse("it compares outside the call")
+    opposite = replace(test, op=_OPPOSITES.get(test.op, ""))
+    if opposite in run.asked:  # no path has both r <= 1 and r > 1, or neither
+        return not run.asked[opposite]
+    if test not in run.asked:
+        run.asked[test] = run.answer(test)
+    return run.asked[test]
+
+
+def _is_joined(test: Node) -> bool:
+    """Is it `and`, `or` or `not` of values that are 0 or 1?"""
+    is_logical = test.op in ("*", "min", "max") or (test.op == "-" and test.args[0] == ONE)
+    return is_logical and all(arg.op in COMPARISONS or arg in (ZERO, ONE) or _is_joined(arg) for arg in test.args)
 
 
 class _Truth(Traced):
@@ -253,7 +383,9 @@ class TracedArray(np.ndarray):
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if func is np.sinc:
-            return marked(np.frompyfunc(lambda t: applied("sinc(pi*a)", t), 1, 1)(_plain(args[0])))
+            return entrywise("sinc(pi*a)", args[0])
+        if func is np.dot and len(args) == 2 and not kwargs and {np.ndim(args[0]), np.ndim(args[1])} <= {1, 2}:
+            return _product(*map(_plain, args))
         if func in (np.dot, np.einsum):
             args = tuple(map(_as_factor, args))
         return marked(super().__array_function__(func, types, args, kwargs))
@@ -261,7 +393,7 @@ class TracedArray(np.ndarray):
     tobytes = _refusal("it looks values up in a table")
 
     def dot(self, other: Any, out: Any = None) -> Any:
-        return np.dot(self, other, out)
+        return np.dot(self, other) if out is None else np.dot(self, other, out)
 
     def astype(self, dtype: Any, order: Any = "K", casting: Any = "unsafe", subok: Any = True, copy: Any = True) -> Any:
         """Of the options, only `copy` can change a value: by a later write to the result."""
@@ -276,6 +408,42 @@ def _as_factor(value: Any) -> Any:
     run = current_run()
     is_matrix = isinstance(value, np.ndarray) and value.dtype == float and value.ndim == 2
     return run.floats.matrix(value) if run and is_matrix else value
+
+
+def _product(left: Any, right: Any, **options: Any) -> Any:
+    """With a large constant matrix, it takes a node for each entry of the result, and none for each weight."""
+    left, right = _as_factor(left), _as_factor(right)
+    if not options and _is_layer(left, right):
+        return _layer(left, right)
+    if not options and _is_layer(right if right.ndim == 1 else right.swapaxes(-1, -2), left):
+        return _layer(right, left.T) if right.ndim == 1 else _layer(right.swapaxes(-1, -2), left.T).swapaxes(-1, -2)
+    return marked(np.matmul(left.astype(object), right.astype(object), **options))
+
+
+def _is_layer(rows: Any, weights: Any) -> bool:
+    """Each row must be of one point alone. A matrix that is mostly zeros only picks entries, and is written out."""
+    if weights.ndim != 2 or weights.size < _SMALLEST_LAYER or weights.dtype not in (np.float32, np.float64):
+        return False
+    if not np.isfinite(weights).all() or 2 * np.count_nonzero(weights) <= weights.size:
+        return False
+    joined = (Node("vector", tuple(traced(each).node for each in row)) for row in rows.reshape(-1, rows.shape[-1]))
+    return all(len(points_of(row)) == 1 for row in joined)
+
+
+def points_of(graph: Node) -> set[str]:
+    return {node.name or node.op for node in graph.walk() if node.op in ("x", "z")}
+
+
+def _layer(rows: Any, weights: Any) -> Any:
+    if rows.shape[-1:] != weights.shape[:1]:
+        raise ValueError(f"shapes {rows.shape} and {weights.shape} cannot be multiplied")
+    weights = np.array(weights, dtype=float, order="C")
+    digest = hashlib.sha256(weights.tobytes()).hexdigest()
+    result = np.empty((*rows.shape[:-1], weights.shape[1]), dtype=object)
+    for at in np.ndindex(*rows.shape[:-1]):
+        layer = Node("layer", tuple(traced(each).node for each in rows[at]), name=digest, weights=weights)
+        result[at] = [Traced(Node("unit", (layer,), span=(unit, unit + 1))) for unit in range(weights.shape[1])]
+    return marked(result)
 
 
 def _plain(value: Any) -> Any:
@@ -317,7 +485,7 @@ def _on_symbols(ufunc: np.ufunc, method: str, arrays: tuple[Any, ...], options: 
     if name in ("isfinite", "isnan", "isinf"):
         return ufunc(np.zeros(take_as_finite(arrays[0]).shape), **options)
     if name == "matmul":
-        return marked(ufunc(*(_as_factor(each).astype(object) for each in arrays), **options))
+        return _product(*arrays, **options)
     if name in _LOGICAL:
         operands = [each.astype(object if name in COMPARING else bool) for each in arrays]
         return getattr(ufunc, method)(*operands, **options)

@@ -203,6 +203,8 @@ def _converting(kernel: Kernel, convert: Callable[[Any], Any], template: str) ->
         diag=converted(kernel.diag),
         gradient=None,
         single=None,
+        recorded=None,
+        varying=None,
         variogram=kernel.variogram and _converting(kernel.variogram, convert, template),
     )
 
@@ -240,9 +242,15 @@ _POINT_BY_POINT, _OUTPUT_BY_OUTPUT, _BLOCKS = _Layout("iajb", flat=True), _Layou
 _LAYOUTS = (_POINT_BY_POINT, _OUTPUT_BY_OUTPUT, _BLOCKS, _Layout("abij"), _Layout("iajb"), _Layout("aibj"))
 
 
-def point_by_point(kernel: Kernel, points: Any) -> Kernel:
-    layout = _BLOCKS if kernel.pair else _layout_of(kernel.matrix, points, kernel.outputs)
-    return kernel if layout is _POINT_BY_POINT else _rearranged(kernel, layout)
+def point_by_point(kernel: Kernel, points: Any, outputs: int) -> Callable[[Kernel], Kernel]:
+    """What lays out the results of this kernel, or of one like it."""
+    layout = _BLOCKS if kernel.pair else _layout_of(kernel.matrix, points, outputs)
+
+    def arranged(kernel: Kernel) -> Kernel:
+        kernel = dataclasses.replace(kernel, outputs=outputs)
+        return kernel if layout is _POINT_BY_POINT else _rearranged(kernel, layout)
+
+    return arranged
 
 
 def from_blocks(kernel: Kernel) -> Kernel:

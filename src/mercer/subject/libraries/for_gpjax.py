@@ -1,13 +1,14 @@
 """GPJax's kernels. A call on the object takes two points, and its methods take sets."""
 
 import dataclasses
+import functools
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from mercer.subject.libraries import calling_styles, with_jax
-from mercer.subject.libraries.mathematics import of_gpjax
-from mercer.subject.libraries.mathematics.text import formula_of
-from mercer.subject.libraries.model import Adapter, Dimensions, Kernel, labelled
+from mercer.subject.libraries.model import Adapter, Chooser, Dimensions, Kernel, labelled
 
 kernels, paramax, lineax = import_module("gpjax.kernels"), import_module("paramax"), import_module("lineax")
 
@@ -60,16 +61,45 @@ def wrap(kernel: Any, dim: int) -> Kernel:
             precision=precision,
         )
 
+    def recorded(kernel: Any) -> Kernel:
+        functions = (lambda X, Z, kernel: blocks(kernel.cross_covariance(X, Z)), lambda X, kernel: gram(kernel, X))
+        matrix, of_one_set = (
+            functools.partial(with_jax.through_jaxpr(each, double=True), kernel=kernel) for each in functions
+        )
+        adapted = Kernel(label(kernel), "GPJax", matrix, "", gram=of_one_set, outputs=outputs)
+        return calling_styles.from_blocks(adapted) if outputs > 1 else adapted
+
+    def varying(choose: Chooser) -> Kernel:
+        with_symbols = with_jax.with_leaves(kernel, functools.partial(_symbols, choose), _is_parameter)
+        return recorded(with_jax.cast(with_symbols, "float64"))
+
     plain = paramax.unwrap(kernel)  # each parameter as its value, not as the unconstrained number behind it
     double = with_jax.cast(plain, "float64")
     adapted = dataclasses.replace(
         wrapped(double, "float64"),
         gradient=with_jax.gradient(double, gram, pads),
-        formula=formula_of(of_gpjax.text, plain, dim),
+        recorded=recorded(double),
+        varying=varying,
         precision=with_jax.own_precision(),
         single=wrapped(with_jax.cast(plain, "float32"), "float32"),
     )
     return calling_styles.from_blocks(adapted) if outputs > 1 else adapted
+
+
+def _is_parameter(part: Any) -> bool:
+    return isinstance(part, paramax.AbstractUnwrappable)
+
+
+def _symbols(choose: Chooser, path: str, part: Any) -> Any:
+    """Only a parameter is trained. A plain number, or one marked as not trainable, stays as it is."""
+    if not _is_parameter(part):
+        return None
+    values, kind = paramax.unwrap(part), type(part).__name__
+    if kind == "NonTrainable":
+        return values
+    ends = {"PositiveReal": (0, np.inf), "NonNegativeReal": (0, np.inf)}.get(kind, (-np.inf, np.inf))
+    symbols = choose(path, values, *((part.low, part.high) if kind == "SigmoidBounded" else ends))
+    return values if symbols is None else symbols
 
 
 def _parts(kernel: Any) -> list[Any]:

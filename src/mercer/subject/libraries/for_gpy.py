@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from mercer.subject.libraries.functions import bypassed
-from mercer.subject.libraries.mathematics import of_gpy
-from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import (
     Adapter,
+    Chooser,
     Dimensions,
     Gradient,
     Kernel,
@@ -61,8 +60,28 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gram=bypassed(kernel.K),
         diag=bypassed(kernel.Kdiag),
         gradient=_gradient(kernel),
-        formula=formula_of(of_gpy.text, kernel, dim),
+        varying=functools.partial(_varying, kernel),
     )
+
+
+def _varying(kernel: Any, choose: Chooser) -> Kernel:
+    moved = kernel.copy()
+    for parameter in (each for each in moved.flattened_parameters if not each.is_fixed):
+        low, high = np.full(parameter.size, -np.inf), np.full(parameter.size, np.inf)
+        for constraint, places in parameter.constraints.items():
+            ends = {"positive": (0, np.inf), "negative": (-np.inf, 0)}.get(getattr(constraint, "domain", ""))
+            low[places], high[places] = ends or (
+                getattr(constraint, "lower", -np.inf),
+                getattr(constraint, "upper", np.inf),
+            )
+        path = parameter.hierarchy_name().partition(".")[2]
+        if (
+            symbols := choose(path, parameter, low.reshape(parameter.shape), high.reshape(parameter.shape))
+        ) is not None:
+            owner = vars(parameter._parent_)
+            owner.update({name: symbols for name, value in owner.items() if value is parameter})
+            np.asarray(parameter)[...] = np.nan  # so that no other way to it passes for a constant
+    return Kernel(label(kernel), "GPy", bypassed(moved.K), "", gram=bypassed(moved.K))
 
 
 def _gradient(kernel: Any) -> Gradient | None:

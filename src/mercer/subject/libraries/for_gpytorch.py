@@ -6,6 +6,7 @@ A batch of kernels is taken as one kernel with independent outputs, which is val
 import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
@@ -14,11 +15,10 @@ from typing import Any
 import numpy as np
 
 from mercer.subject.libraries import with_torch
-from mercer.subject.libraries.mathematics import of_gpytorch
-from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import (
     THROUGH_ADAPT,
     Adapter,
+    Chooser,
     Dimensions,
     Gradient,
     Kernel,
@@ -109,7 +109,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
     return dataclasses.replace(
         _wrapped(kernel, dim, "float64"),
         gradient=_gradient(kernel),
-        formula=formula_of(of_gpytorch.text, kernel, dim),
+        varying=functools.partial(_varying, kernel, dim),
         precision="float64" if kernel.own_dtype == torch.float64 else "float32",
         single=_wrapped(_copied(kernel).float(), dim, "float32"),
     )
@@ -140,6 +140,48 @@ def _wrapped(kernel: Any, dim: int, precision: str) -> Kernel:
         derivatives=derivatives,
         precision=precision,
     )
+
+
+@with_torch.usual_modes()
+def _varying(kernel: Any, dim: int, choose: Chooser) -> Kernel:
+    """A constraint gives the symbols in place of its transform. The raw numbers become NaN, and so cannot be used."""
+    moved, free = _copied(kernel), {}
+    for path, raw, constraint in moved.named_parameters_and_constraints():
+        is_transformed = constraint is not None and constraint.enforced
+        values = (constraint.transform(raw) if is_transformed else raw).detach().numpy()
+        low, high = (-np.inf, np.inf) if constraint is None else (constraint.lower_bound, constraint.upper_bound)
+        name = re.sub(r"\braw_", "", path) if constraint is not None else path
+        symbols = (
+            choose(name, values, np.asarray(low), np.asarray(high), closed=not is_transformed)
+            if raw.requires_grad
+            else None
+        )
+        if symbols is None:
+            continue
+        raw.data.fill_(np.nan)
+        if is_transformed:
+            constraint.transform = functools.partial(_transformed, constraint.transform, raw, symbols)
+        else:
+            free[id(raw)] = symbols
+    places = [
+        (part._parameters, name, free[id(raw)])
+        for part in moved.modules()
+        for name, raw in part._parameters.items()
+        if id(raw) in free
+    ]
+
+    def call(*sets: Points) -> Any:
+        for parameters, name, symbols in places:
+            parameters[name] = torch.tensor(symbols)
+        for part in (each for each in moved.modules() if isinstance(each, kernels.Kernel)):
+            part._clear_cache()
+        return _dense(moved, *sets)
+
+    return dataclasses.replace(_wrapped(moved, dim, "float64"), matrix=call, gram=call)
+
+
+def _transformed(transform: Any, raw: Any, symbols: Any, tensor: Any) -> Any:
+    return torch.tensor(symbols) if tensor is raw else transform(tensor)
 
 
 def _parts(module: Any) -> list[Any]:

@@ -1,13 +1,12 @@
 """GSTools' covariance models, which are functions of a distance. The nugget is white noise, as in its kriging."""
 
+import copy
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import distance
 
-from mercer.subject.libraries.mathematics import of_gstools
-from mercer.subject.libraries.mathematics.text import formula_of
-from mercer.subject.libraries.model import Adapter, Dimensions, Kernel, Points, labelled
+from mercer.subject.libraries.model import Adapter, Chooser, Dimensions, Kernel, Points, labelled
 
 _DISTANCES = "np.linalg.norm(model.isometrize(X.T)[:, :, None] - model.isometrize(Z.T)[:, None], axis=0)"
 _COVARIANCE = f"(lambda model: model.covariance({_DISTANCES}))(kernel)"
@@ -19,9 +18,11 @@ def label(model: Any) -> str:
     return labelled(model, map(label, model.models) if hasattr(model, "models") else options)
 
 
-def wrap(model: Any, dim: int) -> Kernel:
+def wrap(model: Any, dim: int, name: str = "") -> Any:
+    name = name or label(model)
+
     def distances(X: Points, Z: Points) -> Any:
-        return cdist(model.isometrize(X.T).T, model.isometrize(Z.T).T)
+        return distance.cdist(model.isometrize(X.T).T, model.isometrize(Z.T).T)
 
     def matrix(X: Points, Z: Points) -> Any:
         return model.covariance(distances(X, Z))
@@ -31,17 +32,36 @@ def wrap(model: Any, dim: int) -> Kernel:
         return model.variogram(r) * (r > 0)  # the nugget belongs to r > 0 alone
 
     return Kernel(
-        label(model),
+        name,
         "GSTools",
         matrix,
         _COVARIANCE,
         gram=lambda X: matrix(X, X) + model.nugget * np.eye(len(X)),
         diag=lambda X: model.cov_nugget(np.zeros(len(X))),
-        formula=formula_of(of_gstools.text, model, dim),
+        varying=lambda choose: wrap(_with_symbols(model, choose), dim, name),
         variogram=Kernel(
-            label(model), "GSTools", variogram, _VARIOGRAM, formula=formula_of(of_gstools.variogram_text, model, dim)
+            name,
+            "GSTools",
+            variogram,
+            _VARIOGRAM,
+            varying=lambda choose: wrap(_with_symbols(model, choose), dim, name).variogram,
         ),
     )
+
+
+def _with_symbols(model: Any, choose: Chooser, prefix: str = "") -> Any:
+    """Past the setters, which take only floats. Each bound says whether it is open or closed, as "oc" does."""
+    moved = copy.deepcopy(model) if not prefix else model
+    for at, part in enumerate(getattr(moved, "models", ())):
+        _with_symbols(part, choose, f"models[{at}].")
+    for name, (low, high, *ends) in model.arg_bounds.items():
+        stored = name if name in vars(moved) else f"_{name}"
+        if vars(moved).get(stored) is None or (prefix and name in ("nugget", "anis")):
+            continue
+        symbols = choose(prefix + name, vars(moved)[stored], low, high, closed=ends != ["oo"])
+        if symbols is not None:
+            vars(moved)[stored] = symbols[()]
+    return moved
 
 
 ADAPTER = Adapter(wrap, lambda model: Dimensions(model.field_dim), label=label)

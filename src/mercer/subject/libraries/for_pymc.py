@@ -7,19 +7,22 @@ import copy
 import functools
 from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mercer.subject.libraries.mathematics import of_pymc
-from mercer.subject.libraries.mathematics.text import formula_of
+from mercer.formulas.tracing.from_pytensor import evaluated
+from mercer.formulas.tracing.symbols import is_symbolic, refuse
 from mercer.subject.libraries.model import (
     THROUGH_ADAPT,
     Adapter,
+    Chooser,
     Dimensions,
     Gradient,
     Kernel,
     entry_names,
+    keeping_sign,
     labelled,
     slopes_by_entry,
 )
@@ -57,20 +60,50 @@ def wrap(kernel: Any, dim: int) -> Kernel:
     ]
     is_random = bool(pymc.pytensorf.find_rng_nodes(graphs))
     values = {name: np.array(value, float) for name, value in zip(parameters, _drawn(graphs), strict=True)}
-    plain = _replaced(kernel, lambda name, _: values[name])
     fixed = _replaced(  # an array could not be indexed by a tensor
         kernel, lambda name, old: tensor.constant(values[name]) if isinstance(old, tensor.Variable) else values[name]
     )
+    on_floats = {sets: _function(fixed, dim, sets) for sets in (1, 2)}
+
+    def call(symbols: dict[str, Any], *sets: Any) -> Any:
+        if not is_symbolic(sets[0]):
+            return on_floats[len(sets)](*sets)
+        if is_random:
+            refuse("a parameter is a random variable")
+        return _on_symbols(fixed, symbols, sets)
+
+    def varying(choose: Chooser) -> Kernel:
+        chosen = {name: keeping_sign(choose, name, value) for name, value in values.items() if not _is_exponent(name)}
+        matrix = functools.partial(call, {name: each for name, each in chosen.items() if each is not None})
+        return Kernel(label(kernel), "PyMC", matrix, "", gram=matrix)
+
     return Kernel(
         label(kernel),
         "PyMC",
-        _function(fixed, dim, 2),
+        functools.partial(call, {}),
         THROUGH_ADAPT if is_random else "kernel(X, Z).eval()",
-        gram=_function(fixed, dim, 1),
+        gram=functools.partial(call, {}),
         diag=_function(lambda X: fixed(X, diag=True), dim, 1),
         gradient=_gradient(kernel, values, dim),
-        formula=(lambda: None) if is_random else formula_of(of_pymc.text, plain, dim),
+        varying=varying,
     )
+
+
+def _is_exponent(name: str) -> bool:
+    return name.rpartition(".")[2] in _EXPONENTS
+
+
+def _on_symbols(kernel: Any, symbols: dict[str, Any], sets: Any) -> Any:
+    inputs = {name: tensor.tensor(dtype="float64", shape=each.shape) for name, each in symbols.items()}
+    points = [tensor.tensor(dtype="float64", shape=X.shape) for X in sets]
+    graph = tensor.as_tensor_variable(_replaced(kernel, inputs.get)(*points))
+    return evaluated(graph, dict(zip([*points, *inputs.values()], [*sets, *symbols.values()], strict=True)))
+
+
+def _split(kernel: Any, X: Any, Z: Any) -> Any:
+    """As `Kron` hands each part its columns, which it does only for arrays."""
+    spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(kernel.input_dims).tolist()])]
+    return [X[:, span] for span in spans], [None if Z is None else Z[:, span] for span in spans]
 
 
 def _drawn(graphs: list[Any]) -> Any:
@@ -85,8 +118,10 @@ def _replaced(value: Any, replace: Callable[[str, Any], Any], name: str = "") ->
     """A copy of a covariance function, with `replace(name, parameter)` for each parameter in it."""
     if isinstance(value, pymc.gp.cov.BaseCovariance):
         other = copy.copy(value)
+        if getattr(type(value), "_split", None) is pymc.gp.cov.Kron._split:
+            other._split = functools.partial(_split, other)
         for key, member in vars(value).items():
-            if key not in _SHAPES:
+            if key not in (*_SHAPES, "_split"):
                 setattr(other, key, _replaced(member, replace, f"{name}.{key}".lstrip(".")))
         return other
     if name.endswith("_factor_list"):
@@ -108,7 +143,7 @@ def _function(build: Callable[..., Any], dim: int, sets: int, *others: Any) -> C
         symbols = [tensor.tensor(dtype="float64", shape=(None, dim)) for _ in range(sets)]
         try:
             return pytensor.function([*symbols, *others], build(*symbols), mode=_MODE, on_unused_input="ignore")
-        except (TypeError, ValueError):  # `Kron`, and code that uses NumPy, take only arrays
+        except (TypeError, ValueError):  # code that uses NumPy takes only arrays
             return None
 
     def call(*arrays: Any) -> Any:
@@ -123,7 +158,7 @@ def _function(build: Callable[..., Any], dim: int, sets: int, *others: Any) -> C
 
 def _gradient(kernel: Any, values: dict[str, Any], dim: int) -> Gradient | None:
     """θ is the logarithm of a factor on each parameter. A sampler follows these gradients, so a NaN matters."""
-    free = {name: value for name, value in values.items() if name.rpartition(".")[2] not in _EXPONENTS}
+    free = {name: value for name, value in values.items() if not _is_exponent(name)}
     names = tuple(entry for name, value in free.items() for entry in entry_names(f"log factor on {name}", value.size))
     theta, weights = tensor.dvector(), tensor.dmatrix()
     ends = dict(zip(free, np.cumsum([value.size for value in free.values()]).tolist(), strict=True))

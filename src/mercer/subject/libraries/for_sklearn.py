@@ -1,13 +1,21 @@
 """scikit-learn's Gaussian process kernels. Its pairwise functions are plain matrix functions."""
 
 import copy
+import functools
 from typing import Any
 
 import numpy as np
 
-from mercer.subject.libraries.mathematics import of_sklearn
-from mercer.subject.libraries.mathematics.text import formula_of
-from mercer.subject.libraries.model import Adapter, Dimensions, Gradient, Kernel, Parameters, Points, entry_names
+from mercer.subject.libraries.model import (
+    Adapter,
+    Chooser,
+    Dimensions,
+    Gradient,
+    Kernel,
+    Parameters,
+    Points,
+    entry_names,
+)
 
 
 def configured(kernel: Any, parameters: Parameters) -> Any:
@@ -50,8 +58,19 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         kernel,
         kernel.diag,
         gradient if names else None,
-        formula=formula_of(of_sklearn.text, kernel, dim),
+        varying=functools.partial(_varying, kernel),
     )
+
+
+def _varying(kernel: Any, choose: Chooser) -> Kernel:
+    values, moved = kernel.get_params(), copy.deepcopy(kernel)
+    for name, _, bounds, count, is_fixed in kernel.hyperparameters:
+        if (
+            not is_fixed
+            and (symbols := choose(name, np.ravel(values[name]), bounds[:, 0], bounds[:, 1], closed=True)) is not None
+        ):
+            moved.set_params(**{name: symbols if count > 1 else symbols[0]})
+    return Kernel(type(kernel).__name__, "scikit-learn", moved, "", moved)
 
 
 ADAPTER = Adapter(wrap, dimensions, configured, repr, takes_items=lambda kernel: not kernel.requires_vector_input)

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from mercer.subject.libraries import with_jax
-from mercer.subject.libraries.mathematics import of_tinygp
-from mercer.subject.libraries.mathematics.text import formula_of
-from mercer.subject.libraries.model import Adapter, Dimensions, Kernel, labelled
+from mercer.subject.libraries.model import Adapter, Chooser, Dimensions, Kernel, keeping_sign, labelled
 
 kernels, transforms = import_module("tinygp.kernels"), import_module("tinygp.transforms")
 
@@ -41,11 +39,22 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         matrix, diag = (with_jax.compiled(evaluate, axes, pads, precision) for axes in (2, 1))
         return Kernel(label(kernel), "tinygp", matrix, f"np.asarray(kernel({columns}))", diag=diag, precision=precision)
 
+    def recorded(kernel: Any) -> Kernel:
+        matrix = with_jax.through_jaxpr(lambda X, Z, kernel: _evaluate(kernel, X, Z), double=True)
+        return Kernel(label(kernel), "tinygp", functools.partial(matrix, kernel=kernel), "")
+
+    def varying(choose: Chooser) -> Kernel:
+        def symbols(path: str, leaf: Any) -> Any:
+            return keeping_sign(choose, path, leaf) if np.asarray(leaf).dtype.kind == "f" else None
+
+        return recorded(with_jax.with_leaves(double, symbols))
+
     double = with_jax.cast(kernel, "float64")
     return dataclasses.replace(
         wrapped(double, "float64"),
         gradient=with_jax.gradient(double, lambda moved, X: _evaluate(moved, X, X), pads),
-        formula=formula_of(of_tinygp.text, kernel, dim),
+        recorded=recorded(double),
+        varying=varying,
         precision=with_jax.own_precision(),
         single=wrapped(with_jax.cast(kernel, "float32"), "float32"),
     )

@@ -13,9 +13,9 @@ import numpy as np
 
 from mercer.errors import InputError
 from mercer.subject.libraries import calling_styles
-from mercer.subject.libraries.mathematics import of_sklearn
-from mercer.subject.libraries.mathematics.text import formula_of
 from mercer.subject.libraries.model import Kernel, Parameters, as_keywords
+
+TRIAL_ROWS = 15  # of a set on which JAX code is compiled; the referee's have as many, so they need no compiling
 
 
 def bypassed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -29,13 +29,15 @@ def bypassed(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def calls_gpy(function: Any) -> bool:
-    """Whether this is a method of a GPy object, or a function that names one."""
-    named = [getattr(function, "__self__", None)]
+def _names_library(function: Any, package: str) -> bool:
+    """Whether this is a method of one of the library's objects, or a function that names one, or a module of it."""
+    named = [function, getattr(function, "__self__", None)]
     with suppress(TypeError, ValueError):  # it is not written in Python, or its closure is not yet filled
         variables = inspect.getclosurevars(function)
         named += [*variables.nonlocals.values(), *variables.globals.values(), *(function.__defaults__ or ())]
-    return any(str(base.__module__).startswith("GPy.") for value in named for base in type(value).__mro__)
+    modules = [value.__name__ for value in named if inspect.ismodule(value)]
+    modules += [str(base.__module__) for value in named for base in type(value).__mro__]
+    return any(module.partition(".")[0] in (package, f"{package}lib") for module in modules)
 
 
 def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs: int = 1) -> Kernel:
@@ -51,35 +53,83 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         if not _refusal(function, None, **parameters):
             advice = "For a function f of the distance alone, give lambda X, Z: f(scipy.spatial.distance.cdist(X, Z))"
         raise InputError(f"{name} cannot be called as k({', '.join(['X', 'Z', *keywords])}): {problem}. {advice}")
+    if _is_jax(function, parameters, points):
+        return _of_jax(function, points, style, parameters, outputs)
     if conversion := calling_styles.needed_by(functools.partial(function, **parameters), points):
         converted = conversion.around(function)
         converted.__name__ = name
         inner = wrap(converted, points, style, parameters, outputs)
         return dataclasses.replace(inner, source=inner.source.replace("kernel", conversion.source, 1))
-    function = bypassed(function) if calls_gpy(function) else function
-    bound = functools.partial(function, **parameters) if parameters else function
-    shown = f"{name}({', '.join(keywords)})" if keywords else name
-    on_sets = _on_sets(function, shown, parameters)
-    kernel: Kernel | None
-    if style != "pairwise" and _is_sparse(bound, points):  # as with compact support, or counts of words
-        on_sets = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{on_sets.source}.toarray()")
-        kernel = calling_styles.on_lists(on_sets) if calling_styles.are_items(points) else on_sets
-    elif calling_styles.are_items(points):
-        kernel = (
-            None if style == "pairwise" else calling_styles.on_collections(on_sets, points, outputs, style == "matrix")
+    function = bypassed(function) if _names_library(function, "GPy") else function
+    return _caller(function, points, style, parameters, outputs)(function, parameters)
+
+
+_Caller = Callable[[Any, Parameters], Kernel]
+
+
+def _caller(function: Any, points: Any, style: str, parameters: Parameters, outputs: int) -> _Caller:
+    """Learn from trial calls how to call it. The result calls any function, with any parameters, in that way."""
+    bound, name = functools.partial(function, **parameters), name_of(function)
+    shown = f"{name}({', '.join(as_keywords(parameters))})" if parameters else name
+    is_sparse = style != "pairwise" and _is_sparse(bound, points)  # as with compact support, or counts of words
+    if not (is_sparse or calling_styles.are_items(points)) and style == "auto":
+        style = calling_styles.style_of(bound, name, points, outputs)
+    pair_source = f"np.array([[kernel({', '.join(['x', 'z', *as_keywords(parameters)])}) for z in Z] for x in X])"
+    source = f"kernel({', '.join(['X', 'Z', *as_keywords(parameters)])})"
+
+    def unarranged(function: Any, parameters: Parameters) -> Kernel:
+        bound = functools.partial(function, **parameters) if parameters else function
+        on_pairs = Kernel(
+            shown, "pairwise function", functools.partial(calling_styles.each_pair, bound), pair_source, pair=bound
         )
-    elif (calling_styles.style_of(bound, name, points, outputs) if style == "auto" else style) == "pairwise":
-        kernel = None
-    else:
-        kernel = dataclasses.replace(on_sets, formula=formula_of(of_sklearn.function_text, bound, points.shape[1]))
-    if kernel is None:
-        source = f"np.array([[kernel({', '.join(['x', 'z', *keywords])}) for z in Z] for x in X])"
-        kernel = Kernel(
-            shown, "pairwise function", functools.partial(calling_styles.each_pair, bound), source, pair=bound
-        )
-    return (
-        calling_styles.point_by_point(dataclasses.replace(kernel, outputs=outputs), points) if outputs > 1 else kernel
-    )
+        on_sets = _on_sets(function, shown, source, parameters)
+        if is_sparse:
+            on_sets = Kernel(shown, on_sets.style, lambda X, Z: bound(X, Z).toarray(), f"{source}.toarray()")
+            return calling_styles.on_lists(on_sets) if calling_styles.are_items(points) else on_sets
+        if style == "pairwise":
+            return on_pairs
+        if calling_styles.are_items(points):
+            return calling_styles.on_collections(on_sets, points, outputs, style == "matrix") or on_pairs
+        return on_sets
+
+    arrange = calling_styles.point_by_point(unarranged(function, parameters), points, outputs) if outputs > 1 else None
+
+    def call(function: Any, parameters: Parameters) -> Kernel:
+        kernel = unarranged(function, parameters)
+        return dataclasses.replace(arrange(kernel) if arrange else kernel, given=functools.partial(call, function))
+
+    return call
+
+
+def _is_jax(function: Any, parameters: Parameters, points: Any) -> bool:
+    """It must repeat its answers: recording code that keeps a state, such as a random key, would spoil that state."""
+    if "jax" not in sys.modules or calling_styles.are_items(points) or points.dtype != float:
+        return False
+    bound, X = functools.partial(function, **parameters), calling_styles.repeated(points, TRIAL_ROWS)
+    takes_sets = [argument.name[0].isupper() for argument in calling_styles.arguments_of(function)[:1]] == [True]
+    for each in (X, X[0]) if takes_sets else (X[0], X):
+        if (result := calling_styles.result_of(bound, each, each)) is not None:
+            if not (isinstance(result, sys.modules["jax"].Array) or _names_library(function, "jax")):
+                return False
+            again = calling_styles.array_from(bound, each, each)
+            return again is not None and again.dtype.kind == "f" and np.asarray(result).tobytes() == again.tobytes()
+    return False
+
+
+def _of_jax(function: Any, points: Any, style: str, parameters: Parameters, outputs: int) -> Kernel:
+    """JAX would compile each step for the shape of each trial call, so those go through its jaxpr."""
+    from mercer.subject.libraries import with_jax
+
+    call = _caller(with_jax.through_jaxpr(function), points, style, parameters, outputs)
+
+    def with_record(parameters: Parameters) -> Kernel:
+        kernel = call(function, parameters)
+        recorded = call(with_jax.through_jaxpr(function, double=True), parameters)
+        if kernel.pair and outputs == 1:
+            recorded = dataclasses.replace(recorded, matrix=with_jax.on_all_pairs(function, parameters))
+        return dataclasses.replace(kernel, recorded=recorded, given=with_record)
+
+    return with_record(parameters)
 
 
 def spared(function: Any) -> Any:
@@ -100,14 +150,14 @@ def _is_sparse(function: Any, points: Any) -> bool:
     )
 
 
-def _on_sets(function: Any, name: str, parameters: Parameters) -> Kernel:
+def _on_sets(function: Any, name: str, source: str, parameters: Parameters) -> Kernel:
     bound = functools.partial(function, **parameters) if parameters else function
     diag = getattr(function, "diag", None)
     return Kernel(
         name,
         "matrix function",
         bound,
-        f"kernel({', '.join(['X', 'Z', *as_keywords(parameters)])})",
+        source,
         gram=bound if [argument.default for argument in calling_styles.arguments_of(bound)[1:2]] == [None] else None,
         diag=functools.partial(diag, **parameters) if callable(diag) else None,
     )

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,28 @@ class Gradient:
 
 
 @dataclass(frozen=True)
+class Hyperparameter:
+    """One number that an optimiser may move, and the values that the library allows it."""
+
+    name: str  # in a formula
+    path: str  # in the library
+    value: float
+    low: float
+    high: float
+    closed: bool = False  # the finite ends are allowed too
+
+
+class Chooser(Protocol):
+    def __call__(self, path: str, values: Any, low: Any, high: Any, closed: bool = False) -> Any:
+        """The values with a symbol for each that is to be varied, or None if none is."""
+
+
+def keeping_sign(choose: Chooser, path: str, values: Any) -> Any:
+    """For a library that has no constraints: a positive number stays positive, and any other is free."""
+    return choose(path, values, np.where(np.asarray(values) > 0, 0, -np.inf), np.inf)
+
+
+@dataclass(frozen=True)
 class Kernel:
     """`matrix(X, Z)`, and whatever else the kernel offers. Nothing here validates a result.
 
@@ -65,7 +87,12 @@ class Kernel:
     precision: str = "float64"  # what the user's own object runs in; where there is a choice, `matrix` takes float64
     single: "Kernel | None" = None  # where there is a choice, the same kernel run in float32, to which it casts points
     variogram: "Kernel | None" = None  # where the library's object is also a variogram
-    formula: Callable[[], str | None] = lambda: None  # the mathematics as the text of a formula, if it is known
+    formula: Callable[[], str | None] = lambda: None  # the text of its formula, if a registered adapter gives one
+    recorded: "Kernel | None" = (
+        None  # of JAX code: the same through its jaxpr, which takes symbols and does not compile
+    )
+    varying: "Callable[[Chooser], Kernel] | None" = None  # a copy of a library's object, with symbols in it
+    given: "Callable[[Parameters], Kernel] | None" = None  # a function called in the same way, with other parameters
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from mercer.formulas.tracing.from_jax import enable_x64, through_jaxpr
+from mercer.subject.libraries.calling_styles import each_pair
 from mercer.subject.libraries.model import Gradient, Parameters, Points, entry_names
 
-jax, equinox = import_module("jax"), import_module("equinox")
-enable_x64 = (jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")).enable_x64
+__all__ = [
+    "cast",
+    "compiled",
+    "configured",
+    "gradient",
+    "on_all_pairs",
+    "own_precision",
+    "through_jaxpr",
+    "with_leaves",
+]
+
+jax = import_module("jax")
 _PADDED_SIZES = (8, 64, 256, 1024)
 
 
@@ -21,8 +33,33 @@ def own_precision() -> str:
 def configured(kernel: Any, parameters: Parameters) -> Any:
     for name, value in parameters.items():  # kernels are immutable; each step makes a new one
         leaf = np.array(value, float) if isinstance(value, list | tuple) else value
-        kernel = equinox.tree_at(lambda k, name=name: functools.reduce(getattr, name.split("."), k), kernel, leaf)
+        kernel = import_module("equinox").tree_at(
+            lambda k, name=name: functools.reduce(getattr, name.split("."), k), kernel, leaf
+        )
     return kernel
+
+
+def on_all_pairs(function: Any, parameters: Parameters) -> Callable[[Points, Points], Any]:
+    """A pairwise function on two sets through one jaxpr, where it can be recorded."""
+
+    def matrix(X: Any, Z: Any, **parameters: Any) -> Any:
+        pair = functools.partial(function, **parameters)
+        return jax.vmap(jax.vmap(lambda x, z: jax.numpy.squeeze(pair(x, z)), (None, 0)), (0, None))(X, Z)
+
+    def by_pairs(X: Any, Z: Any, **parameters: Any) -> Any:
+        return each_pair(functools.partial(function, **parameters), X, Z)
+
+    return functools.partial(through_jaxpr(matrix, double=True, otherwise=by_pairs), **parameters)
+
+
+def with_leaves(kernel: Any, replaced: Callable[[str, Any], Any], is_leaf: Callable[[Any], bool] | None = None) -> Any:
+    """With `replaced(path, leaf)` for each of its parameters, unless that is None."""
+
+    def new_leaf(path: Any, leaf: Any) -> Any:
+        other = replaced(jax.tree_util.keystr(path).lstrip("."), leaf)
+        return leaf if other is None else other
+
+    return jax.tree_util.tree_map_with_path(new_leaf, kernel, is_leaf=is_leaf)
 
 
 def cast(kernel: Any, precision: str) -> Any:
