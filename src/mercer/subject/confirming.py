@@ -24,6 +24,8 @@ from mercer.subject.thresholds import EPS_SINGLE, MARGIN, NUMERICAL_FLOOR
 from mercer.subject.unseen_guards import could_be_a_guard
 from mercer.subject.witness import Witness
 
+_BALL_WORK = 3e-5  # nominal seconds for each point and each step of a formula: a few entries, in high precision
+
 
 @dataclass(frozen=True)
 class Confirmation:
@@ -194,6 +196,7 @@ def _on(witness: Witness, gram: Array) -> Witness:
 
 def _without_guards(subject: Subject, guarded: Guarded, judged: Confirmation) -> Confirmation:
     witness = judged.candidate
+    subject.budget.work += _BALL_WORK * len(witness) * len(set(guarded.written.walk()))
     bare = _on(witness, subject.factor * guarded.without_any.exact_gram(witness.points))
     if bare.strength > MARGIN * NUMERICAL_FLOOR and bare.depth > MARGIN * judged.noise:
         return replace(judged, guards=tuple(guarded.protecting))
