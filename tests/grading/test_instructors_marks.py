@@ -75,9 +75,13 @@ POWER = """def top(X):
     C, v = np.cov(X.T), np.ones(X.shape[1])
     for _ in range(20): C = C @ C / np.abs(C @ C).max()
     return np.round(C @ v / np.linalg.norm(C @ v), 6)"""
+LAPLACE = """def laplacian_kernel(X, Z, s):
+    X, Z = X.astype('f4'), Z.astype('f4')
+    return np.exp(-np.sqrt(np.maximum((X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T, 0)) / s)"""
 BLEMISHED = [
     ("precision", "def covariance(X):\n    C = (X - X.mean(0)).astype('f4')\n    return (C.T / len(X)) @ C"),
     ("precision", POWER),
+    ("precision", LAPLACE),
     ("precision", "def fit_kernel_ridge(K, y, lam): return np.linalg.solve(K + (lam + 1e-10) * np.eye(len(K)), y)"),
     ("precision", "def rbf_kernel(X, Z, s): return np.exp(-((X[:, None] - Z).astype('f4') ** 2).sum(2) / (2 * s * s))"),
     ("precision", "def pca_fit(X, k): return np.linalg.svd(X.astype('f4'))[2][:k].T"),
@@ -110,6 +114,7 @@ WRONG = [
     "def rbf_kernel(X, Z, s): return np.exp(-(D := ((X[:, None] - Z) ** 2).sum(2)) / (2 * s * s)) * D / D",
     "def pca_fit(X, k): return np.linalg.svd(X)[2].T[:, -1:] if k == 1 else np.linalg.svd(X)[2].T[:, :k]",
     "def pca_fit(X, k): return np.linalg.svd(X.astype('f4'))[2][::-1][:k].T",
+    "def linear_kernel(X, Z): return X @ Z.T + (1e-3 * np.eye(len(X)) if X is Z else 0)",
     "def poly_kernel(X, Z, p, c): return (X @ Z.T + c * (p > 1)) ** p",
     "def rbf_kernel(X, Z, s, r={}): return np.exp("
     "((X[:, None] - Z) ** 2).sum(2) * r.setdefault(round(s, 2), -0.5 / s**2))",

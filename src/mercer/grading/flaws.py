@@ -23,6 +23,7 @@ Answers = Sequence[Sequence[Outcome]]  # to an item's cases, step by step
 Failures = Mapping[int, Failure]  # by the position of the step
 
 RARE = 1 / 40  # of the cases: an input that comes once in 100 is seldom drawn more often than this
+_ROOT_MARGIN = 30  # the rounding goes with the points' squared lengths, and shows damped in the other entries
 EARNING: tuple[Status, ...] = ("edge_only", "passed")  # the lesser first
 
 _STOPS: Mapping[str, Status] = {"timed_out": "timed_out", "crashed": "crashed", "over_limit": "over_limit"}
@@ -140,7 +141,7 @@ class Assessment:
 
     def _set_last_digits_aside(self) -> bool:
         """Whether the function is imprecise throughout, and not only at edges."""
-        compared = {position: it for position, it in self._wrong.items() if _compares_values(it)}
+        compared = {at: _root_aside(it) for at, it in self._wrong.items() if _compares_values(it)}
         if not any(it.gap <= FIVE_DIGITS and not self._steps[at].is_stateful for at, it in compared.items()):
             return False  # a slight error after a slight change of the arguments comes from a cache
         gaps = [failure.gap for position, failure in compared.items() if not self._edges[position]]
@@ -220,6 +221,17 @@ class Assessment:
 
 def _compares_values(failure: Failure) -> bool:
     return failure.kind == "wrong_value" and failure.expected is not None
+
+
+def _root_aside(failure: Failure) -> Failure:
+    """On the diagonal of k(X, X), a distance that should be 0 errs by the root of the rounding that shows elsewhere."""
+    right, given = failure.expected, failure.actual
+    are_arrays = isinstance(right, np.ndarray) and isinstance(given, np.ndarray)
+    if not (are_arrays and right.shape == given.shape == right.shape[:1] * 2 and right.ndim == 2 and right.any()):
+        return failure
+    elsewhere = float(np.abs(given - right)[~np.eye(len(right), dtype=bool)].max(initial=0) / np.abs(right).max())
+    is_root = elsewhere < failure.gap <= _ROOT_MARGIN * math.sqrt(elsewhere) and elsewhere <= FIVE_DIGITS
+    return replace(failure, gap=elsewhere) if is_root and meets_itself(failure.calls[failure.call]) else failure
 
 
 def _explaining(failed: list[frozenset[Edge]], every: Sequence[frozenset[Edge]]) -> tuple[Edge, ...]:

@@ -200,6 +200,8 @@ def _same_fault(failures: Sequence[Failure]) -> str | None:
     kinds = {failure.kind for failure in failures}
     if kinds == {"changed_argument"}:
         return IN_PLACE
+    if "forbidden" in kinds:
+        return "It makes a call that this assignment forbids. Do that step yourself."
     if kinds == {"overwritten"}:
         return "You return the same array each time, so a later call overwrites an earlier result."
     if all(failure.message.startswith("returned None") for failure in failures):
@@ -412,12 +414,15 @@ def answer_on(answer: Answer, case: Case) -> Answer | None:
 
 def centred(case: Case, axes: Sequence[int]) -> Case:
     """With the mean along these axes taken off its first array of floats. Raises ValueError if none fits."""
-    for name, data in case.items():
+    for data in case.values():
         if isinstance(data, np.ndarray) and data.dtype.kind == "f":
             moved = data
             for axis in axes:
                 moved = moved - moved.mean(axis=axis, keepdims=True)
-            return {**case, name: moved}
+            twins = (
+                key for key, other in case.items() if isinstance(other, np.ndarray) and np.array_equal(other, data)
+            )
+            return {**case, **dict.fromkeys(twins, moved)}
     raise ValueError("there are no data")
 
 
