@@ -409,7 +409,7 @@ def accepts(answer: Answer, actual: Nested) -> bool:
 def answer_on(answer: Answer, case: Case) -> Answer | None:
     """The solution's on other arguments, if it is at hand and has one."""
     value = answer.solve(case)
-    return None if value is None else Answer(case, value, answer.compare, answer.solve)
+    return None if value is None else Answer(case, value, answer.compare, answer.solve, home=answer.home)
 
 
 def centred(case: Case, axes: Sequence[int]) -> Case:

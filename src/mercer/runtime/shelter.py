@@ -265,6 +265,9 @@ class Shelter:
     @contextlib.contextmanager
     def at(self, folder: Path) -> Iterator[None]:
         """Run the block in this shelter, with the twin of `folder` as the working folder."""
+        if is_sheltered() and _entered[-1] is self and Path.cwd() == self._homes.get(folder):
+            yield  # entering costs as much as ten small calls
+            return
         _listen()
         before = Path.cwd(), tempfile.tempdir, sys.dont_write_bytecode
         with outside():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -28,6 +29,7 @@ class Answer:
     solve: Callable[[Case], Nested | None]  # on other inputs; None where the solution fails, or is absent
     tolerances: Sequence[Any] | None = None  # for each array; otherwise they follow from the solution's sensitivity
     habits: Callable[[], Habits] = Habits
+    home: Callable[[], AbstractContextManager[None]] = nullcontext  # where `solve` runs
 
     @cached_property
     def arrays(self) -> list[Array]:
@@ -46,7 +48,8 @@ class Answer:
         """The error allowed to the entries of each array."""
         if self.tolerances is not None:
             return self.tolerances
-        allowed = allowed_errors(self.case, self.arrays, self._changes, self.habits())
+        with self.home():  # once for a score of calls
+            allowed = allowed_errors(self.case, self.arrays, self._changes, self.habits())
         for symmetry in (each for each in self.habits().symmetries if each.position < len(allowed)):
             at = symmetry.position
             if (departure := symmetry.departure(self.case, self.arrays[at], self.hows[at], self.solved)) is not None:

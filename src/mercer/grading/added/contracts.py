@@ -86,7 +86,7 @@ class Solution:
         ordered = dict(zip(call.names, call.args, strict=True))
         tolerances = self._tolerances(call, outcome.result)
         habits = Habits if self.tolerance else lambda: self._habits
-        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, habits)
+        return Answer(ordered, outcome.result, self.compare, self._solve, tolerances, habits, self.home)
 
     def _outcome(self, call: Call) -> Outcome:
         with self.home():
