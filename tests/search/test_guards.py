@@ -197,3 +197,8 @@ def test_a_derivation_keeps_the_guards_and_the_formula_without_them(tmp_path):
 def test_a_range_is_of_the_formula_without_its_guard():
     found = mercer.valid_range(lambda X, Z, p: floored(lambda r: np.exp(-(r**p)))(X, Z), "p", (0.5, 3), 2, budget=AMPLE)
     assert (found.valid, found.invalid, len(found.guards)) == ([(0.5, 2)], [(2, 3)], 1)
+
+
+def test_one_constant_may_serve_two_kinds_of_guard():
+    found = read("exp(-sqrt(max(r^2, 1e-6))) + 0.1*(r < 1e-6) + dot(x, z)/(norm(x)*norm(z) + 1e-6)")
+    assert as_text(found.without_any.bare) == "exp(-sqrt(r^2)) + 0.1*(r <= 0) + dot(x, z)/(norm(x)*norm(z))"

@@ -207,10 +207,10 @@ class Probes:
 def read_guards(tree: Node, domain: Domain, parameters: Mapping[str, Fraction] | None = None) -> Guarded:
     with np.errstate(all="ignore"):
         probes = Probes(domain, parameters or {})
-        written = rewritten(tree, _Branches(probes).narrowed)
+        written = rewritten(tree, _narrowed)
         by_size = defaultdict(list)
         for site in _Reader(written, probes).sites():
-            by_size[site.size].append(site)
+            by_size[site.size, site.tolerance].append(site)
         protecting = dict(filter(None, (_as_guard(written, sites, probes) for sites in by_size.values())))
         taken = {arg for removal in protecting.values() for node in removal.edits for arg in node.args}
         roundings = dict(_roundings(written, probes, taken))
@@ -228,44 +228,38 @@ def _as_guard(written: Node, sites: list[Site], probes: Probes) -> tuple[Guard, 
 # ---- One spelling for a branch
 
 
-class _Branches:
+def _narrowed(node: Node) -> Node:
     """Code that branches gives a whole formula for each outcome. This finds the one part in which they differ."""
+    if node.op != "where":
+        return node
+    test, then, otherwise = node.args
+    differences = set(_differences(then, otherwise, set()))
+    if len(differences) != 1:
+        return node
+    [(first, second)] = differences
+    return _merged(then, otherwise, _as_clamp(test, first, second) or call("where", test, first, second), {})
 
-    def __init__(self, probes: Probes) -> None:
-        self._probes = probes
 
-    def narrowed(self, node: Node) -> Node:
-        if node.op != "where":
-            return node
-        test, then, otherwise = node.args
-        differences = set(_differences(then, otherwise, set()))
-        if len(differences) != 1:
-            return node
-        [(first, second)] = differences
-        return _merged(then, otherwise, self._as_clamp(test, first, second) or call("where", test, first, second), {})
-
-    def _as_clamp(self, test: Node, then: Node, otherwise: Node) -> Node | None:
-        """where(u < c, f(c), f(u)) is f(max(u, c)), also if the code has worked f(c) out."""
-        found = _threshold(test)
-        if found is None or found.op in ("==", "!=") or (_value(then) is None) == (_value(otherwise) is None):
-            return None
-        is_held_if_true = _value(then) is not None
-        held, free = (then, otherwise) if is_held_if_true else (otherwise, then)
-        at_bound = _value(replaced(free, {found.operand: found.bound}))
-        if at_bound is None or not math.isclose(at_bound, _value(held) or 0.0, rel_tol=SAME_CODE):
-            return None
-        op = "max" if found.op.startswith("<") == is_held_if_true else "min"
-        return replaced(free, {found.operand: call(op, found.operand, found.bound)})
+def _as_clamp(test: Node, then: Node, otherwise: Node) -> Node | None:
+    """where(u < c, f(c), f(u)) is f(max(u, c)), also if the code has worked f(c) out."""
+    found = _threshold(test)
+    if found is None or found.op in ("==", "!=") or (_value(then) is None) == (_value(otherwise) is None):
+        return None
+    is_held_if_true = _value(then) is not None
+    held, free = (then, otherwise) if is_held_if_true else (otherwise, then)
+    at_bound = _value(replaced(free, {found.operand: found.bound}))
+    if at_bound is None or not math.isclose(at_bound, _value(held) or 0.0, rel_tol=SAME_CODE):
+        return None
+    op = "max" if found.op.startswith("<") == is_held_if_true else "min"
+    return replaced(free, {found.operand: call(op, found.operand, found.bound)})
 
 
 def _is_alike(first: Node, second: Node) -> bool:
-    """Are they one operation, and both on the points or both not?"""
-    is_same = replace(first, args=()) == replace(second, args=()) and len(first.args) == len(second.args)
-    return is_same and first.op not in ("slice", "spread", "vector") and (len(first.args) > 1 or not _folds(first))
-
-
-def _folds(node: Node) -> bool:
-    return node.op in ("sum", "prod", "max", "min", "norm")
+    """Are they one operation, which works on each coordinate apart?"""
+    is_fold = first.op in ("dot", "norm") or (first.op in ("sum", "prod", "max", "min") and len(first.args) == 1)
+    if is_fold or first.op in ("slice", "spread", "vector") or len(first.args) != len(second.args):
+        return False
+    return replace(first, args=()) == replace(second, args=())
 
 
 def _differences(first: Node, second: Node, seen: set[tuple[Node, Node]]) -> Iterator[tuple[Node, Node]]:
