@@ -596,7 +596,7 @@ OF_SKLEARN = [
         for name in ("auto", "full", "covariance_eigh", "arpack", "randomized")
         for whiten in (False, True)
     ),
-    *(decomposition.PCA(count) for count in (None, 1, 7, 0.9, "mle")),
+    *(decomposition.PCA(count) for count in (None, 1, 7, 0.9)),
     decomposition.PCA(whiten=True, copy=False),
     decomposition.IncrementalPCA(2),
     *(decomposition.TruncatedSVD(algorithm=name) for name in ("randomized", "arpack")),

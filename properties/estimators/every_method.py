@@ -104,11 +104,16 @@ def repeatable(trial: Trial) -> None:
 def stable(trial: Trial) -> None:
     _require_same_draws(trial)
     is_far = _distance_in_spreads(trial.data.X) > (_FAR_IN_DOUBLE if trial.slack.eps == EPS else _FAR)
-    dtypes = [dtype for dtype in trial.bench.dtypes if dtype != "float64" or is_far]
+    dtypes = [dtype for dtype in trial.bench.dtypes if is_far or not _is_its_own(trial, np.dtype(dtype))]
     if not dtypes:
-        raise NotApplicable("float64 has digits to spare this near the origin; pass your own low, high or dtypes")
+        raise NotApplicable("there are digits to spare this near the origin; pass your own low, high or dtypes")
     for dtype in dtypes:
         _require_stable(trial, np.dtype(dtype))
+
+
+def _is_its_own(trial: Trial, dtype: np.dtype[np.generic]) -> bool:
+    """Then no more precise run exists to compare with, since the estimator works in this type whatever it is given."""
+    return dtype == np.float64 or (dtype == np.float32 and trial.slack.eps > EPS)
 
 
 def _distance_in_spreads(X: Array) -> float:
@@ -118,7 +123,7 @@ def _distance_in_spreads(X: Array) -> float:
 
 def _require_stable(trial: Trial, dtype: np.dtype[np.generic]) -> None:
     eps = thresholds.EPS_SINGLE if dtype == np.float32 else trial.slack.eps
-    if dtype == np.float64:
+    if _is_its_own(trial, dtype):
         how, basis = "with the last bits of X changed", trial.model
         moved = nudged(trial.data, _LAST_BITS * eps * np.abs(trial.data.X).max(), np.random.default_rng(0))
         other = trial.fit(trial.given("X_moved", moved.X))

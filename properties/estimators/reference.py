@@ -9,6 +9,7 @@ from mercer.estimators.specimen import Declared
 from mercer.kernels.arguments import Array
 
 SIGMA, PENALTY = 1.5, 0.5
+_DESCENT_STEPS = 2000
 _SVM_STEPS, _SVM_TOLERANCE = 10_000, 1e-6
 
 
@@ -21,8 +22,8 @@ def quadratic(X: Array, Z: Array) -> Array:
 
 
 class KernelRidge:
-    def __init__(self, kernel: Any = rbf) -> None:
-        self.kernel = kernel
+    def __init__(self, kernel: Any = rbf, is_iterative: bool = False) -> None:
+        self.kernel, self.is_iterative = kernel, is_iterative
 
     def fit(self, X: Array, y: Array) -> "KernelRidge":
         self.X_, self.K_ = X, self.kernel(X, X)
@@ -30,10 +31,12 @@ class KernelRidge:
         return self
 
     def _solved(self, targets: Array) -> Array:
-        columns = targets.reshape(len(targets), -1).T
-        return np.transpose([kernels.fit_kernel_ridge(self.K_, each, PENALTY) for each in columns]).reshape(
-            targets.shape
-        )
+        if targets.ndim == 2:
+            return np.column_stack([self._solved(column) for column in targets.T])
+        if not self.is_iterative:
+            return kernels.fit_kernel_ridge(self.K_, targets, PENALTY)
+        system = self.K_ + PENALTY * np.eye(len(targets))
+        return kernels.kernel_lms(system, targets, 1 / np.trace(system), _DESCENT_STEPS)
 
     def predict(self, Z: Array) -> Any:
         return self.kernel(Z, self.X_) @ self.dual_coef_
@@ -158,11 +161,11 @@ class RandomFeatures:
 # Some claims need a kernel with finite features, and some are made only where no kernel is declared.
 REFERENCES: dict[str, tuple[Any, Declared]] = {
     "kernel_ridge": (KernelRidge(quadratic), Declared("kernel_ridge", quadratic, PENALTY)),
-    "kernel_ridge-undeclared": (KernelRidge(), Declared("kernel_ridge")),
+    "kernel_ridge-undeclared": (KernelRidge(), Declared("kernel_ridge", equivalent={"is_iterative": [True]})),
     "gaussian_process": (GaussianProcess(), Declared("gaussian_process", rbf, PENALTY)),
     "gaussian_process-undeclared": (GaussianProcess(), Declared("gaussian_process")),
     "svm": (SVM(), Declared("svm", rbf, PENALTY)),
-    "svm-undeclared": (SVM(kernels.linear_kernel), Declared("svm")),
+    "svm-undeclared": (SVM(quadratic), Declared("svm")),
     "pca": (PCA(), Declared("pca")),
     "kernel_pca": (KernelPCA(), Declared("kernel_pca", rbf)),
     "kernel_pca-linear": (KernelPCA(kernels.linear_kernel), Declared("kernel_pca", kernels.linear_kernel)),

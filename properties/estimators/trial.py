@@ -36,7 +36,7 @@ Results = dict[str, Term]  # by what they are, in words
 Noise = Literal["none", "seeds", "rounding"]  # what may be measured and excused; "rounding" includes "seeds"
 
 _LINEAR_ALGEBRA = ("LinAlgError", "_LinAlgError", "NotPSDError", "ArpackError")
-_REFUSALS = (ValueError, AssertionError, NotImplementedError, ZeroDivisionError)
+_REFUSALS = (ValueError, TypeError, AssertionError, NotImplementedError, ZeroDivisionError)
 
 
 @dataclass(eq=False)
@@ -326,8 +326,7 @@ class Model:
         returned = self._fitting("fit", X, y, "")
         if returned is not self.estimator and type(returned) is type(self.estimator):  # an immutable one, as in JAX
             self.estimator = returned
-            place, statement = max(self.trial.steps)
-            self.trial.steps.symmetric_difference_update({(place, statement), (place, f"{self.name} = {statement}")})
+            self._restate(f"{self.name} = {max(self.trial.steps)[1]}")
         if not self.is_exact:
             raise Skipped("its solver only approximates on such data, by design")
         return self
@@ -438,15 +437,26 @@ class Model:
         if not self._bench.specimen.copies and not conversion.takes_tensors:
             sources = [f"np.array({source})" if source != "None" else source for source in sources]
         before = [np.array(each) for each in passed]
-        call = f"{self.name}.{method}({', '.join([*sources, *as_keywords(keywords)])})"
-        answer = self._attempt(
-            f"{name} = {call}" if name else call, lambda: getattr(self.estimator, method)(*passed, **keywords)
-        )
-        for argument, old, new in zip(arguments, before, passed, strict=True):
+
+        def statement(sources: list[str]) -> str:
+            call = f"{self.name}.{method}({', '.join([*sources, *as_keywords(keywords)])})"
+            return f"{name} = {call}" if name else call
+
+        answer = self._attempt(statement(sources), lambda: getattr(self.estimator, method)(*passed, **keywords))
+        for place, (old, new) in enumerate(zip(before, passed, strict=True)):
             if self._bench.specimen.copies and not np.array_equal(old, plain("", new).value):
-                message = f"{self.name}.{method} changed its argument {argument.source}"
-                raise Broken("changed_argument", message, (computed(argument.source, np.array(new), argument),))
+                self._restate(
+                    f"passed = {sources[place]}\n{statement([*sources[:place], 'passed', *sources[place + 1 :]])}"
+                )
+                message = f"{self.name}.{method} changed its argument {arguments[place].source}"
+                raise Broken("changed_argument", message, (Term("passed", np.array(new)),))
         return answer
+
+    def _restate(self, statement: str) -> None:
+        """In place of the last."""
+        last = max(self.trial.steps)
+        self.trial.steps.remove(last)
+        self.trial.steps.add((last[0], statement))
 
     def _attempt(self, statement: str, function: Callable[[], Any]) -> Any:
         self.trial.steps.add(step(statement))

@@ -230,13 +230,15 @@ def _names_in(source: str) -> set[str]:
 
 
 def _needed(statements: Sequence[str], prints: Sequence[str]) -> list[str]:
-    """Without those that bind or fit something that is never used."""
+    """Without the models that do not matter. Every call on one that does is kept, since any may have changed it."""
     used, kept = _names_in("\n".join(prints)), []
-    for statement in reversed(statements):
-        subject = re.match(r"(\w+)( =|\.fit)", statement)
-        if subject is None or subject[1] in used or ".fit_transform(" in statement:
-            kept.append(statement)
-            used |= _names_in(statement)
+    for _ in range(2):  # a model may turn out to matter only after its later calls have been passed over
+        kept = []
+        for statement in reversed(statements):
+            bound, models = re.match(r"(\w+) =", statement), re.findall(r"\b(model(?:_\d+)?)\.", statement)
+            if (bound and bound[1] in used) or used.intersection(models) or not (bound or models):
+                kept.append(statement)
+                used |= _names_in(statement)
     return kept[::-1]
 
 
