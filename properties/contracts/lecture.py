@@ -94,7 +94,7 @@ def _variations(case: Case) -> Iterator[Case]:
 def _disguises(case: Case) -> Iterator[Case]:
     """Other arrays with the same summaries. Each follows from the one before, for a cache that holds one call."""
     for name in (name for name in case if name in AXES):
-        for disguise in (_swapped, _loosened):
+        for disguise in (_swapped, _rebalanced):
             before = case[name]
             after = disguise(before, is_symmetric=AXES[name] == "nn")
             if not np.array_equal(after, before):
@@ -114,9 +114,14 @@ def _swapped(array: Array, is_symmetric: bool) -> Array:
     return swapped
 
 
-def _loosened(array: Array, is_symmetric: bool) -> Array:
-    """With the same diagonal and other eigenvalues. A semidefinite matrix stays so."""
-    return (array + np.diag(array.diagonal())) / 2 if is_symmetric else array
+def _rebalanced(array: Array, is_symmetric: bool) -> Array:
+    """With the same diagonal, and semidefinite if it was; or for points, with the same sum in each row and column."""
+    if is_symmetric:
+        return (array + np.diag(array.diagonal())) / 2
+    moved = array.copy()
+    if array.ndim == 2 and min(array.shape) > 1:
+        moved[-2:, -2:] += array[0, 0] / 4 * np.array([[1, -1], [-1, 1]])
+    return moved
 
 
 def by_oracle(function: str, oracle: Callable[..., Expected]) -> Design:
