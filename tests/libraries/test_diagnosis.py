@@ -1,4 +1,4 @@
-"""Guards and failed factorisations in PyTorch and JAX, where no proof can follow the code."""
+"""Guards and failed factorisations in PyTorch and JAX."""
 
 import numpy as np
 import pytest
@@ -44,3 +44,13 @@ def test_half_precision_is_named():
 def test_jax_runs_in_float32_whatever_the_data():
     kernel = pytest.importorskip("tinygp").kernels.ExpSquared()
     assert mercer.diagnose(kernel, LINE).dtype == mercer.diagnose(kernel(LINE, LINE)).dtype
+
+
+def test_a_clamp_in_pytorch_is_read_and_hides_no_fault():
+    def clamped(profile):
+        return lambda X, Z: profile(((X[:, None] - Z) ** 2).sum(-1).clamp(min=1e-6).sqrt())
+
+    answer = mercer.prove(clamped(lambda r: torch.exp(-r)), 2, budget=300)
+    assert (answer.verdict, [guard.code for guard in answer.guards]) == ("valid", ["max(…, 1e-6)"])
+    tent = mercer.find_counterexample(clamped(lambda r: torch.relu(1 - r)), 2, work=1)
+    assert (tent.found, [guard.code for guard in tent.guards]) == (True, ["max(…, 1e-6)"])

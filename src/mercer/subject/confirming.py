@@ -196,7 +196,7 @@ def _on(witness: Witness, gram: Array) -> Witness:
 
 def _without_guards(subject: Subject, guarded: Guarded, judged: Confirmation) -> Confirmation:
     witness = judged.candidate
-    subject.budget.work += _BALL_WORK * len(witness) * len(set(guarded.written.walk()))
+    subject.budget.work += _BALL_WORK * len(witness) * len(list(guarded.written.walk()))
     bare = _on(witness, subject.factor * guarded.without_any.exact_gram(witness.points))
     if bare.strength > MARGIN * NUMERICAL_FLOOR and bare.depth > MARGIN * judged.noise:
         return replace(judged, guards=tuple(guarded.protecting))

@@ -20,7 +20,7 @@ from flint import arb, ctx
 from mercer.formulas.evaluation import Exactly, Formula, OnFloats
 from mercer.formulas.on_balls import exact
 from mercer.formulas.printing import as_text
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tree import Node, call, number, rewritten
 from mercer.subject.domains import Array, Domain
 from mercer.subject.result import ROUNDED, Guard
 from mercer.subject.thresholds import (
@@ -237,7 +237,10 @@ def _narrowed(node: Node) -> Node:
     if len(differences) != 1:
         return node
     [(first, second)] = differences
-    return _merged(then, otherwise, _as_clamp(test, first, second) or call("where", test, first, second), {})
+    choice = _as_clamp(test, first, second) or call("where", test, first, second)
+    if second.op == "/" and second.args[0] == first:  # a divisor of 1, which tracing leaves out
+        choice = call("/", first, call("where", test, number(1), second.args[1]))
+    return _merged(then, otherwise, choice, {})
 
 
 def _as_clamp(test: Node, then: Node, otherwise: Node) -> Node | None:
@@ -325,7 +328,7 @@ def limit_near(value: float) -> int | None:
 class _Reader:
     def __init__(self, tree: Node, probes: Probes) -> None:
         self._tree, self._probes = tree, probes
-        self._nodes = list(dict.fromkeys(tree.walk()))
+        self._nodes = list(tree.walk())
         self._in_a_cosine = _below(node.args[0] for node in self._nodes if node.op in _OF_A_COSINE)
         singular = (node for node in self._nodes if node.op in _SINGULAR and not _is_polynomial(node))
         self._protected = self._in_a_cosine | _below(node.args[_SINGULAR[node.op]] for node in singular)
@@ -536,7 +539,7 @@ def typed_range(node: Node) -> tuple[Fraction, Fraction] | None:
 
 
 def _roundings(written: Node, probes: Probes, taken: set[Node]) -> Iterator[tuple[Guard, Removal]]:
-    for node in dict.fromkeys(written.walk()):
+    for node in written.walk():
         ends = typed_range(node)
         if ends and node.number > 0 and node not in taken and (meant := _simplest_within(*ends, node.number)):
             removal = Removal(written, {node: Edit(meant, meant)}, probes.parameters)
@@ -579,18 +582,7 @@ def replaced(tree: Node, replacements: Mapping[Node, Node]) -> Node:
             done[node] = node
             new = replacements.get(node, node)
             is_a_part = new != node and new in replacements
-            done[node] = visit(new) if is_a_part else replace(new, args=tuple(map(visit, new.args)))
-        return done[node]
-
-    return visit(tree)
-
-
-def rewritten(tree: Node, change: Callable[[Node], Node]) -> Node:
-    done: dict[Node, Node] = {}
-
-    def visit(node: Node) -> Node:
-        if node not in done:
-            done[node] = change(replace(node, args=tuple(map(visit, node.args))))
+            done[node] = visit(new) if is_a_part else new.with_args(tuple(map(visit, new.args)))
         return done[node]
 
     return visit(tree)

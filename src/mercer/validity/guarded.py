@@ -11,10 +11,10 @@ import numpy as np
 
 from mercer.formulas.function_table import ROUNDINGS
 from mercer.formulas.printing import as_text
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tree import Node, call, number, rewritten
 from mercer.runtime.limits import seconds_left
 from mercer.subject.domains import Box, Domain, Sphere
-from mercer.subject.guards import Guarded, has_unread_guard, read_guards, replaced, rewritten, typed_range
+from mercer.subject.guards import Guarded, has_unread_guard, read_guards, replaced, typed_range
 from mercer.subject.result import Guard
 from mercer.validity.answers import Inquiry, Proved
 from mercer.validity.deriving import Deriver
