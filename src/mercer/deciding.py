@@ -4,9 +4,10 @@
 differ only in who goes first. Both sides are slow to load, so each is imported when its turn comes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -18,14 +19,16 @@ from mercer.runtime.calls import quiet
 from mercer.runtime.limits import GRACE, Budget, Exhausted, TimedOut, seconds_left, time_limit
 from mercer.subject.domains import Domain, Sphere
 from mercer.subject.domains.items import Items
+from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.result import Outcome, Result
 
 if TYPE_CHECKING:
     from mercer.counterexamples.problems import GivenKernel, Problem
     from mercer.subject.guards import Guarded
     from mercer.subject.libraries.model import Kernel
-    from mercer.validity.answers import Proved
+    from mercer.validity.answers import Inquiry, Proved, Split
     from mercer.validity.asking import Request
+    from mercer.validity.trusted.derivation import Proof
     from mercer.validity.trusted.question import Question, Scope
 
 _GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for the prover to load
@@ -46,6 +49,7 @@ class Decision:
     answer: "Proved | None" = None  # the prover's, as far as it stands
     by_prover: bool = False  # then `result` only restates `answer`
     kernel: "Kernel | None" = None  # as it was searched, where the caller has not adapted it
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # with which it was
 
 
 def decide(answer: "Proved", searched: Result | None) -> "Proved":
@@ -235,32 +239,79 @@ def prover_first(request: "Request") -> Decision:
 
     answer = asking.answer(request, search_formula)
     decision = Decision(None, answer)
-    if answer.is_code and not answer.hung:
+    if answer.is_code and not answer.hung and (values := asking.values_to_run_at(request, answer)) is not None:
         try:
             with quiet():
-                decision = _on_the_code(request, answer)
+                fixed = asking.at_values(request, answer, values)
+                decision = replace(_on_the_code(fixed, replace(answer, run_at=values)), parameters=fixed.parameters)
         except TimedOut:
             decision = Decision(
                 None, replace(answer, proofs=(), obstacle="the code did not return in the time allowed")
             )
     assert decision.answer is not None
-    return replace(decision, answer=asking.with_suggestion(decide(decision.answer, decision.result), request.seconds))
+    answer = asking.with_other_values(request, decide(decision.answer, decision.result))
+    if answer.other_values is not None and answer.other_values.refutation:
+        answer = replace(answer, other_values=_as_far_as_confirmed(request, answer.other_values))
+    return replace(decision, answer=asking.with_suggestion(answer, request.seconds))
+
+
+def _as_far_as_confirmed(request: "Request", answer: "Proved") -> "Proved":
+    assert answer.refutation is not None
+    if answer.inexact and _fails_on_the_code(request, answer, answer.refutation, answer.refutation.values):
+        return answer
+    return decide(answer, None)
+
+
+def range_of(request: "Request", parameter: str, span: Any) -> "Split":
+    """Where a constant in the code could explain a refutation, its points must fail on the code, in that part."""
+    from mercer.validity import asking
+
+    found = asking.split(request, parameter, span, search_formula)
+    if not found.inexact:
+        return found
+    parts = []
+    for part in found.parts:
+        middle = {found.parameter: (part.low + part.high) / 2}
+        stands = part.proof is None or part.proof.valid or _fails_on_the_code(request, found, part.proof, middle)
+        parts.append(part if stands else replace(part, proof=None))
+    return replace(found, parts=tuple(parts), obstacle=found.obstacle or _GUARDED)
+
+
+def _fails_on_the_code(request: "Request", inquiry: "Inquiry", proof: "Proof", values: Mapping[str, Fraction]) -> bool:
+    from mercer.counterexamples.search import quiet_numerics
+    from mercer.validity import asking
+
+    if proof.points is None or not proof.points.weights:
+        return False
+    points, weights = np.array(proof.points.points, dtype=float), np.array(proof.points.weights, dtype=float)
+    if inquiry.scope.radius is not None:
+        points *= float(inquiry.scope.radius) / np.linalg.norm(points, axis=1, keepdims=True)
+    limits = Budget(request.seconds)
+    with suppress(InputError, TimedOut), quiet(), quiet_numerics(), limits.enforced():
+        given = _given(asking.at_values(request, inquiry, values))
+        return _offered(given, inquiry.scope, points, weights, proof.points.outputs, limits).found
+    return False
+
+
+def _given(request: "Request") -> "GivenKernel":
+    from mercer.counterexamples.problems import GivenKernel
+
+    return GivenKernel(request.kernel, request.parameters, request.style, request.kind, request.outputs)
 
 
 def _on_the_code(request: "Request", answer: "Proved") -> Decision:
     """The sets that could tell against the prover's answer come first. The search proper is for what stays open."""
-    from mercer.counterexamples.problems import GivenKernel
     from mercer.counterexamples.search import quiet_numerics, search_in_turn
 
     if answer.refutation and not answer.inexact:
         return Decision(None, answer)
-    given, limits = GivenKernel(request.kernel, request.parameters, request.style, answer.kind), Budget(request.seconds)
+    given, limits = _given(request), Budget(request.seconds)
     with quiet_numerics(), limits.enforced():
         if answer.verdict == "valid":
             dim = max(answer.scope.fewest, min(answer.scope.most or 2, 2))
             return _refereed(given, answer, answer.scope.in_dimension(dim), limits)
         if (found := answer.counterexample) is not None and len(found.weights):
-            offered = _offered(given, answer.scope, found.points, found.weights, limits)
+            offered = _offered(given, answer.scope, found.points, found.weights, found.outputs, limits)
             if offered.found:
                 return Decision(offered, answer)
         prepared = given.on_each(_domains(answer), limits)
@@ -284,14 +335,17 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     if kernel.pair and kernel.recorded:  # JAX takes a millisecond for each pair; a suspect is still offered to it
         problem = replace(problem, kernel=kernel.recorded.matrix)
     subject, sets = problem.subjects(Budget())[0], point_sets(scope)
+    sets = sets.repeat(problem.outputs, axis=1)  # each point once for each output
+    outputs = np.arange(sets.shape[1]) % problem.outputs
     grams = np.full((len(sets), sets.shape[1], sets.shape[1]), np.nan)
-    for index, points in enumerate(sets):
+    for index, points in enumerate(_with_outputs(problem, each, outputs) for each in sets):
         with suppress(KernelFault):  # so far out, or so close together, it may overflow or refuse
             grams[index] = subject.as_given(points, subject(points, points.copy(), finite=False))
     for index, weights in suspects(grams, answer.kind):
         if weights is None:
             continue
-        offered = _offered(given, scope, sets[index][weights != 0], weights[weights != 0], limits)
+        used = weights != 0
+        offered = _offered(given, scope, sets[index][used], weights[used], outputs[used], limits)
         if offered.found:
             return Decision(offered, answer, kernel=kernel)
         # On balls the code follows its formula, yet its floats are further off than their noise can explain.
@@ -302,7 +356,7 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     return Decision(None, answer)
 
 
-def _offered(given: "GivenKernel", scope: "Scope", points: Any, weights: Any, limits: Budget) -> Result:
+def _offered(given: "GivenKernel", scope: "Scope", points: Any, weights: Any, outputs: Any, limits: Budget) -> Result:
     """The search's judgement of points that the prover's side has chosen."""
     from mercer.counterexamples.reporting import recheck
     from mercer.subject.criteria import CRITERIA
@@ -310,7 +364,15 @@ def _offered(given: "GivenKernel", scope: "Scope", points: Any, weights: Any, li
 
     domain = domain_of(scope.in_dimension(points.shape[1]), max(REACH, np.abs(points).max()))
     weights = CRITERIA[given.kind].allowed(weights / np.abs(weights).max())
-    return recheck(with_guards_read(given.on(domain)[0], given), points, weights.tolist(), limits)
+    problem = with_guards_read(given.on(domain)[0], given)
+    return recheck(problem, _with_outputs(problem, points, outputs), weights.tolist(), limits)
+
+
+def _with_outputs(problem: "Problem", points: Any, outputs: Any) -> Any:
+    """As the search takes the points of a kernel with several outputs."""
+    if problem.outputs == 1:
+        return points
+    return WithOutputs(problem.domain, problem.outputs).joined(points, list(outputs))
 
 
 def search_formula(question: "Question", scope: "Scope", work: float, reach: float) -> tuple[Any, Any, tuple[int, ...]]:

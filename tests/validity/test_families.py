@@ -5,6 +5,8 @@ from math import inf
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.gaussian_process.kernels import RBF, Hyperparameter, Kernel
 
 import mercer
 from benchmarks.validity.measure import load, options
@@ -156,3 +158,75 @@ def test_a_suggestion_is_near_and_valid_on_the_same_domain(formula, asked, sugge
 
 def test_a_valid_formula_has_no_suggestion():
     assert mercer.prove("exp(-r)").suggestion == ""
+
+
+def powered(X, Z, length, power=1.0):
+    return np.exp(-((cdist(X, Z) / length) ** power))
+
+
+def test_a_function_is_proved_for_all_values_of_its_keywords():
+    answer = mercer.prove(powered, dim=2, for_all={"length": (0, inf), "power": (0, 2)}, budget=AMPLE)
+    assert str(answer).startswith("VALID (proved): powered is a kernel in dimension 2, for all length > 0")
+    answer = mercer.prove(powered, dim=2, for_all={"length": (0, inf), "power": (0, 3)}, budget=AMPLE)
+    found = answer.counterexample
+    assert found.weights @ powered(found.points, found.points, **answer.values) @ found.weights < 0
+
+
+def test_code_that_cannot_be_read_is_searched_at_values_in_the_intervals():
+    def unreadable(X, Z, power=1.0):
+        return np.exp(-(np.frombuffer(cdist(X, Z).tobytes()).reshape(len(X), -1) ** power))
+
+    answer = mercer.prove(unreadable, dim=1, for_all={"power": (3, 4)}, budget=AMPLE)
+    assert answer.verdict == "invalid"
+    assert 3 < answer.values["power"] < 4
+
+
+def test_code_must_follow_its_formula_at_other_values_too():
+    def kernel(X, Z, power):
+        is_moved = isinstance(power, float) and power != 1  # a branch that tracing does not take
+        return np.exp(-(cdist(X, Z) ** (3 if is_moved else power)))
+
+    assert mercer.prove(kernel, dim=1, for_all={"power": (0, 2)}, budget=AMPLE).verdict != "valid"
+
+
+class Changepoint(Kernel):
+    """With the weight 1 − s(x)s(z) on its second part."""
+
+    def __init__(self, length=1.0):
+        self.length = length
+
+    hyperparameter_length = Hyperparameter("length", "numeric", (0.1, 10))
+
+    def __call__(self, X, Y=None, eval_gradient=False):
+        Y = X if Y is None else Y
+        weight, squares = 1 / ((1 + np.exp(-5 * X)) * (1 + np.exp(-5 * Y.T))), (X - Y.T) ** 2
+        return weight * np.exp(-squares / 2) + (1 - weight) * np.exp(-squares / (2 * self.length**2))
+
+    def diag(self, X):
+        return np.ones(len(X))
+
+    def is_stationary(self):
+        return False
+
+
+def test_a_verdict_on_an_object_is_about_its_present_values(monkeypatch):
+    monkeypatch.setattr("mercer.validity.asking._OTHER_VALUES", AMPLE)
+    kernel = Changepoint()
+    answer = mercer.prove(kernel, dim=1, budget=AMPLE)
+    assert (answer.verdict, answer.as_dict()["other_values"]["verdict"]) == ("valid", "invalid")
+    assert "about the present values" in str(answer)
+    assert "It also holds for all" in str(mercer.prove(RBF(), dim=2, budget=AMPLE))
+
+    answer = mercer.prove(kernel, dim=1, for_all=True, budget=AMPLE)
+    found = answer.counterexample
+    assert found.weights @ Changepoint(**answer.values)(found.points) @ found.weights < 0
+    assert mercer.valid_range(kernel, "length", (2, 5), dim=1, budget=AMPLE).invalid == [(2, 5)]
+    assert kernel.length == 1
+
+
+@pytest.mark.parametrize(("across", "verdict"), [(0.9, "valid"), (1.1, "invalid"), (np.log(3.1), "invalid")])
+def test_code_with_several_outputs(across, verdict):
+    def coregionalised(X, Z):
+        return np.exp(-cdist(X, Z))[:, :, None, None] * np.array([[1, across], [across, 1]])
+
+    assert mercer.prove(coregionalised, dim=2, outputs=2, budget=AMPLE).verdict == verdict

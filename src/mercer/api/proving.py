@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from mercer.deciding import prover_first, search_formula
+from mercer.deciding import prover_first, range_of
 from mercer.errors import InputError
 from mercer.runtime.limits import checked_seconds
 from mercer.runtime.random_states import random_states_kept
@@ -117,7 +117,7 @@ def prove(
     finding = None
     if decision.answer.witness is not None and decision.result is not None and decision.kernel is not None:
         finding = Described(
-            **vars(decision.result), subject=KernelDescription.of(kernel, decision.kernel, request.parameters)
+            **vars(decision.result), subject=KernelDescription.of(kernel, decision.kernel, decision.parameters)
         )
     return Answer(**vars(decision.answer), finding=finding)
 
@@ -143,7 +143,7 @@ def valid_range(
     Each part is proved for every value in it. The other arguments are those of `prove`.
     """
     request = _request(kernel, asking.scope_of(dim, low, high, sphere), parameters, kind, style, budget, outputs)
-    return Range(**vars(asking.split(request, parameter, span, search_formula)))
+    return Range(**vars(range_of(request, parameter, span)))
 
 
 def _request(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from mercer.subject.libraries.model import Hyperparameter
 from mercer.subject.result import Guard
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.question import Question, Scope
@@ -59,6 +60,7 @@ class Inquiry:
     hung: bool = False  # the code did not return in time
     has_white_noise: bool = False  # the code's k(X) adds some to its diagonal, and the formula leaves it out
     features: Features | None = None
+    hyperparameters: tuple[Hyperparameter, ...] = ()  # of the code, that are symbols in its formula
 
     @property
     def is_for_one_dimension(self) -> bool:
@@ -73,6 +75,9 @@ class Proved(Inquiry):
     fails_above: bool = False  # the highest refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
     nearby: "Nearby | None" = None
+    run_at: Mapping[str, Fraction] = field(default_factory=dict)  # values of the parameters, at which code was searched
+    is_about_present_values: bool = False  # of a library's object, whose hyperparameters an optimiser may move
+    other_values: "Proved | None" = None  # the answer for all that its library allows, if that was quick to learn
 
     @property
     def suggestion(self) -> str:
@@ -82,7 +87,9 @@ class Proved(Inquiry):
     @property
     def values(self) -> dict[str, float]:
         """Of the parameters, at which a claim for all of them fails."""
-        return {name: float(value) for name, value in self.refutation.values.items()} if self.refutation else {}
+        if self.refutation:
+            return {name: float(value) for name, value in self.refutation.values.items()}
+        return {name: float(value) for name, value in self.run_at.items()} if self.witness else {}
 
     @property
     def refutation(self) -> Proof | None:

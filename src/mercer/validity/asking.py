@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from numbers import Integral, Real
@@ -16,6 +17,7 @@ from mercer.formulas.evaluation import Formula, as_written
 from mercer.runtime.limits import OutOfTime, attempt, seconds_left
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
+from mercer.subject.libraries.registry import is_of_a_library
 from mercer.validity.answers import Inquiry, Proved, Split
 from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.dimensions import Survey, fails_in_more_dimensions, widened
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from mercer.validity.recovery import Code
 
 _SUGGESTING = 0.4  # of the budget, spent after it
+_OTHER_VALUES = 0.5  # seconds, for a question that nobody has asked
 _NEARLY_OUT = 0.05  # of the budget; each step takes a share of what is left, so some always remains
 _GENERIC = 0.618  # of the way along a span: a value that is unlikely to be special
 
@@ -123,21 +126,69 @@ def _require_outputs(request: Request, question: Question) -> None:
         raise InputError("a matrix of formulas must have two outputs or more, and be a kernel and not a variogram")
 
 
-def _code(request: Request, varied: str = "") -> "Code":
+def _code(request: Request, varied: str = "", *, briefly: bool = False) -> "Code":
     # Tracing and the adapters are of no use to a formula, and take time to load.
     from mercer.validity.recovery import Code
 
-    return Code(request.kernel, request.parameters, request.style, varied, request.kind, request.seconds)
+    symbols: str | dict[str, tuple[Any, Any]] | Literal[True] = varied
+    trial = {}
+    if request.for_all is True:
+        symbols = True
+    elif request.for_all:
+        symbols = {name: (span.low, span.high) for name, span in request.for_all.items()}
+        trial = {} if is_of_a_library(request.kernel) else _as_floats(next(trial_values(request.for_all)))
+    how = request.style, symbols, request.kind, request.seconds, request.outputs
+    return Code(request.kernel, {**request.parameters, **trial}, *how, briefly=briefly)
 
 
-def _inquiry(request: Request, varied: str = "") -> Inquiry:
+def _as_floats(values: Mapping[str, Fraction]) -> dict[str, float]:
+    return {name: float(value) for name, value in values.items()}
+
+
+def _inquiry(request: Request, varied: str = "", *, briefly: bool = False) -> Inquiry:
     if isinstance(request.kernel, str | Formula):
         return _about_formula(request, varied)
-    if request.for_all or request.outputs not in (None, 1):
-        raise InputError("for_all and outputs need a formula")
-    inquiry = _code(request, varied).inquiry(request.scope)
+    inquiry = _code(request, varied, briefly=briefly).inquiry(request.scope)
     with attempt(request.seconds):
-        return apart_from_guards(inquiry, {varied: as_written(request.parameters[varied])} if varied else {})
+        return apart_from_guards(inquiry, {each.name: as_written(each.value) for each in inquiry.hyperparameters})
+
+
+def at_values(request: Request, inquiry: Inquiry, values: Mapping[str, Fraction]) -> Request:
+    """About the same code, with these values of the hyperparameters that the inquiry has left as symbols."""
+    code = _code(request)
+    return replace(request, parameters=code.parameters_at(inquiry, values), for_all={})
+
+
+def values_to_run_at(request: Request, found: Proved) -> dict[str, Fraction] | None:
+    """Those that refute the claim, or else any that it covers. None if the code cannot be given any."""
+    if found.refutation:
+        return dict(found.refutation.values)
+    if found.question is not None:
+        [plain] = found.question.trials(1)
+        present = {each.name: as_written(each.value) for each in found.hyperparameters}
+        return {
+            name: value if found.question.spans[name].holds(value) else plain[name] for name, value in present.items()
+        }
+    if request.for_all is True or not request.for_all:
+        return {}
+    return None if is_of_a_library(request.kernel) else next(trial_values(request.for_all))
+
+
+def with_other_values(request: Request, found: Proved) -> Proved:
+    """A verdict on an object is about its present values. A valid one gets a quick look at the others."""
+    if request.for_all or not found.is_code or not is_of_a_library(request.kernel):
+        return found
+    found = replace(found, is_about_present_values=True)
+    if found.verdict != "valid" or found.features is not None:
+        return found
+    request = replace(request, for_all=True, scope=found.scope)
+    with suppress(InputError):
+        inquiry = _inquiry(request, briefly=True)
+        if inquiry.question is not None and inquiry.hyperparameters:
+            with attempt(min(request.seconds, _OTHER_VALUES)):
+                survey = Survey(inquiry.question, inquiry.scope, None, widens=not inquiry.is_for_one_dimension).run()
+            return replace(found, other_values=_finished(request, Proved(**vars(inquiry), proofs=tuple(survey.proofs))))
+    return found
 
 
 def answer(request: Request, search: PointSearch) -> Proved:
@@ -223,17 +274,16 @@ def split(request: Request, parameter: str, span: Any, search: PointSearch) -> S
     if parameter in request.parameters:
         raise InputError(f"{parameter} is varied, so it cannot also be given a value")
     low, high = ends
-    trial = {**request.parameters, parameter: float(low + _GENERIC * (high - low))}
-    inquiry = _inquiry(replace(request, parameters=trial), parameter)
+    trial = {} if is_of_a_library(request.kernel) else {parameter: float(low + _GENERIC * (high - low))}
+    inquiry = _inquiry(replace(request, parameters={**request.parameters, **trial}), parameter)
     if inquiry.scope.fewest != inquiry.scope.most:
         raise InputError("a range depends on the dimension: give dim, or --dim")
     if inquiry.question is None:
         return Split(**vars(inquiry), parameter=parameter, parts=(Part(low, low), Part(low, high), Part(high, high)))
+    parameter = inquiry.question.varied  # as the formula spells it
     with attempt(request.seconds):
         parts = split_span(inquiry.question, inquiry.scope, low, high, search)
         obstacle = "the budget ran out" if seconds_left() < _NEARLY_OUT * request.seconds else ""
-    if inquiry.inexact:
-        parts = [replace(part, proof=None) if part.verdict == "invalid" else part for part in parts]
     return refereed_range(Split(**vars(replace(inquiry, obstacle=obstacle)), parameter=parameter, parts=tuple(parts)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
-from itertools import combinations, islice, product
+from itertools import chain, combinations, islice, product
 from math import inf
 from typing import Any
 
@@ -67,7 +67,7 @@ class Methods:
 
     def argued(self) -> "Methods":
         spectrum = "the spectrum", partial(self.deriver.refutation, self.scope, SLOW_TACTICS)
-        self.proof = self._first(iter([*self._methods(quickly=True), spectrum]))
+        self.proof = self._first(chain(self._methods(quickly=True), [spectrum]))
         return self
 
     def beyond_floats(self) -> Proof | None:

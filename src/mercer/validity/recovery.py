@@ -17,6 +17,7 @@ from mercer.counterexamples.adapters import adapt, adapt_within, fixed_dim, labe
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
 from mercer.formulas.parser import VARIABLES, parse
+from mercer.formulas.printing import number_text
 from mercer.formulas.tracing.floats import FloatReader
 from mercer.formulas.tracing.paths import NOT_PAIRWISE, Trace, trace
 from mercer.formulas.tracing.shortening import in_its_source, is_long, shortened, with_opaque_features
@@ -25,16 +26,17 @@ from mercer.formulas.tracing.symbols import TOO_LONG, Traced, Untraceable, marke
 from mercer.formulas.tree import Node, call, rewritten
 from mercer.runtime.calls import quiet
 from mercer.runtime.limits import GRACE, TimedOut, time_limit
-from mercer.subject.libraries.model import Hyperparameter, Kernel, entry_names
+from mercer.subject.libraries.model import Hyperparameter, Kernel, as_keywords, entry_names
+from mercer.subject.libraries.registry import is_of_a_library
 from mercer.validity.agreement import Reading, called, compare_on, require_agreement, require_finite, sample
 from mercer.validity.answers import Features, Inquiry, Proved
 from mercer.validity.guarded import tidied
 from mercer.validity.trusted.algebra.bounds import bounds
-from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS, Interval
+from mercer.validity.trusted.algebra.intervals import NONNEGATIVE, POSITIVE, REALS, Interval, between, members
 from mercer.validity.trusted.algebra.signs import evident
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, symbol
-from mercer.validity.trusted.question import Question, Scope
+from mercer.validity.trusted.question import Question, Scope, entries_of
 from mercer.validity.trusted.reading import read
 
 _TRIED_DIMS, _HIGH_DIM = 10, 101
@@ -89,21 +91,55 @@ class Code:
     kind: Literal["kernel", "variogram"] = "kernel"
     seconds: float = 5.0  # by the clock, that a call may take
     outputs: int | None = None
+    briefly: bool = False  # its formula has been compared in full already, with other symbols or none
     _in_any_dim: list[Kernel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def inquiry(self, scope: Scope) -> Inquiry:
         try:
             scope = self._own_scope(scope)
             found = self.recovered(scope)
-            if len(found.blocks) > 1:
-                raise Untraceable("it has several outputs")
+            if len(found.blocks) > 1 and self.kind == "variogram":
+                raise Untraceable("it is a variogram with several outputs")
         except Untraceable as error:
             obstacle, hung = f"its formula could not be recovered: {error}", isinstance(error, _Hung)
             return Inquiry(label(self.kernel), self.kind, scope, is_code=True, obstacle=obstacle, hung=hung)
-        question = Question(found.tree, self.kind, varied=self.varied if isinstance(self.varied, str) else "")
+        tree = found.tree if len(found.blocks) == 1 else call("vector", *(call("vector", *row) for row in found.blocks))
+        if isinstance(self.varied, str):
+            question = Question(tree, self.kind, varied=found.hyperparameters[0].name if self.varied else "")
+        else:
+            spans = {each.name: between(_exact(each.low), _exact(each.high)) for each in found.hyperparameters}
+            question = Question(tree, self.kind, spans=spans)
         formula = tidied(question, found.scope)
-        inquiry = Inquiry(found.name, self.kind, found.scope, question, formula, True, found.readings)
+        inquiry = Inquiry(self._name(found), self.kind, found.scope, question, formula, True, found.readings)
+        inquiry = replace(inquiry, hyperparameters=found.hyperparameters)
         return replace(inquiry, has_white_noise=found.has_white_noise, features=found.features)
+
+    def _name(self, found: Recovered) -> str:
+        """Without the trial values of a function's keywords."""
+        if not found.hyperparameters or is_of_a_library(self.kernel):
+            return found.name
+        varied = {each.path for each in found.hyperparameters}
+        fixed = as_keywords({name: value for name, value in self.parameters.items() if name not in varied})
+        return f"{label(self.kernel)}({', '.join(fixed)})" if fixed else label(self.kernel)
+
+    def parameters_at(self, inquiry: Inquiry, wanted: Mapping[str, Fraction]) -> dict[str, Any]:
+        """The `parameters` that give the code itself these values of its hyperparameters."""
+        chosen = [each for each in inquiry.hyperparameters if each.name in wanted]
+        if not is_of_a_library(self.kernel):
+            return {**self.parameters, **{each.path: float(wanted[each.name]) for each in chosen}}
+        moved = {each.path: float(wanted[each.name]) for each in chosen if float(wanted[each.name]) != each.value}
+        parameters = dict(self.parameters)
+
+        def note(path: str, values: Any, low: Any, high: Any, closed: bool = False) -> None:
+            """A library sets a whole array at once."""
+            names = entry_names(path, np.size(values))
+            if any(name in moved for name in names):
+                entries = [moved.get(name, value) for name, value in zip(names, np.ravel(values).tolist(), strict=True)]
+                parameters[path] = np.reshape(entries, np.shape(values)).tolist() if len(entries) > 1 else entries[0]
+
+        if moved and (varying := self.adapted(inquiry.scope.in_dimension(inquiry.scope.fewest)).varying):
+            varying(note)
+        return parameters
 
     def recovered(self, scope: Scope) -> Recovered:
         """`Untraceable` says why it cannot. Without a dimension, the formula must be the same in two."""
@@ -134,17 +170,46 @@ class Code:
                 "it is not valid for every g, which says nothing of this one" if answer.refutation else answer.obstacle
             )
             return replace(answer, scope=answer.features.asked, proofs=valid, obstacle=obstacle)
-        if answer.question is None or answer.refutation is None or (witness := answer.counterexample) is None:
+        if answer.question is None:
+            return answer
+        if answer.refutation is None:
+            return self._confirmed_for_all(answer, answer.question) if answer.question.spans and valid else answer
+        values, witness, scope = answer.refutation.values, answer.counterexample, answer.refutation.scope
+        if witness is None and not values:
             return answer
         try:
             with self._limited(_PATIENCE):
-                code = self.adapted(answer.refutation.scope)
-                reading = Reading((answer.question.tree,), answer.question.parameters, answer.has_white_noise)
-                compare_on(reading, code, witness.points, witness.points[:_WITNESS_COLUMNS].copy())
-        except Untraceable:
-            obstacle = "the formula is not valid, but the code was not seen to compute it on the points that show that"
+                reading, code = self._at(answer, answer.question, values, scope)
+                if witness is None:
+                    require_agreement(reading, code, scope, briefly=True)
+                else:
+                    compare_on(reading, code, witness.points, witness.points[:_WITNESS_COLUMNS].copy())
+        except (Untraceable, InputError):
+            where = ", ".join(f"{name} = {number_text(value)}" for name, value in values.items())
+            flaw = f"the formula is not valid at {where}" if values else "the formula is not valid"
+            obstacle = f"{flaw}, but the code was not seen to compute it on the points that show that"
             return replace(answer, proofs=valid, obstacle=obstacle)
         return answer
+
+    def _confirmed_for_all(self, answer: Proved, question: Question) -> Proved:
+        """Tracing would miss a number that is worked out when a hyperparameter is set, so they are all moved once."""
+        values = {each.name: _another(each, question.spans[each.name]) for each in answer.hyperparameters}
+        scope = answer.scope.in_dimension(answer.scope.fewest)
+        try:
+            with suppress(InputError), self._limited(_PATIENCE):  # not every hyperparameter can be set by its name
+                reading, code = self._at(answer, question, values, scope)
+                compare_on(reading, code.recorded or code, sample(scope, 5), sample(scope, 6))
+        except Untraceable:
+            return replace(answer, proofs=(), obstacle="at other values, the code does not compute that formula")
+        return answer
+
+    def _at(
+        self, answer: Proved, question: Question, values: Mapping[str, Fraction], scope: Scope
+    ) -> tuple[Reading, Kernel]:
+        """The formula and the code, at these values of the hyperparameters."""
+        code = replace(self, parameters=self.parameters_at(answer, values)) if values else self
+        trees = tuple(entry for row in entries_of(question.tree) for entry in row)
+        return Reading(trees, question.at(values).parameters, answer.has_white_noise), code.adapted(scope)
 
     @contextmanager
     def _limited(self, calls: int) -> Iterator[None]:
@@ -200,7 +265,7 @@ class Code:
 
     def _in(self, scope: Scope) -> Recovered:
         found = self._read(scope)
-        require_agreement(found.reading, self.adapted(scope), scope)
+        require_agreement(found.reading, self.adapted(scope), scope, briefly=self.briefly)
         return found
 
     def _read(self, scope: Scope, *, may_be_opaque: bool = True) -> Recovered:
@@ -292,7 +357,7 @@ class _Symbols:
             raise InputError(
                 f"{adapted.name} has no hyperparameter {missing[0]!r}; it has {', '.join(self._paths) or 'none'}"
             )
-        if isinstance(self.varied, str) and [each.name for each in self.chosen] != [self.varied]:
+        if isinstance(self.varied, str) and len(self.chosen) > 1:
             raise InputError(f"name one number to vary, as one of {', '.join(each.name for each in self.chosen)}")
         return varying
 
@@ -317,14 +382,14 @@ class _Symbols:
             raise Untraceable(f"it has more than {_MOST_VARIED} hyperparameters to vary")
         while found.name in self.intervals:
             found = replace(found, name=f"{found.name}_")
-        self.chosen.append(found)
         self._found.add(wanted)
         ends, closed = (-inf, inf), True
         if self.varied is True:
             ends, closed = (found.low, found.high), found.closed
         elif isinstance(self.varied, Mapping):
-            ends = self.varied[wanted]
-        low, high = (end if abs(end) == inf else as_written(end) for end in ends)
+            ends, closed = self.varied[wanted], False
+        low, high = map(_exact, ends)
+        self.chosen.append(replace(found, low=low, high=high))
         self.intervals[found.name] = Interval(low, high, not closed, not closed)
         return Traced(Node("parameter", name=found.name))
 
@@ -361,6 +426,15 @@ class _Symbols:
         for node in found.taken_as_finite:
             require_finite(Formula("", self.values, node), scope)
         return any(noise != ZERO for noise in noises)
+
+
+def _exact(end: Any) -> Any:
+    return end if abs(end) == inf else as_written(end)
+
+
+def _another(hyperparameter: Hyperparameter, span: Interval) -> Fraction:
+    """A plain value that is not its present one."""
+    return next(each for each in members(span) if each and float(each) != hyperparameter.value)
 
 
 def _identifier(path: str) -> str:

@@ -22,7 +22,7 @@ from mercer.validity.trusted.question import Question, Scope
 Shape = list[tuple[int, ...]]
 Trial = tuple[tuple[Point, ...], int]  # points, and the bits to work in
 _PLAIN_BITS = 256  # for points that are not close together
-_DIGITS = 6
+_DIGITS = (2, 6)  # of a coordinate: few enough to read, if the points still fail with those
 _USUAL = tuple(map(Fraction, ("1", "0.5", "0.1", "2", "0.01", "10")))
 _EXTREME = tuple(Fraction(10) ** k for k in (-3, -4, -6, 2, 4, -9, 8, -15, 20, -30, -60, 100, -160))
 _MOST_BITS = 4000
@@ -115,7 +115,11 @@ def at_many_scales(question: Question, scope: Scope) -> PointSet | None:
     """Among the referee's sets, which floats sift in a millisecond or two."""
     sets = referee.point_sets(scope)
     suspects = (sets[index] for index, _ in referee.suspects(referee.grams_on(question, sets), question.kind))
-    short = ([[float(f"{value:.{_DIGITS}g}") for value in point] for point in points] for points in suspects)
+    short = (
+        [[float(f"{value:.{digits}g}") for value in point] for point in points]
+        for points in suspects
+        for digits in _DIGITS
+    )
     return _first_failing(question, scope, ((referee.exact_points(scope, each), _PLAIN_BITS) for each in short))
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mercer.errors import InputError
-from mercer.formulas.parser import parse
+from mercer.formulas.parser import VARIABLES, parse
 from mercer.formulas.printing import as_text, number_text
 from mercer.subject.result import Guard
 from mercer.validity.answers import Proved, Split
@@ -172,8 +172,8 @@ def _replayed(file: _File) -> Proved | Split:
     parameters = {name: Fraction(value) for name, value in file.parameters.items() if name in used}
     spans = {name: _span(*ends) for name, ends in file.for_all.items()}
     question, scope = Question(tree, file.kind, parameters, file.varied, spans), _scope(file.domain)
-    if spans and (file.varied or not set(spans) <= used - set(parameters)):
-        raise Stuck("a parameter with an interval must be in the formula, and have no value")
+    if any(file.varied or name in (*parameters, *VARIABLES) or not name.isidentifier() for name in spans):
+        raise Stuck("a parameter with an interval must have a name of its own, and no value")
     if is_matrix(tree) and (file.kind != "kernel" or question.outputs == 1):
         raise Stuck("a matrix must be a kernel with two outputs or more")
     if file.varied and (file.varied in parameters or not file.varied.isidentifier() or scope.fewest != scope.most):

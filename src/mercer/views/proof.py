@@ -1,6 +1,6 @@
 """The report on an answer of `prove` or `valid_range`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from fractions import Fraction
 from math import inf
@@ -44,7 +44,12 @@ def report(answer: Proved | Split) -> Report:
     about_code = paragraphs(_about_code(answer))
     if isinstance(answer, Split):
         return [[title], about_code, [_range_table(answer)], closing(answer)]
-    return [[title, *_by_dimension(answer)], about_code, *_proofs(answer), closing(answer)]
+    return [
+        [title, *_by_dimension(answer), *paragraphs(_about_values(answer))],
+        about_code,
+        *_proofs(answer),
+        closing(answer),
+    ]
 
 
 def data(answer: Proved | Split) -> dict[str, Any]:
@@ -73,6 +78,7 @@ def data(answer: Proved | Split) -> dict[str, Any]:
         "counterexample": None if found is None else _counterexample_data(found),
         "for_all": _intervals(answer),
         "values": answer.values,
+        "other_values": _other_values(answer.other_values),
         "suggestion": answer.suggestion or None,
         "tried": answer.tried,
     }
@@ -87,6 +93,12 @@ def _counterexample_data(found: Counterexample) -> dict[str, Any]:
         "enclosure": found.enclosure,
         "outputs": found.outputs,
     }
+
+
+def _other_values(answer: Proved | None) -> dict[str, Any] | None:
+    return (
+        None if answer is None else {"verdict": answer.verdict, "for_all": _intervals(answer), "values": answer.values}
+    )
 
 
 def _intervals(answer: Proved) -> dict[str, list[float | None]]:
@@ -140,8 +152,13 @@ def _name(answer: Inquiry) -> str:
     parameters = dict(answer.question.parameters if answer.question else {})
     if isinstance(answer, Proved) and answer.refutation:
         parameters |= answer.refutation.values
-    values = first_few([f"{name} = {number_text(value)}" for name, value in parameters.items()], _MOST_VALUES)
-    return f"{short(answer.name)} with {values}" if values else short(answer.name)
+    elif isinstance(answer, Proved) and answer.witness:
+        parameters |= answer.run_at
+    return f"{short(answer.name)} with {_values(parameters)}" if parameters else short(answer.name)
+
+
+def _values(parameters: Mapping[str, Fraction]) -> str:
+    return first_few([short(f"{name} = {number_text(value)}") for name, value in parameters.items()], _MOST_VALUES)
 
 
 def _lowest_dim(scope: Scope) -> int:
@@ -197,6 +214,19 @@ def _by_dimension(answer: Proved) -> Section:
 def _guards(answer: Inquiry) -> str:
     noun = "rounding" if all(guard.place == ROUNDED for guard in answer.guards) else "guard"
     return noun if len(answer.guards) == 1 else f"{noun}s"
+
+
+def _about_values(answer: Proved) -> Iterator[str]:
+    if not answer.is_about_present_values:
+        return
+    yield "That is about the present values of its hyperparameters."
+    others = answer.other_values
+    if others is not None and others.refutation is not None:
+        yield f"It is INVALID with {_values(others.refutation.values)}, which its library allows."
+    elif others is not None and others.verdict == "valid":
+        yield f"It also holds{_for_all(others).removeprefix(',')}."
+    elif answer.verdict == "valid":
+        yield "To ask about the others, give for_all=True, or --for-all."
 
 
 def _about_code(answer: Inquiry) -> Iterator[str]:

@@ -77,3 +77,8 @@ def register_adapter(
         )
 
     _registered[cls] = Adapter(wrap, lambda kernel: Dimensions(dim(kernel) if callable(dim) else dim))
+
+
+def is_of_a_library(kernel: object) -> bool:
+    """An object or a class. Its hyperparameters have values already, where a function's keywords must be given some."""
+    return adapter_for(kernel if isinstance(kernel, type) else type(kernel)) is not None

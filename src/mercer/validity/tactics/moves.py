@@ -17,7 +17,17 @@ from mercer.validity.trusted.algebra.intervals import members
 from mercer.validity.trusted.algebra.series import limit
 from mercer.validity.trusted.algebra.stuck import Stuck
 from mercer.validity.trusted.algebra.substitution import replaced
-from mercer.validity.trusted.algebra.terms import EACH, PIECEWISE, ZERO, Expr, T, number, parameters_in
+from mercer.validity.trusted.algebra.terms import (
+    EACH,
+    PARAMETER,
+    PIECEWISE,
+    TURNING_POINTS,
+    ZERO,
+    Expr,
+    T,
+    number,
+    parameters_in,
+)
 from mercer.validity.trusted.claims import Claim, Inference, Rule, applied
 from mercer.validity.trusted.question import Scope
 
@@ -41,11 +51,10 @@ def is_plausible(claim: Claim, scope: Scope) -> bool:
         return False
     if kind in ("block", "no block"):
         return True
-    spans = {each: bounds(each) for each in parameters_in(expr)}
     # In a range, the rules that fail tell where to split it.
-    if len(spans) > 1 or not all(span.finite for span in spans.values()):
+    if expr.uses & PARAMETER and TURNING_POINTS.get() is None:
         return _is_plausible_at_a_value(claim, scope)
-    if spans or scope.fewest > _MOST_SAMPLED_AXES:
+    if expr.uses & PARAMETER or scope.fewest > _MOST_SAMPLED_AXES:
         return not bounds(expr).negative.shown or kind not in ("monotone", "kernel", "profile")
     with suppress(InputError, OverflowError), np.errstate(all="ignore"):
         if kind == "monotone":

@@ -3,7 +3,7 @@
 from mercer.validity.tactics import geometry, kernels, one_variable, outputs, refuting
 from mercer.validity.tactics.kernels import scale_mixtures
 from mercer.validity.tactics.moves import Tactic
-from mercer.validity.tactics.splitting import each_part, from_the_ends, grouped_parts, plain, rewritten
+from mercer.validity.tactics.splitting import by_parameters, each_part, from_the_ends, grouped_parts, plain, rewritten
 from mercer.validity.trusted.algebra.rewriting import distributed, expanded, factored, half_angles, together
 
 _ANY_FORM = rewritten(together, factored, distributed, expanded)
@@ -20,7 +20,8 @@ _REFUTING = (
 
 TACTICS: dict[str, tuple[Tactic, ...]] = {
     "kernel": (
-        *(plain, kernels.direct, kernels.one_point_factors, each_part, kernels.few_features, kernels.settled_choices),
+        *(plain, kernels.direct, kernels.one_point_factors, each_part, by_parameters),
+        *(kernels.few_features, kernels.settled_choices),
         *(kernels.outer_functions, scale_mixtures, *_BY_GEOMETRY, kernels.conditioned, kernels.anchored),
         *(kernels.mirror_images, kernels.differences, kernels.gathered_sums, kernels.hidden_scaling),
         *(kernels.indicators, grouped_parts, _ANY_FORM, kernels.shared_scaling, kernels.inner_scaling),

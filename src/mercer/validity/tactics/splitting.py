@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 from mercer.validity.tactics.moves import Move, Proves, Tactic, by, costly
 from mercer.validity.trusted.algebra.bounds import bounds
@@ -41,6 +41,20 @@ def each_part(goal: Claim, proves: Proves) -> Iterator[Move]:
     rule, parts = _parts(goal, proves)
     if len(parts) > 1:
         yield by(rule, *map(goal.about, parts))
+
+
+def by_parameters(goal: Claim, proves: Proves) -> Iterator[Move]:
+    """Parts that share a parameter, as a Matérn kernel's two factors share its length, are likely to be one kernel."""
+    if not goal.expr.uses & PARAMETER:
+        return
+    rule, parts = _parts(goal, proves, finely=True)
+    groups: list[list[Expr]] = []
+    for part in parts:
+        own = set(parameters_in(part))
+        linked = [group for group in groups if any(own & set(parameters_in(each)) for each in group)]
+        groups = [*(group for group in groups if group not in linked), [*chain(*linked), part]]
+    if 1 < len(groups) < len(parts):
+        yield by(rule, *(goal.about((add if rule is closure.total else multiply)(*group)) for group in groups))
 
 
 def grouped_parts(goal: Claim, proves: Proves) -> Iterator[Move]:
