@@ -128,6 +128,15 @@ def test_a_wrong_value_on_an_ordinary_input_earns_nothing_whatever_is_forgiven(s
     assert marks(course(tmp_path, rules(name, more=forgiving + "claims = {}")), source)[name].status == "failed"
 
 
+def test_a_forgiven_blemish_excuses_no_part_that_only_a_property_judges(tmp_path):
+    table = 'inputs = "checks.py:data", compare = ["values", "properties"], properties = ["checks.py:is_unit"]'
+    text = f'solution = "solution.py"\nfunctions = {{}}\nmarking.forgive_shape = true\ncustom.f = {{ {table} }}'
+    path = course(tmp_path, text, "def f(X): return X.mean(0), X[0] / (X[0] @ X[0]) ** 0.5")
+    write(tmp_path, {"checks.py": CHECKS + "def is_unit(result, X): return abs(result[1] @ result[1] - 1) < 1e-9"})
+    answer = "def f(X): return X.mean(0)[:, None], {} * np.eye(X.shape[1])[0]"
+    assert [marks(path, answer.format(length))["f"].status for length in (1, 2)] == ["passed", "failed"]
+
+
 def test_an_exception_is_an_edge_only_if_it_is_rare(tmp_path):
     path = course(tmp_path, rules("logistic"))
     assignment = load_assignment(path)

@@ -134,7 +134,9 @@ class Assessment:
         is_imprecise = self._set_last_digits_aside()
         # A property that is stated of the exact result need not hold of a blemished one, once its values are right.
         has_values = any(failure.property.endswith(".values") for failure in self._failed.values())
-        if has_values and (is_imprecise or (self._item.added and "shape" in self.blemishes)):
+        judge = self._steps[0].experiment.judge
+        is_partly_stated = isinstance(judge, Answer) and "properties" in judge.hows
+        if has_values and not is_partly_stated and (is_imprecise or (self._item.added and "shape" in self.blemishes)):
             for position, failure in list(self._wrong.items()):
                 if failure.kind == "wrong_value" and not _compares_values(failure):
                     self._set_aside(position, "precision" if is_imprecise else "shape")
@@ -146,7 +148,7 @@ class Assessment:
             return False  # a slight error after a slight change of the arguments comes from a cache
         gaps = [failure.gap for position, failure in compared.items() if not self._edges[position]]
         near = sum(gap <= FIVE_DIGITS for gap in gaps)
-        is_imprecise = 0 < near >= len(gaps) / 2 and all(gap <= THREE_DIGITS for gap in gaps)
+        is_imprecise = bool(gaps) and near >= len(gaps) / 2 and all(gap <= THREE_DIGITS for gap in gaps)
         for position, failure in compared.items():
             # What keeps five digits on ordinary inputs may keep none where they cancel, tie or underflow.
             edges = self._edges[position]
