@@ -17,7 +17,7 @@ from .terms import Term, computed, numpy, term
 from .trial import Convention, Model, NotApplicable, Results, Skipped, Trial, plain
 
 TOPICS: dict[str, dict[Any, str]] = {
-    "intercept": {kind: INTERCEPTS[kind] for kind in ("none", "mean")},
+    "intercept": {kind: INTERCEPTS[kind] for kind in ("none", "mean", "free")},
     "ddof": {
         None: "leaves the scale of y alone",
         0: "divides y by its deviation, with n",
@@ -28,6 +28,7 @@ TOPICS: dict[str, dict[Any, str]] = {
         "added": "adds the noise to the covariance",
         "kernel's own": "",
     },
+    "kriging": {False: "", True: ""},  # whether the covariance includes the doubt about a fitted intercept
     "second result": {"variance": "", "deviation": ""},
 }
 _COVARIANCE_FLAGS = ("return_cov", "full_cov")
@@ -179,7 +180,7 @@ def mean(trial: Trial) -> None:
         expected = _less(system.cross @ alpha, -1 * trial.model.once(_prior_means)[1])
         if scale.value != 1:
             expected = scale * expected
-        bound = scale.value * system.error(alpha.value, rest.value, "none")
+        bound = scale.value * system.error(alpha.value, rest.value, convention["intercept"])
         bound += trial.slack.rounding(len(rest)) * np.abs(trial.targets.value).max()
         trial.require_close("the mean", f, expected + b if b.value else expected, bound)
 
@@ -210,6 +211,9 @@ def covariance(trial: Trial) -> None:
 
     def judge(convention: Convention) -> None:
         expected, error = priors[convention["noise"]] - explained, bound
+        if convention["intercept"] == "free" and convention["kriging"]:
+            left = 1 - cross.T @ system.of_ones
+            expected = expected + numpy("outer", left, left) / system.of_ones.sum()
         if convention["ddof"] is not None:
             if not np.ptp(y.value):
                 return  # constant targets have no scale, and any stand-in is right

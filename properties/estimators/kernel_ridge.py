@@ -43,7 +43,7 @@ class System:
             raise Skipped("K + λI is too nearly singular to determine the answer")
         self.residual = self.slack.solver * math.sqrt(np.abs(self.shifted.values).max() / self.least)
         self.weights = self.shifted.solve(self.cross.value.T).T  # each row gives one prediction from y
-        self._of_ones = self.solve(numpy("ones", len(self.K)))
+        self.of_ones = self.solve(numpy("ones", len(self.K)))
 
     def solve(self, right_side: Term) -> Term:
         source = f"np.linalg.solve(A, {right_side.source})"
@@ -54,16 +54,20 @@ class System:
             return term(0.0)
         if kind == "mean":
             return y.mean().named("b")
-        total = self._of_ones.sum() if kind == "free" else self._of_ones.sum() + 1
-        return (self._of_ones @ y / total).named("b")
+        total = self.of_ones.sum() if kind == "free" else self.of_ones.sum() + 1
+        return (self.of_ones @ y / total).named("b")
+
+    def scale_of(self, y: Array) -> float:
+        """To which a solver's tolerance applies. Many take theirs as absolute."""
+        return max(norm(y), math.sqrt(len(y)))
 
     def error(self, alpha: Array, y: Array, intercept: str) -> Array:
         """A change E in K and a residual r move a prediction wᵀy by about wᵀ(r − Eα). Twice that is allowed."""
         reach = row_norms(self.weights)
         if intercept in ("free", "penalised"):
-            ones = self._of_ones.value
+            ones = self.of_ones.value
             reach = reach + np.abs(1 - self.weights.sum(axis=1)) * norm(ones) / abs(ones.sum())
-        of_solving = 2 * reach * (self.residual * norm(y) + self.matrix_error * norm(alpha))
+        of_solving = 2 * reach * (self.residual * self.scale_of(y) + self.matrix_error * norm(alpha))
         of_inverting = self.slack.rounding(len(y)) * norm(y) * (row_norms(self.cross.value) / self.least + 1)
         of_predicting = self.slack.entry(self.cross.value) * np.abs(alpha).sum() + self.slack.solver * np.abs(y).max()
         total: Array = of_solving + of_inverting + of_predicting
@@ -121,7 +125,11 @@ def dual(trial: Trial) -> None:
         bound = system.error(alpha.value, y.value, convention["intercept"])
         trial.require_close("the prediction", f, system.cross @ alpha + b if b.value else system.cross @ alpha, bound)
         if stored is not None and stored.value.shape == y.value.shape:
-            error = 2 * (system.residual * norm(y.value) + system.matrix_error * norm(alpha.value)) / system.least
+            error = (
+                2
+                * (system.residual * system.scale_of(y.value) + system.matrix_error * norm(alpha.value))
+                / system.least
+            )
             trial.require_close("dual_coef_", stored, alpha, error + bound.max() / system.least)
 
     trial.under_some_convention(judge)
@@ -168,7 +176,7 @@ def linear(trial: Trial) -> None:
     f, g = trial.model.result(Z), trial.fit(y=other).result(Z)
     size = 3 * np.abs(f.value).max() + 2 * np.abs(g.value).max() + thresholds.SMALLEST_SIZE * np.abs(y.value).max()
     mixed = trial.fit(y=3 * y - 2 * other).result(Z)
-    bound = trial.slack.between_fits * size
+    bound = trial.slack.between_fits * size + thresholds.MARGIN * trial.slack.solver
     trial.require_close("the prediction for 3y − 2y′", mixed, 3 * f - 2 * g, bound, size=size, noise="rounding")
 
 

@@ -219,7 +219,7 @@ def _require_defined(trial: Trial) -> None:
     if bench.plan.has_labels and not np.ptp(trial.data.y):
         raise Skipped("there is one class")
     if bench.specimen.method == "pca" and all(each["whitened"] for each in bench.conventions):
-        singular = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)
+        singular = np.linalg.svd((X - X.mean(axis=0)) * (np.ptp(X, axis=0) > 0), compute_uv=False)
         kept = singular[: bench.components or None]
         if not kept[-1] ** 2 > thresholds.JITTER * singular[0] ** 2 or len(kept) < min(bench.components, X.shape[1]):
             raise Skipped("a direction has no variance to whiten")

@@ -231,12 +231,17 @@ def _names_in(source: str) -> set[str]:
 
 def _needed(statements: Sequence[str], prints: Sequence[str]) -> list[str]:
     """Without the models that do not matter. Every call on one that does is kept, since any may have changed it."""
-    used, kept = _names_in("\n".join(prints)), []
+    used = _names_in("\n".join(prints))
     for _ in range(2):  # a model may turn out to matter only after its later calls have been passed over
-        kept = []
+        kept: list[str] = []
         for statement in reversed(statements):
             bound, models = re.match(r"(\w+) =", statement), re.findall(r"\b(model(?:_\d+)?)\.", statement)
-            if (bound and bound[1] in used) or used.intersection(models) or not (bound or models):
+            if (
+                (bound and bound[1] in used)
+                or used.intersection(models)
+                or not (bound or models)
+                or statement.startswith("def ")
+            ):
                 kept.append(statement)
                 used |= _names_in(statement)
     return kept[::-1]

@@ -166,7 +166,7 @@ def _gaussian_process(estimator: Any) -> Facts:
         "gaussian_process",
         kernel=lambda model, X: Gram(model.kernel_, "k = model.kernel_", within=model.kernel_),
         penalty=_alpha(estimator),
-        settled={**scaling, "noise": "kernel's own"},
+        settled={**scaling, "noise": "kernel's own", "kriging": False, "second result": "variance"},
         has_many_targets=getattr(estimator, "n_targets", None) is None,
     )
 
