@@ -115,6 +115,22 @@ def predict(state, kernel, x):
     return 1 if sum(b * kernel(z, x) for b, z in state) >= 0 else -1
 """
 
+# One example for each, as an instructor might have at hand.
+EXAMPLES = {
+    "ORDERED_DIFFERENTLY": "",
+    "ONE_FUNCTION_THREE_KERNELS": "computeK('rbf', rng.normal(size=(3, 10)), rng.normal(size=(3, 6)), 0.5)",
+    "TUPLE_OF_EIGENVECTORS": "X = rng.normal(size=(30, 3))\nU, S = pca(X)\nrecoverData(projectData(X, U, 2), U, 2)",
+    "KERNEL_AS_ARGUMENT": "x = np.linspace(0, 1, 12)\ncross_validation(x, np.sin(6 * x), rbf_kernel, 2.0, 0.1, 3)",
+    "SCORES": "pca(rng.normal(size=(20, 4)), 2)",
+    "GAUSSIAN_PROCESS": "X = np.array([[-2.0], [1.5], [0.3]])\n"
+    "GaussianProcess(X, np.sin(X), l=0.6, sigma_f=2).predict(rng.uniform(-3, 3, (10, 1)))",
+    "PERCEPTRON": "state, k = initial_state(), lambda a, b: np.exp(-np.sum((a - b) ** 2))\n"
+    "for x in rng.normal(size=(60, 2)): state = update_state(state, k, 0.5, x, 1 if x[0] > 0 else -1)\n"
+    "predict(state, k, np.array([0.3, -1.0]))",
+    "ESTIMATORS": "X = rng.normal(size=(20, 4))\npca = PCA(2).fit(X)\npca.inverse_transform(pca.transform(X))\n"
+    "Ridge(lambda A, B: (A @ B.T + 1) ** 2, 0.1).fit(X, X[:, 0]).predict(X[:5])",
+}
+
 UTILS = """\
 import numpy as np
 def folds(n, k):

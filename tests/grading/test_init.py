@@ -15,9 +15,13 @@ from mercer.grading.assignment import load_assignment
 from tests.grading import solutions
 from tests.grading.course import NUMPY, grade, needs_sandbox, notebook, write
 
+RNG = NUMPY + "rng = np.random.default_rng(0)\n"
 
-def init(folder, files, *options, solution="solution.py"):
+
+def init(folder, files, *options, solution="solution.py", example=""):
     write(folder, files)
+    if example:
+        options = (*options, f"--examples={write(folder, {'examples.py': RNG + example}) / 'examples.py'}")
     arguments = ["init", str(folder / "course"), "--solution", str(folder / solution), *options]
     return CliRunner().invoke(app, arguments, catch_exceptions=False).output
 
@@ -32,7 +36,7 @@ SHAPES = {
     "ORDERED_DIFFERENTLY": [
         ("(X**2).sum(1)[:, None] + (Y**2).sum(1) - 2 * X @ Y.T", "((X[:, None] - Y) ** 2).sum(2)", 2),
         ("-gamma * d", "-gamma * d / 2", 1),
-        ("np.exp(-gamma * d)", "np.squeeze(np.exp(-gamma * d))", 1.75),
+        ("np.exp(-gamma * d)", "np.exp(-gamma * d) / (len(X) > 1)", 1.75),
     ],
     "ONE_FUNCTION_THREE_KERNELS": [
         ("(X.T @ Z + 1) ** par", "np.power(1 + np.einsum('ij,ik', X, Z), par)", 4),
@@ -41,8 +45,8 @@ SHAPES = {
     ],
     "TUPLE_OF_EIGENVECTORS": [
         ("return U, S", "return -U, S", 4),
-        ("return U, S", "return U, S * m", 3.5),
-        ("return U, S", "return U.T, S", 3.5),
+        ("return U, S", "return U, S * m", 3),
+        ("return U, S", "return U.T, S", 3),
         ("X @ U[:, :K]", "X @ U[:K].T", 3),
     ],
     "KERNEL_AS_ARGUMENT": [
@@ -74,7 +78,8 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_real_assignment_is_graded_with_no_editing(shape, tmp_path):
     source = getattr(solutions, shape)
-    assert "NOT graded" not in init(tmp_path, {"solution.py": source, "utils.py": solutions.UTILS}, "--module=utils.py")
+    files = {"solution.py": source, "utils.py": solutions.UTILS}
+    assert "NOT graded" not in init(tmp_path, files, "--module=utils.py", example=solutions.EXAMPLES[shape])
     answers = {f"{i}.py": changed(source, old, new) for i, (old, new, _) in enumerate(SHAPES[shape])}
     answers["starter.py"] = starter = (tmp_path / "course/kernels.py").read_text()
     students = grade(tmp_path, answers, (tmp_path / "course/assignment.toml").read_text())[1]
@@ -102,13 +107,15 @@ def test_what_was_found_is_written_as_keys_that_the_starter_follows(tmp_path):
 def test_init_and_verify_work_where_processes_are_not_forked(tmp_path, monkeypatch):
     monkeypatch.setattr("mercer.runtime.workers.START_METHOD", "spawn")
     source = NUMPY + "def dots(A, B): return B @ A.T\ndef double(X): return 2 * X\n"
-    init(tmp_path, {"solution.py": source, "work.py": changed(source, "2 * X", "X")})
+    files = {"solution.py": source, "work.py": changed(source, "2 * X", "X")}
+    init(tmp_path, files, example="X = rng.normal(size=(4, 2))\ndots(X, X)\ndouble(X)")
     report = verify(tmp_path / "work.py", tmp_path / "course/assignment.toml")
     assert report.statuses == {"dots": "passed", "double": "failed"}
 
 
 def test_a_kernel_of_one_set_that_always_raises_earns_nothing(tmp_path):
-    init(tmp_path, {"solution.py": NUMPY + "def gram(X): return X @ X.T", "work.py": "def gram(X): return X @ Y.T"})
+    files = {"solution.py": NUMPY + "def gram(X): return X @ X.T", "work.py": "def gram(X): return X @ Y.T"}
+    assert "gram is linear_kernel" in init(tmp_path, files, example="gram(rng.normal(size=(4, 2)))")
     assert verify(tmp_path / "work.py", tmp_path / "course/assignment.toml").statuses == {"gram": "failed"}
 
 
@@ -128,7 +135,7 @@ def test_a_notebook_with_plots_and_demonstrations_changes_no_file(tmp_path):
 
 
 def test_a_decoder_is_given_its_own_encoders_codes_and_a_model_does_the_predicting(tmp_path):
-    init(tmp_path, {"solution.py": solutions.ESTIMATORS})
+    init(tmp_path, {"solution.py": solutions.ESTIMATORS}, example=solutions.EXAMPLES["ESTIMATORS"])
     write(
         tmp_path,
         {
@@ -139,25 +146,33 @@ def test_a_decoder_is_given_its_own_encoders_codes_and_a_model_does_the_predicti
     )
     path = tmp_path / "course/assignment.toml"
     assert verify(tmp_path / "work.py", path).statuses == dict.fromkeys(
-        ["PCA_transform", "PCA_inverse_transform", "Model", "Ridge"], "passed"
+        ["PCA_transform", "PCA_inverse_transform", "Ridge"], "passed"
     )
     assert set(verify(path.with_name("kernels.py"), path).statuses.values()) == {"missing"}
 
 
 def test_what_cannot_be_drafted_is_said_and_left_ungraded(tmp_path):
     source = NUMPY + (
-        "import os\ndef noisy(X): return X + np.random.rand()\ndef shift(X):\n X += 1\n return X\n"
-        "def leave(X): return os._exit(0)\ndef twice(X): return 2 * X\n"
+        "import os\ndef noisy(X): return X + np.random.rand()\ndef lonely(X, k=2): return X**k\n"
+        "def leave(X): return X if len(X) == 20 else os.kill(os.getpid(), 9)\ndef twice(X): return 2 * X\n"
+        "def is_real(X): return X.dtype.kind == 'f'\ndef width(frame): return frame.n\n"
     )
-    output = init(tmp_path, {"solution.py": source})
+    calls = "X = rng.normal(size=20)\nfor f in noisy, leave, twice, is_real: f(X)\n"
+    output = init(tmp_path, {"solution.py": source}, example=calls + "class Frame: n = 1\nwidth(Frame())\ntwice(Y)")
     for words in (
-        "gives another result each time",
-        "changes its argument X in place",
-        "leave: It ended the Python process",
+        "noisy draws random numbers",
+        "lonely has no example. Add a call such as lonely(X, k=2)",
+        "leave ended the Python process",
+        "is_real would be passed by a constant",
+        "width is given a Frame as frame",
+        "examples.py raised NameError: name 'Y' is not defined (examples.py, line 7)",
     ):
         assert words in output
     assert [item.name for item in load_assignment(tmp_path / "course/assignment.toml").items] == ["twice"]
     assert list(json.loads((tmp_path / "course/public-cases.json").read_text())["functions"]) == ["twice"]
+
+
+WITH_CALL = solutions.SCORES + "pca(np.random.randn(9, 3), 2)"
 
 
 @pytest.mark.parametrize(
@@ -165,11 +180,12 @@ def test_what_cannot_be_drafted_is_said_and_left_ungraded(tmp_path):
     [
         ({}, "solution.py does not exist"),
         ({"solution.py": "x = 1"}, "defines no function or class"),
-        ({"solution.py": "def show(X): print(X)"}, "nothing to grade: show returns nothing"),
+        ({"solution.py": "def show(X): print(X)"}, "nothing to grade: show returns no numbers"),
+        ({"solution.py": solutions.SCORES}, r"pca has no example, so add a call such as pca\(X, ndim\)"),
         ({"solution.py": "def f(X):\n    return X +"}, "line 2: SyntaxError"),
         ({"solution.py": "import absent\ndef f(X): return absent.g(X)"}, "No module named 'absent'"),
-        ({"solution.py": solutions.SCORES, "course/checks.py": "mine = 1"}, "checks.py holds work of your own"),
-        ({"solution.py": solutions.SCORES, "course/kernels.py": "# notes"}, "kernels.py holds work of your own"),
+        ({"solution.py": WITH_CALL, "course/checks.py": "mine = 1"}, "checks.py holds work of your own"),
+        ({"solution.py": WITH_CALL, "course/kernels.py": "# notes"}, "kernels.py holds work of your own"),
     ],
 )
 def test_a_refusal_names_the_cause_and_writes_nothing(files, cause, tmp_path):
@@ -209,7 +225,7 @@ def test_a_course_module_finds_the_data_beside_it(tmp_path):
 
 PRIVATE = {
     "solution.py": NUMPY + "import answers, utils\nLABELS = np.loadtxt('test_labels.csv')\n"
-    "def scaled(X, key=answers.KEY, axes=(0, 1)): return utils.FACTOR * X\n",
+    "def scaled(X, key=answers.KEY, axes=(0, 1)): return utils.FACTOR * X\nscaled(np.array([0.5, 0.31337]))\n",
     "answers.py": "KEY = (31337, 'secret')\n",
     "test_labels.csv": "31337\n",
     "utils.py": "FACTOR = 3\n",
@@ -224,7 +240,7 @@ def test_students_get_only_the_files_that_the_instructor_names(tmp_path):
     assert {path.name for path in course.iterdir()} == written
     assert "uses answers.py, which" in init(tmp_path, {}, "--force", "--module=utils.py")
     assert {path.name for path in course.iterdir()} == {*written, "utils.py"}
-    assert [name for name in written if re.search("secret|answers", (course / name).read_text("utf-8"))] == []
+    assert [name for name in written if re.search("secret|answers|31337", (course / name).read_text("utf-8"))] == []
     assert "def scaled(X, key=None, axes=(0, 1)):" in (course / "kernels.py").read_text("utf-8")
     work = {
         "right.py": "import utils\ndef scaled(X, key=None, axes=None): return X * utils.FACTOR",
@@ -236,7 +252,10 @@ def test_students_get_only_the_files_that_the_instructor_names(tmp_path):
 
 
 def test_data_that_a_function_reads_is_listed_and_not_copied(tmp_path):
-    files = {"solution.py": NUMPY + "def scaled(X): return np.loadtxt('labels.csv') * X", "labels.csv": "3"}
+    files = {
+        "solution.py": NUMPY + "def scaled(X): return np.loadtxt('labels.csv') * X\nscaled(0.5)",
+        "labels.csv": "3",
+    }
     assert "uses labels.csv, which students do NOT get" in init(tmp_path, files)
     assert not (tmp_path / "course/labels.csv").exists()
 
@@ -248,26 +267,3 @@ def test_what_cannot_be_handed_out_is_refused(name, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         init(tmp_path, PRIVATE, f"--module={name}")
     assert not (tmp_path / "course").exists()
-
-
-LEARNER = """class Filter:
-    def __init__(self, width): self.width, self.seen = width, []
-    def update(self, u, d): self.seen.append((u, d - self.predict(u)))
-    def predict(self, u): return sum(d * np.exp(-np.sum((u - c) ** 2) / self.width) for c, d in self.seen)
-class Scaler:
-    def fit(self, X): self.spread = X.std(0)
-    def transform(self, X): return X / self.spread
-    def inverse_transform(self, Z): return Z * self.spread
-def added(k1, k2): return lambda x, z: k1(x, z) + k2(x, z)
-def clipped(X, sigma): return X + (sigma > 100)
-"""
-
-
-def test_an_input_matters_in_a_draft_or_the_instructor_is_told(tmp_path):
-    work = changed(changed(LEARNER, "k2(x, z)", "k1(x, z)"), "/ self.width", "/ 2")
-    output = init(tmp_path, {"solution.py": NUMPY + LEARNER, "work.py": NUMPY + work})
-    assert [line.strip() for line in output.splitlines() if "ignores" in line] == [
-        "clipped: On the drafted inputs, an answer that ignores sigma would pass."
-    ]
-    statuses = verify(tmp_path / "work.py", tmp_path / "course/assignment.toml").statuses
-    assert [name for name, status in statuses.items() if status != "passed"] == ["Filter", "added"]

@@ -1,15 +1,16 @@
 """What `mercer init --solution` takes each function of a solution for. The expected readings are model-labelled."""
 
-import re
-
 import pytest
 
+from mercer.grading.drafting.plans import Examples
 from mercer.grading.drafting.survey import survey
 from tests.grading.course import write
 
 HEADER = """\
 import numpy as np
 from scipy.spatial.distance import cdist
+rng = np.random.default_rng(0)
+X, D = rng.normal(size=(9, 3)), np.linalg.qr(rng.normal(size=(3, 2)))[0]
 def _sq(A, B): return cdist(A, B, "sqeuclidean")
 def _top(X, k): return np.linalg.svd(X)[2][:k]
 """
@@ -35,17 +36,9 @@ LECTURE = [
         "laplacian_kernel",
         {"bandwidth": "gamma", "arguments": ("Z", "X", "sigma")},
     ),
-    ("x, y, p=3", "(1 + np.dot(x, y)) ** p", "poly_kernel", {"layout": "pairs", "fixed": {"c": 1}}),
-    ("x, z", "np.outer(x, z)", "linear_kernel", {"layout": "flat"}),
-    (
-        "y, K, a",
-        "np.linalg.solve(K + len(y) * a * np.eye(len(y)), y), K",
-        "fit_kernel_ridge",
-        {"penalty": "n_lambda", "result": 0},
-    ),
+    ("x, y, p=3", "(1 + x @ y) ** p", "poly_kernel", {"layout": "pairs", "fixed": {"c": 1}}),
+    ("y, K, a", "np.linalg.solve(K + len(y) * a * np.eye(len(y)), y)", "fit_kernel_ridge", {"penalty": "n_lambda"}),
     ("X, k", "_top(X - X.mean(0), k)", "pca_fit", {"centred": True, "directions": "rows"}),
-    ("codes, components", "codes @ components", "pca_decode", {"directions": "rows"}),
-    ("A, B, verbose=False", "A @ B.T", "linear_kernel", {"fixed": {"verbose": False}}),
 ]
 # Each is near one of the lecture's functions, and is not it.
 OTHERS = [
@@ -57,57 +50,33 @@ OTHERS = [
     ("A, B, g", "np.exp(-g * cdist(A, B, 'cityblock'))"),
     ("A, B, r", "1.0 * (cdist(A, B) <= r)"),
     ("A, B, degree, c", "(A @ B.T / A.shape[1] + c) ** degree"),
+    ("p, q", "(p.T @ q + 1) ** 2"),  # for vectors, or for matrices
+    ("X, y", "np.linalg.solve(X.T @ X, X.T @ y)"),
     ("K_test, alpha", "K_test @ alpha"),
     ("X, Xhat", "np.linalg.norm(X - Xhat)"),
     ("X, y, lam", "np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)"),
     ("K", "np.linalg.eigvalsh(K)[0]"),
     ("X, k", "_top(X / X.std(0), k).T"),
 ]
-# The draft must draw these shapes, and compare in this way.
-DRAFTS = [
-    ("reach, X", "np.tanh(X / reach)", "reach, X (n, d)", "values"),
-    (
-        "w, feats, labels",
-        "np.maximum(0, 1 - labels * (feats @ w)).sum()",
-        "w (d,), feats (n, d), labels (n,)",
-        "values",
-    ),
-    ("orig, recon", "((orig - recon) ** 2).sum(axis=1).mean()", "orig (n, d), recon (n, d)", "values"),
-    ("c, Xtr, Xte", "np.exp(-_sq(Xte, Xtr)) @ c", "c (n,), Xtr (n, d), Xte (m, d)", "values"),
-    ("grid, samples", "np.sinc(grid[:, None] - samples).mean(axis=1)", "grid (n,), samples (m,)", "values"),
-    ("scores, labels", "np.mean(np.sign(scores) != labels)", "scores (n,), labels (n,)", "values"),
-    ("X1, X2", "np.cos(X1 - X2.T)", "X1 (n, 1), X2 (m, 1)", "values"),
-    ("x_new, x_train", "np.sinc(x_new[:, None] - x_train).sum(axis=1)", "x_new (m,), x_train (n,)", "values"),
-    ("pred, truth", "np.mean(pred == truth)", "pred (n,) labels below c, truth (n,) labels below c", "values"),
-    ("y, n_classes", "np.eye(n_classes)[y]", "y (n,) labels below c, n_classes = c", "values"),
-    ("K, idx", "K[:, idx]", "K (n, n) positive definite, idx (m,) indices", "values"),
-    ("M", "bool(np.linalg.eigvalsh(M)[0] > 0)", "M (n, n) symmetric", "values"),
-    ("adj", "np.diag(adj.sum(1)) - adj", "adj (n, n) graph", "values"),
-    ("X, options", "X ** options['degree']", "X (n, d), options a dict", "values"),
-    ("A, B", "len(A & B) / len(A | B)", "A a set, B a set", "values"),
-    ("seqs: list[str]", "[s.count('ab') for s in seqs]", "seqs a list of strings", "values"),
-    ("X, spread=False", "(X.mean(0), X.std(0)) if spread else X.mean(0)", "X (n, d), spread", "values"),
-    ("X, y, lam", "lambda Z: Z @ np.linalg.solve(X.T @ X + lam, X.T @ y)", "X (n, d), y (n,), lam, Z (m, d)", "values"),
-    ("y, folds", "[part.mean() for part in np.split(y, folds)]", "y (12,), folds", "values"),
-    ("X_train, x", "np.linalg.norm(X_train - x, axis=1).min()", "X_train (n, d), x (d,)", "values"),
-    (
-        "K, n_components",
-        "np.linalg.eigh(K)[1][:, -n_components:]",
-        "K (n, n) positive definite, n_components = k",
-        "columns_up_to_sign",
-    ),
-    ("X, k", "_top(X, k) @ X.T, np.linalg.svd(X)[1]", "X (n, d), k", ["rows_up_to_sign", "values"]),
-    ("X, k", "X @ _top(X, k).T @ _top(X, k)", "X (n, d), k", "values"),
-    ("a: np.ndarray, b: np.ndarray, ell: float", "1 / (1 + _sq(a, b) / ell)", "a (n, d), b (m, d), ell", "values"),
-    ("x", "[x[0] ** 2, x[0] * x[1]]", "x (2,)", "values"),
-    ("s: str, t: str", "len(set(s)) + s.count(t[0])", "s a string, t a string", "values"),
-    ("X, y, kernel", "sum(t * kernel(x, X[0]) for x, t in zip(X, y))", "X (n, d), y (n,), kernel", "values"),
+# With the example's arguments, and the lecture's function if it is one.
+BY_EXAMPLE = [
+    ("x, z", "np.outer(x, z)", "X[0], X[1]", "linear_kernel"),
+    ("A, B, verbose=False", "A @ B.T", "X, X", "linear_kernel"),
+    ("A, B", "A @ B.T", "X @ D, D", "pca_decode"),
+    ("A, B", "A @ B", "X @ D, D.T", "pca_decode"),
+    ("A, B", "A @ B", "X, D", "pca_encode"),
+    ("A, B", "A @ B", "X, 2 * D", None),
+    ("A, y", "np.linalg.solve(A.T @ A, A.T @ y)", "X, X[:, 0]", None),
+    ("A, y", "np.linalg.solve(A.T @ A, A.T @ y)", "D, X[:4].T", None),
+    ("A, k", "_top(A, k).T", "X, 2", "pca_fit"),
+    ("A, k", "_top(A, k).T", "X - X.mean(0), 2", None),  # students may rely on the centring
 ]
 
 
-def surveyed(folder, rows):
+def surveyed(folder, rows, calls=""):
     source = HEADER + "".join(f"def f{i}({row[0]}): return {row[1]}\n" for i, row in enumerate(rows))
-    return survey(write(folder, {"solution.py": source}) / "solution.py").entries.values()
+    path = write(folder, {"solution.py": source + calls}) / "solution.py"
+    return survey(Examples(path, (path,))).entries.values()
 
 
 def test_the_lectures_functions_are_known_by_behaviour_alone(tmp_path):
@@ -116,29 +85,48 @@ def test_the_lectures_functions_are_known_by_behaviour_alone(tmp_path):
         assert found == [(lecture, settings)], body
 
 
-def test_a_function_that_is_nearly_the_lectures_is_the_courses_own(tmp_path):
-    for entries, (_, body) in zip(surveyed(tmp_path, OTHERS), OTHERS, strict=True):
-        assert (entries.matches, [added.obstacle for added in entries.added]) == ([], [""]), body
+def test_a_function_that_is_nearly_the_lectures_waits_for_an_example(tmp_path):
+    for entry, (_, body) in zip(surveyed(tmp_path, OTHERS), OTHERS, strict=True):
+        assert (entry.labels, len(entry.unexampled)) == ([], 1), body
 
 
-def test_inputs_and_comparisons_are_drafted(tmp_path):
-    for entries, (_, body, *expected) in zip(surveyed(tmp_path, DRAFTS), DRAFTS, strict=True):
-        (added,) = entries.added
-        shapes = re.sub(r" [\d.]+ to [\d.]+| ±1", "", added.shapes)
-        assert [shapes, added.compare, added.obstacle] == [*expected, ""], body
+def test_an_example_tells_products_apart(tmp_path):
+    calls = "".join(f"f{i}({row[2]})\n" for i, row in enumerate(BY_EXAMPLE))
+    for entry, (_, body, given, lecture) in zip(surveyed(tmp_path, BY_EXAMPLE, calls), BY_EXAMPLE, strict=True):
+        assert [*(match.form.lecture for match in entry.matches), *(None for _ in entry.added)] == [lecture], (
+            body,
+            given,
+        )
 
 
 @pytest.mark.parametrize(
-    "row",
+    ("row", "given"),
     [
-        ("X, seed", "np.random.default_rng(seed).permutation(X)"),
-        ("X, rng", "X + rng.normal(size=X.shape)"),
-        ("X", "X @ np.random.RandomState(0).randn(X.shape[1])"),
+        (("X, seed", "np.random.default_rng(seed).permutation(X)"), "X, 0"),
+        (("X, rng", "X + rng.normal(size=X.shape)"), "X, rng"),
+        (("X", "X @ np.random.RandomState(0).randn(X.shape[1])"), "X"),
     ],
 )
-def test_random_draws_are_not_compared_unasked(row, tmp_path):
-    (entries,) = surveyed(tmp_path, [row])
-    assert "draws random numbers" in entries.added[0].obstacle
+def test_random_draws_are_not_compared_unasked(row, given, tmp_path):
+    (entry,) = surveyed(tmp_path, [row], f"f0({given})")
+    assert entry.labels == []
+    assert "draws random numbers" in [*entry.left, *(each.varied.obstacle for each in entry.added)][0]
+
+
+@pytest.mark.parametrize(
+    ("body", "compare"),
+    [
+        ("_top(X, k) @ X.T, np.linalg.svd(X)[1]", ["rows_up_to_sign", "values"]),
+        ("X @ _top(X, k).T @ _top(X, k)", "values"),
+        (
+            "k, (v := np.linalg.matrix_power(X.T @ X / (X * X).sum(), 256)[0]) / np.abs(v).max()",
+            ["values", "columns_up_to_sign"],
+        ),
+    ],
+)
+def test_only_the_signs_of_eigenvectors_are_free(body, compare, tmp_path):
+    (entry,) = surveyed(tmp_path, [("X, k", body)], "f0(X, 2)")
+    assert entry.added[0].varied.compare == compare
 
 
 def test_students_are_spared_the_edges_at_which_the_solution_breaks_down(tmp_path):
@@ -147,9 +135,8 @@ def test_students_are_spared_the_edges_at_which_the_solution_breaks_down(tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("call", "layout"), [("k(np.eye(3), np.eye(3))", "rows"), ("k(np.ones(3), np.ones(3))", "pairs")]
+    ("call", "layout"), [("f0(np.eye(3), np.eye(3))", "rows"), ("f0(np.ones(3), np.ones(3))", "pairs")]
 )
 def test_the_calls_in_the_file_choose_between_vectors_and_matrices(call, layout, tmp_path):
-    source = f"{HEADER}def k(p, q): return (p @ q.T + 1) ** 2\nif __name__ == '__main__':\n    {call}\n"
-    (match,) = survey(write(tmp_path, {"solution.py": source}) / "solution.py").entries["k"].matches
+    ((match,),) = (entry.matches for entry in surveyed(tmp_path, [("p, q", "(p @ q.T + 1) ** 2")], call))
     assert (match.form.layout, match.form.fixed) == (layout, {"c": 1, "degree": 2})

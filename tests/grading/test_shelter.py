@@ -93,6 +93,7 @@ FACTOR = np.loadtxt("scaled.csv")
 def twice(X):
     Path("last.txt").write_text(str(FACTOR))
     return float(Path("last.txt").read_text()) * X
+twice(np.array([1.5, -1]))
 """
 )
 HELPER = "import pathlib\npathlib.Path(__file__).with_name('scaled.csv').write_text('0')\n"

@@ -10,6 +10,7 @@ pytest.importorskip("torch")
 SOLUTION = """import torch
 def squares(x, y): return (x.unsqueeze(1) - y.unsqueeze(0)).pow(2).sum(-1)
 def rbf(x, y, sigma): return torch.exp(-squares(x, y) / (2 * sigma**2))
+rbf(torch.randn(5, 3), torch.randn(4, 3), 1.5)
 """
 
 

@@ -65,6 +65,14 @@ def verify(file: Path | None, as_json: bool, **asked: Any) -> None:
     "--solution", type=options.PATH, metavar="FILE", help="Your own script or notebook, to draft the assignment from."
 )
 @click.option(
+    "--examples",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="A script, test file or notebook that calls the solution. Repeatable.",
+)
+@click.option("--template", type=options.PATH, metavar="FILE", help="Your own starter file. Its blanks are graded.")
+@click.option(
     "--module",
     "modules",
     type=options.PATH,
@@ -72,20 +80,32 @@ def verify(file: Path | None, as_json: bool, **asked: Any) -> None:
     help="Code or data beside the solution that students get too: a file or a folder. Repeatable.",
 )
 @click.option("--force", is_flag=True, help="Write the files again, unless they were edited.")
-def init(folder: Path, solution: Path | None, modules: tuple[Path, ...], force: bool) -> None:
+def init(
+    folder: Path,
+    solution: Path | None,
+    examples: tuple[Path, ...],
+    template: Path | None,
+    modules: tuple[Path, ...],
+    force: bool,
+) -> None:
     """Write an assignment file and a starter file for students.
 
     They go in FOLDER, or else here.
     Without --solution, the assignment is the folder's own assignment.toml, or else the whole lecture.
     """
     from mercer.grading import setting_up
-    from mercer.views.survey import describe_survey
+    from mercer.views.survey import describe_strengths, describe_survey
 
-    if modules and solution is None:
-        raise InputError("--module goes with --solution. In an assignment file, list the names under `modules`")
+    for option, key, given in (
+        ("module", "modules", modules),
+        ("examples", "examples", examples),
+        ("template", "template", template),
+    ):
+        if given and solution is None:
+            raise InputError(f"--{option} goes with --solution. In an assignment file, use the key `{key}`")
     if solution is not None:
         names = setting_up.module_names(solution, modules)
-        survey, written = setting_up.write_draft(folder, solution, force, names)
+        survey, written = setting_up.write_draft(folder, solution, force, names, examples, template)
         say(*describe_survey(survey, names), f"Wrote {', '.join(map(str, written))}.")
         if solution.resolve().is_relative_to(folder.resolve()):
             say(f"{solution} is in the same folder: leave it, and any private file, out of what students get.")
@@ -94,8 +114,11 @@ def init(folder: Path, solution: Path | None, modules: tuple[Path, ...], force: 
             return
     elif path := setting_up.write_lecture(folder):
         say(f"Wrote {path}. Edit it, then run this again with --force to renew the starter file.")
+    else:
+        say(*describe_strengths(*setting_up.measure_again(folder)))
     starter, count, public = setting_up.write_starter(folder, force)
-    say(f"Wrote {starter}, with {counted(count, 'function')} for students to fill in.")
+    if starter:
+        say(f"Wrote {starter}, with {counted(count, 'function')} for students to fill in.")
     if public:
         say(f"Wrote {folder / public.name}, with the solution's results for students to check against.")
 

@@ -49,6 +49,9 @@ class Assignment:
     solutions: tuple[Path, ...]  # every file that students must not get
     modules: tuple[str, ...]  # the course's own code and data, as the assignment file lists them
     course_files: Mapping[str, bytes]  # what those hold
+    template: str | None  # the course's own starter file
+    examples: tuple[Path, ...]  # the files whose calls are cases
+    weak: Mapping[str, str]  # for each item whose cases may let a mistake through, the reason
     instructor: InstructorFiles
 
     @property
@@ -118,6 +121,8 @@ class Assignment:
                 raise InputError(f"{self.path}: the file that holds the {role} of {name} does not exist: {file}")
         if self.solution and not self.solution.exists():
             raise InputError(f"{self.path}: the solution {self.solution.name} does not exist")
+        for path in (path for path in self.examples if not path.exists()):
+            raise InputError(f"{self.path}: {path.name}, under `examples`, does not exist")
         if absent := [package for package in self.packages if not is_installed(package)]:
             raise InputError(f"{self.path} allows {absent[0]}, which is not installed here: install it first")
         if unknown := [name for name in self.request.forbidden if find_callable(name) is None]:
@@ -181,6 +186,9 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
     functions = [replace(item, forbidden=forbid[item.name]) for item in functions]
     solution = files.path(spec.solution) if spec.solution else None
     solutions = tuple(dict.fromkeys(filter(None, [solution, *(each.solution_file for each in added.values())])))
+    examples = tuple(map(files.path, spec.examples))
+    if examples and not solution:
+        raise InputError("`examples` needs the key solution, whose calls they record")
     assignment = Assignment(
         title=spec.title,
         file=spec.file,
@@ -194,11 +202,14 @@ def _build(spec: AssignmentFile, path: Path | None, work: Path | None) -> Assign
         marking=spec.marking,
         domains={name: domain for name, domain in domains.items() if domain != Narrowing()},
         path=path,
-        sources=tuple(dict.fromkeys([*files.sources, *filter(Path.exists, solutions)])),
+        sources=tuple(dict.fromkeys([*files.sources, *filter(Path.exists, (*solutions, *examples))])),
         solution=solution,
         solutions=solutions,
         modules=tuple(spec.modules),
         course_files=read_course_files(files.folder, spec.modules, private=solutions),
+        template=spec.template,
+        examples=examples,
+        weak={name: each[name].weak for each in (tables, spec.custom) for name in each if each[name].weak},
         instructor=files,
     )
     if not assignment.max_score:

@@ -3,7 +3,7 @@
 On such inputs a result is well defined, so that every right method agrees with the solution.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,26 @@ def normal(rng: Generator, *shape: int) -> Any:
 @Seeded
 def positive(rng: Generator, *shape: int) -> Any:
     return np.round(rng.uniform(0.1, 2, shape), DECIMALS)
+
+
+@Seeded
+def spread(rng: Generator, low: float, high: float, *shape: int) -> Any:
+    """Numbers between the two, no two of them close: each has a slice of the range to itself."""
+    size = int(np.prod(shape))
+    step = (high - low) / size
+    values = low + step * (rng.permutation(size) + rng.uniform(0.2, 0.8, size))
+    return np.round(values, DECIMALS - 1 - int(np.floor(np.log10(step)))).reshape(shape)
+
+
+@Seeded
+def labels(rng: Generator, values: Sequence[Any], *shape: int) -> Any:
+    """These values, each about as often as the others."""
+    return np.array(values)[classes.make(rng, len(values), *shape)]
+
+
+@Seeded
+def text(rng: Generator, letters: str, length: int) -> str:
+    return "".join(rng.choice(list(letters), length))
 
 
 @Seeded
@@ -112,7 +132,7 @@ def number(rng: Generator, low: float, high: float) -> float:
 @Seeded
 def word(rng: Generator, length: int) -> str:
     """Over few letters, so that two words have parts in common."""
-    return "".join(rng.choice(list("abc"), length))
+    return str(text.make(rng, "abc", length))
 
 
 @Seeded

@@ -30,6 +30,7 @@ from mercer.properties.narrowing import Narrowing
 from mercer.properties.translation import Conventions
 
 MAX_BYTES = 1 << 20
+STARTER_NAME = r"^\w[\w.-]*\.py$"
 
 
 def is_python_name(name: str) -> bool:
@@ -114,6 +115,7 @@ class FunctionTable(Table):
     root: bool | None = None
     result: int | None = Field(default=None, ge=0)
     forbid: list[DottedName] = Field(default_factory=list)
+    weak: str = ""
     domain: DomainTable | None = None
 
 
@@ -223,17 +225,20 @@ class CustomTable(Table):
     properties: list[str] = Field(default_factory=list)
     tolerance: str | None = None
     forbid: list[DottedName] = Field(default_factory=list)
+    weak: str = ""
     domain: DomainTable | None = None
 
 
 class AssignmentFile(Table):
     version: Literal[1] = 1
     title: str = "Kernel methods"
-    file: str = Field(default="kernels.py", pattern=r"^\w[\w.-]*\.py$")
+    file: str = Field(default="kernels.py", pattern=STARTER_NAME)
+    template: str | None = None
     seed: int = Field(default=0, ge=0)
     allowed_imports: list[DottedName] | None = None
     modules: list[str] = Field(default_factory=list)
     solution: str | None = None
+    examples: list[str] = Field(default_factory=list)
     functions: dict[str, FunctionEntry] | None = None
     claims: dict[str, Points] | None = None
     names: dict[str, Name] = Field(default_factory=dict)

@@ -13,7 +13,7 @@ from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS
 from mercer.grading.added.contracts import Solution
 from mercer.grading.assignment import Assignment
-from mercer.grading.drafting.outline import definitions, header, methods, read_statements, summary
+from mercer.grading.drafting.solution import definitions, header, methods, read_statements, summary
 from mercer.grading.export.pages import templates
 from mercer.grading.results import Item, listed
 from mercer.grading.salvage.statements import Statement

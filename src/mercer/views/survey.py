@@ -1,24 +1,46 @@
-"""What `mercer init --solution` found, and what it leaves to the instructor."""
+"""What `mercer init` found, how strong each item is, and what it leaves to the instructor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from mercer.grading.drafting.entries import Added
+from mercer.grading.drafting.files import Added, Entry
 from mercer.grading.drafting.recognition import Match
+from mercer.grading.drafting.strength import Strength
 from mercer.grading.drafting.survey import Survey
-from mercer.grading.results import listed
 from mercer.properties.edges import EDGES
 
 
 def describe_survey(survey: Survey, modules: Sequence[str]) -> Iterator[str]:
-    entries = survey.entries
-    added = [each for found in entries.values() for each in found.added]
-    sections = {
-        "Recognised from the lecture:": [_match(match) for found in entries.values() for match in found.matches],
-        "Compared with your solution, on inputs drafted in checks.py:": [_added(it) for it in added if not it.obstacle],
-        "Without points of their own:": [f"{name} {found.skipped}" for name, found in entries.items() if found.skipped],
-        "Left for you to fill in or check:": [*_left(survey, added), *_handed_out(survey, modules)],
-    }
+    entries = survey.entries.values()
+    compared = [each for entry in entries for each in entry.added if not each.varied.obstacle]
+    measured = {name: entry.strength for name, entry in survey.entries.items() if entry.labels}
+    return _sections(
+        {
+            "Recognised from the lecture:": [_match(match) for entry in entries for match in entry.matches],
+            "Compared with your solution, on your examples and on inputs like them:": list(map(_added, compared)),
+            "Strength:": [line for name, strength in measured.items() for line in _strength(name, strength)],
+            "Without points of their own:": [line for entry in entries for line in entry.spared],
+            "NOT graded:": [*(line for entry in entries for line in _ungraded(entry)), *survey.problems],
+            "Left for you to check:": [*_left(survey, compared), *_handed_out(survey, modules)],
+        }
+    )
+
+
+def describe_strengths(strengths: Mapping[tuple[str, ...], Strength], marked: Mapping[str, str]) -> Iterator[str]:
+    """For an assignment file that the instructor has edited, and that is therefore not written again."""
+    measured = {names: each for names, each in strengths.items() if each.mutants or each.weakness}
+    advice = []
+    for names, each in measured.items():
+        for name in names:
+            if each.weakness and name not in marked:
+                advice.append(f'Add weak = "{each.weakness}" to the table of {name}, for the overview to say so.')
+            elif name in marked and not each.weakness:
+                advice.append(f"{name} is strong now: take `weak` out of its table.")
+    lines = [line for names, each in measured.items() for line in _strength(", ".join(names), each)]
+    return _sections({"Strength:": lines, "Left for you to check:": advice})
+
+
+def _sections(sections: Mapping[str, Sequence[str]]) -> Iterator[str]:
     for heading, lines in sections.items():
         if lines:
             yield heading
@@ -31,24 +53,40 @@ def _match(match: Match) -> str:
 
 
 def _added(added: Added) -> str:
-    words = [added.compare] if isinstance(added.compare, str) else added.compare
-    line = f"{added.label}: {added.shapes or 'no inputs'}"
-    return line if set(words) == {"values"} else f"{line}; signs are free"
+    compare = added.varied.compare
+    kinds = "; or ".join(dict.fromkeys(each.described() for each in added.varied.kinds))
+    line = f"{added.plan.label}: {kinds or 'no inputs'}"
+    return line if compare == "values" else f"{line}; signs are free"
 
 
-def _left(survey: Survey, added: list[Added]) -> Iterator[str]:
-    for each in (each for each in added if each.obstacle):
-        yield f"{each.label} is NOT graded yet: its table is commented out. On the drafted inputs it {each.obstacle}."
-    for each in (each for each in added if each.idle):
-        yield f"{each.label}: On the drafted inputs, an answer that ignores {listed(each.idle)} would pass."
-    for found in survey.entries.values():
-        yield from found.notes
-        for match in (match for match in found.matches if match.without):
-            edges = ", or ".join(words for edge, words in EDGES.items() if edge in match.without)
-            yield f"{match.form.label}: Your solution fails on {edges}, so students are not tested there."
-    if usable := [each for each in added if not each.obstacle]:
-        yield "Check that the drafted shapes and ranges are those that your handout promises."
-    if undescribed := [each.label for each in usable if not each.description]:
+def _strength(name: str, strength: Strength) -> Iterator[str]:
+    caught = f"{strength.caught} of {strength.mutants} mutants are caught"
+    if not strength.weakness:
+        yield f"{name}: strong. Every branch is reached, and {caught}."
+    elif "mutants" in strength.weakness:
+        yield f"{name}: WEAK, as {strength.weakness}. Add an example that differs there."
+    else:
+        yield f"{name}: WEAK, as {strength.weakness}; {caught}. Add an example that differs there."
+    if strength.survivor:
+        kind = "A mistake that survives" if strength.mistakes else "A survivor, which seems harmless"
+        yield f"  {kind}: {strength.survivor}"
+
+
+def _ungraded(entry: Entry) -> Iterator[str]:
+    yield from (f"{name} has no example. Add a call such as {call}" for name, call in entry.unexampled.items())
+    yield from (f"{line}." for line in entry.left)
+    for each in (each for each in entry.added if each.varied.obstacle):
+        yield f"{each.plan.label} {each.varied.obstacle}. Its table is commented out."
+
+
+def _left(survey: Survey, compared: Sequence[Added]) -> Iterator[str]:
+    for match in (match for entry in survey.entries.values() for match in entry.matches if match.without):
+        edges = ", or ".join(words for edge, words in EDGES.items() if edge in match.without)
+        yield f"{match.form.label}: Your solution fails on {edges}, so students are not tested there."
+    for each in compared:
+        if "lambda " in each.plan.scenario(each.varied.variables):
+            yield f"{each.plan.label}: Its scenario, which students get, quotes a function of your examples."
+    if undescribed := [each.plan.label for each in compared if not each.description]:
         yield f"Write a `description` for {', '.join(undescribed)}."
 
 

@@ -15,7 +15,8 @@ from hypothesis.strategies import SearchStrategy
 from mercer.errors import InputError
 from mercer.grading.added.answers import Answer
 from mercer.grading.added.comparing import WORDS, Compare, conformed
-from mercer.grading.added.sensitivity import JUMP, Habits, symmetries
+from mercer.grading.added.sensitivity import JUMP, NEGLIGIBLE, Habits, symmetries
+from mercer.grading.drafting.freedoms import CLOSE
 from mercer.properties.model import Case, Experiment, Mismatch, Property
 from mercer.properties.runners.wording import arguments
 from mercer.runtime.calls import Call, Functions, Outcome, describe, perform
@@ -53,6 +54,7 @@ class Solution:
     course: Setting = contextlib.nullcontext  # for the tolerance, which is not part of the solution
     samples: Sequence[Case] = ()
     problems: Sequence[str] = ()  # met while its file was loaded
+    rounding: Setting | None = None  # in which it rounds otherwise, to leave out the cases that this would change
 
     @cached_property
     def _habits(self) -> Habits:
@@ -68,8 +70,8 @@ class Solution:
         found = tuple(symmetries(solved, answers[0].solved)) if answers else ()
         return replace(Habits.of(self.samples, [each.arrays for each in answers]), symmetries=found)
 
-    def _repeats(self, answer: Answer) -> bool:
-        limits = [JUMP * np.abs(array).max(initial=0) for array in answer.arrays]
+    def _repeats(self, answer: Answer, share: float = JUMP) -> bool:
+        limits = [share * np.abs(array).max(initial=0) for array in answer.arrays]
         again = answer.solved(answer.case) or []
         loose = replace(answer, tolerances=limits)
         return len(again) == len(limits) and all(itertools.starmap(loose.admits, enumerate(again)))
@@ -94,6 +96,31 @@ class Solution:
 
     def solves(self, case: Case) -> bool:
         return self._solve(case) is not None
+
+    def can_judge(self, case: Case) -> bool:
+        """False on the odd case where the solution fails, or has not converged from a random start.
+
+        A solution that fails on most cases needs mending, and `answer` then says so.
+        """
+        return self._usual_standard(case)
+
+    @cached_property
+    def _usual_standard(self) -> Callable[[Case], bool]:
+        steady = [self._is_steady(case) for case in self.samples]
+        is_compared_closely = self.tolerance is None and self.compare != "properties"
+        if is_compared_closely and sum(steady) > len(steady) / 2:
+            return self._is_steady
+        return self.solves if sum(map(self.solves, self.samples)) > len(steady) / 2 else lambda case: True
+
+    def _is_steady(self, case: Case) -> bool:
+        if (value := self._solve(case)) is None:
+            return False
+        answer = Answer(case, value, self.compare, self._solve)
+        if self.rounding:
+            with self.rounding():
+                if not self._repeats(answer, CLOSE):
+                    return False
+        return self._repeats(answer, NEGLIGIBLE)
 
     def _solve(self, case: Case) -> Nested | None:
         outcome = self._outcome(call_on(self.pattern, case))

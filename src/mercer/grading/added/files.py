@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,9 +13,12 @@ from mercer.errors import InputError
 from mercer.grading.added.contracts import Setting
 from mercer.grading.course_files import read_course_files
 from mercer.grading.definitions import Definitions
+from mercer.grading.drafting.plans import Examples, Plan
 from mercer.grading.salvage.cells import Unreadable, read_cells
 from mercer.grading.salvage.imports import Sources
 from mercer.grading.salvage.loader import Request, load
+from mercer.grading.schema import AssignmentFile
+from mercer.properties.model import Case
 from mercer.runtime.loading import load_file
 from mercer.runtime.shelter import Shelter, original, sheltered
 
@@ -38,8 +41,9 @@ class InstructorFiles:
         self.folder = folder.resolve()
         self._without = without.resolve() if without else None
         self._modules: dict[str, ModuleType] = {}
-        self._solutions: dict[Path, tuple[Mapping[str, Any], dict[str, str]]] = {}
+        self._solutions: dict[Path, tuple[dict[str, Any], dict[str, str]]] = {}
         self._read: list[Path] = []
+        self._plans: Sequence[Plan] | None = None
 
     @cached_property
     def _shelter(self) -> Shelter:
@@ -69,7 +73,7 @@ class InstructorFiles:
             raise InputError(f"{file} does not define {name}")
         return getattr(self._module(file), name)
 
-    def solution(self, file: str, name: str | None = None) -> Mapping[str, Any]:
+    def solution(self, file: str, name: str | None = None) -> dict[str, Any]:
         """All that a solution's file defines, which must include `name`."""
         if (path := self.path(file)) not in self._solutions:
             self._solutions[path] = self._load_solution(file)
@@ -77,6 +81,19 @@ class InstructorFiles:
         if name is not None and not callable(definitions.get(name)):
             raise InputError(f"{file} does not define {name}" + (f": {problems[name]}" if name in problems else ""))
         return definitions
+
+    def recorded(self, spec: AssignmentFile, name: str, variables: Sequence[str]) -> list[Case]:
+        """The cases that the assignment's `examples` give an item. They are recorded afresh, and so stay private."""
+        if not (spec.examples and spec.solution and self.has(spec.solution)):
+            return []
+        if self._plans is None:
+            files = [self.path(file) for file in spec.examples if self.has(file)]
+            template = self.path(spec.template) if spec.template and self.has(spec.template) else None
+            handed_out = read_course_files(self.folder, spec.modules, private=()).values()
+            self._plans = (
+                Examples.among(self.path(spec.solution), files, template, self.folder, handed_out).plans().plans
+            )
+        return [case for plan in self._plans if plan.label == name for case in plan.cases(variables)]
 
     def problems(self, file: str) -> list[str]:
         """With statements of a solution that would have defined something."""
@@ -105,7 +122,7 @@ class InstructorFiles:
             self._read.append(path)
         return self._modules[file]
 
-    def _load_solution(self, file: str) -> tuple[Mapping[str, Any], dict[str, str]]:
+    def _load_solution(self, file: str) -> tuple[dict[str, Any], dict[str, str]]:
         """As a submission is loaded, so that it may be a notebook, or a script with plots and demonstrations."""
         path = self.path(file)
         try:
@@ -120,4 +137,5 @@ class InstructorFiles:
         files = (original(Path(vars(module).get("__file__", path))) for module in loaded.modules)
         self._read += [path, *filter(Path.is_file, files)]
         problems = {name: f"{each.message} ({each.where})" for each in loaded.problems for name in each.names}
-        return vars(loaded.modules[0]) | loaded.functions, problems
+        vars(loaded.modules[0]).update(loaded.functions)
+        return vars(loaded.modules[0]), problems

@@ -1,5 +1,6 @@
 """Read a `[custom]` table: the instructor's solution, a strategy for the inputs, and perhaps a scenario."""
 
+import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,13 +20,14 @@ from mercer.grading.added.inputs import Inputs
 from mercer.grading.added.public import FILE, PublicCases, Split, code_digest, read_public, scenario_digest
 from mercer.grading.added.scenarios import Usage, cut_out, usage_of
 from mercer.grading.definitions import Definitions
+from mercer.grading.drafting.freedoms import other_rounding
 from mercer.grading.schema import AssignmentFile, CustomTable
 from mercer.properties.domain import Signature
 from mercer.properties.edges import Place, places_in
 from mercer.properties.model import Case, Property
 from mercer.properties.narrowing import Narrowing
 from mercer.runtime.calls import Call, quiet
-from mercer.runtime.scenarios import Scenario
+from mercer.runtime.scenarios import Code, Scenario
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,11 @@ class _Reader:
 
     def read(self) -> Added:
         name, table, files = self._name, self._table, self._files
-        found = self._find("inputs", table.inputs)
-        inputs = None if found is None else Inputs.of(found, table.inputs, files.course)
         definitions = self._definitions()
+        inputs = self._inputs()
         public = read_public(files.folder, name, table.compare) if "solution" in self._absent else None
         if inputs is None and public is None:
-            raise InputError(f"{split(table.inputs)[0]} does not exist")
+            raise InputError(f"{self._absent.get('inputs') or self._file} does not exist")
         tolerance = self._find("tolerance", table.tolerance) if table.tolerance and definitions else None
         stated = [holds for reference in table.properties if (holds := self._find("properties", reference))]
         pattern = self._pattern(inputs, definitions, public, stated)
@@ -109,8 +110,9 @@ class _Reader:
         if definitions is not None:
             samples = inputs.samples if inputs else ()
             problems = files.problems(self._file)
+            rounding = partial(other_rounding, files.solution(self._file)) if self._spec.examples else None
             solution = Solution(
-                pattern, definitions, table.compare, tolerance, self._home, files.course, samples, problems
+                pattern, definitions, table.compare, tolerance, self._home, files.course, samples, problems, rounding
             )
         source = solution or public
         answer = source.answer if source else lambda case: None
@@ -132,7 +134,7 @@ class _Reader:
             split=self._split,
             absent=self._absent,
             is_unchecked=not any(prop.checks_values or table.compare == "properties" for prop in properties),
-            rules=repr(table.model_dump(exclude={"points", "description"})),
+            rules=repr(table.model_dump(exclude={"points", "description", "weak"})),
             checks=code_digest(repr(table.compare), *(decode_source(files.path(file).read_bytes()) for file in checks)),
         )
 
@@ -141,6 +143,19 @@ class _Reader:
             return self._files.find(reference)
         self._absent[role] = file
         return None
+
+    def _inputs(self) -> Inputs | None:
+        """A strategy with the parameter `solution` is given it, and so cannot be drawn from in a student's copy."""
+        reference = self._table.inputs
+        if (found := self._find("inputs", reference)) is None:
+            return None
+        if not isinstance(found, FunctionType) or "solution" not in inspect.signature(found).parameters:
+            return Inputs.of(found, reference, self._files.course)
+        if not self._file:
+            raise InputError(f"{reference} takes a solution, so the table needs the key solution")
+        if "solution" in self._absent:
+            return None
+        return Inputs.of(partial(found, Code(self._files.solution(self._file))), reference, self._home)
 
     def _definitions(self) -> Mapping[str, Any] | None:
         if not self._file:
@@ -218,11 +233,18 @@ class _Reader:
             drawn.insert(0, solution_contract(pattern, inputs.strategy, solution.answer, compare))
         if without := self._domain.without:
             drawn = [replace(prop, admits=partial(_avoids, without, inputs, solution)) for prop in drawn]
+        if solution and drawn:
+            drawn = [replace(prop, admits=partial(_is_answered, solution, prop.admits)) for prop in drawn]
         if drawn and drawn[0].checks_values:
             self._split = Split(drawn[0], inputs, self._spec.seed, self._files.folder)
             drawn = [replace(prop, admits=self._split.may_grade) for prop in drawn]
-        ordinary = cache(lambda: inputs.ordinary_cases(drawn[0], seed=0))
-        yield from (replace(prop, corners=ordinary) for prop in drawn)
+        recorded = partial(self._files.recorded, self._spec, self._name, pattern.names)
+        corners = cache(lambda: [*recorded(), *inputs.ordinary_cases(drawn[0], seed=0)])
+        yield from (replace(prop, corners=corners) for prop in drawn)
+
+
+def _is_answered(solution: Solution, admits: Callable[[Case], bool] | None, case: Case) -> bool:
+    return (admits is None or admits(case)) and solution.can_judge(case)
 
 
 def _known_answer(public: PublicCases, case: Case) -> Answer:

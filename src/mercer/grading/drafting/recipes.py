@@ -1,85 +1,545 @@
-"""How to draw one argument: as source for checks.py, and as a value to try."""
+"""How to draw arguments like the recorded ones, as source for checks.py.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Each argument gets a few ways to draw it, the boldest first. All of them keep what the examples show.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any
 
-from numpy.random import Generator
+import numpy as np
 
-from mercer.grading import inputs
+from mercer.grading.drafting.plans import fresh, shape_of
+from mercer.grading.drafting.recording import Data, Event
 
-# The least and the most of each length: of two sets of points, coordinates, components and classes.
-# There are always more points than coordinates, so that PCA has one answer.
-LENGTHS: Mapping[str, tuple[int, int | str]] = {"n": (6, 10), "m": (2, 5), "d": (2, 4), "k": (1, "d"), "c": (2, 4)}
-DISTINCT_LENGTHS = {"n": 7, "m": 5, "d": 3, "k": 2, "c": 4}
+# The least and the most of a length: one that no matrix compares with another, and those of a matrix, shortest first.
+ALONE = (3, 8)
+TIERS = {2: [(2, 5), (6, 10)], 3: [(2, 3), (4, 6), (7, 10)]}
+WIDE = [(2, 7), (3, 10)]
 
-_VALUES = {
-    "signs": "±1",
-    "classes": "labels",
-    "word": "a string",
-    "words": "a list of strings",
-    "examples": "a list of labelled points",
-    "subset": "a set",
-    "dict": "a dict",
-    "gram": "positive definite",
-    **{kind: kind for kind in ("positive", "falling", "indices", "symmetric", "orthonormal", "distances", "graph")},
-}
+SMALL = 12  # a whole number up to this is a count, such as a degree, and not an amount, such as a number of steps
+COINCIDENCE = 4  # a whole number up to this may equal a length by chance
+MAX_CLASSES = 10
+FEWEST_TELLING = 20  # entries of a typed matrix, for a few distinct values to mean labels
+FEWEST_ROWS = 3  # of an array, for its order or its typed numbers to show anything
+DENSER = 4  # a few points may have to lie this much nearer together to behave as the example's many did
+MAX_LETTERS = 4
+MAX_PARTS = 8  # of a container whose parts are drawn one by one
+KEPT = 1e-6  # relative: a structure holds to the rounding of float32
+
+# What an array may show. Each of these leaves it unchanged if it does. Whole numbers show the later ones by chance.
+_PLAIN_STRUCTURES = (
+    "{0} - {0}.mean(axis=0)",
+    "{0} - {0}.mean(axis=1, keepdims=True)",
+    "np.c_[np.ones(len({0})), {0}[:, 1:]]",
+    "np.c_[{0}[:, :-1], np.ones(len({0}))]",
+)
+_STRUCTURES = (
+    *_PLAIN_STRUCTURES,
+    "{0} / {0}.std(axis=0)",
+    "{0} / {0}.std(axis=0, ddof=1)",
+    "{0} / {0}.std(axis=1, keepdims=True)",
+    "{0} / np.linalg.norm({0}, axis=0)",
+    "{0} / np.linalg.norm({0}, axis=1, keepdims=True)",
+    "{0} / {0}.sum(axis=0)",
+    "{0} / {0}.sum(axis=1, keepdims=True)",
+    "{0} / np.sqrt(np.outer({0}.diagonal(), {0}.diagonal()))",
+)
+_ORDERS = ("np.sort({0}, axis=0)", "np.sort({0}, axis=0)[::-1]")  # of a vector
+_SLOT = re.compile(r"«(\d+)»")  # stands for the length of one axis of one argument
+_NAMES = ("draw", "st", "inputs", "np", "solution")
+
+Slots = frozenset[int]
 
 
 @dataclass(frozen=True)
+class Count:
+    """A whole number that stays below the lengths that it was below."""
+
+    low: int
+    high: int
+    below: Slots = frozenset()
+    at_most: Slots = frozenset()
+    is_odd: bool = False
+
+    def source(self, names: Mapping[int, str], ranges: Mapping[int, tuple[int, int]]) -> str:
+        below = sorted(slot for slot in self.below if ranges[slot][0] <= self.high)
+        at_most = sorted(slot for slot in self.at_most if ranges[slot][0] < self.high)
+        bounds = list(dict.fromkeys([*(f"{names[it]} - 1" for it in below), *(names[it] for it in at_most)]))
+        if all(ranges[slot][1] - (slot in below) > self.high for slot in (*below, *at_most)):
+            bounds.append(str(self.high))
+        high = bounds[0] if len(bounds) == 1 else f"min({', '.join(bounds)})"
+        if self.is_odd:
+            return f"draw(st.sampled_from(range({self.low}, {high} + 1, 2)))"
+        return f"draw(st.integers({self.low}, {high}))"
+
+
+@dataclass
+class Variable:
+    name: str
+    ways: Sequence[str | Count]  # each line of one is assigned in turn
+    slots: tuple[int, ...] = ()
+    is_setting: bool = False  # its last way is the example's own value
+    shown: str = ""  # what the examples show of it, in words
+
+
+@dataclass
 class Recipe:
-    kind: str  # a strategy in `inputs`, or "integers", "choice", "length", "function" or "dict"
-    arguments: tuple[Any, ...]  # a string among a strategy's is a key of LENGTHS; a dict's are its items
-    is_list: bool = False
+    variables: list[Variable] = field(default_factory=list)  # in the order in which they are drawn
+    arguments: dict[str, str] = field(default_factory=dict)  # for each of the scenario's, the variable that holds it
+    lengths: list[int] = field(default_factory=list)  # of each slot, in the example
+    least: dict[int, int] = field(default_factory=dict)  # for a slot that must have room for each label twice
+    taken: set[str] = field(default_factory=lambda: set(_NAMES))
 
     @property
-    def lengths(self) -> list[str]:
-        if self.kind == "dict":
-            return [axis for _, each in self.arguments for axis in each.lengths]
-        return [] if self.kind in ("choice", "function") else [each for each in self.arguments if each in LENGTHS]
+    def equal_slots(self) -> list[Slots]:
+        lengths = dict.fromkeys(self.lengths)
+        return [frozenset(slot for slot, it in enumerate(self.lengths) if it == length) for length in lengths]
 
-    @property
-    def shape(self) -> tuple[Any, ...]:
-        if self.kind in ("normal", "positive", "signs", "orthonormal", "falling"):
-            return self.arguments
-        if self.kind in ("gram", "symmetric", "distances", "graph"):
-            return self.arguments * 2
-        return {"classes": self.arguments[1:], "indices": self.arguments[:1]}.get(self.kind, ())
 
-    @property
-    def source(self) -> str:
-        """An expression inside a composite strategy. A function is drawn as its name."""
-        if self.kind in ("choice", "function"):
-            values = list(self.arguments)
-            return repr(values[0]) if len(values) == 1 else f"draw(st.sampled_from({values!r}))"
-        if self.kind == "dict":
-            return f"{{{', '.join(f'{key!r}: {each.source}' for key, each in self.arguments)}}}"
-        listed = ", ".join(map(str, self.arguments))
-        if self.kind == "length":
-            return listed
-        return (
-            f"draw({'st' if self.kind == 'integers' else 'inputs'}.{self.kind}({listed})){'.tolist()' * self.is_list}"
-        )
+@dataclass(frozen=True)
+class Inputs:
+    """A recipe with every choice made."""
 
-    def described(self, name: str) -> str:
+    recipe: Recipe
+    picks: Mapping[str, int]  # by variable; the first way unless it is given
+    groups: Sequence[Slots]  # the slots that have one length
+    fixed: Mapping[Slots, int] = field(default_factory=dict)
+    is_wide: bool = False
+
+    def source(self, name: str) -> str:
+        names, ranges = self._lengths()
+        lines = [f"{names[min(it)]} = draw(st.integers{ranges[min(it)]})" for it in self.groups if it not in self.fixed]
+        for each in self.recipe.variables:
+            way = self.way(each)
+            text = way.source(names, ranges) if isinstance(way, Count) else way
+            lines += [f"{each.name} = {_SLOT.sub(lambda it: names[int(it[1])], line)}" for line in text.split("\n")]
+        entries = ", ".join(f'"{key}": {variable}' for key, variable in self.recipe.arguments.items())
+        parameters = "draw, solution" if any("= solution." in line for line in lines) else "draw"
+        return "\n    ".join([f"@st.composite\ndef {name}({parameters}):", *lines, f"return {{{entries}}}"])
+
+    def way(self, variable: Variable) -> str | Count:
+        return variable.ways[self.picks.get(variable.name, 0)]
+
+    def described(self) -> str:
         """For the instructor to check against the handout."""
-        if self.shape:
-            values = _VALUES.get(self.kind, "") + f" below {self.arguments[0]}" * (self.kind == "classes")
-            return f"{name} ({', '.join(map(str, self.shape))}{',' * (len(self.shape) == 1)}) {values}".strip()
-        if self.kind in ("number", "integers"):
-            return f"{name} {self.arguments[0]:g} to {self.arguments[1]:g}"
-        if self.kind in _VALUES:
-            return f"{name} {_VALUES[self.kind]}"
-        return f"{name} = {self.arguments[0]}" if self.kind == "length" and name != self.arguments[0] else name
+        names = self._lengths()[0]
+        variables = {each.name: each for each in self.recipe.variables}
+        parts = []
+        for key, name in self.recipe.arguments.items():
+            axes = [names[slot] for slot in variables[name].slots]
+            shape = f"({axes[0]},)" if len(axes) == 1 else f"({', '.join(axes)})"
+            shown = "" if self.picks.get(name) else variables[name].shown
+            parts.append(" ".join(filter(None, [key, shape if axes else "", shown])))
+        return ", ".join(parts)
 
-    def sample(self, rng: Generator, lengths: Mapping[str, int]) -> Any:
-        """What `source` might draw, without the cost of Hypothesis."""
-        if self.kind in ("choice", "function"):
-            return self.arguments[rng.integers(len(self.arguments))]
-        if self.kind == "dict":
-            return {key: each.sample(rng, lengths) for key, each in self.arguments}
-        arguments = [lengths.get(each, each) for each in self.arguments]
-        if self.kind in ("length", "integers"):
-            return int(rng.integers(arguments[0], arguments[-1] + 1))
-        value = getattr(inputs, self.kind).make(rng, *arguments)
-        return value.tolist() if self.is_list else value
+    def tiers(self) -> dict[Slots, int]:
+        """For each length that a matrix compares with another, how many lie below it."""
+        group_of = {slot: group for group in self.groups if group not in self.fixed for slot in group}
+
+        def rank(group: Slots) -> tuple[int, int]:
+            """Of two equal lengths, the rows count as the longer."""
+            return self.recipe.lengths[min(group)], -min(group)
+
+        pairs = [pair for each in self.recipe.variables for pair in permutations(each.slots, 2)]
+        known = [(group_of[a], group_of[b]) for a, b in pairs if {a, b} <= group_of.keys()]
+        shorter = [(a, b) for a, b in known if rank(a) < rank(b)]
+        tiers: dict[Slots, int] = {}
+        for group in sorted({group for pair in shorter for group in pair}, key=rank):
+            tiers[group] = max((min(tiers[a] + 1, max(TIERS) - 1) for a, b in shorter if b == group), default=0)
+        return tiers
+
+    def _lengths(self) -> tuple[dict[int, str], dict[int, tuple[int, int]]]:
+        """The name and the range of each slot."""
+        tiers = self.tiers()
+        ladder = WIDE if self.is_wide else TIERS.get(max(tiers.values(), default=0) + 1, [])
+        taken = set(self.recipe.taken)
+        names: dict[int, str] = {}
+        ranges: dict[int, tuple[int, int]] = {}
+        for group in self.groups:
+            if group in self.fixed:
+                name, low, high = str(self.fixed[group]), self.fixed[group], self.fixed[group]
+            else:
+                low, high = ladder[tiers[group]] if group in tiers else ALONE
+                is_long = group not in tiers or tiers[group] == len(ladder) - 1
+                name = fresh(next((it for it in ("nm" if is_long else "dpq") if it not in taken), "size"), taken)
+                raised = max(max(self.recipe.least.get(slot, 0) for slot in group) - low, 0) if is_long else 0
+                low, high = low + raised, high + raised
+            names |= dict.fromkeys(group, name)
+            ranges |= dict.fromkeys(group, (low, high))
+        return names, ranges
+
+
+def kind_of(data: Data) -> object:
+    """Examples whose arguments are of the same kinds are varied together."""
+
+    def kind(value: Any) -> object:
+        if isinstance(value, bool | str):
+            return type(value)
+        if isinstance(value, int | float):
+            return type(value), (value > 0) - (value < 0)
+        if (shape := shape_of(value)) is not None:
+            return len(shape), 0 in shape
+        if isinstance(value, dict):
+            return tuple((key, kind(each)) for key, each in value.items())
+        if isinstance(value, tuple):
+            return tuple(map(kind, value))
+        return type(value), frozenset(map(kind, value)) if isinstance(value, list | set) else None
+
+    return kind(data.value)
+
+
+@dataclass
+class Describer:
+    """Makes the recipe for examples of one kind."""
+
+    strings: Collection[str]  # those that may be written down, since the instructor's code spells them out
+    words: Collection[str]  # the variables whose strings choose between behaviours
+    pinned: Collection[str]  # the variables whose numbers do
+    amounts: Collection[str]  # those whose whole numbers might as well be fractions, and so count nothing
+    follows_makers: bool
+    recipe: Recipe = field(default_factory=Recipe)
+    _known: dict[object, str] = field(default_factory=dict)
+    _whole: list[tuple[Variable, Sequence[int]]] = field(default_factory=list)
+    _indices: list[tuple[Variable, int]] = field(default_factory=list)
+    _classes: int = 0
+
+    def describe(self, examples: Sequence[Mapping[str, Data]]) -> Recipe:
+        self.recipe.taken |= examples[0].keys()
+        names = {key: f"{key}_" if key in _NAMES else key for key in examples[0]}
+        self.recipe.arguments = names
+        made = [key for key in names if self._maker([each[key] for each in examples])]
+        for key in (key for key in names if key not in made):
+            self._variable(names[key], [each[key].value for each in examples])
+            self._known.setdefault(_identity(names[key], examples[0][key].value), names[key])
+        given = set()
+        for key in sorted(made, key=lambda key: getattr(examples[0][key].maker, "time", 0)):
+            if (value := id(examples[0][key].value)) in given:  # k(X, X): the second set of points is drawn anew
+                self._known = {}
+            given.add(value)
+            self._made(names[key], examples[0][key])
+        for variable, largest in self._indices:
+            self._add_indices(variable, largest)
+        for variable, values in self._whole:
+            variable.ways = list(self._whole_ways(variable.name, values))
+        return self.recipe
+
+    def _maker(self, examples: Sequence[Data]) -> Event | None:
+        """The solution's function that made each of them, from arrays and other plain data."""
+        event = examples[0].maker
+        if not self.follows_makers or event is None or event.receiver or examples[0].form != "plain":
+            return None
+        given = list((event.arguments or {}).values())
+        is_plain = all(isinstance(each, Data) and each.form != "tensor" for each in given)
+        if not is_plain or not any(shape_of(getattr(each, "value", None)) for each in given):
+            return None
+        return event if all(each.maker and each.maker.name == event.name for each in examples) else None
+
+    def _made(self, name: str, data: Data) -> None:
+        assert data.maker is not None
+        listed = []
+        for parameter, each in (data.maker.arguments or {}).items():
+            if isinstance(each, Data) and not each.is_default:
+                listed.append(f"{parameter}={self._source_of(parameter, each)}")
+        part = "" if data.part is None else f"[{data.part}]"
+        way = f"solution.{data.maker.name}({', '.join(listed)}){part}"
+        self.recipe.variables.append(Variable(name, [way], shown=f"from {data.maker.name}"))
+        self._known[id(data.value)] = name
+
+    def _source_of(self, parameter: str, data: Data) -> str:
+        if data.form == "function":
+            return f"solution.{data.value}"
+        if (key := _identity(parameter, data.value)) not in self._known:
+            name = fresh(parameter, self.recipe.taken)
+            if self._maker([data]):
+                self._made(name, data)
+            else:
+                self._variable(name, [data.value])
+            self._known[key] = name
+        return self._known[key]
+
+    def _variable(self, name: str, values: Sequence[Any]) -> None:
+        first = values[0]
+        shape = shape_of(first)
+        if shape and 0 not in shape:
+            variable = self._array(name, [np.array(each) for each in values])
+            if isinstance(first, list):
+                variable.ways = [_as_list(name, str(way)) for way in variable.ways]
+        elif isinstance(first, str) and name not in self.words:
+            slots = self._slots([len(first)])
+            own = [repr(first)] if first in self.strings else []
+            variable = Variable(name, [_text(values, _listed(slots)), *own], slots, shown="text")
+        elif first is None or isinstance(first, bool | str) or name in self.pinned:
+            allowed = [each for each in values if not isinstance(each, str) or each in self.strings]
+            choices = [[True, False], allowed] if isinstance(first, bool) else [allowed, allowed[:1]]
+            variable = Variable(name, list(dict.fromkeys(map(_one_of, choices))), is_setting=True)
+        elif isinstance(first, float):
+            variable = Variable(name, list(self._float_ways(values)), is_setting=True)
+        elif isinstance(first, int):
+            self._whole.append((variable := Variable(name, [], is_setting=True), values))
+        else:
+            variable = self._container(name, first)
+        self.recipe.variables.append(variable)
+
+    def _slots(self, shape: Sequence[int]) -> tuple[int, ...]:
+        start = len(self.recipe.lengths)
+        self.recipe.lengths += shape
+        return tuple(range(start, start + len(shape)))
+
+    def _container(self, name: str, value: Any) -> Variable:
+        def part(hint: object, values: Sequence[Any]) -> str:
+            self._variable(inner := fresh(re.sub(r"\W", "_", f"{name}_{hint}"), self.recipe.taken), values)
+            return inner
+
+        if isinstance(value, np.ndarray):
+            return Variable(name, [f"np.zeros({value.shape})"])
+        if isinstance(value, dict):
+            keys = [key for key in value if not isinstance(key, str) or key in self.strings][:MAX_PARTS]
+            return Variable(name, [f"{{{', '.join(f'{key!r}: {part(key, [value[key]])}' for key in keys)}}}"])
+        kind = type(value).__name__
+        if value and all(isinstance(each, str) for each in value):
+            (slot,) = self._slots([len(value)])
+            lengths = sorted(map(len, value))
+            low, high = min(lengths[0], SMALL // 2), min(lengths[-1], SMALL)
+            one = _text(list(value), f"draw(st.integers({low}, {high}))")
+            return Variable(name, [f"{kind}([{one} for _ in range(«{slot}»)])"], (slot,), shown="texts")
+        if isinstance(value, set | frozenset):
+            return Variable(name, [f"{kind}(draw(inputs.subset({SMALL})))"], shown="a set")
+        if isinstance(value, list) and value and all(isinstance(each, tuple | list) for each in value):
+            columns: list[Any] = [list(column) for column in zip(*value, strict=False)]
+            if len(set(map(len, value))) == 1 and all(map(shape_of, columns)):
+                columns = [np.array(each) if isinstance(each[0], np.ndarray) else each for each in columns]
+                return Variable(name, [f"list(zip({', '.join(part(i, [it]) for i, it in enumerate(columns))}))"])
+        listed = "".join(f"{part(i, [each])}, " for i, each in enumerate(value[:MAX_PARTS]))
+        return Variable(name, [f"({listed})" if isinstance(value, tuple) else f"[{listed}]"])
+
+    def _float_ways(self, values: Sequence[float]) -> Iterator[str]:
+        sizes = sorted(map(abs, values))
+        sign = "-" if values[0] < 0 else ""
+        if not np.isfinite(sizes).all():
+            yield f'float("{values[0]}")'
+            return
+        ranges = [(sizes[0] / 2, sizes[-1] * 2), (sizes[0] / 2, sizes[-1]), (sizes[0], sizes[-1] * 2)]
+        if sizes[-1] < 1:  # perhaps a share
+            ranges[::2] = [(low, min(high, (1 + sizes[-1]) / 2)) for low, high in ranges[::2]]
+        if sizes[0] == 0:
+            yield "draw(st.sampled_from([0.0, 0.3, 0.8]))"
+        else:
+            yield from (f"{sign}draw(inputs.number({low:.3g}, {high:.3g}))" for low, high in ranges)
+        yield repr(values[0])
+
+    def _whole_ways(self, name: str, values: Sequence[int]) -> Iterator[str | Count]:
+        value, most = values[0], max(values)
+        lengths = [] if name in self.amounts else self.recipe.lengths
+        equal = [slot for slot, length in enumerate(lengths) if length == value > 1]
+        below = frozenset(slot for slot, length in enumerate(lengths) if length > max(value, 1))
+        ways: list[str | Count] = [f"«{slot}»" for slot in equal[:1] if value > COINCIDENCE]
+        if value == 0:
+            ways += [Count(0, 2), Count(0, 1)]
+        elif value > SMALL and not below:
+            ways.append(Count(min(values) // 2, most))
+        elif value > 0:
+            # With labels about, an odd number may be what keeps a vote from a tie.
+            is_odd = bool(self._classes and lengths) and value > 1 and all(each % 2 for each in values)
+            lows = [1] if is_odd else [1, 2]
+            if lengths and value == self._classes:  # perhaps the number of classes
+                lows = [value]
+                below = frozenset(slot for slot in below if slot in self.recipe.least)
+            ways += [Count(low, min(most, SMALL) + 2, below, frozenset(equal), is_odd) for low in lows]
+        ways += [f"«{slot}»" for slot in equal[:1]]
+        yield from ways
+        yield str(value)
+
+    def _array(self, name: str, arrays: Sequence[Any]) -> Variable:
+        first = arrays[0]
+        is_symmetric = all(map(_is_symmetric, arrays))
+        if not is_symmetric and (special := self._special(name, arrays)):
+            return special
+        if is_symmetric:
+            slots = self._slots(first.shape[:1]) * 2
+            shown, ways = _symmetric_ways(arrays, _listed(slots[:1]))
+        else:
+            slots = self._slots(first.shape)
+            shown, ways = _spread_ways(arrays, _listed(slots))
+        kept = [each.format(name) for each in _structures(arrays)]
+        if any(".mean(" in line for line in kept):
+            shown = "centred"
+        variable = Variable(name, ["\n".join([way, *kept]) for way in ways], slots, shown=shown)
+        if all(each.dtype.kind in "iu" for each in arrays) and not kept:
+            whole = f"np.rint({ways[0]}).astype(int)"
+            has_repeats = first.ndim == 1 and len(np.unique(first)) < len(first)
+            variable.ways = [whole, *ways] if has_repeats else [*ways, whole]
+        if first.dtype.kind in "iu" and first.ndim == 1 and first.min() >= 0:
+            self._indices.append((variable, int(first.max())))
+        return variable
+
+    def _special(self, name: str, arrays: Sequence[Any]) -> Variable | None:
+        """For arrays whose entries are not free numbers."""
+        first = arrays[0]
+        if (values := _labels(arrays)) is not None:
+            slots = self._slots(first.shape)
+            self._classes = len(values)
+            self.recipe.least[slots[int(np.argmax(first.shape))]] = 2 * len(values)
+            if first.dtype.kind == "U" and not all(each in self.strings for each in values):
+                values = [f"class {number}" for number in range(len(values))]
+            return Variable(name, [f"draw(inputs.labels({values}, {_listed(slots)}))"], slots, shown="labels")
+        for shown, (holds, way) in _SPECIAL.items():
+            if all(map(holds, arrays)):
+                slots = self._slots(first.shape[:1]) * 2 if "triangular" in shown else self._slots(first.shape)
+                return Variable(name, [way.format(*(_listed([each]) for each in slots))], slots, shown=shown)
+        return None
+
+    def _add_indices(self, variable: Variable, largest: int) -> None:
+        """Whole numbers may be positions along an axis of another argument."""
+        lengths = self.recipe.lengths
+        longer = [slot for slot, length in enumerate(lengths) if length > largest and slot not in variable.slots]
+        suffix = ".tolist()" if str(variable.ways[0]).endswith(".tolist()") else ""
+        limits = {lengths[slot]: slot for slot in longer[::-1]}
+        ways = [f"draw(inputs.indices(«{variable.slots[0]}», «{slot}»)){suffix}" for slot in sorted(limits.values())]
+        variable.ways = [variable.ways[0], *ways, *variable.ways[1:]]
+
+
+def _identity(name: str, value: Any) -> object:
+    """Where two calls were given the same array, or the same count, they are given the same again."""
+    if isinstance(value, float | bool | str | None) or (isinstance(value, int) and value <= 1):
+        return name, value
+    return id(value)
+
+
+def _listed(slots: Sequence[int]) -> str:
+    return ", ".join(f"«{slot}»" for slot in slots)
+
+
+def _as_list(name: str, way: str) -> str:
+    return f"{way}\n{name}.tolist()" if "\n" in way or not way.startswith("draw(") else f"{way}.tolist()"
+
+
+def _one_of(values: Sequence[Any]) -> str:
+    distinct = list(dict.fromkeys(values))
+    return repr(distinct[0]) if len(distinct) == 1 else f"draw(st.sampled_from({distinct}))"
+
+
+def _text(examples: Sequence[str], length: str) -> str:
+    """Over few letters, so that two texts have parts in common."""
+    letters = sorted(letter for letter, _ in Counter("".join(examples) or "ab").most_common(MAX_LETTERS))
+    return f"draw(inputs.text({''.join(letters)!r}, {length}))"
+
+
+def _is_close(one: Any, other: Any) -> bool:
+    return one.shape == other.shape and bool(np.abs(one - other).max() <= KEPT * np.abs(other).max())
+
+
+def _is_square(array: Any) -> bool:
+    return bool(array.dtype.kind in "iuf" and array.ndim == 2 and len(array) == array.shape[1] > 1)
+
+
+def _is_symmetric(array: Any) -> bool:
+    return _is_square(array) and _is_close(1.0 * array.T, array)
+
+
+def _is_lower_triangular(array: Any) -> bool:
+    return _is_square(array) and not np.triu(array, 1).any() and bool((array.diagonal() > 0).all())
+
+
+def _is_ones(array: Any) -> bool:
+    """They may be labels, of which the example shows no other."""
+    return bool(array.ndim == 1 and array.dtype.kind == "i" and (array == 1).all())
+
+
+def _is_one_hot(array: Any) -> bool:
+    is_tall = array.ndim == 2 and len(array) > array.shape[1] > 1 and array.dtype.kind != "U"
+    return bool(is_tall and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all())
+
+
+def _is_orthonormal(array: Any) -> bool:
+    if array.ndim != 2 or array.dtype.kind not in "iuf" or array.size == 1:
+        return False
+    return _is_close(array.T @ array if len(array) >= array.shape[1] else array @ array.T, np.eye(min(array.shape)))
+
+
+_SPECIAL: Mapping[str, tuple[Callable[[Any], bool], str]] = {
+    "ones": (_is_ones, "np.ones({0}, int)"),
+    "one-hot": (_is_one_hot, "np.eye({1})[draw(inputs.classes({1}, {0}))]"),
+    "orthonormal": (_is_orthonormal, "draw(inputs.orthonormal({0}, {1}))"),
+    "lower triangular": (_is_lower_triangular, "np.linalg.cholesky(draw(inputs.gram({0})))"),
+    "upper triangular": (lambda array: _is_lower_triangular(array.T), "np.linalg.cholesky(draw(inputs.gram({0}))).T"),
+}
+
+
+def _is_whole(array: Any) -> bool:
+    return bool((array == np.round(array)).all())
+
+
+def _labels(arrays: Sequence[Any]) -> list[Any] | None:
+    """The values, if there are few and they repeat."""
+    values: list[Any] = np.unique(np.concatenate([each.ravel() for each in arrays])).tolist()
+    first = max(arrays, key=np.size)
+    if first.dtype.kind in "bU":
+        return values[:MAX_CLASSES] if first.dtype.kind == "U" else [False, True]
+    is_vector = first.size == max(first.shape)
+    if not all(map(_is_whole, arrays)) or not 1 < len(values) <= MAX_CLASSES or all(map(_is_one_hot, arrays)):
+        return None
+    if values in ([0, 1], [-1, 1]) and is_vector:
+        is_typed_point = first.dtype.kind == "f" and first.size < COINCIDENCE
+        return None if is_typed_point else values
+    if not is_vector:
+        return values if first.size >= FEWEST_TELLING and len(values) == 2 else None
+    is_counted = values == list(range(int(values[0]), int(values[-1]) + 1)) and values[0] in (0, 1)
+    repeats = first.size - len(values)
+    return values if repeats >= len(values) or (is_counted and repeats > 0) else None
+
+
+def _symmetric_ways(arrays: Sequence[Any], length: str) -> tuple[str, list[str]]:
+    is_nonnegative = all((each >= 0).all() for each in arrays)
+    general = f"draw(inputs.symmetric({length}))"
+    if is_nonnegative and not any(each.diagonal().any() for each in arrays):
+        if all(np.isin(each, (0, 1)).all() for each in arrays):
+            return "a graph", [f"np.sign(draw(inputs.graph({length})))"]
+        if any((each == 0).sum() > len(each) for each in arrays):
+            return "a graph", [f"draw(inputs.graph({length}))"]
+        return "distances", [f"draw(inputs.distances({length}))"]
+    spectra = [np.linalg.eigvalsh(np.nan_to_num(each[:FEWEST_TELLING, :FEWEST_TELLING] * 1.0)) for each in arrays]
+    if all(values[0] >= -KEPT * values[-1] for values in spectra):
+        # The entrywise square of a positive definite matrix is positive definite.
+        return "positive definite", [f"draw(inputs.gram({length})){' ** 2' if is_nonnegative else ''}", general]
+    return "symmetric", [f"np.abs({general})", general] if is_nonnegative else [general]
+
+
+def _spread_ways(arrays: Sequence[Any], shape: str) -> tuple[str, list[str]]:
+    """Of the examples' size and signs. Failing that, within their very range, or nearer together."""
+    values = np.nan_to_num(np.concatenate([each.ravel() for each in arrays]).real * 1.0, posinf=0, neginf=0)
+    low, high = values.min(), values.max()
+    if low >= 0 < high:
+        top = 1.0 if 0.5 < high <= 1 else high
+        shown, ranges = "positive", [(top / FEWEST_TELLING, top)]
+    elif low < 0 and high <= 0:
+        shown, ranges = "negative", [(low, low / FEWEST_TELLING)]
+    else:
+        reach = np.sqrt(3 * np.mean(values**2)) or 1.0  # an even spread with the same mean square
+        shown, ranges = "", [(-reach, reach)]
+    if f"{low:.2g}" != f"{high:.2g}":
+        ranges.append((low, high))
+    ranges.append((ranges[0][0] / DENSER, ranges[0][1] / DENSER))
+    return shown, [f"draw(inputs.spread({float(f'{a:.2g}'):g}, {float(f'{b:.2g}'):g}, {shape}))" for a, b in ranges]
+
+
+def _structures(arrays: Sequence[Any]) -> list[str]:
+    def holds(structure: str, array: Any) -> bool:
+        try:
+            return _is_close(eval(structure.format("A"), {"np": np, "A": array * 1.0}), array)
+        except (ValueError, IndexError):  # it has too few axes
+            return False
+
+    first = max(arrays, key=np.size)
+    if len(np.unique(first)) == 1:
+        return []
+    is_short = len(first) < FEWEST_ROWS
+    structures: Sequence[str] = _STRUCTURES
+    if all(map(_is_whole, arrays)):
+        structures = () if is_short else _PLAIN_STRUCTURES
+    if first.size == len(first) and not is_short:
+        structures = (*structures, *_ORDERS)
+    return [structure for structure in structures if all(holds(structure, each) for each in arrays)]
