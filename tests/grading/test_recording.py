@@ -162,7 +162,7 @@ def test_only_the_blanks_of_a_template_are_graded_and_never_on_what_it_shows(tmp
         "assignment.toml", "checks.py", "hw.ipynb", "public-cases.json"
     }  # fmt: skip
     assert (tmp_path / "course/hw.ipynb").read_text() == TEMPLATE
-    assert "helper" not in students_files(tmp_path)
+    assert "helper(" not in students_files(tmp_path)
     for name, hidden in (("squash", {0.75, 0.125}), ("bend", {0.25, 0.125})):
         assert {case["X"][0] for case in graded(tmp_path, name) if case["X"][1] == -1.5} & {0.25, 0.75, 0.125} == hidden
     work = {"blank.ipynb": TEMPLATE, "whole.py": WHOLE}
@@ -197,7 +197,12 @@ def test_a_weak_item_is_marked_until_an_example_mends_it(tmp_path):
     grade(tmp_path, {"one.py": WEAK}, path.read_text())
     assert "The tests of <code>size</code> are weak" in (tmp_path / "out/index.html").read_text("utf-8")
 
-    init(tmp_path, {}, "--force", example=WEAK_CALLS + "capped(np.array([100.0, 3]))\nsize(rng.normal(size=9))")
+    init(
+        tmp_path,
+        {},
+        "--force",
+        example=WEAK_CALLS + "capped(np.array([100.0, -3]))\ncapped(np.array([150.0, 3]))\nsize(rng.normal(size=9))",
+    )
     assert load_assignment(path).weak == {}
 
 

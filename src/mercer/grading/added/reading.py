@@ -96,8 +96,8 @@ class _Reader:
 
     def read(self) -> Added:
         name, table, files = self._name, self._table, self._files
-        definitions = self._definitions()
         inputs = self._inputs()
+        definitions = self._definitions()
         public = read_public(files.folder, name, table.compare) if "solution" in self._absent else None
         if inputs is None and public is None:
             raise InputError(f"{self._absent.get('inputs') or self._file} does not exist")
@@ -153,7 +153,7 @@ class _Reader:
             return Inputs.of(found, reference, self._files.course)
         if not self._file:
             raise InputError(f"{reference} takes a solution, so the table needs the key solution")
-        if "solution" in self._absent:
+        if not self._files.has(self._file):
             return None
         return Inputs.of(partial(found, Code(self._files.solution(self._file))), reference, self._home)
 

@@ -26,7 +26,7 @@ from mercer.grading.drafting.trials import CALL_SECONDS
 from mercer.grading.results import Item
 from mercer.grading.salvage.statements import Statement
 from mercer.grading.salvage.surroundings import registered
-from mercer.properties.model import FIVE_DIGITS, Case, Experiment, Failure, Property, evaluate
+from mercer.properties.model import FIVE_DIGITS, Case, Experiment, Property, evaluate
 from mercer.properties.runners.cases import cases_for
 from mercer.runtime.calls import Call, Outcome, perform
 from mercer.runtime.limits import TimedOut, call_within
