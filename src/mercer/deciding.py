@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from mercer.subject.libraries.model import Kernel
     from mercer.validity.answers import Inquiry, Proved, Split
     from mercer.validity.asking import Request
-    from mercer.validity.trusted.derivation import Proof
     from mercer.validity.trusted.question import Question, Scope
 
 _GLANCE = 0.03  # work; most invalid kernels fail by then, and so never wait for the prover to load
@@ -36,6 +35,7 @@ _BEFORE, _AFTER = 0.25, 0.2  # the prover's shares of a search's time
 _LONGEST = 30.0  # seconds of which it gets those shares, if there is no nearer deadline
 _MANY = 100  # points; a lower dimension may then fail on more than the search can try
 _WORK_ON_CODE = 0.6  # as much as a default check
+_ON_OTHER_VALUES = 2.0  # seconds, for a search at values that nobody has asked about
 _SHRINKING = 0.1  # work
 _READING = 5.0  # seconds by the clock for each call of the code, while its formula is read
 _BAND = 256  # rows of a formula's matrix that are evaluated between two looks at the prover's clock
@@ -250,46 +250,37 @@ def prover_first(request: "Request") -> Decision:
             )
     assert decision.answer is not None
     answer = asking.with_other_values(request, decide(decision.answer, decision.result))
-    if answer.other_values is not None and answer.other_values.refutation:
-        answer = replace(answer, other_values=_as_far_as_confirmed(request, answer.other_values))
+    if (others := answer.other_values) is not None and others.inexact and (refutation := others.refutation):
+        briefly = replace(request, seconds=min(request.seconds, _ON_OTHER_VALUES))
+        if not _fails_at(briefly, others, refutation.values, refutation.scope):
+            answer = replace(answer, other_values=decide(others, None))
     return replace(decision, answer=asking.with_suggestion(answer, request.seconds))
 
 
-def _as_far_as_confirmed(request: "Request", answer: "Proved") -> "Proved":
-    assert answer.refutation is not None
-    if answer.inexact and _fails_on_the_code(request, answer, answer.refutation, answer.refutation.values):
-        return answer
-    return decide(answer, None)
-
-
 def range_of(request: "Request", parameter: str, span: Any) -> "Split":
-    """Where a constant in the code could explain a refutation, its points must fail on the code, in that part."""
+    """Where a constant in the code could explain an invalid stretch, the code itself must fail in the middle of it."""
     from mercer.validity import asking
 
     found = asking.split(request, parameter, span, search_formula)
-    if not found.inexact:
-        return found
-    parts = []
-    for part in found.parts:
-        middle = {found.parameter: (part.low + part.high) / 2}
-        stands = part.proof is None or part.proof.valid or _fails_on_the_code(request, found, part.proof, middle)
-        parts.append(part if stands else replace(part, proof=None))
-    return replace(found, parts=tuple(parts), obstacle=found.obstacle or _GUARDED)
+    refuted = [stretch for stretch in found.stretches if stretch.verdict == "invalid" and found.inexact]
+    briefly, doubtful = replace(request, seconds=request.seconds / (len(refuted) or 1)), list[Any]()
+    for stretch in refuted:
+        middle = sum(stretch.ends, Fraction(0)) / 2
+        if not _fails_at(briefly, found, {found.parameter: middle}, found.scope):
+            doubtful += stretch.parts
+    parts = tuple(replace(part, proof=None) if part in doubtful else part for part in found.parts)
+    return replace(found, parts=parts, obstacle=_GUARDED if doubtful else found.obstacle)
 
 
-def _fails_on_the_code(request: "Request", inquiry: "Inquiry", proof: "Proof", values: Mapping[str, Fraction]) -> bool:
-    from mercer.counterexamples.search import quiet_numerics
+def _fails_at(request: "Request", inquiry: "Inquiry", values: Mapping[str, Fraction], scope: "Scope") -> bool:
+    """Does the search confirm a violation on the code, with these values of its hyperparameters?"""
     from mercer.validity import asking
+    from mercer.validity.answers import Proved
 
-    if proof.points is None or not proof.points.weights:
-        return False
-    points, weights = np.array(proof.points.points, dtype=float), np.array(proof.points.weights, dtype=float)
-    if inquiry.scope.radius is not None:
-        points *= float(inquiry.scope.radius) / np.linalg.norm(points, axis=1, keepdims=True)
-    limits = Budget(request.seconds)
-    with suppress(InputError, TimedOut), quiet(), quiet_numerics(), limits.enforced():
-        given = _given(asking.at_values(request, inquiry, values))
-        return _offered(given, inquiry.scope, points, weights, proof.points.outputs, limits).found
+    with suppress(InputError, TimedOut), quiet():
+        unproved = Proved(inquiry.name, inquiry.kind, scope, is_code=True)
+        searched = _on_the_code(asking.at_values(request, inquiry, values), unproved).result
+        return searched is not None and searched.found
     return False
 
 

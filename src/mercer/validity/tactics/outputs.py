@@ -116,12 +116,12 @@ def negative_spectra(goal: Claim, proves: Proves) -> Iterator[Move]:
 
 
 def parts(goal: Claim, proves: Proves) -> Iterator[Move]:
-    """A factor that all entries share, or a sum: of independent outputs, of a nugget, or with one kernel to a term."""
+    """A factor that all terms share, or a sum: of independent outputs, of a nugget, or with one kernel to a term."""
     entries = goal.expr.args
-    factors = [depending_on(multiplicands(entry), POINTS) for entry in entries if entry.terms]
+    factors = [depending_on(multiplicands(term), POINTS) for entry in entries for term in entry.terms]
     shared = multiply(*(each for each in factors[0] if all(each in others for others in factors))) if factors else ONE
     if shared != ONE and len(set(entries)) > 1:
-        yield _times(goal, shared, (divide(entry, shared) for entry in entries))
+        yield _times(goal, shared, (add(*(divide(term, shared) for term in entry.terms)) for entry in entries))
     size = len(rows_of(goal.expr))
     if not any(entry.terms for at, entry in enumerate(entries) if at // size != at % size):
         yield from _grouped(goal, lambda at, term: at)

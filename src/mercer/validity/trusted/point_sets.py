@@ -12,14 +12,16 @@ import numpy as np
 from flint import arb, ctx
 
 from mercer.formulas import on_balls
-from mercer.formulas.evaluation import Exactly
+from mercer.formulas.evaluation import ROUNDING, Exactly
 from mercer.formulas.on_balls import Real, exact
+from mercer.formulas.tree import Node, rewritten
 from mercer.runtime.limits import check_time
+from mercer.validity.trusted.algebra import display
 from mercer.validity.trusted.algebra.building import add, multiply, power
 from mercer.validity.trusted.algebra.constants import above
 from mercer.validity.trusted.algebra.intervals import Interval
 from mercer.validity.trusted.algebra.stuck import Stuck
-from mercer.validity.trusted.algebra.terms import ZERO, Expr, number
+from mercer.validity.trusted.algebra.terms import PARAMETER, ZERO, Expr, number, symbol
 from mercer.validity.trusted.question import Question, Scope, entries_of, is_matrix
 from mercer.validity.trusted.reading import read
 from mercer.validity.trusted.taylor import ORDER, Jet, OnSeries, TooWide, coefficient
@@ -160,12 +162,28 @@ def refuting_value(question: Question, scope: Scope, found: PointSet) -> arb:
     raise Stuck("vᵀKv does not have the wrong sign on those points")
 
 
+def _in_normal_form(question: Question, scope: Scope) -> Question:
+    """If it has one. On balls x/a − z/a would not cancel, and (x − z)/a does. A rounded number becomes a parameter."""
+    rounded = [node for node in question.tree.walk() if node.rounded]
+    names = {node: Node("parameter", name=f"rounded {at}") for at, node in enumerate(rounded)}
+    slack = Interval(1 - Fraction(ROUNDING), 1 + Fraction(ROUNDING))
+    spans = {**question.spans, **{names[node].name: slack * Interval(node.number, node.number) for node in rounded}}
+    values = question.values | {name: symbol(name, PARAMETER, span) for name, span in spans.items()}
+    tree = rewritten(question.tree, lambda node: names.get(node, node))
+    for by_axis in (False, True):
+        with suppress(Stuck):
+            if not (reading := read(tree, replace(scope, by_axis=by_axis), values)).unsettled:
+                return replace(question, tree=display.tree(reading.expr), spans=spans)
+    return question
+
+
 def _holds_on_pieces(question: Question, scope: Scope, found: PointSet) -> bool:
     """By Taylor's theorem in the varied parameter, on pieces of its closed interval."""
     if set(question.spans) != {question.varied} or not (span := question.spans[question.varied]).finite:
         return False
     weights = np.array(list(map(exact, found.weights)), dtype=object)
     side = 1 if question.kind == "variogram" else -1
+    question = _in_normal_form(question, scope)
 
     def terms(value: Real, orders: Iterable[int]) -> list[arb]:
         matrix = _matrix(question, scope, found, Jet.around(value))
