@@ -1,12 +1,13 @@
 """Time `mercer.diagnose` beside `numpy.linalg.eigvalsh`, or measure its memory, on a matrix for each cause.
 
-python -m benchmarks.diagnosis [--rows N] [--memory] [--only WORD ...]
+python -m benchmarks.diagnosis [--rows N] [--memory | --nearest | --models] [--only WORD ...]
 """
 
 import argparse
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,43 @@ def seconds(function: Callable[[Any], object], K: Any) -> float:
     return time.process_time() - started
 
 
+def time_nearest(rows: int) -> None:
+    upper = np.triu(2 * points(rows, rows) - 1, 1)
+    stressed = np.corrcoef(points(rows, rows // 5)) + (upper + upper.T) / 10
+    sizes = np.random.default_rng(0).lognormal(size=rows)
+    matrices = {
+        "random correlations": np.eye(rows) + upper + upper.T,
+        "stressed correlations": stressed,
+        "covariances in mixed units": stressed * np.outer(sizes, sizes),
+    }
+    for name, K in matrices.items():
+        peer, found = seconds(np.linalg.eigh, K), diagnose(K)
+        free, kept = seconds(found.nearest, False), seconds(found.nearest, True)
+        print(f"{name}: {free / peer:.1f} times eigh's time; with the diagonal kept {kept / peer:.0f}, or {kept:.2f} s")
+
+
+def time_models(rows: int) -> None:
+    from sklearn.gaussian_process import GaussianProcessRegressor
+
+    X = points(rows, 2, 5)
+    diagnose(GaussianProcessRegressor(), X[:9])  # for the imports
+    peer = seconds(lambda X: GaussianProcessRegressor(alpha=0.1).fit(X, X[:, 0]), X)
+    for name, alpha in ("healthy", 0.1), ("singular", 0):
+        took = seconds(partial(diagnose, GaussianProcessRegressor(alpha=alpha)), X)
+        print(f"{name}: {took:.3f} s, or {took / peer:.1f} fits with fixed hyperparameters")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4000)
     parser.add_argument("--memory", action="store_true", help="the peak, with the matrix, in multiples of the matrix")
     parser.add_argument("--only", nargs="+", default=[""])
+    parser.add_argument("--nearest", action="store_true", help="time the nearest semidefinite matrix")
+    parser.add_argument("--models", action="store_true", help="time scikit-learn's Gaussian process")
     args = parser.parse_args()
+    if args.nearest or args.models:
+        (time_nearest if args.nearest else time_models)(args.rows)
+        return
     peer = 0.0 if args.memory else seconds(np.linalg.eigvalsh, gauss(points(args.rows, 20, 2)))
     for name, make in MATRICES.items():
         if not any(word in name for word in args.only):

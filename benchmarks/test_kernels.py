@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import pairwise
@@ -20,6 +21,7 @@ KERNELS = {
     "poly": (partial(kernels.poly_kernel, degree=3, c=1), partial(pairwise.polynomial_kernel, degree=3, gamma=1)),
     "rbf": (partial(kernels.rbf_kernel, sigma=1), partial(pairwise.rbf_kernel, gamma=0.5)),
     "laplacian": (partial(kernels.laplacian_kernel, sigma=1), partial(pairwise.laplacian_kernel, gamma=1)),
+    "laplacian, Euclidean": (partial(kernels.laplacian_kernel, sigma=1), Matern(nu=0.5)),
     "tanh": (partial(kernels.tanh_kernel, a=1, c=-1), partial(pairwise.sigmoid_kernel, gamma=1, coef0=-1)),
 }
 

@@ -143,19 +143,27 @@ def _in_steps(X: Array, Z: Array, centre: Array | None, out: Array, mark: Mark) 
 
 def _measure_clusters(out: Array, X: Array, Z: Array, cancelled: NDArray[np.bool_]) -> None:
     """Many cancelled pairs mean tight clusters: measure each large one again, about one of its own points."""
-    last = len(Z) - 1 - cancelled[:, ::-1].argmax(axis=1)  # the last, since only the upper triangle may be marked
-    leaders = np.where(cancelled[np.arange(len(X)), last], last, -1)
+    # A row's last close point leads it, or -1 if it has none. The last, since only the upper triangle may be marked.
+    leaders = np.array([row.tobytes().rfind(True) for row in cancelled])
     clusters = (
         np.flatnonzero(leaders == leader) for leader in np.flatnonzero(np.bincount(leaders + 1)[1:] >= LEAST_CLUSTER)
     )
 
+    def about(centre: Array, A: Array, B: Array) -> Array:
+        return direct(A, B) if _suits_direct(A, B) else _by_product(A, B, centre)
+
     def measure(rows: NDArray[np.intp]) -> None:
-        A = X[rows]
         centre = Z[leaders[rows[0]]]
         near = np.flatnonzero(cancelled[rows].any(axis=0))
-        for run in runs(len(near), max(out.size // 16, BLOCK_ENTRIES) // X.shape[1] + 1):
-            B = Z[near[run]]
-            out[np.ix_(rows, near[run])] = direct(A, B) if _suits_direct(A, B) else _by_product(A, B, centre)
+        places, starts = out.reshape(-1), rows[:, None] * len(Z)  # one index is quicker than two
+        members = np.append(rows, leaders[rows[0]])
+        if X is Z and members[-1] > rows[-1] and np.isin(near, members).all():  # one triangle is then enough
+            A = X[members]
+            places[starts + members] = about(centre, A, A)[:-1]
+        else:
+            A = X[rows]
+            for run in runs(len(near), max(out.size // 16, BLOCK_ENTRIES) // X.shape[1] + 1):
+                places[starts + near[run]] = about(centre, A, Z[near[run]])
         cancelled[rows] = False
 
     # In parts, to bound the memory.

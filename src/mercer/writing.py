@@ -153,6 +153,7 @@ _BY_FIRST_BYTES = {
     b"{": _Place(lambda data: data.rstrip().removesuffix(b"}").rstrip() + b',\n  "note": "', lambda seal: b'"\n}\n'),
     b"<": _comment(b"<!-- ", b" -->"),  # SVG and HTML
     b"%": _comment(b"% "),  # PDF and PostScript
+    b"\x93NUMPY": _comment(b""),  # whose header says where the array ends
     b"\xff\xd8": _comment(b""),  # JPEG, which ends at its own marker
 }
 _SOURCE = _comment(b"\n# ")

@@ -295,3 +295,44 @@ def test_subnormal_entries(unit, rows, cause):
 
 def test_one_subnormal_variance():
     assert diagnose(np.diag([1, 1e-320, 1])).cause == "none"
+
+
+@pytest.mark.parametrize("rescaled", [1, 1.7])
+@pytest.mark.parametrize(("prior", "noise"), [(7e3, 1e-10), (7e3, 1e-2), (1e6, 1e-4), (50, 1e-8)])
+def test_a_posterior_keeps_the_rounding_of_its_prior(prior, noise, rescaled):
+    K = prior * gauss(np.r_[np.linspace(0, 5, 12), np.linspace(0, 5, 80)])
+    half = linalg.solve_triangular(np.linalg.cholesky(K[:12, :12] + noise * np.eye(12)), K[:12, 12:], lower=True)
+    found = diagnose(K := rescaled * (K[12:, 12:] - half.T @ half))
+    assert found.cause in ("singular", "precision")
+    assert factorises(K, found.jitter)
+    assert not factorises(K, found.jitter / 10)
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1e-6, 1e-8, 1e-10])
+def test_averaging_is_a_cure_only_if_it_works(noise):
+    K = gauss(np.r_[rng().uniform(-5, 5, 40), np.linspace(-5, 5, 100)][:, None])
+    K = K[40:, 40:] - K[40:, :40] @ np.linalg.inv(K[:40, :40] + noise * np.eye(40)) @ K[:40, 40:]
+    found = diagnose(K)
+    assert not factorises((K + K.T) / 2)
+    assert "K.T" not in repr(found)
+    assert factorises((K + K.T) / 2, found.symmetrised)
+    assert found.jitter is None or (factorises(K, found.jitter) and factorises(K.T, found.jitter))
+    assert "Cure: use (K + K.T) / 2" in repr(diagnose(K + np.eye(100)) if noise < 1e-6 else diagnose([[2, 1], [0, 2]]))
+
+
+def test_merging_is_a_cure_only_if_it_works():
+    assert diagnose(gauss(np.array([0.0, 3, 6, 3]))).merging_cures
+    found = diagnose(gauss(np.r_[np.linspace(0, 1, 30), 0]))
+    assert (found.repeats, found.merging_cures, "keep one row" in repr(found)) == ([[0, 30]], False, False)
+
+
+def test_the_jitter_for_a_doubtful_matrix_was_tried():
+    found = diagnose(K := with_spectrum(np.r_[-1e-5, np.ones(30)]))
+    assert (found.cause, found.ambiguous) == ("indefinite", True)
+    assert factorises(K, found.masking_jitter)
+
+
+@pytest.mark.parametrize("envelope", [np.sin(np.pi * np.arange(9) / 4), np.array([0, 1, 2, 3, 0, 1, 2, 3, 0])])
+def test_rows_where_the_kernel_vanishes_are_not_repeated(envelope):
+    found = diagnose(gauss(np.arange(9.0)) * np.outer(envelope, envelope))
+    assert (found.cause, found.repeats, found.zero_rows) == ("singular", [], [0, 4, 8])

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.io import savemat
 
 from mercer import InputError, check_kernel, diagnose, find_counterexample
 from mercer.subject.domains import tables
@@ -201,3 +203,99 @@ def test_repeated_points_show_without_their_labels(tmp_path):
 def test_a_matrix_may_start_with_a_column_that_counts(tmp_path):
     np.savetxt(path := tmp_path / "line.csv", np.abs(np.subtract.outer(range(6), range(6))), delimiter=",")
     assert diagnose(path, kind="variogram").cause == "none"
+
+
+MATRIX = [[4, 0.5, -1], [0.5, 3, 2.25], [-1, 2.25, 5]]
+LINES = ["4,0.5,-1", "0.5,3,2.25", "-1,2.25,5"]
+
+
+def labelled(header, labels, lines=LINES):
+    return "\n".join([header, *(f"{label},{line}" for label, line in zip(labels.split(), lines, strict=True))])
+
+
+def matrix(tmp_path, text):
+    (path := tmp_path / "matrix.csv").write_text(text, encoding="utf-8")
+    return tables.read_array(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(LINES),
+        "\n".join(["a,b,total", *LINES]),
+        "\n".join(["0,1,2", *LINES]),
+        "\n".join(["0.25,0.5,10", *LINES]),
+        labelled("", "2001 2002 2003"),
+        labelled(",2001,2002,2003", "2001 2002 2003"),
+        labelled("year,2001,2002,2003", "2001 2002 2003"),
+        labelled("year,2001,2002,2003", "2001.0 2002.0 2003.0"),
+        labelled("Covariances,2024\n\nid,a,7,total", "a 7 total") + "\n\nn,250\n",
+        labelled("column,1,2,3\nrow,,,", "1 2 3"),
+        labelled(",NA,mean,sum", "NA mean sum"),
+        labelled(",a,b,c", "0 1 2"),
+        labelled("index,a,b,c", "0 1 2"),
+        labelled('"","V1","V2","V3"', '"1" "2" "3"'),
+        labelled("1,2,3", "1 2 3").replace(",", " "),
+        labelled("V1,V2,V3", "1 2 3").replace(",", " "),
+        labelled(",a,b,c", "a b c").replace(",", ";").replace(".", ","),
+        labelled(",a,b,c", "a b c", ["4,,", "0.5,3,", "-1,2.25,5"]),
+        labelled(",a,b,c", "a b c", ["4,0.5,-1", "NA,3,2.25", "NA,NA,5"]),
+        "a,b,c,note\n" + "".join(f"{line},checked\n" for line in LINES),
+        "4\n0.5 3\n-1 2.25 5\n",
+        "4,0.5,-1\n,3,2.25\n,,5\n",
+        ",,,\n,4,0.5,-1\n,0.5,3,2.25\n,-1,2.25,5\n",
+    ],
+)
+def test_a_matrix_as_people_save_it(tmp_path, text):
+    assert matrix(tmp_path, text).tolist() == MATRIX
+
+
+@pytest.mark.parametrize("mark", ["NA", "", "#N/A", "NaN"])
+def test_a_missing_entry_is_not_finite(tmp_path, mark):
+    lines = [f"4,0.5,{mark}", f"0.5,3,{mark}", f"{mark},{mark},{mark}"]
+    found = diagnose(matrix(tmp_path, labelled(",a,b,c", "a b c", lines)))
+    assert (found.cause, found.rows, found.count) == ("not finite", [2], 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("\n".join(LINES[:2]), "2 rows of 3"),
+        ("1,2\n3,4\n5,6\n", "3 rows of 2"),
+        ("\n".join([*LINES, "3.5,5.75,6.25"]), "4 rows of 3"),
+        (labelled(",a,b", "0 1 2", ["1,0.5", "0.5,1", "1.5,1.5"]), "3 rows of 2"),
+        (labelled(",a,b,c", "b a c"), "different orders"),
+        (labelled(",1,2,3", "2 1 3"), "different orders"),
+        (
+            labelled(",a,b,c", "a b c").replace("3,", "3*,"),
+            r"line 3, column 3 holds '3\*', which is not a number; mend it$",
+        ),
+        (",a,b,c\nb,0.5\nc,-1,2.25\n", "2 rows of 3"),
+        ("\n".join(LINES).replace("4", "about 4.0"), "line 1, column 1 holds 'about 4.0'"),
+        ("a,b\n", "no row of numbers"),
+    ],
+)
+def test_a_table_that_is_no_matrix(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        matrix(tmp_path, text)
+
+
+@pytest.mark.parametrize(("name", "save"), [("K.npz", lambda path, held: np.savez(path, **held)), ("K.mat", savemat)])
+def test_archives(tmp_path, name, save):
+    K, path = np.array(MATRIX, np.float32), tmp_path / name
+    save(path, {"K": K, "n": 3, "X": np.ones((3, 2)), "names": np.array(["a", "b", None])[:2]})
+    assert (tables.read_array(path).tolist(), tables.read_array(path).dtype) == (MATRIX, np.float32)
+    assert read_points(f"{path}:X").dim == 2
+    save(path, {"K": K, "other": np.eye(2)})
+    assert diagnose(f"{path}:other").size == 2
+    with pytest.raises(InputError, match=r"FILE:NAME, from K \(3, 3\), other"):
+        diagnose(path)
+    path.write_text("1,2\n2,1\n")
+    with pytest.raises(InputError, match="file that can be read"):
+        diagnose(path)
+
+
+def test_sparse_archives(tmp_path):
+    sparse.save_npz(tmp_path / "K.npz", sparse.csr_matrix(MATRIX))
+    savemat(tmp_path / "K.mat", {"K": sparse.csc_matrix(MATRIX)})
+    assert tables.read_array(tmp_path / "K.npz").tolist() == tables.read_array(tmp_path / "K.mat").tolist() == MATRIX

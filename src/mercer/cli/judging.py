@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from mercer.api.checking import CheckReport
 
 _CODE = "FILE.py:NAME"
-_MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
+_MATRIX_SUFFIXES = (".npy", ".npz", ".mat", ".csv", ".tsv", ".txt")
 _MOST_READ = 1 << 26  # bytes of a saved file in which its format is sought
 
 
@@ -350,28 +350,43 @@ def _checks_cut_short(stuck: bool, detail: str) -> dict[str, Any]:
 @options.CALLING
 @options.budget(20.0, "The wait for an overdue call of the kernel.")
 @options.AS_JSON
-def diagnose(target: str, data: Path | None, parameters: dict[str, Any], as_json: bool, **asked: Any) -> None:
+@options.output("--save", ".npy", ".csv", help="Write the nearest semidefinite matrix, as .npy or .csv.")
+@click.option("--keep-diagonal", is_flag=True, help="With --save: the nearest that has the same diagonal.")
+def diagnose(
+    target: str,
+    data: Path | None,
+    parameters: dict[str, Any],
+    as_json: bool,
+    save: Path | None,
+    keep_diagonal: bool,
+    **asked: Any,
+) -> None:
     """Say why a Cholesky factorisation fails, and the cure.
 
-    TARGET is a matrix, as a table or .npy file. With --data it is a kernel: file.py:name, module:name or a formula.
+    TARGET is a model or a multivariate normal, as file.py:name, or a matrix, as a table or a .npy, .npz or .mat file.
+    With --data it may be a kernel: file.py:name, module:name or a formula.
     With --variogram, say whether squared distances are Euclidean.
     The exit status is 0 if Cholesky succeeds or the distances are Euclidean, 1 if not, and 3 if the kernel hangs.
     """
-    is_matrix = Path(target).suffix.lower() in _MATRIX_SUFFIXES
-    looks_like_kernel = names_code(target) or any(mark in target for mark in "()^*<>")
+    is_matrix = Path(target).suffix.lower() in _MATRIX_SUFFIXES or re.search(r"(?i)\.(npz|mat):\w+$", target)
     if data is not None and is_matrix:
         raise InputError(f"{target} is a matrix, and --data goes with a kernel; give one or the other")
-    if data is None and looks_like_kernel and not is_matrix and not Path(target).exists():
-        raise InputError("a kernel is diagnosed on data: add --data FILE")
-    with nullcontext() if data is None else supervised_run(as_json, _diagnosis_cut_short):
+    if keep_diagonal and save is None:
+        raise InputError("--keep-diagonal goes with --save FILE")
+    is_file = data is None and (is_matrix or (Path(target).exists() and not target.endswith(".py")))
+    is_loaded = not is_file and (data is not None or names_code(target) or any(mark in target for mark in "()^*<>"))
+    with supervised_run(as_json, _diagnosis_cut_short) if is_loaded else nullcontext():
         from mercer.api import diagnosing
 
-        if data is None:
-            found = diagnosing.diagnose(target, parameters=parameters, **asked)
-        else:
+        if is_loaded:
             loaded = load_target(target, parameters, budget=asked["budget"])
             found = diagnosing.diagnose(loaded.kernel, data, parameters=loaded.parameters, **asked)
-    finish(found, as_json)
+        else:
+            found = diagnosing.diagnose(target, parameters=parameters, **asked)
+    with shown_after(found, as_json):
+        if save is not None:
+            found.save(save, keep_diagonal)
+    exit_for(found)
 
 
 def _diagnosis_cut_short(stuck: bool, detail: str) -> dict[str, Any]:

@@ -96,6 +96,14 @@ class Cholesky:
         return None
 
 
+def working_jitter(gram: Gram, least: float = 0.0, too_little: float = 0.0) -> float | None:
+    """`least` if that is enough. Any jitter up to `too_little` is known to fail."""
+    cholesky = Cholesky(gram)
+    if least >= too_little and cholesky.first_failure(least) is None:
+        return least
+    return cholesky.jitter(max(least, too_little, gram.eps * gram.largest / 4))
+
+
 def _rounded_down(value: float) -> float:
     """To one digit, or to one and a half."""
     exponent = int(np.floor(np.log10(value)))

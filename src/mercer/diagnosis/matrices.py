@@ -1,5 +1,6 @@
 """The user's matrix, read in pieces, and what its entries show without any algebra."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -29,8 +30,13 @@ _ASYMMETRY = {4: 1e-5, 8: 1e-10}
 _NEARLY_EQUAL = {4: 1e-5, 8: 1e-10}
 _LAST_DIGITS = {4: 1e-6, 8: 1e-13}  # as a share of the terms of a sum
 _SMALLEST_DIFFERENCE = {4: 1e-3, 8: 1e-9}  # the least that is taken to be left of such terms
-_SOLVED = {4: 1e-3, 8: 1e-6}  # what solving an ill-conditioned system leaves, as a share of its terms
+_LARGEST_TERMS = {4: 1e4, 8: 1e8}  # entries on a coarser grid than such terms leave are plain fractions, such as 3/4
+_SOLVED = {4: 2e-2, 8: 1e-6}  # what an ill-conditioned system or an expanded square leaves, as a share of its terms
 _VISIBLE = 0.02  # of the largest entry
+# BLAS sums the last few rows of a product in another order. In float64 that stays below `_ASYMMETRY`.
+_AT_EDGES = {4: 1e-3, 8: 0.0}
+_COMPARABLE = 0.01  # of the worst asymmetry: a slip stands out from the rounding by more, and rounding does not
+_FEW_ROWS, _MANY_PAIRS = 2, 8  # that slips may spoil, and that they do not
 _SAMPLED = 64  # rows that show which format the entries have been through
 _MOST_DIGITS = 12
 _FORMATS = (("bfloat16", 8), ("float16", 11), ("float32", 24))  # with their bits
@@ -39,7 +45,7 @@ _FORMATS = (("bfloat16", 8), ("float16", 11), ("float32", 24))  # with their bit
 def as_array(given: Any, name: str) -> NDArray[Any]:
     """An array, a tensor, a data frame, or a sparse or lazy matrix, in its own dtype and if possible with no copy."""
     try:
-        for method in ("to_dense", "toarray", "detach", "cpu"):
+        for method in ("detach", "to_dense", "toarray", "detach", "cpu"):  # the first spares a lazy matrix's cache
             if hasattr(given, method):
                 given = getattr(given, method)()
         if str(getattr(given, "dtype", "")) == "torch.bfloat16":
@@ -52,6 +58,18 @@ def as_array(given: Any, name: str) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")
     return np.where(np.ma.getmask(given), np.nan, array) if np.ma.is_masked(given) else array
+
+
+def covariance_of(target: Any) -> NDArray[Any] | None:
+    """Of a multivariate normal, or a batch of them. None for anything else."""
+    if hasattr(type(target), "mvn"):  # BoTorch's posterior
+        target = target.distribution
+    if type(target).__name__ == "multivariate_normal_frozen":
+        return as_array(target.cov, "the covariance")
+    for name in ("lazy_covariance_matrix", "covariance_matrix"):
+        if hasattr(type(target), name):
+            return as_array(getattr(copy.copy(target), name), "the covariance")  # reading it fills a cache
+    return None
 
 
 def as_square(given: Any, name: str = "the matrix") -> Floats:
@@ -124,6 +142,28 @@ class Gram:
         return self.eps * _ULPS[width] * norm * self.scales + self.eps * _ULPS_OF_LARGEST[width] * self.largest
 
 
+class Symmetrised(Gram):
+    """(K + Kᵀ) / 2, with no copy."""
+
+    def piece(self, rows: Any, columns: Any) -> Floats:
+        return np.asarray(self.array[rows, columns] / 2 + self.array[columns, rows].T / 2)
+
+    def times(self, vector: Array) -> Array:
+        return np.asarray(super().times(vector) / 2 + vector.astype(self.array.dtype) @ self.array / 2)
+
+
+class Merged(Gram):
+    """The rows that are kept, with no copy: each of the others is replaced by a row of the identity."""
+
+    def __init__(self, array: Floats, dropped: list[int]) -> None:
+        super().__init__(array)
+        self.is_dropped = np.isin(np.arange(self.size), dropped)
+
+    def piece(self, rows: Any, columns: Any) -> Floats:
+        places, is_replaced = np.arange(self.size), np.logical_or.outer(self.is_dropped[rows], self.is_dropped[columns])
+        return np.where(is_replaced, np.equal.outer(places[rows], places[columns]), self.array[rows, columns])
+
+
 class InnerProducts(Gram):
     """Gᵢⱼ = (Dᵢₒ + Dⱼₒ − Dᵢⱼ) / 2, from squared distances D and a row o as the origin.
 
@@ -173,6 +213,22 @@ def last_digits(gram: Gram, size: float, width: int) -> float:
     return _LAST_DIGITS[width] * max(size, min(1.0, gram.largest / _SMALLEST_DIFFERENCE[width]))
 
 
+def subtracted_size(gram: Gram) -> float:
+    """A difference is a multiple of its terms' last place, so the variances' lowest bits show how large those were."""
+    fractions, exponents = np.frexp(gram.diagonal[gram.diagonal != 0])
+    if not len(fractions):
+        return 0.0
+    bits = np.finfo(float).nmant + 1
+    whole = np.ldexp(fractions, bits).astype(np.int64)
+    size = float(np.median(np.ldexp((whole & -whole).astype(float), exponents - bits))) / gram.eps
+    return size if size <= _LARGEST_TERMS[gram.array.itemsize] else 0.0
+
+
+def is_vanishing(gram: Gram) -> NDArray[np.bool_]:
+    """For each row: is its variance no more than the rounding of the others?"""
+    return np.asarray(gram.diagonal <= last_digits(gram, gram.largest, gram.array.itemsize))
+
+
 def asymmetric(gram: Gram, allowed: float = 0.0) -> tuple[Entries, int]:
     """The two entries that differ most from each other, and the number of pairs that differ beyond rounding."""
     array, worst, count = gram.array, (0.0, 0, 0), 0
@@ -190,16 +246,26 @@ def asymmetric(gram: Gram, allowed: float = 0.0) -> tuple[Entries, int]:
 
 
 def is_faint(gram: Gram, gap: float) -> bool:
-    """Could a solver have left this asymmetry? It would be small, and in more than a few rows and their columns."""
-    width, sample = gram.array.itemsize, np.s_[:: math.ceil(gram.size / _SAMPLED)]
-    block = gram.array[sample, sample]
-    is_widespread = int(np.count_nonzero(block != block.T)) > block.size / 4
-    return is_widespread and gap < min(_SOLVED[width] * max(gram.largest, 1), _VISIBLE * gram.largest)
+    """Could arithmetic have left this asymmetry? It would be small, and in more than a few rows and their columns."""
+    array = gram.array
+    if gap >= min(_SOLVED[array.itemsize] * max(gram.largest, 1), _VISIBLE * gram.largest):
+        return False
+    if gap < _AT_EDGES[array.itemsize] * gram.largest:
+        return True
+    by_row = np.concatenate(
+        [
+            np.count_nonzero(np.abs(array[band] - array[:, band].T) > _COMPARABLE * gap, axis=1)
+            for band in bands(gram.size)
+        ]
+    )
+    elsewhere = by_row.sum() / 2 - np.sort(by_row)[-_FEW_ROWS:].sum()  # pairs outside the worst rows
+    return bool(elsewhere >= min(gram.size / 2, _MANY_PAIRS))
 
 
 def repeated_rows(gram: Gram) -> list[list[int]]:
     """Groups whose features are equal, or nearly: ‖φ(x) − φ(z)‖² = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ vanishes."""
     halves = (gram.diagonal * (1 - _NEARLY_EQUAL[gram.array.itemsize]) / 2).astype(gram.array.dtype)
+    halves[is_vanishing(gram)] = np.inf  # such rows are alike without being the same point
     first = np.arange(gram.size)
     for rows, columns in tiles(gram.size):
         near = gram.piece(rows, columns) - halves[columns] >= halves[rows, None]

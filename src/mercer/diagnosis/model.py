@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mercer.diagnosis.matrices import Floats
 from mercer.subject.result import Guard
 
 Cause = Literal["none", "singular", "precision", "indefinite", "asymmetric", "not finite", "inconclusive"]
@@ -16,6 +17,17 @@ class Remedy:
     mends: bool  # the matrix is then semidefinite within rounding
     factorises: bool  # and needs no jitter either
     size: int  # the rows on which it was tried
+    jitter: float | None = None  # with which it was then factorised
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What a model adds to its kernel's diagonal."""
+
+    setting: str  # the library's name for it
+    least: float
+    most: float
+    enough: float | None = None  # the matrix has been factorised with every smaller variance raised to this
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Evidence:
     rounded_to: str = ""  # a coarser format that the entries have been through
     ambiguous: bool = False  # the matrix cannot tell whether the formula or its arithmetic is at fault
     zero_diagonal: bool = False
-    zero_rows: list[int] = field(default_factory=list)  # of a singular matrix, whose variance is 0
+    zero_rows: list[int] = field(default_factory=list)  # of a singular matrix, whose variance is 0 or as good as 0
     scaled_condition: float | None = None  # with a unit diagonal, if the variances differ widely
     missing: bool = False  # the data itself is not finite, at `rows`
     kernel: str = ""
@@ -48,6 +60,12 @@ class Evidence:
     remedies: list[Remedy] = field(default_factory=list)
     guard: str = ""  # where a guard acts that explains the negative eigenvalue
     guards: list[Guard] = field(default_factory=list)  # that one and any others, if the code could be read
+    symmetrised: float | None = None  # the jitter, perhaps 0, with which (K + Kᵀ) / 2 has been factorised
+    merging_cures: bool = False  # the matrix has been factorised with one row from each group of `repeats`
+    masking_jitter: float | None = None  # has made an ambiguous indefinite matrix factorise, but mends no formula
+    noise: Noise | None = None  # of a model; the matrix includes it
+    member: list[int] = field(default_factory=list)  # of a batch: the first that fails, or the worst conditioned
+    matrix: Floats | None = field(default=None, compare=False)  # the one that was judged, and not a copy
 
     @property
     def gap(self) -> float:

@@ -1,6 +1,6 @@
 """Diagnose a kernel on the user's data. With the code at hand, arithmetic can be told from mathematics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.deciding import with_guards_read
-from mercer.diagnosis.factoring import Cholesky
-from mercer.diagnosis.matrices import Floats, Gram, as_square
+from mercer.diagnosis.matrices import Floats, as_square
 from mercer.diagnosis.model import Evidence, Remedy
-from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness
+from mercer.diagnosis.of_matrix import clearest_rows, diagnose_matrix, soundness, with_jitter
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted
 from mercer.subject.calling import THE_KERNEL, Caller, KernelFault, Subject
@@ -28,6 +27,8 @@ from mercer.subject.thresholds import MARGIN
 from mercer.subject.witness import Witness, examine
 
 Points = NDArray[Any]
+AddNoise = Callable[[Floats], Floats]
+TRIAL = 9  # points on which a kernel's calling style is told
 _MOST_RETRIED = 5000  # rows on which a remedy is tried, since each needs matrices of its own
 _MOST_JUDGED = 800  # rows among which the clearest violation is sought
 _CLEAR = 0.1  # of the lowest eigenvalue: the fewest rows may show a violation too faint to tell from noise
@@ -37,29 +38,34 @@ _PACING = (2, 16, 128)  # rows of the calls that tell how long the whole matrix 
 _JUDGING_WORK = 2.0  # nominal seconds
 
 
-def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind) -> Evidence:
+def diagnose_kernel(kernel: Kernel, points: Points, kind: Kind, add_noise: AddNoise | None = None) -> Evidence:
+    """With `add_noise` it is a model's kernel, and the matrix that counts is the one that the model factorises."""
+
+    def matrix(running: Kernel, X: Points) -> Floats:
+        return add_noise(_gram(running, X)) if add_noise else _gram(running, X)
+
     for size in _PACING:
         if 2 * size <= len(points):
             with suppress(InputError):  # only the user's own call counts
                 _gram(kernel, points[:size])
-    found = replace(diagnose_matrix(gram := _gram(kernel, points), kind, alone=False), kernel=kernel.name)
+    found = replace(diagnose_matrix(matrix(kernel, points), kind, alone=False), kernel=kernel.name)
     if found.cause == "none":
         return found
     if found.cause == "not finite" and (missing := np.flatnonzero(np.isnan(points).any(axis=1))).size:
         return replace(found, rows=missing.tolist(), missing=True)
     blamed = np.array(found.rows, int) // kernel.outputs
-    tried = _including(points, blamed, _MOST_RETRIED // kernel.outputs)
-    found = replace(found, remedies=list(_remedies(kernel, tried, found)))
+    tried = points if add_noise else _including(points, blamed, _MOST_RETRIED // kernel.outputs)
+    found = replace(found, remedies=list(_remedies(matrix, kernel, tried, found)))
     if found.cause in ("singular", "not finite"):  # where nobody expects a remedy, only a success is news
         return replace(found, remedies=[remedy for remedy in found.remedies if remedy.mends])
     if any(remedy.mends for remedy in found.remedies):
-        return replace(found, cause="precision", ambiguous=False)
-    if kernel.outputs == 1 and (found.weights or found.cause == "asymmetric"):
+        found = replace(found, cause="precision", ambiguous=False)
+    elif kernel.outputs == 1 and (found.weights or found.cause == "asymmetric"):
         with suppress(InputError, KernelFault, Exhausted):
             found = _judged(kernel, points, found)
-    if (found.cause, kind, found.jitter) == ("precision", "kernel", None) and found.lowest:  # nothing else cures it
-        return replace(found, jitter=Cholesky(Gram(gram)).jitter(-found.lowest))
-    return found
+    if (found.cause, kind, found.jitter) == ("precision", "kernel", None):
+        return with_jitter(found)
+    return found if found.ambiguous else replace(found, masking_jitter=None)
 
 
 def _gram(kernel: Kernel, points: Points) -> Floats:
@@ -88,11 +94,14 @@ def _including(points: Points, rows: NDArray[np.intp], most: int) -> Points:
     return np.asarray(points[np.union1d(rows[:most], np.linspace(0, len(points) - 1, most).astype(int))])
 
 
-def _remedies(kernel: Kernel, points: Points, found: Evidence) -> Iterator[Remedy]:
+def _remedies(
+    matrix: Callable[[Kernel, Points], Floats], kernel: Kernel, points: Points, found: Evidence
+) -> Iterator[Remedy]:
     def remedy(name: Any, running: Kernel, X: Points) -> Remedy:
+        mends, jitter = False, None
         with suppress(InputError):
-            return Remedy(name, *soundness(_gram(running, X), found), len(X) * kernel.outputs)
-        return Remedy(name, False, False, len(X) * kernel.outputs)
+            mends, jitter = soundness(matrix(running, X), found)
+        return Remedy(name, mends, jitter == 0, len(X) * kernel.outputs, jitter)
 
     double, exact = replace(kernel, single=None), points.astype(float)
     centred, is_coarse, mended = exact - exact.mean(axis=0), points.dtype != float or found.dtype != "float64", False

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from mercer.diagnosis import factoring, matrices, witness
-from mercer.diagnosis.factoring import Cholesky
-from mercer.diagnosis.matrices import Floats, Gram, InnerProducts
+from mercer.diagnosis.factoring import Cholesky, working_jitter
+from mercer.diagnosis.matrices import Floats, Gram, InnerProducts, Merged, Symmetrised
 from mercer.diagnosis.model import Cause, Evidence
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import Array
+from mercer.subject.thresholds import NUMERICAL_FLOOR
 
 _PLAIN = 1e-6  # of the lowest eigenvalue: the few rows must keep this much, so that any eigensolver agrees
 _TYPED_DIGITS = 3  # entries with more than these were computed and then rounded, and those with fewer may be meant
@@ -25,24 +26,51 @@ _ORIGINS = 64  # rows among which a central one is chosen
 
 def diagnose_matrix(array: Floats, kind: Kind, *, alone: bool = True) -> Evidence:
     """If it is not `alone`, the code that made it can be asked about an asymmetry."""
-    gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind)
+    gram, blank = Gram(array), Evidence("none", len(array), array.dtype.name, kind, matrix=array)
     fault = _in_the_entries(gram, blank)
     if fault is None:
         return _of_distances(_inner_products(gram), blank) if kind == "variogram" else _of_symmetric(gram, blank)
-    if alone and kind == "kernel" and fault.cause == "asymmetric" and matrices.is_faint(gram, fault.gap):
-        return _of_faintly_asymmetric(gram, fault, blank)
+    if kind == "kernel" and fault.cause == "asymmetric":
+        return _of_asymmetric(gram, fault, blank, is_faint=alone and matrices.is_faint(gram, fault.gap))
     return fault
 
 
-def _of_faintly_asymmetric(gram: Gram, asymmetry: Evidence, blank: Evidence) -> Evidence:
-    """A posterior covariance keeps the error of the solver, which makes it both asymmetric and indefinite."""
-    found = _of_symmetric(gram, blank)
-    if found.cause == "none":
-        return replace(asymmetry, ambiguous=True)
-    if found.cause == "indefinite" and -(found.lowest or 0) > asymmetry.gap * gram.size:
-        return found
-    jitter = found.jitter or Cholesky(gram).jitter(-(found.lowest or 0))
-    return replace(asymmetry, cause="precision", ambiguous=True, jitter=jitter, lowest=found.lowest)
+def _of_asymmetric(gram: Gram, asymmetry: Evidence, blank: Evidence, is_faint: bool) -> Evidence:
+    """An error that makes a matrix asymmetric mostly makes it indefinite too, and averaging does not undo that."""
+    mean = Symmetrised(gram.array)
+    if Cholesky(mean).first_failure() is None:
+        return replace(asymmetry, ambiguous=is_faint, symmetrised=0.0)
+    found = _of_symmetric(mean, blank)
+    depth = -(found.lowest or 0)
+    if found.cause == "indefinite" and depth > asymmetry.gap * gram.size:  # more than errors of that size can do
+        if not is_faint:
+            return replace(asymmetry, lowest=found.lowest)
+        return replace(found, masking_jitter=found.masking_jitter and _for_either_triangle(gram, found.masking_jitter))
+    jitter = found.jitter or found.masking_jitter or working_jitter(mean, too_little=depth)
+    asymmetry = replace(asymmetry, symmetrised=jitter, lowest=found.lowest)
+    return with_jitter(replace(asymmetry, cause="precision", ambiguous=True)) if is_faint else asymmetry
+
+
+def with_jitter(found: Evidence) -> Evidence:
+    """For a fault of precision. If Cholesky needs none, a little asymmetry does no harm, and the cause is "none"."""
+    assert found.matrix is not None
+    gram = Gram(found.matrix)
+    if found.masking_jitter:
+        jitter: float | None = found.masking_jitter
+    elif found.entries:
+        jitter = _for_either_triangle(gram, found.symmetrised or 0.0)
+    else:
+        jitter = working_jitter(gram, too_little=-(found.lowest or 0))
+    if jitter == 0:
+        blank = Evidence("none", found.size, found.dtype, kernel=found.kernel, matrix=found.matrix)
+        return _of_symmetric(gram, blank)
+    return replace(found, jitter=jitter, masking_jitter=None)
+
+
+def _for_either_triangle(gram: Gram, least: float) -> float | None:
+    """Libraries differ in which they read."""
+    lower = working_jitter(gram, least)
+    return None if lower is None else working_jitter(Gram(gram.array.T), lower)
 
 
 def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
@@ -62,7 +90,10 @@ def _of_symmetric(gram: Gram, blank: Evidence) -> Evidence:
     jitter, repeats = jitter or cholesky.jitter(unfelt), matrices.repeated_rows(gram)
     rows = sorted(row for group in repeats for row in group)
     found = replace(blank, cause="singular", jitter=jitter, repeats=repeats, rows=rows, rank=factoring.rank(gram))
-    return replace(found, zero_rows=np.flatnonzero(gram.diagonal == 0).tolist())
+    if repeats:
+        cholesky.gram = Merged(gram.array, [row for group in repeats for row in group[1:]])  # in the same memory
+        found = replace(found, merging_cures=cholesky.first_failure() is None)
+    return replace(found, zero_rows=np.flatnonzero(matrices.is_vanishing(gram)).tolist())
 
 
 def _of_success(cholesky: Cholesky, blank: Evidence) -> Evidence:
@@ -81,17 +112,17 @@ def _of_success(cholesky: Cholesky, blank: Evidence) -> Evidence:
     return replace(found, scaled_condition=highest / lowest)
 
 
-def soundness(array: Floats, before: Evidence) -> tuple[bool, bool]:
-    """Has the fault found `before` given way to rounding, and does Cholesky succeed with no jitter?"""
+def soundness(array: Floats, before: Evidence) -> tuple[bool, float | None]:
+    """Has the fault found `before` given way to rounding, and with what jitter does Cholesky then succeed?"""
     gram, kind = Gram(array), before.kind
     fault = before.gap if before.cause == "asymmetric" else -(before.lowest or 0)
     allowed = max(min(_MENDED * fault, _REMAINDER * gram.largest), matrices.last_digits(gram, 0.0, array.itemsize))
     if _in_the_entries(gram, before, allowed):
-        return False, False
-    cholesky = Cholesky(_inner_products(gram) if kind == "variogram" else gram)
-    factorises = kind == "kernel" and cholesky.first_failure() is None
-    slack = np.maximum(cholesky.gram.slack, allowed)
-    return factorises or cholesky.first_failure(slack) is None, factorises
+        return False, None
+    judged = _inner_products(gram) if kind == "variogram" else gram
+    if Cholesky(judged).first_failure(np.maximum(judged.slack, allowed)) is not None:
+        return False, None
+    return True, working_jitter(gram) if kind == "kernel" else None
 
 
 def clearest_rows(array: Floats, kind: Kind, share: float) -> list[int]:
@@ -157,6 +188,8 @@ def _explained(cholesky: Cholesky, direction: Array, blank: Evidence, share: flo
     found = _with_doubts(found, gram, depth, float(error))
     if found.cause == "precision" and found.kind == "kernel":
         return replace(found, jitter=cholesky.jitter(depth))
+    if found.ambiguous and found.kind == "kernel":
+        return replace(found, masking_jitter=cholesky.jitter(depth))
     return found
 
 
@@ -182,6 +215,11 @@ def _with_doubts(found: Evidence, gram: Gram, depth: float, error: float) -> Evi
         cause: Cause = "precision" if digits > _TYPED_DIGITS else "indefinite"
         return replace(found, cause=cause, rounded_to=name, ambiguous=True)
     width = 4 if name == "float32" else gram.array.itemsize
-    if error <= matrices.last_digits(gram, float(gram.scales[found.rows].max()), width):
+    variance = min(float(gram.scales[found.rows].max()), gram.largest)
+    is_in_last_digits = error <= matrices.last_digits(gram, max(variance, matrices.subtracted_size(gram)), width)
+    # Once a difference has been rescaled, nothing shows how large its terms were. So, as in the search, a fault below
+    # the floor is never taken for mathematics.
+    floor = max(NUMERICAL_FLOOR * variance, min(NUMERICAL_FLOOR, _CANCELLATION[8] * gram.largest))
+    if is_in_last_digits or depth <= floor:
         return replace(found, cause="precision", ambiguous=True)
     return replace(found, ambiguous=error <= _CANCELLATION[width] * gram.largest)

@@ -48,6 +48,28 @@ def read(estimator: Any) -> Facts | None:
     return None
 
 
+def linear_system(estimator: Any) -> tuple[Any, Any, Any] | None:
+    """The kernel, the noise and the training rows of an estimator that factorises K + αI, and None for any other.
+
+    The kernel is None if it is precomputed, and the rows are None before a fit. A fit that fails leaves both behind.
+    """
+    bases = {base.__name__ for base in type(estimator).__mro__ if base.__module__.startswith("sklearn.")}
+    if "GaussianProcessRegressor" in bases:
+        kernel = getattr(estimator, "kernel_", estimator.kernel)
+        if kernel is None:
+            kernel = import_module("sklearn.gaussian_process.kernels").RBF()
+        return kernel, np.ravel(estimator.alpha), getattr(estimator, "X_train_", None)
+    if "KernelRidge" not in bases:
+        return None
+
+    def kernel_of_ridge(X: Array, Z: Array | None = None) -> Any:
+        return estimator._get_kernel(X, Z)  # the very call of its fit, whose rounding is what matters here
+
+    # Each target may have an alpha of its own, and the least is the first to fail.
+    alpha, rows = np.min(estimator.alpha), getattr(estimator, "X_fit_", None)
+    return None if estimator.kernel == "precomputed" else kernel_of_ridge, alpha, rows
+
+
 def _parameter_names(cls: type) -> set[str]:
     return set(inspect.signature(cls).parameters)
 

@@ -5,6 +5,7 @@ A failure's script holds a copy of this file, so it imports nothing of Mercer's.
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,11 @@ class OfGPyTorch(Reading):
         self.model = model.train()  # in this mode BoTorch holds the rows as they were given
         self.X = self.array(model.train_inputs[0])
         self.y = None if hasattr(model, "outcome_transform") else self.array(model.train_targets)
-        self.noise = self.array(model.likelihood.noise)
         model.eval()
+
+    @cached_property
+    def noise(self) -> Any:
+        return self.array(self.model.likelihood.noise)
 
     def array(self, tensor: Any) -> Any:
         return tensor.detach().cpu().numpy()
@@ -52,11 +56,14 @@ class OfGPyTorch(Reading):
     def tensor(self, rows: Any) -> Any:
         return self.torch.as_tensor(rows).to(self.model.train_inputs[0])
 
-    def prior(self, rows: Any) -> tuple[Any, Any]:
-        inputs = self.tensor(rows)
-        if hasattr(self.model, "transform_inputs"):
+    def normal(self, inputs: Any, *more: Any) -> Any:
+        """The prior. In training, BoTorch's `forward` transforms its inputs itself."""
+        if hasattr(self.model, "transform_inputs") and not self.model.training:
             inputs = self.model.transform_inputs(inputs)
-        normal = self.model.forward(inputs)
+        return self.model.forward(inputs, *more)
+
+    def prior(self, rows: Any) -> tuple[Any, Any]:
+        normal = self.normal(self.tensor(rows))
         return self.array(normal.mean), self.array(normal.covariance_matrix)
 
     def posterior(self, rows: Any, with_covariance: bool) -> tuple[Any, Any]:
@@ -80,7 +87,8 @@ class OfGPy(Reading):
         if "ExactGaussianInference" not in [base.__name__ for base in type(model.inference_method).__mro__]:
             raise Unreadable(f"its inference, {type(model.inference_method).__name__}, is not exact")
         self.model = model
-        self.X, self.y, self.noise = np.asarray(model.X), np.asarray(model.Y), np.asarray(model.likelihood.variance)
+        self.X, self.y = np.asarray(model.X), np.asarray(model.Y)
+        self.noise = np.ravel(np.asarray(model.likelihood.gaussian_variance(model.Y_metadata)))
 
     def prior(self, rows: Any) -> tuple[Any, Any]:
         function = self.model.mean_function

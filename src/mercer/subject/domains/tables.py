@@ -1,11 +1,13 @@
-"""Read a user's numbers from a .npy file, or from a table as spreadsheets, pandas and R save it."""
+"""Read a user's numbers from a .npy, .npz or .mat file, or from a table as spreadsheets, pandas and R save it."""
 
 import csv
 import io
 import re
+import zipfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import filterfalse, islice, zip_longest
 from os import PathLike
 from pathlib import Path
@@ -19,6 +21,8 @@ from mercer.runtime.loading import require_file
 from mercer.subject.domains import Array, Rows
 
 MAX_MIB = {".npy": 4096, "text": 64}  # a table takes some twenty times its size while it is read
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
+_NAMED_ARRAY = re.compile(r"(?is)(.+\.(?:npz|mat)):(\w+)")
 _HEAD = 200  # lines that show a long table's layout
 _Columns = Sequence[str | int]
 _Table = list[tuple[int, list[str]]]  # each row with its line number
@@ -32,6 +36,9 @@ _SUMMARY = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|mean|average)\b")
 _IDENTIFIER = re.compile(r"(?i:(?:.*[^a-z])?(?:id|nr)|index|idx|no|row|key|#|unnamed: \d+|id[^a-z].*)\.?|.*[a-z]I[dD]")
 _AXIS = re.compile(r"(?i)[a-z]_?\d*|time")  # such a column may well count from 0 or 1
 _NO_UNIT = re.compile(r"[\[(]?[-–]?[\])]?")  # in a row of units, under a column that has none
+_is_missing = re.compile(f"{_MISSING}|").fullmatch
+_MIRRORED = 1e-3  # of the largest entry: a table that was cut in the wrong place is far less symmetric
+_OTHER_COLUMNS = "mend it, or choose others with --columns"
 _COUNTED = 5  # rows; fewer may count by chance
 
 
@@ -46,7 +53,7 @@ def coordinates(data: Any, columns: _Columns = (), finite: bool = True) -> tuple
     """
     names: list[str] = []
     if isinstance(data, str | PathLike):
-        data, names = _read(Path(data), columns, finite)
+        data, names = _read(Path(data), partial(_points_in_text, columns=columns, finite=finite), square=False)
     elif hasattr(data, "iloc") and hasattr(data, "columns"):  # its other columns need not hold numbers
         names = list(map(str, data.columns))
         used = positions_of(columns, names) if columns else list(range(len(names)))
@@ -78,23 +85,81 @@ def _refuse_identifiers(values: NDArray[Any], names: list[str]) -> None:
 
 
 def read_array(path: Path) -> NDArray[Any]:
-    return _read(path, (), finite=False)[0]
+    """A matrix, without its labels. An entry that is missing is NaN."""
+    return _read(path, lambda text: (_matrix_in_text(text), []), square=True)[0]
 
 
-def _read(path: Path, columns: _Columns, finite: bool) -> tuple[NDArray[Any], list[str]]:
-    """A .npy array is mapped whole, in its own dtype. Of a table, titles, labels and blanks are skipped."""
+def split_name(path: Path) -> tuple[Path, str | None]:
+    """saved.npz:K is the array K of that file."""
+    named = _NAMED_ARRAY.fullmatch(str(path))
+    return (Path(named[1]), named[2]) if named else (path, None)
+
+
+def _read(path: Path, parse: Callable[[str], tuple[Array, list[str]]], square: bool) -> tuple[NDArray[Any], list[str]]:
+    """An array keeps its dtype, and a .npy file is mapped, not copied. Nothing is ever unpickled."""
+    path, name = split_name(path)
     require_file(path, "a data file")
-    is_npy = path.suffix.lower() == ".npy"
-    if path.stat().st_size > (limit := MAX_MIB[".npy" if is_npy else "text"]) << 20:
+    suffix = path.suffix.lower()
+    if path.stat().st_size > (limit := MAX_MIB[".npy" if suffix in ARRAY_SUFFIXES else "text"]) << 20:
         raise InputError(f"{path} is over the limit of {limit:,} MiB; save it, or a sample of its rows, as .npy")
     try:
-        if not is_npy:
-            return _from_text(path.read_text(encoding="utf-8-sig", errors="replace"), columns, finite)
+        if suffix not in ARRAY_SUFFIXES:
+            return parse(_text_of(path))
+        if suffix != ".npy":
+            return _chosen(_arrays_in(path), name, square), []
         with suppress(EOFError, ValueError):
-            return np.asarray(np.lib.format.open_memmap(path, mode="r")), []  # never unpickles
+            return np.asarray(np.lib.format.open_memmap(path, mode="r")), []
         raise InputError("not a .npy array of numbers")
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _text_of(path: Path) -> str:
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError("this is not UTF-8 text; save it as CSV UTF-8, or as .npy")
+    return text.replace("−", "-").replace("\xa0", " ").replace("\u202f", " ")
+
+
+def _arrays_in(path: Path) -> dict[str, Any]:
+    """The arrays of numbers in a .npz or .mat file, dense or sparse."""
+    from scipy import sparse
+    from scipy.io import loadmat
+
+    arrays: dict[str, Any] = {}
+    try:
+        if path.suffix.lower() == ".mat":
+            arrays = dict(loadmat(str(path)))
+        elif not zipfile.is_zipfile(path):
+            raise ValueError("it is no zip archive")
+        else:
+            with np.load(path) as archive:
+                if {"format", "shape", "data"} <= set(archive):
+                    return {"sparse": sparse.load_npz(path)}
+                for name in archive:
+                    with suppress(ValueError):  # it holds objects, such as labels
+                        arrays[name] = archive[name]
+    except NotImplementedError:
+        raise InputError("MATLAB's format 7.3 is not read; save it with -v7") from None
+    except Exception as error:  # a damaged file raises errors of many kinds
+        raise InputError(f"not a {path.suffix} file that can be read: {error}") from None
+    return {name: array for name, array in arrays.items() if hasattr(array, "dtype") and array.dtype.kind in "biufc"}
+
+
+def _chosen(arrays: dict[str, Any], name: str | None, square: bool) -> NDArray[Any]:
+    if name is None:
+        fitting = [each for each, array in arrays.items() if np.prod(array.shape) > 1]  # MATLAB's scalars are 1 × 1
+        if square:
+            fitting = [each for each in fitting if arrays[each].shape == (arrays[each].shape[0],) * 2]
+        if len(fitting) == 1 or len(arrays) == 1:
+            name = (fitting or list(arrays))[0]
+    if name not in arrays:
+        held = ", ".join(f"{each} {array.shape}" for each, array in islice(arrays.items(), 30))
+        raise InputError(f"choose an array, as FILE:NAME, from {held}" if held else "it holds no array of numbers")
+    try:
+        return np.asarray(arrays[name].toarray() if hasattr(arrays[name], "toarray") else arrays[name])
+    except (MemoryError, ValueError):
+        raise InputError(f"a sparse matrix of shape {arrays[name].shape} is too large to fill in") from None
 
 
 def positions_of(columns: _Columns, header: list[str]) -> list[int]:
@@ -108,19 +173,17 @@ def positions_of(columns: _Columns, header: list[str]) -> list[int]:
     return [known[str(name)] for name in columns]
 
 
-def _from_text(text: str, columns: _Columns, finite: bool) -> tuple[Array, list[str]]:
-    if "\0" in text:
-        raise InputError("this is not UTF-8 text; save it as CSV UTF-8, or as .npy")
-    text = text.replace("−", "-").replace("\xa0", " ").replace("\u202f", " ")
+def _points_in_text(text: str, columns: _Columns, finite: bool) -> tuple[Array, list[str]]:
+    """Titles, labels and blanks are skipped."""
     head = text.split("\n", _HEAD)[:_HEAD]
     delimiter = _delimiter([line for line in head if line.strip()])
     if len(head) == _HEAD:  # NumPy reads a long, full table of plain numbers ten times faster
         with suppress(InputError, ValueError, IndexError):
             lines, _, used, names = _layout("\n".join(head), delimiter, columns)
             plain = np.loadtxt(text.split("\n")[lines[0] - 1 :], float, None, delimiter.strip(" ") or None, ndmin=2)
-            return _without_total(Rows.of(plain[:, used]).data, [], finite), names
+            return _without_total(Rows.of(plain[:, used]).data, []), names
     lines, cells, used, names = _layout(text, delimiter, columns)
-    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), cells[0], finite), names
+    return _without_total(_numbers(lines, {at: cells[at] for at in used}, finite), cells[0]), names
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -134,15 +197,18 @@ def _delimiter(lines: list[str]) -> str:
     return max(common, key=lambda mark: sum(map(str.isdigit, numbers[mark])), default=" ")
 
 
-def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], list[list[str]], list[int], list[str]]:
-    """The line of each row of data, the cells of each column, and the places and names of the coordinates."""
+def _rows(text: str, delimiter: str) -> _Table:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    table = [
+    return [
         (reader.line_num, row)
         for row in reader  # a row that starts with # and goes on with numbers has a label, such as #1
         if any(row) and (row[0][:1] != "#" or (row[0] != "#" and any(_is_number(cell.strip()) for cell in row)))
     ]
-    header, table = _split_header(table)
+
+
+def _layout(text: str, delimiter: str, columns: _Columns) -> tuple[list[int], list[list[str]], list[int], list[str]]:
+    """The line of each row of data, the cells of each column, and the places and names of the coordinates."""
+    header, table = _split_header(_rows(text, delimiter))
     lines = [line for line, _ in table]
     cells = [list(map(str.strip, column)) for column in zip_longest(*(row for _, row in table), fillvalue="")]
     used = [at for at, column in enumerate(cells) if any(column)]
@@ -183,7 +249,7 @@ def _split_header(table: _Table) -> tuple[list[str], _Table]:
     raise InputError("there is no row of numbers")
 
 
-def _numbers(lines: list[int], columns: dict[int, list[str]], finite: bool) -> Array:
+def _numbers(lines: list[int], columns: dict[int, list[str]], finite: bool, advice: str = _OTHER_COLUMNS) -> Array:
     """The values, with whichever decimal mark fits every cell."""
     comma = next((cell for column in columns.values() for cell in column if "," in cell), None)
     misfits = {}
@@ -194,21 +260,135 @@ def _numbers(lines: list[int], columns: dict[int, list[str]], finite: bool) -> A
     if not (fitting := [marks for marks, misfit in misfits.items() if not misfit]):
         row, at, cell = max(filter(None, misfits.values()))
         problem = f"holds {cell[:40]!r}, which is not a number" if cell else "is empty"
-        raise InputError(f"line {lines[row]}, column {at + 1} {problem}; mend it, or choose others with --columns")
+        raise InputError(f"line {lines[row]}, column {at + 1} {problem}; {advice}")
     if len(fitting) == 2:
         raise InputError(f"the comma in {comma!r} may mark decimals or thousands; save it without")
     to_python = str.maketrans(fitting[0][0], ".", f"{fitting[0][1]} '’")
     return np.array(["\n".join(column).translate(to_python).split("\n") for column in columns.values()], float).T
 
 
-def _without_total(values: Array, labels: list[str], finite: bool) -> Array:
+def _without_total(values: Array, labels: list[str]) -> Array:
     """A last row that is called a total, and is one, is no point. A row that is only one of the two is refused."""
     named = [label for label, count in Counter(labels).items() if count == 1 and _SUMMARY.match(label)]
     adds_up = np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-3, atol=0)
     if adds_up and named and named == labels[-1:]:
         return values[:-1]
     terms = np.count_nonzero(values[:-1, values[-1] != 0], axis=0).max(initial=0)  # two may be chance, as in 0, 1, 2, 3
-    if named or (adds_up and terms > 2 and (finite or len(values) != len(values.T))):  # so may a matrix's row
+    if named or (adds_up and terms > 2):
         row = f"the row {named[0][:40]!r}" if named else "the last row"
         raise InputError(f"{row} may sum up other rows; remove it or, if it is a point, rename it or move it up")
+    return values
+
+
+def _matrix_in_text(text: str) -> Array:
+    """A matrix is square, so its labels are what is left over."""
+    delimiter = _delimiter([line for line in text.split("\n", _HEAD)[:_HEAD] if line.strip()])
+    table = [(line, _trimmed(row)) for line, row in _rows(text, delimiter)]
+    table = [(line, row) for line, row in table if row]
+    margin = min((next(at for at, cell in enumerate(row) if cell) for _, row in table), default=0)
+    table = [(line, row[margin:]) for line, row in table]
+    if body := _under_own_labels(table):
+        return _entries(body, margin, range(1, len(body) + 1))
+    header, body = _body(table)
+    longest = max(len(row) for _, row in body)
+    holding = [at for at in range(longest) if any(_is_number(row[at]) for _, row in body if at < len(row))]
+    width = holding[-1] + 1  # any further columns are notes
+    first = max(holding[0], 1) if delimiter != " " and header[:1] == [""] else holding[0]  # an index has no heading
+    is_named = len(header) >= width and all(header[first:])
+    if is_named and delimiter != " " and width == longest:
+        width = len(header)  # the last columns may be empty
+    if not is_named and len(body) == width - first > 1 and all(map(_is_corner, body[0][1][first : first + 1])):
+        header, body, first = body[0][1], body[1:], first + 1  # the corner between labels that are numbers
+    columns = range(first, width)
+    if len(body) == len(columns):
+        _refuse_other_order(header[-len(body) :], [row[0] for _, row in body])
+        return _entries(body, margin, columns)
+    # One row or column too many holds labels that are numbers, or else part of the matrix has been lost.
+    if len(body) == len(columns) + 1 and not is_named:
+        labels, values = body[0][1][first:], _entries(body[1:], margin, columns)
+        _refuse_other_order(labels, [row[0] for _, row in body[1:]])
+    elif len(columns) == len(body) + 1 and first == 0:
+        labels, values = [row[0] for _, row in body], _entries(body, margin, columns[1:])
+    else:
+        labels, values = [], np.empty(0)
+    if len(values) > 1 and _are_labels(labels, values):
+        return values
+    raise InputError(
+        f"the matrix must be square, but lines {body[0][0]} to {body[-1][0]} hold {len(body):,} rows of "
+        f"{len(columns):,} numbers; if these are points, give the kernel too"
+    )
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = list(map(str.strip, row))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_corner(cell: str) -> bool:
+    """Is it blank or a name? A number that is mistyped, as in "about 0.5", is neither."""
+    return not _is_number(cell) and not re.search(r"\d\W\d", cell)
+
+
+def _under_own_labels(table: _Table) -> _Table:
+    """The rows under a header that lists their first cells, whatever those look like."""
+    for start, (_, header) in enumerate(table[:_HEAD]):
+        below = table[start + 1 :]
+        if below and len(below[0][1]) == 1 and below[0][1][0] not in header:
+            below = below[1:]  # pandas gives the index's name a line of its own
+        has_corner = _is_corner(header[0])  # or this may be the first row of a symmetric matrix
+        for labels in (header[1:], header) if has_corner else (header,):  # R leaves the corner out
+            body = below[: len(labels)]
+            is_repeated = len(set(labels)) == len(labels) > 1 and [row[0] for _, row in body] == labels
+            if is_repeated and max(len(row) for _, row in body) <= len(labels) + 1:
+                has_more = any(len(row) > len(labels) for _, row in body)
+                if (has_corner and labels is not header) or has_more:
+                    return body
+    return []
+
+
+def _body(table: _Table) -> tuple[list[str], _Table]:
+    """The rows from the first of numbers to the last, and the one before them."""
+
+    def holds_numbers(row: list[str]) -> bool:
+        return 2 * sum(map(bool, map(_is_number, row))) >= sum(map(bool, row))
+
+    start = next((at for at, (_, row) in enumerate(table) if holds_numbers(row)), None)
+    if start is None:
+        raise InputError("there is no row of numbers")
+    end = next(at for at in range(len(table), start, -1) if any(map(_is_number, table[at - 1][1])))
+    return table[start - 1][1] if start else [], table[start:end]
+
+
+def _are_labels(labels: list[str], values: Array) -> bool:
+    if len(set(labels)) != len(values):
+        return False
+    known = np.nan_to_num(values, posinf=0, neginf=0)
+    is_symmetric = np.abs(known - known.T).max() <= _MIRRORED * np.abs(known).max()
+    return bool(is_symmetric or (all(map(str.isdigit, labels)) and (known % 1).any()))
+
+
+def _refuse_other_order(across: list[str], down: list[str]) -> None:
+    if across != down and sorted(across) == sorted(down):
+        raise InputError("the rows and the columns have the same labels in different orders; sort them alike")
+
+
+def _entries(body: _Table, margin: int, columns: range) -> Array:
+    """These columns of the rows. If one triangle is missing, it mirrors the other."""
+    cells = [(row + [""] * (columns.stop - len(row)))[columns.start : columns.stop] for _, row in body]
+    with suppress(ValueError):  # plain numbers are read ten times faster
+        return _mirrored(np.array([[cell or "nan" for cell in row] for row in cells], float), cells)
+    by_column = zip(columns, zip(*cells, strict=True), strict=True)
+    known = {margin + at: ["nan" if _is_missing(cell) else cell for cell in column] for at, column in by_column}
+    return _mirrored(_numbers([line for line, _ in body], known, finite=False, advice="mend it"), cells)
+
+
+def _mirrored(values: Array, cells: list[list[str]]) -> Array:
+    if len(values) == 2 and cells[0][1] and cells[1][0]:  # one NA is no triangle
+        return values
+    is_upper = ~np.tri(len(values), dtype=bool)
+    for half in (values, values.T):
+        if np.isnan(half[is_upper]).all():
+            half[is_upper] = half.T[is_upper]
     return values
