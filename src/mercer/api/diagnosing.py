@@ -157,7 +157,9 @@ def _of_matrix(target: object, dtype: str | None, kind: Kind) -> Evidence:
     batch = covariance_of(target)
     if batch is None:
         if not any(hasattr(target, mark) for mark in ("shape", "__len__", "__array__")):
-            raise InputError(f"{type(target).__name__} is no matrix, and no model that is read; give its kernel with data")
+            raise InputError(
+                f"{type(target).__name__} is no matrix, and no model that is read; give its kernel with data"
+            )
         return of_one(target)
 
     def of_member(member: tuple[int, ...]) -> Evidence:
