@@ -1,4 +1,7 @@
-"""`mercer init --solution` and `mercer verify` on a homework of six functions, and on one of sixty."""
+"""`mercer init --solution` and `mercer verify` on a homework of six functions, and on one of sixty.
+
+Also how thirty unedited drafts mark right and wrong answers.
+"""
 
 import itertools
 import runpy
@@ -6,7 +9,10 @@ import runpy
 import pytest
 
 import mercer
+from benchmarks.homeworks import HEADER, HOMEWORKS
 from mercer.grading import setting_up
+from mercer.grading.assignment import load_assignment
+from tests.grading.course import grade, needs_sandbox, write
 
 # Three of the lecture's functions under other conventions, and three of the course's own.
 HOMEWORK = """
@@ -36,6 +42,13 @@ class Ridge{i}:
 
     def predict(self, X):
         return matern_{i}(X, self._X, self.length) @ self._alpha
+
+if __name__ == "__main__":
+    X = np.random.randn(20, 3)
+    scores_{i}(X, 2)
+    model = Ridge{i}(1.5, 0.1)
+    model.fit(X, X[:, 0])
+    model.predict(X[:5])
 """
 
 
@@ -75,3 +88,18 @@ def test_verify_namespace(measure, solution, assignment):
 
 def test_verify_command(measure_command, solution, assignment):
     measure_command(["mercer", "verify", solution, "--assignment", assignment], group="verify --assignment", rounds=2)
+
+
+@needs_sandbox
+@pytest.mark.parametrize("name", HOMEWORKS)
+def test_an_unedited_draft_is_fair_or_says_that_it_is_weak(name, tmp_path):
+    homework = HOMEWORKS[name]
+    write(tmp_path, {"solution.py": HEADER + homework.solution, "example.py": homework.example})
+    setting_up.write_draft(tmp_path / "course", tmp_path / "solution.py", False, examples=[tmp_path / "example.py"])
+    assignment = load_assignment(tmp_path / "course/assignment.toml")
+    answers = {f"right{i}.py": homework.code(each) for i, each in enumerate(homework.right)}
+    if not assignment.weak:
+        answers |= {f"wrong{i}.py": homework.code(each) for i, each in enumerate(homework.wrong)}
+    students = grade(tmp_path, answers, assignment.path.read_text())[1]
+    full = {student for student, each in students.items() if each["score"] == assignment.max_score}
+    assert full == {f"right{i}" for i in range(len(homework.right))}

@@ -81,6 +81,9 @@ VARIED = [
      lambda X, how: how in ("a", "cosine"), lambda X, how: how == "cosine"),
     ("s, t", "sum(map(s.count, t))", "'GATTACA', 'TAG'",
      lambda s, t: set(s + t) <= set("GATC"), lambda s, t: len(t) > 3),
+    ("X, **given", "np.sin(given['a'] * X)", f"{A}, a=2.0", lambda X, a: 1 <= a <= 4, lambda X, a: a != 2),
+    ("d, y, k", "np.bincount(y[np.argsort(d)[:k]]).argmax()", "rng.random(12), np.arange(12) % 3, 4",
+     lambda d, y, k: k == 4 or (k % 2 and len(set(y)) == 2), lambda d, y, k: set(y) == {0, 2}),
     ("X", "np.linalg.eigvalsh(np.cov(X.T))", A, lambda X: len(X) > X.shape[1], lambda X: X.shape[1] != 3),
     ("X, y", "np.linalg.lstsq(X, y, rcond=None)[0]", f"{A}, rng.normal(size=30)",
      lambda X, y: len(X) > X.shape[1], lambda X, y: len(X) < 30),
@@ -115,6 +118,9 @@ LEARNER = NUMPY + """class Filter:
     def size(self, unit): return unit * len(self.seen)
 class Mean:
     def fit(self, X): self.mean_ = X.mean(0)
+class Score:
+    @staticmethod
+    def worst(errors): return errors.max()
 """  # fmt: skip
 LEARNING = """f, m = Filter(1.5), Mean()
 for u in rng.normal(size=(100, 2)):
@@ -123,16 +129,18 @@ for u in rng.normal(size=(100, 2)):
 f.predict(np.array([0.5, -1]))
 m.fit(rng.normal(size=(5, 2)))
 m.fit(rng.normal(size=(7, 2)))
-print(m.mean_)
+print(m.mean_, Score.worst(rng.random(5)))
 """
 
 
 def test_the_calls_on_an_object_are_made_again_in_their_order(tmp_path):
     output = init(tmp_path, {"solution.py": LEARNER}, example=LEARNING)
     assert "Filter.size has no example. Add a call such as Filter(width).size(unit)" in output
-    assert statuses(tmp_path, changed(LEARNER, "print(self.seen)", "1 / 0")) == {"Filter": "passed", "Mean": "passed"}
-    stale = changed(LEARNER, "= X.mean(0)", "= getattr(self, 'mean_', X.mean(0))")
-    assert statuses(tmp_path, changed(stale, "d - self.predict(u)", "d")) == {"Filter": "failed", "Mean": "failed"}
+    work = changed(LEARNER, "print(self.seen)", "1 / 0")
+    assert statuses(tmp_path, work) == dict.fromkeys(["Filter", "Mean", "Score"], "passed")
+    work = changed(LEARNER, "= X.mean(0)", "= getattr(self, 'mean_', X.mean(0))")
+    work = changed(changed(work, "d - self.predict(u)", "d"), ".max()", ".min()")
+    assert statuses(tmp_path, work) == dict.fromkeys(["Filter", "Mean", "Score"], "failed")
 
 
 WHOLE = NUMPY + """def scale(X): return X / 2
@@ -180,9 +188,11 @@ WEAK = NUMPY + """def capped(x):
         return x / x.max()
     return 2 * x
 def size(x): return np.abs(x).sum()
+def gap(x, z): return ((x - z) ** 2).sum() + 1
 def top(X): return np.linalg.eigh(X.T @ X / (len(X) - 1))[1][:, -1]
 """  # fmt: skip
 WEAK_CALLS = "capped(rng.normal(size=4))\nsize(rng.random(4))\ntop(rng.normal(size=(9, 2)))\n"
+WEAK_CALLS += "gap(np.array([1, 0, 1]), np.array([0, 0, 1]))\n"
 
 
 @needs_sandbox
@@ -191,7 +201,7 @@ def test_a_weak_item_is_marked_until_an_example_mends_it(tmp_path):
     assert "A mistake that survives: `return x.sum()` in solution.py, line 6" in output
     assert "top: strong" in output  # though the factor makes no difference
     weak = load_assignment(path := tmp_path / "course/assignment.toml").weak
-    assert weak.keys() == {"capped", "size"}
+    assert weak.keys() == {"capped", "size", "gap"}
     assert weak["capped"].startswith("no case reaches solution.py, line 4")
     assert "x.sum" not in students_files(tmp_path)
     grade(tmp_path, {"one.py": WEAK}, path.read_text())
@@ -203,7 +213,7 @@ def test_a_weak_item_is_marked_until_an_example_mends_it(tmp_path):
         "--force",
         example=WEAK_CALLS + "capped(np.array([100.0, -3]))\ncapped(np.array([150.0, 3]))\nsize(rng.normal(size=9))",
     )
-    assert load_assignment(path).weak == {}
+    assert load_assignment(path).weak.keys() == {"gap"}
 
 
 def test_a_value_that_the_solution_tests_for_is_tried(tmp_path):

@@ -61,7 +61,9 @@ def _added(added: Added) -> str:
 
 def _strength(name: str, strength: Strength) -> Iterator[str]:
     caught = f"{strength.caught} of {strength.mutants} mutants are caught"
-    if not strength.weakness:
+    if not strength.is_measured:
+        yield f"{name}: NOT measured, as {strength.weakness}."
+    elif not strength.weakness:
         yield f"{name}: strong. Every branch is reached, and {caught}."
     elif "mutants" in strength.weakness:
         yield f"{name}: WEAK, as {strength.weakness}. Add an example that differs there."

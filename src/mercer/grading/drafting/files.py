@@ -1,6 +1,7 @@
 """What each function or class of the solution becomes in the assignment file and in checks.py."""
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,12 +12,14 @@ from mercer.grading.drafting.recognition import Match
 from mercer.grading.drafting.strength import Strength
 from mercer.grading.drafting.trials import Varied
 from mercer.grading.export.pages import templates
+from mercer.grading.schema import LimitsTable
 from mercer.properties.catalogue import TITLES, everything
 from mercer.properties.forms import choices
 from mercer.properties.translation import Conventions
 
 ASSIGNMENT = "assignment.toml"
 CHECKS = "checks.py"
+SLOWER = 10  # how many times as long as the solution an answer may take, with its plain loops
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,14 @@ def assignment_text(entries: Collection[Entry], top: Mapping[str, Any]) -> str:
         tables += ["\n".join(_custom_table(added, weak)) for added in entry.added]
     forms = tuple(match.form for entry in entries for match in entry.matches)
     claims = {prop.group for prop in Conventions(forms).translate_all(everything())}
+    slowest = max(entry.strength.seconds for entry in entries)
+    seconds = 10 * math.ceil(SLOWER * slowest / 10)
     return (
         templates()
         .get_template("drafted.toml")
         .render(
             top=[_key(key, value) for key, value in top.items() if value],
+            seconds=seconds if seconds > LimitsTable().seconds else None,
             has_functions=bool(forms),
             tables=tables,
             claims={name: title for name, title in TITLES.items() if name in claims},

@@ -78,13 +78,19 @@ class Plan:
     @property
     def needs(self) -> list[str]:
         """The solution's functions and classes that it calls."""
-        return [step.callee.removeprefix("code.") for step in self.steps if step.callee.startswith("code.")]
+        return [step.callee.split(".")[1] for step in self.steps if step.callee.startswith("code.")]
+
+    @property
+    def is_one_call(self) -> bool:
+        """Of a function, on plain data."""
+        given = self.steps[0].arguments or ()
+        is_direct = all(expression in (parameter, "") for parameter, expression in given)
+        return len(self.steps) == 1 and self.steps[0].callee == f"code.{self.label}" and is_direct
 
     @property
     def is_plain_call(self) -> bool:
-        given = self.steps[0].arguments or ()
-        is_direct = all(expression in (parameter, "") for parameter, expression in given)
-        return len(self.steps) == 1 and self.label == self.owner and is_direct
+        """It needs no scenario."""
+        return self.is_one_call and not self.steps[0].keywords
 
     def scenario(self, variables: Sequence[str]) -> str:
         """Other parameters keep their defaults."""
@@ -167,8 +173,8 @@ def _plans(events: Sequence[Event], solution: Solution) -> Plans:
     questions: dict[tuple[str, str], dict[tuple[_Step, ...], Plan]] = defaultdict(dict)
     for event in sorted(events, key=lambda event: (event.is_nested, event.time)):
         owner = _owner(event)
-        method = event.name if event.receiver else ""
-        found.called.add(f"{event.receiver.kind}.{method}" if event.receiver else owner)
+        method = event.name if event.receiver else event.name.partition(".")[2]
+        found.called.add(f"{event.receiver.kind}.{method}" if event.receiver else event.name)
         if not event.answers or (owner, event.name) in state_makers:
             continue
         try:
@@ -195,7 +201,7 @@ def _plans(events: Sequence[Event], solution: Solution) -> Plans:
 
 
 def _owner(event: Event) -> str:
-    return event.receiver.owner if event.receiver else event.name
+    return (event.receiver.owner if event.receiver else event.name).partition(".")[0]
 
 
 def _in_steps(run: list[Event]) -> list[list[Event]]:

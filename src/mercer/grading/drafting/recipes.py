@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -200,6 +200,7 @@ class Describer:
     words: Collection[str]  # the variables whose strings choose between behaviours
     pinned: Collection[str]  # the variables whose numbers do
     amounts: Collection[str]  # those whose whole numbers might as well be fractions, and so count nothing
+    has_vote: bool  # among neighbours. Right methods break a tie differently, so there must be none.
     follows_makers: bool
     recipe: Recipe = field(default_factory=Recipe)
     _known: dict[object, str] = field(default_factory=dict)
@@ -232,6 +233,8 @@ class Describer:
         event = examples[0].maker
         if not self.follows_makers or event is None or event.receiver or examples[0].form != "plain":
             return None
+        if isinstance(value := examples[0].value, np.ndarray) and value.size and _labels([value]):
+            return None  # drawn directly, so that every class is there
         given = list((event.arguments or {}).values())
         is_plain = all(isinstance(each, Data) and each.form != "tensor" for each in given)
         if not is_plain or not any(shape_of(getattr(each, "value", None)) for each in given):
@@ -343,9 +346,10 @@ class Describer:
             ways.append(Count(min(values) // 2, most))
         elif value > 0:
             # With labels about, an odd number may be what keeps a vote from a tie.
-            is_odd = bool(self._classes and lengths) and value > 1 and all(each % 2 for each in values)
+            were_odd = value > 1 and all(each % 2 for each in values)
+            is_odd = bool(self._classes and lengths) and (were_odd or self.has_vote)
             lows = [1] if is_odd else [1, 2]
-            if lengths and value == self._classes:  # perhaps the number of classes
+            if lengths and value == self._classes and not self.has_vote:  # perhaps the number of classes
                 lows = [value]
                 below = frozenset(slot for slot in below if slot in self.recipe.least)
             ways += [Count(low, min(most, SMALL) + 2, below, frozenset(equal), is_odd) for low in lows]
@@ -385,7 +389,8 @@ class Describer:
             self.recipe.least[slots[int(np.argmax(first.shape))]] = 2 * len(values)
             if first.dtype.kind == "U" and not all(each in self.strings for each in values):
                 values = [f"class {number}" for number in range(len(values))]
-            return Variable(name, [f"draw(inputs.labels({values}, {_listed(slots)}))"], slots, shown="labels")
+            drawn = _one_of(list(combinations(values[:COINCIDENCE], 2))) if self.has_vote else values
+            return Variable(name, [f"draw(inputs.labels({drawn}, {_listed(slots)}))"], slots, shown="labels")
         for shown, (holds, way) in _SPECIAL.items():
             if all(map(holds, arrays)):
                 slots = self._slots(first.shape[:1]) * 2 if "triangular" in shown else self._slots(first.shape)
@@ -483,7 +488,7 @@ def _labels(arrays: Sequence[Any]) -> list[Any] | None:
     if not all(map(_is_whole, arrays)) or not 1 < len(values) <= MAX_CLASSES or all(map(_is_one_hot, arrays)):
         return None
     if values in ([0, 1], [-1, 1]) and is_vector:
-        is_typed_point = first.dtype.kind == "f" and first.size < COINCIDENCE
+        is_typed_point = first.size == len(values) or (first.dtype.kind == "f" and first.size < COINCIDENCE)
         return None if is_typed_point else values
     if not is_vector:
         return values if first.size >= FEWEST_TELLING and len(values) == 2 else None

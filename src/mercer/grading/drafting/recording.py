@@ -139,29 +139,34 @@ class _Recorder:
 
         return recording
 
-    def _watch(self, owner: str, cls: Any) -> None:
-        def method(name: str, function: Any) -> Callable[..., Any]:
-            @functools.wraps(function)
-            def recording(this: Any, /, *arguments: Any, **keywords: Any) -> Any:
-                bound = functools.partial(function, this)
-                if name == "__init__" and type(this) is cls and id(this) not in self._things:
-                    self._call(owner, None, bound, arguments, keywords, built=this)
-                    return None
-                if name == "__init__" or id(this) not in self._things:
-                    return bound(*arguments, **keywords)
-                return self._call(name, this, bound, arguments, keywords)
+    def _method(self, owner: str, cls: Any, name: str, function: Any) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def recording(this: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            bound = functools.partial(function, this)
+            if name == "__init__" and type(this) is cls and id(this) not in self._things:
+                self._call(owner, None, bound, arguments, keywords, built=this)
+                return None
+            if name == "__init__" or id(this) not in self._things:
+                return bound(*arguments, **keywords)
+            return self._call(name, this, bound, arguments, keywords)
 
-            return recording
+        return recording
+
+    def _watch(self, owner: str, cls: Any) -> None:
+        """Its methods, and the attributes that the examples themselves read."""
 
         def attribute(this: Any, name: str) -> Any:
             if self._depth or name.startswith("_") or id(this) not in self._things or callable(getattr(cls, name, 0)):
                 return object.__getattribute__(this, name)
             return self._call(name, this, lambda: object.__getattribute__(this, name), None, {})
 
+        method = functools.partial(self._method, owner, cls)
         own = [base for base in cls.__mro__ if base.__module__ == cls.__module__]
         for name, member in {name: member for base in own[::-1] for name, member in vars(base).items()}.items():
             if isinstance(member, FunctionType) and (name in _OPERATORS or not name.startswith("_")):
                 setattr(cls, name, method(name, inspect.unwrap(member, stop=lambda it: not _is_recording(it))))
+            elif isinstance(member, staticmethod | classmethod) and not name.startswith("_") and name in vars(cls):
+                setattr(cls, name, staticmethod(self._wrapped(f"{owner}.{name}", getattr(cls, name))))
         if not _is_recording(cls.__init__):
             cls.__init__ = method("__init__", cls.__init__ if cls.__init__ is not object.__init__ else lambda _: None)
         cls.__getattribute__ = attribute

@@ -11,6 +11,7 @@ import contextlib
 import copy
 import random
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -56,11 +57,15 @@ class Strength:
     survivor: str = ""  # it quotes the solution, so it is for the instructor alone
     mistakes: int = 0  # survivors that other inputs tell from the solution
     unvaried: tuple[str, ...] = ()  # arguments that have one value in every case, though others matter
+    is_measured: bool = True
+    seconds: float = 0  # of CPU, that the solution takes over all the cases
     refused: Mapping[str, str] = field(default_factory=dict)  # items that take no work to pass, each with the reason
 
     @property
     def weakness(self) -> str:
         """Empty for a strong item. Students may read it."""
+        if not self.is_measured:
+            return f"the solution itself fails a case, or takes over {CALL_SECONDS:g} s on one"
         reasons = []
         if self.unreached:
             reasons.append(f"no case reaches {'; '.join(self.unreached)}")
@@ -222,11 +227,17 @@ class _Bench:
     def strength(self) -> Strength:
         before = dict(self.solution.namespace)
         try:
+            started = time.process_time()
+            if not self._passes(self.tests):
+                return Strength(is_measured=False)
+            seconds = time.process_time() - started
             unreached, functions = self._coverage()
             mutants = [each for function in functions for each in _mutants(function, function)]
             if len(mutants) > MAX_MUTANTS:
                 mutants = random.Random(0).sample(mutants, MAX_MUTANTS)
-            return replace(self._mutated(mutants), unreached=unreached, unvaried=tuple(self._unvaried()))
+            return replace(
+                self._mutated(mutants), unreached=unreached, unvaried=tuple(self._unvaried()), seconds=seconds
+            )
         finally:
             self.solution.namespace.update(before)
 
@@ -298,7 +309,11 @@ class _Bench:
         if not self.tests[0].item.added:  # the lecture's cases already span its whole domain
             return False
         changes = [_on_whole_numbers] if isinstance(mutant.original, ast.Compare) else []
-        changes += [partial(_unlike, scale=scale) for scale in (1, FACTOR, 1 / FACTOR)]
+        # With no other numbers about, zeros and ones may be coordinates, and not labels.
+        keeps_labels = not all(
+            _is_labels(it) for call in self._sample for it in call.args if isinstance(it, np.ndarray)
+        )
+        changes += [partial(_unlike, scale=scale, keeps_labels=keeps_labels) for scale in (1, FACTOR, 1 / FACTOR)]
         rng = np.random.default_rng(0)
         calls = [
             replace(it, args=tuple(change(arg, rng) for arg in it.args)) for change in changes for it in self._sample
@@ -319,12 +334,15 @@ class _Bench:
             if isinstance(values[0], str):
                 yield name
                 continue
-            moved = [
-                tuple(2 * it + 1 if key == name else it for key, it in zip(c.names, c.args, strict=True)) for c in calls
-            ]
-            others = self._results([replace(call, args=args) for call, args in zip(calls, moved, strict=True)])
-            if _differences(others, self._results(calls)) >= FEWEST_DIFFERENCES:
-                yield name
+            right = self._results(calls)
+            for other in (values[0] - 1, 2 * values[0] + 1):
+                moved = [{**dict(zip(call.names, call.args, strict=True)), name: other} for call in calls]
+                found = self._results(
+                    [replace(it, args=tuple(new.values())) for it, new in zip(calls, moved, strict=True)]
+                )
+                if _differences(found, right) >= FEWEST_DIFFERENCES:
+                    yield name
+                    break
 
 
 def _differences(right: Sequence[Any], found: Sequence[Any]) -> int:
@@ -332,23 +350,27 @@ def _differences(right: Sequence[Any], found: Sequence[Any]) -> int:
     return sum(other is None or not agree_somehow(one, other) for one, other in pairs)
 
 
-def _unlike(value: Any, rng: np.random.Generator, scale: float) -> Any:
+def _unlike(value: Any, rng: np.random.Generator, scale: float, keeps_labels: bool) -> Any:
     """Of any sign, in any order, off centre and of another size. Labels, counts and symmetry stay."""
     if isinstance(value, float):
         return value * scale if rng.random() < 0.5 else value
     if isinstance(value, list | tuple):
         return type(value)(
-            _unlike(each, rng, scale) if np.ndim(each) or len(value) == 1 else _unlike_number(each, rng)
+            _unlike(each, rng, scale, keeps_labels) if np.ndim(each) or len(value) == 1 else _unlike_number(each, rng)
             for each in value
         )
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf" or not value.size:
         return value
-    if (value == np.round(value)).all() and len(np.unique(value)) > 1:
+    if keeps_labels and _is_labels(value):
         return value
     size = scale * (np.abs(value).mean() or 1)
     if value.ndim == 2 and value.shape == value.T.shape and np.allclose(value, value.T):
         return value - size * rng.uniform(0, FACTOR) * np.eye(len(value))
     return size * rng.normal(rng.normal(), 1, value.shape)
+
+
+def _is_labels(array: Any) -> bool:
+    return bool(array.dtype.kind not in "iuf" or ((array == np.round(array)).all() and len(np.unique(array)) > 1))
 
 
 def _unlike_number(value: Any, rng: np.random.Generator) -> Any:

@@ -134,7 +134,7 @@ class _Drafter:
         ):
             return Entry(spared=[f"{name} is given in the template"])
         entry = Entry()
-        is_called_plainly = all(plan.is_plain_call for plan in plans) and name not in self.plans.obstacles
+        is_called_plainly = all(plan.is_one_call for plan in plans) and name not in self.plans.obstacles
         if isinstance(node, ast.FunctionDef) and is_called_plainly:
             entry.matches = recognise(name, self.solution, [use.arguments for plan in plans for use in plan.uses])
         for plan in () if entry.matches else plans:
@@ -163,7 +163,6 @@ class _Drafter:
     def _note_the_rest(self, name: str, entry: Entry, plans: Sequence[Plan]) -> None:
         """What has no item of its own, and why."""
         node = self.solution.nodes[name]
-        found = self.solution.namespace[name]
         through = [plan.label for plan in self.plans.plans if name in plan.needs]
         bases = {ast.unparse(base) for each in self.solution.nodes.values() for base in getattr(each, "bases", ())}
         if name in self.plans.obstacles and not plans:
@@ -174,17 +173,19 @@ class _Drafter:
             if name in self.plans.called or not _returns_something(node):
                 entry.spared.append(f"{name} returns no numbers")
             else:
-                entry.unexampled[name] = f"{name}({header(found, self.solution.statements)})"
+                entry.unexampled[name] = self._call_of(name)
         elif isinstance(node, ast.ClassDef) and (plans or name not in bases):
             own = methods(name, self.solution.nodes)
             for method in (each for each in own if not each.startswith("_") or each == "__call__"):
                 is_uncalled = f"{name}.{method}" not in self.plans.called and self._is_offered(method)
                 if is_uncalled and _returns_something(own[method]):
-                    parameters = ", ".join(each.arg for each in own[method].args.args[1:])
-                    call = f"{name}({header(found, self.solution.statements)}).{method}({parameters})"
-                    entry.unexampled[f"{name}.{method}"] = call
+                    parameters = ", ".join(it.arg for it in own[method].args.args if it.arg not in ("self", "cls"))
+                    entry.unexampled[f"{name}.{method}"] = f"{self._call_of(name)}.{method}({parameters})"
         if not (entry.added or entry.left or entry.spared or entry.unexampled):
             entry.spared.append(f"{name} has no example that asks it for a result")
+
+    def _call_of(self, name: str) -> str:
+        return f"{name}({header(self.solution.namespace[name], self.solution.statements).replace('*, ', '')})"
 
     def _measured(self, name: str, entry: Entry, plans: Sequence[Plan]) -> Entry:
         """On the very cases that will be graded, from an assignment that holds this entry alone."""

@@ -49,6 +49,7 @@ MAX_SLOW_CALLS = 4
 
 _ESTIMATORS = {"PCA", "KernelPCA", "TruncatedSVD", "randomized_svd"}  # these choose signs by a rule of their own
 _FITS = {"lstsq", "pinv", "polyfit"}  # with too few rows these choose one fit among many, where other methods fail
+_VOTES = ({"argsort", "argpartition", "sorted", "sort"}, {"bincount", "Counter", "mode", "count", "unique"})
 _STATE_PROPERTIES = 'State what must hold, with compare = "properties"'
 
 Example = Mapping[str, Data]
@@ -133,8 +134,9 @@ class Trials:
         whole = [name for name, value in case.items() if type(value) is int]
         pinned |= {name for name in whole if case[name] > SMALL and self._has_converged(case, name)}
         amounts = [name for name in whole if self._takes_fractions(case, name)]
+        has_vote = all(self._library_names & names for names in _VOTES)
         recipes = [
-            Describer({*strings, *self.solution.nodes}, words, pinned, amounts, it).describe(examples)
+            Describer({*strings, *self.solution.nodes}, words, pinned, amounts, has_vote, it).describe(examples)
             for it in (True, False)
         ]
         if not any(data.maker for data in first.values()):
