@@ -156,6 +156,11 @@ def test_a_suggestion_is_near_and_valid_on_the_same_domain(formula, asked, sugge
     assert mercer.prove(suggestion, **asked, budget=AMPLE)
 
 
+def test_code_gets_a_suggestion_as_a_formula():
+    answer = mercer.prove(powered, dim=2, parameters={"length": 1, "power": 3}, budget=AMPLE)
+    assert answer.suggestion == "exp(-r^2)"
+
+
 def test_a_valid_formula_has_no_suggestion():
     assert mercer.prove("exp(-r)").suggestion == ""
 

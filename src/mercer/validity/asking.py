@@ -14,6 +14,7 @@ import numpy as np
 from mercer.counterexamples.formula import parse_formula
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula, as_written
+from mercer.formulas.parser import parse
 from mercer.runtime.limits import OutOfTime, attempt, seconds_left
 from mercer.subject.criteria import Kind
 from mercer.subject.domains import MAX_COORDINATE, MAX_DIM
@@ -212,9 +213,12 @@ def _obstacle(survey: Survey) -> str:
 
 
 def with_suggestion(found: Proved, seconds: float) -> Proved:
-    if found.question is None or found.verdict == "valid":
+    if (question := found.question) is None or found.verdict == "valid" or found.features is not None:
         return found
-    return replace(found, nearby=Nearby(found.question, found.scope, seconds * _SUGGESTING, found.verdict == "invalid"))
+    if found.is_code:  # as it is printed, and not as it was traced
+        with suppress(InputError):
+            question = replace(question, tree=parse(found.formula, question.spans))
+    return replace(found, nearby=Nearby(question, found.scope, seconds * _SUGGESTING, found.verdict == "invalid"))
 
 
 def _finished(request: Request, found: Proved) -> Proved:

@@ -12,7 +12,7 @@ from functools import cached_property
 from mercer.errors import InputError
 from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
-from mercer.formulas.tree import Node, call, number
+from mercer.formulas.tree import Node, call, number, rewritten
 from mercer.runtime.limits import seconds_left
 from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.guarded import with_limit
@@ -72,9 +72,9 @@ class Nearby:
     def _changes(self, tree: Node) -> Iterator[Change]:
         """The slightest first."""
         if self.scope.radius is not None:
-            yield "with the chordal distance for the angle", _everywhere(tree, self._chord)
-        yield "with the Euclidean norm", _everywhere(tree, _euclidean)
-        powered = _everywhere(tree, _with_first_powers)
+            yield "with the chordal distance for the angle", rewritten(tree, self._chord)
+        yield "with the Euclidean norm", rewritten(tree, _euclidean)
+        powered = rewritten(tree, _with_first_powers)
         yield from self._with_other_numbers(powered, exponents=True)
         if (profile := Question(tree).in_distance) is not None:
             each = _swapped(profile, Node("r"), parse("abs(x - z)"))
@@ -100,13 +100,13 @@ class Nearby:
         for old in list(values)[:_MOST_NUMBERS]:
 
             def changed(new: Fraction, old: Fraction = old) -> Node:
-                return _everywhere(tree, lambda node: _renumbered(node, exponents, old, new))
+                return rewritten(tree, lambda node: _renumbered(node, exponents, old, new))
 
             if (new := self._nearest(old, changed, exponents)) is not None:
                 found.append((abs(new - old) / max(abs(new), abs(old)), old, new, changed(new)))
         for _, old, new, other in sorted(found, key=lambda each: each[0]):
             words = f"with {'the exponent ' if exponents else ''}{number_text(new)} for {number_text(old)}"
-            yield words, _everywhere(other, _without_first_powers)
+            yield words, rewritten(other, _without_first_powers)
 
     def _nearest(self, old: Fraction, changed: Callable[[Fraction], Node], is_exponent: bool) -> Fraction | None:
         """The limits of exponents are whole numbers or halves. Other limits are closed in on."""
@@ -129,19 +129,14 @@ class Nearby:
                 yield "with its limit where x = z", other
 
 
-def _everywhere(node: Node, change: Callable[[Node], Node]) -> Node:
-    """Inner parts first."""
-    return change(replace(node, args=tuple(_everywhere(arg, change) for arg in node.args)))
-
-
 def _swapped(tree: Node, old: Node, new: Node) -> Node:
-    return _everywhere(tree, lambda node: new if node == old else node)
+    return rewritten(tree, lambda node: new if node == old else node)
 
 
 def _with_values(question: Question) -> Node:
     """So that the formula stands on its own."""
     values = question.parameters
-    return _everywhere(question.tree, lambda node: number(values[node.name]) if node.name in values else node)
+    return rewritten(question.tree, lambda node: number(values[node.name]) if node.name in values else node)
 
 
 def _euclidean(node: Node) -> Node:
