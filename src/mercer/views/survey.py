@@ -61,6 +61,8 @@ def _added(added: Added) -> str:
 
 def _strength(name: str, strength: Strength) -> Iterator[str]:
     caught = f"{strength.caught} of {strength.mutants} mutants are caught"
+    if not strength.mutants:
+        caught = "its code is too plain to have mutants"
     if not strength.is_measured:
         yield f"{name}: NOT measured, as {strength.weakness}."
     elif not strength.weakness:
