@@ -82,7 +82,7 @@ def time_models(rows: int) -> None:
 
     X = points(rows, 2, 5)
     diagnose(GaussianProcessRegressor(), X[:9])  # for the imports
-    peer = seconds(lambda X: GaussianProcessRegressor(alpha=0.1).fit(X, X[:, 0]), X)
+    peer = seconds(lambda X: GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(X, X[:, 0]), X)
     for name, alpha in ("healthy", 0.1), ("singular", 0):
         took = seconds(partial(diagnose, GaussianProcessRegressor(alpha=alpha)), X)
         print(f"{name}: {took:.3f} s, or {took / peer:.1f} fits with fixed hyperparameters")
