@@ -135,6 +135,8 @@ def test_a_model_that_has_predicted_or_holds_no_data():
     assert model.prediction_strategy is strategy
     with pytest.raises(mercer.InputError, match="holds no data"):
         mercer.diagnose(Exact(None))
+    with pytest.raises(mercer.InputError, match="50 noise variances, but the data gives 7 rows"):
+        mercer.diagnose(HEALTHY["fixed noise"](), NEAR[:7])
 
 
 def test_the_cures_for_not_psd_error_work():
@@ -198,6 +200,8 @@ def test_gpy():
         found = mercer.diagnose(model)
         assert (found.cause, pickle.dumps(model.param_array)) == ("none", before)
         np.testing.assert_allclose(found.matrix, factor @ factor.T, rtol=0, atol=1e-13)  # n·eps
+    with pytest.raises(mercer.InputError, match="Bernoulli, is not Gaussian"):
+        mercer.diagnose(GPy.models.GPClassification(X[::10], 1.0 * (Y[::10] > 0)))
     found = mercer.diagnose(GPy.models.GPRegression(X, Y, GPy.kern.RBF(1, variance=1e10), noise_var=1e-9))
     assert found.cause == "singular"
     np.linalg.cholesky(GPy.kern.RBF(1, variance=1e10).K(X) + found.noise.enough * np.eye(50))

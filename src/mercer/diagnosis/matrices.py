@@ -153,15 +153,17 @@ class Symmetrised(Gram):
 
 
 class Merged(Gram):
-    """The rows that are kept, with no copy: each of the others is replaced by a row of the identity."""
+    """For factorising only the rows that are kept, with no copy: the others become rows of the identity."""
 
     def __init__(self, array: Floats, dropped: list[int]) -> None:
         super().__init__(array)
         self.is_dropped = np.isin(np.arange(self.size), dropped)
 
     def piece(self, rows: Any, columns: Any) -> Floats:
-        places, is_replaced = np.arange(self.size), np.logical_or.outer(self.is_dropped[rows], self.is_dropped[columns])
-        return np.where(is_replaced, np.equal.outer(places[rows], places[columns]), self.array[rows, columns])
+        places = np.arange(self.size)
+        identity = np.equal.outer(places[rows], places[columns])
+        is_replaced = np.logical_or.outer(self.is_dropped[rows], self.is_dropped[columns])
+        return np.asarray(np.where(is_replaced, identity, self.array[rows, columns]))
 
 
 class InnerProducts(Gram):

@@ -48,7 +48,7 @@ def diagnose_model(model: Model, points: Points, seconds: float) -> Evidence:
 
     def add_noise(gram: Floats, floor: float = 0.0) -> Floats:
         if variances.size not in (1, len(gram)):
-            raise InputError(f"the model has {variances.size:,} noise variances, but the data gives {len(gram):,} rows")
+            raise _mismatch(variances.size, len(gram))
         if not bare:
             bare.append(gram)
         noisy = gram + model.noise.astype(gram.dtype) if model.noise.ndim == 2 else gram.copy()
@@ -65,6 +65,10 @@ def diagnose_model(model: Model, points: Points, seconds: float) -> Evidence:
             noise = replace(noise, enough=enough)
             break
     return replace(found, noise=noise, member=list(model.member))
+
+
+def _mismatch(variances: int, rows: int) -> InputError:
+    return InputError(f"the model has {variances:,} noise variances, but the data gives {rows:,} rows")
 
 
 def _round_numbers(start: float) -> list[float]:
@@ -190,6 +194,9 @@ class _TorchCopy:
         prior = self.reading.normal(*inputs)
         if not getattr(prior, "_interleaved", True):
             raise processes.Unreadable("its tasks are not interleaved")
+        held = getattr(getattr(self.reading.model.likelihood, "noise_covar", None), "noise", prior.loc)
+        if held.shape[-1] not in (1, prior.loc.shape[-1]) and len(prior.event_shape) == 1:  # GPyTorch would add none
+            raise _mismatch(held.shape[-1], prior.loc.shape[-1])
         zeros = prior.loc.new_zeros(prior.lazy_covariance_matrix.shape[:-1])
         added = self.reading.model.likelihood(type(prior)(prior.mean, operators.DiagLinearOperator(zeros)), inputs)
         if len(prior.event_shape) > 1:

@@ -86,6 +86,8 @@ class OfGPy(Reading):
     def __init__(self, model: Any) -> None:
         if "ExactGaussianInference" not in [base.__name__ for base in type(model.inference_method).__mro__]:
             raise Unreadable(f"its inference, {type(model.inference_method).__name__}, is not exact")
+        if not hasattr(model.likelihood, "gaussian_variance"):
+            raise Unreadable(f"its likelihood, {type(model.likelihood).__name__}, is not Gaussian")
         self.model = model
         self.X, self.y = np.asarray(model.X), np.asarray(model.Y)
         self.noise = np.ravel(np.asarray(model.likelihood.gaussian_variance(model.Y_metadata)))
