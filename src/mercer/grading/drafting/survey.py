@@ -56,6 +56,8 @@ def survey(examples: Examples) -> Survey:
         raise InputError(f"{path} defines no function or class{where}")
     plans = examples.plans()
     with tempfile.TemporaryDirectory(prefix="mercer-") as scratch:
+        for place in range(len(names)):  # now, since a shelter misses what is added to a folder that it has listed
+            Path(scratch, str(place)).mkdir()
         start = partial(_start_drafting, examples, plans, names, Path(scratch))
         found = dict(run_tasks(start, range(len(names)), core_count(), SECONDS))
     entries, used = {}, set()
@@ -190,7 +192,7 @@ class _Drafter:
     def _measured(self, name: str, entry: Entry, plans: Sequence[Plan]) -> Entry:
         """On the very cases that will be graded, from an assignment that holds this entry alone."""
         with outside():
-            folder = Path(tempfile.mkdtemp(dir=self.scratch))
+            folder = self.scratch / str(self.names.index(name))
             text = files.assignment_text([entry], {"solution": self.examples.solution.as_posix()})
             (folder / files.ASSIGNMENT).write_text(text, "utf-8")
             (folder / files.CHECKS).write_text(files.checks_text([entry]), "utf-8")
