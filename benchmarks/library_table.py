@@ -2,19 +2,32 @@
 
     python -m benchmarks.library_table
 
+With the argument `sweep`, it only proves, and takes every class that it can build as well.
+
 It needs the packages of tox's `libraries` environment, takes a few minutes, and prints each failure with its points.
 """
 
+import inspect
+import statistics
+import sys
+import time
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import mercer
+from mercer.counterexamples.adapters import adapt, fixed_dim, least_dim
+from mercer.subject.libraries.registry import adapter_for
 
 PAGE = Path(__file__).parents[1] / "docs" / "libraries.md"
+USUAL_ARGUMENTS = ("", "2", "1", "2,1", "1,1", "2,1,1", "1,1,1", "1.1,0.1,0.9,0.7")
 Row = tuple[str, dict[str, Any]]  # an expression in the module's names, and the domain if it is not the default
 
 
@@ -93,8 +106,6 @@ def verdicts(kernel: object, domain: dict[str, Any]) -> tuple[str, str]:
         print(report, flush=True)
     failed = " and ".join(f"`{failure.check}`" for failure in report.failures)
     checked = "passes" if report.passed else f"fails {failed}" if failed else "inconclusive"
-    if report.outputs > 1:
-        return checked, "—"
     return checked, mercer.prove(kernel, **{**domain, "dim": report.box.dim}).verdict
 
 
@@ -111,8 +122,46 @@ def table() -> str:
     )
 
 
+def built_in(module: str) -> Iterator[tuple[str, object]]:
+    """Each class of a module that is a kernel, with the first of a few usual arguments at which it gives a matrix."""
+    names = dict(vars(import_module(module)))
+    for name, cls in names.items():
+        if not inspect.isclass(cls) or adapter_for(cls) is None or name.startswith("_"):
+            continue
+        for arguments in USUAL_ARGUMENTS:
+            with suppress(Exception):
+                kernel = eval(source := f"{name}({arguments})", dict(names))
+                X = np.linspace(0.1, 0.9, 3 * dimension_of(kernel)).reshape(3, -1)
+                if np.isfinite(adapt(kernel, X).matrix(X, X.copy())).all():
+                    yield source, kernel
+                    break
+
+
+def dimension_of(kernel: object) -> int:
+    return fixed_dim(kernel) or max(2, least_dim(kernel))
+
+
+def sweep() -> None:
+    tally, seconds = Counter[str](), []
+    listed = [(module, source, domain) for _, module, kernels in LIBRARIES for source, domain in kernels]
+    objects = {(module, source): eval(source, dict(vars(import_module(module)))) for module, source, _ in listed}
+    domains = {(module, source): domain for module, source, domain in listed}
+    for module in [*dict.fromkeys(module for module, _, _ in listed), "tinygp.kernels.quasisep"]:
+        objects |= {(module, source): kernel for source, kernel in built_in(module)}
+    for key, kernel in objects.items():
+        start = time.process_time()
+        answer = mercer.prove(kernel, **{"dim": dimension_of(kernel), **domains.get(key, {})})
+        seconds.append(time.process_time() - start)
+        tally[answer.verdict] += 1
+        print(*key, answer.verdict, f"{seconds[-1]:.1f} s", answer.obstacle[:140], flush=True)
+    print(dict(tally), f"of {len(objects)}; median {statistics.median(seconds):.2f} s")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
+    if sys.argv[1:] == ["sweep"]:
+        sweep()
+        return
     tables = table()
     prose = PAGE.read_text(encoding="utf-8").partition("\n### ")[0]
     PAGE.write_text(f"{prose}\n{tables}", encoding="utf-8")

@@ -24,6 +24,7 @@ from mercer.subject.result import Outcome, Result
 
 if TYPE_CHECKING:
     from mercer.counterexamples.problems import GivenKernel, Problem
+    from mercer.formulas.tree import Node
     from mercer.subject.guards import Guarded
     from mercer.subject.libraries.model import Kernel
     from mercer.validity.answers import Inquiry, Proved, Split
@@ -100,10 +101,22 @@ def with_guards_read(problem: "Problem", given: "GivenKernel") -> "Problem":
             return read_guards(code.as_traced(_scope([problem])), problem.domain)
         return None
 
+    @cache
+    def graph() -> "Node | None":
+        from mercer.formulas.tracing.symbols import Untraceable
+        from mercer.validity.recovery import Code
+
+        code = Code(given.kernel, given.parameters, given.style, kind=given.kind, seconds=_READING)
+        with suppress(Untraceable, InputError):
+            return code.graph(_scope([problem]))
+        return None
+
     if isinstance(given.kernel, str | Formula):
         return replace(problem, code=[given.kernel])
     problem = replace(problem, code=[given.kernel, given.parameters])
-    return problem if problem.outputs > 1 or isinstance(problem.domain, Items) else replace(problem, guarded=guarded)
+    if problem.outputs > 1 or isinstance(problem.domain, Items):
+        return problem
+    return replace(problem, guarded=guarded, graph=graph)
 
 
 def search_first(
@@ -323,8 +336,8 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     from mercer.validity.referee import point_sets, suspects
 
     problem, kernel = given.on(domain_of(scope))
-    if kernel.pair and kernel.recorded:  # JAX takes a millisecond for each pair; a suspect is still offered to it
-        problem = replace(problem, kernel=kernel.recorded.matrix)
+    if kernel.pair:  # JAX takes a millisecond for each pair; a suspect is still offered to the code itself
+        problem = problem.quickest
     subject, sets = problem.subjects(Budget())[0], point_sets(scope)
     sets = sets.repeat(problem.outputs, axis=1)  # each point once for each output
     outputs = np.arange(sets.shape[1]) % problem.outputs

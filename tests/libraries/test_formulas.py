@@ -179,6 +179,7 @@ def test_hyperparameters_stay_symbols_with_the_librarys_constraints(kernel, inte
         (gpytorch.ScaleKernel(gpytorch.MaternKernel()) + gpytorch.LinearKernel(active_dims=[1]), "valid"),
         (gstools.Circular(dim=2, anis=0.5, angles=0.3), "valid"),
         (cov.Matern12(2, 0.7), "valid"),
+        (gpjax.White(), "valid"),
         (gpy.Cosine(2), "invalid"),
         (tinygp.Matern32(), "invalid"),
     ],

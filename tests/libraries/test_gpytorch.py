@@ -167,3 +167,18 @@ def test_botorchs_truncated_fidelity_kernel_is_indefinite():
     kernel = LinearTruncatedFidelityKernel(fidelity_dims=[2], dimension=3)
     report = check_kernel(kernel, low=0, high=1, checks=["semidefinite"])
     assert (report.box.dim, report["semidefinite"].status) == (3, "failed")
+
+
+def test_the_piecewise_polynomial_differs_from_its_documentation():
+    """In the plane j = 4, so r² should have (j² + 4j + 3)/3 = 35/3. It has (5j + 3)/3."""
+    kernel, options = kernels.PiecewisePolynomialKernel(2), {"checks": ["reference"], "examples": 2}
+    kernel.double().lengthscale = 1.0
+    assert not check_kernel(kernel, reference="max(0, 1 - r)^6 * (1 + 6*r + 35/3*r^2)", **options).passed
+    assert check_kernel(kernel, reference="max(0, 1 - r)^6 * (1 + 6*r + 23/3*r^2)", **options).passed
+
+
+@pytest.mark.parametrize("name", ["NewtonGirardAdditiveKernel", "AdditiveStructureKernel", "ProductStructureKernel"])
+def test_a_structured_kernel_has_no_diagonal_on_as_many_points_as_axes(name):
+    kernel = getattr(kernels, name)(kernels.RBFKernel(), 2)
+    [failure] = check_kernel(kernel, checks=["diag"], examples=2).failures
+    assert len(failure.inputs["X"]) == 2

@@ -16,7 +16,7 @@ from benchmarks.zoo.model import dist, expanded_sq, in_type, lengths, sq
 from mercer import find_counterexample
 from mercer.counterexamples.formula import parse_formula
 from mercer.formulas.balls import Ball
-from mercer.subject.ball_proofs import prove_negative
+from mercer.subject.ball_proofs import NO_PROOF, prove_negative
 from mercer.subject.calling import Subject
 from mercer.subject.confirming import confirm
 from mercer.subject.domains import Box
@@ -75,10 +75,25 @@ def remembers_floats(X, Z, memory={}):  # noqa: B006
         remembers_floats,
     ],
 )
-def test_by_way_of_floats_is_numerical(kernel):
+def test_by_way_of_floats_is_numerical(kernel, monkeypatch):
+    monkeypatch.setattr("mercer.counterexamples.reporting.prove_on_graph", lambda subject, witness: NO_PROOF)
     result = find_counterexample(kernel, 2, shrink=False, work=0.5)
     assert (result.found, result.proved) == (True, False)
     assert "numerical" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "is_proved"),
+    [
+        (lambda X, Z: 1.0 * (cdist(X, Z) < 1), True),
+        (filled_in, True),
+        (remembers_floats, False),
+        (lambda X, Z: np.exp(-cdist(X, Z)) - (X.dtype == float), False),  # its graph is a kernel
+    ],
+)
+def test_code_that_takes_no_balls_is_proved_through_its_graph(kernel, is_proved):
+    result = find_counterexample(kernel, 2, shrink=False, work=0.5)
+    assert (result.found, result.proved) == (True, is_proved)
 
 
 @pytest.mark.parametrize(

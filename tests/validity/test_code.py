@@ -22,6 +22,8 @@ from sklearn.utils import check_array
 import mercer
 from benchmarks.practice.corpus import CANCELLING, PLAIN
 from benchmarks.validity.functions import FUNCTIONS
+from mercer.formulas.parser import parse
+from mercer.formulas.tracing.identities import Fingerprints
 
 AMPLE = 300
 UNDECIDED = (
@@ -303,3 +305,42 @@ def test_a_witness_must_fail_on_the_code_itself():
     answer = mercer.prove(Misdescribed(), budget=AMPLE)
     assert answer.verdict == "unknown"
     assert "the code was not seen to compute it" in answer.obstacle
+
+
+def test_a_mean_that_cancels_is_no_look_at_the_batch():
+    def centred(X, Z):
+        return np.exp(-cdist(X - X.mean(0), Z - X.mean(0)))
+
+    assert mercer.prove(centred, dim=2, budget=AMPLE).verdict == "valid"
+
+
+@pytest.mark.parametrize(("profile", "verdict"), [(lambda r: np.exp(-r), "valid"), (np.cos, "invalid")])
+def test_a_wide_network_stays_opaque(profile, verdict):
+    first, second = (np.random.default_rng(0).normal(size=shape) for shape in ((2, 64), (64, 20)))
+
+    def kernel(X, Z):
+        return profile(cdist(np.tanh(X @ first) @ second, np.tanh(Z @ first) @ second))
+
+    answer = mercer.prove(kernel, dim=2, budget=3)
+    assert (answer.verdict, answer.features.space.fewest, answer.scope.fewest) == (verdict, 20, 2)
+    assert verdict == "valid" or (answer.counterexample.proved and answer.counterexample.points.shape[1] == 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "are_equal"),
+    [
+        ("((x - z)/3 + z/3)^2", "x*x/9", True),
+        ("sqrt(max(max(x, 0), 1e-30))", "max(sqrt(x), 1e-15)", True),
+        ("where(x >= z, cos(x - z), sin(x - z))", "where(z > x, -sin(z - x), cos(z - x))", True),
+        ("sqrt(max(x, 1e-15))", "max(sqrt(x), 1e-15)", False),
+        ("max(sqrt(x), -1)", "sqrt(max(x, 1))", False),
+        ("x < z", "x <= z", False),
+        ("min(x, 1)", "max(x, 1)", False),
+        ("sqrt(x^2)", "x", False),
+        ("sin(x)", "sin(-x)", False),
+        ("x + 1e-290*z + 1e-299", "x + 1e-290*z", False),
+    ],
+)
+def test_fingerprints_agree_only_for_equal_functions(first, second, are_equal):
+    fingerprints = Fingerprints()
+    assert (fingerprints.of(parse(first)) == fingerprints.of(parse(second))) == are_equal

@@ -79,12 +79,14 @@ def _claim_names(estimator: object, declared: "Declared", settings: Settings) ->
 
 def _names(kernel: object, settings: Settings) -> list[str]:
     """The kernel's checks, or `InputError` if it is plain without calling it that it cannot be checked."""
-    outputs = settings.outputs or 1
+    outputs, has_gradient = settings.outputs or 1, False
     if settings.drawn_parameters is None:
         space = space_for(kernel, settings, settings.fixed_parameters)
         points = space.decoded(spread(space, 2))
-        outputs = max(outputs, adapt(kernel, points, style="pairwise", parameters=settings.fixed_parameters).outputs)
-    return [check.name for check in selected(settings) if is_listed(check, settings, outputs)]
+        adapted = adapt(kernel, points, style="pairwise", parameters=settings.fixed_parameters)
+        outputs, has_gradient = max(outputs, adapted.outputs), adapted.input_gradient is not None
+    listed = (check for check in selected(settings) if is_listed(check, settings, outputs, has_gradient=has_gradient))
+    return [check.name for check in listed]
 
 
 @dataclass

@@ -12,7 +12,7 @@ from mercer.checks.dtypes import DTYPES
 from mercer.checks.given_gradient import GIVEN_GRADIENT
 from mercer.checks.gradients import GRADIENT
 from mercer.checks.gram_and_diag import DIAG, GRAM
-from mercer.checks.input_derivatives import DERIVATIVES, INPUT_GRADIENT
+from mercer.checks.input_derivatives import AUTOMATIC_GRADIENT, DERIVATIVES, INPUT_GRADIENT
 from mercer.checks.model import Check
 from mercer.checks.semidefinite import CONDITIONALLY_NEGATIVE, SEMIDEFINITE
 from mercer.checks.settings import Settings
@@ -40,7 +40,7 @@ CHECKS = (
     GRAM,
     DIAG,
     GRADIENT,
-    INPUT_GRADIENT,
+    AUTOMATIC_GRADIENT,
     DERIVATIVES,
     specification.REFERENCE,
     specification.FEATURES,
@@ -98,6 +98,8 @@ def register(function: Assertion, default: bool) -> None:
 def every(settings: Settings) -> Sequence[Check]:
     """All the checks, each in the form that suits these settings."""
     forms = [GIVEN_GRADIENT] * bool(settings.gradient) + [CONDITIONALLY_NEGATIVE] * (settings.kind == "variogram")
+    if settings.input_gradient is not None:
+        forms.append(INPUT_GRADIENT)
     return list({check.name: check for check in (*CHECKS, *REGISTERED.values(), *forms)}.values())
 
 
@@ -115,8 +117,10 @@ def selected(settings: Settings) -> Sequence[Check]:
     return [check for check in available if check.name in names]
 
 
-def is_listed(check: Check, settings: Settings, outputs: int) -> bool:
-    """A kernel with one output has no blocks, so that check is left out of its report unless it was named."""
+def is_listed(check: Check, settings: Settings, outputs: int, *, has_gradient: bool = False) -> bool:
+    """Unless it was named, a check is left out of the report on a kernel that lacks what it is about."""
+    if check is AUTOMATIC_GRADIENT:
+        return has_gradient or bool(settings.checks)
     return check is not DERIVATIVES or outputs > 1 or bool(settings.checks or settings.derivatives)
 
 

@@ -16,14 +16,14 @@ from mercer.counterexamples.problems import SAMPLE, GivenKernel
 from mercer.errors import InputError
 from mercer.runtime.limits import Limit
 from mercer.subject.calling import Caller, Inputs, KernelFault, Shape, as_floats, is_finite, not_finite, wrong_shape
-from mercer.subject.cost import CallTimes, call_work, compiled_whole, is_from_jax
+from mercer.subject.cost import CallTimes, call_work
 from mercer.subject.domains import Array
 from mercer.subject.domains.choosing import domains_for
 from mercer.subject.domains.items import Items
 from mercer.subject.lending import watched
 from mercer.subject.libraries.model import is_complex
 from mercer.subject.pairs import PairTable, on_numbers
-from mercer.subject.thresholds import EPS, OTHER_CODE, SMALL_MOVE
+from mercer.subject.thresholds import EPS, SMALL_MOVE
 from mercer.subject.unlisted_items import refuse_item_kernel
 
 DEFAULT_DIM = 2
@@ -83,7 +83,6 @@ class CheckedKernel(Caller):
         self.proven_gap = 0.0  # of a disagreement that the running check has already told from rounding
         self.memo: dict[str, Any] = {}  # what a check has measured once, by a name of its own
         self.remarks: dict[str, str] = {}  # what a check that passes wants the user to know
-        self.compiles = False  # again for each shape
         self._kept: list[Array] = []
         self._dim = self.space.dim
         self._patience = settings.patience
@@ -93,8 +92,12 @@ class CheckedKernel(Caller):
         self.kernel = self._prepared(given, adds_noise=False)
         self.outputs = self.kernel.outputs
         self._refuse_options_for_real_kernels()
+        # Through its jaxpr it takes any points as float32, which would hide what another dtype costs.
+        if not (settings.dtypes or self.space.discrete):
+            self.stand_in = self.kernel.uncompiled
         self.adds_noise = self._adds_noise()
         if self.adds_noise:
+            self.stand_in = None
             self.kernel = self._prepared(self._like_it(kernel, parameters, settings.style), adds_noise=True)
 
     # Preparing the kernel, and those that it is compared with
@@ -136,16 +139,14 @@ class CheckedKernel(Caller):
             return is_white_noise(self.flat(self(X, X)), self.flat(self(X, np.vstack([X, X[:1]]))[:, :-1]))
         return False
 
-    def compile_whole(self) -> None:
-        """For a JAX function, once it is known to repeat its answers."""
-        self.compiles = is_from_jax(self.last_result) and not self.space.has_items
-        # Compiled whole, it takes any points as float32, which would hide what another dtype costs.
-        if self.compiles and not (self.settings.dtypes or self.space.discrete):
-            with suppress(KernelFault):
-                compiled = compiled_whole(self.kernel.matrix)
-                K = self.matrix_of(compiled, "k(X, Z)", *self._ordinary_sets())
-                if K.shape == self.ordinary.shape and np.abs(K - self.ordinary).max() <= OTHER_CODE * self.typical:
-                    self.stand_in = compiled
+    @property
+    def compiles(self) -> bool:
+        """Again for each shape."""
+        return self.kernel.uncompiled is not None
+
+    @property
+    def quickest(self) -> Callable[..., Any]:
+        return self.stand_in or self.kernel.matrix
 
     def at(self, parameters: Mapping[str, Any]) -> Callable[[Array, Array], Array]:
         """k(X, Z) with other parameters."""
@@ -169,7 +170,7 @@ class CheckedKernel(Caller):
 
     def __call__(self, X: Array, Z: Array) -> Array:
         """k(X, Z), on two separate arrays. No answer is reused: a faulty cache shows only in a series of calls."""
-        return self.matrix_of(self.stand_in or self.kernel.matrix, "k(X, Z)", X, Z)
+        return self.matrix_of(self.quickest, "k(X, Z)", X, Z)
 
     def matrix_of(self, function: Callable[..., Any], source: str, X: Array, Z: Array, copy: Copy = by_rows) -> Array:
         shape = len(X) * self.outputs, len(Z) * self.outputs
@@ -264,9 +265,7 @@ class CheckedKernel(Caller):
     def _ordinary(self, share: float = 0.0) -> Array:
         X, Z = self._ordinary_sets(share)
         try:
-            K = self.call(
-                self.kernel.matrix, "k(X, Z)", {"X": X, "Z": Z}, self.flat_shape(len(X), len(Z)), finite=False
-            )
+            K = self.call(self.quickest, "k(X, Z)", {"X": X, "Z": Z}, self.flat_shape(len(X), len(Z)), finite=False)
         except KernelFault:
             return np.zeros(self.shape(1, 1))
         return self.in_blocks(np.nan_to_num(K, posinf=0, neginf=0))
@@ -338,7 +337,7 @@ class CheckedKernel(Caller):
     def bits(self, X: Array, copy: Copy = by_rows) -> bytes:
         """Of k(X, X), or none if the call fails."""
         with suppress(KernelFault):
-            return self.call(self.kernel.matrix, "k(X, Z)", {"X": X, "Z": X}, finite=False, copy=copy).tobytes()
+            return self.call(self.quickest, "k(X, Z)", {"X": X, "Z": X}, finite=False, copy=copy).tobytes()
         return b""
 
     @property

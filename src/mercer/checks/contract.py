@@ -13,6 +13,7 @@ from mercer.checks.faults import Example, mismatch
 from mercer.checks.model import Check
 from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array, Rows
+from mercer.subject.libraries.functions import TRIAL_ROWS
 from mercer.subject.pairs import Numbered
 from mercer.subject.thresholds import EPS, OTHER_CODE, SAME_CODE
 
@@ -180,10 +181,15 @@ def _differs(subject: CheckedKernel, X: Array, Z: Array, first: Array, second: A
 def _few_if_items(subject: CheckedKernel, X: Array, Z: Array) -> Iterator[Example]:
     """This check alone evaluates their pairs again."""
     rows = 1 if subject.space.has_items else None
-    yield {"X": X[:rows], "Z": Z[:rows]}
+    if subject.stand_in is None:
+        yield {"X": X[:rows], "Z": Z[:rows]}
 
 
 def _repeats(subject: CheckedKernel) -> Iterator[Example]:
+    if subject.stand_in is not None:  # this check needs the real code, which has been compiled for one shape
+        X, Z = (points.spread(subject.space, TRIAL_ROWS, draw) for draw in (3, 4))
+        yield from ({"X": X, "Z": Z, "alike": True}, {"X": X, "Z": X, "times": 5})
+        return
     if not subject.space.has_items:
         yield from varied(subject)
         yield {"X": points.spread(subject.space, 3, 3), "Z": points.spread(subject.space, 3, 4), "alike": True}

@@ -41,7 +41,7 @@ def _one_set(k: CheckedKernel) -> tuple[Callable[[Array], Any], str]:
     """Without a k(X), code may still take a short cut when Z is the very same array."""
     if k.kernel.gram:
         return k.kernel.gram, "gram(X)"
-    return lambda X: k.kernel.matrix(X, X), k.flat_source("X", "X")
+    return lambda X: k.quickest(X, X), k.flat_source("X", "X")
 
 
 def _gram(k: CheckedKernel, X: Array, n: int = 0) -> None:

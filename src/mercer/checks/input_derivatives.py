@@ -1,4 +1,4 @@
-"""Derivatives in the points: a hand-written ∂k/∂x, and the blocks of a kernel of values and derivatives."""
+"""Derivatives in the points: ∂k/∂x, written by hand or automatic, and the blocks of a derivative kernel."""
 
 import itertools
 import math
@@ -27,12 +27,13 @@ from mercer.checks.gradients import (
 from mercer.checks.model import Check
 from mercer.errors import InputError
 from mercer.subject.calling import KernelFault
-from mercer.subject.domains import Array
+from mercer.subject.domains import Array, Box
 from mercer.subject.error import Matrix
 from mercer.subject.libraries.model import is_complex
 from mercer.subject.thresholds import LEAST_STEP, LONG_STEP, SHORT_STEP
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
+_AUTOMATIC_AXES, _AUTOMATIC_ROWS = 4, 3  # each pair takes a backward pass
 
 
 def _differences(k: CheckedKernel, function: Matrix, axis: int, X: Array, Z: Array) -> Array:
@@ -88,6 +89,46 @@ def _input_gradient(k: CheckedKernel, X: Array, Z: Array, axes: tuple[int, ...])
     for axis in axes:
         derivative = _along(k, "input_gradient", axis, partial(slope, axis), f"{source}[..., {axis}]", k)
         _compare(k, derivative, X, Z)
+
+
+def _automatic_gradient(k: CheckedKernel, X: Array, Z: Array) -> None:
+    automatic, source = k.kernel.input_gradient, "adapted.input_gradient(X, Z)"
+    assert automatic is not None
+    known: dict[tuple[bytes, bytes], Array] = {}
+
+    def slope(axis: int, X: Array, Z: Array) -> Array:
+        if (key := (X.tobytes(), Z.tobytes())) not in known:
+            known[key] = k.call(automatic, source, {"X": X, "Z": Z}, (len(X), len(Z), k.space.dim), finite=False)
+        return known[key][..., axis]
+
+    for axis in at_most(_AUTOMATIC_AXES, range(k.space.dim)):
+        derivative = _along(k, "input_gradient", axis, partial(slope, axis), f"{source}[..., {axis}]", k)
+        require_derivative(k, replace(derivative, subject=f"x[{axis}], by automatic differentiation"), {"X": X, "Z": Z})
+
+
+def _few_pairs(k: CheckedKernel) -> Iterator[Example]:
+    """Equal points are where it fails: the root of a square has no derivative there, even if the kernel has."""
+    X = points.generic(k.space, points.spread(k.space, _AUTOMATIC_ROWS))
+    yield {"X": X, "Z": np.vstack([X, points.toward(k.space, X[:1], X[1], 0.05)])}
+
+
+def has_automatic_gradient(k: CheckedKernel) -> bool:
+    """Off a sphere or a table, a kernel need have no value."""
+    return k.kernel.input_gradient is not None and k.outputs == 1 and isinstance(k.space.domain, Box)
+
+
+def _not_differentiable(k: CheckedKernel) -> str:
+    """Code may leave its library's record, as through NumPy, and a user who needs no gradient loses nothing by that."""
+    if k.kernel.input_gradient is None or not has_automatic_gradient(k):
+        if k.kernel.input_gradient is None and "input_gradient" in (k.settings.checks or ()):
+            raise InputError("the check 'input_gradient' needs the option input_gradient, or code in PyTorch or JAX")
+        return "the kernel has no gradient in x"
+    X = points.generic(k.space, points.spread(k.space, 2))
+    try:
+        k.call(k.kernel.input_gradient, "it", {"X": X[:1], "Z": X[1:]}, finite=False)
+    except KernelFault:
+        return "its library cannot differentiate it in x"
+    return ""
 
 
 def _block(k: CheckedKernel, axis: int, column: int) -> Derivative:
@@ -188,6 +229,15 @@ INPUT_GRADIENT = Check(
     _examples,
     needs=(*ENTRYWISE, "finite"),
     request="input_gradient",
+)
+AUTOMATIC_GRADIENT = Check(
+    "input_gradient",
+    "the automatic gradient in x agrees with finite differences",
+    _automatic_gradient,
+    _few_pairs,
+    lambda subject, X, Z: (),
+    needs=(*ENTRYWISE, "finite"),
+    obstacle=_not_differentiable,
 )
 DERIVATIVES = Check(
     "derivatives",

@@ -37,12 +37,13 @@ _LONGEST_ON_ITEMS = 15.0  # their sets share pairs, so far fewer are needed
 class Paced(FixedShapes):
     """The kernel, which ends a stage of the search when it has taken too long, unless the user has set a budget.
 
-    `share` scales what is enough, for a brief run.
+    `share` scales what is enough, for a brief run. With `quick`, it runs the kernel's stand-in.
     """
 
-    def __init__(self, subject: CheckedKernel, share: float = 1.0) -> None:
-        super().__init__(subject.kernel.matrix)
-        self.compiles = subject.compiles or None
+    def __init__(self, subject: CheckedKernel, share: float = 1.0, *, quick: bool = False) -> None:
+        super().__init__(subject.quickest if quick else subject.kernel.matrix)
+        if subject.compiles:
+            self.compiles = self.matrix is not subject.stand_in
         self._subject = subject
         self._share = share
         self._pairs = 0
@@ -70,7 +71,13 @@ class Paced(FixedShapes):
             self._stop_if_due()
         pairs = len(X) * len(Z)
         matrix = self.matrix if self.compiles is False else super().__call__
-        if Z is X and self._pairs > _BOTH_WAYS and subject.kernel.pair and subject.outputs == 1:
+        if (
+            Z is X
+            and self._pairs > _BOTH_WAYS
+            and subject.kernel.pair
+            and subject.outputs == 1
+            and not subject.compiles
+        ):
             matrix = self._mirrored
         if pairs > _FEW_PAIRS and max(len(X), len(Z)) <= _COMPARED_ROWS and self._prefers_columns():
             X, Z = _by_columns(X), _by_columns(Z)

@@ -13,7 +13,7 @@ from hypothesis import currently_in_test_context
 
 from mercer.checks import points
 from mercer.checks.checked_kernel import CheckedKernel
-from mercer.checks.contract import REPEATABLE, avoiding_holes, is_at_a_hole
+from mercer.checks.contract import avoiding_holes, is_at_a_hole
 from mercer.checks.faults import HOMES, Example, Inconclusive, NotApplicable, Swamped, Unsuited
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Failure
@@ -172,8 +172,6 @@ def run(subject: CheckedKernel, checks: Sequence[Check]) -> Run:
     for check in checks:
         if check.name not in done.sightings:
             done.results[check.name] = CheckResult(check.name, check.statement, *_status(check, subject, done))
-            if check is REPEATABLE and done.has_passed(check.name):
-                subject.compile_whole()
     subject.stand_in = None
     return done
 

@@ -58,12 +58,11 @@ def _search(subject: CheckedKernel) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
-    paced = Paced(subject, share)
+    paced = Paced(subject, share, quick=True)
     kernel, seconds = paced.for_search(work)
-    problems, limits = (
-        [_problem(subject, kernel)],
-        Budget(seconds, share * work),
-    )
+    problems, limits = [_problem(subject, kernel)], Budget(seconds, share * work)
+    if subject.stand_in is not None:
+        problems = [replace(problems[0], kernel=Paced(subject, share), quick=kernel)]
     max_points = MAX_POINTS if subject.space.has_items else largest * subject.outputs
 
     def search(**options: Any) -> Result:

@@ -11,6 +11,7 @@ from hypothesis.errors import HypothesisException
 from mercer.checks import dtypes
 from mercer.checks.catalogue import every, is_listed, selected
 from mercer.checks.checked_kernel import CheckedKernel, space_for
+from mercer.checks.input_derivatives import has_automatic_gradient
 from mercer.checks.model import Check
 from mercer.checks.report import CheckResult, Report
 from mercer.checks.runner import Run, Sighting, run
@@ -120,7 +121,10 @@ def _report(subject: CheckedKernel, done: Run, checks: Sequence[Check]) -> Repor
     shown = [
         check
         for check in every(settings)
-        if (check in checks and is_listed(check, settings, kernel.outputs)) or check.name in done.sightings
+        if (
+            check in checks and is_listed(check, settings, kernel.outputs, has_gradient=has_automatic_gradient(subject))
+        )
+        or check.name in done.sightings
     ]
     return Report(
         kernel.name if settings.drawn_parameters is None else kernel.name.partition("(")[0],

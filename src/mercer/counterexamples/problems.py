@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mercer.counterexamples.adapters import Kernel, adapt
 from mercer.errors import InputError
+from mercer.formulas.tree import Node
 from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.cost import FixedShapes
@@ -40,14 +41,20 @@ class Problem:
     domain: Domain
     kind: Kind = "kernel"
     outputs: int = 1
-    code: object = None  # as the user gave it; `deciding.with_guards_read` sets this and the next
+    code: object = None  # as the user gave it; `deciding.with_guards_read` sets this and the next two
     guarded: Callable[[], Guarded | None] = lambda: None
+    graph: Callable[[], Node | None] = lambda: None  # what the code computes for one pair, however long
+    quick: MatrixFunction | None = None  # the same without compiling; it may be searched, but cannot accuse
+
+    @property
+    def quickest(self) -> "Problem":
+        return replace(self, kernel=self.quick, quick=None) if self.quick and self.outputs == 1 else self
 
     def subjects(self, budget: Budget) -> tuple[Subject, Subject]:
         """One for judging sets, and one for measuring the kernel on plain points."""
         subjects = self._subjects(budget)
         for subject in subjects:
-            subject.code, subject.guarded = self.code or self.kernel, self.guarded
+            subject.code, subject.guarded, subject.graph = self.code or self.kernel, self.guarded, self.graph
         return subjects
 
     def _subjects(self, budget: Budget) -> tuple[Subject, Subject]:
@@ -97,7 +104,7 @@ class GivenKernel:
         if isinstance(domain, Items):
             lent = kernel if wrap else on_copies(kernel)
             matrix = PairTable(domain, lent.matrix, lent.pair, kernel.outputs)
-        return Problem(matrix, domain, self.kind, kernel.outputs), kernel
+        return Problem(matrix, domain, self.kind, kernel.outputs, quick=kernel.uncompiled), kernel
 
     def _is_complex(self, problem: Problem, kernel: Kernel, points: Array) -> bool:
         if self.is_complex is not None:
@@ -108,7 +115,7 @@ class GivenKernel:
             points = problem.kernel.items.sample(np.random.default_rng(0), _ITEM_SAMPLE)
         elif not problem.domain.discrete:  # close pairs too, since between distant points every value may vanish
             points = problem.domain.project(points[0] + (points - points[0]) * _NEARER[:, None])
-        matrix = array_from(problem.kernel, points, points)
+        matrix = array_from(problem.quick or problem.kernel, points, points)
         if matrix is None:
             return False
         return has_imaginary_part(matrix) if self.any_complex else is_complex_hermitian(matrix)
@@ -121,7 +128,9 @@ class GivenKernel:
             with suppress(InputError, KernelFault):
                 problem, adapted = self.on(domain)
                 # More points than dimensions, so that no shape fits by coincidence.
-                problem.subjects(Budget())[1](domain.sample(np.random.default_rng(0), domain.dim + 1), finite=False)
+                problem.quickest.subjects(Budget())[1](
+                    domain.sample(np.random.default_rng(0), domain.dim + 1), finite=False
+                )
                 usable.append((problem, adapted))
             if len(usable) >= _ALWAYS_TRIED and not budget.affords(0, budget.elapsed, share=_PREPARING):
                 break

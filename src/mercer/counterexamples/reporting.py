@@ -9,6 +9,7 @@ import numpy as np
 
 from mercer.counterexamples.problems import Problem
 from mercer.runtime.limits import Budget, Exhausted
+from mercer.subject.ball_proofs import prove_on_graph
 from mercer.subject.calling import KernelFault, Subject
 from mercer.subject.confirming import Confirmation, confirm
 from mercer.subject.domains import Array
@@ -21,6 +22,8 @@ from mercer.subject.witness import Witness
 
 def result_of(confirmation: Confirmation, subject: Subject) -> Result:
     found, proof, factor = confirmation.candidate, confirmation.proof, subject.factor
+    if confirmation.confirmed and not proof.holds and (on_graph := prove_on_graph(subject, found)).holds:
+        proof = on_graph
     enclosure = _divided(proof.enclosure, factor)
     is_exact = proof.holds and isinstance(subject.domain, Items)
     units = subject.units(found.points)

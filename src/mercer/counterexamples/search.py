@@ -1,11 +1,13 @@
 """The search from end to end: propose, refine, confirm, shrink, prove."""
 
 import math
+import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -14,7 +16,7 @@ from mercer.counterexamples.hunt import Hunt
 from mercer.counterexamples.item_hunt import ItemHunt
 from mercer.counterexamples.item_shrinking import shrink_items
 from mercer.counterexamples.problems import Problem
-from mercer.counterexamples.reporting import result_at, result_of, result_of_fault
+from mercer.counterexamples.reporting import recheck, result_at, result_of, result_of_fault
 from mercer.counterexamples.shrinking import shrink_points
 from mercer.errors import InputError
 from mercer.runtime.limits import Budget, Exhausted, TimedOut, WorkDone
@@ -70,11 +72,36 @@ def search_in_turn(
     """Search several domains, such as rising dimensions, and report on the earliest in which the kernel fails.
 
     `is_settled` is asked between sets for as long as nothing is wrong, and ends the search by saying yes.
+    JAX code is searched through its jaxpr. What that finds must then show on the code itself.
     """
     for name, value, least in (("seed", seed, 0), ("max_points", max_points, 1)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    progress = progress or _silent
+    once = partial(_searched, seed, shrink, shrink_work, max_points, progress or _silent, is_settled)
+    quickest, work_limit = [problem.quickest for problem in problems], budget.work_limit
+    result = once(quickest, budget)
+    if all(map(operator.is_, quickest, problems)) or not result.faulty:
+        return result
+    if result.found:
+        problem = next(each for each in problems if each.domain is result.domain)
+        with quiet_numerics():
+            on_the_code = recheck(problem, result.points, result.weights.tolist(), Budget())
+        if on_the_code.found:
+            return replace(on_the_code, seed=seed, effort=result.effort, smallest=result.smallest)
+    budget.work_limit = budget.work + work_limit
+    return once(problems, budget)
+
+
+def _searched(
+    seed: int,
+    shrink: bool,
+    shrink_work: float | None,
+    max_points: int,
+    progress: Progress,
+    is_settled: Callable[[], bool],
+    problems: Sequence[Problem],
+    budget: Budget,
+) -> Result:
     helper = ThreadPoolExecutor(1)  # its thread starts with the first large matrix
     proof_share = _FIRST_PROOF if shrink else _ONLY_PROOF
     hunts: list[Hunt] = []

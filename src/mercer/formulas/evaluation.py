@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from mercer.errors import InputError
 from mercer.formulas.balls import Ball, BallArray, enclose
@@ -128,6 +128,10 @@ class Exactly(OnFloats):
         return np.array([exact(value) if isinstance(value, Fraction) else value], dtype=object)
 
     def step(self, node: Node, values: list[Any]) -> Any:
+        if node.op == "layer":
+            rows = _joined(values)
+            product = arb_mat(rows.reshape(-1, rows.shape[-1]).tolist()) * arb_mat(node.weights.tolist())
+            return np.array(product.entries(), dtype=object).reshape(*rows.shape[:-1], -1)
         return self.constant(exact(node.number) * arb(1, ROUNDING)) if node.rounded else super().step(node, values)
 
     def function(self, op: str, count: int) -> Any:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 from numpy.typing import NDArray
 
 from mercer.formulas import balls
 from mercer.formulas.balls import OUT_OF_TIME, Ball, Unprovable, Watch, enclose, exact_balls, refuse, watched
+from mercer.formulas.evaluation import Exactly
 from mercer.runtime.limits import Cost
 from mercer.subject.calling import Subject
 from mercer.subject.domains import Array, Sphere
@@ -25,6 +26,7 @@ _TRIAL = 8  # points on which to learn whether the code takes balls, and how slo
 _VARIABLE_SHARE = 0.7  # of the trial's time; the rest is fixed costs
 _FEW = 12  # points that are worth finishing, however late it is
 _FIXED_WORK, _BALL_WORK = 5e-4, 1.5e-6  # nominal seconds for a proof, and for one operation on balls
+_MOST_ON_A_GRAPH, _MOST_STEPS = 200, 500_000  # points, and operations on balls: about a second
 _UNSETTLED = "the rounding of the constants in the code could explain vᵀKv"
 _UNBOUNDED = "a value has no finite bound"
 
@@ -66,6 +68,27 @@ def prove_negative(subject: Subject, witness: Witness, share: float = 1.0, doubt
     return replace(proof, cost=(work, seconds)) if proof.holds or proof.refutes else proof
 
 
+def prove_on_graph(subject: Subject, witness: Witness) -> Proof:
+    """For code that takes no balls, as PyTorch's and JAX's does not: the same proof, on the graph of what it runs.
+
+    It is asked only about a violation that the code's own floats have confirmed, and so can accuse nothing.
+    """
+    graph = subject.graph() if len(witness) <= _MOST_ON_A_GRAPH else None
+    if graph is None:
+        return NO_PROOF
+    steps = sum(len(witness) ** (node.uses("x") + node.uses("z")) for node in graph.walk())
+    if steps > _MOST_STEPS:
+        return NO_PROOF
+    bits, points = _ARITHMETICS[0][0], np.array([list(map(balls.as_printed, row)) for row in witness.points])
+    with ctx.workprec(bits):
+        if isinstance(sphere := subject.domain, Sphere):
+            points = np.array([row * (balls.as_printed(sphere.radius) / arb(row @ row).sqrt()) for row in points])
+        gram = Exactly(points[:, None], points[None], {}).number(graph) * arb(subject.factor)
+    value = _form(subject, gram, witness.weights, bits)
+    holds = value < 0 and math.isclose(float(value), witness.value, rel_tol=SAME_ON_BALLS)
+    return _holding(value) if holds else NO_PROOF
+
+
 def is_typed_formula(subject: Subject, witness: Witness) -> bool:
     """Such a kernel means just what it says, so its steps are no noise. Adapters hide its type."""
     watch = Watch(rational=True)
@@ -82,6 +105,10 @@ def _attempt(subject: Subject, witness: Witness, watch: Watch, bits: int) -> Pro
         return Proof(refutes=True, obstacle="in exact arithmetic vᵀKv is not negative" if value >= 0 else _UNSETTLED)
     if not math.isclose(float(value), witness.value, rel_tol=SAME_ON_BALLS):
         return Proof(obstacle="the kernel gives other values on balls than on floats")
+    return _holding(value)
+
+
+def _holding(value: arb) -> Proof:
     digits = value.str(12)
     return Proof(holds=True, enclosure=digits if "+/-" in digits else f"[{float(digits):.12g} +/- 0]")
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mercer.errors import InputError
+from mercer.formulas.tree import Node
 from mercer.runtime.calls import describe
 from mercer.runtime.limits import Budget, Exhausted, TimedOut
 from mercer.runtime.plain_data import NotNumbers, as_array
@@ -120,6 +121,7 @@ class Subject(Caller):
         self.lengths: dict[bytes, tuple[Array, float]] = {}  # the kernel's own at a site, and the work that they took
         self.code: object = kernel  # as the user gave it, with its parameters
         self.guarded: Callable[[], Guarded | None] = lambda: None  # reads the code's formula, if that can be done
+        self.graph: Callable[[], Node | None] = lambda: None  # the same with its guards, however long it is
         self._shapes = kernel if isinstance(kernel, FixedShapes) else None
         self._has_scale = False
 

@@ -1,6 +1,5 @@
 """What a call on a kernel costs: in counted work, in measured time, and in compilation."""
 
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -147,23 +146,3 @@ def _tiles(points: NDArray[Any]) -> list[NDArray[Any]]:
     """Runs of equal length. The last is filled up with copies of the last point."""
     side = _LARGE_TILE if len(points) > _MOST_SMALL_TILES * _SMALL_TILE else _SMALL_TILE
     return [points.take(range(at, at + side), axis=0, mode="clip") for at in range(0, len(points), side)]
-
-
-def is_from_jax(result: object) -> bool:
-    return "jax" in sys.modules and isinstance(result, sys.modules["jax"].Array)
-
-
-def compiled_whole(matrix: Matrix) -> Matrix:
-    """JAX compiles each operation again for each new shape. This makes it one compilation for each shape.
-
-    Unlike tiles, it leaves the sets as they are. Where the code cannot be traced, it is run as it stands.
-    """
-    compiled = sys.modules["jax"].jit(lambda X, Z: matrix(X, Z))
-
-    def kernel(X: Any, Z: Any) -> Any:
-        try:
-            return np.asarray(compiled(X, Z))
-        except Exception:
-            return matrix(X, Z)
-
-    return kernel

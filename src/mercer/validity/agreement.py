@@ -69,7 +69,7 @@ def require_agreement(reading: Reading, code: Kernel, scope: Scope, *, briefly: 
         code_cost, formula_cost = compare_on(reading, code, *_sets(scope, *shape))
     if briefly:
         return
-    for n, m in () if code.pair else _LARGE:
+    for n, m in () if code.pair or code.is_mapped else _LARGE:
         if code_cost * n * (m or n) < _PATIENCE:
             # Where the formula is too slow for so many points, some are repeated. Every entry is still compared.
             share = min(1.0, _ON_THE_FORMULA / (formula_cost * n * (m or n) + 1e-9)) ** (1 if m else 0.5)

@@ -211,6 +211,14 @@ class Code:
         trees = tuple(entry for row in entries_of(question.tree) for entry in row)
         return Reading(trees, question.at(values).parameters, answer.has_white_noise), code.adapted(scope)
 
+    def graph(self, scope: Scope) -> Node:
+        """What it computes for one pair, as it was traced: with its layers, however long, and not yet compared."""
+        with self._limited(1):
+            adapted, floats, symbols = self.adapted(scope), FloatReader(), _Symbols("")
+            found = self._traced(adapted, scope, floats, symbols)
+            symbols.judged(found, scope, floats)
+        return found.block[0]
+
     @contextmanager
     def _limited(self, calls: int) -> Iterator[None]:
         try:

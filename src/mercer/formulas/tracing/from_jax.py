@@ -1,7 +1,7 @@
 """Run a JAX function through its jaxpr, on symbols or on NumPy's floats. Neither way compiles it for each shape."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial, wraps
 from importlib import import_module
 from typing import Any
@@ -12,7 +12,7 @@ from mercer.formulas.function_table import COMPARISONS
 from mercer.formulas.tracing import operations
 from mercer.formulas.tracing.libraries import in_order
 from mercer.formulas.tracing.operations import FEW, as_exact, as_floats, clipped, each, rearranged, reduced
-from mercer.formulas.tracing.symbols import Untraceable, current_run, holds_reals, is_symbolic, marked, refuse, varies
+from mercer.formulas.tracing.symbols import current_run, holds_reals, is_symbolic, marked, refuse, varies
 
 jax = import_module("jax")
 enable_x64 = (jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")).enable_x64
@@ -283,6 +283,17 @@ def _numpy_passing_tracers() -> Iterator[None]:
         np.asarray, np.array = before
 
 
+def keeps_values(function: Callable[..., Any], shape: tuple[int, ...]) -> bool:
+    """Does it store a value that it computes, as a cache does? Recording would then leave a tracer there."""
+    points = jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(float))
+    try:
+        with jax.checking_leaks(), _numpy_passing_tracers():
+            jax.make_jaxpr(lambda X, Z: jax.numpy.asarray(function(X, Z)))(points, points)
+    except Exception as error:
+        return "leak" in str(error).lower()  # JAX raises a plain Exception
+    return False
+
+
 def through_jaxpr(
     function: Callable[..., Any], *, double: bool | None = None, otherwise: Any = None
 ) -> Callable[..., Any]:
@@ -323,9 +334,9 @@ def through_jaxpr(
                 except (jax.errors.JAXTypeError, jax.errors.JAXIndexError):
                     refuse("it turns a JAX value into a Python or NumPy one, as an `if` or a boolean index does")
         with nullcontext() if double is None else enable_x64(double):
-            try:
-                return recorded(args, options)
-            except (Untraceable, jax.errors.JAXTypeError, jax.errors.JAXIndexError):
-                return np.asarray((otherwise or function)(*args, **options))
+            with suppress(Exception):  # if the fault is the code's own, it is raised again below
+                if not is_symbolic(args):  # balls
+                    return recorded(args, options)
+            return np.asarray((otherwise or function)(*args, **options))
 
     return call

@@ -345,7 +345,7 @@ class _Recorder(_DispatchMode):  # type: ignore[misc, valid-type]
             refuse(f"it casts its input to {first.dtype}")
         if operations.needs_truths(name) and first.dtype != torch.bool:
             refuse("it works on the bits of whole numbers")
-        if first.dtype == torch.bool and name in ("add", "sum", "copy", "_to_copy"):
+        if first.dtype == torch.bool and name in ("add", "sum", "copy", "_to_copy", "fill", "masked_fill"):
             values = each("ne", values, 0)
         for tensor, symbols in zip(_tensors(result), values if isinstance(values, tuple) else [values], strict=True):
             self.made[_key(tensor)] = tensor

@@ -10,7 +10,7 @@ import random
 from collections.abc import Mapping
 from fractions import Fraction
 
-from mercer.formulas.function_table import FUNCTIONS
+from mercer.formulas.function_table import COMPARISONS, FUNCTIONS
 from mercer.formulas.tree import Node
 
 _PRIME = 2**255 - 19
@@ -68,7 +68,8 @@ class Fingerprints:
             case ("==" | "!=") as op, [a, b]:
                 return self._is_equal(a, b) if op == "==" else 1 - self._is_equal(a, b)
             case "where", [test, a, b]:
-                return b * self._is_equal(test, 0) + a * (1 - self._is_equal(test, 0))
+                holds = test if node.args[0].op in COMPARISONS else 1 - self._is_equal(test, 0)
+                return a * holds + b * (1 - holds)
             case "max", [a, b]:
                 return self._larger(a, b)
             case "min", [a, b]:

@@ -1,9 +1,11 @@
 """Trace a kernel down every path through its code, and join the results into one graph."""
 
 import random
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,8 @@ Answers = dict[Node, bool]
 Block = tuple[Node, ...]  # what one pair of points gives: with p outputs, p × p entries, row by row
 _MOST_PATHS = 200
 _RANDOM_BATCHES = 4
-_LONGEST_REASON = 200  # characters
+_LONGEST_LINE = 80  # characters
+_PACKAGE = Path(__file__).parents[2]
 NOT_PAIRWISE = "an entry depends on the other points of its sets, or on its place among them"
 
 
@@ -234,12 +237,12 @@ class _Tracer:
 
 
 def _cause(error: BaseException) -> str:
-    """It names the function that could not take symbols, or else the line that called it."""
-    frame = error.__traceback__
-    while frame is not None and frame.tb_next is not None:
-        frame = frame.tb_next
-    place = frame.tb_frame.f_code.co_name if frame else "it"
-    return f"{place} calls code that works only on floats, and raises {type(error).__name__}"[:_LONGEST_REASON]
+    """It names the last of the code's own lines that ran."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(frame.filename).parents]
+    if not frames:
+        return "it does not return one value for each pair of points"
+    line = frames[-1].line or frames[-1].name
+    return f"`{line[:_LONGEST_LINE]}` works only on floats, and raises {type(error).__name__} on symbols"
 
 
 def _points(names: tuple[str, ...], dim: int) -> Any:

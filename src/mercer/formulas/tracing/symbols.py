@@ -162,7 +162,7 @@ def take_as_finite(values: Any) -> Any:
 def traced(value: Any) -> "Traced":
     if isinstance(value, Traced):
         return value
-    if isinstance(value, np.ndarray) and value.dtype == object and not value.ndim:  # as a list of tensors gives
+    if isinstance(value, np.ndarray) and not value.ndim:  # as a list of tensors gives
         return traced(value.item())
     if isinstance(value, Unknown):
         refuse(value.reason)

@@ -204,6 +204,8 @@ def _converting(kernel: Kernel, convert: Callable[[Any], Any], template: str) ->
         gradient=None,
         single=None,
         recorded=None,
+        uncompiled=None,
+        input_gradient=None,
         varying=None,
         variogram=kernel.variogram and _converting(kernel.variogram, convert, template),
     )
@@ -321,6 +323,7 @@ class Conversion:
     source: str  # the converted function, as an expression in `kernel`
     of_result: Callable[[Any], Any] = lambda result: result
     context: Callable[[], Any] = nullcontext
+    gives_tensors: bool = False
 
     def around(self, function: Any) -> Any:
         @functools.wraps(function, updated=())
@@ -354,4 +357,4 @@ def _possible(points: Any) -> Iterator[Conversion]:
         for dtype in (torch.float64, torch.float32):
             source = template.format(f"torch.tensor(each, dtype={dtype})", ".detach().numpy()")
             as_tensor = functools.partial(torch.as_tensor, dtype=dtype)
-            yield Conversion(as_tensor, source, lambda result: result.detach().numpy(), one_thread)
+            yield Conversion(as_tensor, source, lambda result: result.detach().numpy(), one_thread, gives_tensors=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.formulas.tracing.from_jax import through_jaxpr
 from mercer.subject.libraries import calling_styles, with_jax
 from mercer.subject.libraries.model import Adapter, Chooser, Dimensions, Kernel, labelled
 
@@ -63,10 +64,11 @@ def wrap(kernel: Any, dim: int) -> Kernel:
 
     def recorded(kernel: Any) -> Kernel:
         functions = (lambda X, Z, kernel: blocks(kernel.cross_covariance(X, Z)), lambda X, kernel: gram(kernel, X))
-        matrix, of_one_set = (
-            functools.partial(with_jax.through_jaxpr(each, double=True), kernel=kernel) for each in functions
-        )
-        adapted = Kernel(label(kernel), "GPJax", matrix, "", gram=of_one_set, outputs=outputs)
+        matrix, of_one_set = (functools.partial(through_jaxpr(each, double=True), kernel=kernel) for each in functions)
+        # A diagonal engine's matrix on one set is only its variances, and so is valid whenever the kernel is.
+        is_diagonal = pads and type(kernel.compute_engine).__name__.endswith("DiagonalKernelComputation")
+        own_gram = None if is_diagonal else of_one_set
+        adapted = Kernel(label(kernel), "GPJax", matrix, "", gram=own_gram, outputs=outputs)
         return calling_styles.from_blocks(adapted) if outputs > 1 else adapted
 
     def varying(choose: Chooser) -> Kernel:
@@ -80,6 +82,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gradient=with_jax.gradient(double, gram, pads),
         recorded=recorded(double),
         varying=varying,
+        input_gradient=with_jax.input_gradient(double.cross_covariance),
         precision=with_jax.own_precision(),
         single=wrapped(with_jax.cast(plain, "float32"), "float32"),
     )

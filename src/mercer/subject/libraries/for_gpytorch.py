@@ -110,6 +110,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         _wrapped(kernel, dim, "float64"),
         gradient=_gradient(kernel),
         varying=functools.partial(_varying, kernel, dim),
+        input_gradient=with_torch.input_gradient(functools.partial(_across, _copied(kernel)), torch.from_numpy),
         precision="float64" if kernel.own_dtype == torch.float64 else "float32",
         single=_wrapped(_copied(kernel).float(), dim, "float32"),
     )
@@ -233,6 +234,11 @@ def _across_sets(kernel: Any) -> Iterator[None]:
     finally:
         for part in training:
             part.training = True
+
+
+def _across(kernel: Any, X: Any, Z: Any) -> Any:
+    with _across_sets(kernel):
+        return kernel(X, Z).to_dense()
 
 
 def _dense(kernel: Any, *sets: Points, cast: type | None = None) -> Any:

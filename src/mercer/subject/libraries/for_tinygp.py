@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mercer.formulas.tracing.from_jax import through_jaxpr
 from mercer.subject.libraries import with_jax
 from mercer.subject.libraries.model import Adapter, Chooser, Dimensions, Kernel, keeping_sign, labelled
 
@@ -40,8 +41,8 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         return Kernel(label(kernel), "tinygp", matrix, f"np.asarray(kernel({columns}))", diag=diag, precision=precision)
 
     def recorded(kernel: Any) -> Kernel:
-        matrix = with_jax.through_jaxpr(lambda X, Z, kernel: _evaluate(kernel, X, Z), double=True)
-        return Kernel(label(kernel), "tinygp", functools.partial(matrix, kernel=kernel), "")
+        matrix = through_jaxpr(lambda X, Z, kernel: _evaluate(kernel, X, Z), double=True)
+        return Kernel(label(kernel), "tinygp", functools.partial(matrix, kernel=kernel), "", is_mapped=pads)
 
     def varying(choose: Chooser) -> Kernel:
         def symbols(path: str, leaf: Any) -> Any:
@@ -55,6 +56,7 @@ def wrap(kernel: Any, dim: int) -> Kernel:
         gradient=with_jax.gradient(double, lambda moved, X: _evaluate(moved, X, X), pads),
         recorded=recorded(double),
         varying=varying,
+        input_gradient=with_jax.input_gradient(functools.partial(_evaluate, double)),
         precision=with_jax.own_precision(),
         single=wrapped(with_jax.cast(kernel, "float32"), "float32"),
     )

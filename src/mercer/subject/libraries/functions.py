@@ -16,6 +16,7 @@ from mercer.subject.libraries import calling_styles
 from mercer.subject.libraries.model import Kernel, Parameters, as_keywords
 
 TRIAL_ROWS = 15  # of a set on which JAX code is compiled; the referee's have as many, so they need no compiling
+_UNUSED_ROWS = 100_003  # a cache by size that is spoilt for so many is spoilt for no real call
 
 
 def bypassed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,6 +60,11 @@ def wrap(function: Any, points: Any, style: str, parameters: Parameters, outputs
         converted = conversion.around(function)
         converted.__name__ = name
         inner = wrap(converted, points, style, parameters, outputs)
+        if conversion.gives_tensors:
+            from mercer.subject.libraries.with_torch import input_gradient
+
+            slope = input_gradient(_on_one_pair(inner, function, parameters), conversion.of_points)
+            inner = dataclasses.replace(inner, input_gradient=slope)
         return dataclasses.replace(inner, source=inner.source.replace("kernel", conversion.source, 1))
     function = bypassed(function) if _names_library(function, "GPy") else function
     return _caller(function, points, style, parameters, outputs)(function, parameters)
@@ -102,34 +108,54 @@ def _caller(function: Any, points: Any, style: str, parameters: Parameters, outp
 
 
 def _is_jax(function: Any, parameters: Parameters, points: Any) -> bool:
-    """It must repeat its answers: recording code that keeps a state, such as a random key, would spoil that state."""
+    """It must keep no state, such as a random key or a cache, which recording would spoil."""
     if "jax" not in sys.modules or calling_styles.are_items(points) or points.dtype != float:
         return False
     bound, X = functools.partial(function, **parameters), calling_styles.repeated(points, TRIAL_ROWS)
     takes_sets = [argument.name[0].isupper() for argument in calling_styles.arguments_of(function)[:1]] == [True]
     for each in (X, X[0]) if takes_sets else (X[0], X):
         if (result := calling_styles.result_of(bound, each, each)) is not None:
-            if not (isinstance(result, sys.modules["jax"].Array) or _names_library(function, "jax")):
-                return False
-            again = calling_styles.array_from(bound, each, each)
-            return again is not None and again.dtype.kind == "f" and np.asarray(result).tobytes() == again.tobytes()
-    return False
+            break
+    if result is None or not (isinstance(result, sys.modules["jax"].Array) or _names_library(function, "jax")):
+        return False
+    from mercer.formulas.tracing.from_jax import keeps_values
+
+    again = calling_styles.array_from(bound, each, each)
+    if again is None or again.dtype.kind != "f" or np.asarray(result).tobytes() != again.tobytes():
+        return False
+    return not keeps_values(bound, (_UNUSED_ROWS, *X.shape[1:]) if each is X else each.shape)
 
 
 def _of_jax(function: Any, points: Any, style: str, parameters: Parameters, outputs: int) -> Kernel:
     """JAX would compile each step for the shape of each trial call, so those go through its jaxpr."""
+    from mercer.formulas.tracing.from_jax import through_jaxpr
     from mercer.subject.libraries import with_jax
 
-    call = _caller(with_jax.through_jaxpr(function), points, style, parameters, outputs)
+    call = _caller(through_jaxpr(function), points, style, parameters, outputs)
+
+    def without_compiling(parameters: Parameters, double: bool | None) -> Kernel:
+        kernel = call(through_jaxpr(function, double=double), parameters)
+        if kernel.pair and outputs == 1:
+            return dataclasses.replace(kernel, matrix=with_jax.on_all_pairs(function, parameters, double=double))
+        return kernel
 
     def with_record(parameters: Parameters) -> Kernel:
         kernel = call(function, parameters)
-        recorded = call(with_jax.through_jaxpr(function, double=True), parameters)
-        if kernel.pair and outputs == 1:
-            recorded = dataclasses.replace(recorded, matrix=with_jax.on_all_pairs(function, parameters))
-        return dataclasses.replace(kernel, recorded=recorded, given=with_record)
+        return dataclasses.replace(
+            kernel,
+            recorded=without_compiling(parameters, double=True),
+            uncompiled=without_compiling(parameters, double=None).matrix,
+            input_gradient=with_jax.input_gradient(_on_one_pair(kernel, function, parameters)),
+            given=with_record,
+        )
 
     return with_record(parameters)
+
+
+def _on_one_pair(kernel: Kernel, function: Any, parameters: Parameters) -> Callable[[Any, Any], Any]:
+    """The function as it is, on two sets of one point each."""
+    bound = functools.partial(function, **parameters)
+    return (lambda X, Z: bound(X[0], Z[0])) if kernel.pair else bound
 
 
 def spared(function: Any) -> Any:

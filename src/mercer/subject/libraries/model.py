@@ -91,6 +91,9 @@ class Kernel:
     recorded: "Kernel | None" = (
         None  # of JAX code: the same through its jaxpr, which takes symbols and does not compile
     )
+    is_mapped: bool = False  # the library maps one function over the pairs, so no set's size can matter
+    uncompiled: Callable[[Points, Points], Any] | None = None  # the same for `matrix`, in the precision that it runs in
+    input_gradient: Callable[[Points, Points], Any] | None = None  # ∂k/∂x, (n, m, dim), by the library's own means
     varying: "Callable[[Chooser], Kernel] | None" = None  # a copy of a library's object, with symbols in it
     given: "Callable[[Parameters], Kernel] | None" = None  # a function called in the same way, with other parameters
 

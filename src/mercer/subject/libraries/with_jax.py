@@ -11,17 +11,6 @@ from mercer.formulas.tracing.from_jax import enable_x64, through_jaxpr
 from mercer.subject.libraries.calling_styles import each_pair
 from mercer.subject.libraries.model import Gradient, Parameters, Points, entry_names
 
-__all__ = [
-    "cast",
-    "compiled",
-    "configured",
-    "gradient",
-    "on_all_pairs",
-    "own_precision",
-    "through_jaxpr",
-    "with_leaves",
-]
-
 jax = import_module("jax")
 _PADDED_SIZES = (8, 64, 256, 1024)
 
@@ -39,7 +28,7 @@ def configured(kernel: Any, parameters: Parameters) -> Any:
     return kernel
 
 
-def on_all_pairs(function: Any, parameters: Parameters) -> Callable[[Points, Points], Any]:
+def on_all_pairs(function: Any, parameters: Parameters, *, double: bool | None) -> Callable[[Points, Points], Any]:
     """A pairwise function on two sets through one jaxpr, where it can be recorded."""
 
     def matrix(X: Any, Z: Any, **parameters: Any) -> Any:
@@ -49,7 +38,21 @@ def on_all_pairs(function: Any, parameters: Parameters) -> Callable[[Points, Poi
     def by_pairs(X: Any, Z: Any, **parameters: Any) -> Any:
         return each_pair(functools.partial(function, **parameters), X, Z)
 
-    return functools.partial(through_jaxpr(matrix, double=True, otherwise=by_pairs), **parameters)
+    recorded = functools.partial(through_jaxpr(matrix, double=double, otherwise=by_pairs), **parameters)
+
+    def on_few_shapes(X: Points, Z: Points) -> Any:
+        """Recording takes longer than a few more pairs do."""
+        if X.dtype == object or max(len(X), len(Z)) > _PADDED_SIZES[1]:
+            return recorded(X, Z)
+        return recorded(_padded(X), _padded(Z))[: len(X), : len(Z)].copy()
+
+    return on_few_shapes
+
+
+def input_gradient(matrix: Callable[[Any, Any], Any]) -> Callable[[Points, Points], Any]:
+    """By `jax.grad` on each pair alone, so that a NaN stays in its own entry."""
+    slope = jax.grad(lambda x, z: jax.numpy.reshape(matrix(x[None], z[None]), ()))
+    return through_jaxpr(jax.vmap(jax.vmap(slope, (None, 0)), (0, None)), double=True)
 
 
 def with_leaves(kernel: Any, replaced: Callable[[str, Any], Any], is_leaf: Callable[[Any], bool] | None = None) -> Any:

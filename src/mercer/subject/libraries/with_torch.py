@@ -72,6 +72,20 @@ def gradient(module: Any, gram: _OnPoints, slope: _OnPoints) -> Gradient | None:
     )
 
 
+def input_gradient(matrix: Callable[[Any, Any], Any], as_tensor: Callable[[Any], Any]) -> _OnPoints:
+    """By a backward pass for each pair alone, so that a NaN stays in its own entry."""
+
+    def slope(x: Points, z: Points) -> Any:
+        point = as_tensor(np.array([x])).requires_grad_()
+        return torch.autograd.grad(matrix(point, as_tensor(np.array([z]))).sum(), point)[0][0].numpy()
+
+    def on_sets(X: Points, Z: Points) -> Any:
+        with usual_modes(), torch.enable_grad():
+            return np.array([[slope(x, z) for z in Z] for x in X])
+
+    return on_sets
+
+
 def slopes(module: Any, compute: Callable[[], Any]) -> Points:
     """The derivative of `compute()` in each of the module's parameters, which run along the first axis."""
     tensors = list(_free(module).values())
