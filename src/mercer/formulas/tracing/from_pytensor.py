@@ -12,7 +12,8 @@ from mercer.formulas.tracing.symbols import holds_reals, is_symbolic, marked, re
 
 _RENAMED = {
     "truediv": "div",
-    "sqr": "square", "mod": "remainder",
+    "sqr": "square",
+    "mod": "remainder",
     "switch": "where",
     "scalarmaximum": "maximum",
     "scalarminimum": "minimum",

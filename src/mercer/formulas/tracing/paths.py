@@ -238,7 +238,9 @@ class _Tracer:
 
 def _cause(error: BaseException) -> str:
     """It names the last of the code's own lines that ran."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(frame.filename).parents]
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(frame.filename).parents
+    ]
     if not frames:
         return "it does not return one value for each pair of points"
     line = frames[-1].line or frames[-1].name
