@@ -53,7 +53,8 @@ LIBRARIES = [
         "gpytorch.kernels",
         rows("RBFKernel() MaternKernel() RQKernel() PeriodicKernel() PolynomialKernel(3) PiecewisePolynomialKernel()")
         + rows("SpectralMixtureKernel(2,2) MultitaskKernel(RBFKernel(),2) RBFKernelGrad() RBFKernelGradGrad()")
-        + rows("ConstantKernel() CosineKernel()"),
+        + rows("ConstantKernel() CosineKernel() NewtonGirardAdditiveKernel(RBFKernel(),2)")
+        + rows("AdditiveStructureKernel(RBFKernel(),2) ProductStructureKernel(RBFKernel(),2)"),
     ),
     (
         "botorch",

@@ -336,8 +336,8 @@ def _refereed(given: "GivenKernel", answer: "Proved", scope: "Scope", limits: Bu
     from mercer.validity.referee import point_sets, suspects
 
     problem, kernel = given.on(domain_of(scope))
-    if kernel.pair:  # JAX takes a millisecond for each pair; a suspect is still offered to the code itself
-        problem = problem.quickest
+    if kernel.recorded:  # JAX code, in float64 and with no compiling; a suspect is still offered to the code itself
+        problem = replace(problem, kernel=kernel.recorded.matrix)
     subject, sets = problem.subjects(Budget())[0], point_sets(scope)
     sets = sets.repeat(problem.outputs, axis=1)  # each point once for each output
     outputs = np.arange(sets.shape[1]) % problem.outputs

@@ -178,7 +178,7 @@ def test_the_piecewise_polynomial_differs_from_its_documentation():
 
 
 @pytest.mark.parametrize("name", ["NewtonGirardAdditiveKernel", "AdditiveStructureKernel", "ProductStructureKernel"])
-def test_a_structured_kernel_has_no_diagonal_on_as_many_points_as_axes(name):
+def test_a_structured_kernel_has_no_diagonal_on_a_small_set(name):
     kernel = getattr(kernels, name)(kernels.RBFKernel(), 2)
     [failure] = check_kernel(kernel, checks=["diag"], examples=2).failures
-    assert len(failure.inputs["X"]) == 2
+    assert "diag(X) raised" in failure.message

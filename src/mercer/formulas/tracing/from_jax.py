@@ -125,7 +125,7 @@ def _running(name: str) -> Callable[..., Any]:
 
 _CALLS = {"jit", "pjit", "closed_call", "core_call", "remat", "remat2", "checkpoint"}
 _CALLS |= {"custom_jvp_call", "custom_vjp_call", "custom_vjp_call_jaxpr"}
-_FOLDS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "or": "maximum", "and": "minimum"}
+_FOLDS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "or": "maximum", "and": "multiply"}
 # They keep a constant's symbols as they are. Each takes the primitive's operands, and its parameters by name.
 _ARRANGING: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(_CALLS, _called),

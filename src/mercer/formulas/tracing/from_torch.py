@@ -179,7 +179,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "max": partial(_extreme, "maximum"),
     "min": partial(_extreme, "minimum"),
     "any": lambda a, dim=None, keepdim=False: reduced("maximum", _as_truth(a), dim, keepdim),
-    "all": lambda a, dim=None, keepdim=False: reduced("minimum", _as_truth(a), dim, keepdim),
+    "all": lambda a, dim=None, keepdim=False: reduced("multiply", _as_truth(a), dim, keepdim),
     "sort": _sorted,
     **dict.fromkeys(("linalg_vector_norm", "norm"), _norm),
     **dict.fromkeys(("_cdist_forward", "_euclidean_dist"), _distances),

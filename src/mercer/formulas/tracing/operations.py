@@ -92,7 +92,7 @@ def each(name: str, *arrays: Any) -> Any:
 
 
 def reduced(name: str, array: Any, axes: Sequence[int] | int | None, keepdims: bool = False) -> Any:
-    """By add, multiply, maximum or minimum. On truth values the last two are `any` and `all`."""
+    """By add, multiply, maximum or minimum. On truth values, multiply is `all` and maximum is `any`."""
     axes = tuple(axes) if isinstance(axes, Sequence) else axes
     if np.ndim(array) == 0 or axes == ():
         return array

@@ -16,6 +16,7 @@ _NORMS = {
     SQUARED_DISTANCE: Node("r"),
     **{f"sum(power({name},2))": call("norm", Node(name)) for name in "xz"},
 }
+_LONG = 10**6  # a denominator
 _FOLDS = {"largest": "max", "least": "min"}
 
 
@@ -78,7 +79,9 @@ def _product(expr: Expr) -> Node:
             top.append(_power(base, exponent))
     size = abs(scale)
     as_fraction = "/" in number_text(size) or (size.numerator == 1 and size.denominator < 10)  # t/2, not 0.5*t
-    upper, lower = (Fraction(size.numerator), size.denominator) if as_fraction else (size, 1)
+    upper, lower = map(Fraction, size.as_integer_ratio() if as_fraction else (size, 1))
+    if lower > _LONG and "/" not in number_text(1 / size):  # r/0.6931471805599453, as a fitted length divides
+        upper, lower = Fraction(1), 1 / size
     if upper != 1 or not top:
         top.insert(0, number(upper))
     if lower != 1:
