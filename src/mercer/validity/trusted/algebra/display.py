@@ -79,7 +79,7 @@ def _product(expr: Expr) -> Node:
             top.append(_power(base, exponent))
     size = abs(scale)
     as_fraction = "/" in number_text(size) or (size.numerator == 1 and size.denominator < 10)  # t/2, not 0.5*t
-    upper, lower = map(Fraction, size.as_integer_ratio() if as_fraction else (size, 1))
+    upper, lower = (Fraction(size.numerator), Fraction(size.denominator)) if as_fraction else (size, Fraction(1))
     if lower > _LONG and "/" not in number_text(1 / size):  # r/0.6931471805599453, as a fitted length divides
         upper, lower = Fraction(1), 1 / size
     if upper != 1 or not top:
