@@ -262,6 +262,7 @@ def test_a_missing_entry_is_not_finite(tmp_path, mark):
     [
         ("\n".join(LINES[:2]), "2 rows of 3"),
         ("1,2\n3,4\n5,6\n", "3 rows of 2"),
+        (",a\n2,\n3,\n4,\n", "3 rows of 1"),
         ("\n".join([*LINES, "3.5,5.75,6.25"]), "4 rows of 3"),
         (labelled(",a,b", "0 1 2", ["1,0.5", "0.5,1", "1.5,1.5"]), "3 rows of 2"),
         (labelled(",a,b,c", "b a c"), "different orders"),

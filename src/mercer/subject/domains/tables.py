@@ -293,7 +293,8 @@ def _matrix_in_text(text: str) -> Array:
     longest = max(len(row) for _, row in body)
     holding = [at for at in range(longest) if any(_is_number(row[at]) for _, row in body if at < len(row))]
     width = holding[-1] + 1  # any further columns are notes
-    first = max(holding[0], 1) if delimiter != " " and header[:1] == [""] else holding[0]  # an index has no heading
+    has_index = delimiter != " " and header[:1] == [""] and width > 1  # which has no heading
+    first = max(holding[0], 1) if has_index else holding[0]
     is_named = len(header) >= width and all(header[first:])
     if is_named and delimiter != " " and width == longest:
         width = len(header)  # the last columns may be empty
