@@ -129,8 +129,12 @@ def test_the_example_project_fails_once_its_kernel_is_spoiled(tmp_path):
 
 
 def test_the_manual_lists_every_check():
-    page = (Path(__file__).parents[2] / "docs/checks.md").read_text(encoding="utf-8")
-    assert re.findall(r"^\| `(\w+)` \|", page, flags=re.MULTILINE) == [check.name for check in CHECKS]
+    page = (Path(__file__).parents[2] / "docs/ci.md").read_text(encoding="utf-8")
+    table = page.partition("## The checks")[2].partition("## Options")[0]
+    named = [
+        name for cell in re.findall(r"^\| (`.*?) \|", table, flags=re.MULTILINE) for name in re.findall(r"\w+", cell)
+    ]
+    assert sorted(named) == sorted(check.name for check in CHECKS)
 
 
 def test_an_unsupported_kernel_gives_one_clear_result(tmp_path):

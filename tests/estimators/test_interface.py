@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ import mercer
 from benchmarks.estimators import right, wrong
 from mercer.checks import settings
 from mercer.kernels import random_fourier_features
+from mercer.properties.estimators.running import claim_names
 
 RIDGE = {**right.TWINS[right.Ridge], "examples": 3}
 
@@ -211,3 +213,8 @@ def test_a_kernels_random_features_are_judged_by_a_statistical_bound(sigma, coun
 def test_a_wide_exact_map_gets_no_allowance_for_chance():
     report = mercer.check_kernel("dot(x, z)", dim=200, features=lambda X: 1.01 * X, checks=["features"], examples=3)
     assert report["features"].status == "failed"
+
+
+def test_the_manual_lists_every_claim():
+    page = (Path(__file__).parents[2] / "docs/estimators.md").read_text(encoding="utf-8")
+    assert [name for name in claim_names() if f"`{name}`" not in page] == []

@@ -1,10 +1,10 @@
 """What `prove` and `valid_range` find, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,6 @@ from mercer.subject.libraries.model import Hyperparameter
 from mercer.subject.result import Guard
 from mercer.validity.trusted.derivation import Part, Proof, Step
 from mercer.validity.trusted.question import Question, Scope
-
-if TYPE_CHECKING:
-    from mercer.validity.suggestions import Nearby
 
 Dims = tuple[int, int | None]  # from and to, where None is no end
 
@@ -32,6 +29,12 @@ class Counterexample:
     found: bool = True
     proved: bool = True  # else the violation is well clear of the code's noise, and `enclosure` is vᵀKv in floats
     outputs: tuple[int, ...] = ()  # where there are several, the one that is observed at each point
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    formula: str
+    change: str  # in words
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Proved(Inquiry):
     witness: Counterexample | None = None  # of the code itself, where its formula was not refuted
     fails_above: bool = False  # the highest refutation holds in every higher dimension too
     tried: tuple[str, ...] = ()
-    nearby: "Nearby | None" = None
+    suggest: Callable[[], Suggestion | None] = lambda: None  # it may take seconds, so it waits until it is wanted
     run_at: Mapping[str, Fraction] = field(default_factory=dict)  # values of the parameters, at which code was searched
     is_about_present_values: bool = False  # of a library's object, whose hyperparameters an optimiser may move
     other_values: "Proved | None" = None  # the answer for all that its library allows, if that was quick to learn
@@ -82,7 +85,8 @@ class Proved(Inquiry):
     @property
     def suggestion(self) -> str:
         """A near formula that is proved valid, if this one is not and one was found."""
-        return self.nearby.suggestion.formula if self.nearby and self.nearby.suggestion else ""
+        found = self.suggest()
+        return found.formula if found else ""
 
     @property
     def values(self) -> dict[str, float]:

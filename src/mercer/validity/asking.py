@@ -218,7 +218,8 @@ def with_suggestion(found: Proved, seconds: float) -> Proved:
     if found.is_code:  # as it is printed, and not as it was traced
         with suppress(InputError):
             question = replace(question, tree=parse(found.formula, question.spans))
-    return replace(found, nearby=Nearby(question, found.scope, seconds * _SUGGESTING, found.verdict == "invalid"))
+    nearby = Nearby(question, found.scope, seconds * _SUGGESTING, found.verdict == "invalid")
+    return replace(found, suggest=lambda: nearby.suggestion)
 
 
 def _finished(request: Request, found: Proved) -> Proved:

@@ -14,6 +14,7 @@ from mercer.formulas.parser import parse
 from mercer.formulas.printing import as_text, number_text
 from mercer.formulas.tree import Node, call, number, rewritten
 from mercer.runtime.limits import seconds_left
+from mercer.validity.answers import Suggestion
 from mercer.validity.deriving import Deriver, fitted
 from mercer.validity.guarded import with_limit
 from mercer.validity.methods import QUICK_EFFORT
@@ -31,12 +32,6 @@ _SIMPLE = 12  # the largest denominator of a fraction that reads better than a d
 _LONGEST = 2.0  # seconds, since every printed refutation waits for this
 _SHARE = 0.25  # of the time that is left, for one formula
 _ORDERED = ("matern", "wave", "besselj", "besselk")
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    formula: str
-    change: str  # in words
 
 
 @dataclass(frozen=True)

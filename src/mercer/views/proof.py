@@ -320,7 +320,7 @@ def closing(answer: Proved | Split) -> Section:
             remarks.append(f"tried {', '.join(answer.tried)}")
     else:
         remarks = []
-    if isinstance(answer, Proved) and answer.nearby and (found := answer.nearby.suggestion):
+    if isinstance(answer, Proved) and (found := answer.suggest()):
         remarks.append(f"{found.change} it is {short(found.formula)}, which is proved to be a {answer.kind}")
     return [Paragraph(sentence(remark)) for remark in remarks if remark]
 
