@@ -169,7 +169,7 @@ def test_what_cannot_be_traced_has_no_formula():
 )
 def test_hyperparameters_stay_symbols_with_the_librarys_constraints(kernel, intervals):
     found = Code(kernel, {}, varied=True, seconds=60).recovered(Scope(2, 2))
-    assert [(each.low, each.high) for each in found.hyperparameters] == intervals
+    assert [(float(each.low), float(each.high)) for each in found.hyperparameters] == intervals
     assert all(tree.uses("parameter") for row in found.blocks for tree in row)
 
 

@@ -133,7 +133,7 @@ def test_the_manuals_example_of_registering_a_library(monkeypatch):
     with pytest.raises(InputError, match="register_adapter"):
         check_kernel(terms.SHOTerm(S0=1, w0=2, Q=3))
     page = (Path(__file__).parents[2] / "docs" / "libraries.md").read_text(encoding="utf-8")
-    exec(page.split("```py\n")[1].split("```")[0], {})
+    exec(page.split("```py\n")[2].split("```")[0], {})
     kernel, printed = terms.ComplexTerm(a=1, b=2, c=1, d=1), []  # valid only if |bd| ≤ ac
     (failure,) = check_kernel(kernel, **QUICK).failures
     exec(failure.script, {"kernel": kernel, "print": printed.append})

@@ -273,7 +273,8 @@ def test_recording_changes_nothing_of_the_users():
 
     assert "outlives the call" in Code(keeps_a_statistic, {}).inquiry(Scope(2, 2)).obstacle
     assert largest.isfinite()
-    assert mercer.check_kernel(caches_by_size, checks=["symmetric"], examples=2).passed
+    report = mercer.check_kernel(caches_by_size, checks=["symmetric"], examples=2)
+    assert report.passed, report
     assert caches_by_size(np.zeros((2, 2)), np.zeros((3, 2))).shape == (2, 3)
 
 
@@ -311,6 +312,7 @@ def test_a_faulty_automatic_gradient_in_x_is_found_unasked(kernel, words):
     [
         tinygp.kernels.Matern32(distance=tinygp.kernels.L2Distance()),
         gpytorch.kernels.MaternKernel(0.5),
+        gpytorch.kernels.LinearKernel(),  # which uses its first set twice, if the two are equal
         lambda X, Z: jnp.exp(-jnp.linalg.norm(X[:, None] - Z, axis=-1)),  # which has no derivative there
         lambda X, Z: torch.from_numpy(np.exp(-torch.cdist(X, Z).numpy())),
     ],

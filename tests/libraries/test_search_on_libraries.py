@@ -2,6 +2,7 @@
 
 import gpytorch
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 from mercer import find_counterexample
@@ -11,7 +12,8 @@ def test_the_tent_in_jax_fails_like_its_numpy_twin():
     shapes = set()
 
     def tent(X, Z):
-        shapes.add((X.shape, Z.shape))
+        if isinstance(X, np.ndarray):  # else it is only being recorded
+            shapes.add((X.shape, Z.shape))
         return jnp.maximum(0, 1 - jnp.sqrt(((X[:, None] - Z[None]) ** 2).sum(-1)))
 
     assert find_counterexample(tent, 2, work=0.5).found

@@ -77,6 +77,8 @@ def input_gradient(matrix: Callable[[Any, Any], Any], as_tensor: Callable[[Any],
 
     def slope(x: Points, z: Points) -> Any:
         point = as_tensor(np.array([x])).requires_grad_()
+        if np.array_equal(x, z):  # code may then use its first set twice, as in training; half of that slope is x's
+            return torch.autograd.grad(matrix(point, point).sum(), point)[0][0].numpy() / 2
         return torch.autograd.grad(matrix(point, as_tensor(np.array([z]))).sum(), point)[0][0].numpy()
 
     def on_sets(X: Points, Z: Points) -> Any:
