@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import itertools
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from mercer.subject.libraries import calling_styles
 from mercer.subject.libraries.model import Kernel, Parameters, as_keywords
 
 TRIAL_ROWS = 15  # of a set on which JAX code is compiled; the referee's have as many, so they need no compiling
-_UNUSED_ROWS = 100_003  # a cache by size that is spoilt for so many is spoilt for no real call
+_UNUSED_ROWS = itertools.count(100_003)  # a cache by size has none of these yet, and no real call will ask for one
 
 
 def bypassed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -123,7 +124,7 @@ def _is_jax(function: Any, parameters: Parameters, points: Any) -> bool:
     again = calling_styles.array_from(bound, each, each)
     if again is None or again.dtype.kind != "f" or np.asarray(result).tobytes() != again.tobytes():
         return False
-    return not keeps_values(bound, (_UNUSED_ROWS, *X.shape[1:]) if each is X else each.shape)
+    return not keeps_values(bound, (next(_UNUSED_ROWS), *X.shape[1:]) if each is X else each.shape)
 
 
 def _of_jax(function: Any, points: Any, style: str, parameters: Parameters, outputs: int) -> Kernel:
