@@ -84,3 +84,20 @@ def test_a_pairwise_function_that_returns_a_vector_has_the_wrong_shape():
 def test_what_is_no_kernel_is_refused(kernel, message):
     with pytest.raises(InputError, match=message):
         check_kernel(kernel)
+
+
+def test_a_pairwise_function_is_searched_through_its_formula_and_accused_on_its_code():
+    calls = []
+
+    def power(exponent):
+        def kernel(x, z):
+            calls.append(1)
+            return np.exp(-(np.linalg.norm(x - z) ** exponent))
+
+        return kernel
+
+    assert check_kernel(power(2), checks=["semidefinite"], examples=1).passed
+    assert len(calls) < 100_000  # the search alone meets over a million pairs
+    (failure,) = check_kernel(power(2.2), checks=["semidefinite"], examples=1).failures
+    X, v = failure.points, failure.inputs["v"]
+    assert v @ [[power(2.2)(x, z) for z in X] for x in X] @ v < 0

@@ -127,6 +127,15 @@ def test_certificates_of_the_first_release_still_hold(mercer, name, target):
     assert json.loads(output)["value"] == pytest.approx(json.loads(path.read_text())["value"])
 
 
+@pytest.mark.parametrize(
+    ("name", "target"), [("variogram", ()), ("data", ()), ("items", (f"{EXAMPLES}/search/strings.py:longest_shared",))]
+)
+def test_certificates_of_the_second_release_still_hold(mercer, name, target):
+    path = Path(__file__).parent / "second_release" / f"{name}.json"
+    status, output = mercer("recheck", str(path), *target, "--json")
+    assert (status, json.loads(output)["proved"]) == (1, True)
+
+
 @pytest.mark.parametrize(("option", "name"), [("--save", "c.json"), ("--plot", "p.svg"), ("--test", "t.py")])
 def test_only_mercers_own_output_is_replaced(mercer, option, name):
     assert [mercer("find", "r < 1", "--dim", "1", option, name, *AMPLE)[0] for _ in range(2)] == [1, 1]

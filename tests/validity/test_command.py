@@ -8,7 +8,7 @@ import pytest
 import mercer
 from mercer.api.proving import recheck_derivation
 
-FIXTURES = Path(__file__).with_name("fixtures")
+FIXTURES = Path(__file__).with_name("second_release")
 
 
 @pytest.fixture
@@ -137,8 +137,8 @@ def test_a_step_cannot_lean_on_what_is_not_defined(tmp_path):
         recheck_derivation(path)
 
 
-@pytest.mark.parametrize(("name", "status"), [("dimensions", 1), ("range", 0), ("points", 1)])
-def test_version_1_files_open(run, name, status):
+@pytest.mark.parametrize(("name", "status"), [("dimensions", 1), ("range", 0), ("points", 1), ("variogram", 0)])
+def test_derivations_of_the_second_release_open(run, name, status):
     assert run("recheck", str(FIXTURES / f"{name}.json"))[0] == status
 
 

@@ -71,13 +71,8 @@ class Paced(FixedShapes):
             self._stop_if_due()
         pairs = len(X) * len(Z)
         matrix = self.matrix if self.compiles is False else super().__call__
-        if (
-            Z is X
-            and self._pairs > _BOTH_WAYS
-            and subject.kernel.pair
-            and subject.outputs == 1
-            and not subject.compiles
-        ):
+        is_by_pairs = subject.kernel.pair and not subject.compiles and self.matrix is not subject.stand_in
+        if is_by_pairs and Z is X and self._pairs > _BOTH_WAYS and subject.outputs == 1:
             matrix = self._mirrored
         if pairs > _FEW_PAIRS and max(len(X), len(Z)) <= _COMPARED_ROWS and self._prefers_columns():
             X, Z = _by_columns(X), _by_columns(Z)

@@ -1,5 +1,6 @@
 """Gram matrices have no negative eigenvalue: the counterexample search, then generated sets."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -15,6 +16,8 @@ from mercer.counterexamples.problems import GivenKernel, Problem
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.search import MAX_POINTS, search_in_turn
 from mercer.deciding import Decision, search_first, with_guards_read
+from mercer.errors import InputError
+from mercer.formulas.evaluation import Formula
 from mercer.runtime.limits import Budget
 from mercer.subject.calling import KernelFault
 from mercer.subject.confirming import confirm
@@ -22,7 +25,7 @@ from mercer.subject.criteria import CRITERIA
 from mercer.subject.domains import Array, Kernel
 from mercer.subject.domains.outputs import WithOutputs
 from mercer.subject.result import Outcome, Result, about_guards
-from mercer.subject.thresholds import WORST_DOUBLE
+from mercer.subject.thresholds import OTHER_CODE, WORST_DOUBLE
 from mercer.subject.witness import Witness, examine
 
 WORK = 0.6  # in the search's nominal seconds, which are counted, so that a busy machine tries the same sets
@@ -31,6 +34,7 @@ _SHRINKING = 0.4  # further work, once there is something to shrink and prove
 _PROVING = 10.0  # seconds, of which the prover gets its usual shares
 _LARGEST_CALL = 0.1  # of the work: what one Gram matrix may cost
 _LEAST_POINTS = 100  # that even a slow kernel's sets may have: the tent kernel in the plane needs a lattice of dozens
+_COMPARED_POINTS = 30
 _MOST_NAMED = 8  # points whose outputs a message lists; `outputs` always has them all
 
 
@@ -54,7 +58,31 @@ def _problem(subject: CheckedKernel, kernel: Kernel) -> Problem:
     return replace(cast(Problem, subject.memo["problem"]), kernel=kernel)
 
 
+def _as_traced(subject: CheckedKernel) -> Kernel | None:
+    """A pairwise function as its traced formula, which takes whole sets at once, if it is seen to give the same."""
+    if subject.kernel.pair is None or subject.outputs > 1 or subject.space.discrete or subject.brief:
+        return None
+    tree = _problem(subject, subject.kernel.matrix).graph()
+    if tree is None:
+        return None
+    formula = Formula("", {}, tree)
+    X = np.vstack([points.landmarks(subject.space), points.spread(subject.space, _COMPARED_POINTS)])
+    with suppress(KernelFault, InputError, ValueError):
+        if np.allclose(formula(X, X), subject(X, X), rtol=OTHER_CODE, atol=0):
+            return formula
+    return None
+
+
 def _search(subject: CheckedKernel) -> str:
+    own = subject.stand_in
+    subject.stand_in = own or _as_traced(subject)
+    try:
+        return _searched(subject)
+    finally:
+        subject.stand_in = own  # the other checks are about the code, and not about its formula
+
+
+def _searched(subject: CheckedKernel) -> str:
     settings, share = subject.settings, _BRIEF if subject.brief else 1
     work = settings.budget or WORK
     largest = min(max(subject.rows_within(_LARGEST_CALL * work), _LEAST_POINTS), largest_square(subject))
