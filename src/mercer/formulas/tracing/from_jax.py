@@ -286,12 +286,15 @@ def _numpy_passing_tracers() -> Iterator[None]:
 def keeps_values(function: Callable[..., Any], shape: tuple[int, ...]) -> bool:
     """Does it store a value that it computes, as a cache does? Recording would then leave a tracer there."""
     points = jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(float))
-    try:
-        with jax.checking_leaks(), _numpy_passing_tracers():
+
+    def can_be_recorded(*, watching: bool) -> bool:
+        with suppress(Exception), jax.check_tracer_leaks(watching), _numpy_passing_tracers():
             jax.make_jaxpr(lambda X, Z: jax.numpy.asarray(function(X, Z)))(points, points)
-    except Exception as error:
-        return "leak" in str(error).lower()  # JAX raises a plain Exception
-    return False
+            return True
+        return False
+
+    # JAX reports a leak by errors of several types, so it is told by the difference that watching makes.
+    return not can_be_recorded(watching=True) and can_be_recorded(watching=False)
 
 
 def through_jaxpr(
