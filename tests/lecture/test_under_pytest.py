@@ -33,7 +33,7 @@ def test_every_property_is_collected_as_a_hypothesis_test_with_the_claims_first(
 
 
 def test_statistics_show_a_hundred_examples_in_the_hard_regions(tmp_path):
-    chosen = "representer or dof_falls or spans_top"
+    chosen = "claim3 or dof_falls or spans_top"
     output = run_pytest(tmp_path, "-k", chosen, "--seed", "0", "--hypothesis-show-statistics")
     assert output.count("settings.max_examples=100") == 7
     assert "7 passed" in output

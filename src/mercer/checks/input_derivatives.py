@@ -34,6 +34,7 @@ from mercer.subject.thresholds import LEAST_STEP, LONG_STEP, SHORT_STEP
 
 _MOST_AXES, _MOST_COLUMNS = 32, 8  # of more, this many are tried, evenly spaced
 _AUTOMATIC_AXES, _AUTOMATIC_ROWS = 4, 3  # each pair takes a backward pass
+_NEARBY = 0.05  # of the way to another point
 
 
 def _differences(k: CheckedKernel, function: Matrix, axis: int, X: Array, Z: Array) -> Array:
@@ -109,7 +110,7 @@ def _automatic_gradient(k: CheckedKernel, X: Array, Z: Array) -> None:
 def _few_pairs(k: CheckedKernel) -> Iterator[Example]:
     """Equal points are where it fails: the root of a square has no derivative there, even if the kernel has."""
     X = points.generic(k.space, points.spread(k.space, _AUTOMATIC_ROWS))
-    yield {"X": X, "Z": np.vstack([X, points.toward(k.space, X[:1], X[1], 0.05)])}
+    yield {"X": X, "Z": np.vstack([X, points.toward(k.space, X[:1], X[1], _NEARBY)])}
 
 
 def has_automatic_gradient(k: CheckedKernel) -> bool:

@@ -25,6 +25,7 @@ from mercer.subject.unseen_guards import could_be_a_guard
 from mercer.subject.witness import Witness
 
 _BALL_WORK = 3e-5  # nominal seconds for each point and each step of a formula: a few entries, in high precision
+_READING_CALLS = 16  # about as many as tracing makes, with those that must follow it
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def _exact_proof(values: list[list[Any]], weights: list[float], factor: float) -
 def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Confirmation:
     """Judge the violation without the code's guards. The result has a `guard` only if it is then gone."""
     unexcused = Confirmation(witness, confirmed=False, noise=noise)
-    guarded = subject.guarded()
+    guarded = subject.guarded() if _is_worth_reading(subject, witness) else None
     if guarded is not None:
         written, bare = (_on(witness, gram) for gram in _grams(subject, guarded, witness.points))
         if abs(written.value - witness.value) < abs(witness.value) / 2:  # the code follows its formula here
@@ -172,6 +173,12 @@ def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Conf
     if could_be_a_guard(subject, witness):
         return replace(unexcused, guard=UNSEEN)
     return unexcused
+
+
+def _is_worth_reading(subject: Subject, witness: Witness) -> bool:
+    """Where reading a slow kernel would use up the budget, a gross violation is judged by the rule for unread code."""
+    has_time = _READING_CALLS * subject.seconds_for(1) <= subject.budget.seconds_left
+    return has_time or witness.strength < thresholds.GROSS_VIOLATION
 
 
 def less_guards(subject: Subject, points: Array, gram: Array) -> Array:
