@@ -88,7 +88,7 @@ class _Shrinker:
         self._least_depth = 0.0
         if MARGIN * first.noise < first.candidate.depth:  # else it was the proof that counted
             self._least_depth = _SAFETY * MARGIN * first.noise
-        self._may_meet_a_guard = bool(first.guards) or (not first.proof.holds and hunt.subject.guarded() is None)
+        self._may_meet_a_guard = bool(first.guards) or not (first.proof.holds or first.is_read)
         self.found = [first.candidate]
 
     @property

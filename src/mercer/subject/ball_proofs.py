@@ -73,7 +73,7 @@ def prove_on_graph(subject: Subject, witness: Witness) -> Proof:
 
     It is asked only about a violation that the code's own floats have confirmed, and so can accuse nothing.
     """
-    graph = subject.graph() if len(witness) <= _MOST_ON_A_GRAPH else None
+    graph = subject.graph() if len(witness) <= _MOST_ON_A_GRAPH and subject.has_time_to_read() else None
     if graph is None:
         return NO_PROOF
     steps = sum(len(witness) ** (node.uses("x") + node.uses("z")) for node in graph.walk())

@@ -30,6 +30,8 @@ MOST_NUMBERS = 1 << 26  # n·m·d of one call: a kernel that broadcasts then mak
 THE_KERNEL = "the kernel"  # names the call in a message that comes with no script
 
 _DOUBLE = np.dtype(np.float64)
+_READING_CALLS = 16  # about as many as tracing makes, with those that must follow it
+_UNNOTICED = 0.1  # seconds past the deadline
 _EXTREME = 1e240  # values beyond this or its inverse leave no room for sums and differences...
 _RESCALING = 2.0**200  # ...so they are divided or multiplied by this, which is exact
 _FORECAST_FROM = 2000  # entries; a smaller call is made whatever it may cost
@@ -155,6 +157,10 @@ class Subject(Caller):
         """Is there room for this many Gram matrices of `size` points?"""
         seconds = self.seconds_for(size**2) if self.budget.has_deadline else 0.0
         return self.budget.affords(calls * call_work(size**2, self.domain.dim), calls * seconds)
+
+    def has_time_to_read(self) -> bool:
+        """`guarded` and `graph` trace the code, in calls that the budget cannot stop."""
+        return _READING_CALLS * self.seconds_for(1) <= max(self.budget.seconds_left, _UNNOTICED)
 
     def __call__(self, X: Array, Z: Array | None = None, *, finite: bool = True) -> Array:
         """K(X, Z), or K(X, X), counted against the budget."""

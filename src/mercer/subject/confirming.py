@@ -25,7 +25,6 @@ from mercer.subject.unseen_guards import could_be_a_guard
 from mercer.subject.witness import Witness
 
 _BALL_WORK = 3e-5  # nominal seconds for each point and each step of a formula: a few entries, in high precision
-_READING_CALLS = 16  # about as many as tracing makes, with those that must follow it
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Confirmation:
     proof: Proof = NO_PROOF
     guard: str = ""  # if a guard in the code explains the violation, where it acts
     guards: tuple[Guard, ...] = ()  # that were left out in judging it
+    is_read: bool = False  # it was judged by the code's formula, so no unseen guard can be behind it
     imprecise: bool = False  # noise explains the violation, but is far beyond float32's
 
 
@@ -53,8 +53,8 @@ def confirm(
     around = Surroundings(subject, witness.points[error.weightiest_first(witness.weights)])
     with np.errstate(all="ignore"):
         judged = _on_points(around, witness, proof_share, margin)
-        is_read = bool(judged.guard and judged.guards)  # and then the noise is known to be far less
-        if not judged.confirmed and not is_read and _is_imprecise(around, witness):
+        is_explained = judged.is_read and bool(judged.guard)  # and then the noise is known to be far less
+        if not judged.confirmed and not is_explained and _is_imprecise(around, witness):
             return replace(judged, guard="", imprecise=True)
     return judged
 
@@ -100,7 +100,7 @@ def _on_points(around: Surroundings, witness: Witness, proof_share: float, margi
         return Confirmation(witness, confirmed=False, noise=noise)
 
     excuse = guard_behind(subject, witness, noise)
-    if excuse.guard and excuse.guards:
+    if excuse.guard and excuse.is_read:
         return excuse
     judged = _beyond_cancellation(around, replace(excuse, guard=""), proof_share, margin)
     return excuse if judged.confirmed and excuse.guard else judged  # an unseen guard is the last resort
@@ -167,9 +167,10 @@ def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Conf
     if guarded is not None:
         written, bare = (_on(witness, gram) for gram in _grams(subject, guarded, witness.points))
         if abs(written.value - witness.value) < abs(witness.value) / 2:  # the code follows its formula here
+            read = replace(unexcused, guards=tuple(guarded.protecting), is_read=True)
             if abs(bare.value - written.value) < abs(witness.value) / 2:
-                return replace(unexcused, guards=tuple(guarded.protecting))
-            return _without_guards(subject, guarded, unexcused)
+                return read
+            return _without_guards(subject, guarded, read)
     if could_be_a_guard(subject, witness):
         return replace(unexcused, guard=UNSEEN)
     return unexcused
@@ -177,8 +178,7 @@ def guard_behind(subject: Subject, witness: Witness, noise: float = 0.0) -> Conf
 
 def _is_worth_reading(subject: Subject, witness: Witness) -> bool:
     """Where reading a slow kernel would use up the budget, a gross violation is judged by the rule for unread code."""
-    has_time = _READING_CALLS * subject.seconds_for(1) <= subject.budget.seconds_left
-    return has_time or witness.strength < thresholds.GROSS_VIOLATION
+    return subject.has_time_to_read() or witness.strength < thresholds.GROSS_VIOLATION
 
 
 def less_guards(subject: Subject, points: Array, gram: Array) -> Array:
@@ -206,7 +206,7 @@ def _without_guards(subject: Subject, guarded: Guarded, judged: Confirmation) ->
     subject.budget.work += _BALL_WORK * len(witness) * len(list(guarded.written.walk()))
     bare = _on(witness, subject.factor * guarded.without_any.exact_gram(witness.points))
     if bare.strength > MARGIN * NUMERICAL_FLOOR and bare.depth > MARGIN * judged.noise:
-        return replace(judged, guards=tuple(guarded.protecting))
+        return judged
     removals = {**guarded.protecting, **guarded.roundings}
     changes = {guard: np.subtract(*removal.grams(witness.points)) for guard, removal in removals.items()}
     cause = max(changes, key=lambda guard: abs(_on(witness, np.nan_to_num(changes[guard])).value))
