@@ -63,6 +63,7 @@ def test_a_built_in_kernel_is_valid_for_all_its_hyperparameters(module, build):
     ("module", "build", "for_all"),
     [
         ("gpjax.kernels", lambda k: k.Matern12(), {"variance": (-np.inf, np.inf)}),
+        ("gpjax.kernels", lambda k: k.RBF() + k.Matern12(), {"kernels[1].variance": (-np.inf, np.inf)}),
         ("tinygp.kernels", lambda k: k.ExpSquared(1.0) + 0.5 * k.Exp(2.0), {"value": (-np.inf, np.inf)}),
         ("GPy.kern", lambda k: k.ExpQuadCosine(2, lengthscale=100.0), True),
     ],

@@ -1,6 +1,7 @@
 """What libraries built on JAX share: float64 without touching the global setting, few compilations, gradients."""
 
 import functools
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -22,10 +23,15 @@ def own_precision() -> str:
 def configured(kernel: Any, parameters: Parameters) -> Any:
     for name, value in parameters.items():  # kernels are immutable; each step makes a new one
         leaf = np.array(value, float) if isinstance(value, list | tuple) else value
-        kernel = import_module("equinox").tree_at(
-            lambda k, name=name: functools.reduce(getattr, name.split("."), k), kernel, leaf
-        )
+        kernel = import_module("equinox").tree_at(functools.partial(_part_at, name), kernel, leaf)
     return kernel
+
+
+def _part_at(path: str, part: Any) -> Any:
+    """The path is written as JAX writes it, such as `kernels[1].variance`."""
+    for step in re.findall(r"\w+", path):
+        part = part[int(step)] if step.isdigit() else getattr(part, step)
+    return part
 
 
 def on_all_pairs(function: Any, parameters: Parameters, *, double: bool | None) -> Callable[[Points, Points], Any]:
