@@ -202,3 +202,31 @@ def test_a_range_is_of_the_formula_without_its_guard():
 def test_one_constant_may_serve_two_kinds_of_guard():
     found = read("exp(-sqrt(max(r^2, 1e-6))) + 0.1*(r < 1e-6) + dot(x, z)/(norm(x)*norm(z) + 1e-6)")
     assert as_text(found.without_any.bare) == "exp(-sqrt(r^2)) + 0.1*(r <= 0) + dot(x, z)/(norm(x)*norm(z))"
+
+
+def padded_distance(X, Z):
+    """As PyTorch's `pairwise_distance` has it."""
+    return np.linalg.norm(X[:, None] - Z[None] + 1e-6, axis=-1)
+
+
+def test_a_guard_that_breaks_the_symmetry_is_left_out_by_every_command():
+    def laplace(X, Z):
+        return np.exp(-padded_distance(X, Z))
+
+    assert mercer.prove(laplace, dim=2, budget=AMPLE)
+    assert not mercer.find_counterexample(laplace, dim=2, work=0.2).faulty
+    report = mercer.check_kernel(laplace, dim=2)
+    assert report.passed
+    assert "A guard makes k(x, z) and k(z, x) differ" in str(report)
+
+
+def test_such_a_guard_excuses_neither_a_slight_asymmetry_nor_an_invalid_formula():
+    def lopsided(X, Z):
+        return np.exp(-padded_distance(X, Z)) * (1 + 1e-6 * np.tanh(X[:, :1]))
+
+    def tent(X, Z):
+        return np.maximum(0, 1 - padded_distance(X, Z))
+
+    assert mercer.find_counterexample(lopsided, dim=2, work=0.2).outcome == "asymmetric"
+    assert [failure.kind for failure in mercer.check_kernel(lopsided, dim=2).failures] == ["asymmetric"]
+    assert [failure.kind for failure in mercer.check_kernel(tent, dim=2).failures] == ["invalid"]

@@ -12,7 +12,8 @@ from mercer.checks.points import Space, drawn_pairs, ladder, share_for, spread, 
 from mercer.checks.settings import Settings
 from mercer.checks.white_noise import is_white_noise, with_noise_in_gram_alone
 from mercer.counterexamples.adapters import Kernel, fixed_dim, least_dim, parameters_named_by
-from mercer.counterexamples.problems import SAMPLE, GivenKernel
+from mercer.counterexamples.problems import SAMPLE, GivenKernel, Problem
+from mercer.deciding import with_guards_read
 from mercer.errors import InputError
 from mercer.runtime.limits import Limit
 from mercer.subject.calling import Caller, Inputs, KernelFault, Shape, as_floats, is_finite, not_finite, wrong_shape
@@ -99,6 +100,16 @@ class CheckedKernel(Caller):
         if self.adds_noise:
             self.stand_in = None
             self.kernel = self._prepared(self._like_it(kernel, parameters, settings.style), adds_noise=True)
+
+    @property
+    def given(self) -> GivenKernel:
+        return GivenKernel(self.original, self.parameters, self.settings.style, self.settings.kind)
+
+    @cached_property
+    def problem(self) -> Problem:
+        """As the search takes it. The code's guards are read only once."""
+        problem = Problem(self.kernel.matrix, self.space.domain, self.settings.kind, self.outputs)
+        return with_guards_read(problem, self.given)
 
     # Preparing the kernel, and those that it is compared with
 

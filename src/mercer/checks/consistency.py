@@ -17,7 +17,7 @@ from mercer.subject.calling import KernelFault
 from mercer.subject.domains import Array
 from mercer.subject.error import asymmetry_of_inverse
 from mercer.subject.libraries.model import is_complex
-from mercer.subject.thresholds import OTHER_CODE
+from mercer.subject.thresholds import MARGIN, OTHER_CODE, SAME_CODE
 
 # Round numbers divide into blocks exactly; the others leave a last block of one row, or pass a switch.
 _LENGTHS = (65, 101, 128, 129, 201, 256, 257, 500, 501, 512, 513, 1000, 1001, 1024, 1025, 2049)
@@ -35,7 +35,7 @@ def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
         return k(X, Z), k(Z, X).transpose(axes)
 
     try:
-        require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=_error_of_inverse), X=X, Z=Z)
+        require(k, Equation("asymmetric", "k(X, Z)", source, sides, hidden=_harmless_asymmetry), X=X, Z=Z)
     except KernelFault as fault:
         if fault.kind != "asymmetric" or not is_complex(k.kernel):
             raise
@@ -43,7 +43,12 @@ def _symmetry(k: CheckedKernel, X: Array, Z: Array) -> None:
         raise dataclasses.replace(fault, message=message) from None
 
 
-def _error_of_inverse(k: CheckedKernel) -> float:
+def _harmless_asymmetry(k: CheckedKernel) -> float:
+    """That of a guard, or of a computed inverse."""
+    guarded = k.problem.guarded()
+    if guarded is not None and guarded.asymmetry > SAME_CODE * k.typical:
+        k.remarks["symmetric"] = f"A guard makes k(x, z) and k(z, x) differ by up to about {guarded.asymmetry:.1g}."
+        return MARGIN * guarded.asymmetry
     X, Z = (points.spread(k.space, k.block, draw) for draw in (19, 20))
     return asymmetry_of_inverse(lambda X, Z: k.flat(k(X, Z)), k.space, X, Z, k.typical)
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from mercer.checks.consistency import ENTRYWISE, SYMMETRIC, largest_square
 from mercer.checks.faults import Unsuited
 from mercer.checks.model import Check, as_one_set
 from mercer.checks.pacing import Paced
-from mercer.counterexamples.problems import GivenKernel, Problem
+from mercer.counterexamples.problems import Problem
 from mercer.counterexamples.reporting import result_of
 from mercer.counterexamples.search import MAX_POINTS, search_in_turn
-from mercer.deciding import Decision, search_first, with_guards_read
+from mercer.deciding import Decision, search_first
 from mercer.errors import InputError
 from mercer.formulas.evaluation import Formula
 from mercer.runtime.limits import Budget
@@ -46,23 +46,15 @@ _KINDS = {
 }
 
 
-def _given(subject: CheckedKernel) -> GivenKernel:
-    return GivenKernel(subject.original, subject.parameters, subject.settings.style, subject.settings.kind)
-
-
 def _problem(subject: CheckedKernel, kernel: Kernel) -> Problem:
-    """The code's guards are read only once."""
-    if "problem" not in subject.memo:
-        problem = Problem(kernel, subject.space.domain, subject.settings.kind, subject.outputs)
-        subject.memo["problem"] = with_guards_read(problem, _given(subject))
-    return replace(cast(Problem, subject.memo["problem"]), kernel=kernel)
+    return replace(subject.problem, kernel=kernel)
 
 
 def _as_traced(subject: CheckedKernel) -> Kernel | None:
     """A pairwise function as its traced formula, which takes whole sets at once, if it is seen to give the same."""
     if subject.kernel.pair is None or subject.outputs > 1 or subject.space.discrete or subject.brief:
         return None
-    tree = _problem(subject, subject.kernel.matrix).graph()
+    tree = subject.problem.graph()
     if tree is None:
         return None
     formula = Formula("", {}, tree)
@@ -101,7 +93,7 @@ def _searched(subject: CheckedKernel) -> str:
         subject.limit.renew()
         return result
 
-    decision = search_first(_given(subject), problems, limits, search, share * _PROVING)
+    decision = search_first(subject.given, problems, limits, search, share * _PROVING)
     result = decision.result
     assert result is not None
     if decision.by_prover and result.faulty:

@@ -60,7 +60,7 @@ def confirm(
 
 
 def is_asymmetric(subject: Subject, pair: Witness, *, typical: float = 0.0) -> bool:
-    """Do k(x, z) and k(z, x) differ by more than their error?"""
+    """Do k(x, z) and k(z, x) differ by more than their error, and than a guard makes them?"""
     if isinstance(subject, ItemSubject):
         if exact_values(subject, pair):
             return pair.asymmetry > 0
@@ -69,7 +69,11 @@ def is_asymmetric(subject: Subject, pair: Witness, *, typical: float = 0.0) -> b
     if pair.asymmetry <= MARGIN * NUMERICAL_FLOOR * max(pair.size, error.subtracted_size(around, pair)):
         return False
     tolerable = pair.asymmetry / (2 * MARGIN)  # each of the two entries may account for half
-    return error.noise_near(around, pair.points, pair.gram, enough=tolerable / 2) < tolerable
+    if error.noise_near(around, pair.points, pair.gram, enough=tolerable / 2) >= tolerable:
+        return False
+    is_gross = pair.asymmetry > thresholds.GUARD_CHANGE * pair.size
+    guarded = None if is_gross else subject.guarded()
+    return guarded is None or pair.asymmetry > MARGIN * abs(subject.factor) * guarded.asymmetry
 
 
 def shows_in_floats(witness: Witness) -> bool:

@@ -151,6 +151,14 @@ class Guarded:
             gaps = np.abs(self.probes.values(tree) - self.probes.values(self.written))[:, 0, 0]
             return bool((gaps <= GUARD_CHANGE * self.probes.sizes(self.written)).mean() > 1 / 2)
 
+    @cached_property
+    def asymmetry(self) -> float:
+        """The most that k(x, z) and k(z, x) differ by, if only guards make them differ, as in ‖x − z + ε‖."""
+        with np.errstate(all="ignore"):
+            if self.probes.asymmetry(self.without_any.bare) > SAME_CODE * self.probes.sizes(self.written).max():
+                return 0.0
+            return self.probes.asymmetry(self.written)
+
     def without(self, *groups: Mapping[Guard, Removal]) -> Removal:
         edits = {node: edit for group in groups for each in group.values() for node, edit in each.edits.items()}
         return Removal(self.written, edits, self.probes.parameters)
@@ -187,6 +195,10 @@ class Probes:
         """Of the values at each anchor: k(x, x) or, as for a variogram, those with distant points."""
         values = np.nan_to_num(np.abs(self.values(tree)[..., 0]), posinf=0)
         return np.asarray(np.maximum(values[:, 0], np.median(values[:, -1])))
+
+    def asymmetry(self, tree: Node) -> float:
+        swapped = OnFloats(self.z, self.x, self.parameters).number(tree)
+        return float(np.nan_to_num(np.abs(self.values(tree)[..., 0] - swapped), posinf=0).max())
 
     def is_negligible(self, removal: Removal, tolerance: float) -> bool:
         """A jump must be negligible on every line, even beyond the domain. Any other change, on most."""
