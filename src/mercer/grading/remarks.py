@@ -26,10 +26,11 @@ ENOUGH_RUNS = 40  # about four lines; the textbook's own way to write a function
 _TOKEN = re.compile(r'''#.*|"""[\s\S]*?"""|\.?\w+|[^\w\s]''')
 _FUNCTION = re.compile(r"^def (\w+)\([\s\S]*?:\n((?:(?: .*)?\n)+)", re.MULTILINE)
 _USES_PRIVATE_PARTS = re.compile(r"\b(arguments|distances)\.")  # then nobody writes the whole of it by chance
-# Beside ufuncs and the methods of arrays, these only spell out arithmetic.
-_PLAIN_NUMPY = {
+# Beside ufuncs and the methods of arrays, these only spell out arithmetic or make an array.
+_ARRAY_LIBRARIES = ("numpy", "torch", "jax")
+_PLAIN_CALLS = {
     *("array", "asarray", "block", "column_stack", "concatenate", "diag", "einsum", "hstack", "inner", "inv", "norm"),
-    *("outer", "solve", "stack", "tensordot", "vstack", "where"),
+    *("outer", "solve", "stack", "tensordot", "vstack", "where", "atleast_2d", "as_tensor", "from_numpy", "tensor"),
 }
 _KEYWORDS = frozenset(keyword.kwlist)
 
@@ -110,8 +111,8 @@ def _one_liners(assignment: Assignment, marking: Marking, contents: Contents) ->
         is_own = any(
             package in PurePosixPath(path).with_suffix("").parts for path in (*contents.files, *assignment.course_files)
         )
-        is_plain = isinstance(getattr(np, last, None), np.ufunc) or hasattr(np.ndarray, last) or last in _PLAIN_NUMPY
-        if is_own or package in sys.stdlib_module_names - {"statistics"} or (package == "numpy" and is_plain):
+        is_plain = isinstance(getattr(np, last, None), np.ufunc) or hasattr(np.ndarray, last) or last in _PLAIN_CALLS
+        if is_own or package in sys.stdlib_module_names - {"statistics"} or (package in _ARRAY_LIBRARIES and is_plain):
             continue
         if not assignment.solutions and package not in ("numpy", "scipy"):
             yield f"{name} is one call of {called}"
