@@ -41,6 +41,7 @@ def words(result):
         ("exp(min(dot(x, z), 30))", "exp(dot(x, z))", math.inf),
         ("exp(-r^2) + 0.3*(r < 1e-6)", "exp(-r^2) + 0.3*(r <= 0)", 0.3),
         ("dot(x, z)/max(norm(x)*norm(z), 1e-8)", "dot(x, z)/(norm(x)*norm(z))", 1),
+        ("(dot(x, z) + 1e-8)/(norm(x) + norm(z) + 1e-8)", "dot(x, z)/(norm(x) + norm(z))", 1),
         ("arcsin(min(cos(x[0] - z[0]), 0.9999))", "arcsin(min(cos(x[0] - z[0]), 1))", math.acos(0.9999)),
         ("(1 + 1.732*r)*exp(-sqrt(3)*r)", "(1 + sqrt(3)*r)*exp(-sqrt(3)*r)", (1 - 1.732 / 3**0.5) / math.e),
     ],
@@ -230,3 +231,13 @@ def test_such_a_guard_excuses_neither_a_slight_asymmetry_nor_an_invalid_formula(
     assert mercer.find_counterexample(lopsided, dim=2, work=0.2).outcome == "asymmetric"
     assert [failure.kind for failure in mercer.check_kernel(lopsided, dim=2).failures] == ["asymmetric"]
     assert [failure.kind for failure in mercer.check_kernel(tent, dim=2).failures] == ["invalid"]
+
+
+@pytest.mark.parametrize(("low", "verdict"), [(0, "valid"), (-1, "invalid")])
+def test_a_clamp_on_a_padded_ratio_is_idle_only_where_the_numerator_keeps_its_sign(low, verdict):
+    def tanimoto(X, Z):
+        shared = X @ Z.T
+        either = (X**2).sum(axis=1)[:, None] + (Z**2).sum(axis=1) - shared
+        return np.maximum((shared + 1e-6) / (either + 1e-6), 0)
+
+    assert mercer.prove(tanimoto, dim=3, low=low, high=1, budget=AMPLE).verdict == verdict

@@ -210,7 +210,8 @@ class Probes:
     def cost(self, removal: Removal) -> float:
         """The largest change, where guards act too: between closer points, and towards the origin."""
         closer = self._inside(self.x[:1] + _NEARER[:, None] * self._first[0] * self._way[:1])[0]
-        smaller = self._inside(self.x[[0, -1]] * _NEARER[:, None])
+        far_apart = np.stack([self.x[0], self.x[0] + self._way[0]])
+        smaller = self._inside(far_apart * _NEARER[:, None])
         anchors, first = np.broadcast_to(self.x, self.z.shape), np.broadcast_to(self.x[0], closer.shape)
         x, z = np.vstack([*anchors, first, smaller[0], smaller[0]]), np.vstack([*self.z, closer, *smaller])
         return removal.largest_change(x, z)
@@ -344,6 +345,11 @@ class _Reader:
         self._in_a_cosine = _below(node.args[0] for node in self._nodes if node.op in _OF_A_COSINE)
         singular = (node for node in self._nodes if node.op in _SINGULAR and not _is_polynomial(node))
         self._protected = self._in_a_cosine | _below(node.args[_SINGULAR[node.op]] for node in singular)
+        self._for_a_divisor: set[Node] = set()
+        for node in self._nodes:
+            if node.op == "/":
+                self._for_a_divisor.update(node.args[1].walk(), _padded_as_the_divisor(*node.args))
+        self._protected |= self._for_a_divisor
 
     def sites(self) -> Iterator[Site]:
         for node in self._nodes:
@@ -391,8 +397,8 @@ class _Reader:
             is_guard = is_added and found.value > (limit or 0) and self._may_protect(node, found.operand)
         if limit is None or not is_guard:
             return None
-        is_divisor = node in _below(each.args[1] for each in self._nodes if each.op == "/")
-        return _moved(node, found, limit, DIVISOR if is_divisor and self._place(found, limit) != CLOSE else CLOSE)
+        is_for_a_divisor = node in self._for_a_divisor and self._place(found, limit) != CLOSE
+        return _moved(node, found, limit, DIVISOR if is_for_a_divisor else CLOSE)
 
     def _clamp(self, node: Node, found: _Threshold) -> Site | None:
         """max(t, 1e-8), min(cosine, 0.9999) or exp(−min(t, 50))."""
@@ -476,6 +482,18 @@ class _Reader:
         place = self._place(found, 0)
         code = f"{as_text(special)} where … {found.op if is_if_true else '<='} {as_text(found.bound)}"
         return Site(node, Edit(usual, vanishing), value or 0.0, code, CLOSE if place == CLOSE else DIVISOR)
+
+
+def _padded_as_the_divisor(numerator: Node, divisor: Node) -> list[Node]:
+    """In (a + ε) / (b + ε), the first sum belongs to the guard too: it gives 0/0 the value 1."""
+    in_the_divisor = set(_paddings(divisor).values())
+    return [node for node, constant in _paddings(numerator).items() if constant in in_the_divisor]
+
+
+def _paddings(tree: Node) -> dict[Node, float]:
+    """Each sum with a tiny constant, and that constant."""
+    sums = {node: _threshold(node) for node in tree.walk() if node.op == "+"}
+    return {node: found.value for node, found in sums.items() if found and limit_near(found.value) == 0}
 
 
 def _is_polynomial(node: Node) -> bool:
