@@ -54,6 +54,14 @@ CASES = [
         "f² bounds the diagonal",
         {"f": "P*sqrt(1 + x^2)"},
     ),
+    Case(
+        "sign of a ratio",
+        "nonnegative: (P + x*z)/(1 + x^2 + z^2 - x*z); positive: 1 + x^2 + z^2 - x*z",
+        (0, 1),
+        -0.1,
+        "the numerator is not negative",
+        domain=UNIT,
+    ),
     Case("bounded kernel", "nonnegative: 4*x*z - P*x*z; kernel: P*x*z", (), 1, "f is not negative", {"f": "2*x"}),
     Case(
         "function of a sum",

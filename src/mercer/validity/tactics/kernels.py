@@ -320,6 +320,9 @@ def differences(goal: Claim, proves: Proves) -> Iterator[Move]:
 def signs(goal: Claim, proves: Proves) -> Iterator[Move]:
     expr = goal.expr
     yield by(variograms.from_diagonal, claim("variogram", expr))
+    for base, exponent in (factor.as_power for factor in expr.factors):
+        if exponent == negate(ONE):
+            yield by(variograms.sign_of_a_ratio, claim("positive", base))
     constant = add(*(term for term in expr.terms if term.constant))
     for c in dict.fromkeys([constant, multiply(HALF, diagonal(expr))]):
         if c.constant:

@@ -177,6 +177,12 @@ def cauchy_schwarz(claim: Claim, kernel: Claim, *, c: Expr | None = None) -> Rem
     return None
 
 
+@rule("sign of a ratio", "nonnegative", "positive", reason="its numerator is not negative", source="algebra")
+def sign_of_a_ratio(claim: Claim, divisor: Claim) -> Remarks:
+    require(evident(multiply(claim.expr, divisor.expr), ">="), "the numerator is not negative")
+    return None
+
+
 @rule(
     "bounded kernel",
     "nonnegative, positive",
