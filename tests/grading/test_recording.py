@@ -251,3 +251,17 @@ def test_a_drawn_input_on_which_the_solution_fails_is_left_out(tmp_path):
     output = by_hand(tmp_path, "solution = 'solution.py'\ninputs = 'checks.py:numbers'", solution)
     assert 'Add weak = "no case reaches solution.py, line 3' in output
     assert {case["n"] % 7 for case in graded(tmp_path, "f", seed=5)} == {1, 2, 3, 4, 5, 6}
+
+
+@pytest.mark.parametrize("ordered", ["np.sort(w)[::-1]", "w[np.argsort(-w)]", "sorted(w, reverse=True)"])
+def test_a_sort_that_the_example_makes_idle_leaves_the_item_weak(tmp_path, ordered):
+    source = NUMPY + f"def explained(w):\n    return np.cumsum({ordered}) / np.sum(w)\n"
+    init(tmp_path, {"solution.py": source}, example="explained(np.array([4, 2.5, 1, 0.5]))")
+    assert load_assignment(tmp_path / "course/assignment.toml").weak.keys() == {"explained"}
+
+
+def test_texts_hold_runs_so_that_overlapping_matches_count(tmp_path):
+    head = "def shared(s, t, k):\n    words = [s[i : i + k] for i in range(len(s) - k + 1)]\n"
+    right = head + "    return sum(t.startswith(word, i) for word in words for i in range(len(t)))\n"
+    init(tmp_path, {"solution.py": right}, example="shared('GATTACA', 'TACAGAT', 2)")
+    assert statuses(tmp_path, head + "    return sum(map(t.count, words))\n") == {"shared": "failed"}

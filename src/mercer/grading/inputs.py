@@ -55,7 +55,9 @@ def labels(rng: Generator, values: Sequence[Any], *shape: int) -> Any:
 
 @Seeded
 def text(rng: Generator, letters: str, length: int) -> str:
-    return "".join(rng.choice(list(letters), length))
+    """The first letters may be much the commonest, so that texts hold runs and have parts in common."""
+    weights = np.arange(1.0, len(letters) + 1) ** -rng.uniform(0, 4)
+    return "".join(rng.choice(list(letters), length, p=weights / weights.sum()))
 
 
 @Seeded

@@ -442,6 +442,10 @@ def _left_out(node: ast.AST) -> Sequence[ast.AST]:
             return [kept]
         case ast.Attribute(kept, "T", ast.Load()):
             return [kept]
+        case ast.Subscript(ast.Call() as reversed_call, ast.Slice(None, None, ast.UnaryOp(ast.USub())), ast.Load()):
+            return _left_out(reversed_call)  # np.sort(x)[::-1] is one step
+        case ast.Subscript(kept, order, ast.Load()) if "argsort" in ast.unparse(order):
+            return [kept]
         case ast.AugAssign() | ast.Assign(targets=[ast.Subscript()]) | ast.Expr(ast.Call()):
             return [ast.Pass()]
         case ast.Call(ast.Name(id=name) | ast.Attribute(attr=name), arguments):
