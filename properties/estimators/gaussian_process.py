@@ -12,7 +12,7 @@ from mercer.subject import thresholds
 from ..bounds import norm, row_norms
 from .claim import SMALL, MethodClaims, claim
 from .habits import are_close, fits_kernel_to_data, habit
-from .kernel_ridge import INTERCEPTS, System, at_points, require_separate_targets
+from .kernel_ridge import INTERCEPTS, System, at_points, integers, require_separate_targets
 from .terms import Term, computed, numpy, term
 from .trial import Convention, Model, NotApplicable, Results, Skipped, Trial, plain
 
@@ -343,5 +343,5 @@ def targets(trial: Trial) -> None:
 
 
 GAUSSIAN_PROCESS = MethodClaims(
-    (mean, covariance, likelihood, deviation, scaling, more_data, targets), TOPICS, by_row, summary
+    (mean, covariance, likelihood, deviation, scaling, more_data, targets, integers), TOPICS, by_row, summary
 )

@@ -210,6 +210,29 @@ def require_separate_targets(trial: Trial) -> None:
         trial.require_same("beside another target", by_row(model, trial.Z), share, trial.slack.between_fits)
 
 
+def _whole_targets(trial: Trial, dtype: str) -> Term:
+    return numpy("asarray", numpy("round", trial.targets), dtype=dtype)
+
+
+@habit
+def _takes_integers(trial: Trial) -> bool:
+    trial.fit(y=_whole_targets(trial, "int64")).result(trial.Z)
+    return True
+
+
+@claim(
+    "whole targets give the same predictions as integers and as floats",
+    hint="An array takes its dtype from y, as with np.zeros_like(y), and what is stored in it is cut off.",
+    is_costly=True,
+)
+def integers(trial: Trial) -> None:
+    if not _takes_integers(trial.bench):
+        raise NotApplicable("it does not take integer targets")
+    models = [trial.fit(y=_whole_targets(trial, dtype)) for dtype in ("float64", "int64")]
+    results, others = (trial.bench.by_row(model, trial.Z) for model in models)
+    trial.require_same("with y as integers", results, others, trial.slack.between_fits)
+
+
 def _smoother(trial: Trial, X: Term, name: str) -> Term:
     """S, from the predictions for each unit vector of targets."""
     units = numpy("eye", len(X))
@@ -289,5 +312,8 @@ def locality(trial: Trial) -> None:
 
 
 KERNEL_RIDGE = MethodClaims(
-    (dual, primal, representer, linear, smoother, locality, targets), {"intercept": INTERCEPTS}, by_row, summary
+    (dual, primal, representer, linear, smoother, locality, targets, integers),
+    {"intercept": INTERCEPTS},
+    by_row,
+    summary,
 )

@@ -110,6 +110,14 @@ class TooLarge(right.Landmarks):
         return 1.1 * super().transform(Z)
 
 
+class WeightsLikeTargets(right.Ridge):
+    def fit(self, X, y):
+        weights = np.empty_like(y)
+        weights[:] = super().fit(X, y).weights_
+        self.weights_ = weights
+        return self
+
+
 LINEAR = {"kernel": right.linear}
 FAILS = {
     "finite": "DividesByZeroEigenvalue",
@@ -128,6 +136,7 @@ FAILS = {
     "smoother": (wrong.PenaltyEverywhere(), {"method": "kernel_ridge"}),
     "locality": (wrong.SquaredSystem(), {"method": "kernel_ridge"}),
     "targets": "PooledIntercept",
+    "integers": (WeightsLikeTargets(), right.TWINS[right.Ridge]),
     "mean": "NoiseSquared",
     "covariance": "WrongTriangle",
     "likelihood": "HalfTheDeterminant",
