@@ -267,6 +267,8 @@ def test_a_missing_entry_is_not_finite(tmp_path, mark):
         (labelled(",a,b", "0 1 2", ["1,0.5", "0.5,1", "1.5,1.5"]), "3 rows of 2"),
         (labelled(",a,b,c", "b a c"), "different orders"),
         (labelled(",1,2,3", "2 1 3"), "different orders"),
+        ("b,a,name\n0.5,1,a\n2,0.5,b\n", "different orders"),
+        (labelled("name,a,b", "a b c", ["1,0.9", "0.9,1", "-0.8,0.7"]), "3 rows of 2"),
         (
             labelled(",a,b,c", "a b c").replace("3,", "3*,"),
             r"line 3, column 3 holds '3\*', which is not a number; mend it$",

@@ -302,7 +302,9 @@ def _matrix_in_text(text: str) -> Array:
         header, body, first = body[0][1], body[1:], first + 1  # the corner between labels that are numbers
     columns = range(first, width)
     if len(body) == len(columns):
-        _refuse_other_order(header[-len(body) :], [row[0] for _, row in body])
+        across = header[first:width] if is_named else header[-len(body) :]
+        for at in {*range(longest)} - {*columns}:
+            _refuse_other_order(across, [cell for _, row in body for cell in row[at : at + 1]])
         return _entries(body, margin, columns)
     # One row or column too many holds labels that are numbers, or else part of the matrix has been lost.
     if len(body) == len(columns) + 1 and not is_named:
@@ -345,8 +347,16 @@ def _under_own_labels(table: _Table) -> _Table:
             if is_repeated and max(len(row) for _, row in body) <= len(labels) + 1:
                 has_more = any(len(row) > len(labels) for _, row in body)
                 if (has_corner and labels is not header) or has_more:
-                    return body
+                    return [] if _goes_on(below[len(labels) :], len(labels)) else body
     return []
+
+
+def _goes_on(rest: _Table, width: int) -> bool:
+    """Is the next row one more of the matrix, whose column has then been lost?"""
+    if not rest:
+        return False
+    label, *cells = rest[0][1]
+    return len(cells) >= width and all(map(_is_number, cells)) and not _SUMMARY.match(label)
 
 
 def _body(table: _Table) -> tuple[list[str], _Table]:
