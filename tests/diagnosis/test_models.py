@@ -55,7 +55,9 @@ def test_the_noise_that_is_named_cures_a_failed_fit(model, rows):
     with pytest.raises(np.linalg.LinAlgError):
         model.fit(rows, Y)
     found = diagnose(model)
-    assert found.cause == ("precision" if rows.dtype == np.float32 else "singular")
+    # NumPy 2 gives a float64 matrix with float32 errors. In NumPy 1 it stays float32, and is valid within its rounding.
+    is_widened = model.kernel_(rows).dtype != rows.dtype
+    assert found.cause == ("precision" if is_widened else "singular")
     assert f"raise alpha to at least {found.noise.enough:g}" in " ".join(repr(found).split())
     clone(model).set_params(alpha=np.maximum(model.alpha, found.noise.enough)).fit(rows, Y)
     with pytest.raises(np.linalg.LinAlgError):

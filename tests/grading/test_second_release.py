@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import hypothesis
 import pytest
 
 from mercer.api.verifying import verify
@@ -40,7 +41,12 @@ def test_its_cases_are_used_as_they_are_if_none_was_published(course):
     assert len(stored) == 118
 
 
-@pytest.mark.parametrize("is_moved", [False, True])
+DRAWS_ALIKE = pytest.mark.skipif(
+    hypothesis.__version_info__[:2] != (6, 179), reason="only the Hypothesis that drew a moved file can draw it again"
+)
+
+
+@pytest.mark.parametrize("is_moved", [False, pytest.param(True, marks=DRAWS_ALIKE)])
 def test_its_public_cases_are_no_longer_graded(course, is_moved):
     public = read_public(course, "weighted_sum", "values").cases
     assert sum(case in public for case in stored_cases(course)) >= 30

@@ -133,9 +133,9 @@ def derivatives_are_right(case, rng):
     for at in case.places(rng, 2):
         with suppress(NotDefined, Unclear), mp.workdps(400):
             ahead, behind = (value(case.tree, at | {"t": at["t"] + h}, 200) for h in (step, -step))
-            rough = minus(ahead, behind) / real(2 * step)
+            rough = real(minus(ahead, behind)) / real(2 * step)
             ahead, behind = (value(case.tree, at | {"t": at["t"] + h}, 200) for h in (step / 2, -step / 2))
-            if not differ(rough, fine := minus(ahead, behind) / real(step)):
+            if not differ(rough, fine := real(minus(ahead, behind)) / real(step)):
                 yield from _same(slope, at, fine)
 
 
