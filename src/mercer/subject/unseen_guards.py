@@ -85,7 +85,9 @@ def _used_by(function: FunctionType) -> list[object]:
     for cell in function.__closure__ or ():
         used += gc.get_referents(cell)
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    return [*used, *defaults, *(constant for code in codes for constant in code.co_consts)]
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    small = [step.argval for step in steps if step.opname == "LOAD_SMALL_INT"]  # no constants, from Python 3.14
+    return [*used, *defaults, *small, *(constant for code in codes for constant in code.co_consts)]
 
 
 def could_be_a_guard(subject: Subject, witness: Witness) -> bool:

@@ -392,6 +392,11 @@ class TracedArray(np.ndarray):
 
     tobytes = _refusal("it looks values up in a table")
 
+    @property  # type: ignore[misc]
+    def real(self) -> Any:
+        """From 2.6, NumPy would ask a private ufunc."""
+        return self
+
     def dot(self, other: Any, out: Any = None) -> Any:
         return np.dot(self, other) if out is None else np.dot(self, other, out)
 
