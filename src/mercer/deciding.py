@@ -263,6 +263,9 @@ def prover_first(request: "Request") -> Decision:
             )
     assert decision.answer is not None
     answer = asking.with_other_values(request, decide(decision.answer, decision.result))
+    if (searched := decision.result) is not None and searched.faulty and answer.verdict == "unknown":
+        fault = f"mercer find reports the code as {searched.outcome.value.upper()}"
+        answer = replace(answer, obstacle="; ".join(filter(None, [answer.obstacle, fault])))
     if (others := answer.other_values) is not None and others.inexact and (refutation := others.refutation):
         briefly = replace(request, seconds=min(request.seconds, _ON_OTHER_VALUES))
         if not _fails_at(briefly, others, refutation.values, refutation.scope):

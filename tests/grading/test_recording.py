@@ -265,3 +265,12 @@ def test_texts_hold_runs_so_that_overlapping_matches_count(tmp_path):
     right = head + "    return sum(t.startswith(word, i) for word in words for i in range(len(t)))\n"
     init(tmp_path, {"solution.py": right}, example="shared('GATTACA', 'TACAGAT', 2)")
     assert statuses(tmp_path, head + "    return sum(map(t.count, words))\n") == {"shared": "failed"}
+
+
+def test_a_count_that_is_one_short_has_lost_no_fraction(tmp_path):
+    right = NUMPY + "def count(x):\n    return int((x > 0).sum()) + 1\n"
+    init(tmp_path, {"solution.py": right}, example="count(rng.normal(size=8))")
+    work = write(tmp_path, {"work.py": changed(right, "int((x > 0).sum()) + 1", "max(int((x > 0).sum()), 1)")})
+    report = str(verify(work / "work.py", tmp_path / "course/assignment.toml"))
+    assert "FAILED" in report
+    assert "fractions" not in report

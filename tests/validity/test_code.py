@@ -344,3 +344,13 @@ def test_a_wide_network_stays_opaque(profile, verdict):
 def test_fingerprints_agree_only_for_equal_functions(first, second, are_equal):
     fingerprints = Fingerprints()
     assert (fingerprints.of(parse(first)) == fingerprints.of(parse(second))) == are_equal
+
+
+def test_a_fault_that_the_search_meets_in_unread_code_is_named():
+    def lopsided(X, Z):
+        X, Z = (np.frombuffer(each.tobytes()).reshape(each.shape) for each in (X, Z))
+        return np.exp(-((X - Z.T) ** 2)) * (2 + np.tanh(X))
+
+    answer = mercer.prove(lopsided, dim=1, budget=AMPLE)
+    assert answer.verdict == "unknown"
+    assert "mercer find reports the code as ASYMMETRIC" in " ".join(str(answer).split())

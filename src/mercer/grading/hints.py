@@ -319,6 +319,8 @@ def _distorted(group: Sequence[Seen]) -> str | None:
     if not (off := (got < low) | (got > high)).any():
         return None
     for hint, change, slack in (*_changes(got[off], true[off]), *_changes_by_count(group)):
+        if np.array_equal(change(true), true):  # only the ends of the tolerance would move, as around an integer
+            continue
         ends = (change(low), change(high))
         margin = slack * (np.abs(got) + np.abs(true))
         if ((np.minimum(*ends) - margin <= got) & (got <= np.maximum(*ends) + margin)).all():
