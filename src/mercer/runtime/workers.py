@@ -153,6 +153,8 @@ def _serve(start: Callable[[], Callable[[int], object]], pipe: Any) -> None:
 
 def _run_with_parent(target: Callable[..., object], *arguments: Any) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    if torch := sys.modules.get("torch"):  # it would wait for ever for threads that were not forked
+        torch.set_num_threads(1)
     target(*arguments)
 
 
