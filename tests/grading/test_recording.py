@@ -87,6 +87,14 @@ VARIED = [
     ("X", "np.linalg.eigvalsh(np.cov(X.T))", A, lambda X: len(X) > X.shape[1], lambda X: X.shape[1] != 3),
     ("X, y", "np.linalg.lstsq(X, y, rcond=None)[0]", f"{A}, rng.normal(size=30)",
      lambda X, y: len(X) > X.shape[1], lambda X, y: len(X) < 30),
+    ("K, C", "K.sum() / len(C) - C.mean()", f"(A := {A}) @ A.T, rng.normal(size=(30, 7))",
+     lambda K, C: len(K) == len(C), lambda K, C: len(K) != 30),
+    ("X, y", "(y == 1).sum() / len(X) + X.mean()", f"{A}, np.arange(30) % 2",
+     lambda X, y: len(X) == len(y), lambda X, y: len(X) != 30),
+    ("X, Z", "((X.sum(0) - Z.sum(0)) ** 2).sum() / len(X) ** 2", f"{A}, {A}",
+     lambda X, Z: len(X) == len(Z), lambda X, Z: len(X) != 30),
+    ("X, Z", "((X.mean(0) - Z.mean(0)) ** 2).sum()", f"{A}, {A}",
+     lambda X, Z: X.shape[1] == Z.shape[1], lambda X, Z: len(X) != len(Z)),
 ]  # fmt: skip
 
 
@@ -274,3 +282,13 @@ def test_a_count_that_is_one_short_has_lost_no_fraction(tmp_path):
     report = str(verify(work / "work.py", tmp_path / "course/assignment.toml"))
     assert "FAILED" in report
     assert "fractions" not in report
+
+
+def test_a_misreading_on_which_the_solution_is_noise_is_no_hint(tmp_path):
+    """On centred values the shares are 0/0, so any count would pass for the solution's."""
+    right = NUMPY + "def needed(w, share):\n    return int(np.argmax(np.cumsum(w) / w.sum() >= share) + 1)\n"
+    init(tmp_path, {"solution.py": right}, example="needed(np.array([0.5, 4, 1, 2.5, 0.1]), 0.8)")
+    work = write(tmp_path, {"work.py": changed(right, "np.cumsum(w) / w.sum()", "np.cumsum(w**2) / (w**2).sum()")})
+    report = str(verify(work / "work.py", tmp_path / "course/assignment.toml"))
+    assert "FAILED" in report
+    assert "mean" not in report

@@ -409,9 +409,13 @@ def accepts(answer: Answer, actual: Nested) -> bool:
 
 
 def answer_on(answer: Answer, case: Case) -> Answer | None:
-    """The solution's on other arguments, if it is at hand and has one."""
+    """The solution's on other arguments, if it is at hand and has one that rounding does not decide."""
     value = answer.solve(case)
-    return None if value is None else Answer(case, value, answer.compare, answer.solve, home=answer.home)
+    if value is None:
+        return None
+    other = Answer(case, value, answer.compare, answer.solve, home=answer.home)
+    admits_anything = accepts(other, answer.value) and not accepts(answer, value)
+    return None if admits_anything else other
 
 
 def centred(case: Case, axes: Sequence[int]) -> Case:

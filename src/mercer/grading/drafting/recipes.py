@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,16 @@ class Recipe:
     def equal_slots(self) -> list[Slots]:
         lengths = dict.fromkeys(self.lengths)
         return [frozenset(slot for slot, it in enumerate(self.lengths) if it == length) for length in lengths]
+
+    def samples_across(self, one: Slots, other: Slots) -> list[tuple[str, str]]:
+        """The pairs of arrays of one shape, not square, that have one axis among each of these slots."""
+        shapes = {each.name: [self.lengths[slot] for slot in each.slots] for each in self.variables}
+
+        def along(slots: Slots) -> list[str]:
+            return [each.name for each in self.variables if sum(slot in slots for slot in each.slots) == 1]
+
+        pairs = product(along(one), along(other))
+        return [(first, second) for first, second in pairs if first != second and shapes[first] == shapes[second]]
 
 
 @dataclass(frozen=True)

@@ -214,7 +214,8 @@ class Trials:
             for part in self._parts(found.recipe, group):
                 groups = sorted([*(each for each in found.groups if each != group), part, group - part], key=min)
                 parted = replace(found, groups=groups)
-                if self._matters(parted, part) and self._matters(parted, group - part) and not self._objection(parted):
+                are_used = self._matters(parted, part) and self._matters(parted, group - part)
+                if are_used and not self._objection(parted) and self._stays_symmetric(found, parted, part):
                     found = parted
                     pending += [part, group - part]
                     break
@@ -226,12 +227,36 @@ class Trials:
         return found
 
     def _parts(self, recipe: Recipe, group: Slots) -> Iterator[Slots]:
-        """A matrix that is square, and not tiny, is meant to be."""
+        """Lengths are equal by chance if they are tiny, or those of two samples. Otherwise they are meant to be.
+
+        That the solution runs on others shows little: it may read a length from one array, and a student from another.
+        """
+        is_tiny = recipe.lengths[min(group)] < COINCIDENCE
         squares = [set(each.slots) for each in recipe.variables if len(each.slots) > 1 and set(each.slots) <= group]
         for size in range(1, min(len(group) // 2, MAX_MOVED) + 1):
             for part in map(frozenset, combinations(sorted(group), size)):
-                if recipe.lengths[min(group)] < COINCIDENCE or all(it <= part or not it & part for it in squares):
+                keeps_squares = all(it <= part or not it & part for it in squares)
+                if is_tiny or (keeps_squares and recipe.samples_across(part, group - part)):
                     yield part
+
+    def _stays_symmetric(self, found: Inputs, parted: Inputs, part: Slots) -> bool:
+        """A solution that treats two samples alike only while they are equally long takes that for granted."""
+
+        def is_symmetric(tried: Inputs, first: str, second: str) -> bool:
+            try:
+                for case in islice(self._cases(tried), STUDIED):
+                    swapped = {**case, first: case[second], second: case[first]}
+                    if not agree(self._result(case), self._result(swapped)):
+                        return False
+            except Unsuitable:
+                return False
+            return True
+
+        group = next(each for each in found.groups if part <= each)
+        keys = {name: key for key, name in found.recipe.arguments.items()}
+        samples = found.recipe.samples_across(part, group - part)
+        given = [(keys[first], keys[second]) for first, second in samples if first in keys and second in keys]
+        return all(is_symmetric(parted, *pair) for pair in given if is_symmetric(found, *pair))
 
     def _matters(self, found: Inputs, group: Slots, cut_to: int = SMALL // 2) -> bool | None:
         """Whether the solution uses what this length gains over the others. `zip` does not. None if it fails."""
