@@ -60,6 +60,7 @@ def semidefinite(K):
 
 # The parameters, the result, the example's arguments, what every case must keep, and what some case must show.
 A = "rng.normal(size=(30, 3))"
+GRAM = "np.exp(-np.abs(np.subtract.outer(*[rng.normal(size=14)] * 2)))"
 VARIED = [
     ("X", "np.sin(X.T @ X)", f"(A := {A}) - A.mean(0)", lambda X: centred(X), lambda X: len(X) < X.shape[1]),
     ("X, y", "np.sin(X).T @ y", "np.ones((3, 3)) + np.tri(3), np.array([2, 1, 3.5])",
@@ -95,6 +96,12 @@ VARIED = [
      lambda X, Z: len(X) == len(Z), lambda X, Z: len(X) != 30),
     ("X, Z", "((X.mean(0) - Z.mean(0)) ** 2).sum()", f"{A}, {A}",
      lambda X, Z: X.shape[1] == Z.shape[1], lambda X, Z: len(X) != len(Z)),
+    ("K, C, L", "np.diag(L - C.T @ np.linalg.solve(K, C))", f"(G := {GRAM})[:9, :9], G[:9, 9:], G[9:, 9:]",
+     lambda K, C, L: semidefinite(np.block([[K, C], [C.T, L]])), lambda K, C, L: len(K) < len(L)),
+    ("C, K", "1 - np.diag(C @ np.linalg.solve(K, C.T))", f"(G := {GRAM})[9:, :9], G[:9, :9]",
+     lambda C, K: (np.diag(C @ np.linalg.solve(K, C.T)) <= 1).all(), lambda C, K: len(K) != 9),
+    ("K, Y", "np.linalg.solve(K, Y)", f"{GRAM}, rng.normal(size=(14, 2))",
+     lambda K, Y: np.allclose(K.diagonal(), 1), lambda K, Y: Y.min() < -1),
 ]  # fmt: skip
 
 

@@ -37,6 +37,7 @@ _PLAIN_STRUCTURES = (
     "np.c_[np.ones(len({0})), {0}[:, 1:]]",
     "np.c_[{0}[:, :-1], np.ones(len({0}))]",
 )
+_UNIT_DIAGONAL = "{0} / np.sqrt(np.outer({0}.diagonal(), {0}.diagonal()))"
 _STRUCTURES = (
     *_PLAIN_STRUCTURES,
     "{0} / {0}.std(axis=0)",
@@ -46,7 +47,7 @@ _STRUCTURES = (
     "{0} / np.linalg.norm({0}, axis=1, keepdims=True)",
     "{0} / {0}.sum(axis=0)",
     "{0} / {0}.sum(axis=1, keepdims=True)",
-    "{0} / np.sqrt(np.outer({0}.diagonal(), {0}.diagonal()))",
+    _UNIT_DIAGONAL,
 )
 _ORDERS = ("np.sort({0}, axis=0)", "np.sort({0}, axis=0)[::-1]")  # of a vector
 _SLOT = re.compile(r"«(\d+)»")  # stands for the length of one axis of one argument
@@ -226,6 +227,7 @@ class Describer:
         for key in (key for key in names if key not in made):
             self._variable(names[key], [each[key].value for each in examples])
             self._known.setdefault(_identity(names[key], examples[0][key].value), names[key])
+        self._join_blocks({names[key]: [each[key].value for each in examples] for key in names if key not in made})
         given = set()
         for key in sorted(made, key=lambda key: getattr(examples[0][key].maker, "time", 0)):
             if (value := id(examples[0][key].value)) in given:  # k(X, X): the second set of points is drawn anew
@@ -237,6 +239,34 @@ class Describer:
         for variable, values in self._whole:
             variable.ways = list(self._whole_ways(variable.name, values))
         return self.recipe
+
+    def _join_blocks(self, values: Mapping[str, Sequence[Any]]) -> None:
+        """Kernel matrices on two sets of points are cut from one. Drawn apart, they would give negative variances."""
+        variables = {each.name: each for each in self.recipe.variables}
+        matrices = [name for name, seen in values.items() if all(map(_is_real_matrix, seen))]
+        squares = [name for name in matrices if variables[name].shown.startswith("positive definite")]
+        crosses = [name for name in matrices if variables[name].shown in ("", "positive")]
+        choices = [*permutations(squares, 2), *((name, None) for name in squares)]
+        for (first, second), cross, is_turned in product(choices, crosses, (False, True)):
+            across = [each.T if is_turned else each for each in values[cross]]
+            lasts = values[second] if second else [None] * len(across)
+            if not all(map(_are_blocks, values[first], across, lasts)):
+                continue
+            slots = variables[cross].slots
+            rows, columns = (_listed([slot]) for slot in (slots[::-1] if is_turned else slots))
+            whole = fresh("joint", self.recipe.taken)
+            is_nonnegative = all((each >= 0).all() for each in (*values[first], *across))
+            lines = [f"draw(inputs.gram({rows} + {columns})){' ** 2' if is_nonnegative else ''}"]
+            if _UNIT_DIAGONAL in _structures(values[first]):
+                lines.append(_UNIT_DIAGONAL.format(whole))
+            self.recipe.variables.insert(0, Variable(whole, ["\n".join(lines)]))
+            old, new = f":{rows}", f"{rows}:"
+            variables[first].ways = [f"{whole}[{old}, {old}]"]
+            variables[cross].ways = [f"{whole}[{new}, {old}]" if is_turned else f"{whole}[{old}, {new}]"]
+            variables[cross].shown = f"from one kernel with {first}"
+            if second:
+                variables[second].ways = [f"{whole}[{new}, {new}]"]
+            return
 
     def _maker(self, examples: Sequence[Data]) -> Event | None:
         """The solution's function that made each of them, from arrays and other plain data."""
@@ -381,6 +411,8 @@ class Describer:
         kept = [each.format(name) for each in _structures(arrays)]
         if any(".mean(" in line for line in kept):
             shown = "centred"
+        if _UNIT_DIAGONAL.format(name) in kept:
+            shown += " with a unit diagonal"
         variable = Variable(name, ["\n".join([way, *kept]) for way in ways], slots, shown=shown)
         if all(each.dtype.kind in "iu" for each in arrays) and not kept:
             whole = f"np.rint({ways[0]}).astype(int)"
@@ -453,6 +485,24 @@ def _is_square(array: Any) -> bool:
 
 def _is_symmetric(array: Any) -> bool:
     return _is_square(array) and _is_close(1.0 * array.T, array)
+
+
+def _is_real_matrix(value: Any) -> bool:
+    is_matrix = isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind == "f"
+    return is_matrix and value.size > 0 and bool(np.isfinite(value).all())
+
+
+def _are_blocks(first: Any, cross: Any, last: Any) -> bool:
+    """Of a semidefinite matrix. Without the last block, that shows only where the diagonal is 1."""
+    if len(cross) != len(first) or (last is not None and cross.shape[1] != len(last)):
+        return False
+    corner = np.s_[:FEWEST_TELLING, :FEWEST_TELLING]
+    first, cross = first[corner].astype(float), cross[corner]
+    jitter = KEPT * np.trace(first)
+    explained = cross.T @ np.linalg.pinv(first + jitter * np.eye(len(first))) @ cross
+    if last is None:
+        return _is_close(first.diagonal(), np.ones(len(first))) and bool((explained.diagonal() <= 1).all())
+    return bool(np.linalg.eigvalsh(last[corner] - explained)[0] >= -KEPT * np.trace(last[corner]))
 
 
 def _is_lower_triangular(array: Any) -> bool:
