@@ -84,7 +84,8 @@ def summary(basis: Model, model: Model) -> Results:
 
 @claim(
     "the directions D are orthonormal",
-    hint="A direction from XXᵀ must be divided by its singular value. NumPy's eigenvectors are columns, not rows.",
+    hint="A direction from XXᵀ must be divided by its singular value. NumPy's eigenvectors are columns, not rows. "
+    "If the columns are standardised on purpose, check the PCA without that step.",
 )
 def directions(trial: Trial) -> None:
     stored = trial.model.attribute("components_")
