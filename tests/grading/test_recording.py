@@ -102,6 +102,9 @@ VARIED = [
      lambda C, K: (np.diag(C @ np.linalg.solve(K, C.T)) <= 1).all(), lambda C, K: len(K) != 9),
     ("K, Y", "np.linalg.solve(K, Y)", f"{GRAM}, rng.normal(size=(14, 2))",
      lambda K, Y: np.allclose(K.diagonal(), 1), lambda K, Y: Y.min() < -1),
+    ("x, low, high", "(x - low) / (high - low)", "rng.normal(size=5), 2.0, 2.5",
+     lambda x, low, high: low < high, lambda x, low, high: low > 2.5),
+    ("s, t", "np.exp(-abs(s - t))", "2.0, 2.5", lambda s, t: min(s, t) > 0, lambda s, t: s > t),
 ]  # fmt: skip
 
 

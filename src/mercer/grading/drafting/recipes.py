@@ -211,6 +211,7 @@ class Describer:
     words: Collection[str]  # the variables whose strings choose between behaviours
     pinned: Collection[str]  # the variables whose numbers do
     amounts: Collection[str]  # those whose whole numbers might as well be fractions, and so count nothing
+    ends: Sequence[tuple[str, str]]  # pairs of numbers that keep their order
     has_vote: bool  # among neighbours. Right methods break a tie differently, so there must be none.
     follows_makers: bool
     recipe: Recipe = field(default_factory=Recipe)
@@ -227,6 +228,10 @@ class Describer:
         for key in (key for key in names if key not in made):
             self._variable(names[key], [each[key].value for each in examples])
             self._known.setdefault(_identity(names[key], examples[0][key].value), names[key])
+        for low, high in self.ends:
+            if low not in made and high not in made:
+                both = f"{names[low]}, {names[high]}"
+                self.recipe.variables.append(Variable(both, [f"sorted([{both}])"]))
         self._join_blocks({names[key]: [each[key].value for each in examples] for key in names if key not in made})
         given = set()
         for key in sorted(made, key=lambda key: getattr(examples[0][key].maker, "time", 0)):

@@ -6,10 +6,10 @@ import copy
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations, islice, product
+from itertools import combinations, islice, pairwise, product
 from types import FrameType, SimpleNamespace
 from typing import Any
 
@@ -135,8 +135,10 @@ class Trials:
         pinned |= {name for name in whole if case[name] > SMALL and self._has_converged(case, name)}
         amounts = [name for name in whole if self._takes_fractions(case, name)]
         has_vote = all(self._library_names & names for names in _VOTES)
+        numbers = {name for name, value in case.items() if isinstance(value, float)}.union(amounts) - pinned
+        ends = [pair for pair in pairwise(case) if numbers.issuperset(pair) and self._may_be_ends(examples, *pair)]
         recipes = [
-            Describer({*strings, *self.solution.nodes}, words, pinned, amounts, has_vote, it).describe(examples)
+            Describer({*strings, *self.solution.nodes}, words, pinned, amounts, ends, has_vote, it).describe(examples)
             for it in (True, False)
         ]
         if not any(data.maker for data in first.values()):
@@ -156,6 +158,21 @@ class Trials:
         tables = (each for each in tests if isinstance(each, ast.Compare | ast.Dict | ast.MatchValue | ast.arguments))
         constants = (each.value for table in tables for each in ast.walk(table) if isinstance(each, ast.Constant))
         return data.form == "function" or any(isinstance(each, str) and len(each) > 1 for each in constants)
+
+    def _may_be_ends(self, examples: Sequence[Example], low: str, high: str) -> bool:
+        """Of an interval. On one that runs backwards right answers differ, as two ways to clip do."""
+        cases = [{name: data.value for name, data in each.items()} for each in examples]
+        return all(case[low] < case[high] for case in cases) and not self._can_swap(cases[:STUDIED], low, high)
+
+    def _can_swap(self, cases: Iterable[Case], first: str, second: str) -> bool:
+        try:
+            for case in cases:
+                swapped = {**case, first: case[second], second: case[first]}
+                if not agree(self._result(case), self._result(swapped)):
+                    return False
+        except Unsuitable:
+            return False
+        return True
 
     def _has_converged(self, case: Case, name: str) -> bool:
         """A number of steps is kept if it is enough. With fewer, right methods would differ."""
@@ -243,14 +260,7 @@ class Trials:
         """A solution that treats two samples alike only while they are equally long takes that for granted."""
 
         def is_symmetric(tried: Inputs, first: str, second: str) -> bool:
-            try:
-                for case in islice(self._cases(tried), STUDIED):
-                    swapped = {**case, first: case[second], second: case[first]}
-                    if not agree(self._result(case), self._result(swapped)):
-                        return False
-            except Unsuitable:
-                return False
-            return True
+            return self._can_swap(islice(self._cases(tried), STUDIED), first, second)
 
         group = next(each for each in found.groups if part <= each)
         keys = {name: key for key, name in found.recipe.arguments.items()}
