@@ -105,6 +105,12 @@ VARIED = [
     ("x, low, high", "(x - low) / (high - low)", "rng.normal(size=5), 2.0, 2.5",
      lambda x, low, high: low < high, lambda x, low, high: low > 2.5),
     ("s, t", "np.exp(-abs(s - t))", "2.0, 2.5", lambda s, t: min(s, t) > 0, lambda s, t: s > t),
+    ("Ks, w", "sum(a * K for a, K in zip(w, Ks))", f"[{GRAM}, {GRAM}], rng.random(2)",
+     lambda Ks, w: type(Ks) is list and all(map(semidefinite, Ks)) and len(Ks) == len(w), lambda Ks, w: len(w) > 2),
+    ("points", "np.sin(points[0]) + points[-1]", f"list({A})",
+     lambda points: type(points) is list and type(points[0]) is np.ndarray, lambda points: len(points) != 30),
+    ("y, folds", "[y[fold].max() for fold in folds]", "rng.normal(size=11), np.array_split(rng.permutation(11), 3)",
+     lambda y, folds: sorted(np.concatenate(folds)) == list(range(len(y))), lambda y, folds: len(y) != 11),
 ]  # fmt: skip
 
 

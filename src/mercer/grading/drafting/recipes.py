@@ -312,10 +312,16 @@ class Describer:
     def _variable(self, name: str, values: Sequence[Any]) -> None:
         first = values[0]
         shape = shape_of(first)
-        if shape and 0 not in shape:
-            variable = self._array(name, [np.array(each) for each in values])
+        if all(map(_is_partition, values)):
+            variable = self._partition(name, first)
+        elif shape and 0 not in shape:
+            arrays = [np.array(each) for each in values]
+            if len(shape) == 3 and all(_is_symmetric(matrix) for each in arrays for matrix in each):
+                variable = self._stack(name, arrays)
+            else:
+                variable = self._array(name, arrays)
             if isinstance(first, list):
-                variable.ways = [_as_list(name, str(way)) for way in variable.ways]
+                variable.ways = [_as_list(name, str(way), first) for way in variable.ways]
         elif isinstance(first, str) and name not in self.words:
             slots = self._slots([len(first)])
             own = [repr(first)] if first in self.strings else []
@@ -427,6 +433,24 @@ class Describer:
             self._indices.append((variable, int(first.max())))
         return variable
 
+    def _partition(self, name: str, folds: Sequence[Any]) -> Variable:
+        slots = self._slots([sum(map(len, folds))])
+        self.recipe.least[slots[0]] = 2 * len(folds)
+        way = f"np.array_split(draw(inputs.indices({_listed(slots * 2)})), {len(folds)})"
+        return Variable(name, [way], slots, shown=f"in {len(folds)} folds")
+
+    def _stack(self, name: str, stacks: Sequence[Any]) -> Variable:
+        """Symmetric matrices, such as the kernels to combine, are drawn one by one."""
+        (count,) = self._slots([len(stacks[0])])
+        one = self._array(fresh("one", self.recipe.taken), [matrix for each in stacks for matrix in each])
+        ways = []
+        for way in one.ways:
+            drawn, *kept = str(way).split("\n")
+            lines = [f"np.array([{drawn} for _ in range(«{count}»)])"]
+            lines += [f"np.array([{line} for {one.name} in {name}])" for line in kept]
+            ways.append("\n".join(lines))
+        return Variable(name, ways, (count, *one.slots), shown=one.shown)
+
     def _special(self, name: str, arrays: Sequence[Any]) -> Variable | None:
         """For arrays whose entries are not free numbers."""
         first = arrays[0]
@@ -465,7 +489,9 @@ def _listed(slots: Sequence[int]) -> str:
     return ", ".join(f"«{slot}»" for slot in slots)
 
 
-def _as_list(name: str, way: str) -> str:
+def _as_list(name: str, way: str, example: Sequence[Any]) -> str:
+    if isinstance(example[0], np.ndarray):
+        return f"{way}\nlist({name})"
     return f"{way}\n{name}.tolist()" if "\n" in way or not way.startswith("draw(") else f"{way}.tolist()"
 
 
@@ -490,6 +516,16 @@ def _is_square(array: Any) -> bool:
 
 def _is_symmetric(array: Any) -> bool:
     return _is_square(array) and _is_close(1.0 * array.T, array)
+
+
+def _is_partition(value: Any) -> bool:
+    """A list of arrays of positions, with each position once, as the folds of a cross-validation are."""
+    if not isinstance(value, list):
+        return False
+    if not all(isinstance(each, np.ndarray) and each.ndim == 1 and each.dtype.kind in "iu" for each in value):
+        return False
+    positions = sorted(position for each in value for position in each)
+    return len(positions) > COINCIDENCE and positions == list(range(len(positions)))
 
 
 def _is_real_matrix(value: Any) -> bool:

@@ -136,7 +136,8 @@ class Trials:
         amounts = [name for name in whole if self._takes_fractions(case, name)]
         has_vote = all(self._library_names & names for names in _VOTES)
         numbers = {name for name, value in case.items() if isinstance(value, float)}.union(amounts) - pinned
-        ends = [pair for pair in pairwise(case) if numbers.issuperset(pair) and self._may_be_ends(examples, *pair)]
+        alike = [(a, b) for a, b in pairwise(case) if {a, b} <= numbers and type(case[a]) is type(case[b])]
+        ends = [pair for pair in alike if self._may_be_ends(examples, *pair)]
         recipes = [
             Describer({*strings, *self.solution.nodes}, words, pinned, amounts, ends, has_vote, it).describe(examples)
             for it in (True, False)
