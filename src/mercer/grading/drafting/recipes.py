@@ -5,7 +5,7 @@ Each argument gets a few ways to draw it, the boldest first. All of them keep wh
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, permutations, product
 from typing import Any
@@ -14,6 +14,19 @@ import numpy as np
 
 from mercer.grading.drafting.plans import fresh, shape_of
 from mercer.grading.drafting.recording import Data, Event
+from mercer.grading.drafting.structures import (
+    COINCIDENCE,
+    SPECIAL,
+    UNIT_DIAGONAL,
+    are_blocks,
+    is_partition,
+    is_real_matrix,
+    is_symmetric,
+    labels_of,
+    spread_ways,
+    structures_of,
+    symmetric_ways,
+)
 
 # The least and the most of a length: one that no matrix compares with another, and those of a matrix, shortest first.
 ALONE = (3, 8)
@@ -21,35 +34,9 @@ TIERS = {2: [(2, 5), (6, 10)], 3: [(2, 3), (4, 6), (7, 10)]}
 WIDE = [(2, 7), (3, 10)]
 
 SMALL = 12  # a whole number up to this is a count, such as a degree, and not an amount, such as a number of steps
-COINCIDENCE = 4  # a whole number up to this may equal a length by chance
-MAX_CLASSES = 10
-FEWEST_TELLING = 20  # entries of a typed matrix, for a few distinct values to mean labels
-FEWEST_ROWS = 3  # of an array, for its order or its typed numbers to show anything
-DENSER = 4  # a few points may have to lie this much nearer together to behave as the example's many did
 MAX_LETTERS = 4
 MAX_PARTS = 8  # of a container whose parts are drawn one by one
-KEPT = 1e-6  # relative: a structure holds to the rounding of float32
 
-# What an array may show. Each of these leaves it unchanged if it does. Whole numbers show the later ones by chance.
-_PLAIN_STRUCTURES = (
-    "{0} - {0}.mean(axis=0)",
-    "{0} - {0}.mean(axis=1, keepdims=True)",
-    "np.c_[np.ones(len({0})), {0}[:, 1:]]",
-    "np.c_[{0}[:, :-1], np.ones(len({0}))]",
-)
-_UNIT_DIAGONAL = "{0} / np.sqrt(np.outer({0}.diagonal(), {0}.diagonal()))"
-_STRUCTURES = (
-    *_PLAIN_STRUCTURES,
-    "{0} / {0}.std(axis=0)",
-    "{0} / {0}.std(axis=0, ddof=1)",
-    "{0} / {0}.std(axis=1, keepdims=True)",
-    "{0} / np.linalg.norm({0}, axis=0)",
-    "{0} / np.linalg.norm({0}, axis=1, keepdims=True)",
-    "{0} / {0}.sum(axis=0)",
-    "{0} / {0}.sum(axis=1, keepdims=True)",
-    _UNIT_DIAGONAL,
-)
-_ORDERS = ("np.sort({0}, axis=0)", "np.sort({0}, axis=0)[::-1]")  # of a vector
 _SLOT = re.compile(r"«(\d+)»")  # stands for the length of one axis of one argument
 _NAMES = ("draw", "st", "inputs", "np", "solution")
 
@@ -248,22 +235,22 @@ class Describer:
     def _join_blocks(self, values: Mapping[str, Sequence[Any]]) -> None:
         """Kernel matrices on two sets of points are cut from one. Drawn apart, they would give negative variances."""
         variables = {each.name: each for each in self.recipe.variables}
-        matrices = [name for name, seen in values.items() if all(map(_is_real_matrix, seen))]
+        matrices = [name for name, seen in values.items() if all(map(is_real_matrix, seen))]
         squares = [name for name in matrices if variables[name].shown.startswith("positive definite")]
         crosses = [name for name in matrices if variables[name].shown in ("", "positive")]
         choices = [*permutations(squares, 2), *((name, None) for name in squares)]
         for (first, second), cross, is_turned in product(choices, crosses, (False, True)):
             across = [each.T if is_turned else each for each in values[cross]]
             lasts = values[second] if second else [None] * len(across)
-            if not all(map(_are_blocks, values[first], across, lasts)):
+            if not all(map(are_blocks, values[first], across, lasts)):
                 continue
             slots = variables[cross].slots
             rows, columns = (_listed([slot]) for slot in (slots[::-1] if is_turned else slots))
             whole = fresh("joint", self.recipe.taken)
             is_nonnegative = all((each >= 0).all() for each in (*values[first], *across))
             lines = [f"draw(inputs.gram({rows} + {columns})){' ** 2' if is_nonnegative else ''}"]
-            if _UNIT_DIAGONAL in _structures(values[first]):
-                lines.append(_UNIT_DIAGONAL.format(whole))
+            if UNIT_DIAGONAL in structures_of(values[first]):
+                lines.append(UNIT_DIAGONAL.format(whole))
             self.recipe.variables.insert(0, Variable(whole, ["\n".join(lines)]))
             old, new = f":{rows}", f"{rows}:"
             variables[first].ways = [f"{whole}[{old}, {old}]"]
@@ -278,7 +265,7 @@ class Describer:
         event = examples[0].maker
         if not self.follows_makers or event is None or event.receiver or examples[0].form != "plain":
             return None
-        if isinstance(value := examples[0].value, np.ndarray) and value.size and _labels([value]):
+        if isinstance(value := examples[0].value, np.ndarray) and value.size and labels_of([value]):
             return None  # drawn directly, so that every class is there
         given = list((event.arguments or {}).values())
         is_plain = all(isinstance(each, Data) and each.form != "tensor" for each in given)
@@ -312,11 +299,11 @@ class Describer:
     def _variable(self, name: str, values: Sequence[Any]) -> None:
         first = values[0]
         shape = shape_of(first)
-        if all(map(_is_partition, values)):
+        if all(map(is_partition, values)):
             variable = self._partition(name, first)
         elif shape and 0 not in shape:
             arrays = [np.array(each) for each in values]
-            if len(shape) == 3 and all(_is_symmetric(matrix) for each in arrays for matrix in each):
+            if len(shape) == 3 and all(is_symmetric(matrix) for each in arrays for matrix in each):
                 variable = self._stack(name, arrays)
             else:
                 variable = self._array(name, arrays)
@@ -410,19 +397,19 @@ class Describer:
 
     def _array(self, name: str, arrays: Sequence[Any]) -> Variable:
         first = arrays[0]
-        is_symmetric = all(map(_is_symmetric, arrays))
-        if not is_symmetric and (special := self._special(name, arrays)):
+        are_symmetric = all(map(is_symmetric, arrays))
+        if not are_symmetric and (special := self._special(name, arrays)):
             return special
-        if is_symmetric:
+        if are_symmetric:
             slots = self._slots(first.shape[:1]) * 2
-            shown, ways = _symmetric_ways(arrays, _listed(slots[:1]))
+            shown, ways = symmetric_ways(arrays, _listed(slots[:1]))
         else:
             slots = self._slots(first.shape)
-            shown, ways = _spread_ways(arrays, _listed(slots))
-        kept = [each.format(name) for each in _structures(arrays)]
+            shown, ways = spread_ways(arrays, _listed(slots))
+        kept = [each.format(name) for each in structures_of(arrays)]
         if any(".mean(" in line for line in kept):
             shown = "centred"
-        if _UNIT_DIAGONAL.format(name) in kept:
+        if UNIT_DIAGONAL.format(name) in kept:
             shown += " with a unit diagonal"
         variable = Variable(name, ["\n".join([way, *kept]) for way in ways], slots, shown=shown)
         if all(each.dtype.kind in "iu" for each in arrays) and not kept:
@@ -454,7 +441,7 @@ class Describer:
     def _special(self, name: str, arrays: Sequence[Any]) -> Variable | None:
         """For arrays whose entries are not free numbers."""
         first = arrays[0]
-        if (values := _labels(arrays)) is not None:
+        if (values := labels_of(arrays)) is not None:
             slots = self._slots(first.shape)
             self._classes = len(values)
             self.recipe.least[slots[int(np.argmax(first.shape))]] = 2 * len(values)
@@ -462,7 +449,7 @@ class Describer:
                 values = [f"class {number}" for number in range(len(values))]
             drawn = _one_of(list(combinations(values[:COINCIDENCE], 2))) if self.has_vote else values
             return Variable(name, [f"draw(inputs.labels({drawn}, {_listed(slots)}))"], slots, shown="labels")
-        for shown, (holds, way) in _SPECIAL.items():
+        for shown, (holds, way) in SPECIAL.items():
             if all(map(holds, arrays)):
                 slots = self._slots(first.shape[:1]) * 2 if "triangular" in shown else self._slots(first.shape)
                 return Variable(name, [way.format(*(_listed([each]) for each in slots))], slots, shown=shown)
@@ -504,148 +491,3 @@ def _text(examples: Sequence[str], length: str) -> str:
     """Over few letters, so that two texts have parts in common."""
     letters = sorted(letter for letter, _ in Counter("".join(examples) or "ab").most_common(MAX_LETTERS))
     return f"draw(inputs.text({''.join(letters)!r}, {length}))"
-
-
-def _is_close(one: Any, other: Any) -> bool:
-    return one.shape == other.shape and bool(np.abs(one - other).max() <= KEPT * np.abs(other).max())
-
-
-def _is_square(array: Any) -> bool:
-    return bool(array.dtype.kind in "iuf" and array.ndim == 2 and len(array) == array.shape[1] > 1)
-
-
-def _is_symmetric(array: Any) -> bool:
-    return _is_square(array) and _is_close(1.0 * array.T, array)
-
-
-def _is_partition(value: Any) -> bool:
-    """A list of arrays of positions, with each position once, as the folds of a cross-validation are."""
-    if not isinstance(value, list):
-        return False
-    if not all(isinstance(each, np.ndarray) and each.ndim == 1 and each.dtype.kind in "iu" for each in value):
-        return False
-    positions = sorted(position for each in value for position in each)
-    return len(positions) > COINCIDENCE and positions == list(range(len(positions)))
-
-
-def _is_real_matrix(value: Any) -> bool:
-    is_matrix = isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind == "f"
-    return is_matrix and value.size > 0 and bool(np.isfinite(value).all())
-
-
-def _are_blocks(first: Any, cross: Any, last: Any) -> bool:
-    """Of a semidefinite matrix. Without the last block, that shows only where the diagonal is 1."""
-    if len(cross) != len(first) or (last is not None and cross.shape[1] != len(last)):
-        return False
-    corner = np.s_[:FEWEST_TELLING, :FEWEST_TELLING]
-    first, cross = first[corner].astype(float), cross[corner]
-    jitter = KEPT * np.trace(first)
-    explained = cross.T @ np.linalg.pinv(first + jitter * np.eye(len(first))) @ cross
-    if last is None:
-        return _is_close(first.diagonal(), np.ones(len(first))) and bool((explained.diagonal() <= 1).all())
-    return bool(np.linalg.eigvalsh(last[corner] - explained)[0] >= -KEPT * np.trace(last[corner]))
-
-
-def _is_lower_triangular(array: Any) -> bool:
-    return _is_square(array) and not np.triu(array, 1).any() and bool((array.diagonal() > 0).all())
-
-
-def _is_ones(array: Any) -> bool:
-    """They may be labels, of which the example shows no other."""
-    return bool(array.ndim == 1 and array.dtype.kind == "i" and (array == 1).all())
-
-
-def _is_one_hot(array: Any) -> bool:
-    is_tall = array.ndim == 2 and len(array) > array.shape[1] > 1 and array.dtype.kind != "U"
-    return bool(is_tall and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all())
-
-
-def _is_orthonormal(array: Any) -> bool:
-    if array.ndim != 2 or array.dtype.kind not in "iuf" or array.size == 1:
-        return False
-    return _is_close(array.T @ array if len(array) >= array.shape[1] else array @ array.T, np.eye(min(array.shape)))
-
-
-_SPECIAL: Mapping[str, tuple[Callable[[Any], bool], str]] = {
-    "ones": (_is_ones, "np.ones({0}, int)"),
-    "one-hot": (_is_one_hot, "np.eye({1})[draw(inputs.classes({1}, {0}))]"),
-    "orthonormal": (_is_orthonormal, "draw(inputs.orthonormal({0}, {1}))"),
-    "lower triangular": (_is_lower_triangular, "np.linalg.cholesky(draw(inputs.gram({0})))"),
-    "upper triangular": (lambda array: _is_lower_triangular(array.T), "np.linalg.cholesky(draw(inputs.gram({0}))).T"),
-}
-
-
-def _is_whole(array: Any) -> bool:
-    return bool((array == np.round(array)).all())
-
-
-def _labels(arrays: Sequence[Any]) -> list[Any] | None:
-    """The values, if there are few and they repeat."""
-    values: list[Any] = np.unique(np.concatenate([each.ravel() for each in arrays])).tolist()
-    first = max(arrays, key=np.size)
-    if first.dtype.kind in "bU":
-        return values[:MAX_CLASSES] if first.dtype.kind == "U" else [False, True]
-    is_vector = first.size == max(first.shape)
-    if not all(map(_is_whole, arrays)) or not 1 < len(values) <= MAX_CLASSES or all(map(_is_one_hot, arrays)):
-        return None
-    if values in ([0, 1], [-1, 1]) and is_vector:
-        is_typed_point = first.size == len(values) or (first.dtype.kind == "f" and first.size < COINCIDENCE)
-        return None if is_typed_point else values
-    if not is_vector:
-        return values if first.size >= FEWEST_TELLING and len(values) == 2 else None
-    is_counted = values == list(range(int(values[0]), int(values[-1]) + 1)) and values[0] in (0, 1)
-    repeats = first.size - len(values)
-    return values if repeats >= len(values) or (is_counted and repeats > 0) else None
-
-
-def _symmetric_ways(arrays: Sequence[Any], length: str) -> tuple[str, list[str]]:
-    is_nonnegative = all((each >= 0).all() for each in arrays)
-    general = f"draw(inputs.symmetric({length}))"
-    if is_nonnegative and not any(each.diagonal().any() for each in arrays):
-        if all(np.isin(each, (0, 1)).all() for each in arrays):
-            return "a graph", [f"np.sign(draw(inputs.graph({length})))"]
-        if any((each == 0).sum() > len(each) for each in arrays):
-            return "a graph", [f"draw(inputs.graph({length}))"]
-        return "distances", [f"draw(inputs.distances({length}))"]
-    spectra = [np.linalg.eigvalsh(np.nan_to_num(each[:FEWEST_TELLING, :FEWEST_TELLING] * 1.0)) for each in arrays]
-    if all(values[0] >= -KEPT * values[-1] for values in spectra):
-        # The entrywise square of a positive definite matrix is positive definite.
-        return "positive definite", [f"draw(inputs.gram({length})){' ** 2' if is_nonnegative else ''}", general]
-    return "symmetric", [f"np.abs({general})", general] if is_nonnegative else [general]
-
-
-def _spread_ways(arrays: Sequence[Any], shape: str) -> tuple[str, list[str]]:
-    """Of the examples' size and signs. Failing that, within their very range, or nearer together."""
-    values = np.nan_to_num(np.concatenate([each.ravel() for each in arrays]).real * 1.0, posinf=0, neginf=0)
-    low, high = values.min(), values.max()
-    if low >= 0 < high:
-        top = 1.0 if 0.5 < high <= 1 else high
-        shown, ranges = "positive", [(top / FEWEST_TELLING, top)]
-    elif low < 0 and high <= 0:
-        shown, ranges = "negative", [(low, low / FEWEST_TELLING)]
-    else:
-        reach = np.sqrt(3 * np.mean(values**2)) or 1.0  # an even spread with the same mean square
-        shown, ranges = "", [(-reach, reach)]
-    if f"{low:.2g}" != f"{high:.2g}":
-        ranges.append((low, high))
-    ranges.append((ranges[0][0] / DENSER, ranges[0][1] / DENSER))
-    return shown, [f"draw(inputs.spread({float(f'{a:.2g}'):g}, {float(f'{b:.2g}'):g}, {shape}))" for a, b in ranges]
-
-
-def _structures(arrays: Sequence[Any]) -> list[str]:
-    def holds(structure: str, array: Any) -> bool:
-        try:
-            return _is_close(eval(structure.format("A"), {"np": np, "A": array * 1.0}), array)
-        except (ValueError, IndexError):  # it has too few axes
-            return False
-
-    first = max(arrays, key=np.size)
-    if len(np.unique(first)) == 1:
-        return []
-    is_short = len(first) < FEWEST_ROWS
-    structures: Sequence[str] = _STRUCTURES
-    if all(map(_is_whole, arrays)):
-        structures = () if is_short else _PLAIN_STRUCTURES
-    if first.size == len(first) and not is_short:
-        structures = (*structures, *_ORDERS)
-    return [structure for structure in structures if all(holds(structure, each) for each in arrays)]

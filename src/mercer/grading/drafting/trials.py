@@ -29,9 +29,10 @@ from mercer.grading.drafting.freedoms import (
     other_signs,
 )
 from mercer.grading.drafting.plans import Plan
-from mercer.grading.drafting.recipes import COINCIDENCE, SMALL, Count, Describer, Inputs, Recipe, Slots, kind_of
+from mercer.grading.drafting.recipes import SMALL, Count, Describer, Inputs, Recipe, Slots, kind_of
 from mercer.grading.drafting.recording import Data
 from mercer.grading.drafting.solution import EMPTY, Solution
+from mercer.grading.drafting.structures import COINCIDENCE
 from mercer.properties.model import Case
 from mercer.runtime import plain_data
 from mercer.runtime.calls import describe
