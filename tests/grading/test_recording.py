@@ -111,6 +111,8 @@ VARIED = [
      lambda points: type(points) is list and type(points[0]) is np.ndarray, lambda points: len(points) != 30),
     ("y, folds", "[y[fold].max() for fold in folds]", "rng.normal(size=11), np.array_split(rng.permutation(11), 3)",
      lambda y, folds: sorted(np.concatenate(folds)) == list(range(len(y))), lambda y, folds: len(y) != 11),
+    ("A, B", "sum(a * b**3 for a, b in zip(A, B))", "rng.normal(size=(2, 5)), rng.normal(size=(2, 5))",
+     lambda A, B: A.shape == B.shape, lambda A, B: len(A) > 2),
 ]  # fmt: skip
 
 

@@ -273,8 +273,8 @@ class Trials:
     def _matters(self, found: Inputs, group: Slots, cut_to: int = SMALL // 2) -> bool | None:
         """Whether the solution uses what this length gains over the others. `zip` does not. None if it fails."""
         longer = SMALL + 1  # than any other
-        same = {each: SMALL // 2 for each in found.groups if each not in found.tiers() or found.tiers()[each]}
-        stretched = replace(found, fixed={**same, **found.fixed, group: longer})
+        others = {each: COINCIDENCE if found.tiers().get(each) == 0 else SMALL // 2 for each in found.groups}
+        stretched = replace(found, fixed={**others, **found.fixed, group: longer})
 
         def cut(value: Any) -> Any:
             if isinstance(value, np.ndarray):
