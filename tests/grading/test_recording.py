@@ -293,20 +293,28 @@ def test_texts_hold_runs_so_that_overlapping_matches_count(tmp_path):
     assert statuses(tmp_path, head + "    return sum(map(t.count, words))\n") == {"shared": "failed"}
 
 
-def test_a_count_that_is_one_short_has_lost_no_fraction(tmp_path):
-    right = NUMPY + "def count(x):\n    return int((x > 0).sum()) + 1\n"
-    init(tmp_path, {"solution.py": right}, example="count(rng.normal(size=8))")
-    work = write(tmp_path, {"work.py": changed(right, "int((x > 0).sum()) + 1", "max(int((x > 0).sum()), 1)")})
+@pytest.mark.parametrize(
+    ("source", "example", "slip", "false_hint"),
+    [
+        pytest.param(
+            "def count(x):\n    return int((x > 0).sum()) + 1\n",
+            "count(rng.normal(size=8))",
+            ("int((x > 0).sum()) + 1", "max(int((x > 0).sum()), 1)"),
+            "fractions",
+            id="a count that is one short has lost no fraction",
+        ),
+        pytest.param(
+            "def needed(w, share):\n    return int(np.argmax(np.cumsum(w) / w.sum() >= share) + 1)\n",
+            "needed(np.array([0.5, 4, 1, 2.5, 0.1]), 0.8)",
+            ("np.cumsum(w) / w.sum()", "np.cumsum(w**2) / (w**2).sum()"),
+            "mean",
+            id="on centred values the shares divide by 0, so any count would fit",
+        ),
+    ],
+)
+def test_a_wrong_count_gets_no_hint_that_fits_by_chance(source, example, slip, false_hint, tmp_path):
+    init(tmp_path, {"solution.py": NUMPY + source}, example=example)
+    work = write(tmp_path, {"work.py": changed(NUMPY + source, *slip)})
     report = str(verify(work / "work.py", tmp_path / "course/assignment.toml"))
     assert "FAILED" in report
-    assert "fractions" not in report
-
-
-def test_a_misreading_on_which_the_solution_is_noise_is_no_hint(tmp_path):
-    """On centred values the shares are 0/0, so any count would pass for the solution's."""
-    right = NUMPY + "def needed(w, share):\n    return int(np.argmax(np.cumsum(w) / w.sum() >= share) + 1)\n"
-    init(tmp_path, {"solution.py": right}, example="needed(np.array([0.5, 4, 1, 2.5, 0.1]), 0.8)")
-    work = write(tmp_path, {"work.py": changed(right, "np.cumsum(w) / w.sum()", "np.cumsum(w**2) / (w**2).sum()")})
-    report = str(verify(work / "work.py", tmp_path / "course/assignment.toml"))
-    assert "FAILED" in report
-    assert "mean" not in report
+    assert false_hint not in report

@@ -19,6 +19,7 @@ from mercer.grading.drafting.structures import (
     SPECIAL,
     UNIT_DIAGONAL,
     are_blocks,
+    gram_way,
     is_partition,
     is_real_matrix,
     is_symmetric,
@@ -216,9 +217,8 @@ class Describer:
             self._variable(names[key], [each[key].value for each in examples])
             self._known.setdefault(_identity(names[key], examples[0][key].value), names[key])
         for low, high in self.ends:
-            if low not in made and high not in made:
-                both = f"{names[low]}, {names[high]}"
-                self.recipe.variables.append(Variable(both, [f"sorted([{both}])"]))
+            both = f"{names[low]}, {names[high]}"
+            self.recipe.variables.append(Variable(both, [f"sorted([{both}])"]))
         self._join_blocks({names[key]: [each[key].value for each in examples] for key in names if key not in made})
         given = set()
         for key in sorted(made, key=lambda key: getattr(examples[0][key].maker, "time", 0)):
@@ -247,8 +247,7 @@ class Describer:
             slots = variables[cross].slots
             rows, columns = (_listed([slot]) for slot in (slots[::-1] if is_turned else slots))
             whole = fresh("joint", self.recipe.taken)
-            is_nonnegative = all((each >= 0).all() for each in (*values[first], *across))
-            lines = [f"draw(inputs.gram({rows} + {columns})){' ** 2' if is_nonnegative else ''}"]
+            lines = [gram_way([*values[first], *across], f"{rows} + {columns}")]
             if UNIT_DIAGONAL in structures_of(values[first]):
                 lines.append(UNIT_DIAGONAL.format(whole))
             self.recipe.variables.insert(0, Variable(whole, ["\n".join(lines)]))

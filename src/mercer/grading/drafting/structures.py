@@ -126,6 +126,12 @@ def labels_of(arrays: Sequence[Any]) -> list[Any] | None:
     return values if repeats >= len(values) or (is_counted and repeats > 0) else None
 
 
+def gram_way(arrays: Sequence[Any], length: str) -> str:
+    """With no negative entry if these have none. The entrywise square of a positive definite matrix is one too."""
+    way = f"draw(inputs.gram({length}))"
+    return f"{way} ** 2" if all((each >= 0).all() for each in arrays) else way
+
+
 def symmetric_ways(arrays: Sequence[Any], length: str) -> tuple[str, list[str]]:
     is_nonnegative = all((each >= 0).all() for each in arrays)
     general = f"draw(inputs.symmetric({length}))"
@@ -137,8 +143,7 @@ def symmetric_ways(arrays: Sequence[Any], length: str) -> tuple[str, list[str]]:
         return "distances", [f"draw(inputs.distances({length}))"]
     spectra = [np.linalg.eigvalsh(np.nan_to_num(each[:FEWEST_TELLING, :FEWEST_TELLING] * 1.0)) for each in arrays]
     if all(values[0] >= -KEPT * values[-1] for values in spectra):
-        # The entrywise square of a positive definite matrix is positive definite.
-        return "positive definite", [f"draw(inputs.gram({length})){' ** 2' if is_nonnegative else ''}", general]
+        return "positive definite", [gram_way(arrays, length), general]
     return "symmetric", [f"np.abs({general})", general] if is_nonnegative else [general]
 
 

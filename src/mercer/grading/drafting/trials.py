@@ -131,14 +131,15 @@ class Trials:
         first = examples[0]
         words = [name for name, data in first.items() if isinstance(data.value, str) and self._is_word(name, data)]
         strings = {*self.strings, *(each[name].value for each in examples for name in words if each[name].is_default)}
-        case = {name: data.value for name, data in first.items()}
+        cases = [{name: data.value for name, data in each.items()} for each in examples]
+        case = cases[0]
         whole = [name for name, value in case.items() if type(value) is int]
         pinned |= {name for name in whole if case[name] > SMALL and self._has_converged(case, name)}
         amounts = [name for name in whole if self._takes_fractions(case, name)]
         has_vote = all(self._library_names & names for names in _VOTES)
         numbers = {name for name, value in case.items() if isinstance(value, float)}.union(amounts) - pinned
         alike = [(a, b) for a, b in pairwise(case) if {a, b} <= numbers and type(case[a]) is type(case[b])]
-        ends = [pair for pair in alike if self._may_be_ends(examples, *pair)]
+        ends = [pair for pair in alike if self._may_be_ends(cases, *pair)]
         recipes = [
             Describer({*strings, *self.solution.nodes}, words, pinned, amounts, ends, has_vote, it).describe(examples)
             for it in (True, False)
@@ -161,9 +162,8 @@ class Trials:
         constants = (each.value for table in tables for each in ast.walk(table) if isinstance(each, ast.Constant))
         return data.form == "function" or any(isinstance(each, str) and len(each) > 1 for each in constants)
 
-    def _may_be_ends(self, examples: Sequence[Example], low: str, high: str) -> bool:
+    def _may_be_ends(self, cases: Sequence[Case], low: str, high: str) -> bool:
         """Of an interval. On one that runs backwards right answers differ, as two ways to clip do."""
-        cases = [{name: data.value for name, data in each.items()} for each in examples]
         return all(case[low] < case[high] for case in cases) and not self._can_swap(cases[:STUDIED], low, high)
 
     def _can_swap(self, cases: Iterable[Case], first: str, second: str) -> bool:
@@ -234,7 +234,11 @@ class Trials:
                 groups = sorted([*(each for each in found.groups if each != group), part, group - part], key=min)
                 parted = replace(found, groups=groups)
                 are_used = self._matters(parted, part) and self._matters(parted, group - part)
-                if are_used and not self._objection(parted) and self._stays_symmetric(found, parted, part):
+                if (
+                    are_used
+                    and not self._objection(parted)
+                    and self._stays_symmetric(found, parted, part, group - part)
+                ):
                     found = parted
                     pending += [part, group - part]
                     break
@@ -258,22 +262,22 @@ class Trials:
                 if is_tiny or (keeps_squares and recipe.samples_across(part, group - part)):
                     yield part
 
-    def _stays_symmetric(self, found: Inputs, parted: Inputs, part: Slots) -> bool:
+    def _stays_symmetric(self, found: Inputs, parted: Inputs, part: Slots, rest: Slots) -> bool:
         """A solution that treats two samples alike only while they are equally long takes that for granted."""
 
         def is_symmetric(tried: Inputs, first: str, second: str) -> bool:
             return self._can_swap(islice(self._cases(tried), STUDIED), first, second)
 
-        group = next(each for each in found.groups if part <= each)
         keys = {name: key for key, name in found.recipe.arguments.items()}
-        samples = found.recipe.samples_across(part, group - part)
+        samples = found.recipe.samples_across(part, rest)
         given = [(keys[first], keys[second]) for first, second in samples if first in keys and second in keys]
         return all(is_symmetric(parted, *pair) for pair in given if is_symmetric(found, *pair))
 
     def _matters(self, found: Inputs, group: Slots, cut_to: int = SMALL // 2) -> bool | None:
         """Whether the solution uses what this length gains over the others. `zip` does not. None if it fails."""
         longer = SMALL + 1  # than any other
-        others = {each: COINCIDENCE if found.tiers().get(each) == 0 else SMALL // 2 for each in found.groups}
+        tiers = found.tiers()
+        others = {each: COINCIDENCE if tiers.get(each) == 0 else SMALL // 2 for each in found.groups}
         stretched = replace(found, fixed={**others, **found.fixed, group: longer})
 
         def cut(value: Any) -> Any:
